@@ -203,7 +203,8 @@ tally_status api_conclude(tally_vm *vm, enum stop stop, value thread, bool is_gu
     case STOP_INTERRUPTED:
         return api_fail(vm, TALLY_INTERRUPTED, "interrupted");
     case STOP_TOO_DEEP:
-        return api_fail(vm, TALLY_ERROR, "the host's calls nest more than %d deep",
+        return api_fail(vm, TALLY_ERROR,
+                        "the host's calls nest more than %d deep, or too deep for its stack",
                         SCHEDULER_MOST_NESTING);
     case STOP_BOUND: /* that of a run beneath this one */
         api_fail(vm, TALLY_LIMIT, "stopped by the time limit");

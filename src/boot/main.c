@@ -1,6 +1,7 @@
 /* main.c: tally_boot SOURCE-DIRECTORY OUTPUT. Runs the kernel, has the expander in it compile the
  * other files of the manifest, and writes the image. */
 #include "boot/boot.h"
+#include "builtins/number/workspace.h"
 #include "compiler/compiler.h"
 #include "gc/symbol.h"
 #include "sched/thread.h"
@@ -205,6 +206,7 @@ int main(int argc, char **argv) {
         boot_write_image(&boot, out);
     if (out == NULL || ferror(out) || fclose(out) != 0)
         boot_fail(VALUE_FALSE, "cannot write the image", VALUE_ABSENT);
+    workspace_destroy(&boot.vm);
     vm_destroy(&boot.vm);
     return EXIT_SUCCESS;
 }

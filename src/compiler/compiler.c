@@ -33,6 +33,25 @@ static int run_passes(struct compiler *compiler, value form) {
     return 0;
 }
 
+struct attempt {
+    struct compiler *compiler;
+    value form;
+    int escape;
+};
+
+static void make_attempt(void *data) {
+    struct attempt *attempt = data;
+    attempt->escape = run_passes(attempt->compiler, attempt->form);
+}
+
+/* The passes recurse, deeper than the host's stack may allow. */
+static int run_passes_aside(struct compiler *compiler, value form) {
+    struct attempt attempt = {compiler, form, ESCAPE_NO_MEMORY};
+    if (side_stack_map(&compiler->vm->side_stack))
+        side_stack_call(&compiler->vm->side_stack, make_attempt, &attempt);
+    return attempt.escape;
+}
+
 /* Puts PROCEDURE's code, and its closure if it is closed, in the pool. */
 static bool make_objects(struct compiler *compiler, const struct lambda *procedure) {
     struct heap *heap = &compiler->vm->heap;
@@ -83,7 +102,7 @@ value compiler_compile(struct vm *vm, value form) {
         if (!heap_reserve_scratch(&vm->heap, budget))
             return VALUE_FAILURE;
         struct compiler compiler = {.vm = vm, .arena.budget_bytes = budget};
-        int escape = run_passes(&compiler, form);
+        int escape = run_passes_aside(&compiler, form);
         size_t unused_bytes = (uintptr_t)compiler.arena.end - (uintptr_t)compiler.arena.free;
         vm_count_work(vm, (compiler.arena.bytes - unused_bytes) / 2 + compiler.arena.work / 8);
         heap_release_scratch(&vm->heap, budget - compiler.arena.bytes);

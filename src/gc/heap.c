@@ -433,3 +433,12 @@ bool heap_reserve_scratch(struct heap *heap, size_t bytes) {
 void heap_release_scratch(struct heap *heap, size_t bytes) {
     heap->collector->scratch_bytes -= bytes;
 }
+
+void *heap_malloc(struct heap *heap, size_t bytes) {
+    void *memory = malloc(bytes);
+    if (memory != NULL)
+        return memory;
+    heap_collect(heap, COLLECT_FULL);
+    space_trim(heap, 0);
+    return malloc(bytes);
+}

@@ -131,6 +131,9 @@ void heap_restate_bytes(struct heap *heap, value object, size_t old_bytes, size_
 bool heap_reserve_scratch(struct heap *heap, size_t bytes);
 void heap_release_scratch(struct heap *heap, size_t bytes);
 
+/* As malloc, but if the system refuses, collects, gives back what it can, and asks again. */
+void *heap_malloc(struct heap *heap, size_t bytes);
+
 static inline bool heap_is_young(const struct heap *heap, value pointer) {
     return pointer - heap->nursery_start < heap->nursery_bytes;
 }

@@ -1,5 +1,6 @@
 #include "runtime/runtime.h"
 
+#include "builtins/number/workspace.h"
 #include "io/io.h"
 #include "isolate/state.h"
 #include "vm/parameter.h"
@@ -111,5 +112,6 @@ void runtime_destroy(struct runtime *runtime) {
     io_destroy(&runtime->vm);
     isolates_destroy(&runtime->vm);
     scheduler_destroy(&runtime->vm);
+    workspace_destroy(&runtime->vm);
     vm_destroy(&runtime->vm);
 }

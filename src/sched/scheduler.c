@@ -367,7 +367,8 @@ static void return_to(struct vm *vm, struct thread *caller, int64_t steps) {
 static enum stop run_nested(struct vm *vm, struct thread *thread, uint64_t nanoseconds) {
     struct scheduler *scheduler = vm->scheduler;
     struct thread *caller = thread_running(vm);
-    if (scheduler->nesting == SCHEDULER_MOST_NESTING)
+    if (scheduler->nesting == SCHEDULER_MOST_NESTING ||
+        (scheduler->nesting > 0 && c_stack_is_low()))
         return STOP_TOO_DEEP;
     bill_slice(vm);
     if (thread_is_over(caller) || !vm_unload(vm))

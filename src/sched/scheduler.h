@@ -48,7 +48,7 @@ enum stop {
     STOP_BOUND,
     STOP_INTERRUPTED,
     STOP_EXIT,     /* see scheduler_exit_status */
-    STOP_TOO_DEEP, /* it would be nested more than SCHEDULER_MOST_NESTING deep */
+    STOP_TOO_DEEP, /* it would pass SCHEDULER_MOST_NESTING, or overflow the C stack */
 };
 
 /* STOP_NONE while THREAD is alive. */

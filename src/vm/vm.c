@@ -47,6 +47,7 @@ bool vm_init(struct vm *vm, const struct heap_options *options, enum policy poli
 void vm_destroy(struct vm *vm) {
     heap_destroy(&vm->heap);
     free(vm->stack);
+    side_stack_unmap(&vm->side_stack);
 }
 
 value vm_hook(const struct vm *vm, enum hook hook) {

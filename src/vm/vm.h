@@ -9,6 +9,7 @@
 #include "account/accounts.h"
 #include "gc/construct.h"
 #include "object/primitive.h"
+#include "vm/c_stack.h"
 #include "vm/hooks.h"
 
 /* What a thread carries besides its frames. Continuations capture the first three. */
@@ -78,6 +79,8 @@ struct vm {
     struct isolates *isolates;          /* NULL until it has to do with one */
     void *(*isolate_main)(void *lease); /* what an isolate's OS thread runs; that needs the image */
     uint64_t random_state;
+    struct side_stack side_stack;
+    char *small_workspace; /* for GMP; NULL until that is first used */
 };
 
 /* VM starts as all zero. After a failure too, vm_destroy frees what there is. */

@@ -5,19 +5,19 @@
 
 #define EXPECT_EXACT_INTEGER(v) EXPECT(is_exact_integer(v), "an exact integer", v)
 
-static value integer_combine(struct vm *vm, void (*combine)(mpz_ptr, mpz_srcptr, mpz_srcptr),
-                             value a, value b) {
+typedef void combiner(mpz_ptr result, mpz_srcptr a, mpz_srcptr b);
+
+static void compute_combination(mpz_ptr result, const struct operands *operands) {
+    combiner **combine = operands->other;
+    (*combine)(result, MPZ_VIEW(operands->a), MPZ_VIEW(operands->b));
+}
+
+static value integer_combine(struct vm *vm, combiner *combine, value a, value b) {
     EXPECT_EXACT_INTEGER(a);
     EXPECT_EXACT_INTEGER(b);
-    ROOT(&vm->heap, a);
-    ROOT(&vm->heap, b);
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost_of_pass(integer_limbs(a) + integer_limbs(b))))
-        return VALUE_FAILURE;
-    mpz_t result;
-    mpz_init(result);
-    combine(result, MPZ_VIEW(a), MPZ_VIEW(b));
-    return workspace_finish(&workspace, result);
+    return workspace_compute(vm, cost_of_pass(integer_limbs(a) + integer_limbs(b)),
+                             compute_combination,
+                             (struct operands){.a = a, .b = b, .other = &combine});
 }
 
 static value bitwise_and(struct vm *vm, value a, value b) {
@@ -60,17 +60,15 @@ PRIMITIVE(prim_bitwise_not, "bitwise-not", ARITY(1, 1), CAP_NONE,
     return integer_subtract(vm, fixnum_of(-1), args[0]);
 }
 
+static void compute_right_shift(mpz_ptr result, const struct operands *operands) {
+    mpz_fdiv_q_2exp(result, MPZ_VIEW(operands->a), operands->word);
+}
+
 static value integer_shift_right(struct vm *vm, value n, size_t bits) {
     if (is_fixnum(n))
         return fixnum_of(fixnum_value(n) >> (bits < LIMB_BITS ? bits : LIMB_BITS - 1));
-    ROOT(&vm->heap, n);
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost_of_pass(integer_limbs(n))))
-        return VALUE_FAILURE;
-    mpz_t result;
-    mpz_init(result);
-    mpz_fdiv_q_2exp(result, MPZ_VIEW(n), bits);
-    return workspace_finish(&workspace, result);
+    return workspace_compute(vm, cost_of_pass(integer_limbs(n)), compute_right_shift,
+                             (struct operands){.a = n, .word = bits});
 }
 
 /* No integer has a bignum's worth of bits, so any such count is as good as another. */

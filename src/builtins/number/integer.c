@@ -162,6 +162,25 @@ value integer_subtract(struct vm *vm, value a, value b) {
     return integer_add_signed(vm, a, b, true);
 }
 
+/* For the mpn layer. OUT is the product or the quotient. */
+struct limb_operands {
+    struct magnitude x, y;
+    mp_limb_t *out, *remainder;
+};
+
+static void multiply_limbs(void *data) {
+    const struct limb_operands *o = data;
+    if (o->x.limbs == o->y.limbs)
+        mpn_sqr(o->out, o->x.limbs, o->x.size);
+    else
+        mpn_mul(o->out, o->x.limbs, o->x.size, o->y.limbs, o->y.size);
+}
+
+static void divide_limbs(void *data) {
+    const struct limb_operands *o = data;
+    mpn_tdiv_qr(o->out, o->remainder, 0, o->x.limbs, o->x.size, o->y.limbs, o->y.size);
+}
+
 value integer_multiply(struct vm *vm, value a, value b) {
     if (is_fixnum(a) && is_fixnum(b))
         return integer_from_wide(vm, (wide_int)fixnum_value(a) * fixnum_value(b));
@@ -182,10 +201,8 @@ value integer_multiply(struct vm *vm, value a, value b) {
         mp_limb_t *out = as_bignum(product)->limbs;
         if (y.size == 1)
             out[x.size] = mpn_mul_1(out, x.limbs, x.size, y.limbs[0]);
-        else if (wide == narrow)
-            mpn_sqr(out, x.limbs, x.size);
         else
-            mpn_mul(out, x.limbs, x.size, y.limbs, y.size);
+            workspace_run(&workspace, multiply_limbs, &(struct limb_operands){x, y, out, NULL});
     }
     workspace_close(&workspace);
     return is_failure(product) ? product : bignum_finish(vm, product, x.negative != y.negative);
@@ -251,8 +268,10 @@ static struct division divide_bignums(struct vm *vm, value a, value b, enum divi
     quotient = bignum_new(vm, a_limbs - b_limbs + 1);
     remainder = is_failure(quotient) ? quotient : bignum_new(vm, b_limbs);
     if (!is_failure(remainder))
-        mpn_tdiv_qr(as_bignum(quotient)->limbs, as_bignum(remainder)->limbs, 0, as_bignum(a)->limbs,
-                    (mp_size_t)a_limbs, as_bignum(b)->limbs, (mp_size_t)b_limbs);
+        workspace_run(&workspace, divide_limbs,
+                      &(struct limb_operands){MAGNITUDE(a), MAGNITUDE(b),
+                                              as_bignum(quotient)->limbs,
+                                              as_bignum(remainder)->limbs});
     workspace_close(&workspace);
     if (is_failure(remainder))
         return division_failed;

@@ -12,19 +12,16 @@ uint64_t word_gcd(struct vm *vm, uint64_t a, uint64_t b) {
     return mpn_gcd_1(&limb, 1, b);
 }
 
+static void compute_gcd(mpz_ptr result, const struct operands *operands) {
+    mpz_gcd(result, MPZ_VIEW(operands->a), MPZ_VIEW(operands->b));
+}
+
 value integer_gcd(struct vm *vm, value a, value b) {
     if (is_fixnum(a) && is_fixnum(b))
         return integer_from_wide(
             vm, word_gcd(vm, word_magnitude(fixnum_value(a)), word_magnitude(fixnum_value(b))));
-    ROOT(&vm->heap, a);
-    ROOT(&vm->heap, b);
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost_of_gcd(integer_limbs(a), integer_limbs(b))))
-        return VALUE_FAILURE;
-    mpz_t result;
-    mpz_init(result);
-    mpz_gcd(result, MPZ_VIEW(a), MPZ_VIEW(b));
-    return workspace_finish(&workspace, result);
+    return workspace_compute(vm, cost_of_gcd(integer_limbs(a), integer_limbs(b)), compute_gcd,
+                             (struct operands){.a = a, .b = b});
 }
 
 /* False if the power overflows. */
@@ -47,6 +44,10 @@ static size_t power_least_bits(value base, uint64_t exponent) {
     return bits > (double)INTEGER_MAX_BITS ? SIZE_MAX : (size_t)bits;
 }
 
+static void compute_power(mpz_ptr result, const struct operands *operands) {
+    mpz_pow_ui(result, MPZ_VIEW(operands->a), operands->word);
+}
+
 value integer_power(struct vm *vm, value base, uint64_t exponent) {
     int64_t word;
     if (is_fixnum(base) && word_power(fixnum_value(base), exponent, &word))
@@ -56,16 +57,15 @@ value integer_power(struct vm *vm, value base, uint64_t exponent) {
         return VALUE_FAILURE;
     if (base == fixnum_of(2))
         return integer_shift_left(vm, fixnum_of(1), exponent);
-    ROOT(&vm->heap, base);
     size_t limbs = bits / LIMB_BITS + 1;
-    struct cost cost = {cost_of_product(limbs, limbs).work / 2, 8 * limbs};
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost))
-        return VALUE_FAILURE;
-    mpz_t result;
-    mpz_init(result);
-    mpz_pow_ui(result, MPZ_VIEW(base), exponent);
-    return workspace_finish(&workspace, result);
+    struct cost cost = {cost_of_product(limbs, limbs).work / 2, 8 * limbs, false};
+    return workspace_compute(vm, cost, compute_power,
+                             (struct operands){.a = base, .word = exponent});
+}
+
+static void compute_root(mpz_ptr result, const struct operands *operands) {
+    bool *is_exact = operands->other;
+    *is_exact = mpz_root(result, MPZ_VIEW(operands->a), operands->word) != 0;
 }
 
 value integer_root(struct vm *vm, value n, uint64_t degree, bool *is_exact) {
@@ -79,14 +79,8 @@ value integer_root(struct vm *vm, value n, uint64_t degree, bool *is_exact) {
         *is_exact = integer_bits(n) <= 1;
         return fixnum_of(integer_sign(n));
     }
-    ROOT(&vm->heap, n);
     size_t limbs = integer_limbs(n);
-    struct cost cost = {2 * cost_of_product(limbs, limbs).work + 200, 10 * limbs};
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost))
-        return VALUE_FAILURE;
-    mpz_t result;
-    mpz_init(result);
-    *is_exact = mpz_root(result, MPZ_VIEW(n), degree) != 0;
-    return workspace_finish(&workspace, result);
+    struct cost cost = {2 * cost_of_product(limbs, limbs).work + 200, 10 * limbs, false};
+    return workspace_compute(vm, cost, compute_root,
+                             (struct operands){.a = n, .word = degree, .other = is_exact});
 }

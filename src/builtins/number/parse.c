@@ -173,6 +173,18 @@ static bool span_to_word(const struct scanner *scanner, struct span span, uint64
     return true;
 }
 
+struct numeral {
+    size_t digit_count, limbs;
+    int radix;
+};
+
+static void convert_digits(mpz_ptr result, const struct operands *operands) {
+    const struct numeral *numeral = operands->other;
+    mp_limb_t *out = mpz_limbs_write(result, (mp_size_t)numeral->limbs);
+    mpz_limbs_finish(result, mpn_set_str(out, as_bytevector(operands->a)->bytes,
+                                         numeral->digit_count, numeral->radix));
+}
+
 static value span_to_integer(struct vm *vm, const struct scanner *scanner, struct span span) {
     uint64_t word;
     if (span_to_word(scanner, span, &word))
@@ -186,21 +198,14 @@ static value span_to_integer(struct vm *vm, const struct scanner *scanner, struc
     value digits = object_new(&vm->heap, TYPE_BYTEVECTOR, length);
     if (is_failure(digits))
         return digits;
-    ROOT(&vm->heap, digits);
     for (size_t i = span.start; i < span.end; i++)
         if (scanner_digit(scanner, i) < RADIX_MAX)
             as_bytevector(digits)->bytes[count++] = (uint8_t)scanner_digit(scanner, i);
 
     size_t limbs = least_bits / LIMB_BITS + 3; /* mpn_set_str wants one to spare */
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost_of_radix_conversion(limbs)))
-        return VALUE_FAILURE;
-    mpz_t result;
-    mpz_init(result);
-    mp_limb_t *out = mpz_limbs_write(result, (mp_size_t)limbs);
-    mpz_limbs_finish(result,
-                     mpn_set_str(out, as_bytevector(digits)->bytes, count, (int)scanner->radix));
-    return workspace_finish(&workspace, result);
+    struct numeral numeral = {count, limbs, (int)scanner->radix};
+    return workspace_compute(vm, cost_of_radix_conversion(limbs), convert_digits,
+                             (struct operands){.a = digits, .other = &numeral});
 }
 
 /* strtod rounds correctly. It is given no point, the one character that depends on the locale. */

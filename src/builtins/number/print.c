@@ -69,7 +69,7 @@ static size_t real_text_bound(value real, unsigned radix) {
 }
 
 static struct cost real_text_cost(value real) {
-    return is_flonum(real) ? (struct cost){2000, 0}
+    return is_flonum(real) ? (struct cost){2000, 0, false}
                            : cost_of_radix_conversion(rational_limbs(real));
 }
 
@@ -83,6 +83,17 @@ static value immediate_to_string(struct vm *vm, value number, unsigned radix) {
     return string;
 }
 
+struct writing {
+    value number;
+    unsigned radix;
+    char *out;
+};
+
+static void write_number(void *data) {
+    struct writing *writing = data;
+    writing->out = number_write(writing->out, writing->number, writing->radix);
+}
+
 /* GMP cannot say exactly how many digits there will be, so the text is written and then copied. */
 static value number_to_string(struct vm *vm, value number, unsigned radix) {
     ROOT(&vm->heap, number);
@@ -93,12 +104,15 @@ static value number_to_string(struct vm *vm, value number, unsigned radix) {
     if (is_failure(text))
         return text;
     ROOT(&vm->heap, text);
-    struct cost cost = {first.work + second.work, first.scratch_limbs + second.scratch_limbs};
+    struct cost cost = {first.work + second.work, first.scratch_limbs + second.scratch_limbs,
+                        false};
     struct workspace workspace;
     if (!workspace_open(&workspace, vm, cost))
         return VALUE_FAILURE;
     char *start = (char *)as_bytevector(text)->bytes;
-    size_t length = (size_t)(number_write(start, number, radix) - start);
+    struct writing writing = {number, radix, start};
+    workspace_run(&workspace, write_number, &writing);
+    size_t length = (size_t)(writing.out - start);
     workspace_close(&workspace);
     value string = string_new(&vm->heap, length, false);
     if (!is_failure(string))

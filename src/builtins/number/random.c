@@ -46,28 +46,26 @@ static uint64_t stream_at_most(uint64_t *state, uint64_t most) {
     return word;
 }
 
+static void draw_below(mpz_ptr result, const struct operands *operands) {
+    uint64_t *state = stream_of(operands->other, operands->a);
+    const mp_limb_t *bound = as_bignum(operands->b)->limbs;
+    size_t size = integer_limbs(operands->b);
+    mp_limb_t *limbs = mpz_limbs_write(result, (mp_size_t)size);
+    do {
+        for (size_t i = 0; i < size - 1; i++)
+            limbs[i] = stream_next(state);
+        limbs[size - 1] = stream_at_most(state, bound[size - 1]);
+    } while (mpn_cmp(limbs, bound, (mp_size_t)size) >= 0);
+    mpz_limbs_finish(result, (mp_size_t)size);
+}
+
 /* BOUND is a positive exact integer. */
 static value random_integer(struct vm *vm, value source, value bound) {
     if (is_fixnum(bound))
         return fixnum_of(
             (int64_t)stream_at_most(stream_of(vm, source), (uint64_t)fixnum_value(bound) - 1));
-    ROOT(&vm->heap, source);
-    ROOT(&vm->heap, bound);
-    size_t size = integer_limbs(bound);
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost_of_pass(size)))
-        return VALUE_FAILURE;
-    mpz_t result;
-    mpz_init(result);
-    mp_limb_t *limbs = mpz_limbs_write(result, (mp_size_t)size);
-    uint64_t *state = stream_of(vm, source);
-    do {
-        for (size_t i = 0; i < size - 1; i++)
-            limbs[i] = stream_next(state);
-        limbs[size - 1] = stream_at_most(state, as_bignum(bound)->limbs[size - 1]);
-    } while (mpn_cmp(limbs, as_bignum(bound)->limbs, (mp_size_t)size) >= 0);
-    mpz_limbs_finish(result, (mp_size_t)size);
-    return workspace_finish(&workspace, result);
+    return workspace_compute(vm, cost_of_pass(integer_limbs(bound)), draw_below,
+                             (struct operands){.a = source, .b = bound, .other = vm});
 }
 
 static value random_between(struct vm *vm, value *bounds) {

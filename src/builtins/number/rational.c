@@ -61,13 +61,34 @@ static value rational_from_mpq(struct vm *vm, mpq_srcptr mpq) {
     return rational_new(vm, numerator, denominator);
 }
 
-value rational_operate(struct vm *vm, enum operation operation, value a, value b) {
+struct calculation {
+    value a, b;
+    enum operation operation;
+    mpq_t result;
+    int sign; /* of a comparison */
+};
+
+static void operate(void *data) {
     static void (*const operations[])(mpq_ptr, mpq_srcptr, mpq_srcptr) = {
         [OPERATION_ADD] = mpq_add,
         [OPERATION_SUBTRACT] = mpq_sub,
         [OPERATION_MULTIPLY] = mpq_mul,
         [OPERATION_DIVIDE] = mpq_div,
     };
+    struct calculation *c = data;
+    struct rational_view views[2];
+    mpq_init(c->result);
+    operations[c->operation](c->result, rational_view(c->a, &views[0]),
+                             rational_view(c->b, &views[1]));
+}
+
+static void compare(void *data) {
+    struct calculation *c = data;
+    struct rational_view views[2];
+    c->sign = mpq_cmp(rational_view(c->a, &views[0]), rational_view(c->b, &views[1]));
+}
+
+value rational_operate(struct vm *vm, enum operation operation, value a, value b) {
     struct fraction x, y;
     if (fraction_of(a, &x) && fraction_of(b, &y)) {
         value result = fraction_operate(vm, operation, x, y);
@@ -79,12 +100,12 @@ value rational_operate(struct vm *vm, enum operation operation, value a, value b
     struct workspace workspace;
     if (!workspace_open(&workspace, vm, cost_of_gcd(rational_limbs(a), rational_limbs(b))))
         return VALUE_FAILURE;
-    struct rational_view views[2];
-    mpq_t mpq;
-    mpq_init(mpq);
-    operations[operation](mpq, rational_view(a, &views[0]), rational_view(b, &views[1]));
-    value result = rational_from_mpq(vm, mpq);
-    mpq_clear(mpq);
+    struct calculation calculation = {.a = a, .b = b, .operation = operation};
+    workspace_run(&workspace, operate, &calculation);
+    value result = rational_from_mpq(vm, calculation.result);
+    region_enter(&workspace.region);
+    mpq_clear(calculation.result);
+    region_leave();
     workspace_close(&workspace);
     return result;
 }
@@ -102,10 +123,10 @@ enum order rational_compare(struct vm *vm, value a, value b) {
     struct workspace workspace;
     if (!workspace_open(&workspace, vm, cost))
         return ORDER_FAILED;
-    struct rational_view views[2];
-    int sign = mpq_cmp(rational_view(a, &views[0]), rational_view(b, &views[1]));
+    struct calculation calculation = {.a = a, .b = b};
+    workspace_run(&workspace, compare, &calculation);
     workspace_close(&workspace);
-    return order_of_sign(sign);
+    return order_of_sign(calculation.sign);
 }
 
 value rational_round(struct vm *vm, value rational, enum rounding rounding) {

@@ -2,8 +2,10 @@
  * up to 2^24 bits. They overstate memory always, and time usually by two or three times. */
 #include "builtins/number/workspace.h"
 
-/* GMP keeps scratch this small on the C stack. A result this small is freed within the step. */
-#define UNCHARGED_BYTES 16384
+#include <stdlib.h>
+
+/* A workspace this small is the VM's own, and is not charged. GMP needs little stack for it. */
+#define SMALL_BYTES 16384
 
 static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
@@ -14,7 +16,7 @@ static size_t larger(size_t a, size_t b) {
 }
 
 struct cost cost_of_pass(size_t limbs) {
-    return (struct cost){3 * limbs, 3 * limbs};
+    return (struct cost){3 * limbs, 3 * limbs, true};
 }
 
 struct cost cost_of_product(size_t a, size_t b) {
@@ -22,44 +24,111 @@ struct cost cost_of_product(size_t a, size_t b) {
     size_t depth = word_bits(narrow);
     /* A lopsided product is done in pieces, each a few times the narrow operand. */
     return (struct cost){wide * smaller(narrow + 1, 2 * depth * depth),
-                         5 * smaller(a + b, 10 * narrow)};
+                         5 * smaller(a + b, 10 * narrow), false};
 }
 
 struct cost cost_of_division(size_t dividend, size_t divisor) {
     size_t quotient = dividend > divisor ? dividend - divisor + 1 : 1;
     return (struct cost){3 * cost_of_product(quotient, divisor).work,
-                         2 * dividend + 12 * smaller(dividend, divisor)};
+                         2 * dividend + 12 * smaller(dividend, divisor), false};
 }
 
 struct cost cost_of_gcd(size_t a, size_t b) {
     size_t narrow = smaller(a, b), wide = larger(a, b);
     size_t halving = 2 * word_bits(narrow) * cost_of_product(narrow, narrow).work;
     return (struct cost){cost_of_division(wide, narrow).work + halving + 400 * narrow,
-                         4 * wide + 14 * narrow};
+                         4 * wide + 14 * narrow, false};
 }
 
 struct cost cost_of_radix_conversion(size_t limbs) {
     return (struct cost){word_bits(limbs) * cost_of_product(limbs, limbs).work / 2 + 100 * limbs,
-                         10 * limbs};
+                         10 * limbs, false};
+}
+
+static char *small_memory(struct vm *vm) {
+    if (vm->small_workspace == NULL) {
+        vm->small_workspace = malloc(SMALL_BYTES + REGION_SLACK_BYTES);
+        if (vm->small_workspace != NULL)
+            gmp_memory_attach();
+    }
+    return vm->small_workspace;
+}
+
+void workspace_destroy(struct vm *vm) {
+    if (vm->small_workspace != NULL)
+        gmp_memory_detach();
+    free(vm->small_workspace);
+    vm->small_workspace = NULL;
+}
+
+static char *large_memory(struct workspace *workspace, size_t bytes) {
+    struct vm *vm = workspace->vm;
+    if ((workspace->needs_side_stack && !side_stack_map(&vm->side_stack)) ||
+        !heap_reserve_scratch(&vm->heap, bytes))
+        return NULL;
+    char *memory = heap_malloc(&vm->heap, bytes + REGION_SLACK_BYTES);
+    if (memory == NULL)
+        heap_release_scratch(&vm->heap, bytes);
+    else
+        workspace->reserved_bytes = bytes;
+    return memory;
 }
 
 bool workspace_open(struct workspace *workspace, struct vm *vm, struct cost cost) {
-    size_t bytes = cost.scratch_limbs * sizeof(mp_limb_t);
-    *workspace = (struct workspace){vm, bytes > UNCHARGED_BYTES ? bytes : 0};
-    if (workspace->reserved_bytes != 0 && !heap_reserve_scratch(&vm->heap, bytes))
+    size_t bytes = larger(cost.scratch_limbs * sizeof(mp_limb_t), SMALL_BYTES);
+    bool is_large = bytes > SMALL_BYTES;
+    *workspace = (struct workspace){.vm = vm, .needs_side_stack = is_large && !cost.is_one_pass};
+    char *memory = small_memory(vm);
+    if (memory != NULL && is_large)
+        memory = large_memory(workspace, bytes);
+    if (memory == NULL)
         return false;
+    workspace->region = (struct region){memory, memory + bytes + REGION_SLACK_BYTES, NULL};
     vm_count_work(vm, cost.work);
     return true;
 }
 
 void workspace_close(struct workspace *workspace) {
-    if (workspace->reserved_bytes != 0)
-        heap_release_scratch(&workspace->vm->heap, workspace->reserved_bytes);
+    if (workspace->reserved_bytes == 0)
+        return;
+    free(workspace->region.start);
+    heap_release_scratch(&workspace->vm->heap, workspace->reserved_bytes);
 }
 
-value workspace_finish(struct workspace *workspace, mpz_ptr result) {
-    value integer = integer_from_magnitude(workspace->vm, magnitude_of_mpz(result));
-    mpz_clear(result);
-    workspace_close(workspace);
+void workspace_run(struct workspace *workspace, void (*job)(void *data), void *data) {
+    region_enter(&workspace->region);
+    if (workspace->needs_side_stack)
+        side_stack_call(&workspace->vm->side_stack, job, data);
+    else
+        job(data);
+    region_leave();
+}
+
+struct computation {
+    integer_job *job;
+    const struct operands *operands;
+    mpz_t result;
+};
+
+static void compute(void *data) {
+    struct computation *computation = data;
+    mpz_init(computation->result);
+    computation->job(computation->result, computation->operands);
+}
+
+value workspace_compute(struct vm *vm, struct cost cost, integer_job *job,
+                        struct operands operands) {
+    ROOT_SLOTS(&vm->heap, a_root, &operands.a, 1);
+    ROOT_SLOTS(&vm->heap, b_root, &operands.b, 1);
+    struct workspace workspace;
+    if (!workspace_open(&workspace, vm, cost))
+        return VALUE_FAILURE;
+    struct computation computation = {.job = job, .operands = &operands};
+    workspace_run(&workspace, compute, &computation);
+    value integer = integer_from_magnitude(vm, magnitude_of_mpz(computation.result));
+    region_enter(&workspace.region);
+    mpz_clear(computation.result);
+    region_leave();
+    workspace_close(&workspace);
     return integer;
 }

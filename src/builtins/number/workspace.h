@@ -1,15 +1,18 @@
 /* workspace.h: pays for a call to GMP before it is made.
- * - GMP takes memory from malloc and aborts if refused, so each call's is charged first.
+ * - GMP aborts if it is refused memory, so each call's is charged and obtained first.
+ * - On large operands it recurses and uses alloca, so it runs on the side stack.
  * - Its time is counted as steps, from the operands' sizes alone, so that the count repeats.
  * - Opening a workspace may collect. Look at limbs only afterwards. */
 #ifndef TALLY_BUILTINS_NUMBER_WORKSPACE_H
 #define TALLY_BUILTINS_NUMBER_WORKSPACE_H
 
+#include "builtins/number/gmp_memory.h"
 #include "builtins/number/integer.h"
 
 struct cost {
     size_t work;          /* in vm_count_work's units */
     size_t scratch_limbs; /* the most that GMP holds at once, its result included */
+    bool is_one_pass;     /* so that it needs little stack, whatever the size */
 };
 
 /* Each takes the operands' sizes in limbs. */
@@ -22,13 +25,33 @@ struct cost cost_of_radix_conversion(size_t limbs);
 struct workspace {
     struct vm *vm;
     size_t reserved_bytes;
+    bool needs_side_stack;
+    struct region region;
 };
 
+/* A VM has at most one open. */
 bool workspace_open(struct workspace *workspace, struct vm *vm, struct cost cost);
 void workspace_close(struct workspace *workspace);
 
-/* Copies RESULT to the heap, clears it and closes WORKSPACE. */
-value workspace_finish(struct workspace *workspace, mpz_ptr result);
+/* Every call that could make GMP allocate or free is made by a JOB, which must not collect. What
+ * it allocates lasts until WORKSPACE is closed. */
+void workspace_run(struct workspace *workspace, void (*job)(void *data), void *data);
+
+/* What an integer_job works on. It uses the fields that it needs. */
+struct operands {
+    value a, b;
+    uint64_t word;
+    void *other;
+};
+
+typedef void integer_job(mpz_ptr result, const struct operands *operands);
+
+/* The integer that JOB computes in a workspace of its own. Roots the two values. */
+value workspace_compute(struct vm *vm, struct cost cost, integer_job *job,
+                        struct operands operands);
+
+/* Frees what VM keeps from one workspace to the next. */
+void workspace_destroy(struct vm *vm);
 
 static inline struct magnitude magnitude_of_mpz(mpz_srcptr z) {
     return (struct magnitude){mpz_limbs_read(z), (mp_size_t)mpz_size(z), mpz_sgn(z) < 0};
