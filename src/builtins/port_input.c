@@ -1,6 +1,12 @@
-/* port_input.c: reading characters and bytes (R7RS 6.13.2). Malformed UTF-8 reads as U+FFFD. */
+/* port_input.c: reading characters and bytes (R7RS 6.13.2).
+ * - Text starts after any byte order mark. Bytes start at the first.
+ * - Malformed UTF-8 is a read error, but from a socket it reads as U+FFFD. What was asked for is
+ *   consumed even so, and reading can go on after the error. */
 #include "io/input.h"
 #include "vm/error.h"
+
+#include <stdio.h>
+#include <unistr.h>
 
 #define REPLACEMENT_CHARACTER 0xfffd
 
@@ -11,13 +17,51 @@
         return name;                                                         \
     (name) = port_innermost(name)
 
+/* Like input_need, this is false if the primitive must return VALUE_FAILURE. */
+static inline bool skip_mark(struct vm *vm, struct port *port) {
+    int bytes = input_peek_mark(vm, port);
+    if (UNLIKELY(bytes > 0))
+        input_consume_mark(port, (size_t)bytes);
+    return bytes != INPUT_FAILED;
+}
+
+static bool is_from_socket(const struct port *port) {
+    return (port->flags & PORT_DESCRIPTOR) != 0 &&
+           port->endpoint.descriptor->medium == MEDIUM_SOCKET;
+}
+
+/* Raises an error for BYTE, which is at PORT's place, having consumed BYTES. */
+static value refuse_malformed(struct vm *vm, struct port *port, uint8_t byte, size_t bytes) {
+    size_t line = port->line, column = port->column;
+    bool is_named = port->detail != VALUE_FALSE;
+    input_consume(port, bytes);
+    return error_raise(vm, ERROR_READ, is_named ? port->detail : VALUE_ABSENT,
+                       INPUT_MALFORMED_FORMAT " at line %zu, column %zu%s", byte, line, column,
+                       is_named ? " of" : "");
+}
+
+/* The next character, as input_peek_char gives it. *BYTE gets its first byte if it is malformed. */
+static inline int32_t peek_past_mark(struct vm *vm, struct port *port, size_t *bytes,
+                                     uint8_t *byte) {
+    int offset = input_peek_mark(vm, port);
+    int32_t c = offset != INPUT_FAILED ? input_peek_char(vm, port, (size_t)offset, bytes) : offset;
+    if (UNLIKELY(c == INPUT_MALFORMED))
+        *byte = port_bytes(port)[port->start + (size_t)offset];
+    return c;
+}
+
 static inline value next_char(struct vm *vm, struct port *port, bool consume) {
-    size_t bytes;
-    int32_t c = input_peek_char(vm, port, 0, &bytes);
+    size_t bytes = 0;
+    uint8_t byte = 0;
+    if (consume && !skip_mark(vm, port))
+        return VALUE_FAILURE;
+    int32_t c = peek_past_mark(vm, port, &bytes, &byte);
     if (UNLIKELY(c == INPUT_FAILED))
         return VALUE_FAILURE;
     if (UNLIKELY(c == INPUT_END))
         return consume ? input_consume_end(port) : VALUE_EOF;
+    if (UNLIKELY(c == INPUT_MALFORMED) && !is_from_socket(port))
+        return refuse_malformed(vm, port, byte, consume ? bytes : 0);
     if (consume)
         input_consume(port, bytes);
     return char_of(c == INPUT_MALFORMED ? REPLACEMENT_CHARACTER : (uint32_t)c);
@@ -33,6 +77,28 @@ PRIMITIVE(prim_peek_char, "peek-char", ARITY(0, 1), CAP_NONE,
           "(peek-char [port]) What read-char would return, left unread.") {
     SOURCE_ARGUMENT(port, 0, PORT_TEXTUAL);
     return next_char(vm, as_port(port), false);
+}
+
+PRIMITIVE(prim_peek_char_or_fault, "%peek-char-or-fault", ARITY(1, 1), CAP_NONE,
+          "(%peek-char-or-fault port) As peek-char, but for malformed text on any port, a string "
+          "that says what is wrong.") {
+    SOURCE_ARGUMENT(port, 0, PORT_TEXTUAL);
+    size_t bytes = 0;
+    uint8_t byte = 0;
+    int32_t c = peek_past_mark(vm, as_port(port), &bytes, &byte);
+    if (LIKELY(c >= 0))
+        return char_of((uint32_t)c);
+    if (c != INPUT_MALFORMED)
+        return c == INPUT_END ? VALUE_EOF : VALUE_FAILURE;
+    char fault[32];
+    (void)snprintf(fault, sizeof fault, INPUT_MALFORMED_FORMAT, byte);
+    return string_from_c(&vm->heap, fault);
+}
+
+PRIMITIVE(prim_port_place, "%port-place", ARITY(1, 1), CAP_NONE,
+          "(%port-place port) A pair of the line and the column of the next character.") {
+    const struct port *port = as_port(port_innermost(args[0]));
+    return pair_new(&vm->heap, fixnum_of((int64_t)port->line), fixnum_of((int64_t)port->column));
 }
 
 static inline value next_byte(struct vm *vm, struct port *port, bool consume) {
@@ -74,10 +140,17 @@ PRIMITIVE(prim_is_u8_ready, "u8-ready?", ARITY(0, 1), CAP_NONE,
 static value take_string(struct vm *vm, value port, size_t bytes, size_t skipped) {
     ROOT(&vm->heap, port);
     size_t start = as_port(port)->start;
+    const uint8_t *text = port_bytes(as_port(port)) + start;
+    const uint8_t *fault = is_from_socket(as_port(port)) ? NULL : u8_check(text, bytes);
+    vm_count_work(vm, bytes);
+    if (fault != NULL) {
+        size_t sound = (size_t)(fault - text);
+        input_consume(as_port(port), sound);
+        return refuse_malformed(vm, as_port(port), *fault, bytes + skipped - sound);
+    }
     value string = string_from_bytevector(&vm->heap, as_port(port)->buffer, start, start + bytes);
     if (!is_failure(string))
         input_consume(as_port(port), bytes + skipped);
-    vm_count_work(vm, bytes);
     return string;
 }
 
@@ -95,6 +168,8 @@ PRIMITIVE(prim_read_line, "read-line", ARITY(0, 1), CAP_NONE,
           "object.") {
     SOURCE_ARGUMENT(object, 0, PORT_TEXTUAL);
     struct port *port = as_port(object);
+    if (!skip_mark(vm, port))
+        return VALUE_FAILURE;
     while (!find_line_end(port)) {
         size_t held = port_held_bytes(port);
         if (port->at_end)
@@ -109,9 +184,20 @@ PRIMITIVE(prim_read_line, "read-line", ARITY(0, 1), CAP_NONE,
     bool may_owe = is_return && is_last && !port->at_end;
     value line = take_string(vm, object, port->searched - port->start,
                              is_return && !is_last && line_end[1] == '\n' ? 2 : 1);
-    if (may_owe && !is_failure(line))
-        port->owes_line_feed = true; /* it is pinned, as it can be filled */
+    if (may_owe && port->start == port->end) /* it is pinned, as it can be filled */
+        port->line_rest = LINE_REST_FEED;
     return line;
+}
+
+PRIMITIVE(prim_skip_line, "%skip-line", ARITY(2, 2), CAP_NONE,
+          "(%skip-line port only-blank?) Drop the rest of the line, whatever its bytes, or else "
+          "only its blanks and comment. Does not wait.") {
+    SOURCE_ARGUMENT(object, 0, PORT_TEXTUAL);
+    struct port *port = as_port(object);
+    size_t start = port->start;
+    input_skip_line(port, args[1] != VALUE_FALSE ? LINE_REST_BLANK : LINE_REST_ALL);
+    vm_count_work(vm, port->start - start);
+    return VALUE_VOID;
 }
 
 static bool is_count(value v) {
@@ -126,7 +212,7 @@ PRIMITIVE(prim_read_string, "read-string", ARITY(1, 2), CAP_NONE,
     size_t wanted = (size_t)fixnum_value(args[0]);
     if (wanted == 0)
         return string_new(&vm->heap, 0, false);
-    if (!input_need(vm, as_port(port), wanted))
+    if (!skip_mark(vm, as_port(port)) || !input_need(vm, as_port(port), wanted))
         return VALUE_FAILURE;
     size_t offset = 0;
     for (size_t bytes = 1; wanted > 0 && bytes > 0; wanted--, offset += bytes)

@@ -5,6 +5,7 @@
 #include "vm/parameter.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 static bool is_limited(const struct custodian *custodian) {
@@ -19,13 +20,17 @@ const struct custodian *sandbox_find_limited(const struct custodian *evaluation,
     return evaluation->reason == SHUTDOWN_PARENT && is_limited(sandbox) ? sandbox : NULL;
 }
 
-/* AMOUNT to at most DECIMALS places, which is not 0, and then UNIT. */
+/* AMOUNT to at most DECIMALS places, and then UNIT. The point of %f would be the host's locale's.
+ */
 static struct sandbox_figure figure_of(double amount, int decimals, const char *unit) {
     struct sandbox_figure figure;
-    size_t end = (size_t)snprintf(figure.text, sizeof figure.text, "%.*f", decimals, amount);
+    uint64_t scale = (uint64_t)pow(10, decimals);
+    uint64_t scaled = (uint64_t)llrint(amount * (double)scale);
+    size_t end = (size_t)snprintf(figure.text, sizeof figure.text, "%" PRIu64 ".%0*" PRIu64,
+                                  scaled / scale, decimals, scaled % scale);
     while (figure.text[end - 1] == '0')
         end--;
-    if (figure.text[end - 1] < '0')
+    if (figure.text[end - 1] == '.')
         end--;
     snprintf(figure.text + end, sizeof figure.text - end, " %s", unit);
     return figure;

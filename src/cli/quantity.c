@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 #include <tally/tally.h>
 
 #define KIB UINT64_C(1024)
@@ -36,9 +35,17 @@ const char *quantity_description(enum quantity quantity) {
     return quantities[quantity].description;
 }
 
+/* In any case. strcasecmp would follow the REPL's locale, in which I may not be a capital i. */
+static bool is_named(const struct unit *unit, const char *name) {
+    size_t at = 0;
+    while (unit->name[at] != '\0' && (unit->name[at] | ('a' - 'A')) == (name[at] | ('a' - 'A')))
+        at++;
+    return unit->name[at] == '\0' && name[at] == '\0';
+}
+
 /* 0 if there is no such unit. */
 static uint64_t scale_of(const struct unit *units, const char *name) {
-    while (units->name != NULL && strcasecmp(units->name, name) != 0)
+    while (units->name != NULL && !is_named(units, name))
         units++;
     return units->scale;
 }

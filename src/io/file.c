@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define FIFO_RETRY_SECONDS 0.01
+
 /* Adds STRING to the C string in OUT. False if the result would be too long. */
 static bool append(char out[PATH_MAX], value string) {
     size_t used = strlen(out);
@@ -103,6 +105,11 @@ static int classify(int number, enum medium *medium) {
     return S_ISDIR(status.st_mode) ? EISDIR : 0;
 }
 
+static bool is_fifo(const char *name) {
+    struct stat status;
+    return stat(name, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 value file_open(struct vm *vm, value path, unsigned kinds) {
     enum direction direction = kinds == GRANT_WRITE ? DIRECTION_OUT : DIRECTION_IN;
     char name[PATH_MAX];
@@ -119,6 +126,9 @@ value file_open(struct vm *vm, value path, unsigned kinds) {
     int number = open_name(vm, kinds, name, access | O_NONBLOCK | O_NOCTTY);
     if (number == -EXDEV)
         return refuse(vm, direction == DIRECTION_IN ? "read" : "write", path);
+    /* Only an open that blocks is told when a FIFO gets its reader. */
+    if (number == -ENXIO && !grants_apply(vm) && is_fifo(name))
+        return wait_to_retry(vm, FIFO_RETRY_SECONDS);
     if (number < 0)
         return descriptor_raise(vm, MEDIUM_FILE, "cannot open the file", -number, path);
     enum medium medium = MEDIUM_FILE;

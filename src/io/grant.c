@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -157,13 +156,23 @@ int grant_add_path(struct vm *vm, struct custodian *sandbox, enum grant_kind kin
                          : add_from_host(vm, sandbox, kind, name, path);
 }
 
+/* Ignores the case of ASCII letters. strcasecmp would follow the host's locale. */
+static bool is_same_host(const char *one, const char *other) {
+    for (; *one != '\0'; one++, other++) {
+        int letter = *one | ('a' - 'A');
+        if (*one != *other && (letter < 'a' || letter > 'z' || letter != (*other | ('a' - 'A'))))
+            return false;
+    }
+    return *other == '\0';
+}
+
 static bool has_address(struct vm *vm, const struct custodian *sandbox, const char *host,
                         uint16_t port_number) {
     for (value rest = sandbox->grants; rest != VALUE_NULL; rest = cdr(rest)) {
         vm_count_work(vm, MATCH_WORK);
         struct grant grant = unpack(car(rest));
         if (grant.head.kind == GRANT_NET && grant.head.port_number == port_number &&
-            strcasecmp(grant.name, host) == 0)
+            is_same_host(grant.name, host))
             return true;
     }
     return false;

@@ -23,6 +23,22 @@ static bool make_room(struct vm *vm, struct port *port) {
     return true;
 }
 
+void input_skip_line(struct port *port, enum line_rest rest) {
+    while (rest != LINE_REST_NONE && port->start < port->end) {
+        uint8_t byte = port_bytes(port)[port->start];
+        bool belongs = byte == '\n' || rest == LINE_REST_ALL ||
+                       (rest == LINE_REST_BLANK &&
+                        (byte == ' ' || byte == '\t' || byte == ';' || byte == '\r'));
+        if (belongs)
+            input_consume(port, 1);
+        if (!belongs || byte == '\n')
+            rest = LINE_REST_NONE;
+        else if (byte == '\r' || byte == ';')
+            rest = byte == '\r' ? LINE_REST_FEED : LINE_REST_ALL;
+    }
+    port->line_rest = port->at_end ? LINE_REST_NONE : rest;
+}
+
 /* Reads once. Returns whether it could do so without waiting, or VALUE_FAILURE. */
 static value fill(struct vm *vm, struct port *port) {
     if (!make_room(vm, port))
@@ -40,9 +56,7 @@ static value fill(struct vm *vm, struct port *port) {
         return port_raise(vm, port, descriptor->medium, (int)-result);
     port->end += (size_t)result;
     port->at_end = result == 0;
-    if (port->owes_line_feed && result > 0 && port_bytes(port)[port->start] == '\n')
-        input_consume(port, 1);
-    port->owes_line_feed = false;
+    input_skip_line(port, port->line_rest);
     wait_wake_all(vm, &port->endpoint.waiters); /* the loop will not see what was just taken */
     return VALUE_TRUE;
 }
@@ -75,8 +89,13 @@ int32_t input_peek_sequence(struct vm *vm, struct port *port, size_t offset, siz
     return c == 0xfffd && u8_check(text, *bytes) != NULL ? INPUT_MALFORMED : (int32_t)c;
 }
 
+static bool holds_character(struct vm *vm, struct port *port) {
+    return !is_unfinished(port, 0) && !is_unfinished(port, (size_t)input_peek_mark(vm, port));
+}
+
 value input_is_ready(struct vm *vm, struct port *port, bool whole_character) {
-    while (!port->at_end && (whole_character ? is_unfinished(port, 0) : port->start == port->end)) {
+    while (!port->at_end &&
+           (whole_character ? !holds_character(vm, port) : port->start == port->end)) {
         value filled = fill(vm, port);
         if (filled != VALUE_TRUE)
             return filled;

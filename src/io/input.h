@@ -11,6 +11,8 @@
 /* Stand in for a byte or a character. */
 enum { INPUT_END = -1, INPUT_FAILED = -2, INPUT_MALFORMED = -3 };
 
+#define BYTE_ORDER_MARK 0xfeff
+
 /* Fills PORT until it holds BYTES or its input ends. If this is false the thread has been parked or
  * an error raised, and the primitive returns VALUE_FAILURE. May collect. */
 bool input_need(struct vm *vm, struct port *port, size_t bytes);
@@ -48,8 +50,28 @@ static inline void input_consume(struct port *port, size_t bytes) {
             port->column += (byte & 0xc0) != 0x80;
         }
         port->after_return = byte == '\r';
+        port->may_have_mark = false;
     }
 }
+
+/* The size of the byte order mark that starts PORT's text, or 0, or INPUT_FAILED. May collect. */
+static inline int input_peek_mark(struct vm *vm, struct port *port) {
+    size_t bytes = 0;
+    int32_t c = UNLIKELY(port->may_have_mark) ? input_peek_char(vm, port, 0, &bytes) : 0;
+    return c == INPUT_FAILED ? INPUT_FAILED : c == BYTE_ORDER_MARK ? (int)bytes : 0;
+}
+
+/* Consumes a byte order mark of BYTES, which takes up no column. */
+static inline void input_consume_mark(struct port *port, size_t bytes) {
+    port->start += bytes;
+    port->may_have_mark = false;
+}
+
+/* Consumes the REST of the line, as far as PORT holds it, and the remainder as it comes. */
+void input_skip_line(struct port *port, enum line_rest rest);
+
+/* For the malformed sequence that starts with a given byte. */
+#define INPUT_MALFORMED_FORMAT "invalid UTF-8 (byte 0x%02X)"
 
 /* Consumes the end of the input, after which a terminal or a growing file may give more. */
 static inline value input_consume_end(struct port *port) {

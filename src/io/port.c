@@ -67,6 +67,7 @@ static value port_new(struct vm *vm, unsigned flags, value buffer, value target,
         .column = 1,
         .flags = flags,
         .at_end = (flags & PORT_DESCRIPTOR) == 0,
+        .may_have_mark = (flags & PORT_BINARY) != 0,
     };
     memcpy(as_port(object), &filled, common_bytes);
     return object;
@@ -133,17 +134,17 @@ size_t port_usual_capacity(const struct port *port) {
                                                               : FILE_BUFFER_BYTES;
 }
 
-/* What was written to a file is kept. A peer gets only what was flushed. */
+/* What was written to a file is kept. A peer gets what can be sent without waiting. */
 static void close_at_shutdown(struct accounts *accounts, struct resource *resource) {
     struct vm *vm = vm_of_accounts(accounts);
     struct port *port = CONTAINER_OF(resource, struct port, endpoint.resource);
     const struct descriptor *descriptor = port->endpoint.descriptor;
-    if ((port->flags & PORT_OUTPUT) != 0 && descriptor->medium != MEDIUM_SOCKET) {
+    if ((port->flags & PORT_OUTPUT) != 0) {
         if (descriptor->is_standard)
             output_deliver_blocking(vm, port); /* the root has gone, so nobody is kept waiting */
         else
             output_deliver(vm, port);
-        if (port->error != 0)
+        if (port->error != 0 && descriptor->medium != MEDIUM_SOCKET)
             vm->io->orphaned_error = port->error;
     }
     port_close(vm, port);
@@ -161,6 +162,7 @@ void port_open(struct vm *vm, struct port *port, struct descriptor *descriptor,
     custodian_add_resource(&vm->accounts, custodian, &port->endpoint.resource,
                            is_counted ? &counted_port : &uncounted_port, object_value(port));
     port->flags |= PORT_OPEN;
+    port->may_have_mark = descriptor->medium != MEDIUM_SOCKET;
 }
 
 static void hand_count_to(struct vm *vm, struct resource *partner) {

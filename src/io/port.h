@@ -25,6 +25,14 @@ enum port_flag {
     PORT_RELAY = 1 << 9,
 };
 
+/* The input, yet to come, that belongs to a line which has been read. */
+enum line_rest {
+    LINE_REST_NONE,
+    LINE_REST_FEED,  /* a line feed, if one comes next */
+    LINE_REST_BLANK, /* spaces and tabs, and then a comment or a line end, if one comes next */
+    LINE_REST_ALL,   /* everything through the line end */
+};
+
 struct port {
     value header;
     value buffer; /* a bytevector, or #f */
@@ -37,10 +45,11 @@ struct port {
     size_t line, column; /* of the next character to be read, from 1 */
     size_t first_column; /* of the buffer's first byte, once it has been filled; before that, 0 */
     unsigned flags;
+    enum line_rest line_rest;
     int error;            /* of a write in the background, which the next write will raise */
     bool at_end;          /* no more input follows the buffer's */
     bool after_return;    /* the last byte read was a carriage return */
-    bool owes_line_feed;  /* if one comes next, it belongs to a line that has been read */
+    bool may_have_mark;   /* nothing has been consumed, so a byte order mark may come next */
     bool folds_case;      /* #!fold-case */
     bool has_given_token; /* so it is too late for #lang */
 

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <unistr.h>
 
-#define BYTE_ORDER_MARK 0xfeff
 #define MOST_BLANKS 1024
 #define MOST_FIXNUM_DIGITS 18
 #define MOST_QUOTED_BYTES 40
@@ -61,7 +60,7 @@ static int32_t peek_char(struct scan *scan, size_t *bytes) {
 static int32_t take(struct scan *scan, int32_t c, size_t bytes) {
     if (UNLIKELY(c == INPUT_MALFORMED)) {
         char message[64];
-        (void)snprintf(message, sizeof message, "invalid UTF-8 (byte 0x%02X)",
+        (void)snprintf(message, sizeof message, INPUT_MALFORMED_FORMAT,
                        (uint8_t)*text_at(scan, scan->length));
         fault_at(scan, scan->length, message);
     }
@@ -207,7 +206,7 @@ static size_t decode_quoted(struct scan *scan, value string, bool *wide) {
     for (size_t at = 1; at < scan->length - 1;) {
         const uint8_t *text = (const uint8_t *)text_at(scan, at);
         ucs4_t c = '\n';
-        if (text[0] == '\r') {
+        if (text[0] == '\r' && *text_at(scan, 0) == '"') {
             at += line_end_bytes(scan, at);
         } else if (text[0] != '\\') {
             at += (size_t)u8_mbtouc(&c, text, scan->length - at);
@@ -308,6 +307,10 @@ static value scan_hash_word(struct scan *scan) {
     }
     if (token_is(scan, "#lang") && scan->is_source && !as_port(scan->port)->has_given_token)
         return scan_language(scan);
+    if (token_is(scan, "#reader") && scan->is_source)
+        fault_at(scan, 0,
+                 "#reader is not supported; in DrRacket, choose #lang r5rs, r7rs or sicp, and use "
+                 "Save Definitions As Text");
     return found_text(scan, TOKEN_HASH_WORD, 0, scan->length);
 }
 
@@ -390,7 +393,7 @@ static bool skip_blanks(struct scan *scan) {
         size_t bytes = 0;
         int32_t c = peek_char(scan, &bytes);
         if (c == BYTE_ORDER_MARK)
-            as_port(scan->port)->start += bytes; /* it takes up no column */
+            input_consume_mark(as_port(scan->port), bytes);
         else if (c >= 0 && notation_is_blank((uint32_t)c))
             input_consume(as_port(scan->port), bytes);
         else

@@ -475,13 +475,21 @@ value scheduler_pause(struct vm *vm) {
     return vm_block(vm);
 }
 
-value wait_on_system(struct vm *vm, value object, struct wait_queue *queue) {
-    value outcome = wait_on(vm, object, queue);
+/* OUTCOME is that of parking the running thread. */
+static value without_steps(struct vm *vm, value outcome) {
     if (vm->signal == SIGNAL_BLOCK) {
         vm->scheduler->slice_is_over = true;
         vm->steps_left += SWITCH_STEPS + 1; /* calling the primitive again is a step too */
     }
     return outcome;
+}
+
+value wait_on_system(struct vm *vm, value object, struct wait_queue *queue) {
+    return without_steps(vm, wait_on(vm, object, queue));
+}
+
+value wait_to_retry(struct vm *vm, double seconds) {
+    return without_steps(vm, waiter_park(vm, VALUE_FALSE, timer_time_after(seconds)));
 }
 
 value scheduler_yield(struct vm *vm) {

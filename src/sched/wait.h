@@ -26,6 +26,9 @@ value wait_on(struct vm *vm, value object, struct wait_queue *queue);
  * program's, so the wait takes no steps. It ends the slice instead. */
 value wait_on_system(struct vm *vm, value object, struct wait_queue *queue);
 
+/* The same for something that gives no sign: the primitive is called again after SECONDS. */
+value wait_to_retry(struct vm *vm, double seconds);
+
 /* Has ABANDON called on OBJECT if the running thread ends, or raises a break, before it next calls
  * this, which it may do with #f and NULL. ABANDON must not allocate. */
 void wait_if_abandoned(struct vm *vm, value object, void (*abandon)(struct vm *vm, value object));

@@ -108,6 +108,50 @@ class StreamTest(CommandTest):
         self.assertIn(b"memory", result.stderr)
 
 
+class TextInputTest(CommandTest):
+    def test_standard_input_starts_after_a_byte_order_mark(self):
+        program = self.write("a.scm", "(write (read-line))")
+        self.expect(self.tally(program, feed="\ufeff12\r\n"), 0, '"12"')
+        self.expect(self.tally("sandbox", program, feed="\ufeff12\r\n"), 0, '"12"')
+        self.expect(self.tally("-e", "(write (read-u8))", feed="\ufeff12"), 0, "239")
+        batch = self.tally("batch", "--input", self.write("in", "\ufeff12\n"), program)
+        self.assertEqual(json.loads(batch.stdout)["stdout"], '"12"')
+
+    def test_standard_input_that_is_not_utf8_is_refused(self):
+        program = self.write("a.scm", "(write (read-line))")
+        cause = r"read-line: invalid UTF-8 \(byte 0xE9\) at line 1, column 4"
+        result = subprocess.run(
+            [TALLY, program], cwd=self.folder, input=b"caf\xe9\n", capture_output=True
+        )
+        self.assertRegex(result.stderr.decode(), cause + ' of "standard input"')
+        batch = self.tally("batch", "--input", self.write("in", b"caf\xe9\n"), program)
+        self.assertRegex(json.loads(batch.stdout)["message"], cause)
+
+    def test_a_line_that_is_not_utf8_costs_only_its_form(self):
+        text = b"(display 1)\n) caf\xe9\n\xe9\n,apropos \xe9\n(display 2)"
+        result = subprocess.run([TALLY], input=text, capture_output=True)
+        self.assertEqual((result.returncode, result.stdout), (1, b"12"))
+        batch = self.tally("batch", "--keep-going", self.write("a.scm", text))
+        self.assertEqual(json.loads(batch.stdout)["stdout"], "12")
+
+    def test_a_form_at_the_piped_repl_reads_the_next_line(self):
+        padding = " " * (8192 - len("(read-line)"))
+        for line in ["(read-line)", "(read-line) \t", "(read-line) ; a", padding + "(read-line)"]:
+            for end in ["\n", "\r\n", "\r"]:
+                self.expect(self.tally(feed=end.join([line, " a", "1"])), 0, '" a"\n1\n')
+        self.expect(self.tally(feed="(read-line)\n\n1"), 0, '""\n1\n')
+        self.expect(self.tally(feed="(read) a 1"), 0, "a\n1\n")
+        self.assertRegex(self.tally(feed=",time (read-line)\na\n").stdout, '^"a"\n')
+
+    def test_only_the_thread_that_opens_a_fifo_waits_for_its_reader(self):
+        os.mkfifo(self.folder / "fifo")
+        program = """(define writer
+                       (thread (lambda () (with-output-to-file "fifo" (lambda () (display 1))))))
+                     (sync/timeout 0.05 writer)
+                     (write (list (thread-running? writer) (call-with-input-file "fifo" read)))"""
+        self.expect(self.tally("-e", program), 0, "(#t 1)")
+
+
 class SourcePlaceTest(CommandTest):
     def test_each_fault_has_its_place(self):
         for source, pattern in [
@@ -119,6 +163,7 @@ class SourcePlaceTest(CommandTest):
             ("\n(list ‘a)", "2:7: typographic quote"),
             (b"1 ; caf\xe9\n", "1:8: invalid UTF-8"),
             ("1".encode("utf-16"), "1:1: .*UTF-16"),
+            ('#reader(lib"read.ss""wxme")WXME0109 ## ', "1:1: .*DrRacket"),
             ("; a\n#lang racket\n", "2:1: #lang racket "),
         ]:
             with self.subTest(source):

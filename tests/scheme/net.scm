@@ -140,6 +140,26 @@
       (check (not (or (input-port-open? in) (output-port-open? out)))))
     (tcp-close listener)))
 
+(test "a shutdown sends what was written"
+  (let ((listener (listen)) (c (make-custodian)))
+    (let*-values (((in out) (parameterize ((current-custodian c))
+                              (tcp-connect loopback (port-number listener))))
+                  ((peer-in peer-out) (tcp-accept listener)))
+      (display "hello" out)
+      (custodian-shutdown-all c)
+      (check-equal (read-line peer-in) "hello")
+      (close-port peer-in)
+      (close-port peer-out))
+    (tcp-close listener)))
+
+(test "a peer's malformed text is a replacement character in a line, and an error in JSON"
+  (with-connection
+   (lambda (in out peer-in peer-out)
+     (write-bytevector #u8(#xe9 10 34 #xe9 34) out)
+     (close-port out)
+     (check-equal (read-line peer-in) "\xFFFD;")
+     (check-error (json-read peer-in) "json-read: invalid UTF-8 (byte 0xE9) at line 2, column 2"))))
+
 (test "wrong arguments name the procedure"
   (check-error (tcp-listen 65536 4 #f loopback) "tcp-listen: expected a port number")
   (check-error (tcp-listen 0 -1 #f loopback) "tcp-listen")

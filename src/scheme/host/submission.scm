@@ -21,8 +21,10 @@
 
 ;; Text that cannot be read has no known end, so the next form is taken to start a line.
 (define (%skip-to-next-form port)
-  (unless (or (eof-object? (read-line port)) (eqv? (peek-char port) #\())
-    (%skip-to-next-form port)))
+  (%skip-line port #f)
+  (let ((next (%peek-char-or-fault port)))
+    (unless (or (eof-object? next) (eqv? next #\())
+      (%skip-to-next-form port))))
 
 (define (%run-source-past-errors top-level port file note!)
   (let ((namespace (top-level-namespace top-level))

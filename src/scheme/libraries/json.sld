@@ -9,28 +9,26 @@
   (begin
     ;;; Reading
 
-    ;; The line and column are those of the next character.
     (define-record-type <input>
-      (make-input who port line column)
+      (make-input who port)
       #f
       (who input-who)
-      (port input-port)
-      (line input-line set-input-line!)
-      (column input-column set-input-column!))
+      (port input-port))
 
     (define (peek input)
-      (peek-char (input-port input)))
+      (let ((c (%peek-char-or-fault (input-port input))))
+        (if (string? c) (fail input c) c)))
 
     (define (advance! input)
-      (set-input-column! input (+ (input-column input) 1))
       (read-char (input-port input)))
 
     (define (skip? input char)
       (and (eqv? (peek input) char) (advance! input)))
 
     (define (fail input complaint)
-      (%fail 'read (format "~a: ~a at line ~a, column ~a"
-                           (input-who input) complaint (input-line input) (input-column input))))
+      (let ((place (%port-place (input-port input))))
+        (%fail 'read (format "~a: ~a at line ~a, column ~a"
+                             (input-who input) complaint (car place) (cdr place)))))
 
     (define (expected input what)
       (let ((c (peek input)))
@@ -42,12 +40,7 @@
     (define (peek-token input)
       (let ((c (peek input)))
         (case c
-          ((#\space #\tab #\return) (advance! input) (peek-token input))
-          ((#\newline)
-           (advance! input)
-           (set-input-line! input (+ (input-line input) 1))
-           (set-input-column! input 1)
-           (peek-token input))
+          ((#\space #\tab #\return #\newline) (advance! input) (peek-token input))
           (else c))))
 
     (define (skip-token? input char)
@@ -157,13 +150,13 @@
         ((port)
          (unless (and (input-port? port) (textual-port? port) (input-port-open? port))
            (%wrong-type 'json-read "an open textual input port" port))
-         (let ((input (make-input 'json-read port 1 1)))
+         (let ((input (make-input 'json-read port)))
            (if (char? (peek-token input)) (read-value input) (read-char port))))))
 
     (define (string->json text)
       "(string->json string) The one JSON value that STRING holds."
       (%checked-string-length 'string->json text)
-      (let* ((input (make-input 'string->json (open-input-string text) 1 1))
+      (let* ((input (make-input 'string->json (open-input-string text)))
              (value (read-value input)))
         (when (char? (peek-token input)) (expected input "the end of the text"))
         value))

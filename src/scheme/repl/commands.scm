@@ -102,6 +102,7 @@
     (cond ((memv next '(#\space #\tab)) (read-char port) (repl-read-operand repl port))
           ((or (eof-object? next) (memv next '(#\newline #\return #\;))) (raise 'usage))
           (else (let ((datum (repl-read repl port)))
+                  (repl-skip-line port #t)
                   (if (eof-object? datum) (raise 'usage) datum))))))
 
 ;; PORT has just given the command's NAME.

@@ -123,6 +123,11 @@
 (define (repl-read repl port)
   (%read-noted-source (repl-top-level repl) port "<stdin>"))
 
+;; So that a form which reads PORT starts at the next line, as it does on a terminal.
+(define (repl-skip-line port only-blank?)
+  (unless (= (cdr (%port-place port)) 1)
+    (%skip-line port only-blank?)))
+
 ;; Reads and obeys one form or command. Returns #f at the end of PORT, and otherwise done, or cut if
 ;; the rest of an entry should be dropped.
 (define (repl-step repl port)
@@ -130,14 +135,15 @@
     (guard (exception
             ((or (not reading?) (read-error? exception))
              (repl-complain repl (repl-error-text exception))
-             (when (read-error? exception) (read-line port))
+             (when (read-error? exception) (repl-skip-line port #f))
              'cut))
       (let ((form (repl-read repl port)))
         (set! reading? #f)
         (cond ((eof-object? form) #f)
               ((and (syntax-list? form 2 2) (eq? (car form) 'unquote) (symbol? (cadr form)))
                (repl-obey repl (symbol->string (cadr form)) port))
-              (else (repl-evaluate-form repl form)))))))
+              (else (repl-skip-line port #t)
+                    (repl-evaluate-form repl form)))))))
 
 ;;; Evaluating
 
