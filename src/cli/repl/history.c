@@ -29,19 +29,37 @@ static FILE *open_history(int flags, const char *mode) {
     return stream;
 }
 
-/* Writes the latest COUNT entries. */
-static void save(const struct library *library, int flags, int count) {
-    FILE *stream = open_history(O_WRONLY | O_CREAT | O_APPEND | flags, "a");
+/* An entry is a line of the file, and those after it that start with a tab. */
+static void append_entry(const char *entry) {
+    FILE *stream = open_history(O_WRONLY | O_CREAT | O_APPEND, "a");
     if (stream == NULL)
         return;
-    for (int i = *library->history_length - count + 1; i <= *library->history_length; i++) {
-        for (const char *c = library->history_get(i)->line; *c != '\0'; c++) {
-            fputc(*c, stream);
-            if (*c == '\n')
-                fputc('\t', stream);
-        }
-        fputc('\n', stream);
+    for (const char *c = entry; *c != '\0'; c++) {
+        fputc(*c, stream);
+        if (*c == '\n')
+            fputc('\t', stream);
     }
+    fputc('\n', stream);
+    fclose(stream);
+}
+
+/* The end of TEXT that holds its last COUNT entries, or all of it. */
+static const char *last_entries(const char *text, int count) {
+    for (const char *c = text + strlen(text); c > text; c--)
+        if (c[-1] == '\n' && *c != '\t' && count-- == 0)
+            return c;
+    return text;
+}
+
+/* TEXT is the file's own, as readline may have been told to keep fewer entries. */
+static void trim_file(const char *text) {
+    if (last_entries(text, 2 * KEPT_ENTRIES - 1) == text)
+        return;
+    FILE *stream = open_history(O_WRONLY, "w");
+    if (stream == NULL)
+        return;
+    if (fputs(last_entries(text, KEPT_ENTRIES), stream) >= 0 && fflush(stream) == 0)
+        (void)!ftruncate(fileno(stream), ftello(stream));
     fclose(stream);
 }
 
@@ -67,18 +85,21 @@ void history_load(const struct library *library) {
         return;
     char *text = NULL;
     size_t room = 0;
-    if (getdelim(&text, &room, '\0', stream) > 0)
+    if (getdelim(&text, &room, '\0', stream) > 0) {
+        trim_file(text);
         add_entries(library, text);
+    }
     free(text);
     fclose(stream);
-    if (*library->history_length >= 2 * KEPT_ENTRIES)
-        save(library, O_TRUNC, KEPT_ENTRIES);
 }
 
 void history_remember(const struct library *library, const char *entry) {
-    const HIST_ENTRY *latest = library->history_get(*library->history_length);
+    const HIST_ENTRY *latest =
+        library->history_get(*library->history_base + *library->history_length - 1);
     if (entry[strspn(entry, " \t\n")] == '\0' || (latest != NULL && !strcmp(latest->line, entry)))
         return;
     library->add_history(entry);
-    save(library, 0, 1);
+    /* With a history-size of 0, the user wants none kept. */
+    if (*library->history_length > 0)
+        append_entry(entry);
 }

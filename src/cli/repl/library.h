@@ -11,6 +11,7 @@
 
 #define LIBRARY_SYMBOLS(X)                \
     X(add_history)                        \
+    X(history_base)                       \
     X(history_get)                        \
     X(history_length)                     \
     X(rl_activate_mark)                   \
