@@ -32,7 +32,7 @@
 /* More than GMP takes from alloca at once, and a whole number of pages. */
 #define GUARD_BYTES (64 * KIB)
 /* For Tally's deepest chain of calls, and the frame of a host function. */
-#define LOW_BYTES (32 * KIB * FRAME_SCALE)
+#define LOW_BYTES (40 * KIB * FRAME_SCALE)
 
 bool side_stack_map(struct side_stack *stack) {
     if (stack->mapping != NULL)

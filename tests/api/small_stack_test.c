@@ -88,6 +88,8 @@ static void test_large_integers_are_computed(void **state) {
         "a)))))))"
         "    ((> n 300000) is-right))",
         "#t");
+    assert_same_on_any_stack(
+        "(bit-count (bitwise-and (- 1 (expt 2 250000)) (- 1 (expt 2 250001))))", "250000");
 }
 
 static void test_waiting_for_a_socket_fits(void **state) {

@@ -58,7 +58,7 @@ value integer_power(struct vm *vm, value base, uint64_t exponent) {
     if (base == fixnum_of(2))
         return integer_shift_left(vm, fixnum_of(1), exponent);
     size_t limbs = bits / LIMB_BITS + 1;
-    struct cost cost = {cost_of_product(limbs, limbs).work / 2, 8 * limbs, false};
+    struct cost cost = {cost_of_product(limbs, limbs).work / 2, 8 * limbs};
     return workspace_compute(vm, cost, compute_power,
                              (struct operands){.a = base, .word = exponent});
 }
@@ -80,7 +80,7 @@ value integer_root(struct vm *vm, value n, uint64_t degree, bool *is_exact) {
         return fixnum_of(integer_sign(n));
     }
     size_t limbs = integer_limbs(n);
-    struct cost cost = {2 * cost_of_product(limbs, limbs).work + 200, 10 * limbs, false};
+    struct cost cost = {2 * cost_of_product(limbs, limbs).work + 200, 10 * limbs};
     return workspace_compute(vm, cost, compute_root,
                              (struct operands){.a = n, .word = degree, .other = is_exact});
 }

@@ -69,7 +69,7 @@ static size_t real_text_bound(value real, unsigned radix) {
 }
 
 static struct cost real_text_cost(value real) {
-    return is_flonum(real) ? (struct cost){2000, 0, false}
+    return is_flonum(real) ? (struct cost){2000, 0}
                            : cost_of_radix_conversion(rational_limbs(real));
 }
 
@@ -104,8 +104,7 @@ static value number_to_string(struct vm *vm, value number, unsigned radix) {
     if (is_failure(text))
         return text;
     ROOT(&vm->heap, text);
-    struct cost cost = {first.work + second.work, first.scratch_limbs + second.scratch_limbs,
-                        false};
+    struct cost cost = {first.work + second.work, first.scratch_limbs + second.scratch_limbs};
     struct workspace workspace;
     if (!workspace_open(&workspace, vm, cost))
         return VALUE_FAILURE;

@@ -16,7 +16,7 @@ static size_t larger(size_t a, size_t b) {
 }
 
 struct cost cost_of_pass(size_t limbs) {
-    return (struct cost){3 * limbs, 3 * limbs, true};
+    return (struct cost){3 * limbs, 3 * limbs};
 }
 
 struct cost cost_of_product(size_t a, size_t b) {
@@ -24,25 +24,25 @@ struct cost cost_of_product(size_t a, size_t b) {
     size_t depth = word_bits(narrow);
     /* A lopsided product is done in pieces, each a few times the narrow operand. */
     return (struct cost){wide * smaller(narrow + 1, 2 * depth * depth),
-                         5 * smaller(a + b, 10 * narrow), false};
+                         5 * smaller(a + b, 10 * narrow)};
 }
 
 struct cost cost_of_division(size_t dividend, size_t divisor) {
     size_t quotient = dividend > divisor ? dividend - divisor + 1 : 1;
     return (struct cost){3 * cost_of_product(quotient, divisor).work,
-                         2 * dividend + 12 * smaller(dividend, divisor), false};
+                         2 * dividend + 12 * smaller(dividend, divisor)};
 }
 
 struct cost cost_of_gcd(size_t a, size_t b) {
     size_t narrow = smaller(a, b), wide = larger(a, b);
     size_t halving = 2 * word_bits(narrow) * cost_of_product(narrow, narrow).work;
     return (struct cost){cost_of_division(wide, narrow).work + halving + 400 * narrow,
-                         4 * wide + 14 * narrow, false};
+                         4 * wide + 14 * narrow};
 }
 
 struct cost cost_of_radix_conversion(size_t limbs) {
     return (struct cost){word_bits(limbs) * cost_of_product(limbs, limbs).work / 2 + 100 * limbs,
-                         10 * limbs, false};
+                         10 * limbs};
 }
 
 static char *small_memory(struct vm *vm) {
@@ -63,8 +63,7 @@ void workspace_destroy(struct vm *vm) {
 
 static char *large_memory(struct workspace *workspace, size_t bytes) {
     struct vm *vm = workspace->vm;
-    if ((workspace->needs_side_stack && !side_stack_map(&vm->side_stack)) ||
-        !heap_reserve_scratch(&vm->heap, bytes))
+    if (!side_stack_map(&vm->side_stack) || !heap_reserve_scratch(&vm->heap, bytes))
         return NULL;
     char *memory = heap_malloc(&vm->heap, bytes + REGION_SLACK_BYTES);
     if (memory == NULL)
@@ -76,10 +75,9 @@ static char *large_memory(struct workspace *workspace, size_t bytes) {
 
 bool workspace_open(struct workspace *workspace, struct vm *vm, struct cost cost) {
     size_t bytes = larger(cost.scratch_limbs * sizeof(mp_limb_t), SMALL_BYTES);
-    bool is_large = bytes > SMALL_BYTES;
-    *workspace = (struct workspace){.vm = vm, .needs_side_stack = is_large && !cost.is_one_pass};
+    *workspace = (struct workspace){.vm = vm};
     char *memory = small_memory(vm);
-    if (memory != NULL && is_large)
+    if (memory != NULL && bytes > SMALL_BYTES)
         memory = large_memory(workspace, bytes);
     if (memory == NULL)
         return false;
@@ -97,7 +95,7 @@ void workspace_close(struct workspace *workspace) {
 
 void workspace_run(struct workspace *workspace, void (*job)(void *data), void *data) {
     region_enter(&workspace->region);
-    if (workspace->needs_side_stack)
+    if (workspace->reserved_bytes != 0)
         side_stack_call(&workspace->vm->side_stack, job, data);
     else
         job(data);

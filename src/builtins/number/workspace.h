@@ -12,7 +12,6 @@
 struct cost {
     size_t work;          /* in vm_count_work's units */
     size_t scratch_limbs; /* the most that GMP holds at once, its result included */
-    bool is_one_pass;     /* so that it needs little stack, whatever the size */
 };
 
 /* Each takes the operands' sizes in limbs. */
@@ -24,8 +23,7 @@ struct cost cost_of_radix_conversion(size_t limbs);
 
 struct workspace {
     struct vm *vm;
-    size_t reserved_bytes;
-    bool needs_side_stack;
+    size_t reserved_bytes; /* 0 for a small one */
     struct region region;
 };
 
