@@ -1,8 +1,10 @@
-/* system.h: what the collector asks of the operating system, other than memory itself. */
+/* system.h: what Tally asks of the operating system, other than memory itself. */
 #ifndef TALLY_GC_SYSTEM_H
 #define TALLY_GC_SYSTEM_H
 
 #include "gc/heap.h"
+
+#include <pthread.h>
 
 /* The default heap limit. */
 size_t system_heap_limit(void);
@@ -15,6 +17,9 @@ size_t system_address_space(void);
 
 /* Those that the process may use, by its affinity and its cgroup. */
 unsigned system_processor_count(void);
+
+/* Starts an OS thread that takes none of the host's signals. Returns 0 or an errno. */
+int system_start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *data);
 
 uint64_t system_nanoseconds(void);
 

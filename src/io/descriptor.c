@@ -1,6 +1,7 @@
 #include "io/descriptor.h"
 
 #include "io/state.h"
+#include "sched/loop.h"
 #include "vm/error.h"
 
 #include <errno.h>
@@ -87,7 +88,8 @@ static int set_up_poll(struct descriptor *descriptor) {
         number = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (number < 0)
         return errno;
-    int status = uv_poll_init(loop, &descriptor->poll, number);
+    int status =
+        loop_has_room_for(number) ? uv_poll_init(loop, &descriptor->poll, number) : UV_ENOMEM;
     if (descriptor->is_standard) {
         fcntl(number, F_SETFL, flags); /* libuv has just set O_NONBLOCK */
         if (status != 0)

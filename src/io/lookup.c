@@ -2,10 +2,11 @@
 
 #include "io/descriptor.h"
 #include "io/grant.h"
+#include "io/resolver.h"
 #include "io/state.h"
 #include "vm/error.h"
 
-#include <stdlib.h>
+#include <errno.h>
 
 #define MOST_ADDRESSES 8
 #define MOST_NAME_BYTES (LOOKUP_NAME_BYTES - 1)
@@ -16,38 +17,31 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-/* C memory, because the resolver cannot always be stopped. */
-struct request {
-    uv_getaddrinfo_t query;
-    struct vm *vm;
-    struct lookup *lookup; /* NULL once abandoned */
-};
-
 struct lookup {
     value header;
     struct resource resource;
     struct link link;
     struct wait_queue waiters;
-    struct request *request; /* NULL once it has ended */
-    int status;              /* libuv's */
+    struct vm *vm;
+    struct query *query; /* NULL once it has ended */
+    struct query_failure failure;
     uint16_t port_number;
     size_t count;
     union address addresses[MOST_ADDRESSES];
 };
 
-static void finish(struct vm *vm, struct lookup *lookup, int status) {
-    lookup->request->lookup = NULL;
-    lookup->request = NULL;
-    lookup->status = status;
+static void finish(struct lookup *lookup, struct query_failure failure) {
+    lookup->query = NULL;
+    lookup->failure = failure;
     list_remove(&lookup->link);
-    custodian_remove_resource(&vm->accounts, &lookup->resource);
-    wait_wake_all(vm, &lookup->waiters);
+    custodian_remove_resource(&lookup->vm->accounts, &lookup->resource);
+    wait_wake_all(lookup->vm, &lookup->waiters);
 }
 
-static void abandon(struct accounts *accounts, struct resource *resource) {
+static void abandon(__attribute__((unused)) struct accounts *accounts, struct resource *resource) {
     struct lookup *lookup = CONTAINER_OF(resource, struct lookup, resource);
-    uv_cancel((uv_req_t *)&lookup->request->query);
-    finish(vm_of_accounts(accounts), lookup, UV_ECANCELED);
+    resolver_cancel(lookup->query);
+    finish(lookup, (struct query_failure){EAI_SYSTEM, ECANCELED});
 }
 
 static const struct resource_kind lookup_kind = {abandon, .is_handle = true};
@@ -57,37 +51,23 @@ void lookup_abandon_all(struct vm *vm) {
         abandon(&vm->accounts, &CONTAINER_OF(at, struct lookup, link)->resource);
 }
 
-static void on_answer(uv_getaddrinfo_t *query, int status, struct addrinfo *answers) {
-    struct request *request = CONTAINER_OF(query, struct request, query);
-    struct lookup *lookup = request->lookup;
-    if (lookup != NULL) {
-        for (const struct addrinfo *at = answers; at != NULL; at = at->ai_next)
-            if (lookup->count < MOST_ADDRESSES && at->ai_addrlen <= sizeof(union address))
-                memcpy(&lookup->addresses[lookup->count++], at->ai_addr, at->ai_addrlen);
-        finish(request->vm, lookup, status);
-    }
-    uv_freeaddrinfo(answers);
-    free(request);
+static void on_answer(void *data, const struct addrinfo *answers, struct query_failure failure) {
+    struct lookup *lookup = data;
+    for (const struct addrinfo *at = answers; at != NULL; at = at->ai_next)
+        if (lookup->count < MOST_ADDRESSES && at->ai_addrlen <= sizeof(union address))
+            memcpy(&lookup->addresses[lookup->count++], at->ai_addr, at->ai_addrlen);
+    finish(lookup, failure);
 }
 
 static void ask_resolver(struct vm *vm, struct lookup *lookup, const char *name,
                          struct custodian *owner) {
-    if (wait_loop(vm) == NULL) {
-        lookup->status = UV_EMFILE;
+    uv_loop_t *loop = wait_loop(vm);
+    int error = loop != NULL ? resolver_ask(loop, name, on_answer, lookup, &lookup->query) : EMFILE;
+    if (error != 0) {
+        lookup->failure = (struct query_failure){EAI_SYSTEM, error};
         return;
     }
-    struct request *request = malloc(sizeof *request);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
-    lookup->status = request == NULL ? UV_ENOMEM
-                                     : uv_getaddrinfo(wait_loop(vm), &request->query, on_answer,
-                                                      name, NULL, &hints);
-    if (request == NULL || lookup->status != 0) {
-        free(request);
-        return;
-    }
-    request->vm = vm;
-    request->lookup = lookup;
-    lookup->request = request;
+    lookup->vm = vm;
     list_append(&vm->io->lookups, &lookup->link);
     custodian_add_resource(&vm->accounts, owner, &lookup->resource, &lookup_kind,
                            object_value(lookup));
@@ -116,7 +96,7 @@ value lookup_start(struct vm *vm, value host, uint16_t port_number) {
         return error_raise(vm, ERROR_PERMISSION, host != VALUE_FALSE ? host : VALUE_ABSENT,
                            "permission denied: this sandbox has no access to port %u of%s",
                            port_number, host != VALUE_FALSE ? "" : " every local address");
-    size_t bytes = sizeof(struct lookup) + sizeof(struct request) + sizeof name;
+    size_t bytes = sizeof(struct lookup) + QUERY_BYTES + sizeof name;
     value object = heap_allocate_pinned(&vm->heap, TYPE_LOOKUP, bytes);
     struct custodian *owner = is_failure(object) ? NULL : descriptor_owner(vm);
     if (owner == NULL)
@@ -148,14 +128,20 @@ static value copy_address(struct heap *heap, union address address, uint16_t por
     return copy;
 }
 
+static value describe_failure(struct heap *heap, struct query_failure failure) {
+    char cause[128];
+    if (failure.status == EAI_SYSTEM)
+        return string_from_c(heap, strerror_r(failure.error_number, cause, sizeof cause));
+    return string_from_c(heap, gai_strerror(failure.status != 0 ? failure.status : EAI_NODATA));
+}
+
 value lookup_result(struct vm *vm, value object) {
     struct heap *heap = &vm->heap;
     struct lookup *lookup = value_address(object);
-    if (lookup->request != NULL)
+    if (lookup->query != NULL)
         return wait_on_system(vm, object, &lookup->waiters);
     if (lookup->count == 0)
-        return string_from_c(heap,
-                             uv_strerror(lookup->status != 0 ? lookup->status : UV_EAI_NODATA));
+        return describe_failure(heap, lookup->failure);
     value copies[MOST_ADDRESSES] = {0};
     ROOT_SLOTS(heap, root, copies, MOST_ADDRESSES);
     for (size_t i = 0; i < lookup->count; i++) {

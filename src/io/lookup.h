@@ -1,5 +1,5 @@
 /* lookup.h: finds the addresses of a host.
- * - Only a name goes to the system's resolver, on libuv's thread pool. Meanwhile the lookup is a
+ * - Only a name goes to the system's resolver, on another OS thread. Meanwhile the lookup is a
  *   handle of the current custodian's, and it ends by itself whether or not anyone still waits.
  * - An address is a bytevector that holds a struct sockaddr. */
 #ifndef TALLY_IO_LOOKUP_H

@@ -1,16 +1,17 @@
 #include "isolate/isolate.h"
 
 #include "gc/size.h"
+#include "gc/system.h"
 #include "io/output.h"
 #include "isolate/oversight.h"
 #include "isolate/state.h"
+#include "sched/loop.h"
 #include "vm/error.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
-/* The compiler alone needs much of it, and only what is used takes memory. */
-#define C_STACK_BYTES (8 * MIB)
+/* Little of it is used. Valgrind takes a move of under 2 MB, as to the side stack, for a frame. */
+#define C_STACK_BYTES (3 * MIB)
 /* Under a limit, the nursery is about this part of what is left. */
 #define NURSERY_PART 32
 #define LEAST_NURSERY_BYTES (256 * KIB)
@@ -145,24 +146,6 @@ static struct lease *lease_new(struct terms terms) {
     return lease;
 }
 
-/* The host's signals are for its own threads. Returns 0 or an errno. */
-static int start_thread(struct vm *vm, struct lease *lease) {
-    pthread_attr_t attributes;
-    int error = pthread_attr_init(&attributes);
-    if (error != 0)
-        return error;
-    pthread_attr_setstacksize(&attributes, C_STACK_BYTES);
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    error = pthread_create(&lease->thread, &attributes, vm->isolate_main, lease);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return error;
-}
-
 /* Takes over SETUP. Does not collect, unless it fails. */
 static value launch(struct vm *vm, struct isolate *isolate, struct annex *annex,
                     struct message *setup, bool is_worker) {
@@ -188,7 +171,8 @@ static value launch(struct vm *vm, struct isolate *isolate, struct annex *annex,
     remote_count(custodian, 1, 1, 0);
     oversight_bill(vm, lease);
     oversight_grant_all(vm, 0);
-    int error = start_thread(vm, lease);
+    loop_prepare_process();
+    int error = system_start_thread(&lease->thread, C_STACK_BYTES, vm->isolate_main, lease);
     if (error == 0)
         return object_value(isolate);
     post_retire(lease->terms.maker);

@@ -15,7 +15,8 @@ set_target_properties(tally PROPERTIES LINKER_LANGUAGE C EXPORT_NAME static)
 add_library(tally_shared SHARED ${objects})
 set_target_properties(tally_shared PROPERTIES LINKER_LANGUAGE C OUTPUT_NAME tally EXPORT_NAME tally
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_options(tally_shared PRIVATE LINKER:-Bsymbolic-functions)
+# It is never unloaded, as a thread that is looking a name up may outlast the last VM.
+target_link_options(tally_shared PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 
 foreach(library tally tally_shared)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

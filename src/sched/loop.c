@@ -5,7 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,21 +17,62 @@
 
 enum { STATE_QUIET, STATE_RUNG, STATE_ASLEEP };
 
-/* libuv aborts if a process's first loop is refused its second or third descriptor. */
-static bool has_spare_descriptors(void) {
-    int numbers[3];
-    size_t count = 0;
-    while (count < 3 && (numbers[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
-        count++;
-    for (size_t i = 0; i < count; i++)
-        close(numbers[i]);
-    return count == 3;
+/* A process's first loop also opens a pipe for all of them, and libuv aborts if that is refused. */
+#define FIRST_LOOP_DESCRIPTORS 2
+#define MOST_DESCRIPTORS (STDERR_FILENO + 1 + 6 + FIRST_LOOP_DESCRIPTORS)
+
+/* So that two VMs do not count on the same spare descriptors. */
+static pthread_mutex_t opening_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool has_opened_any;
+
+/* An epoll instance, a pipe and an eventfd; and from 1.45, up to two io_uring rings. */
+unsigned loop_descriptors(void) {
+    return uv_version() >= 0x012d00 ? 6 : 4;
+}
+
+/* libuv's table has a pointer for each number, doubles, and aborts if it cannot. What is freed here
+ * stays with this thread's arena, being too large for malloc's caches and too small to unmap. */
+bool loop_has_room_for(int number) {
+    void *volatile room = malloc(4096 + 2 * sizeof(void *) * (size_t)number);
+    bool has_room = room != NULL;
+    free(room);
+    return has_room;
+}
+
+/* Sees first that all that libuv will ask for can be had. The number of a closed standard stream is
+ * kept from it, as it would abort on closing that. */
+static bool init_with_care(uv_loop_t *uv) {
+    int numbers[MOST_DESCRIPTORS], number = 0;
+    size_t count = 0, lacking = loop_descriptors() + (has_opened_any ? 0 : FIRST_LOOP_DESCRIPTORS);
+    while (lacking > 0 && count < MOST_DESCRIPTORS &&
+           (number = open("/", O_PATH | O_CLOEXEC)) >= 0) {
+        numbers[count++] = number;
+        lacking -= number > STDERR_FILENO;
+    }
+    while (count > 0 && numbers[count - 1] > STDERR_FILENO)
+        close(numbers[--count]);
+    bool is_open = lacking == 0 && loop_has_room_for(number) && uv_loop_init(uv) == 0;
+    while (count > 0)
+        close(numbers[--count]);
+    has_opened_any |= is_open;
+    return is_open;
+}
+
+void loop_prepare_process(void) {
+    uv_loop_t uv;
+    pthread_mutex_lock(&opening_lock);
+    if (!has_opened_any && init_with_care(&uv))
+        uv_loop_close(&uv);
+    pthread_mutex_unlock(&opening_lock);
 }
 
 bool loop_open(struct loop *loop) {
     if (loop->is_open)
         return true;
-    if (!has_spare_descriptors() || uv_loop_init(&loop->uv) != 0)
+    pthread_mutex_lock(&opening_lock);
+    bool is_made = init_with_care(&loop->uv);
+    pthread_mutex_unlock(&opening_lock);
+    if (!is_made)
         return false;
     if (uv_async_init(&loop->uv, &loop->bell, NULL) != 0) {
         uv_loop_close(&loop->uv);

@@ -8,8 +8,6 @@
 #include <stdint.h>
 #include <uv.h>
 
-#define LOOP_DESCRIPTORS 4
-
 /* All zero at first. */
 struct loop {
     atomic_bool is_open;
@@ -19,6 +17,16 @@ struct loop {
     uv_timer_t alarm;
     uv_async_t bell;
 };
+
+/* The most that a loop opens for itself. */
+unsigned loop_descriptors(void);
+
+/* Has libuv set itself up now, before another OS thread could take the descriptors for that. */
+void loop_prepare_process(void);
+
+/* Whether there is memory for a loop to start watching the descriptor NUMBER, if it does so next.
+ */
+bool loop_has_room_for(int number);
 
 /* Harmless if it is open. False if the system refuses. */
 bool loop_open(struct loop *loop);

@@ -153,7 +153,7 @@ void wait_on_idle(struct vm *vm, void (*on_idle)(struct vm *vm)) {
 }
 
 unsigned wait_loop_descriptors(const struct vm *vm) {
-    return vm->scheduler->loop.is_open ? LOOP_DESCRIPTORS : 0;
+    return vm->scheduler->loop.is_open ? loop_descriptors() : 0;
 }
 
 uv_loop_t *wait_loop(struct vm *vm) {

@@ -1,0 +1,35 @@
+/* resolver.h: calls getaddrinfo on other OS threads, for every VM in the process.
+ * - libuv's pool is not used. It aborts if it is refused a thread, and a loop cannot close, nor the
+ *   process exit, while a request is under way there.
+ * - getaddrinfo cannot be stopped, so a cancelled query may keep its thread for a while. Nothing
+ *   waits for that. The threads are bounded, and further queries queue for them. */
+#ifndef TALLY_IO_RESOLVER_H
+#define TALLY_IO_RESOLVER_H
+
+#include <netdb.h>
+#include <uv.h>
+
+struct query;
+
+/* What a query takes in C memory, besides its name. */
+#define QUERY_BYTES (sizeof(uv_async_t) + 16 * sizeof(void *))
+
+/* Why a query found nothing. */
+struct query_failure {
+    int status;       /* getaddrinfo's, or 0 */
+    int error_number; /* with EAI_SYSTEM */
+};
+
+/* The query is over. ADDRESSES, which may be NULL, last until this returns. */
+typedef void query_callback(void *data, const struct addrinfo *addresses,
+                            struct query_failure failure);
+
+/* Has LOOP call CALLBACK with DATA once NAME is resolved. Returns 0 and sets *QUERY, or an errno.
+ */
+int resolver_ask(uv_loop_t *loop, const char *name, query_callback *callback, void *data,
+                 struct query **query);
+
+/* For a query that is not over. Its callback will not be called. */
+void resolver_cancel(struct query *query);
+
+#endif
