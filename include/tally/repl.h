@@ -49,10 +49,14 @@ typedef struct tally_repl_options {
      * with NULL, and is to be moved past them. If they are wrong, says so on standard error and
      * returns false. If this is NULL, those commands take no flags. */
     bool (*parse_limits)(void *context, char ***words, tally_sandbox_options *limits);
+
+    /* NULL, or asked after each tally_interrupt. If it is true, tally_interact returns
+     * TALLY_INTERRUPTED. */
+    bool (*should_leave)(void *context);
 } tally_repl_options;
 
 #define TALLY_REPL_OPTIONS \
-    { sizeof(tally_repl_options), NULL, 0, false, NULL, NULL, NULL, NULL, NULL }
+    { sizeof(tally_repl_options), NULL, 0, false, NULL, NULL, NULL, NULL, NULL, NULL }
 
 /* Evaluates standard input in the top level of tally_run_file, and prints the values, until the
  * input ends or the program exits. An error is printed and ends only its form; with no editor, the

@@ -91,8 +91,8 @@ typedef struct tally_vm_options {
     /* Each of these is NULL, or an array that ends with NULL. */
     const char *const *library_directories; /* in which the library (a b) is a/b.sld */
     const char *const *command_line;        /* what trusted code gets from (command-line) */
-    /* NULL, or a file for Chrome trace events: see docs/command-line.md. If it cannot be created,
-     * tally_vm_open returns TALLY_MISUSE. */
+    /* NULL, or a file for Chrome trace events: see docs/command-line.md. If tally_open_destination
+     * refuses it, tally_vm_open returns TALLY_MISUSE. */
     const char *trace_path;
     /* NULL, or where 0 or the errno of the trace's first failure is put when the VM is closed, or
      * fails to open. The VM runs on after a write has failed. */
@@ -104,6 +104,12 @@ typedef struct tally_vm_options {
 
 /* Sets *VM to a new VM, or to NULL with TALLY_NO_MEMORY or TALLY_MISUSE. OPTIONS may be NULL. */
 TALLY_API tally_status tally_vm_open(const tally_vm_options *options, tally_vm **vm);
+
+/* Opens or creates PATH for a trace, or for a report of the tally command's, and changes nothing in
+ * it. Returns a descriptor for the caller to close, or a negated errno: -EEXIST if PATH holds
+ * anything but one earlier trace or report. *IS_REPLACED says whether to empty it before writing.
+ * It is false for a pipe, a device, and standard output, standard error or /dev/fd/N. */
+TALLY_API int tally_open_destination(const char *path, bool *is_replaced);
 
 /* Ends VM's threads, closes its files, sockets and sandboxes, and frees it. VM may be NULL. Inside
  * a host function or a notice it does nothing. */
@@ -191,7 +197,7 @@ typedef struct tally_sandbox_options {
     uint64_t integer_bits;
     /* Gives the guest the process's standard streams. Otherwise its input is empty, and its output
      * is kept for tally_sandbox_take_output. What the streams will not take by a second after the
-     * time limit is dropped. */
+     * time limit is dropped. A terminal gets the guest's colours, but no other escape codes. */
     bool use_standard_streams;
     /* What the guest gets from (command-line): NULL, or an array that ends with NULL. */
     const char *const *command_line;

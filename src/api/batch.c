@@ -110,7 +110,9 @@ static tally_status await_results(struct batch *batch, value *results) {
     enum stop stop;
     while ((stop = scheduler_run(machine, thread, NULL)) == STOP_DEADLOCK) {
         value any = record_of(batch);
-        if (api_call(vm, HOOK_BATCH_END_DEADLOCK, &any, 1, &any) != TALLY_OK || any == VALUE_FALSE)
+        tally_status ended = api_call(vm, HOOK_BATCH_END_DEADLOCK, &any, 1, &any);
+        stop = ended == TALLY_INTERRUPTED ? STOP_INTERRUPTED : stop;
+        if (ended != TALLY_OK || any == VALUE_FALSE)
             break;
     }
     tally_status status = api_conclude(vm, stop, thread, false);
@@ -208,7 +210,8 @@ static tally_status run_files(struct batch *batch, const char *const *files,
     struct tally_error *vacant = batch->refusals;
     for (size_t started = 0, reported = 0; files[reported] != NULL; reported++) {
         for (; files[started] != NULL && started - reported < batch->window; started++) {
-            add(batch, ROLE_OF_FILE, files[started]);
+            if (add(batch, ROLE_OF_FILE, files[started]) == TALLY_INTERRUPTED)
+                return TALLY_INTERRUPTED;
             *vacant = batch->vm->error;
             vacant = next_refusal(batch, vacant);
         }

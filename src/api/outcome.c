@@ -3,11 +3,11 @@
 
 #include "builtins/sandbox.h"
 #include "io/io.h"
+#include "io/terminal.h"
 #include "isolate/state.h"
 #include "vm/error.h"
 
 #include <stdio.h>
-#include <unistr.h>
 
 /* The fields of %description, in scheme/host/report.scm. */
 enum description_field {
@@ -53,19 +53,6 @@ tally_status api_exit(tally_vm *vm, int code) {
     return set_status(vm, TALLY_EXITED);
 }
 
-/* The host's own messages may quote a guest's text. */
-static void make_printable(char *text) {
-    uint8_t *at = (uint8_t *)text;
-    for (const uint8_t *end = at + strlen(text); at < end;) {
-        ucs4_t c;
-        int bytes = u8_mbtoucr(&c, at, (size_t)(end - at));
-        if (bytes > 0 && (c == '\n' || c == '\t' || (c >= ' ' && (c < 0x7f || c > 0x9f))))
-            at += bytes;
-        else
-            *at++ = '?';
-    }
-}
-
 /* The arguments may point into the last error. */
 tally_status api_fail_with(tally_vm *vm, tally_status status, const char *format,
                            va_list arguments) {
@@ -73,7 +60,7 @@ tally_status api_fail_with(tally_vm *vm, tally_status status, const char *format
         return status;
     char message[sizeof vm->error.message];
     vsnprintf(message, sizeof message, format, arguments);
-    make_printable(message);
+    terminal_make_printable(message); /* it may quote a guest's text */
     set_status(vm, status);
     memcpy(vm->error.message, message, strlen(message) + 1);
     return status;

@@ -122,13 +122,24 @@ static value parse_limits(struct console *console, value vector) {
 static const struct console_host host = {start_entry, continue_entry, cancel_entry, show_entry,
                                          parse_limits};
 
+static bool should_leave(struct repl *repl) {
+    repl->vm->notices++;
+    bool leaves =
+        repl->options.should_leave != NULL && repl->options.should_leave(repl->options.context);
+    repl->vm->notices--;
+    return leaves;
+}
+
 /* The mail is #t for an interrupt, and #f for a deadlock. Unread mail means that the loop's own
  * thread is part of the deadlock. */
-static enum stop run_loop(struct vm *machine, value thread) {
+static enum stop run_loop(struct repl *repl, value thread) {
+    struct vm *machine = api_machine(repl->vm);
     for (;;) {
         enum stop stop = scheduler_run(machine, thread, NULL);
         bool has_mail = as_thread(thread)->mailbox.first != VALUE_NULL;
         if (stop != STOP_INTERRUPTED && (stop != STOP_DEADLOCK || has_mail))
+            return stop;
+        if (stop == STOP_INTERRUPTED && should_leave(repl))
             return stop;
         machine->heap.urgent = true;
         bool is_sent =
@@ -148,7 +159,7 @@ static tally_status interact(struct repl *repl) {
         return api_no_memory(repl->vm);
     ROOT(&machine->heap, thread);
     console_attach(machine, &repl->console);
-    tally_status status = api_conclude(repl->vm, run_loop(machine, thread), thread, false);
+    tally_status status = api_conclude(repl->vm, run_loop(repl, thread), thread, false);
     thread_kill(machine, thread);
     console_detach(machine);
     free((void *)repl->names);

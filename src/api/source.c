@@ -3,21 +3,8 @@
 
 #include "io/io.h"
 
-#include <unistr.h>
-
-#define SHOWN_PATH_BYTES 1000
-
 static tally_status refuse_path(tally_vm *vm, const char *path, int error) {
-    uint8_t shown[SHOWN_PATH_BYTES];
-    size_t used = 0;
-    for (size_t at = 0, end = strlen(path); at < end && used + sizeof(ucs4_t) <= sizeof shown;) {
-        ucs4_t c;
-        at += (size_t)u8_mbtouc(&c, (const uint8_t *)path + at, end - at);
-        bool is_control = c < ' ' || (c >= 0x7f && c <= 0x9f);
-        used += (size_t)u8_uctomb(shown + used, is_control ? '?' : c, sizeof c);
-    }
-    return api_fail(vm, TALLY_UNREADABLE, "cannot read %.*s: %s", (int)used, shown,
-                    strerror(error));
+    return api_fail(vm, TALLY_UNREADABLE, "cannot read %.1000s: %s", path, strerror(error));
 }
 
 /* SOURCE may be VALUE_FAILURE. */

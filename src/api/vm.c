@@ -1,7 +1,9 @@
 /* vm.c: opens and closes VMs, and runs trusted programs. */
 #include "api/api.h"
+#include "runtime/destination.h"
 #include "runtime/timeline.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #define FIRST_VM_OPTIONS_BYTES (offsetof(tally_vm_options, command_line) + sizeof(char **))
@@ -33,6 +35,10 @@ static bool start(tally_vm *vm, const tally_vm_options *options) {
     value program;
     return api_call(vm, HOOK_HOST_START, arguments, COUNT_OF(arguments), &program) == TALLY_OK &&
            runtime_bind(&vm->runtime, HOOK_CURRENT_PROGRAM, program);
+}
+
+int tally_open_destination(const char *path, bool *is_replaced) {
+    return path != NULL && is_replaced != NULL ? destination_open(path, is_replaced) : -EINVAL;
 }
 
 static bool start_trace(tally_vm *vm, const tally_vm_options *options) {

@@ -10,6 +10,7 @@ enum exit_status {
     EXIT_STATUS_ERROR = 1,
     EXIT_STATUS_USAGE = 2,
     EXIT_STATUS_LIMIT = 124,
+    EXIT_STATUS_SIGNAL = 128, /* plus its number, as a shell has it */
 };
 
 enum action {

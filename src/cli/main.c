@@ -1,8 +1,10 @@
 /* main.c: the `tally` command. It uses only the public API. */
 #include "batch.h"
 #include "command.h"
+#include "destinations.h"
 #include "outcome.h"
 #include "repl/repl.h"
+#include "signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +12,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* NULL for standard input. */
@@ -50,101 +51,91 @@ static bool can_print_outcome(const struct command *command, const struct outcom
     return poll(&room, 1, is_late ? 500 : (int)milliseconds) != 0;
 }
 
-/* The standard output or error if PATH is another name for it, or else -1. */
-static int find_standard_stream(const char *path) {
-    struct stat file;
-    struct stat stream;
-    if (stat(path, &file) != 0)
-        return -1;
-    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-        if (fstat(descriptor, &stream) == 0 && file.st_dev == stream.st_dev &&
-            file.st_ino == stream.st_ino && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
-            return descriptor;
-    return -1;
+static bool is_readable(const char *path) {
+    return path == NULL || strcmp(path, "-") == 0 || access(path, R_OK) == 0;
 }
 
-/* Opening a standard stream by name would empty the file that it goes to. */
-static int open_report(const char *path) {
-    int standard = find_standard_stream(path);
-    return standard >= 0 ? fcntl(standard, F_DUPFD_CLOEXEC, 0)
-                         : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
+/* Whether the files and the grants that COMMAND names will let it start. */
+static bool can_start(const struct command *command) {
+    bool can = (command->expression != NULL || is_readable(command->file)) &&
+               is_readable(command->batch.input) && is_readable(command->batch.prelude);
+    for (const char *const *test = command->batch.tests; test != NULL && *test != NULL; test++)
+        can = can && is_readable(*test);
+    if (!can || (command->action != ACTION_SANDBOX && command->action != ACTION_BATCH))
+        return can;
+    tally_vm_options untraced = command->vm;
+    untraced.trace_path = NULL;
+    tally_vm *vm;
+    tally_sandbox *sandbox;
+    can = tally_vm_open(&untraced, &vm) != TALLY_OK ||
+          tally_sandbox_open(vm, &command->sandbox, &sandbox) != TALLY_MISUSE;
+    tally_vm_close(vm);
+    return can;
 }
 
-/* A guest with a grant on the report's folder may have written to the file, or replaced it. */
-static bool renew_report(const char *path, FILE *stream) {
-    struct stat status;
-    if (fstat(fileno(stream), &status) != 0 || !S_ISREG(status.st_mode))
-        return true;
-    int descriptor = open_report(path);
-    if (descriptor < 0)
-        return false;
-    bool renewed = dup2(descriptor, fileno(stream)) >= 0;
-    close(descriptor);
-    return renewed;
-}
-
-static int refuse_report(const char *path, const char *cause) {
-    fprintf(stderr, "tally: cannot write the report to %s: %s\n", path, cause);
-    return EXIT_STATUS_USAGE;
-}
-
-/* REPORT_STREAM may be NULL. */
-static int run(const struct command *command, FILE *report_stream) {
+/* Returns the exit status. REPORT_STREAM may be NULL. */
+static int run(const struct command *command, const tally_vm_options *options,
+               FILE *report_stream) {
     tally_vm *vm;
     tally_report report = TALLY_REPORT;
-    struct outcome outcome = {.file = command->file, .status = tally_vm_open(&command->vm, &vm)};
+    struct outcome outcome = {.file = command->file, .status = tally_vm_open(options, &vm)};
     if (outcome.status == TALLY_OK) {
         tally_set_collector(vm, command->collector);
+        signals_interrupt(vm);
         outcome.status = command->action == ACTION_SANDBOX ? run_guest(command, vm, &report)
                          : command->action == ACTION_BATCH ? batch_run(command, vm)
                                                            : run_trusted(command, vm);
+        signals_interrupt(NULL);
         outcome.error = tally_last_error(vm);
         outcome.exit_code = tally_exit_code(vm);
     }
-    if (can_print_outcome(command, &outcome))
+    if (signals_caught() != 0)
+        outcome = (struct outcome){
+            .file = command->file, .status = TALLY_INTERRUPTED, .signal = signals_caught()};
+    else if (can_print_outcome(command, &outcome))
         outcome_print(&outcome, stderr);
     int status = outcome_exit_status(&outcome);
-    if (report_stream != NULL && renew_report(command->report_path, report_stream))
+    if (report_stream != NULL)
         outcome_write_report(&outcome, &report, report_stream);
-    else if (report_stream != NULL)
-        status = refuse_report(command->report_path, strerror(errno));
     tally_vm_close(vm);
     return command->action == ACTION_BATCH && outcome.status == TALLY_STOPPED ? EXIT_STATUS_ERROR
                                                                               : status;
 }
 
-static bool is_same_file(const char *path, const char *other_path) {
-    struct stat one;
-    struct stat other;
-    return other_path != NULL && stat(path, &one) == 0 && stat(other_path, &other) == 0 &&
-           S_ISREG(one.st_mode) && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
-static bool is_any_file(const char *path, const char *const *others) {
-    for (; others != NULL && *others != NULL; others++)
-        if (is_same_file(path, *others))
-            return true;
-    return false;
-}
-
-/* Whether writing to PATH would destroy something that COMMAND is to read. */
-static bool is_input(const char *path, const struct command *command) {
-    return is_same_file(path, command->file) || is_any_file(path, command->files) ||
-           is_any_file(path, command->batch.tests) || is_same_file(path, command->batch.prelude) ||
-           is_same_file(path, command->batch.input);
-}
-
-static int run_and_report(const struct command *command) {
-    const char *path = command->report_path;
-    if (is_same_file(path, command->file))
-        return refuse_report(path, "it is the program");
-    int descriptor = open_report(path);
-    FILE *stream = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
+/* The report is held back until the trace has ended, as both may go to one stream. */
+static int run_and_report(const struct command *command, const tally_vm_options *options,
+                          struct destination *report) {
+    char *text = NULL;
+    size_t bytes = 0;
+    FILE *stream = open_memstream(&text, &bytes);
     if (stream == NULL)
-        return refuse_report(path, strerror(errno));
-    int status = run(command, stream);
+        return destination_fail(report, errno);
+    int status = run(command, options, stream);
     bool failed = ferror(stream) != 0;
-    return fclose(stream) != 0 || failed ? refuse_report(path, strerror(errno)) : status;
+    int error = fclose(stream) != 0 || failed ? ENOMEM : destination_write(report, text, bytes);
+    free(text);
+    return error != 0 ? destination_fail(report, error) : status;
+}
+
+static int run_to_destinations(const struct command *command) {
+    struct destinations destinations;
+    if (!destinations_open(&destinations, command))
+        return EXIT_STATUS_USAGE;
+    signals_catch();
+    int trace_error = 0;
+    tally_vm_options options = command->vm;
+    options.trace_error = &trace_error;
+    /* A mistyped command must not cost an earlier trace. The run will say what is wrong. */
+    if (destinations.trace.is_replaced && !destinations.trace.is_new && !can_start(command))
+        options.trace_path = NULL;
+    int status = command->report_path != NULL
+                     ? run_and_report(command, &options, &destinations.report)
+                     : run(command, &options, NULL);
+    if (trace_error != 0)
+        status = destination_fail(&destinations.trace, trace_error);
+    destinations_close(&destinations);
+    signals_obey();
+    return status;
 }
 
 static int perform(const struct command *command) {
@@ -153,29 +144,8 @@ static int perform(const struct command *command) {
     else if (command->action == ACTION_VERSION)
         printf("tally %s\n", tally_version());
     else
-        return command->report_path != NULL ? run_and_report(command) : run(command, NULL);
+        return run_to_destinations(command);
     return fflush(stdout) == 0 ? 0 : EXIT_STATUS_ERROR;
-}
-
-static int refuse_trace(const char *path, const char *cause) {
-    fprintf(stderr, "tally: cannot write the trace to %s: %s\n", path, cause);
-    return EXIT_STATUS_USAGE;
-}
-
-static int perform_traced(struct command *command) {
-    const char *path = command->vm.trace_path;
-    if (is_input(path, command))
-        return refuse_trace(path, "it is the program, or another input");
-    /* Opening it here tells a wrong path from any other failure to open the VM. */
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
-    if (descriptor < 0)
-        return refuse_trace(path, strerror(errno));
-    int error = 0;
-    command->vm.trace_error = &error;
-    int status = perform(command);
-    command->vm.trace_error = NULL;
-    close(descriptor);
-    return error != 0 ? refuse_trace(path, strerror(error)) : status;
 }
 
 /* A closed standard descriptor would go to the next file opened, along with the guest's output. */
@@ -197,7 +167,7 @@ int main(int argc, char **argv) {
     if (room == NULL || !fill_standard_descriptors()) {
         perror("tally");
     } else if (command_parse(&command, argc, argv, room)) {
-        status = command.vm.trace_path != NULL ? perform_traced(&command) : perform(&command);
+        status = perform(&command);
     } else {
         command_print_usage(stderr);
         status = EXIT_STATUS_USAGE;

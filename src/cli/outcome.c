@@ -3,6 +3,7 @@
 #include "command.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <unistr.h>
 
@@ -15,6 +16,8 @@ int outcome_exit_status(const struct outcome *outcome) {
         return outcome->exit_code;
     case TALLY_LIMIT:
         return EXIT_STATUS_LIMIT;
+    case TALLY_INTERRUPTED:
+        return EXIT_STATUS_SIGNAL + outcome->signal;
     case TALLY_UNREADABLE:
     case TALLY_MISUSE:
         return EXIT_STATUS_USAGE;
@@ -28,6 +31,10 @@ static bool went_wrong(const struct outcome *outcome) {
 }
 
 static const char *message_of(const struct outcome *outcome) {
+    if (outcome->signal != 0)
+        return outcome->signal == SIGINT    ? "stopped by SIGINT"
+               : outcome->signal == SIGTERM ? "stopped by SIGTERM"
+                                            : "stopped by SIGHUP";
     return outcome->error != NULL ? tally_error_message(outcome->error) : "out of memory";
 }
 

@@ -10,6 +10,7 @@ struct outcome {
     tally_status status;
     const tally_error *error; /* NULL on success, and if there was no memory for a VM */
     int exit_code;            /* of TALLY_EXITED */
+    int signal;               /* that caused TALLY_INTERRUPTED */
 };
 
 int outcome_exit_status(const struct outcome *outcome);

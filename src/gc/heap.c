@@ -2,6 +2,7 @@
 #include "gc/collector.h"
 #include "gc/trace.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -240,10 +241,10 @@ static void log_collection(const struct heap *heap, enum collection kind, size_t
                            uint64_t nanoseconds) {
     static const char *const names[] = {"minor", "middle", "full"};
     const struct collector *collector = heap->collector;
-    (void)fprintf(stderr, "gc: %s, %zuK to %zuK in %zuK of spans, %.3f ms\n", names[kind],
-                  bytes_before / KIB, heap_bytes_in_use(heap) / KIB,
+    (void)fprintf(stderr, "gc: %s, %zuK to %zuK in %zuK of spans, %" PRIu64 ".%03" PRIu64 " ms\n",
+                  names[kind], bytes_before / KIB, heap_bytes_in_use(heap) / KIB,
                   (collector->middle.footprint_bytes + collector->old.footprint_bytes) / KIB,
-                  (double)nanoseconds / 1e6);
+                  nanoseconds / 1000000, nanoseconds / 1000 % 1000);
 }
 
 void heap_collect(struct heap *heap, enum collection kind) {

@@ -1,7 +1,6 @@
 /* console.h: the REPL's share of the terminal, which the host's line editor also draws on.
  * - No output reaches the terminal while an entry is showing. The entry is erased first, and comes
- *   back when the VM next has a moment, so a burst of output draws it once.
- * - While there is an editor, what a guest writes to the standard streams cannot steer it. */
+ *   back when the VM next has a moment, so a burst of output draws it once. */
 #ifndef TALLY_IO_CONSOLE_H
 #define TALLY_IO_CONSOLE_H
 
@@ -34,9 +33,6 @@ void console_detach(struct vm *vm);
 
 /* Call before COUNT BYTES, at least one, are written to the standard STREAM. */
 void console_note_output(struct vm *vm, int stream, const uint8_t *bytes, size_t count);
-
-/* Replaces the control characters in a piece of a guest's output. */
-void console_tame(const struct vm *vm, uint8_t *bytes, size_t count);
 
 /* Delivers all output, and leaves the terminal at the start of a line. */
 void console_finish_line(struct vm *vm);

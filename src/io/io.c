@@ -59,6 +59,7 @@ value io_standard_port(struct vm *vm, int stream) {
         return object_value(vm->io->standard[stream]);
 
     uv_handle_type type = uv_guess_handle(stream);
+    vm->io->terminals[stream].is_terminal = type == UV_TTY;
     unsigned flags = stream == STDIN_FILENO ? PORT_INPUT : PORT_OUTPUT;
     if (stream == STDERR_FILENO)
         flags |= PORT_UNBUFFERED;
@@ -67,8 +68,8 @@ value io_standard_port(struct vm *vm, int stream) {
     value port = port_new_for_descriptor(vm, flags, string_from_c(&vm->heap, names[stream]));
     ROOT(&vm->heap, port);
     /* Made now, because it must be possible to say that memory has run out. */
-    if (is_failure(port) ||
-        (stream == STDERR_FILENO && !port_resize(vm, &port, OUTPUT_PIECE_BYTES)))
+    if (is_failure(port) || (stream == STDERR_FILENO &&
+                             !port_resize(vm, &port, OUTPUT_PIECE_BYTES + TERMINAL_EXTRA_BYTES)))
         return VALUE_FAILURE;
     if (vm->accounts.root->is_shut_down)
         return port;
@@ -99,20 +100,32 @@ bool io_deliver_streams_by(struct vm *vm, uint64_t deadline) {
     return is_whole;
 }
 
-int io_flush(struct vm *vm) {
-    int error = vm->io->orphaned_error;
-    vm->io->orphaned_error = 0;
+/* Keeps the first failure in *ERROR. Returns false if it would have had to block, and MAY_BLOCK is
+ * false. A peer is never waited for. */
+static bool flush_ports(struct vm *vm, bool may_block, int *error) {
+    bool is_done = true;
     LIST_EACH (at, &vm->io->descriptors) {
         struct port *port = writer_at(at);
         if (port == NULL || (port->end == 0 && port->error == 0))
             continue;
-        if (port->endpoint.descriptor->medium == MEDIUM_SOCKET) {
-            output_deliver(vm, port); /* a peer is not waited for */
-        } else {
+        bool is_delivered = output_deliver(vm, port);
+        if (port->endpoint.descriptor->medium == MEDIUM_SOCKET)
+            continue;
+        if (may_block)
             output_deliver_blocking(vm, port);
-            error = error != 0 ? error : port->error;
-            port->error = 0;
-        }
+        is_done &= is_delivered || may_block;
+        *error = *error != 0 ? *error : port->error;
+        port->error = 0;
     }
+    return is_done;
+}
+
+int io_flush(struct vm *vm) {
+    int error = vm->io->orphaned_error;
+    vm->io->orphaned_error = 0;
+    /* Files do not wait behind a stalled pipe, as the process may be killed meanwhile. */
+    if (!flush_ports(vm, false, &error))
+        flush_ports(vm, true, &error);
+    terminal_reset_colours(vm);
     return error;
 }

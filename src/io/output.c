@@ -143,6 +143,14 @@ static bool make_metered_room(struct vm *vm, value port, value *sink, size_t cou
     return made;
 }
 
+/* The number of the standard stream if PORT is one and goes to a terminal, or else 0. */
+static int terminal_of(const struct vm *vm, const struct port *port) {
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        if (port == vm->io->standard[stream] && vm->io->terminals[stream].is_terminal)
+            return stream;
+    return 0;
+}
+
 value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t count) {
     value inner = port_innermost(port);
     ROOT(&vm->heap, port);
@@ -156,18 +164,20 @@ value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t 
         relay->write(vm, relay, bytes, pass_meters(vm, port, count));
         return accounts_running_is_doomed(&vm->accounts) ? VALUE_FAILURE : VALUE_VOID;
     }
+    int terminal = terminal_of(vm, as_port(inner));
     bool grows_behind_meter = port != inner && !is_port_with(inner, PORT_DESCRIPTOR) &&
                               as_port(inner)->end + count >= port_capacity(as_port(inner));
-    if (grows_behind_meter ? !make_metered_room(vm, port, &inner, count)
-                           : !make_room(vm, &inner, count))
+    if (grows_behind_meter
+            ? !make_metered_room(vm, port, &inner, count)
+            : !make_room(vm, &inner, count + (terminal != 0 ? TERMINAL_EXTRA_BYTES : 0)))
         return VALUE_FAILURE;
     count = pass_meters(vm, port, count);
     struct port *sink = as_port(inner);
-    memcpy(port_bytes(sink) + sink->end, bytes, count);
-    if (port != inner && is_port_with(inner, PORT_DESCRIPTOR) &&
-        sink->endpoint.descriptor->is_standard)
-        console_tame(vm, port_bytes(sink) + sink->end, count);
-    sink->end += count;
+    uint8_t *end = port_bytes(sink) + sink->end;
+    if (terminal == 0)
+        memcpy(end, bytes, count);
+    sink->end +=
+        terminal == 0 ? count : terminal_copy(vm, terminal, port != inner, bytes, count, end);
     if ((sink->flags & PORT_UNBUFFERED) != 0) {
         /* Steps must not depend on where the text goes. */
         vm->heap.stepless_work += (size_t)16 * SYSTEM_CALL_WORK;

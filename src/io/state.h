@@ -3,6 +3,7 @@
 #ifndef TALLY_IO_STATE_H
 #define TALLY_IO_STATE_H
 
+#include "io/terminal.h"
 #include "object/list.h"
 
 struct io {
@@ -10,6 +11,8 @@ struct io {
     struct link watched;     /* those that the loop is polling */
     struct link lookups;     /* of host names, under way */
     struct port *standard[3];
+    struct terminal terminals[3];
+    int coloured_stream;     /* on which a guest has set a colour, or 0 */
     struct console *console; /* NULL but in the REPL */
     int orphaned_error;      /* of a write for a port that was closed before it could be raised */
 };

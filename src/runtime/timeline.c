@@ -3,15 +3,14 @@
 #include "account/pool.h"
 #include "gc/system.h"
 #include "io/descriptor.h"
+#include "runtime/destination.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define BUFFER_BYTES 16384
@@ -19,10 +18,7 @@
 /* Each figure looks at its custodian's siblings, so in a crowd only the first get theirs. */
 #define MOST_AVAILABILITY_WORK 1000000
 
-static const char opening[] = "{\"traceEvents\":[\n"
-                              "{\"ph\":\"M\",\"pid\":1,\"tid\":1,\"ts\":0,\"name\":\"process_"
-                              "name\",\"args\":{\"name\":\"tally\"}}";
-static const char closing[] = "\n]}\n";
+static const char closing[] = TIMELINE_CLOSING;
 
 #define CLOSING_BYTES (sizeof closing - 1)
 
@@ -30,7 +26,7 @@ struct timeline {
     struct observer observer;
     struct accounts *accounts;
     struct descriptor file;
-    bool is_regular;
+    bool is_own_file;
     int error;
     off_t written_bytes; /* without the closing brackets */
     uint64_t origin;
@@ -45,6 +41,10 @@ static struct timeline *timeline_of(struct observer *observer) {
 static int write_all(const struct descriptor *file, const char *bytes, size_t count) {
     while (count > 0) {
         ssize_t written = descriptor_write(file, bytes, count);
+        if (written == -EAGAIN) {
+            descriptor_await_room(file, -1); /* an inherited descriptor need not block */
+            continue;
+        }
         if (written < 0)
             return (int)-written;
         bytes += written;
@@ -66,7 +66,7 @@ static void flush(struct timeline *timeline) {
     timeline->held_bytes = 0;
     if (timeline->error != 0 || bytes == 0)
         return;
-    if (!timeline->is_regular) {
+    if (!timeline->is_own_file) {
         timeline->error = write_all(&timeline->file, timeline->buffer, bytes);
         return;
     }
@@ -220,20 +220,21 @@ int timeline_open(struct accounts *accounts, const char *path) {
     struct timeline *timeline = calloc(1, sizeof *timeline);
     if (timeline == NULL)
         return ENOMEM;
-    timeline->file.medium = MEDIUM_FILE;
-    timeline->file.number = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
-    if (timeline->file.number < 0) {
-        int error = errno;
+    int number = destination_open(path, &timeline->is_own_file);
+    if (number < 0 || (timeline->is_own_file && ftruncate(number, 0) != 0)) {
+        int error = number < 0 ? -number : errno;
+        if (number >= 0)
+            close(number);
         free(timeline);
         return error;
     }
-    struct stat status;
-    timeline->is_regular = fstat(timeline->file.number, &status) == 0 && S_ISREG(status.st_mode);
+    timeline->file.medium = MEDIUM_FILE;
+    timeline->file.number = number;
     timeline->observer = (struct observer){on_collected, on_audited, on_shutting_down};
     timeline->accounts = accounts;
     timeline->origin = system_nanoseconds();
     accounts_set_observer(accounts, &timeline->observer);
-    add(timeline, "%s", opening);
+    add(timeline, "%s", TIMELINE_OPENING);
     flush(timeline);
     return 0;
 }
@@ -244,7 +245,7 @@ int timeline_close(struct accounts *accounts) {
     struct timeline *timeline = timeline_of(accounts->observer);
     accounts_set_observer(accounts, NULL);
     add_all_charges(timeline, system_nanoseconds());
-    if (!timeline->is_regular)
+    if (!timeline->is_own_file)
         add(timeline, "%s", closing);
     flush(timeline);
     int error = close(timeline->file.number) != 0 && timeline->error == 0 ? errno : timeline->error;

@@ -221,7 +221,14 @@ class LeavingTest(TerminalTest):
         self.write("go", "")
         self.assertEqual(self.ended(), 3)
 
-    def test_so_does_a_signal(self):
+    def test_a_signal_loses_nothing_that_was_written(self):
+        self.start()
+        self.enter('(display "kept" (open-output-file "file"))')
+        self.process.send_signal(signal.SIGHUP)
+        self.assertEqual(self.ended(), -signal.SIGHUP)
+        self.assertEqual((self.folder / "file").read_text(), "kept")
+
+    def test_a_signal_restores_the_terminal(self):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         for number in signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT:
             self.start()

@@ -1,5 +1,6 @@
 #include "repl.h"
 
+#include "../signals.h"
 #include "editor.h"
 
 #include <signal.h>
@@ -35,9 +36,8 @@ static void on_fatal_signal(int number) {
 }
 
 static void catch_fatal_signals(void) {
-    static const int numbers[] = {SIGHUP,  SIGQUIT, SIGILL,  SIGTRAP,  SIGABRT, SIGBUS,
-                                  SIGFPE,  SIGUSR1, SIGSEGV, SIGUSR2,  SIGALRM, SIGTERM,
-                                  SIGXCPU, SIGSYS,  SIGPROF, SIGVTALRM};
+    static const int numbers[] = {SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS, SIGFPE,  SIGUSR1,
+                                  SIGSEGV, SIGUSR2, SIGALRM, SIGXCPU, SIGSYS, SIGPROF, SIGVTALRM};
     struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = (int)SA_RESETHAND};
     for (size_t i = 0; i < sizeof numbers / sizeof numbers[0]; i++) {
         struct sigaction before;
@@ -77,11 +77,17 @@ static bool parse_limits(void *context, char ***words, tally_sandbox_options *li
     return command_parse_limits(words, limits, room);
 }
 
+static bool should_leave(void *context) {
+    (void)context;
+    return signals_caught() != 0;
+}
+
 tally_status repl_run(const struct command *command, tally_vm *vm) {
     const char **room = NULL; /* of the latest command's grants */
     tally_repl_options options = TALLY_REPL_OPTIONS;
     options.context = (void *)&room;
     options.parse_limits = parse_limits;
+    options.should_leave = should_leave;
     if (command->vm.heap_limit_bytes == 0)
         options.heap_limit_bytes = DEFAULT_HEAP_LIMIT_BYTES;
     tally_status status = tcgetattr(STDIN_FILENO, &terminal.modes) == 0
