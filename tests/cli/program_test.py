@@ -29,11 +29,14 @@ class SourceTest(CommandTest):
 
 class EndingTest(CommandTest):
     def test_exit_statuses(self):
-        statuses = {"": 0, "#t": 0, "#f": 1, "7": 7, "-1": 255, "256": 255, "'done": 0}
+        statuses = {"": 0, "#t": 0, "#f": 1, "7": 7, "-1": 255, "256": 255, "0": 0}
+        statuses |= dict.fromkeys(["'failed", '"0"', "0.0", "(void)"], 1)
         for argument, status in statuses.items():
             for command in [[], ["sandbox"]]:
                 with self.subTest(argument=argument, command=command):
-                    self.expect(self.tally(*command, "-e", f"(exit {argument})"), status, "", "^$")
+                    for name in "exit", "emergency-exit":
+                        result = self.tally(*command, "-e", f"({name} {argument})")
+                        self.expect(result, status, "", "^$")
 
     def test_only_exit_runs_dynamic_wind_exits(self):
         program = '(dynamic-wind void (lambda () ({} 3)) (lambda () (display "out")))'

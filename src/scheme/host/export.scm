@@ -21,8 +21,7 @@
                          (%raise-stopped who custodian #f)))
                      (cons (car started) custodians))
            (%sandbox-fail who "the call was stopped"))
-          ((car outcome) (cdr outcome))
-          (else (raise (cdr outcome))))))
+          (else (%end-as-callee outcome)))))
 
 ;; A guest cannot put its export under another evaluation by making that one's custodian current.
 (define (%exporting-custodian evaluation)
@@ -35,7 +34,7 @@
     (unless service (%sandbox-fail 'sandbox-export "the exporter has been shut down"))
     (%start-call deposit (%service-parameters service) (%service-cells service)
                  (%service-seconds service)
-                 (lambda () (apply (%service-procedure service) arguments))
+                 (%as-callee (lambda () (apply (%service-procedure service) arguments)))
                  arguments)))
 
 (define (sandbox-export procedure)
@@ -59,7 +58,9 @@
 (define (%call-for-neighbour s thunk arguments)
   (let* ((maker (%sandbox-deposit s))
          (parameters (%bind-parameter '() current-custodian maker)))
-    (%finish-call 'sandbox-wrap (%start-call maker parameters #f #f thunk arguments) '())))
+    (%finish-call 'sandbox-wrap
+                  (%start-call maker parameters #f #f (%as-callee thunk) arguments)
+                  '())))
 
 (define (sandbox-wrap s procedure)
   "(sandbox-wrap sandbox procedure) A procedure that calls PROCEDURE inside SANDBOX."

@@ -15,8 +15,8 @@
   (map string-copy (%program-command-line (%current-program))))
 
 (define (%exit-status-of object)
-  (cond ((not object) 1)
-        ((not (exact-integer? object)) 0)
+  (cond ((eq? object #t) 0)
+        ((not (exact-integer? object)) 1)
         ((<= 0 object 255) object)
         ;; No failure may wrap around to success.
         ((= (modulo object 256) 0) 255)

@@ -238,12 +238,10 @@
              (%custodian-limit-time custodian #f)
              (custodian-shutdown-all custodian)))))
     (let ((outcome (and thread (%evaluation-outcome thread))))
-      (cond ((not outcome) (%raise-stopped who custodian s))
-            ((car outcome) (cdr outcome))
-            (else (raise (cdr outcome)))))))
+      (if outcome (%end-as-callee outcome) (%raise-stopped who custodian s)))))
 
 (define (%evaluate-in-sandbox who s thunk)
-  (%finish-evaluation who (%start-in-sandbox who s thunk) s))
+  (%finish-evaluation who (%start-in-sandbox who s (%as-callee thunk)) s))
 
 (define (sandbox-eval s datum)
   "(sandbox-eval sandbox datum) Evaluates DATUM in SANDBOX, and returns its values."
@@ -280,7 +278,8 @@
                                      (%sandbox-limit who options 'steps #f))))
     (%finish-evaluation
      who
-     (%start-evaluation (current-custodian) allowance (%parameters) (%evaluation-cells) thunk)
+     (%start-evaluation (current-custodian) allowance (%parameters) (%evaluation-cells)
+                        (%as-callee thunk))
      #f)))
 
 (define (sandbox-limit-error? x)

@@ -14,9 +14,10 @@
 
 ;; A winder remembers the handlers and parameters that its thunks run with.
 (define-record-type winder
-  (make-winder depth before after handlers parameters)
+  (make-winder depth callers before after handlers parameters)
   winder?
   (depth winder-depth)
+  (callers winder-callers) ; see %as-callee
   (before winder-before)
   (after winder-after)
   (handlers winder-handlers)
@@ -24,6 +25,9 @@
 
 (define (winders-depth winders)
   (if (null? winders) 0 (winder-depth (car winders))))
+
+(define (winders-callers winders)
+  (if (null? winders) '() (winder-callers (car winders))))
 
 (define (dynamic-wind before thunk after)
   "(dynamic-wind before thunk after) Call THUNK, with BEFORE on each entry and AFTER on each exit."
@@ -39,7 +43,9 @@
 (define (%call-wound before thunk after)
   (let ((outer (%winders)))
     (%set-winders!
-     (cons (make-winder (+ (winders-depth outer) 1) before after (%handlers) (%parameters)) outer))
+     (cons (make-winder (+ (winders-depth outer) 1) (winders-callers outer) before after
+                        (%handlers) (%parameters))
+           outer))
     (let ((result (thunk)))
       (%hold-off-break!)
       (%set-winders! outer)
@@ -66,8 +72,47 @@
 
 ;; What a continuation does when it was captured inside other winders than the present ones.
 (define (%rewind winders continuation result)
-  (wind-between (%winders) winders)
-  (continuation result))
+  (let ((here (winders-callers (%winders)))
+        (there (winders-callers winders)))
+    (cond ((eq? here there))
+          ((and (callers-include? here there) (%thread-watched?))
+           (%unwind-all)
+           (%end-thread (make-escape continuation result)))
+          ((and (null? here) (eq? (car there) (%enclosing-sandbox)))
+           (%fail 'error "cannot enter a call that was made on a thread of its own")))
+    (wind-between (%winders) winders)
+    (continuation result)))
+
+;;; Calls on other threads
+;; A callee is a thread whose caller waits for it. If it ran the caller's continuation itself, the
+;; caller's rest would run twice. So it ends with an escape instead, which the caller then makes.
+
+(define-record-type escape
+  (make-escape continuation result)
+  escape?
+  (continuation escape-continuation)
+  (result escape-result))
+
+;; THUNK, for a callee of the running thread's to start with. Its winders list the sandbox, or #f,
+;; of each waiting caller, innermost first. Each tail of that list is the next caller's own.
+(define (%as-callee thunk)
+  (let ((callers (cons (%enclosing-sandbox) (winders-callers (%winders)))))
+    (lambda ()
+      (%set-winders! (list (make-winder 1 callers void void '() (%parameters))))
+      (thunk))))
+
+;; Whether a continuation of this sandbox's, which has the callers OTHERS, is one of CALLERS'.
+(define (callers-include? callers others)
+  (and (pair? callers)
+       (or (and (eq? (cdr callers) others) (eq? (car callers) (%enclosing-sandbox)))
+           (callers-include? (cdr callers) others))))
+
+;; Returns, raises or escapes as a callee did. OUTCOME is (#t . result) or (#f . exception).
+(define (%end-as-callee outcome)
+  (let ((value (cdr outcome)))
+    (cond ((car outcome) value)
+          ((escape? value) ((escape-continuation value) (escape-result value)))
+          (else (raise value)))))
 
 (define (%unwind-all)
   (wind-between (%winders) '()))

@@ -4,6 +4,9 @@
   "(current-custodian [custodian]) The parameter for who manages new threads and ports.")
 (define current-custodian (%make-builtin-parameter %current-custodian))
 
+;; #f, or what to call on an exception that ends a thread for which nobody waits.
+(define %on-uncaught (%make-builtin-parameter #f))
+
 ;; The report comes before the exits, as they may never finish.
 (define (%uncaught-exception exception)
   (define (finish . ignored)
@@ -11,7 +14,10 @@
     (%unwind-all)
     (%end-thread exception))
   (unless (%thread-watched?)
-    (with-exception-handler finish (lambda () (%report-error exception (current-error-port)))))
+    (with-exception-handler finish
+                            (lambda ()
+                              (when (%on-uncaught) ((%on-uncaught) exception))
+                              (%report-error exception (current-error-port)))))
   (finish))
 
 (define (%seconds? x)
@@ -34,12 +40,14 @@
      "(call-in-nested-thread thunk [custodian]) Calls THUNK on a new thread, and ends as it does."
      (call-in-nested-thread thunk (current-custodian)))
     ((thunk custodian)
-     (let ((nested (%call-in-nested-thread thunk custodian)))
+     (unless (and (procedure? thunk) (%procedure-accepts? thunk 0))
+       (%wrong-type 'call-in-nested-thread "a procedure of no arguments" thunk))
+     (let ((nested (%call-in-nested-thread (%as-callee thunk) custodian)))
        (thread-wait nested)
        (let ((outcome (%take-thread-outcome! nested)))
-         (cond ((not outcome) (%fail 'error "call-in-nested-thread: the thread was killed"))
-               ((car outcome) (cdr outcome))
-               (else (raise (cdr outcome)))))))))
+         (if outcome
+             (%end-as-callee outcome)
+             (%fail 'error "call-in-nested-thread: the thread was killed")))))))
 
 (define (%check-failure-thunk who thunk)
   (unless (or (not thunk) (and (procedure? thunk) (%procedure-accepts? thunk 0)))
