@@ -79,7 +79,8 @@ TALLY_API tally_status tally_sandbox_define_library(tally_sandbox *sandbox, cons
  *   tidy up and return, and what it returns is ignored.
  * - The caller's exception handlers are not called. Return none, and they get the exception.
  * - A continuation cannot be used to enter or to leave it.
- * - Calls nest 100 deep. The next is TALLY_ERROR. */
+ * - Calls nest 100 deep, or until the OS thread has only 40 KiB of stack left. The next is
+ *   TALLY_ERROR. */
 typedef tally_value tally_function(tally_vm *vm, void *data, const tally_value *args, size_t count);
 
 #define TALLY_MOST_ARGUMENTS 255

@@ -58,7 +58,7 @@ static void watch_for(struct descriptor *descriptor, int events) {
         uv_poll_stop(&descriptor->poll);
     } else {
         list_append(&descriptor->vm->io->watched, &descriptor->watched);
-        uv_poll_start(&descriptor->poll, events, on_ready);
+        loop_watch(&descriptor->poll, events, on_ready);
     }
 }
 

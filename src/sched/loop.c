@@ -1,5 +1,6 @@
 #include "sched/loop.h"
 
+#include "object/list.h"
 #include "sched/meter.h"
 
 #include <errno.h>
@@ -101,6 +102,11 @@ bool loop_is_alive(const struct loop *loop) {
     return loop->is_open && uv_loop_alive(&loop->uv);
 }
 
+void loop_watch(uv_poll_t *poll, int events, uv_poll_cb callback) {
+    CONTAINER_OF(poll->loop, struct loop, uv)->has_new_watch = true;
+    uv_poll_start(poll, events, callback);
+}
+
 void loop_poll(struct loop *loop) {
     if (loop_is_alive(loop))
         uv_run(&loop->uv, UV_RUN_NOWAIT);
@@ -109,13 +115,14 @@ void loop_poll(struct loop *loop) {
 void loop_drain(struct loop *loop) {
     if (!loop->is_open)
         return;
+    loop->has_new_watch = false;
     uv_ref((uv_handle_t *)&loop->bell);
     uv_run(&loop->uv, UV_RUN_NOWAIT);
     uv_unref((uv_handle_t *)&loop->bell);
 }
 
 bool loop_is_behind(const struct loop *loop) {
-    return loop_is_alive(loop) && uv_backend_timeout(&loop->uv) == 0;
+    return loop_is_alive(loop) && (loop->has_new_watch || uv_backend_timeout(&loop->uv) == 0);
 }
 
 /* libuv may run timers before it polls, and would then block although the alarm has gone off. */

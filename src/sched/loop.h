@@ -11,8 +11,9 @@
 /* All zero at first. */
 struct loop {
     atomic_bool is_open;
-    atomic_int state; /* the futex */
-    bool was_brief;   /* its latest sleep there */
+    atomic_int state;   /* the futex */
+    bool was_brief;     /* its latest sleep there */
+    bool has_new_watch; /* since it was drained; before 1.44, libuv does not tell */
     uv_loop_t uv;
     uv_timer_t alarm;
     uv_async_t bell;
@@ -34,6 +35,9 @@ void loop_close(struct loop *loop);
 
 /* Whether any callback may yet be called. */
 bool loop_is_alive(const struct loop *loop);
+
+/* As uv_poll_start, for a handle of such a loop. */
+void loop_watch(uv_poll_t *poll, int events, uv_poll_cb callback);
 
 /* Calls the callbacks that are due, if it is alive. */
 void loop_poll(struct loop *loop);

@@ -1,6 +1,7 @@
 /* Running a VM from the host's own loop. */
 #include "support.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -158,6 +159,17 @@ static void test_a_null_vm_is_refused(void **state) {
     assert_true(tally_is_none(tally_spawn(NULL, tally_void(*state), tally_none(), NULL, 0)));
 }
 
+/* libuv aborts on closing a descriptor below 3. */
+static void test_the_loop_does_not_take_a_closed_standard_stream(void **state) {
+    int input = dup(STDIN_FILENO);
+    close(STDIN_FILENO);
+    int descriptor = tally_poll_descriptor(*state);
+    bool is_still_closed = fcntl(STDIN_FILENO, F_GETFD) < 0;
+    dup2(input, STDIN_FILENO);
+    close(input);
+    assert_true(descriptor > STDERR_FILENO && is_still_closed);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         VM_TEST(test_a_bounded_run_stops_and_goes_on),
@@ -167,6 +179,7 @@ int main(void) {
         VM_TEST(test_the_descriptor_is_readable_only_when_there_is_news),
         VM_TEST(test_a_vm_runs_on_the_hosts_loop_until_it_has_nothing_to_wait_for),
         VM_TEST(test_a_null_vm_is_refused),
+        VM_TEST(test_the_loop_does_not_take_a_closed_standard_stream),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
