@@ -207,7 +207,7 @@ bool api_read_options(void *defaults, size_t first_version_bytes, const void *gi
 
 /* source.c */
 
-/* Runs the program in SOURCE, a port or a string, whose errors give the string NAME as their file.
+/* Runs the program in the port SOURCE, whose errors give the string NAME as their file.
  * Neither is kept by anything else. */
 typedef tally_status source_runner(void *context, value source, value name);
 

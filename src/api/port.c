@@ -9,8 +9,9 @@ struct host_relay {
     void *data;
 };
 
-static void pass_on(struct vm *machine, const struct relay *relay, const void *bytes,
-                    size_t count) {
+static void pass_on(struct vm *machine, const struct relay *relay, const void *bytes, size_t count,
+                    bool is_guests) {
+    (void)is_guests;
     const struct host_relay *host = (const struct host_relay *)relay;
     tally_vm *vm = api_of(machine);
     vm->notices++;

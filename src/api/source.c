@@ -2,6 +2,7 @@
 #include "api/api.h"
 
 #include "io/io.h"
+#include "io/port.h"
 
 static tally_status refuse_path(tally_vm *vm, const char *path, int error) {
     return api_fail(vm, TALLY_UNREADABLE, "cannot read %.1000s: %s", path, strerror(error));
@@ -39,5 +40,9 @@ tally_status api_run_text(tally_vm *vm, const char *name, const char *text, size
     if (name == NULL || text == NULL)
         return api_fail(vm, TALLY_MISUSE, "a program's name and text must not be NULL");
     bytes = api_text_bytes(text, bytes);
-    return run_source(vm, string_from_utf8(api_heap(vm), text, bytes), name, run, context);
+    value buffer = object_new(api_heap(vm), TYPE_BYTEVECTOR, bytes);
+    if (!is_failure(buffer))
+        memcpy(as_bytevector(buffer)->bytes, text, bytes);
+    value port = port_new_in_memory(api_machine(vm), PORT_INPUT | PORT_TEXTUAL, buffer);
+    return run_source(vm, port, name, run, context);
 }

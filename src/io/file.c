@@ -72,12 +72,38 @@ static int make_absolute(const char *path, char name[GRANT_NAME_BYTES]) {
     return 0;
 }
 
-/* Checks PATH, and puts its name in OUT. Grants know only absolute names. */
-static value resolve(struct vm *vm, value path, bool is_absolute, char out[PATH_MAX]) {
+/* Whether a .. in PATH follows a granted link, so that removing it as text names another file. */
+static bool backs_out_of_link(struct vm *vm, unsigned kinds, char *path) {
+    bool is_link = false;
+    for (char *at = strstr(path, "/.."); at != NULL && !is_link; at = strstr(at + 1, "/..")) {
+        if (at[3] != '/' && at[3] != '\0')
+            continue;
+        char name[GRANT_NAME_BYTES];
+        *at = '\0';
+        int error = make_absolute(path, name);
+        *at = '/';
+        vm_count_work(vm, SYSTEM_CALL_WORK + (size_t)(at - path));
+        int number = error == 0 ? grant_open(vm, kinds, name, O_PATH | O_NOFOLLOW) : -error;
+        if (number < 0)
+            continue;
+        struct stat status;
+        is_link = fstat(number, &status) == 0 && S_ISLNK(status.st_mode);
+        close(number);
+    }
+    return is_link;
+}
+
+/* Checks PATH, and puts its name in OUT. That is absolute for grants of the KINDS, which know only
+ * such names, and with no KINDS at all. */
+static value resolve(struct vm *vm, value path, unsigned kinds, char out[PATH_MAX]) {
     out[0] = '\0';
     EXPECT(is_path(path), "a path: a string that is not empty and has no NUL character", path);
+    bool needs_grant = kinds != 0 && grants_apply(vm);
     int error = spell(vm, path, out) ? 0 : ENAMETOOLONG;
-    if (error == 0 && is_absolute)
+    if (error == 0 && needs_grant && backs_out_of_link(vm, kinds, out))
+        return error_raise(vm, ERROR_PERMISSION, path,
+                           "permission denied: a sandbox may not use .. after a symbolic link:");
+    if (error == 0 && (needs_grant || kinds == 0))
         error = make_absolute(out, out);
     return error == 0 ? VALUE_VOID
                       : descriptor_raise(vm, MEDIUM_FILE, "cannot use the path", error, path);
@@ -114,7 +140,7 @@ value file_open(struct vm *vm, value path, unsigned kinds) {
     enum direction direction = kinds == GRANT_WRITE ? DIRECTION_OUT : DIRECTION_IN;
     char name[PATH_MAX];
     ROOT(&vm->heap, path);
-    if (is_failure(resolve(vm, path, grants_apply(vm), name)))
+    if (is_failure(resolve(vm, path, kinds, name)))
         return VALUE_FAILURE;
     value port =
         port_new_for_descriptor(vm, direction == DIRECTION_IN ? PORT_INPUT : PORT_OUTPUT, path);
@@ -172,7 +198,7 @@ value file_exists(struct vm *vm, value path, unsigned kinds) {
     char name[PATH_MAX];
     if (has_type(path, TYPE_STRING) && string_length(path) == 0)
         return VALUE_FALSE;
-    if (is_failure(resolve(vm, path, grants_apply(vm), name)))
+    if (is_failure(resolve(vm, path, kinds, name)))
         return VALUE_FAILURE;
     struct stat status;
     if (!grants_apply(vm))
@@ -187,7 +213,7 @@ value file_exists(struct vm *vm, value path, unsigned kinds) {
 
 value file_delete(struct vm *vm, value path) {
     char name[PATH_MAX];
-    if (is_failure(resolve(vm, path, grants_apply(vm), name)))
+    if (is_failure(resolve(vm, path, GRANT_WRITE, name)))
         return VALUE_FAILURE;
     int error = 0;
     if (grants_apply(vm))
@@ -203,7 +229,7 @@ value file_delete(struct vm *vm, value path) {
 
 value file_directory_path(struct vm *vm, value path) {
     char name[PATH_MAX];
-    if (is_failure(resolve(vm, path, true, name)))
+    if (is_failure(resolve(vm, path, 0, name)))
         return VALUE_FAILURE;
     value string = string_from_c(&vm->heap, name);
     if (!is_failure(string))

@@ -151,8 +151,10 @@ static int terminal_of(const struct vm *vm, const struct port *port) {
     return 0;
 }
 
-value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t count) {
+value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t count,
+                           bool is_guests) {
     value inner = port_innermost(port);
+    is_guests |= port != inner;
     ROOT(&vm->heap, port);
     ROOT(&vm->heap, inner);
     if (is_port_with(inner, PORT_WRAPPER)) {
@@ -161,7 +163,7 @@ value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t 
     }
     if (is_port_with(inner, PORT_RELAY)) {
         const struct relay *relay = (const void *)as_bytevector(as_port(inner)->detail)->bytes;
-        relay->write(vm, relay, bytes, pass_meters(vm, port, count));
+        relay->write(vm, relay, bytes, pass_meters(vm, port, count), is_guests);
         return accounts_running_is_doomed(&vm->accounts) ? VALUE_FAILURE : VALUE_VOID;
     }
     int terminal = terminal_of(vm, as_port(inner));
@@ -176,8 +178,7 @@ value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t 
     uint8_t *end = port_bytes(sink) + sink->end;
     if (terminal == 0)
         memcpy(end, bytes, count);
-    sink->end +=
-        terminal == 0 ? count : terminal_copy(vm, terminal, port != inner, bytes, count, end);
+    sink->end += terminal == 0 ? count : terminal_copy(vm, terminal, is_guests, bytes, count, end);
     if ((sink->flags & PORT_UNBUFFERED) != 0) {
         /* Steps must not depend on where the text goes. */
         vm->heap.stepless_work += (size_t)16 * SYSTEM_CALL_WORK;

@@ -11,14 +11,15 @@
 
 #define OUTPUT_PIECE_BYTES 1024
 
-/* The slow path of output_put. */
-value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t count);
+/* The slow path of output_put. IS_GUESTS is for what has come out of a sandbox in another VM. */
+value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t count,
+                           bool is_guests);
 
 /* Writes one piece, from outside the heap. The primitive returns a failure. May collect. */
 static inline value output_put(struct vm *vm, value port, const void *bytes, size_t count) {
     struct port *sink = as_port(port);
     if (UNLIKELY(sink->end + count >= sink->room))
-        return output_put_carefully(vm, port, bytes, count);
+        return output_put_carefully(vm, port, bytes, count, false);
     memcpy(port_bytes(sink) + sink->end, bytes, count);
     sink->end += count;
     return VALUE_VOID;

@@ -56,9 +56,11 @@ struct port {
     struct endpoint endpoint; /* only a descriptor port is this long */
 };
 
-/* A relay's `detail` is a bytevector that starts with this. */
+/* A relay's `detail` is a bytevector that starts with this. IS_GUESTS says whether the bytes have
+ * come out of a sandbox. */
 struct relay {
-    void (*write)(struct vm *vm, const struct relay *relay, const void *bytes, size_t count);
+    void (*write)(struct vm *vm, const struct relay *relay, const void *bytes, size_t count,
+                  bool is_guests);
 };
 
 static inline struct port *as_port(value v) {

@@ -267,10 +267,12 @@ value isolate_relay(struct vm *vm, value isolate, value output, value errors) {
     size_t count = size_min(lease->output_end - lease->output_start, sizeof piece);
     memcpy(piece, lease->output + lease->output_start, count);
     value port = lease->is_error_output ? errors : output;
+    bool is_guests = lease->is_guests_output;
     lease_unlock(lease);
     if (count == 0)
         return wait_on_system(vm, isolate, &as_isolate(isolate)->relay);
-    if (port != VALUE_FALSE && port_is_open(port) && is_failure(output_put(vm, port, piece, count)))
+    if (port != VALUE_FALSE && port_is_open(port) &&
+        is_failure(output_put_carefully(vm, port, piece, count, is_guests)))
         return VALUE_FAILURE;
     vm_count_work(vm, count);
     lease_lock(lease);

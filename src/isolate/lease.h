@@ -60,7 +60,7 @@ struct lease {
     /* and both these. */
     char output[LEASE_OUTPUT_BYTES];
     size_t output_start, output_end;
-    bool is_error_output;
+    bool is_error_output, is_guests_output;
 
     /* The isolate's own, until it has exited. */
     struct message *setup, *outcome;

@@ -202,12 +202,14 @@ struct output_relay {
     bool is_error;
 };
 
-static void send_output(struct vm *vm, const struct relay *relay, const void *bytes, size_t count) {
+static void send_output(struct vm *vm, const struct relay *relay, const void *bytes, size_t count,
+                        bool is_guests) {
     struct lease *lease = vm->isolates->tether;
     bool is_error = ((const struct output_relay *)relay)->is_error;
     lease_lock(lease);
     while (lease->output_end != 0 && !is_judged(lease) &&
-           (lease->is_error_output != is_error || lease->output_end + count > LEASE_OUTPUT_BYTES))
+           (lease->is_error_output != is_error || lease->is_guests_output != is_guests ||
+            lease->output_end + count > LEASE_OUTPUT_BYTES))
         stall(vm, lease);
     if (!is_judged(lease) && count != 0) {
         if (lease->output_end == 0)
@@ -215,6 +217,7 @@ static void send_output(struct vm *vm, const struct relay *relay, const void *by
         memcpy(lease->output + lease->output_end, bytes, count);
         lease->output_end += count;
         lease->is_error_output = is_error;
+        lease->is_guests_output = is_guests;
     }
     lease_unlock(lease);
 }

@@ -58,6 +58,13 @@ class EscapeCodeTest(CommandTest):
         program = """(isolate-wait (make-isolate '(begin (define (f c) (display "\\x1b;c"))) 'f))"""
         self.assertEqual(self.shown("sandbox", "--allow-isolates", "-e", program), b"?c")
 
+    def test_so_is_a_guest_in_a_trusted_isolate(self):
+        program = """(isolate-wait (make-isolate '(begin (define (f c)
+                       (display "\\x7;")
+                       (sandbox-eval (make-sandbox 'output-port (current-output-port))
+                                     '(display "\\x1b;c")))) 'f))"""
+        self.assertEqual(self.shown("-e", program), b"\x07?c")
+
     def test_a_pipe_and_a_trusted_program_get_every_byte(self):
         program = writing(bytes(range(256)))
         piped = subprocess.run([TALLY, "sandbox", "-e", program], capture_output=True)

@@ -67,6 +67,15 @@ class FileTest(GrantsTest):
             },
         )
 
+    def test_backing_out_of_a_link_never_reaches_the_wrong_file(self):
+        self.write("open/inner/deep/c", "5")
+        self.link("open/jump", "inner/deep")
+        paths = ["open/jump/../a", "open/jump/./../a", "open/jump/c/../../a"]
+        routes = ["slurp", "spit", "erase", "file-exists?"]
+        expected = {f'({route} "{path}")': "denied" for route in routes for path in paths}
+        self.attempt(["--allow-read", "open", "--allow-write", "open"], expected)
+        self.assertEqual((self.folder / "open/a").read_text(), "1")
+
     def test_nothing_outside_is_reached_or_known_to_exist(self):
         paths = ["secret", "absent", "open-not/c", "open/../secret", "open/../absent", ".", "/"]
         paths += ["open/parent/secret", "open/parent/absent", "open/parent/absent/deeper"]

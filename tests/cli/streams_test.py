@@ -127,6 +127,9 @@ class TextInputTest(CommandTest):
         batch = self.tally("batch", "--input", self.write("in", b"caf\xe9\n"), program)
         self.assertRegex(json.loads(batch.stdout)["message"], cause)
 
+    def test_so_is_an_expression(self):
+        self.expect(self.tally("-e", b'(write "caf\xe9")'), 1, "", "-e:1:12: invalid UTF-8")
+
     def test_a_line_that_is_not_utf8_costs_only_its_form(self):
         text = b"(display 1)\n) caf\xe9\n\xe9\n,apropos \xe9\n(display 2)"
         result = subprocess.run([TALLY], input=text, capture_output=True)

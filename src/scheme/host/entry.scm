@@ -1,5 +1,5 @@
 ;; The procedures that the C API calls, each on a new thread of the root custodian's.
-;; A source is an input port, or a string that holds the program.
+;; A source is an input port.
 
 (define (%host-start library-directories command-line)
   (%set-custodian-top-level! (current-custodian) (%make-top-level library-directories))
@@ -17,9 +17,7 @@
 (define (%host-run source name)
   (%host-call-describing
    (lambda ()
-     (%run-source (%current-top-level)
-                  (if (string? source) (open-input-string source) source)
-                  (%freeze! name))
+     (%run-source (%current-top-level) source (%freeze! name))
      (void))))
 
 ;; C keeps the time itself.
