@@ -1,5 +1,6 @@
 /* Each way in which a run stops, and going on afterwards. */
 #include "heap_support.h"
+#include "io/port.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -35,7 +36,9 @@ static int close_vm(void **state) {
 /* A watched thread that is about to run PROGRAM, and that lasts as long as the VM. */
 static value start(struct fixture *fixture, const char *program) {
     struct heap *heap = &fixture->vm->heap;
-    value source = must(string_from_c(heap, program));
+    value text = must(object_new(heap, TYPE_BYTEVECTOR, strlen(program)));
+    memcpy(as_bytevector(text)->bytes, program, object_length(text));
+    value source = must(port_new_in_memory(fixture->vm, PORT_INPUT | PORT_TEXTUAL, text));
     ROOT(heap, source);
     value name = must(string_from_c(heap, "test"));
     value thread =
