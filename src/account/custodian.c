@@ -38,6 +38,7 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     struct custodian *custodian = as_custodian(object);
     custodian->limits = VALUE_FALSE;
     custodian->boxes = custodian->top_level = custodian->keepsake = VALUE_FALSE;
+    custodian->identities = VALUE_FALSE;
     custodian->grants = VALUE_NULL;
     custodian->tier = custodian->ranking = VALUE_FALSE;
     custodian->share.weight = custodian->share.own_weight = 1;
@@ -197,6 +198,7 @@ static void shut_down(struct accounts *accounts, struct custodian *custodian) {
     if (accounts->on_shutdown != NULL)
         accounts->on_shutdown(accounts, custodian);
     custodian->limits = custodian->boxes = custodian->top_level = VALUE_FALSE;
+    custodian->identities = VALUE_FALSE;
     custodian->ledger.box_count = 0;
     custodian->ledger.heir = custodian->parent;
     custodian->charge_bytes = 0;

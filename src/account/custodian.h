@@ -96,13 +96,14 @@ struct ledger {
 
 struct custodian {
     value header;
-    value limits;    /* the limits and requirements that measure it */
-    value boxes;     /* the contents of its custodian boxes */
-    value grants;    /* of a sandbox: see io/grant.h */
-    value top_level; /* #f, or the program or sandbox that lives here; only Scheme looks inside */
-    value tier;      /* #f for priority 0; otherwise see sched/tier.c */
-    value ranking;   /* #f until a child has been given a share; likewise */
-    value keepsake;  /* #f, or what a deposit holds */
+    value limits;     /* the limits and requirements that measure it */
+    value boxes;      /* the contents of its custodian boxes */
+    value grants;     /* of a sandbox: see io/grant.h */
+    value top_level;  /* #f, or the program or sandbox that lives here; only Scheme looks inside */
+    value tier;       /* #f for priority 0; otherwise see sched/tier.c */
+    value ranking;    /* #f until a child has been given a share; likewise */
+    value keepsake;   /* #f, or what a deposit holds */
+    value identities; /* #f, or a weak table: see builtins/identity.h */
 
     struct custodian *parent;
     struct link children, sibling;
@@ -122,7 +123,11 @@ struct custodian {
     struct custodian *sandbox; /* the nearest sandbox's custodian at or above it, or NULL */
 
     uint64_t random_state; /* of a sandbox's own stream */
-    uint64_t gensym_count; /* of a sandbox, or of the root */
+
+    /* A sandbox has its own, so that they do not depend on its neighbours. Others use the root's.
+     */
+    uint64_t gensym_count, identity_count;
+    uint64_t choice_state; /* seeds each new thread's choices among events */
 
     /* These include its descendants. */
     size_t charge_bytes, peak_bytes;

@@ -1,4 +1,4 @@
-/* equivalence.h: eqv?, equal? and the hashes that go with them (R7RS 6.1).
+/* equivalence.h: eqv? and equal? (R7RS 6.1).
  * - Nothing here collects, recurses or depends on an address.
  * - Comparing burns fuel, a unit to a word. When the fuel or the fixed stack runs out there is no
  *   verdict, and the caller hands the question to Scheme, where it can be preempted. */
@@ -27,11 +27,22 @@ static inline bool equal_is_identity(value v) {
     return type != TYPE_STRING && type != TYPE_BYTEVECTOR && type != TYPE_BOX && eqv_is_identity(v);
 }
 
+/* The parts that equal? looks at, which lie side by side. `first` is NULL for any other object. */
+static inline struct slots equal_parts(value v) {
+    if (is_pair(v))
+        return (struct slots){&as_pair(v)->car, 2};
+    if (is_vector(v))
+        return (struct slots){as_vector(v)->items, object_length(v)};
+    if (has_type(v, TYPE_BOX))
+        return (struct slots){&as_box(v)->content, 1};
+    return (struct slots){NULL, 0};
+}
+
 /* Takes its work from *FUEL and counts it. While any fuel is left, an object that holds no others
  * gets a verdict, whatever its size. */
 enum verdict equal_compare(struct vm *vm, value a, value b, int64_t *fuel);
 
-/* The same for objects that are equal?. It looks at a bounded number of V's parts. */
-uint64_t equal_hash(struct vm *vm, value v);
+/* The fuel that it takes to look at all of NUMBER. */
+size_t equal_number_words(value number);
 
 #endif

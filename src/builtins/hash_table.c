@@ -1,14 +1,21 @@
 /* hash_table.c: SRFI 69's tables, over vm/table.h.
  * - A key is looked up here unless the table has an equivalence of its own or the comparison runs
  *   out of fuel. Then kernel/hash-tables.scm picks the stored key that matches, and names its entry
- *   by that key and its hash, which stay meaningful whatever has happened to the table meanwhile.
+ *   by that key and its hash. It starts again if a change to the table has made its choice stale.
+ * - Keys get the quick hash, which is cheap however large they are, until several have the same
+ *   one. The table is then crowded, and keys get the thorough hash. Earlier entries change over
+ *   when a key with their quick hash is sought.
  * - Each change to a table is made whole by one primitive. */
 #include "builtins/arguments.h"
 #include "builtins/equivalence.h"
+#include "builtins/hash.h"
 #include "builtins/list.h"
 #include "vm/table.h"
 
 #define EXPECT_TABLE(v) EXPECT(has_type(v, TYPE_TABLE), "a hash table", v)
+
+/* This many keys with one quick hash make a table crowded when another is added. */
+#define CROWD 3
 
 struct place {
     uint32_t entry; /* TABLE_NO_ENTRY if the key is not there */
@@ -29,33 +36,81 @@ static inline bool compares_by_identity(value table, value key) {
     }
 }
 
-static bool locate_by_contents(struct vm *vm, value table, value key, struct place *place) {
-    enum table_kind kind = as_table(table)->kind;
-    if (kind == TABLE_CUSTOM || (kind == TABLE_STRING && !has_type(key, TYPE_STRING)))
-        return false;
-    *place = (struct place){TABLE_NO_ENTRY, table_hash(equal_hash(vm, key))};
-    int64_t fuel = EQUIVALENCE_FUEL;
-    for (;;) {
-        place->entry = table_next_with_hash(&vm->heap, table, place->hash, place->entry);
-        if (place->entry == TABLE_NO_ENTRY)
-            return true;
-        enum verdict verdict = equal_compare(vm, key, table_key(table, place->entry), &fuel);
-        if (verdict != VERDICT_DIFFERENT)
-            return verdict == VERDICT_SAME;
-        vm_count_work(vm, 8);
-    }
+static size_t count_with_hash(struct heap *heap, value table, uint32_t hash) {
+    size_t count = 0;
+    uint32_t entry = TABLE_NO_ENTRY;
+    while ((entry = table_next_with_hash(heap, table, hash, entry)) != TABLE_NO_ENTRY)
+        count++;
+    return count;
 }
 
-/* False if this is a case for Scheme. */
-static inline bool locate(struct vm *vm, value table, value key, struct place *place) {
-    if (!compares_by_identity(table, key))
-        return locate_by_contents(vm, table, key, place);
-    *place =
-        (struct place){table_find(&vm->heap, table, key, TABLE_HASH_IDENTITY), TABLE_HASH_IDENTITY};
+/* Gives the thorough hash to the entries that have HASH in the root TABLE. May collect. */
+static bool thin_out(struct vm *vm, const value *table, uint32_t hash) {
+    uint32_t kept = TABLE_NO_ENTRY, entry;
+    while ((entry = table_next_with_hash(&vm->heap, *table, hash, kept)) != TABLE_NO_ENTRY) {
+        uint64_t bits;
+        if (!hash_thoroughly(vm, table_key(*table, entry), &bits))
+            return false;
+        if (table_hash(bits) == hash)
+            kept = entry;
+        else
+            table_change_hash(*table, entry, table_hash(bits));
+    }
     return true;
 }
 
-static value retry_in_scheme(struct vm *vm, enum hook hook, const value *args, size_t count) {
+/* The rest take ARGS that start with a table and a key. Finding the key's hash may collect, and is
+ * false if refused memory. */
+static inline bool find_hash(struct vm *vm, const value *args, bool may_add, uint32_t *hash) {
+    struct quick_hash quick = hash_quickly(vm, args[1]);
+    *hash = table_hash(quick.bits);
+    if (LIKELY(quick.is_thorough))
+        return true;
+    if (may_add && count_with_hash(&vm->heap, args[0], *hash) >= CROWD)
+        as_table(args[0])->is_crowded = true;
+    if (!as_table(args[0])->is_crowded)
+        return true;
+    uint64_t bits;
+    if (!thin_out(vm, args, *hash) || !hash_thoroughly(vm, args[1], &bits))
+        return false;
+    *hash = table_hash(bits);
+    return true;
+}
+
+enum search { SEARCH_DONE, SEARCH_FOR_SCHEME, SEARCH_REFUSED };
+
+static enum search locate_by_contents(struct vm *vm, const value *args, bool may_add,
+                                      struct place *place) {
+    enum table_kind kind = as_table(args[0])->kind;
+    if (kind == TABLE_CUSTOM || (kind == TABLE_STRING && !has_type(args[1], TYPE_STRING)))
+        return SEARCH_FOR_SCHEME;
+    if (!find_hash(vm, args, may_add, &place->hash))
+        return SEARCH_REFUSED;
+    value table = args[0], key = args[1];
+    int64_t fuel = EQUIVALENCE_FUEL;
+    for (place->entry = TABLE_NO_ENTRY;; vm_count_work(vm, 8)) {
+        place->entry = table_next_with_hash(&vm->heap, table, place->hash, place->entry);
+        if (place->entry == TABLE_NO_ENTRY)
+            return SEARCH_DONE;
+        enum verdict verdict = equal_compare(vm, key, table_key(table, place->entry), &fuel);
+        if (verdict != VERDICT_DIFFERENT)
+            return verdict == VERDICT_SAME ? SEARCH_DONE : SEARCH_FOR_SCHEME;
+    }
+}
+
+static inline enum search locate(struct vm *vm, const value *args, bool may_add,
+                                 struct place *place) {
+    if (!compares_by_identity(args[0], args[1]))
+        return locate_by_contents(vm, args, may_add, place);
+    *place = (struct place){table_find(&vm->heap, args[0], args[1], TABLE_HASH_IDENTITY),
+                            TABLE_HASH_IDENTITY};
+    return SEARCH_DONE;
+}
+
+static value give_up(struct vm *vm, enum search search, enum hook hook, const value *args,
+                     size_t count) {
+    if (search == SEARCH_REFUSED)
+        return VALUE_FAILURE;
     if (as_table(args[0])->kind == TABLE_STRING)
         EXPECT_STRING(args[1]);
     return vm_tail_call(vm, vm_hook(vm, hook), args, count);
@@ -120,8 +175,9 @@ PRIMITIVE(prim_hash_table_ref, "hash-table-ref", TAIL_ARITY(2, 4), CAP_NONE,
     for (size_t i = 2; i < count; i++)
         EXPECT_PROCEDURE(args[i]);
     struct place place;
-    if (!locate(vm, args[0], args[1], &place))
-        return retry_in_scheme(vm, HOOK_TABLE_REF, args, count);
+    enum search search = locate(vm, args, false, &place);
+    if (search != SEARCH_DONE)
+        return give_up(vm, search, HOOK_TABLE_REF, args, count);
     if (place.entry == TABLE_NO_ENTRY)
         return count > 2 ? vm_tail_call(vm, args[2], args, 0)
                          : error_raise(vm, ERROR_GENERAL, args[1], "no value for the key");
@@ -133,8 +189,9 @@ PRIMITIVE(prim_hash_table_ref_default, "hash-table-ref/default", TAIL_ARITY(3, 3
           "(hash-table-ref/default table key default) The value for KEY, or else DEFAULT.") {
     EXPECT_TABLE(args[0]);
     struct place place;
-    if (!locate(vm, args[0], args[1], &place))
-        return retry_in_scheme(vm, HOOK_TABLE_REF_DEFAULT, args, count);
+    enum search search = locate(vm, args, false, &place);
+    if (search != SEARCH_DONE)
+        return give_up(vm, search, HOOK_TABLE_REF_DEFAULT, args, count);
     return place.entry == TABLE_NO_ENTRY ? args[2] : table_datum(args[0], place.entry);
 }
 
@@ -142,8 +199,9 @@ PRIMITIVE(prim_hash_table_exists, "hash-table-exists?", TAIL_ARITY(2, 2), CAP_NO
           "(hash-table-exists? table key) Whether TABLE has a value for KEY.") {
     EXPECT_TABLE(args[0]);
     struct place place;
-    if (!locate(vm, args[0], args[1], &place))
-        return retry_in_scheme(vm, HOOK_TABLE_EXISTS, args, count);
+    enum search search = locate(vm, args, false, &place);
+    if (search != SEARCH_DONE)
+        return give_up(vm, search, HOOK_TABLE_EXISTS, args, count);
     return boolean_of(place.entry != TABLE_NO_ENTRY);
 }
 
@@ -152,8 +210,9 @@ PRIMITIVE(prim_hash_table_set, "hash-table-set!", TAIL_ARITY(3, 3), CAP_NONE,
     EXPECT_TABLE(args[0]);
     EXPECT_MUTABLE(args[0]);
     struct place place;
-    if (!locate(vm, args[0], args[1], &place))
-        return retry_in_scheme(vm, HOOK_TABLE_SET, args, count);
+    enum search search = locate(vm, args, true, &place);
+    if (search != SEARCH_DONE)
+        return give_up(vm, search, HOOK_TABLE_SET, args, count);
     return table_put(&vm->heap, args[0], place.entry, args[1], args[2], place.hash);
 }
 
@@ -162,8 +221,9 @@ PRIMITIVE(prim_hash_table_delete, "hash-table-delete!", TAIL_ARITY(2, 2), CAP_NO
     EXPECT_TABLE(args[0]);
     EXPECT_MUTABLE(args[0]);
     struct place place;
-    if (!locate(vm, args[0], args[1], &place))
-        return retry_in_scheme(vm, HOOK_TABLE_DELETE, args, count);
+    enum search search = locate(vm, args, false, &place);
+    if (search != SEARCH_DONE)
+        return give_up(vm, search, HOOK_TABLE_DELETE, args, count);
     return table_remove(&vm->heap, args[0], place.entry);
 }
 
@@ -239,16 +299,22 @@ PRIMITIVE(prim_hash_table_snapshot, "%hash-table-snapshot", ARITY(1, 1), CAP_NON
     return snapshot;
 }
 
-/* The rest are for the cases that Scheme decides. A hash code is a table_hash, as a fixnum. */
+/* The rest are for the cases that Scheme decides. A hash code is a fixnum: a table_hash, and above
+ * that a bit for whether the table was crowded. */
 
 static uint32_t hash_of_code(const value *args) {
     return (uint32_t)fixnum_value(args[1]);
 }
 
-PRIMITIVE(
-    prim_hash_table_code, "%hash-table-code", ARITY(1, 1), CAP_NONE,
-    "(%hash-table-code object) The hash code for a key, or for a custom hash function's result.") {
-    return fixnum_of(table_hash(equal_hash(vm, args[0])));
+static value code_of_hash(value table, uint32_t hash) {
+    return fixnum_of((int64_t)as_table(table)->is_crowded << 32 | hash);
+}
+
+PRIMITIVE(prim_hash_table_code, "%hash-table-code", ARITY(2, 2), CAP_NONE,
+          "(%hash-table-code table object) The hash code for a key, or for a custom hash "
+          "function's result.") {
+    uint32_t hash;
+    return find_hash(vm, args, false, &hash) ? code_of_hash(args[0], hash) : VALUE_FAILURE;
 }
 
 PRIMITIVE(prim_hash_table_is_custom, "%hash-table-custom?", ARITY(1, 1), CAP_NONE,
@@ -257,11 +323,12 @@ PRIMITIVE(prim_hash_table_is_custom, "%hash-table-custom?", ARITY(1, 1), CAP_NON
 }
 
 PRIMITIVE(prim_hash_table_candidates, "%hash-table-candidates", ARITY(2, 2), CAP_NONE,
-          "(%hash-table-candidates table code) A list of the keys that have CODE.") {
+          "(%hash-table-candidates table code) A list of the keys that have CODE, newest first; or "
+          "#f if CODE is stale.") {
+    if (args[1] != code_of_hash(args[0], hash_of_code(args)))
+        return VALUE_FALSE;
     uint32_t hash = hash_of_code(args), entry = TABLE_NO_ENTRY;
-    size_t length = 0;
-    while ((entry = table_next_with_hash(&vm->heap, args[0], hash, entry)) != TABLE_NO_ENTRY)
-        length++;
+    size_t length = count_with_hash(&vm->heap, args[0], hash);
     vm_count_work(vm, 8 * length);
     value keys = list_new(&vm->heap, length, VALUE_NULL);
     for (value to = keys; is_pair(to);) {
@@ -279,13 +346,35 @@ PRIMITIVE(
 }
 
 PRIMITIVE(prim_hash_table_set_stored, "%hash-table-set-stored!", ARITY(4, 4), CAP_NONE,
-          "(%hash-table-set-stored! table code key value) Set or add that very KEY.") {
+          "(%hash-table-set-stored! table code key value) Set that very KEY; #f if it has gone.") {
     uint32_t entry = table_find(&vm->heap, args[0], args[2], hash_of_code(args));
-    return table_put(&vm->heap, args[0], entry, args[2], args[3], hash_of_code(args));
+    return entry == TABLE_NO_ENTRY
+               ? VALUE_FALSE
+               : table_put(&vm->heap, args[0], entry, args[2], args[3], hash_of_code(args));
+}
+
+/* Whether each key that has the code in ARGS is among CANDIDATES, an earlier list of them. */
+static bool has_only(struct vm *vm, const value *args, value candidates) {
+    uint32_t hash = hash_of_code(args), entry = TABLE_NO_ENTRY;
+    while ((entry = table_next_with_hash(&vm->heap, args[0], hash, entry)) != TABLE_NO_ENTRY) {
+        while (is_pair(candidates) && car(candidates) != table_key(args[0], entry))
+            candidates = cdr(candidates);
+        if (!is_pair(candidates))
+            return false;
+    }
+    return args[1] == code_of_hash(args[0], hash);
+}
+
+PRIMITIVE(prim_hash_table_add, "%hash-table-add!", ARITY(5, 5), CAP_NONE,
+          "(%hash-table-add! table code key value candidates) Add KEY, which is none of "
+          "CANDIDATES; #f if there are others by now.") {
+    return has_only(vm, args, args[4])
+               ? table_put(&vm->heap, args[0], TABLE_NO_ENTRY, args[2], args[3], hash_of_code(args))
+               : VALUE_FALSE;
 }
 
 PRIMITIVE(prim_hash_table_delete_stored, "%hash-table-delete-stored!", ARITY(3, 3), CAP_NONE,
-          "(%hash-table-delete-stored! table code key) Remove that very KEY.") {
-    return table_remove(&vm->heap, args[0],
-                        table_find(&vm->heap, args[0], args[2], hash_of_code(args)));
+          "(%hash-table-delete-stored! table code key) Remove that very KEY; #f if it has gone.") {
+    uint32_t entry = table_find(&vm->heap, args[0], args[2], hash_of_code(args));
+    return entry == TABLE_NO_ENTRY ? VALUE_FALSE : table_remove(&vm->heap, args[0], entry);
 }

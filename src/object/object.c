@@ -9,7 +9,7 @@ const struct layout object_layouts[TYPE_COUNT] = {
     [TYPE_VECTOR] = {"vector", .tag = TAG_VECTOR, VALUE_TAIL},
     [TYPE_BOX] = {"box", .value_fields = 1},
     [TYPE_RECORD] = {"record", .tag = TAG_RECORD, .value_fields = 1, VALUE_TAIL},
-    [TYPE_RECORD_TYPE] = {"record-type", .value_fields = 2},
+    [TYPE_RECORD_TYPE] = {"record-type", .value_fields = 2, VALUE_TAIL},
     [TYPE_VALUES] = {"values", VALUE_TAIL},
     [TYPE_ERROR] = {"error", .value_fields = 4},
 
@@ -35,7 +35,7 @@ const struct layout object_layouts[TYPE_COUNT] = {
     [TYPE_EPHEMERON] = {"ephemeron", .value_fields = 2, .weak_fields = 2, .raw_bytes = 16},
     [TYPE_WILL] = {"will", .value_fields = 5, .weak_fields = 1, .raw_bytes = 16},
     [TYPE_CACHE_BOX] = {"cache-box", .value_fields = 1, .weak_fields = 1, .raw_bytes = 32},
-    [TYPE_CUSTODIAN] = {"custodian", .value_fields = 7, BYTE_TAIL},
+    [TYPE_CUSTODIAN] = {"custodian", .value_fields = 8, BYTE_TAIL},
     [TYPE_BOND] = {"exported-call", .value_fields = 1, BYTE_TAIL},
 
     [TYPE_THREAD] = {"thread", .value_fields = 18, BYTE_TAIL},

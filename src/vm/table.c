@@ -164,6 +164,7 @@ value table_copy(struct heap *heap, value table) {
         return copy;
     as_table(copy)->equivalence = as_table(table)->equivalence;
     as_table(copy)->hash_function = as_table(table)->hash_function;
+    as_table(copy)->is_crowded = as_table(table)->is_crowded;
     return as_table(table)->count == 0 ? copy : rebuild(heap, copy, table);
 }
 
@@ -209,6 +210,25 @@ uint32_t table_next_with_hash(struct heap *heap, value table, uint32_t hash, uin
         entry = links[entry].next;
     count_probes(heap, probes);
     return entry;
+}
+
+static inline void unlink_entry(struct table *table, uint32_t entry) {
+    struct chain_link *links = links_of(table);
+    uint32_t *from = bucket_of(table, links[entry].hash);
+    while (*from != entry)
+        from = &links[*from].next;
+    *from = links[entry].next;
+}
+
+void table_change_hash(value table, uint32_t entry, uint32_t hash) {
+    struct table *self = as_table(table);
+    unlink_entry(self, entry);
+    struct chain_link *links = links_of(self);
+    uint32_t *from = bucket_of(self, hash);
+    while (*from != TABLE_NO_ENTRY && *from > entry)
+        from = &links[*from].next;
+    links[entry] = (struct chain_link){hash, *from};
+    *from = entry;
 }
 
 value table_get(struct heap *heap, value table, value key) {
@@ -275,11 +295,7 @@ value table_remove(struct heap *heap, value table, uint32_t entry) {
     if (entry == TABLE_NO_ENTRY)
         return VALUE_VOID;
     struct table *self = as_table(table);
-    struct chain_link *links = links_of(self);
-    uint32_t *from = bucket_of(self, links[entry].hash);
-    while (*from != entry)
-        from = &links[*from].next;
-    *from = links[entry].next;
+    unlink_entry(self, entry);
     slots_of(self, entry)[0] = slots_of(self, entry)[1] = VALUE_ABSENT;
     self->count--;
     bool sparse = self->capacity >= SHRINKABLE_CAPACITY && self->count < self->capacity / 8;

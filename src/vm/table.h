@@ -26,6 +26,7 @@ struct table {
     uint32_t capacity;                        /* 0, or a power of two */
     uint32_t used, count;                     /* entries with and without the deleted ones */
     enum table_kind kind;
+    bool is_crowded; /* for the caller that supplies the hashes */
 };
 
 static inline struct table *as_table(value v) {
@@ -63,6 +64,9 @@ uint32_t table_find(struct heap *heap, value table, value key, uint32_t hash);
 
 /* The next entry that has HASH, a table_hash, after PREVIOUS. Start from TABLE_NO_ENTRY. */
 uint32_t table_next_with_hash(struct heap *heap, value table, uint32_t hash, uint32_t previous);
+
+/* Gives ENTRY, which was added with a table_hash, another. */
+void table_change_hash(value table, uint32_t entry, uint32_t hash);
 
 /* VALUE_ABSENT if the entry is deleted or dead. */
 static inline value table_key(value table, uint32_t entry) {

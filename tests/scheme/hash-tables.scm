@@ -142,4 +142,44 @@
                   (lambda (table) (hash-table-update!/default table 1 - 0))
                   (lambda (table) (hash-table-merge! (make-hash-table) table)))))
 
+(define-record-type node (make-node) node?)
+
+(test "a table that its keys crowd finds the earlier ones and the later"
+  (let* ((table (make-hash-table)) (nodes (list-tabulate 12 (lambda (i) (make-node)))))
+    (for-each (lambda (node i) (hash-table-set! table (list node) i)) nodes (iota 12))
+    (hash-table-delete! table (list (car nodes)))
+    (collect-garbage)
+    (for-each (lambda (table)
+                (check-equal (map (cut hash-table-ref/default table <> #f) (map list nodes))
+                             (cons #f (iota 11 1))))
+              (list table (hash-table-copy table)))
+    (check-equal (hash-table-values table) (iota 11 1))))
+
+(test "a string hashes by its characters, however it is stored"
+  (let ((wide (string-copy "λ, and then some more")))
+    (string-set! wide 0 #\l)
+    (check-equal (hash wide) (hash "l, and then some more")))
+  (check (not (= (hash "\x141;") (hash "\x241;")))))
+
+(test "an object has one hash in every sandbox"
+  (let* ((sandbox (make-sandbox)) (pair (list (make-node))))
+    (sandbox-define! sandbox 'pair pair)
+    (let ((hashes (sandbox-eval sandbox '(list (hash pair) (hash-by-identity pair)))))
+      (sandbox-kill sandbox)
+      (collect-garbage)
+      (check-equal (list (hash pair) (hash-by-identity pair)) hashes))))
+
+(test "a key that is added while keys are being compared is not added twice"
+  (letrec* ((busy #f)
+            (table (make-hash-table (lambda (a b)
+                                      (when busy
+                                        (set! busy #f)
+                                        (hash-table-set! table (string #\b) 'inner))
+                                      (string=? a b))
+                                    string-length)))
+    (hash-table-set! table "a" 1)
+    (set! busy #t)
+    (hash-table-set! table "b" 'outer)
+    (check-equal (hash-table->alist table) '(("a" . 1) ("b" . outer)))))
+
 (finish)

@@ -13,9 +13,16 @@
                     same?
                     hasher))
 
-;; Adding zero takes the sign from -0.0.
+;; The same object for all reals that are =: a flonum if there is one. Adding zero takes the sign
+;; from -0.0.
+(define (%canonical-real x)
+  (let ((nearest (+ (inexact x) 0.0)))
+    (if (= nearest x) nearest x)))
+
 (define (%numeric-hash number . bound)
-  (apply hash (+ (inexact (real-part number)) 0.0) bound))
+  (apply hash
+         (cons (%canonical-real (real-part number)) (%canonical-real (imag-part number)))
+         bound))
 
 (define (%char-ci-hash char . bound)
   (apply hash (char-foldcase char) bound))
@@ -114,12 +121,15 @@
   table)
 
 ;; The primitives come to the rest, with their arguments checked, when they cannot place a key.
+;; Other threads may change the table while keys are compared. A choice that has gone stale is
+;; made again, so each operation takes effect at one instant.
 
 ;; For a hash function that insists on being given a bound.
 (define %hash-bound 4294967291)
 
 (define (%table-key-code table key)
   (%hash-table-code
+   table
    (if (%hash-table-custom? table)
        (let* ((hasher (%hash-table-hash-function table))
               (result (if (%procedure-accepts? hasher 1) (hasher key) (hasher key %hash-bound))))
@@ -128,14 +138,22 @@
          result)
        key)))
 
-;; A list that starts with the stored key that is the same as KEY, or #f.
-(define (%table-match table code key)
-  (%member key (%hash-table-candidates table code) (%hash-table-equivalence-function table)))
+;; Calls RECEIVE on KEY's code, the keys that have it, and their tail from the one that is the same
+;; as KEY, or #f.
+(define (%table-search table key receive)
+  (let* ((code (%table-key-code table key))
+         (candidates (%hash-table-candidates table code)))
+    (if candidates
+        (receive code candidates (%member key candidates (%hash-table-equivalence-function table)))
+        (%table-search table key receive))))
 
 (define (%table-ref/default table key default)
-  (let* ((code (%table-key-code table key))
-         (match (%table-match table code key)))
-    (if match (%hash-table-ref-stored table code (car match) default) default)))
+  (%table-search table key
+    (lambda (code candidates match)
+      (if match
+          (let ((value (%hash-table-ref-stored table code (car match) %no-table-value)))
+            (if (eq? value %no-table-value) (%table-ref/default table key default) value))
+          default))))
 
 (define (%table-ref table key . handlers)
   (let ((value (%table-ref/default table key %no-table-value)))
@@ -145,14 +163,18 @@
           (else value))))
 
 (define (%table-exists? table key)
-  (and (%table-match table (%table-key-code table key) key) #t))
+  (%table-search table key (lambda (code candidates match) (and match #t))))
 
 (define (%table-set! table key value)
-  (let* ((code (%table-key-code table key))
-         (match (%table-match table code key)))
-    (%hash-table-set-stored! table code (if match (car match) key) value)))
+  (%table-search table key
+    (lambda (code candidates match)
+      (or (if match
+              (%hash-table-set-stored! table code (car match) value)
+              (%hash-table-add! table code key value candidates))
+          (%table-set! table key value)))))
 
 (define (%table-delete! table key)
-  (let* ((code (%table-key-code table key))
-         (match (%table-match table code key)))
-    (when match (%hash-table-delete-stored! table code (car match)))))
+  (%table-search table key
+    (lambda (code candidates match)
+      (when match
+        (or (%hash-table-delete-stored! table code (car match)) (%table-delete! table key))))))

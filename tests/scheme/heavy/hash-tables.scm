@@ -83,4 +83,51 @@
     (check (< (- (memory-in-use) before) 500000))
     (check-equal (hash-table->alist table) '((0 . 0)))))
 
+(define-record-type node (make-node) node?)
+
+(define (nest depth x)
+  (if (= depth 0) x (list (nest (- depth 1) x) 0)))
+
+(test "steps grow in proportion to the keys, whatever tells them apart"
+  (define (fills? make-table make-key count steps-each)
+    (let ((table (make-table)) (keys (list-tabulate count make-key)))
+      (guard (e ((sandbox-limit-error? e) #f))
+        (call-under-limits (lambda ()
+                             (for-each (lambda (key) (hash-table-set! table key key)) keys)
+                             (and (every (lambda (key) (eq? (hash-table-ref table key) key)) keys)
+                                  (= (hash-table-size table) count)))
+                           'steps (* count steps-each)))))
+  (define (numeric) (make-hash-table =))
+  (define (custom same? hasher) (lambda () (make-hash-table (lambda (a b) (same? a b)) hasher)))
+  (check (fills? numeric (lambda (i) (+ (expt 10 30) i)) 3000 200))
+  (check (fills? numeric (lambda (i) (+ 1 (/ i (expt 10 30)))) 3000 200))
+  (check (fills? numeric (lambda (i) (make-rectangular 1. i)) 3000 200))
+  (check (fills? (custom eq? hash-by-identity) list 3000 200))
+  (for-each (lambda (make-table)
+              (check (fills? make-table (lambda (i) (list (make-node))) 3000 200))
+              (check (fills? make-table (lambda (i) (vector (lambda () i))) 3000 200))
+              (check (fills? make-table (lambda (i) (cons (make-string 9000 #\a) i)) 1000 1500))
+              (check (fills? make-table (lambda (i) (cons (make-bytevector 9000) i)) 1000 1500))
+              (check (fills? make-table (lambda (i) (cons (make-vector 2000) i)) 1000 2000))
+              (check (fills? make-table (lambda (i) (append (iota 1000) (list i))) 1000 2000))
+              (check (fills? make-table (lambda (i) (nest 600 i)) 1000 2000)))
+            (list make-hash-table (custom equal? hash))))
+
+(test "keys that unfold without end, or nearly, hash alike when they are equal"
+  (define (doubled depth)
+    (if (= depth 0) '() (let ((half (doubled (- depth 1)))) (cons half half))))
+  (define (loop-through-car) (let ((x (list 0 1))) (set-car! x x) x))
+  (check-equal (hash (doubled 90)) (hash (cons (doubled 89) (doubled 89))))
+  (check-equal (hash (loop-through-car)) (hash (list (loop-through-car) 1))))
+
+(test "a guest's hashes do not depend on its neighbours, and it pays for them"
+  (define (hashes)
+    (sandbox-eval (make-sandbox) '(map hash-by-identity (list (list 1) car (box 1)))))
+  (define (outcome hasher)
+    (guard (e ((sandbox-limit-error? e) (sandbox-limit-error-reason e)))
+      (sandbox-eval (make-sandbox 'memory 4000000)
+                    `(let ((kept (map list (iota 60000)))) (for-each ,hasher kept) (length kept)))))
+  (check-equal (hashes) (hashes))
+  (check-equal (map outcome '(hash hash-by-identity)) '(60000 memory-limit)))
+
 (finish)
