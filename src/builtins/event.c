@@ -66,6 +66,11 @@ PRIMITIVE(prim_evt_wrapped, "%evt-wrapped", ARITY(1, 1), CAP_NONE,
     return as_event(args[0])->subject;
 }
 
+PRIMITIVE(prim_draw_choice, "%draw-choice", ARITY(1, 1), CAP_NONE,
+          "(%draw-choice count) An integer below COUNT, for shuffling events.") {
+    return fixnum_of((int64_t)event_draw(vm, (size_t)fixnum_value(args[0])));
+}
+
 PRIMITIVE(prim_choose_evt, "%choose-evt", ARITY(2, 2), CAP_NONE,
           "(%choose-evt choices deadline) Commits one of the base events after the #f in the "
           "vector CHOICES, and puts its index there. DEADLINE is #f, 0 or from %time-after.") {

@@ -1,5 +1,6 @@
 #include "sched/event.h"
 
+#include "object/splitmix.h"
 #include "sched/channel.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
@@ -127,10 +128,8 @@ static struct attempt try_event(struct vm *vm, value event) {
     }
 }
 
-/* A number below COUNT. A plain rotation could keep step with the program, and starve an event. */
-static size_t draw(struct thread *thread, size_t count) {
-    thread->choice_seed = thread->choice_seed * 1664525U + 1013904223U;
-    return (size_t)((uint64_t)thread->choice_seed * count >> 32);
+size_t event_draw(struct vm *vm, size_t count) {
+    return (size_t)((splitmix_next(&thread_running(vm)->choice_state) >> 32) * count >> 32);
 }
 
 /* Tries each event, and plans how to wait for those that are not ready. They join their queues only
@@ -139,9 +138,7 @@ static value try_all(struct vm *vm, value choices, bool may_wait, uint64_t *dead
     struct thread *self = thread_running(vm);
     value *items = as_vector(choices)->items;
     size_t count = object_length(choices) - 1;
-    size_t index = draw(self, count);
-    for (size_t tried = 0; tried < count; tried++) {
-        index = index == count ? 1 : index + 1;
+    for (size_t index = 1; index <= count; index++) {
         struct attempt attempt = try_event(vm, items[index]);
         if (attempt.result != VALUE_ABSENT) {
             items[0] = fixnum_of((int64_t)index);

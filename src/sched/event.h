@@ -1,7 +1,7 @@
 /* event.h: what `sync` accepts, and the choice of one among them.
  * - Choices and wrappers are taken apart in Scheme. Here every event is a base event.
- * - Exactly one event is committed, or none. Which one depends on no address and no other thread's
- *   history, and none that stays ready is passed over for ever. */
+ * - Exactly one event is committed, or none: the first that is ready. `sync` shuffles them, by
+ *   draws that depend on no address and on nothing outside the thread's sandbox. */
 #ifndef TALLY_SCHED_EVENT_H
 #define TALLY_SCHED_EVENT_H
 
@@ -51,6 +51,9 @@ static inline bool event_has_kind(value v, enum event_kind kind) {
 value event_new(struct heap *heap, enum event_kind kind, value subject, value datum);
 
 bool is_event(const struct vm *vm, value v);
+
+/* A pseudo-random number below COUNT, from the running thread's stream. */
+size_t event_draw(struct vm *vm, size_t count);
 
 /* CHOICES is a vector of #f and then base events. Commits one, puts its index in place of the #f,
  * and returns its result; or returns #f once DEADLINE has come. For a primitive to return, as it

@@ -1,5 +1,6 @@
 #include "sched/thread.h"
 
+#include "object/splitmix.h"
 #include "sched/fair.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
@@ -34,7 +35,9 @@ void thread_restart(struct vm *vm, value object, struct custodian *custodian, va
                     value call) {
     struct thread *thread = as_thread(object);
     thread->ending = STOP_NONE;
-    thread->choice_seed = 0;
+    /* Threads that each choose once must not all choose alike. */
+    struct custodian *family = custodian->sandbox != NULL ? custodian->sandbox : vm->accounts.root;
+    thread->choice_state = splitmix_next(&family->choice_state);
     thread->is_watched = thread->has_break = thread->was_abandoned = thread->is_shielded = false;
     fiber_init(vm, &thread->fiber, call, parameters, vm->fiber != NULL);
     thread->custodian = custodian;

@@ -42,8 +42,8 @@ struct thread {
     struct link ready;           /* in its custodian's share, while it is READY */
     struct custodian *custodian; /* NULL once it is dead */
     struct waiter waiter;
+    uint64_t choice_state; /* see event_draw */
     uint32_t waiter_count;
-    uint32_t choice_seed;
     enum thread_state state;
     enum stop ending;
     bool is_watched;

@@ -107,4 +107,13 @@
   (poll-after-limit (lambda (c t) (custodian-shutdown-evt c)))
   (poll-after-limit (lambda (c t) t)))
 
+(test "ready events are equally likely, wherever the idle ones stand and however new the thread"
+  (define (tagged n) (wrap-evt always-evt (lambda (e) n)))
+  (define (choose)
+    (sync (tagged 0) never-evt never-evt never-evt (choice-evt (tagged 1) (tagged 2)) never-evt))
+  (for-each (lambda (run)
+              (let ((wins (list-tabulate 300 (lambda (i) (run choose)))))
+                (check (every (lambda (n) (< 70 (count (cut = n <>) wins) 130)) '(0 1 2)))))
+            (list (lambda (thunk) (thunk)) call-in-nested-thread)))
+
 (finish)

@@ -269,4 +269,15 @@
 (test "there is a processor"
   (check (>= (processor-count) 1)))
 
+(test "a guest and its isolates draw different numbers, the same in every run"
+  (define (draws)
+    (sandbox-eval (make-sandbox 'allow-isolates #t)
+                  '(let ((draw (lambda ()
+                                 (isolate-wait
+                                  (make-isolate '(begin (define (main channel) (random))) 'main)))))
+                     (list (random) (draw) (draw) (random)))))
+  (let ((first (draws)))
+    (check-equal (length (delete-duplicates first)) 4)
+    (check-equal (draws) first)))
+
 (finish)

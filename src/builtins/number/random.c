@@ -1,20 +1,15 @@
-/* random.c: pseudo-random numbers, from the SplitMix generator (Steele, Lea and Flood, 2014).
+/* random.c: pseudo-random numbers.
  * - The host has one stream, which the system seeds at its first use.
  * - Each sandbox has another, which always starts the same. No guest reaches any but its own.
+ *   A guest's isolate has a third, which is seeded from its maker's.
  * - A stream is named by a SOURCE: #f for the running thread's, or a bytevector of its state. */
 #include "builtins/number/tower.h"
 #include "builtins/number/workspace.h"
+#include "object/splitmix.h"
 
 #include <uv.h>
 
 #define SEED_MAX INT32_MAX
-
-static uint64_t stream_next(uint64_t *state) {
-    uint64_t word = *state += 0x9e3779b97f4a7c15U;
-    word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9U;
-    word = (word ^ word >> 27) * 0x94d049bb133111ebU;
-    return word ^ word >> 31;
-}
 
 static uint64_t system_entropy(void) {
     uint64_t word;
@@ -35,13 +30,13 @@ static uint64_t *stream_of(struct vm *vm, value source) {
 
 /* Strictly between 0 and 1. */
 static double stream_fraction(uint64_t *state) {
-    return (double)(stream_next(state) >> 11 | 1) * 0x1p-53;
+    return (double)(splitmix_next(state) >> 11 | 1) * 0x1p-53;
 }
 
 /* Drawing again, rather than scaling, keeps every result equally likely. */
 static uint64_t stream_at_most(uint64_t *state, uint64_t most) {
     uint64_t word = 0;
-    while (most != 0 && (word = stream_next(state) >> (LIMB_BITS - word_bits(most))) > most)
+    while (most != 0 && (word = splitmix_next(state) >> (LIMB_BITS - word_bits(most))) > most)
         continue;
     return word;
 }
@@ -53,7 +48,7 @@ static void draw_below(mpz_ptr result, const struct operands *operands) {
     mp_limb_t *limbs = mpz_limbs_write(result, (mp_size_t)size);
     do {
         for (size_t i = 0; i < size - 1; i++)
-            limbs[i] = stream_next(state);
+            limbs[i] = splitmix_next(state);
         limbs[size - 1] = stream_at_most(state, bound[size - 1]);
     } while (mpn_cmp(limbs, bound, (mp_size_t)size) >= 0);
     mpz_limbs_finish(result, (mp_size_t)size);
@@ -95,7 +90,7 @@ PRIMITIVE(prim_random_seed, "random-seed", ARITY(1, 1), CAP_NONE,
     EXPECT(is_fixnum(args[0]) && fixnum_value(args[0]) >= 0 && fixnum_value(args[0]) <= SEED_MAX,
            "an exact integer from 0 to 2147483647", args[0]);
     uint64_t seed = (uint64_t)fixnum_value(args[0]);
-    *stream_of(vm, VALUE_FALSE) = stream_next(&seed);
+    *stream_of(vm, VALUE_FALSE) = splitmix_next(&seed);
     return VALUE_VOID;
 }
 
@@ -125,6 +120,6 @@ PRIMITIVE(prim_set_random_state, "%set-random-state!", ARITY(2, 2), CAP_NONE,
 PRIMITIVE(prim_random_entropy, "%random-entropy", ARITY(0, 0), CAP_NONE,
           "(%random-entropy) A fresh state: the system's, or for a guest a repeatable one.") {
     bool is_guest = vm->accounts.running->sandbox != NULL;
-    return integer_from_uint64(vm, is_guest ? stream_next(stream_of(vm, VALUE_FALSE))
+    return integer_from_uint64(vm, is_guest ? splitmix_next(stream_of(vm, VALUE_FALSE))
                                             : system_entropy());
 }

@@ -72,7 +72,8 @@
                            (builtins-denied (top-level-builtins top-level))
                            (and confinement (cdr confinement))
                            (thread-cell-ref (%parameter-cell current-directory))
-                           (command-line))
+                           (command-line)
+                           (and confinement (not worker?) (%random-entropy)))
                    (cons (current-output-port) (current-error-port))
                    worker?)))
 
@@ -195,7 +196,7 @@
 
 ;; SETUP is the channel and the vector that %isolate-start made. A deadlock posts STUCK.
 (define (%isolate-main setup stuck)
-  (define (enter task directories denied access directory command-line)
+  (define (enter task directories denied access directory command-line random-state)
     (let ((program (%make-program command-line #f))
           (top-level (%top-level-denying denied directories %builtin-libraries)))
       (%set-parameters! (%bind-parameter (%bind-parameter (%parameters) %current-program program)
@@ -210,5 +211,6 @@
             (%isolate-run custodian
                           program
                           (lambda ()
+                            (when random-state (%set-random-state! #f random-state))
                             (%isolate-call (car setup) (cadr task) (caddr task) (cdddr task))))))))
   (apply enter (vector->list (cdr setup))))

@@ -53,11 +53,18 @@
 ;; Calls ON-TIMEOUT, unless that is #f, if DEADLINE comes first.
 (define (%sync who events deadline on-timeout)
   (let* ((found (%base-events who events))
-         (choices (make-vector (+ (length found) 1) #f)))
+         (size (+ (length found) 1))
+         (choices (make-vector size #f))
+         (wrappers (make-vector size #f)))
+    ;; A Fisher-Yates shuffle, so that each ready event is as likely as any to be the first.
     (do ((rest found (cdr rest))
          (index 1 (+ index 1)))
         ((null? rest))
-      (vector-set! choices index (caar rest)))
+      (let ((place (if (= index 1) 1 (+ (%draw-choice index) 1))))
+        (vector-set! choices index (vector-ref choices place))
+        (vector-set! wrappers index (vector-ref wrappers place))
+        (vector-set! choices place (caar rest))
+        (vector-set! wrappers place (cdar rest))))
     (let choose ()
       (let* ((chosen (%choose-evt choices deadline))
              (index (vector-ref choices 0))
@@ -66,7 +73,7 @@
               ((eq? result %isolate-later)
                (vector-set! choices 0 #f)
                (choose))
-              (else (%apply-wrappers (cdr (list-ref found (- index 1))) result)))))))
+              (else (%apply-wrappers (vector-ref wrappers index) result)))))))
 
 (define (sync . events)
   "(sync event ...) Blocks until one of the EVENTs is ready, and returns that one's result."
