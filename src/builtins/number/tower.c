@@ -1,5 +1,10 @@
 #include "builtins/number/tower.h"
 
+#include "builtins/number/angle.h"
+
+/* Doubles with exponents up to this can be multiplied and divided without leaving the range. */
+#define SAFE_EXPONENT 500
+
 value error_division_by_zero(struct vm *vm) {
     return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "division by zero");
 }
@@ -15,6 +20,25 @@ double real_to_scaled_double(struct vm *vm, value real, int64_t *exponent) {
 double complex number_to_complex_double(struct vm *vm, value number) {
     return complex_double(real_to_double(vm, number_real_part(number)),
                           real_to_double(vm, number_imaginary_part(number)));
+}
+
+double complex number_to_scaled_complex(struct vm *vm, value number, int64_t *exponent) {
+    double complex z = number_to_complex_double(vm, number);
+    *exponent = 0;
+    if (!number_is_exact(number) || number == fixnum_of(0))
+        return z;
+    value parts[] = {number_real_part(number), number_imaginary_part(number)};
+    double fractions[2] = {0, 0};
+    int64_t exponents[2] = {INT64_MIN / 2, INT64_MIN / 2};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i] != fixnum_of(0))
+            fractions[i] = rational_to_scaled_double(parts[i], &exponents[i]);
+    int64_t larger = exponents[0] > exponents[1] ? exponents[0] : exponents[1];
+    if (word_magnitude(larger) <= SAFE_EXPONENT)
+        return z;
+    *exponent = larger - (larger & 1);
+    return complex_double(scalbln(fractions[0], exponents[0] - *exponent),
+                          scalbln(fractions[1], exponents[1] - *exponent));
 }
 
 value number_from_complex_double(struct vm *vm, double complex z) {
@@ -40,8 +64,17 @@ value number_from_parts(struct vm *vm, value real, value imaginary) {
 value number_from_polar(struct vm *vm, value magnitude, value angle) {
     if (magnitude == fixnum_of(0) || angle == fixnum_of(0))
         return magnitude;
-    double radius = real_to_double(vm, magnitude), turn = real_to_double(vm, angle);
-    return number_from_complex_double(vm, complex_double(radius * cos(turn), radius * sin(turn)));
+    int64_t scale, sine_scale;
+    double radius = real_to_scaled_double(vm, magnitude, &scale);
+    angle = angle_reduce(vm, angle);
+    if (is_failure(angle))
+        return angle;
+    /* An angle that needs a scale is so small as to be its own sine. */
+    double turn = real_to_scaled_double(vm, angle, &sine_scale);
+    double cosine = sine_scale != 0 ? 1 : cos(turn), sine = sine_scale != 0 ? turn : sin(turn);
+    return number_from_complex_double(vm,
+                                      complex_double(scalbln(radius * cosine, scale),
+                                                     scalbln(radius * sine, scale + sine_scale)));
 }
 
 value number_to_inexact(struct vm *vm, value number) {
@@ -73,7 +106,11 @@ static double scaled_operate(enum operation operation, double x, int64_t x_scale
                              int64_t y_scale) {
     if (operation == OPERATION_ADD || operation == OPERATION_SUBTRACT) {
         double addend = operation == OPERATION_ADD ? y : -y;
-        return isinf(x) || isinf(y) ? x + addend : scalbln(x, x_scale) + scalbln(addend, y_scale);
+        if (isinf(x) || isinf(y))
+            return x + addend;
+        /* A flonum may bring a large operand back into range. */
+        int64_t scale = x_scale > 0 || y_scale > 0 ? x_scale + y_scale : 0;
+        return scalbln(scalbln(x, x_scale - scale) + scalbln(addend, y_scale - scale), scale);
     }
     int x_exponent = 0, y_exponent = 0;
     x = frexp(x, &x_exponent);
@@ -156,15 +193,38 @@ static value complex_multiply(struct vm *vm, value a, value b, bool conjugate) {
     return number_from_parts(vm, real, imaginary);
 }
 
+value number_norm(struct vm *vm, value z) {
+    return real_products(vm, number_real_part(z), number_real_part(z), OPERATION_ADD,
+                         number_imaginary_part(z), number_imaginary_part(z));
+}
+
+/* Moves the scale of Z, unless that is zero or not finite, into *EXPONENT. */
+static double complex complex_normalize(double complex z, int64_t *exponent) {
+    double larger = fmax(fabs(creal(z)), fabs(cimag(z)));
+    int scale = larger != 0 && isfinite(larger) ? ilogb(larger) : 0;
+    *exponent += scale;
+    return complex_scale(z, -scale);
+}
+
+static value complex_inexact_divide(struct vm *vm, value a, value b) {
+    int64_t x_scale, y_scale;
+    double complex x = number_to_scaled_complex(vm, a, &x_scale);
+    double complex y = number_to_scaled_complex(vm, b, &y_scale);
+    if (x_scale != 0 || y_scale != 0) {
+        x = complex_normalize(x, &x_scale);
+        y = complex_normalize(y, &y_scale);
+    }
+    return number_from_complex_double(vm, complex_scale(x / y, x_scale - y_scale));
+}
+
 static value complex_divide(struct vm *vm, value a, value b) {
     if (a == fixnum_of(0))
         return a;
     if (!number_is_exact(a) || !number_is_exact(b))
-        return number_from_complex_double(vm, number_to_complex_double(vm, a) /
-                                                  number_to_complex_double(vm, b));
+        return complex_inexact_divide(vm, a, b);
     ROOT(&vm->heap, a);
     ROOT(&vm->heap, b);
-    value norm = complex_multiply(vm, b, b, true);
+    value norm = number_norm(vm, b);
     if (is_failure(norm))
         return norm;
     ROOT(&vm->heap, norm);

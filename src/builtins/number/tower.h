@@ -75,6 +75,14 @@ static inline double complex complex_double(double real, double imaginary) {
 double real_to_scaled_double(struct vm *vm, value real, int64_t *exponent);
 double complex number_to_complex_double(struct vm *vm, value number);
 
+/* NUMBER over 2^EXPONENT, which is even, and 0 unless NUMBER is exact and its magnitude is near or
+ * beyond the ends of a double's range. Does not collect. */
+double complex number_to_scaled_complex(struct vm *vm, value number, int64_t *exponent);
+
+static inline double complex complex_scale(double complex z, int64_t exponent) {
+    return complex_double(scalbln(creal(z), exponent), scalbln(cimag(z), exponent));
+}
+
 value number_from_complex_double(struct vm *vm, double complex z);
 
 /* Either part may be VALUE_FAILURE. */
@@ -86,6 +94,9 @@ value number_to_inexact(struct vm *vm, value number);
 value number_to_exact(struct vm *vm, value number);
 value number_negate(struct vm *vm, value number);
 value number_operate(struct vm *vm, enum operation operation, value a, value b);
+
+/* The square of the magnitude of an exact Z. */
+value number_norm(struct vm *vm, value z);
 
 /* Exact, whatever the kinds of A and B. */
 enum order real_compare(struct vm *vm, value a, value b);
