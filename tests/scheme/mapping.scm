@@ -69,4 +69,38 @@
   (check-error (string-for-each list 'a) "string-for-each: expected a string")
   (check-error (string-map char->integer "a") "string-map: expected a character"))
 
+;; Calls RUN on a procedure that returns each of CHOICES in turn, breadth first. The results.
+(define (every-outcome choices run)
+  (let ((waiting '()) (results '()))
+    (let ((result (run (lambda ()
+                         (call/cc (lambda (k)
+                                    (set! waiting (append waiting
+                                                          (map (lambda (x) (cons k x))
+                                                               (cdr choices))))
+                                    (car choices)))))))
+      (set! results (cons result results))
+      (if (null? waiting)
+          (reverse results)
+          (let ((next (car waiting)))
+            (set! waiting (cdr waiting))
+            ((car next) (cdr next)))))))
+
+(test "a sort whose comparisons return both ways gives each permutation once"
+  (let ((env (environment '(srfi 132))))
+    (for-each (lambda (sorter)
+                (let ((all (every-outcome '(#t #f) (lambda (pick) (sorter (lambda (a b) (pick)))))))
+                  (check-equal (length all) 120)
+                  (check-equal (length (delete-duplicates all)) 120)))
+              (list (lambda (less?) (sort '(1 2 3 4 5) less?))
+                    (lambda (less?) (sort #(1 2 3 4 5) less?))
+                    (lambda (less?) ((eval 'list-sort env) less? '(1 2 3 4 5)))
+                    (lambda (less?) ((eval 'vector-sort env) less? #(1 2 3 4 5)))))))
+
+(test "an unfolding that is entered again leaves earlier results alone"
+  (for-each (lambda (name)
+              (let* ((unfold (eval name (environment '(srfi 133))))
+                     (all (every-outcome '(0 1) (lambda (pick) (unfold (lambda (i) (pick)) 3)))))
+                (check-equal (length (delete-duplicates all)) 8)))
+            '(vector-unfold vector-unfold-right)))
+
 (finish)

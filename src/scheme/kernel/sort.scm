@@ -1,49 +1,50 @@
-;; A stable merge sort, on vectors.
+;; A stable merge sort. It changes nothing that it has built, so a continuation may return into a
+;; comparison any number of times. A merge reverses the order of its runs, so the levels of the
+;; recursion make rising and falling runs by turns.
 
-;; Runs this short are sorted by insertion.
-(define %sort-short-run 6)
+(define (%reverse-onto items tail)
+  (if (pair? items) (%reverse-onto (cdr items) (cons (car items) tail)) tail))
 
-(define (%insertion-sort! items start end less?)
-  (let next ((at (+ start 1)))
-    (when (< at end)
-      (let ((item (vector-ref items at)))
-        (let shift ((hole at))
-          (if (and (> hole start) (less? item (vector-ref items (- hole 1))))
-              (begin (vector-set! items hole (vector-ref items (- hole 1)))
-                     (shift (- hole 1)))
-              (begin (vector-set! items hole item)
-                     (next (+ at 1)))))))))
+;; Each of these merges two runs, neither of them empty. EARLY's elements came before LATE's.
 
-;; Merges two neighbouring runs of FROM, neither of them empty, into the same part of TO.
-(define (%merge-runs! from to start middle end less?)
-  (let merge ((left start) (a (vector-ref from start))
-              (right middle) (b (vector-ref from middle))
-              (at start))
-    (if (less? b a)
-        (let ((right (+ right 1)))
-          (vector-set! to at b)
-          (if (< right end)
-              (merge left a right (vector-ref from right) (+ at 1))
-              (vector-copy! to (+ at 1) from left middle)))
-        (let ((left (+ left 1)))
-          (vector-set! to at a)
-          (if (< left middle)
-              (merge left (vector-ref from left) right b (+ at 1))
-              (vector-copy! to (+ at 1) from right end))))))
+(define (%merge-rising-runs early late less?)
+  (let merge ((early early) (late late) (merged '()))
+    (if (less? (car late) (car early))
+        (let ((merged (cons (car late) merged)) (late (cdr late)))
+          (if (pair? late) (merge early late merged) (%reverse-onto early merged)))
+        (let ((merged (cons (car early) merged)) (early (cdr early)))
+          (if (pair? early) (merge early late merged) (%reverse-onto late merged))))))
 
-;; Sorts part of ITEMS. SPARE starts with the same elements there, and is left in any order.
-(define (%merge-sort! items spare start end less?)
-  (if (<= (- end start) %sort-short-run)
-      (%insertion-sort! items start end less?)
-      (let ((middle (quotient (+ start end) 2)))
-        (%merge-sort! spare items start middle less?)
-        (%merge-sort! spare items middle end less?)
-        (%merge-runs! spare items start middle end less?))))
+(define (%merge-falling-runs early late less?)
+  (let merge ((early early) (late late) (merged '()))
+    (if (less? (car late) (car early))
+        (let ((merged (cons (car early) merged)) (early (cdr early)))
+          (if (pair? early) (merge early late merged) (%reverse-onto late merged)))
+        (let ((merged (cons (car late) merged)) (late (cdr late)))
+          (if (pair? late) (merge early late merged) (%reverse-onto early merged))))))
 
-;; Sorts and returns a vector that no program has seen.
-(define (%sort-own-vector! items less?)
-  (%merge-sort! items (vector-copy items) 0 (vector-length items) less?)
-  items)
+;; A list of the COUNT elements of ITEMS from START. If it is not RISING?, it is backwards.
+(define (%sorted-run items start count rising? less?)
+  (cond ((> count 2)
+         (let* ((half (quotient count 2))
+                (early (%sorted-run items start half (not rising?) less?))
+                (late (%sorted-run items (+ start half) (- count half) (not rising?) less?)))
+           (if rising?
+               (%merge-falling-runs early late less?)
+               (%merge-rising-runs early late less?))))
+        ((= count 2)
+         (let ((a (vector-ref items start)) (b (vector-ref items (+ start 1))))
+           (if (eq? rising? (not (less? b a))) (cons a (cons b '())) (cons b (cons a '())))))
+        ((= count 1) (cons (vector-ref items start) '()))
+        (else '())))
+
+;; Each of these is given a vector that no program has seen.
+
+(define (%sorted-list items less?)
+  (reverse (%sorted-run items 0 (vector-length items) #f less?)))
+
+(define (%sorted-vector items less?)
+  (reverse-list->vector (%sorted-run items 0 (vector-length items) #f less?)))
 
 (define (sort sequence less?)
   "(sort sequence less?) A new list or vector of the elements in order. Ties keep their order."
@@ -51,5 +52,5 @@
     (%wrong-type 'sort "a list or a vector" sequence))
   (%check-procedure 'sort less?)
   (if (vector? sequence)
-      (vector-copy (%sort-own-vector! (vector-copy sequence) less?))
-      (vector->list (%sort-own-vector! (list->vector sequence) less?))))
+      (%sorted-vector (vector-copy sequence) less?)
+      (%sorted-list (list->vector sequence) less?)))

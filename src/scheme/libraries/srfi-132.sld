@@ -43,10 +43,10 @@
 
     (define (vector-sort less? items . range)
       "(vector-sort less? vector [start end]) A new vector of the elements in order."
-      (%sort-own-vector! (part 'vector-sort less? items range) less?))
+      (%sorted-vector (part 'vector-sort less? items range) less?))
 
     (define (sort-part! who less? items range)
-      (let ((sorted (%sort-own-vector! (part who less? items range) less?)))
+      (let ((sorted (%sorted-vector (part who less? items range) less?)))
         (vector-copy! items (range-start range) sorted)))
 
     (define (vector-sort! less? items . range)
@@ -138,7 +138,7 @@
       "(vector-select! less? vector rank [start end]) The element that RANK others come before."
       (let ((own (part 'vector-select! less? items range)))
         (%check-between 'vector-select! rank 0 (- (vector-length own) 1))
-        (vector-ref (%sort-own-vector! own less?) rank)))
+        (vector-ref (%sorted-vector own less?) rank)))
 
     (define (vector-separate! less? items size . range)
       "(vector-separate! less? vector size [start end]) Move the SIZE least elements to the start."

@@ -30,19 +30,24 @@
             (vector-set! items index element)
             (fill (+ index step) seeds)))))
 
+    ;; The elements, last made first. A vector filled on the way would be shared by every return.
+    (define (unfold who make size from step seeds)
+      (%check-procedure who make)
+      (let next ((left size) (index from) (seeds seeds) (elements '()))
+        (if (= left 0)
+            elements
+            (let-values (((element . seeds) (apply make index seeds)))
+              (next (- left 1) (+ index step) seeds (cons element elements))))))
+
     (define (vector-unfold make size . seeds)
       "(vector-unfold make size seed ...) (MAKE index seed ...) gives each element and new seeds."
       (%check-count 'vector-unfold size)
-      (let ((items (make-vector size)))
-        (unfold-into! 'vector-unfold make items 0 size 1 seeds)
-        items))
+      (reverse-list->vector (unfold 'vector-unfold make size 0 1 seeds)))
 
     (define (vector-unfold-right make size . seeds)
       "(vector-unfold-right make size seed ...) Like vector-unfold, from the last index."
       (%check-count 'vector-unfold-right size)
-      (let ((items (make-vector size)))
-        (unfold-into! 'vector-unfold-right make items (- size 1) -1 -1 seeds)
-        items))
+      (list->vector (unfold 'vector-unfold-right make size (- size 1) -1 seeds)))
 
     (define (vector-unfold! make items start end . seeds)
       "(vector-unfold! make vector start end seed ...) Like vector-unfold, into part of VECTOR."
