@@ -2,9 +2,9 @@
 #include "gc/symbol.h"
 #include "vm/error.h"
 
-PRIMITIVE(prim_make_record_type, "%make-record-type", ARITY(2, 2), CAP_NONE,
-          "(%make-record-type name field-names) A new type of records.") {
-    return object_from(&vm->heap, TYPE_RECORD_TYPE, args, 2);
+PRIMITIVE(prim_make_record_type, "%make-record-type", ARITY(2, ANY_COUNT), CAP_NONE,
+          "(%make-record-type name field-names mutable-index ...) A new type of records.") {
+    return object_from(&vm->heap, TYPE_RECORD_TYPE, args, count);
 }
 
 PRIMITIVE(prim_record, "%record", ARITY(1, ANY_COUNT), CAP_NONE,
@@ -52,6 +52,15 @@ PRIMITIVE(prim_record_type_name, "%record-type-name", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_record_type_fields, "%record-type-fields", ARITY(1, 1), CAP_NONE,
           "(%record-type-fields type) A list of symbols.") {
     return as_record_type(args[0])->field_names;
+}
+
+PRIMITIVE(prim_record_type_mutable, "%record-type-mutable?", ARITY(2, 2), CAP_NONE,
+          "(%record-type-mutable? type index) Whether the field at INDEX has a modifier.") {
+    vm_count_work(vm, object_length(args[0]));
+    for (size_t i = 0; i < object_length(args[0]); i++)
+        if (as_record_type(args[0])->mutable_fields[i] == args[1])
+            return VALUE_TRUE;
+    return VALUE_FALSE;
 }
 
 PRIMITIVE(prim_type_name, "%type-name", ARITY(1, 1), CAP_NONE,

@@ -84,8 +84,9 @@ static inline struct box *as_box(value v) {
 
 struct record_type {
     value header;
-    value name;        /* a symbol */
-    value field_names; /* a list of symbols */
+    value name;             /* a symbol */
+    value field_names;      /* a list of symbols */
+    value mutable_fields[]; /* the indexes of those that have a modifier */
 };
 
 static inline struct record_type *as_record_type(value v) {

@@ -59,4 +59,9 @@
                 (check (eval `(cond-expand ((and ,feature (library (srfi ,n))) #t) (else #f))))))
             '(1 2 6 8 9 11 13 14 16 23 26 27 28 39 48 64 69 87 111 132 133 151)))
 
+(test "a slot of cut is known by its binding"
+  (define-syntax paired-with (syntax-rules () ((_ e) (cut list <> e))))
+  (check-equal (let ((<> 'mine)) ((paired-with <>) 1)) '(1 mine))
+  (check-equal (let ((<...> 5)) ((cute list <...>))) '(5)))
+
 (finish)

@@ -17,7 +17,25 @@
   (define same? (match-lambda ((a a) #t) (_ #f)))
   (check (same? '("x" "x")))
   (check (not (same? '(1 2))))
-  (check-equal (match '(1 1 1) ((a a ...) a)) 1))
+  (check-equal (match '(1 2 2) ((a (not a) ...) a)) 1))
+
+(test "under an ellipsis, the value that a repeated variable must match is the whole list"
+  (define-syntax check-fits
+    (syntax-rules ()
+      ((_ pattern good bad ...)
+       (check-equal (map (match-lambda (pattern #t) (_ #f)) '(good bad ...))
+                    (cons #t (map not '(bad ...)))))))
+  (check-fits ((a ...) (a ...)) ((1 2) (1 2)) ((1 2) ()) ((1 2) ((1 2) (1 2))))
+  (check-fits (a (a ...)) ((1 2) (1 2)) ((1 2) ()) (1 (1 1)))
+  (check-fits ((a ...) a) ((1 2) (1 2)) ((1 1) 1))
+  (check-fits (a a ...) ((1 2) 1 2) (1 1 1) (1))
+  (check-fits ((a ... 3) #(a ..1)) ((1 2 3) #(1 2)) ((1 2 3) #(1 1)))
+  (check-fits (((k v) ...) ((k w) ...)) (((a 1) (b 2)) ((a 3) (b 4))) (((a 1) (b 2)) ((a 3))))
+  (check-fits (((a ...) ...) ((a ...) ...)) (((1) (2 3)) ((1) (2 3))) (((1) (2 3)) ((1 2) (3))))
+  (check-fits ((a a) ...) ((1 1) (2 2)) ((1 1) (2 3)))
+  (check-fits (((a ...) (a ...)) ...) (((1) (1)) (() ())) (((1) (1)) ((2) ())))
+  (check-fits (a ... . a) () (1))
+  (check-fits (a (or 0 (a ..1))) ((1 2) (1 2)) (1 (1))))
 
 (test "repetition"
   (check-equal (match '(1 2 3) ((a ...) a)) '(1 2 3))
@@ -107,9 +125,45 @@
   (check-error (eval '(match 1 ((... a) 1))) "expected a pattern before ...")
   (check-error (eval '(match 1 ((?) 1))) "(? predicate pattern ...)")
   (check-error (eval '(match 1 ((a ..= b) 1))) "expected a count")
-  (check-error (eval '(match 1 ((a *** b) 1))) "not supported")
   (check-error (eval '(match 1 (a))) "a clause like")
   (check-error (eval '(match 1 a)) "match: expected (match value")
   (check-error (eval `(match 1 (,(circular-list 'a) 1))) "circular"))
+
+(test "a count may follow two dots or two underscores"
+  (check-equal (map (match-lambda ((a ..2) 'two) ((a __1) 'one) (_ 'none)) '(() (1) (1 2) (1 2 3)))
+               '(none one two two))
+  (check-error (eval '(match 1 ((a ..* 3 2) 1))) "expected a count of 3 or more"))
+
+(test "get! and set! reach the part that they stand for"
+  (define-record-type cell (make-cell tag content) cell? (tag tag) (content content set-content!))
+  (let ((x (list 1 (vector 2 3) (make-cell 4 5) 6)))
+    (match x
+      (((and (get! head) (set! head!)) #(_ (set! slot!)) ($ cell (set! tag!) (set! content!))
+        . (set! tail!))
+       (head! 'a) (slot! 'b) (content! 'c) (tail! 'd)
+       (check-error (tag! 0) "this field has no modifier: tag")
+       (check-equal (list (head) (cadr x) (content (caddr x)) (cdddr x)) '(a #(2 b) c d)))))
+  (let ((x (list 1 2)))
+    (match x (((or #f (set! setters)) ...) (for-each (lambda (put!) (put! 0)) setters)))
+    (check-equal x '(0 0)))
+  (for-each (lambda (pattern) (check-error (eval `(match 1 (,pattern 1))) "expected a part of"))
+            '((set! s) (= car (get! g)) #((set! s) ...) #(a ... (and b (set! s)))
+              (a ... . (set! s)))))
+
+(test "a pattern that is not supported is refused wherever it stands"
+  (for-each (lambda (pattern) (check-error (eval `(match 1 (,pattern (list 1)))) "not supported"))
+            '((a *** b) (a b *** c) #(a *** b) (a . ***) (*** ...) (list a b) (x (cons a b))
+              (list* a b) (vector a) (struct point (x y)) (object point (x a)) (app car a)))
+  (check-error (eval '(match 1 ((a (unquote b)) 1))) "only inside a quasiquote"))
+
+(test "another dialect's operator is a variable if it is used as one"
+  (check-equal (match '((a b) 1) ((list index) (list-ref list index))) 'b)
+  (check-equal (match-let (((vector index) '(#(a b) 1))) (vector-ref vector index)) 'b)
+  (check-equal (match '((a 1)) (((var init) ...) init)) '(1))
+  (check-equal (match '(1 2) ((a list) a)) 1))
+
+(test "a local binding takes an operator's name"
+  (check-equal (let ((? #f) (=> list)) (match '(1 2) ((? a) (=> a) (list ? a)))) '(1 2))
+  (check-equal (let ((_ #f)) (match '(1 2) ((_ _) 'two))) 'two))
 
 (finish)

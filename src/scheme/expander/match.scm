@@ -2,6 +2,8 @@
 ;; - A clause with a plain pattern is one test and then its bindings, and allocates nothing. In any
 ;;   other, each test that fails calls a local procedure that holds the later clauses.
 ;; - A pattern is matched from left to right, and its expressions see the variables before them.
+;; - A name that is bound already must be equal? to its new value. Under an ellipsis, that value is
+;;   the whole list, so it is compared when the repetition ends.
 
 ;; What is known at a point in a pattern.
 (define-record-type <matcher>
@@ -28,6 +30,13 @@
                   (append identifiers (matcher-bound matcher))
                   (matcher-failure matcher))))
 
+;; MATCHER, to which IDENTIFIERS are new again.
+(define (matcher-forget matcher identifiers)
+  (make-matcher (matcher-form matcher)
+                (matcher-scope matcher)
+                (filter (lambda (name) (not (memq name identifiers))) (matcher-bound matcher))
+                (matcher-failure matcher)))
+
 (define (matcher-variables matcher identifiers)
   (syntax-map (lambda (name) (local-variable (scope-lookup (matcher-scope matcher) name)))
               identifiers))
@@ -52,17 +61,21 @@
 (define (core-temporaries items)
   (syntax-map (lambda (item) (core-temporary)) items))
 
-;; A core form that matches PATTERN against the variable VALUE. SUCCEED is called once, on a later
-;; matcher, for the core form of what follows.
-(define (match-pattern pattern value matcher succeed)
+;; A selector is a list of a procedure like car, its setter or #f, and their operands.
+(define (matcher-select matcher selector)
+  (apply matcher-call matcher (car selector) (cddr selector)))
+
+;; A core form that matches PATTERN against the variable VALUE, which came from SELECTOR unless that
+;; is #f. SUCCEED is called once, on a later matcher, for the core form of what follows.
+(define (match-pattern pattern value selector matcher succeed)
   (define (call procedure . operands)
     (apply matcher-call matcher procedure operands))
   (define (require test core)
     (matcher-require matcher test core))
   (define (expression holder)
     (expand-expression holder (matcher-scope matcher)))
-  (define (parts patterns cores)
-    (match-each patterns cores matcher succeed))
+  (define (parts patterns selectors)
+    (match-each patterns selectors matcher succeed))
   (let ((operands (cdr pattern)))
     (case (if (match-needless? pattern matcher) 'any (car pattern))
       ((any) (succeed matcher))
@@ -80,56 +93,99 @@
                         (else (call (if (number? datum) eqv? equal?) value (core-quote datum))))
                   (succeed matcher))))
       ((pair)
-       (require (call pair? value) (parts operands (list (call car value) (call cdr value)))))
+       (require (call pair? value)
+                (parts operands (list (list car set-car! value) (list cdr set-cdr! value)))))
       ((vector)
        (require (list 'and
                       (call vector? value)
                       (call = (call vector-length value) (core-quote (length operands))))
                 (parts operands
-                       (syntax-map (lambda (index) (call vector-ref value (core-quote index)))
+                       (syntax-map (lambda (index)
+                                     (list vector-ref vector-set! value (core-quote index)))
                                    (iota (length operands))))))
-      ((elements) (require (call vector? value) (parts operands (list (call vector->list value)))))
-      ((and) (parts operands (syntax-map (lambda (part) value) operands)))
+      ((elements)
+       (match-refuse-accessors (car operands) matcher)
+       (require (call vector? value) (parts operands (list (list vector->list #f value)))))
+      ((and)
+       (let next ((operands operands) (matcher matcher))
+         (if (null? operands)
+             (succeed matcher)
+             (match-pattern (car operands) value selector matcher
+                            (lambda (later) (next (cdr operands) later))))))
       ((or)
        (if (null? (pattern-variables pattern (matcher-bound matcher)))
-           (let ((tests (syntax-map (lambda (part) (match-test part value matcher)) operands)))
+           (let ((tests (syntax-map (lambda (part) (match-test part value selector matcher))
+                                    operands)))
              (require (core-chain 'or tests (core-quote #f)) (succeed matcher)))
-           (match-alternatives pattern value matcher succeed)))
+           (match-alternatives pattern value selector matcher succeed)))
       ((not)
-       (let ((test (call not (match-test (car operands) value matcher))))
+       (let ((test (call not (match-test (car operands) value selector matcher))))
          (require test (succeed matcher))))
       ((test)
        (let ((test (core-call (car operands) (expression (car operands)) value)))
          (require test (succeed matcher))))
       ((apply)
        (core-with-temporary (core-call (car operands) (expression (car operands)) value)
-         (lambda (result) (match-pattern (cadr operands) result matcher succeed))))
+         (lambda (result) (match-pattern (cadr operands) result #f matcher succeed))))
       ((record)
        (let ((test (or (matcher-certain? matcher)
                        (call match-record? value (expression (car operands))))))
          (require test
                   (parts (syntax-map cdr (cdr operands))
                          (syntax-map (lambda (field)
-                                       (call match-field value (core-quote (car field))))
+                                       (list match-field match-set-field!
+                                             value (core-quote (car field))))
                                      (cdr operands))))))
+      ((accessor)
+       (core-with-temporary (match-accessor (car operands) (cadr operands) selector matcher)
+         (lambda (procedure) (match-pattern (caddr operands) procedure #f matcher succeed))))
       (else (apply match-repeat value matcher succeed operands)))))
 
+;; A core form for the procedure that FORM, a get! or set! pattern, binds.
+(define (match-accessor form word selector matcher)
+  (unless (and selector (cadr selector))
+    (syntax-fail form
+                 (car (matcher-form matcher))
+                 "expected a part of a pair, a record or a vector without an ellipsis, for"
+                 form))
+  (if (eq? word 'get!)
+      (core-lambda form #f '() (matcher-select matcher selector))
+      (let ((new (box 'value)))
+        (core-lambda form
+                     #f
+                     (list new)
+                     (apply matcher-call matcher (cadr selector)
+                            (append (cddr selector) (list new)))))))
+
+;; PATTERN is for a list of a vector's elements. That is a copy, which it would be no use to set.
+(define (match-refuse-accessors pattern matcher)
+  (define (refuse element)
+    (case (car element)
+      ((accessor) (match-accessor (cadr element) #f #f matcher))
+      ((and or) (for-each refuse (cdr element)))))
+  (let ((parts (case (car pattern) ((pair) (cdr pattern)) ((repeat) (cdddr pattern)) (else #f))))
+    (when parts
+      (refuse (car parts))
+      (match-refuse-accessors (cadr parts) matcher))))
+
 ;; A core form for whether PATTERN matches.
-(define (match-test pattern value matcher)
-  (match-pattern pattern value (matcher-failing-to matcher #f) (lambda (inner) (core-quote #t))))
+(define (match-test pattern value selector matcher)
+  (match-pattern pattern value selector (matcher-failing-to matcher #f)
+                 (lambda (inner) (core-quote #t))))
 
 (define (match-needless? pattern matcher)
   (or (eq? (car pattern) 'any)
       (and (matcher-certain? matcher) (null? (pattern-variables pattern (matcher-bound matcher))))))
 
-;; Matches each of PATTERNS against the value of its core form.
-(define (match-each patterns cores matcher succeed)
+;; Matches each of PATTERNS against the value from its selector.
+(define (match-each patterns selectors matcher succeed)
   (define (rest later)
-    (match-each (cdr patterns) (cdr cores) later succeed))
+    (match-each (cdr patterns) (cdr selectors) later succeed))
   (cond ((null? patterns) (succeed matcher))
         ((match-needless? (car patterns) matcher) (rest matcher))
-        (else (core-with-temporary (car cores)
-                (lambda (value) (match-pattern (car patterns) value matcher rest))))))
+        (else (core-with-temporary (matcher-select matcher (car selectors))
+                (lambda (value)
+                  (match-pattern (car patterns) value (car selectors) matcher rest))))))
 
 ;; Tries each of CHOICES in turn, and last runs the core form OTHERWISE. ATTEMPT makes the core form
 ;; for a choice, given the variable of the procedure that goes on to the next.
@@ -143,7 +199,7 @@
           (next (cdr choices) failure (bind (attempt (car choices) failure)) (or start entry))))))
 
 ;; A variable that the matching alternative does not bind is #f.
-(define (match-alternatives pattern value matcher succeed)
+(define (match-alternatives pattern value selector matcher succeed)
   (let* ((names (pattern-variables pattern (matcher-bound matcher)))
          (after (matcher-bind matcher names)))
     (define (arguments inner)
@@ -158,6 +214,7 @@
                        (lambda (alternative failure)
                          (match-pattern alternative
                                         value
+                                        selector
                                         (matcher-failing-to matcher failure)
                                         (lambda (inner)
                                           (apply core-call #f join (arguments inner)))))
@@ -166,29 +223,30 @@
 (define (match-repeat value matcher succeed least most part tail)
   (define (call procedure . operands)
     (apply matcher-call matcher procedure operands))
-  (let ((names (pattern-variables part (matcher-bound matcher))))
-    (if (and (pattern-whole-list? least most part tail) (pair? names))
-        (matcher-require matcher (call list? value) (match-pattern part value matcher succeed))
+  (let ((names (pattern-variables part '())))
+    (if (pattern-whole-list? least most part tail)
+        (matcher-require matcher (call list? value) (match-pattern part value #f matcher succeed))
         (let ((loop (core-temporary))
               (rest (core-temporary))
               (left (core-temporary))
-              (lists (core-temporaries names))
-              (after (matcher-bind matcher names)))
+              (lists (core-temporaries names)))
           (define (again inner)
             (apply core-call #f loop (call cdr rest) (call - left (core-quote 1))
                    (map (lambda (item items) (call cons item items))
                         (matcher-variables inner names)
                         lists)))
           (define (finish)
-            (list 'bind
-                  (map (lambda (variable items) (list variable (call reverse items)))
-                       (matcher-variables after names)
-                       lists)
-                  (match-pattern tail rest after succeed)))
+            (match-each (syntax-map (lambda (name) (list 'variable name)) names)
+                        (syntax-map (lambda (items) (list reverse #f items)) lists)
+                        matcher
+                        (lambda (after) (match-pattern tail rest #f after succeed))))
           (core-with-temporary (call match-repeat-count value (core-quote (pattern-length tail))
                                      (core-quote least) (core-quote most))
             (lambda (count)
-              (let* ((step (match-each (list part) (list (call car rest)) matcher again))
+              (let* ((step (match-each (list part)
+                                       (list (list car set-car! rest))
+                                       (matcher-forget matcher names)
+                                       again))
                      (body (list 'if (call eq? left (core-quote 0)) (finish) step)))
                 (matcher-require
                  matcher
@@ -210,12 +268,24 @@
       (and (not (eq? (%type-name type) 'record-type)) (%wrong-type 'match "a record type" type))))
 
 ;; FIELD is a name or an index.
-(define (match-field record field)
+(define (match-field-index record field)
   (let ((type (or (%record-type-of record) (%wrong-type 'match "a record" record))))
     (let next ((names (%record-type-fields type)) (index 0))
       (cond ((null? names) (%fail 'error "match: the pattern has a field that is not in" record))
-            ((or (eq? field index) (eq? field (car names))) (%record-ref record type index 'match))
+            ((or (eq? field index) (eq? field (car names))) index)
             (else (next (cdr names) (+ index 1)))))))
+
+(define (match-field record field)
+  (%record-ref record (%record-type-of record) (match-field-index record field) 'match))
+
+(define (match-set-field! record field value)
+  (let ((index (match-field-index record field))
+        (type (%record-type-of record)))
+    (unless (%record-type-mutable? type index)
+      (%fail 'error
+             "match: this field has no modifier:"
+             (list-ref (%record-type-fields type) index)))
+    (%record-set! record type index value 'match)))
 
 (define (match-failed place value)
   (raise (%make-error 'error
@@ -236,14 +306,14 @@
       (core-match-failure form value)
       (let* ((who (car form))
              (clause (syntax-list clauses who 2 #f "a clause like (pattern body ...)"))
-             (pattern (pattern-parse clause who))
+             (pattern (pattern-parse clause (make-pattern-site who scope clause)))
              (escape (and (syntax-list? (cadr clause) 2 2)
-                          (eq? (pattern-word (caadr clause)) '=>)
+                          (eq? (pattern-word (caadr clause) scope) '=>)
                           (cadr clause)))
              (failure (or (and (not escape) (pattern-plain? pattern)) (core-temporary)))
              (matcher (make-matcher form scope '() failure))
-             (test (and (matcher-certain? matcher) (match-test pattern value matcher)))
-             (attempt (match-pattern pattern value matcher
+             (test (and (matcher-certain? matcher) (match-test pattern value #f matcher)))
+             (attempt (match-pattern pattern value #f matcher
                                      (lambda (inner) (expand-match-body clause escape inner))))
              (later (expand-match-clauses (cdr clauses) value form scope)))
         (if test
@@ -278,6 +348,9 @@
 (define (match-bindings holder form)
   (syntax-bindings holder (car form) 2 "a binding like (pattern value)"))
 
+(define (match-binding-pattern binding form scope)
+  (pattern-parse binding (make-pattern-site (car form) scope form)))
+
 (define (match-binding-values bindings scope)
   (syntax-map (lambda (binding) (expand-expression (cdr binding) scope)) bindings))
 
@@ -288,8 +361,9 @@
         (succeed matcher)
         (core-with-temporary (core-lambda #f #f '() (core-match-failure form (car variables)))
           (lambda (failure)
-            (match-pattern (pattern-parse (car bindings) (car form))
+            (match-pattern (match-binding-pattern (car bindings) form (matcher-scope matcher))
                            (car variables)
+                           #f
                            (matcher-failing-to matcher failure)
                            (lambda (later)
                              (match-all (cdr bindings) (cdr variables) later succeed))))))))
@@ -327,7 +401,8 @@
 ;; The matched values pass through a vector to variables that the value expressions can see.
 (define (expand-match-letrec form scope)
   (let* ((bindings (match-bindings (cdr form) form))
-         (patterns (syntax-map (lambda (binding) (pattern-parse binding (car form))) bindings))
+         (patterns (syntax-map (lambda (binding) (match-binding-pattern binding form scope))
+                               bindings))
          (names (pattern-variables (cons 'and patterns) '()))
          (outer (matcher-bind (make-matcher form scope '() #f) names))
          (scope (matcher-scope outer))

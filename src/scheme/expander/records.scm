@@ -70,18 +70,19 @@
 ;; A core form for the type, which may be evaluated many times.
 (define (record-syntax-type name fields form body)
   (let ((name (identifier->symbol name))
-        (field-names (syntax-map (lambda (field) (identifier->symbol (car field))) fields)))
+        (field-names (syntax-map (lambda (field) (identifier->symbol (car field))) fields))
+        (mutable (filter values (map (lambda (field index) (and (= (length field) 3) index))
+                                     fields
+                                     (iota (length fields))))))
     (if (scope-top? (body-scope body))
-        (core-quote (%make-record-type name field-names))
+        (core-quote (apply %make-record-type name field-names mutable))
         (let ((type (make-local (box name) #f)))
           (body-add! body
                      type
                      form
                      (lambda ()
-                       (core-system-call form
-                                         %make-record-type
-                                         (core-quote name)
-                                         (core-quote field-names))))
+                       (apply core-system-call form %make-record-type
+                              (syntax-map core-quote (cons name (cons field-names mutable))))))
           (local-variable type)))))
 
 ;; A variable for the constructor's parameter in HOLDER. It takes its field's place in VALUES.
