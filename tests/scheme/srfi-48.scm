@@ -32,4 +32,7 @@
   (check-error (format "~?" "~a" 1) "a list for ~?")
   (check-error (format "~?" "~a" '()) "expected 1 argument"))
 
+(test "a negative zero keeps its sign"
+  (check-equal (format "~4,2F ~4,2F ~1,1F" -0.0 0.0 1.0-0.0i) "-0.00 0.00 1.0-0.0i"))
+
 (finish)

@@ -141,4 +141,7 @@
     (kill-thread outsider)
     (check (thread-dead? outsider))))
 
+(test "a thread cell can be recognised"
+  (check-equal (map thread-cell? (list (make-thread-cell 1) (box 1))) '(#t #f)))
+
 (finish)

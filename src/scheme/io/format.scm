@@ -124,7 +124,7 @@
                          (make-string (max 0 (- (+ count 1) (string-length digits))) #\0)
                          digits))
                 (point (- (string-length digits) count)))
-           (string-append (if (negative? x) "-" "")
+           (string-append (if (or (negative? x) (eqv? x -0.0)) "-" "")
                           (substring digits 0 point)
                           "."
                           (string-copy digits point))))))

@@ -20,7 +20,7 @@
           channel-get channel-try-get make-async-channel async-channel-put async-channel-get
           async-channel-try-get sync sync/timeout evt? choice-evt wrap-evt handle-evt alarm-evt
           always-evt never-evt thread-dead-evt thread-receive-evt channel-put-evt
-          semaphore-peek-evt make-thread-cell thread-cell-ref thread-cell-set!))
+          semaphore-peek-evt make-thread-cell thread-cell? thread-cell-ref thread-cell-set!))
 
 (define-library (tally custodian)
   (export make-custodian custodian? current-custodian custodian-shutdown-all custodian-shut-down?
