@@ -66,6 +66,9 @@
  "host/entry.scm"
  "host/isolate-calls.scm"
  "host/submission.scm"
+ "host/test-names.scm"
+ "host/test-run.scm"
+ "host/readings.scm"
  "host/batch.scm"
 
  ;; The REPL.

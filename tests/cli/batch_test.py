@@ -227,7 +227,7 @@ class GradingTest(BatchTest):
             f"(import (scheme base)) {SQUARE}",
             f"{SQUARE} (exit 1) (car 1)",
             f"{SQUARE} (thread-wait (thread exit))",
-            f"{SQUARE} (define (equal? a b) #f) (define (same? a b) #f)",
+            f"{SQUARE} (define (equal? a b) (= a b)) (define (same? a b) #f)",
             "(define-syntax square-of (syntax-rules () ((_ x) (* x x))))",
             """(define-syntax square-of
                  (er-macro-transformer (lambda (form r c) `(* ,(cadr form) ,(cadr form)))))""",

@@ -45,6 +45,10 @@
   (output %result-output)
   (errors %result-errors))
 
+(define (%result-with-ending result ending)
+  (%make-batch-result ending (%result-figures result) (%result-nanoseconds result)
+                      (%result-output result) (%result-errors result)))
+
 (define (%batch-limit batch key)
   (cadr (memq key (%batch-keys batch))))
 
@@ -106,8 +110,8 @@
             (else #f)))))
 
 ;; A thunk for the guest that loads the prelude and FILE. FAILURE, a box, gets the first error that
-;; is skipped.
-(define (%trial-loader trial batch file failure)
+;; is skipped. NAMES is #f, or a table for %note-prelude!.
+(define (%trial-loader trial batch file failure names)
   (let* ((prelude (%batch-prelude batch))
          (prelude-name (and prelude (car prelude)))
          (prelude-port (and prelude (%trial-lend! trial (cdr prelude))))
@@ -120,6 +124,7 @@
       (%call-describing-exceptions
        (lambda ()
          (when prelude-port (%run-source (%current-top-level) prelude-port prelude-name))
+         (when names (%note-prelude! names (%current-top-level)))
          (if keep-going?
              (%run-source-past-errors (%current-top-level) port name note!)
              (%run-source (%current-top-level) port name))
@@ -129,7 +134,7 @@
 ;; does not hide an error that was skipped.
 (define (%trial-run-alone trial batch file)
   (let* ((failure (box #f))
-         (load! (%trial-loader trial batch file failure))
+         (load! (%trial-loader trial batch file failure #f))
          (ending (%trial-evaluate trial
                                   (lambda () (load!) (custodian-shutdown-all (%enclosing-sandbox)))
                                   never-evt)))
@@ -137,8 +142,8 @@
         ending
         (or (unbox failure) ending #t))))
 
-(define (%trial-load-for-test trial batch file)
-  (let ((load! (%trial-loader trial batch file (box #f)))
+(define (%trial-load-for-test trial batch file prelude)
+  (let ((load! (%trial-loader trial batch file (box #f) prelude))
         (exited (make-semaphore)))
     (define (end-loading)
       (semaphore-post exited)
@@ -149,36 +154,26 @@
                        (load!))
                      exited)))
 
-;; The verdict is #t or a description. Only the test's own thread can pass it, and the first failure
-;; on any thread that has the test's continuation stands, so a submission gets no second guess.
-(define (%trial-run-test trial test)
-  (let* ((verdict (box #f))
-         (name (car test))
-         (port (%trial-lend! trial (cdr test)))
-         (ending
-          (%trial-evaluate
-           trial
-           (lambda ()
-             (define own-thread (current-thread))
-             (define (finish!)
-               (when (and (not (unbox verdict)) (eq? (current-thread) own-thread))
-                 (set-box! verdict #t)
-                 (custodian-shutdown-all (%enclosing-sandbox))))
-             (define (fail! exception)
-               (set-box! verdict (%plain-description "the test raised an exception" #f))
-               (set-box! verdict (%describe-exception exception (%backtrace)))
-               (custodian-shutdown-all (%enclosing-sandbox)))
-             (with-exception-handler fail! (lambda () (%run-test port name finish!))))
-           never-evt)))
+(define (%trial-run-test trial batch file test reading)
+  (let ((prelude (make-hash-table eq?))
+        (verdict (box #f))
+        (submitted (car file))
+        (name (car test)))
     (define (unfinished why)
       (%plain-description (string-append "the test did not reach its end: " why) #f))
-    (cond ((custodian? ending) ending)
-          ((unbox verdict))
-          ((integer? ending) (unfinished (format "exit was called with status ~a" ending)))
-          (else (or ending (unfinished "its thread was stopped, or went elsewhere"))))))
+    (or (%trial-load-for-test trial batch file prelude)
+        (let* ((port (%trial-lend! trial (cdr test)))
+               (ending (%trial-evaluate
+                        trial
+                        (lambda () (%run-test port name submitted prelude reading verdict))
+                        never-evt)))
+          (cond ((custodian? ending) ending)
+                ((unbox verdict))
+                ((integer? ending) (unfinished (format "exit was called with status ~a" ending)))
+                (else (or ending (unfinished "its thread was stopped, or went elsewhere"))))))))
 
-;; TEST is #f to run FILE alone.
-(define (%job-run-trial! job batch file test)
+;; TEST and READING are #f to run FILE alone.
+(define (%job-run-trial! job batch file test reading)
   (let ((trial (%make-trial #f '() #f))
         (output (%memory-stream #f))
         (errors (%memory-stream #f))
@@ -189,7 +184,7 @@
                      (parameterize ((current-custodian parent))
                        (%trial-open! trial batch (car file) output errors))
                      (if test
-                         (or (%trial-load-for-test trial batch file) (%trial-run-test trial test))
+                         (%trial-run-test trial batch file test reading)
                          (%trial-run-alone trial batch file))))
            (custodian (and (%trial-sandbox trial) (sandbox-custodian (%trial-sandbox trial)))))
       (%job-end-trial! job)
@@ -270,7 +265,9 @@
                         (%make-batch-result (%describe-exception exception '()) #f #f #f #f)))
     (unless (cdr file) (raise (%plain-description "the file is larger than the memory limit" #t)))
     (or (and (%batch-cores batch) (%job-run-trial-apart! job batch file test))
-        (%job-run-trial! job batch file test))))
+        (if test
+            (%result-of-readings (lambda (reading) (%job-run-trial! job batch file test reading)))
+            (%job-run-trial! job batch file #f #f)))))
 
 (define (%job-run! job batch file)
   (define (run-trials!)

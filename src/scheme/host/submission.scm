@@ -1,6 +1,4 @@
-;; What a guest's threads do for a batch: load a submission, and run a test against it.
-;; - Nothing that the submission defines, imports or expands into changes the test's own names.
-;; - A test's end is reached only through the end of each of its forms, in turn.
+;; What a guest's thread does to load a submission for a batch, and what its test may see of it.
 
 ;;; Loading
 
@@ -48,132 +46,118 @@
           (%skip-to-next-form port)
           (read-on #f))))))
 
-;;; A test's top level
+;;; The prelude
+
+;; A name as the prelude left it.
+(define-record-type %prelude-name
+  (%make-prelude-name binding definitions value)
+  %prelude-name?
+  (binding %prelude-name-binding)
+  (definitions %prelude-name-definitions) ; 0 if the prelude only uses it
+  (value %prelude-name-value))
+
+(define (%binding-definitions binding)
+  (if (global? binding) (global-definitions binding) 1))
+
+(define (%binding-value binding)
+  (and (global? binding) (%cell-bound? (global-cell binding)) (%cell-value (global-cell binding))))
+
+;; Fills the table PRELUDE with the names that TOP-LEVEL defines or uses so far.
+(define (%note-prelude! prelude top-level)
+  (for-each (lambda (entry)
+              (hash-table-set! prelude
+                               (car entry)
+                               (%make-prelude-name (cdr entry)
+                                                   (%binding-definitions (cdr entry))
+                                                   (%binding-value (cdr entry)))))
+            (namespace-entries (top-level-namespace top-level))))
+
+(define (%prelude-defines? prelude name)
+  (let ((old (hash-table-ref/default prelude name #f)))
+    (and old (> (%prelude-name-definitions old) 0))))
+
+;; Whether NAME, now bound to BINDING, was not defined again or given another procedure.
+(define (%prelude-keeps? prelude name binding)
+  (let ((old (hash-table-ref prelude name)))
+    (and (eq? binding (%prelude-name-binding old))
+         (= (%binding-definitions binding) (%prelude-name-definitions old))
+         (or (not (procedure? (%prelude-name-value old)))
+             (eq? (%binding-value binding) (%prelude-name-value old))))))
+
+(define (%cell-holding name value)
+  (let ((cell (%make-cell name)))
+    (%set-cell-value! cell value)
+    cell))
+
+(define (%prelude-binding prelude name)
+  (let ((old (hash-table-ref prelude name)))
+    (if (global? (%prelude-name-binding old))
+        (%cell-holding name (%prelude-name-value old))
+        (%prelude-name-binding old))))
+
+;; The names that the prelude uses without defining them, and that the file has given a value.
+(define (%prelude-supplied prelude)
+  (filter (lambda (entry)
+            (and (= (%prelude-name-definitions (cdr entry)) 0)
+                 (not (%prelude-keeps? prelude (car entry) (%prelude-name-binding (cdr entry))))))
+          (hash-table->alist prelude)))
+
+;; Whether the prelude's code can call the file's, by a name that is not built in.
+(define (%prelude-linked? prelude)
+  (pair? (filter (lambda (entry) (not (%prelude-name-value (cdr entry))))
+                 (%prelude-supplied prelude))))
+
+;; Each built-in that the file has replaced under the prelude, with a thunk that puts it back.
+(define (%prelude-replaced prelude)
+  (map (lambda (entry)
+         (cons (car entry)
+               (lambda ()
+                 (%set-cell-value! (global-cell (%prelude-name-binding (cdr entry)))
+                                   (%prelude-name-value (cdr entry))))))
+       (filter (lambda (entry) (%prelude-name-value (cdr entry))) (%prelude-supplied prelude))))
+
+;;; Definitions and libraries
 
 ;; What TOP-LEVEL defines, as pairs of a name and a binding.
 (define (%submission-entries top-level)
   (filter (lambda (entry) (binding-defined? (cdr entry)))
           (namespace-entries (top-level-namespace top-level))))
 
+;; A name of (submission)'s that an import set keeps unless it has `only` or `prefix`.
+(define %unlisted-name (string->symbol "the rest of the submission"))
+
 (define (%submission-exports top-level)
-  (alist->hash-table (map (lambda (entry) (cons (car entry) (binding-exported (cdr entry))))
-                          (%submission-entries top-level))
+  (alist->hash-table (cons (cons %unlisted-name (%make-cell %unlisted-name))
+                           (map (lambda (entry) (cons (car entry) (binding-exported (cdr entry))))
+                                (%submission-entries top-level)))
                      eq?))
 
-;; Those that a test sees unasked: all but the names of R7RS and (tally). The SRFIs have names like
-;; `count` and `last`, which are as likely to be the exercise.
-(define (%submission-visible top-level)
-  (let ((tables (append (builtins-program-imports %builtin-libraries)
-                        (map cdr
-                             (filter (lambda (library)
-                                       (or (eq? (caar library) 'scheme)
-                                           (equal? (car library) '(tally))))
-                                     (builtins-libraries %builtin-libraries))))))
-    (define (visible? entry)
-      (not (memq #t (map (lambda (table) (hash-table-exists? table (car entry))) tables))))
-    (alist->hash-table (filter visible? (%submission-entries top-level)) eq?)))
+;; Whether the file of the library NAME has one of the library names OTHERS in it.
+(define (%library-mentions? top-level name others)
+  (let ((path (library-file top-level name))
+        (found? #f))
+    (define (note! pair)
+      (when (member (car pair) others) (set! found? #t))
+      #t)
+    (when path
+      (for-each (lambda (form)
+                  (syntax-survey (library-declarations (make-loader top-level '() #f) (cddr form))
+                                 note!))
+                (source-forms (source-read-library-file 'import #f path #f))))
+    found?))
 
-;; The test shares the libraries that came from files, and so their record types, unless they may
-;; rest on one that the submission defined. Those stand in for no other.
+;; Those of LIBRARIES, which are latest first, that do not rest on SRFI 64.
+(define (%libraries-without-runner top-level libraries)
+  (let next ((rest (reverse libraries)) (kept '()) (dropped '((srfi 64))))
+    (cond ((null? rest) kept)
+          ((%library-mentions? top-level (caar rest) dropped)
+           (next (cdr rest) kept (cons (caar rest) dropped)))
+          (else (next (cdr rest) (cons (car rest) kept) dropped)))))
+
+;; The test shares the libraries that came from files, and so their record types, unless they rest
+;; on the submission's runner or may rest on a library that it defined. Those stand in for no other.
 (define (%submission-libraries submission)
   (let* ((all (top-level-libraries submission))
          (fresh (%make-top-level (top-level-directories submission))))
-    (append (or (top-level-pristine-libraries submission) all)
+    (append (%libraries-without-runner fresh (or (top-level-pristine-libraries submission) all))
             (filter (lambda (library) (not (library-available? fresh (car library)))) all))))
-
-;; Keeps a name that FORMS define further on from meaning the one in VISIBLE.
-(define (%test-foresee! top-level visible forms)
-  (let* ((namespace (top-level-namespace top-level))
-         (imports (namespace-imports namespace)))
-    (set-namespace-imports! namespace (filter (lambda (table) (not (eq? table visible))) imports))
-    (top-level-foresee! namespace forms)
-    (set-namespace-imports! namespace imports)))
-
-;; The built-ins that would otherwise use the sandbox's top level, and `exit`.
-(define (%test-procedures top-level visible on-exit)
-  (let ((own (make-environment (top-level-scope top-level))))
-    (define (scope-of who given)
-      (or (and (pair? given) (environment-checked-scope who (car given))) (environment-scope own)))
-    (define (test-eval form . given)
-      (top-level-evaluate top-level (list form) (scope-of 'eval given) values))
-    (define (test-load path . given)
-      (unless (string? path) (%wrong-type 'load "a string" path))
-      (let ((scope (scope-of 'load given))
-            (source (source-read-file 'load #f path #f)))
-        (when (eq? scope (environment-scope own)) (%test-foresee! top-level visible (car source)))
-        (top-level-run-each top-level source scope)))
-    (define (test-environment . import-sets)
-      (let ((scope (make-top-scope 'fixed '() #f)))
-        (import-sets! (make-loader top-level '() #f) import-sets scope 'environment)
-        (make-environment scope)))
-    (define (test-exit . status)
-      (on-exit (%exit-status-of (or (null? status) (car status))))
-      (apply exit status))
-    (let ((table (make-hash-table eq?)))
-      (for-each (lambda (name procedure)
-                  (let ((cell (%make-cell name)))
-                    (%set-cell-value! cell procedure)
-                    (hash-table-set! table name cell)))
-                '(eval load environment interaction-environment exit)
-                (list test-eval test-load test-environment (lambda () own) test-exit))
-      table)))
-
-;; The built-in library NAME, with those of PROCEDURES that it has names for.
-(define (%test-library top-level name procedures)
-  (let ((exports (hash-table-copy (library-loaded top-level name))))
-    (hash-table-walk procedures
-                     (lambda (name cell)
-                       (when (hash-table-exists? exports name)
-                         (hash-table-set! exports name cell))))
-    (cons name exports)))
-
-(define (%make-test-top-level submission forms on-exit)
-  (let* ((top-level (%make-top-level (top-level-directories submission)))
-         (namespace (top-level-namespace top-level))
-         (visible (%submission-visible submission))
-         (procedures (%test-procedures top-level visible on-exit)))
-    (set-namespace-outer! namespace 'guarded)
-    (set-top-level-test-state! submission #f)
-    (namespace-add-import! namespace visible)
-    (namespace-add-import! namespace procedures)
-    (set-top-level-libraries!
-     top-level
-     (append (list (cons '(submission) (%submission-exports submission)))
-             (map (lambda (name) (%test-library top-level name procedures))
-                  '((scheme eval) (scheme load) (scheme repl) (scheme process-context)))
-             (%submission-libraries submission)))
-    (%test-foresee! top-level visible forms)
-    top-level))
-
-;;; Running a test
-
-;; If all of SUBMISSION has been imported, has every other import win over it. UNASKED are the
-;; tables that NAMESPACE started with.
-(define (%demote-submission! namespace submission unasked)
-  (let ((imports (namespace-imports namespace)))
-    (when (memq submission imports)
-      (set-namespace-imports!
-       namespace
-       (append (filter (lambda (table) (not (or (eq? table submission) (memq table unasked))))
-                       imports)
-               (cons submission unasked))))))
-
-;; Calls FINISH! at the test's end, which a successful `exit` of its own in its last form also is.
-(define (%run-test port file finish!)
-  (let* ((forms (source-forms (source-read-port port file)))
-         (last? #f)
-         (on-exit (lambda (status) (when (and last? (= status 0)) (finish!))))
-         (top-level (%make-test-top-level (%current-top-level) forms on-exit))
-         (namespace (top-level-namespace top-level))
-         (unasked (namespace-imports namespace))
-         (submission (library-loaded top-level '(submission))))
-    (let next ((forms forms))
-      (when (pair? forms)
-        (set! last? (null? (cdr forms)))
-        (top-level-evaluate top-level
-                            (syntax-holder forms (car forms))
-                            (top-level-scope top-level)
-                            core-keep-frame)
-        (%demote-submission! namespace submission unasked)
-        (next (cdr forms))))
-    (finish!)))

@@ -1,5 +1,7 @@
 ;; SRFI 64, test suites.
-;; - The current runner and the factory belong to the top level, so each sandbox has its own.
+;; - A suite holds the current runner and the factory. Each top level, and so each sandbox, has one.
+;; - A batch's test has a suite of its own, which only the bindings from `suite-exports` reach. So
+;;   whatever needs a suite takes it as its first argument, where #f stands for the top level's.
 ;; - The default runner prints each test that goes wrong, and then a summary. It opens no file.
 
 (define-library (srfi 64)
@@ -80,36 +82,69 @@
                           test-on-bad-count-simple test-on-bad-end-name-simple
                           test-on-final-simple)))
 
-    ;; The top level's pair of its current runner and its factory.
-    (define (state)
-      (let ((top-level (top-level-in-use)))
-        (unless (top-level-test-state top-level)
-          (set-top-level-test-state! top-level (cons #f test-runner-simple)))
-        (top-level-test-state top-level)))
+    (define-record-type <suite>
+      (make-suite runner factory on-failure)
+      #f
+      (runner suite-runner set-suite-runner!)
+      (factory suite-factory set-suite-factory!)
+      (on-failure suite-on-failure set-suite-on-failure!)) ; see suite-exports
+
+    ;; A top level's state is a pair of suite-exports, for host/test-run.scm, and its suite.
+    (define (resolved suite)
+      (or suite
+          (let ((top-level (top-level-in-use)))
+            (unless (top-level-test-state top-level)
+              (set-top-level-test-state! top-level
+                                         (cons suite-exports
+                                               (make-suite #f test-runner-simple void))))
+            (cdr (top-level-test-state top-level)))))
+
+    (define current-runner
+      (case-lambda
+        ((suite) (suite-runner (resolved suite)))
+        ((suite runner)
+         (set-suite-runner! (resolved suite) (and runner (checked 'test-runner-current runner))))))
+
+    (define current-factory
+      (case-lambda
+        ((suite) (suite-factory (resolved suite)))
+        ((suite factory)
+         (%check-procedure 'test-runner-factory factory)
+         (set-suite-factory! (resolved suite) factory))))
+
+    (define (create-runner suite)
+      (checked 'test-runner-create ((current-factory suite))))
+
+    (define (get-runner suite)
+      (or (current-runner suite) (error "there is no test runner: call test-begin first")))
 
     (define test-runner-current
       (case-lambda
-        (() "(test-runner-current [runner]) The current runner or #f; or set it." (car (state)))
-        ((runner) (set-car! (state) (and runner (checked 'test-runner-current runner))))))
+        (()
+         "(test-runner-current [runner]) The current runner or #f; or set it."
+         (current-runner #f))
+        ((runner) (current-runner #f runner))))
 
     (define test-runner-factory
       (case-lambda
-        (() "(test-runner-factory [thunk]) What makes default runners; or set it." (cdr (state)))
-        ((factory) (%check-procedure 'test-runner-factory factory) (set-cdr! (state) factory))))
+        (()
+         "(test-runner-factory [thunk]) What makes default runners; or set it."
+         (current-factory #f))
+        ((factory) (current-factory #f factory))))
 
     (define (test-runner-create)
       "(test-runner-create) A new runner from the current factory."
-      (checked 'test-runner-create ((test-runner-factory))))
+      (create-runner #f))
 
     (define (test-runner-get)
       "(test-runner-get) The current runner. It is an error if there is none."
-      (or (test-runner-current) (error "there is no test runner: call test-begin first")))
+      (get-runner #f))
 
-    (define (call-with-runner runner thunk)
+    (define (call-with-runner suite runner thunk)
       (let ((other (checked 'test-with-runner runner)))
         (define (swap!)
-          (let ((current (test-runner-current)))
-            (test-runner-current other)
+          (let ((current (current-runner suite)))
+            (current-runner suite other)
             (set! other current)))
         (dynamic-wind swap! thunk swap!)))
 
@@ -312,28 +347,37 @@
 
     (define (test-skip specifier)
       "(test-skip specifier) Skip what SPECIFIER matches, until the group ends."
-      (let ((runner (test-runner-get)))
+      (skip! #f specifier))
+
+    (define (skip! suite specifier)
+      (let ((runner (get-runner suite)))
         (set-runner-skips! runner
                            (cons (as-specifier 'test-skip specifier) (runner-skips runner)))))
 
     (define (test-expect-fail specifier)
       "(test-expect-fail specifier) Expect what SPECIFIER matches to fail, until the group ends."
-      (let ((runner (test-runner-get)))
+      (expect-fail! #f specifier))
+
+    (define (expect-fail! suite specifier)
+      (let ((runner (get-runner suite)))
         (set-runner-failures! runner (cons (as-specifier 'test-expect-fail specifier)
                                            (runner-failures runner)))))
 
     ;; The current runner, unless there is none or it is a default one whose suite has ended.
-    (define (runner-in-use)
-      (let ((runner (test-runner-current)))
+    (define (runner-in-use suite)
+      (let ((runner (current-runner suite)))
         (and runner (or (not (runner-automatic? runner)) (pair? (runner-groups runner))) runner)))
 
     (define (test-apply first . rest)
       "(test-apply [runner] specifier ... thunk) Call THUNK, but run only the tests that match."
+      (apply apply-tests #f first rest))
+
+    (define (apply-tests suite first . rest)
       (cond ((and (runner? first) (pair? rest))
-             (call-with-runner first (lambda () (apply-chosen first rest))))
-            ((runner-in-use) => (lambda (runner) (apply-chosen runner (cons first rest))))
-            (else (let ((runner (test-runner-create)))
-                    (apply test-apply runner first rest)
+             (call-with-runner suite first (lambda () (apply-chosen first rest))))
+            ((runner-in-use suite) => (lambda (runner) (apply-chosen runner (cons first rest))))
+            (else (let ((runner (create-runner suite)))
+                    (apply apply-tests suite runner first rest)
                     (unless (runner-reported? runner)
                       ((test-runner-on-final runner) runner))))))
 
@@ -365,13 +409,18 @@
       (case-lambda
         ((name)
          "(test-begin name [count]) Open a group of COUNT tests, making a runner if need be."
-         (test-begin name #f))
-        ((name count)
+         (begin-group! #f name))
+        ((name count) (begin-group! #f name count))))
+
+    (define begin-group!
+      (case-lambda
+        ((suite name) (begin-group! suite name #f))
+        ((suite name count)
          (when count (%check-count 'test-begin count))
-         (unless (runner-in-use)
-           (test-runner-current (test-runner-create))
-           (set-runner-automatic! (test-runner-get) #t))
-         (let ((runner (test-runner-get)))
+         (unless (runner-in-use suite)
+           (current-runner suite (create-runner suite))
+           (set-runner-automatic! (get-runner suite) #t))
+         (let ((runner (get-runner suite)))
            ((test-runner-on-group-begin runner) runner name count)
            (set-runner-groups!
             runner
@@ -382,14 +431,25 @@
       (case-lambda
         (()
          "(test-end [name]) Close the innermost group. Closing the outermost reports the results."
-         (test-end #f))
-        ((name)
-         (let* ((runner (test-runner-get))
+         (end-group! #f))
+        ((name) (end-group! #f name))))
+
+    (define end-group!
+      (case-lambda
+        ((suite) (end-group! suite #f))
+        ((suite name)
+         (let* ((runner (get-runner suite))
                 (groups (runner-groups runner))
                 (group (if (pair? groups) (car groups) (error "test-end: no group is open"))))
            (when (and name (not (equal? name (group-name group))))
              ((test-runner-on-bad-end-name runner) runner (group-name group) name))
            (when (and (group-expected group) (not (= (group-expected group) (group-count group))))
+             (note-failure! suite
+                            (lambda ()
+                              (format "expected ~a checks in the group ~.s, but there were ~a"
+                                      (group-expected group) (group-name group)
+                                      (group-count group)))
+                            #f)
              ((test-runner-on-bad-count runner) runner (group-count group) (group-expected group)))
            ((test-runner-on-group-end runner) runner)
            (set-runner-groups! runner (cdr groups))
@@ -400,19 +460,21 @@
              (set-runner-reported! runner #t)
              ((test-runner-on-final runner) runner))))))
 
-    (define (run-group name thunk)
-      (let ((runner (runner-in-use)))
+    (define (run-group suite name thunk)
+      (let ((runner (runner-in-use suite)))
         (when runner (set-runner-results! runner (list (cons 'test-name name))))
         (if (and runner (> (matches (runner-skips runner) runner) 0))
             (record-result! runner 'skip)
-            (dynamic-wind (lambda () (test-begin name)) thunk (lambda () (test-end name))))))
+            (dynamic-wind (lambda () (begin-group! suite name))
+                          thunk
+                          (lambda () (end-group! suite name))))))
 
     ;;; Tests
 
     ;; FORM is the test's source. THUNKS compute its operands: a name, unless there are only COUNT,
     ;; and those that PASSES? takes after the runner.
-    (define (run-test form passes? count . thunks)
-      (let* ((runner (test-runner-get))
+    (define (run-test suite form passes? count . thunks)
+      (let* ((runner (get-runner suite))
              (named? (> (length thunks) count))
              (place (and (%literal-pair? form) (%pair-place form))))
         (set-runner-results! runner
@@ -427,12 +489,29 @@
                (fails? (> (matches (runner-failures runner) runner) 0)))
           (when (or skip? fails?) (test-result-set! runner 'result-kind (if skip? 'skip 'xfail)))
           ((test-runner-on-test-begin runner) runner)
-          (record-result! runner
-                          (cond (skip? 'skip)
-                                ((attempt runner #f passes? runner (if named? (cdr thunks) thunks))
-                                 (if fails? 'xpass 'pass))
-                                (else (if fails? 'xfail 'fail))))
+          (let ((kind (cond (skip? 'skip)
+                            ((attempt runner #f passes? runner (if named? (cdr thunks) thunks))
+                             (if fails? 'xpass 'pass))
+                            (else (if fails? 'xfail 'fail)))))
+            (when (memq kind '(fail xpass))
+              (note-failure! suite (failure-text runner kind form) form))
+            (record-result! runner kind))
           ((test-runner-on-test-end runner) runner))))
+
+    (define (note-failure! suite text form)
+      ((suite-on-failure (resolved suite)) text form))
+
+    ;; A thunk, since only a batch pays for the words.
+    (define (failure-text runner kind form)
+      (define (property name template)
+        (let ((entry (assq name (runner-results runner))))
+          (if entry (format template (cdr entry)) "")))
+      (lambda ()
+        (string-append (if (eq? kind 'fail) "a check failed: " "a check passed unexpectedly: ")
+                       (format "~.s" form)
+                       (property 'expected-value "; expected ~.s")
+                       (property 'actual-value "; got ~.s")
+                       (property 'actual-error "; raised ~.s"))))
 
     ;; What PROCEDURE returns, or else RAISED, once what it raised is noted. A break goes past.
     (define (attempt runner raised procedure first rest)
@@ -466,12 +545,15 @@
 
     (define (test-read-eval-string text)
       "(test-read-eval-string string) The value of the one expression in STRING."
+      (eval (read-expression text)))
+
+    (define (read-expression text)
       (%checked-string-length 'test-read-eval-string text)
       (let* ((port (open-input-string text))
              (form (read port)))
         (if (or (eof-object? form) (char? (read-char port)))
             (%wrong-type 'test-read-eval-string "exactly one expression" text)
-            (eval form))))
+            form)))
 
     ;;; The simple runner
 
@@ -527,6 +609,41 @@
                 '("expected passes      " "expected failures    " "unexpected successes "
                   "unexpected failures  " "skipped tests        ")))
 
+    ;;; A batch's test
+
+    ;; Makes a suite, and returns the procedures and macros that reach it, by their names in the
+    ;; table EXPORTS. Whatever its runner does, each failure calls ON-FAILURE on a thunk that
+    ;; describes it and on the check's source or #f. The top level's suite calls ON-OTHER-FAILURE.
+    (define (suite-exports exports evaluate on-failure on-other-failure)
+      (let ((suite (make-suite #f test-runner-simple on-failure)))
+        (define (in-suite procedure)
+          (lambda arguments (apply procedure suite arguments)))
+        (define (of-runner procedure)
+          (case-lambda (() (procedure (get-runner suite))) ((runner) (procedure runner))))
+        (define (macro-entry name)
+          (let ((transform (macro-transformer (hash-table-ref exports name))))
+            (cons name
+                  (make-macro (lambda (form scope)
+                                (let ((call (transform form scope)))
+                                  (%cons-at form (car call) (cons suite (cddr call)))))))))
+        (set-suite-on-failure! (resolved #f) on-other-failure)
+        (append (list (cons 'test-runner-current (in-suite current-runner))
+                      (cons 'test-runner-factory (in-suite current-factory))
+                      (cons 'test-runner-create (in-suite create-runner))
+                      (cons 'test-runner-get (in-suite get-runner))
+                      (cons 'test-skip (in-suite skip!))
+                      (cons 'test-expect-fail (in-suite expect-fail!))
+                      (cons 'test-apply (in-suite apply-tests))
+                      (cons 'test-begin (in-suite begin-group!))
+                      (cons 'test-end (in-suite end-group!))
+                      (cons 'test-result-kind (of-runner test-result-kind))
+                      (cons 'test-passed? (of-runner test-passed?))
+                      (cons 'test-read-eval-string
+                            (lambda (text) (evaluate (read-expression text)))))
+                (map macro-entry
+                     '(test-assert test-eq test-eqv test-equal test-approximate test-error
+                                   test-group test-group-with-cleanup test-with-runner)))))
+
     ;;; Syntax
 
     ;; A transformer for a test of COUNT operands after its name. It may lack SPARE of them.
@@ -534,7 +651,7 @@
       (lambda (form rename compare)
         (unless (syntax-list? (cdr form) (- count spare) (+ count 1))
           (syntax-fail form (car form) "this test has the wrong number of operands:" form))
-        (append (list (rename 'run-test) (list (rename 'quote) form) passes? count)
+        (append (list (rename 'run-test) #f (list (rename 'quote) form) passes? count)
                 (map (lambda (operand) (list (rename 'lambda) '() operand)) (cdr form)))))
 
     (document test-assert "(test-assert [name] expression) Tests that EXPRESSION is not #f.")
@@ -556,7 +673,7 @@
       "(test-group name form ...) Runs the FORMs as a group of tests, unless it is skipped.")
     (define-syntax test-group
       (syntax-rules ()
-        ((_ name form ...) (run-group name (lambda () form ... (void))))))
+        ((_ name form ...) (run-group #f name (lambda () form ... (void))))))
 
     (document test-group-with-cleanup
       "(test-group-with-cleanup name form ... cleanup) Like test-group, and then runs CLEANUP.")
@@ -564,14 +681,15 @@
     (define-syntax test-group-with-cleanup
       (syntax-rules ()
         ((_ name form ... cleanup)
-         (test-group name
-           (let ((finish void))
-             (dynamic-wind void
-                           (lambda () (set! finish (lambda () cleanup)) form ... (void))
-                           (lambda () (finish))))))))
+         (run-group #f name
+                    (lambda ()
+                      (let ((finish void))
+                        (dynamic-wind void
+                                      (lambda () (set! finish (lambda () cleanup)) form ... (void))
+                                      (lambda () (finish)))))))))
 
     (document test-with-runner
       "(test-with-runner runner form ...) Runs the FORMs with RUNNER as the current runner.")
     (define-syntax test-with-runner
       (syntax-rules ()
-        ((_ runner form ...) (call-with-runner runner (lambda () form ...)))))))
+        ((_ runner form ...) (call-with-runner #f runner (lambda () form ...)))))))
