@@ -23,9 +23,10 @@ static size_t real_words(value v) {
                : integer_words(v);
 }
 
-size_t equal_number_words(value v) {
-    return has_type(v, TYPE_COMPLEX) ? real_words(number_part(v, 0)) + real_words(number_part(v, 1))
-                                     : real_words(v);
+size_t equal_number_words(value number) {
+    return has_type(number, TYPE_COMPLEX)
+               ? real_words(number_part(number, 0)) + real_words(number_part(number, 1))
+               : real_words(number);
 }
 
 /* For two objects that are not eq?, of which A holds no others that equal? looks at. */
