@@ -14,6 +14,7 @@ class EditingTest(TerminalTest):
         self.start()
         self.enter(f"+ 20 2){LEFT}2{HOME}(", "42\n")
         self.enter('(string-length "λéx\x7f")', "2\n")
+        self.enter('(string-length "λé\x7f")', "1\n")
 
     def test_a_form_of_many_lines_is_indented_and_edited_whole(self):
         self.start()

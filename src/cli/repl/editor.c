@@ -19,6 +19,7 @@ static struct library library;
 
 static struct {
     FILE *screen;
+    locale_t locale; /* or NULL for the environment's */
     const char *const *names;
     size_t next_name;
     int margin; /* the prompt's width */
@@ -280,21 +281,16 @@ static void show_entry(void *context, bool visible) {
 
 /* ---- Setting up ---- */
 
-/* Source is UTF-8, whatever the locale says. Readline looks at the environment for itself. */
-static void initialize_for_utf8(void) {
-    if (setlocale(LC_CTYPE, "") != NULL && strcmp(nl_langinfo(CODESET), "UTF-8") == 0) {
-        library.rl_initialize();
+/* Source is UTF-8, whatever the environment says. Readline sets the process's locale from that,
+ * since 8.2 before every entry, so this thread gets a locale of its own. */
+static void use_utf8(void) {
+    if (setlocale(LC_CTYPE, "") != NULL && strcmp(nl_langinfo(CODESET), "UTF-8") == 0)
         return;
-    }
-    const char *given = getenv("LC_ALL");
-    char *saved = given != NULL ? strdup(given) : NULL;
-    setenv("LC_ALL", "C.UTF-8", 1);
-    library.rl_initialize();
-    if (saved != NULL)
-        setenv("LC_ALL", saved, 1);
-    else
-        unsetenv("LC_ALL");
-    free(saved);
+    editor.locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    uselocale(editor.locale);
+    library.rl_variable_bind("input-meta", "on");
+    library.rl_variable_bind("output-meta", "on");
+    library.rl_variable_bind("convert-meta", "off");
 }
 
 static void bind_keys(void) {
@@ -330,7 +326,8 @@ const char *editor_open(FILE *screen, tally_repl_options *options) {
     *library.rl_attempted_completion_function = find_completions;
     *library.rl_completer_word_break_characters = " \t\n()[]'`\";";
     library.rl_variable_bind("show-all-if-ambiguous", "on");
-    initialize_for_utf8();
+    use_utf8();
+    library.rl_initialize();
     /* Either would wait for an answer, and hold up every thread. */
     library.rl_variable_bind("page-completions", "off");
     library.rl_variable_bind("completion-query-items", "0");
