@@ -74,7 +74,8 @@ TALLY_API tally_status tally_isolate_send(tally_vm *vm, tally_value channel, tal
                                           uint64_t nanoseconds);
 
 /* Sets *MESSAGE to the next one, or to none. TALLY_CLOSED if no more can come. If CHANNEL is an
- * isolate that has failed, both of these return what tally_isolate_wait would instead. */
+ * isolate that has failed, both of these return what tally_isolate_wait would instead. They return
+ * TALLY_ERROR for a channel that a failed isolate left unclosed. */
 TALLY_API tally_status tally_isolate_receive(tally_vm *vm, tally_value channel,
                                              uint64_t nanoseconds, tally_value *message);
 

@@ -134,6 +134,7 @@ struct custodian {
     size_t observed_bytes; /* the observer's own note of the charge */
     uint64_t allocated_bytes;
     uint64_t used[USAGE_KINDS];
+    int write_error; /* 0, or the errno of its first lost write: see port_note_lost_write */
 
     /* If a limit is its cause: the amount allowed or required, and the figure that broke it. */
     uint64_t fired_limit, fired_at;

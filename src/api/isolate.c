@@ -202,6 +202,8 @@ static tally_status report_closed(tally_vm *vm, value channel) {
     value results = VALUE_FALSE;
     bool is_over = has_type(channel, TYPE_ISOLATE) && as_isolate(channel)->lease == NULL;
     tally_status status = is_over ? report_outcome(vm, channel, &results) : TALLY_OK;
+    if (!has_type(channel, TYPE_ISOLATE) && side_is_broken(as_end(channel)->side))
+        return api_fail(vm, TALLY_ERROR, "an isolate failed before it closed the channel");
     return status == TALLY_OK || status == TALLY_EXITED
                ? api_fail(vm, TALLY_CLOSED, "the channel is closed")
                : status;

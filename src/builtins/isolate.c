@@ -57,8 +57,6 @@ PRIMITIVE(prim_isolate_kill, "isolate-kill", ARITY(1, 1), CAP_NONE,
 /* For one that did not get as far as leaving an outcome. */
 static value describe_ending(struct vm *vm, const struct isolate *isolate) {
     const char *kind = isolate->stop == STOP_DEADLOCK ? "deadlock" : "killed";
-    if (isolate->stop == STOP_EXIT)
-        return fixnum_of(isolate->exit_status);
     if (isolate->verdict.reason != SHUTDOWN_NONE)
         kind = shutdown_reason_name(isolate->verdict.reason);
     else if (isolate->stop == STOP_NONE)
@@ -75,7 +73,8 @@ PRIMITIVE(prim_isolate_outcome, "%isolate-outcome", ARITY(1, 1), CAP_NONE,
     if (isolate->lease != NULL)
         return wait_on_system(vm, args[0], &isolate->waiters);
     if (isolate->outcome != NULL) {
-        value result = message_unpack(vm, isolate->outcome);
+        bool is_overruled = isolate->result != VALUE_ABSENT && !isolate->has_failed;
+        value result = is_overruled ? isolate->result : message_unpack(vm, isolate->outcome);
         if (is_failure(result))
             return result;
         heap_store(&vm->heap, args[0], &isolate->result, result);
@@ -95,6 +94,25 @@ PRIMITIVE(prim_isolate_leave, "%isolate-leave!", ARITY(1, 1), CAP_NONE,
     vm->isolates->tether->outcome = message;
     vm->isolates->tether->has_failed = is_pair(args[0]) && car(args[0]) == VALUE_FALSE;
     return VALUE_VOID;
+}
+
+PRIMITIVE(prim_isolate_overrule, "%isolate-overrule!", ARITY(2, 2), CAP_NONE,
+          "(%isolate-overrule! isolate outcome) Has a live ISOLATE end with OUTCOME, unless it "
+          "raises an exception of its own.") {
+    heap_store(&vm->heap, args[0], &as_isolate(args[0])->result, args[1]);
+    return VALUE_VOID;
+}
+
+PRIMITIVE(prim_isolate_break_channels, "%isolate-break-channels!", ARITY(0, 0), CAP_NONE,
+          "(%isolate-break-channels!) Notes on each channel that it holds that this isolate "
+          "has failed.") {
+    ends_break(vm);
+    return VALUE_VOID;
+}
+
+PRIMITIVE(prim_isolate_channel_is_broken, "%isolate-channel-broken?", ARITY(1, 1), CAP_NONE,
+          "(%isolate-channel-broken? channel) Whether a failed isolate left it unclosed.") {
+    return boolean_of(side_is_broken(channel_end(args[0])->side));
 }
 
 PRIMITIVE(prim_isolate_relay, "%isolate-relay-piece", ARITY(3, 3), CAP_NONE,

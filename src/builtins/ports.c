@@ -3,6 +3,8 @@
 #include "io/output.h"
 #include "vm/error.h"
 
+#include <stdio.h>
+
 PRIMITIVE(prim_is_port, "port?", ARITY(1, 1), CAP_NONE, "(port? x) Whether X is a port.") {
     return boolean_of(has_type(args[0], TYPE_PORT));
 }
@@ -58,6 +60,18 @@ PRIMITIVE(prim_close_port, "close-port", ARITY(1, 1), CAP_NONE,
           "(close-port port) Close PORT, once what was written to it has been delivered.") {
     EXPECT(has_type(args[0], TYPE_PORT), "a port", args[0]);
     return flush_and_close(vm, args[0]);
+}
+
+PRIMITIVE(prim_lost_write, "%lost-write", ARITY(1, 1), CAP_NONE,
+          "(%lost-write custodian) Words for the failure of a write of CUSTODIAN's that raised no "
+          "error, or #f.") {
+    int error = as_custodian(args[0])->write_error;
+    if (error == 0)
+        return VALUE_FALSE;
+    char cause[128], text[192];
+    (void)snprintf(text, sizeof text, "cannot write the output: %s",
+                   strerror_r(error, cause, sizeof cause));
+    return string_from_c(&vm->heap, text);
 }
 
 PRIMITIVE(prim_close_input_port, "close-input-port", ARITY(1, 1), CAP_NONE,

@@ -31,6 +31,7 @@ struct descriptor {
     struct vm *vm;
     struct link open, watched;
     struct endpoint *endpoints[DIRECTIONS];
+    struct custodian *writer; /* has its output port, even while a shutdown closes that */
     int number;
     int polled_number; /* -1 until `poll` is set up; a duplicate for a standard stream */
     int events;        /* being watched for */

@@ -100,9 +100,9 @@ bool io_deliver_streams_by(struct vm *vm, uint64_t deadline) {
     return is_whole;
 }
 
-/* Keeps the first failure in *ERROR. Returns false if it would have had to block, and MAY_BLOCK is
- * false. A peer is never waited for. */
-static bool flush_ports(struct vm *vm, bool may_block, int *error) {
+/* Returns false if it would have had to block, and MAY_BLOCK is false. A peer is never waited for.
+ */
+static bool flush_ports(struct vm *vm, bool may_block) {
     bool is_done = true;
     LIST_EACH (at, &vm->io->descriptors) {
         struct port *port = writer_at(at);
@@ -114,18 +114,18 @@ static bool flush_ports(struct vm *vm, bool may_block, int *error) {
         if (may_block)
             output_deliver_blocking(vm, port);
         is_done &= is_delivered || may_block;
-        *error = *error != 0 ? *error : port->error;
+        port_note_lost_write(vm, port->endpoint.descriptor->writer, port->error);
         port->error = 0;
     }
     return is_done;
 }
 
 int io_flush(struct vm *vm) {
+    /* Files do not wait behind a stalled pipe, as the process may be killed meanwhile. */
+    if (!flush_ports(vm, false))
+        flush_ports(vm, true);
+    terminal_reset_colours(vm);
     int error = vm->io->orphaned_error;
     vm->io->orphaned_error = 0;
-    /* Files do not wait behind a stalled pipe, as the process may be killed meanwhile. */
-    if (!flush_ports(vm, false, &error))
-        flush_ports(vm, true, &error);
-    terminal_reset_colours(vm);
     return error;
 }

@@ -4,6 +4,7 @@
 #include "io/state.h"
 #include "vm/error.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #define FILE_BUFFER_BYTES 8192
@@ -139,15 +140,22 @@ static void close_at_shutdown(struct accounts *accounts, struct resource *resour
     struct vm *vm = vm_of_accounts(accounts);
     struct port *port = CONTAINER_OF(resource, struct port, endpoint.resource);
     const struct descriptor *descriptor = port->endpoint.descriptor;
-    if ((port->flags & PORT_OUTPUT) != 0) {
-        if (descriptor->is_standard)
-            output_deliver_blocking(vm, port); /* the root has gone, so nobody is kept waiting */
-        else
-            output_deliver(vm, port);
-        if (port->error != 0 && descriptor->medium != MEDIUM_SOCKET)
-            vm->io->orphaned_error = port->error;
-    }
-    port_close(vm, port);
+    struct custodian *writer = descriptor->writer;
+    bool is_output = (port->flags & PORT_OUTPUT) != 0;
+    bool must_arrive = is_output && descriptor->medium != MEDIUM_SOCKET;
+    if (is_output && descriptor->is_standard)
+        output_deliver_blocking(vm, port); /* the root has gone, so nobody is kept waiting */
+    int error = is_output && !output_deliver(vm, port) ? EAGAIN : port->error;
+    int closing_error = port_close(vm, port);
+    if (must_arrive)
+        port_note_lost_write(vm, writer, error != 0 ? error : closing_error);
+}
+
+void port_note_lost_write(struct vm *vm, struct custodian *writer, int error) {
+    if (vm->io->orphaned_error == 0)
+        vm->io->orphaned_error = error;
+    for (; error != 0 && writer != NULL && writer->write_error == 0; writer = writer->parent)
+        writer->write_error = error;
 }
 
 static const struct resource_kind counted_port = {close_at_shutdown, .is_handle = true};
@@ -161,6 +169,8 @@ void port_open(struct vm *vm, struct port *port, struct descriptor *descriptor,
                       &port->endpoint);
     custodian_add_resource(&vm->accounts, custodian, &port->endpoint.resource,
                            is_counted ? &counted_port : &uncounted_port, object_value(port));
+    if ((port->flags & PORT_OUTPUT) != 0)
+        descriptor->writer = custodian;
     port->flags |= PORT_OPEN;
     port->may_have_mark = descriptor->medium != MEDIUM_SOCKET;
 }

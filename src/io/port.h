@@ -152,6 +152,10 @@ size_t port_usual_capacity(const struct port *port);
 /* Drops whatever is yet to be read or delivered. Returns 0 or an errno. */
 int port_close(struct vm *vm, struct port *port);
 
+/* Notes that a write for WRITER failed with the errno ERROR, and that no error will be raised for
+ * it. Harmless if ERROR is 0. io_flush returns it, and WRITER and those above it remember it. */
+void port_note_lost_write(struct vm *vm, struct custodian *writer, int error);
+
 /* Raises an error about a descriptor port of MEDIUM. May collect. */
 value port_raise(struct vm *vm, const struct port *port, enum medium medium, int number);
 

@@ -7,6 +7,7 @@ struct queue {
     struct message *first, *last;
     size_t count, holders;
     bool is_closed; /* no more will come */
+    bool is_broken; /* see side_break */
 };
 
 struct conduit {
@@ -114,8 +115,27 @@ void side_close(struct side side) {
     if (side.conduit == NULL)
         return;
     pthread_mutex_lock(&side.conduit->lock);
+    side.conduit->queues[!side.number].is_broken = false;
     close_queue(side.conduit, !side.number);
     pthread_mutex_unlock(&side.conduit->lock);
+}
+
+void side_break(struct side side) {
+    if (side.conduit == NULL)
+        return;
+    struct queue *far = &side.conduit->queues[!side.number];
+    pthread_mutex_lock(&side.conduit->lock);
+    far->is_broken |= !far->is_closed;
+    pthread_mutex_unlock(&side.conduit->lock);
+}
+
+bool side_is_broken(struct side side) {
+    if (side.conduit == NULL)
+        return false;
+    pthread_mutex_lock(&side.conduit->lock);
+    bool is_broken = side.conduit->queues[side.number].is_broken;
+    pthread_mutex_unlock(&side.conduit->lock);
+    return is_broken;
 }
 
 static enum readiness readiness_of(struct side side, enum transfer transfer) {

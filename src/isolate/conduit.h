@@ -45,6 +45,11 @@ struct message *side_release(struct side side);
 /* Nothing more can be put from SIDE. */
 void side_close(struct side side);
 
+/* A holder of SIDE has failed. Until SIDE is closed by side_close, what it has put may be cut
+ * short, and the other side is broken. */
+void side_break(struct side side);
+bool side_is_broken(struct side side);
+
 /* Unless it is ready or closed, LISTENER is called once when that may have changed. It may be NULL.
  */
 enum readiness side_poll(struct side side, enum transfer transfer, struct listener *listener);

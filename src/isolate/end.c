@@ -66,6 +66,11 @@ void ends_attend(struct vm *vm) {
     }
 }
 
+void ends_break(struct vm *vm) {
+    LIST_EACH (link, &vm->isolates->ends)
+        side_break(CONTAINER_OF(link, struct end, link)->side);
+}
+
 void end_finalize(struct end *end) {
     if (list_is_empty(&end->link))
         return;

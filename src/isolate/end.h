@@ -37,6 +37,9 @@ bool ends_are_awaited(struct vm *vm);
 /* Wakes the waiters of the ends that have been called. */
 void ends_attend(struct vm *vm);
 
+/* As side_break, for each end in the VM's heap. */
+void ends_break(struct vm *vm);
+
 /* Harmless if it is done again. */
 void end_finalize(struct end *end);
 

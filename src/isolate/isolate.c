@@ -83,7 +83,6 @@ static void wind_up(struct vm *vm, struct lease *lease) {
             isolate->has_failed = lease->has_failed;
             vm->isolates->unheard_failures += lease->has_failed;
             isolate->stop = lease->stop;
-            isolate->exit_status = lease->exit_status;
             lease->outcome = NULL;
         }
         vm->isolates->has_news = true;

@@ -18,7 +18,6 @@ struct isolate {
     struct wait_queue waiters, relay;
     struct message *outcome; /* NULL if it left none; then these say why: */
     enum stop stop;
-    int exit_status;
     struct verdict verdict;
     bool has_failed;
 };

@@ -65,7 +65,6 @@ struct lease {
     /* The isolate's own, until it has exited. */
     struct message *setup, *outcome;
     enum stop stop; /* STOP_NONE if its VM could not be made */
-    int exit_status;
     bool has_failed;      /* its outcome is an exception */
     struct use announced; /* when it last rang */
     uint64_t yielded_at_steps;

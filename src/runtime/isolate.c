@@ -1,6 +1,7 @@
 /* isolate.c: the life of an isolate's OS thread. scheme/threads/isolates.scm does the rest. */
 #include "io/io.h"
 #include "io/port.h"
+#include "isolate/end.h"
 #include "isolate/state.h"
 #include "isolate/tether.h"
 #include "runtime/runtime.h"
@@ -39,8 +40,10 @@ static enum stop run(struct runtime *runtime, struct lease *lease) {
     while ((stop = scheduler_run(vm, thread, NULL)) == STOP_DEADLOCK &&
            as_semaphore(runtime_kept(runtime, stuck))->count == 0)
         semaphore_post(vm, as_semaphore(runtime_kept(runtime, stuck)));
-    lease->exit_status = scheduler_exit_status(vm);
-    (void)io_flush(vm);
+    enum shutdown_reason reason = vm->accounts.root->reason;
+    if (stop == STOP_OUT_OF_MEMORY || (reason != SHUTDOWN_NONE && reason != SHUTDOWN_REQUESTED))
+        ends_break(vm);
+    (void)io_flush(vm); /* %isolate-run has seen to the program's own files */
     return stop;
 }
 

@@ -22,6 +22,27 @@ class IsolateTest(CommandTest):
             result, 1, "", r"(?s)^worker.scm:3:\d+: car: .*in fail .*in an isolate\n.*main.scm:1"
         )
 
+    def test_a_failure_passes_down_a_pipeline(self):
+        program = """(define (start ending)
+                       (let-values (((near far) (make-isolate-channel))
+                                    ((custodian) (make-custodian)))
+                         (custodian-limit-steps custodian 10000000)
+                         (parameterize ((current-custodian custodian))
+                           (make-isolate `(begin (define kept #f)
+                                                 (define (main channel out)
+                                                   (set! kept out)
+                                                   (isolate-channel-put out 1)
+                                                   ,ending))
+                                         'main far))
+                         near))
+                     (define near (start '{}))
+                     (write (isolate-channel-get near))
+                     (write (isolate-channel-get near))"""
+        for ending in "(car 1)", "(let spin () (spin))":
+            self.expect(self.run_program(program.format(ending)), 1, "1", "an isolate failed")
+        for ending in "0", "(begin (isolate-channel-close out) (car 1))":
+            self.expect(self.run_program(program.format(ending)), 0, "1#<eof>")
+
     def test_a_deadlock_may_span_isolates(self):
         result = self.run_program("""(isolate-wait (make-isolate "worker.scm" 'wait))""")
         self.expect(result, 1, "", "deadlock: .* wake one\n")

@@ -145,7 +145,7 @@
 (define (%trial-load-for-test trial batch file prelude)
   (let ((load! (%trial-loader trial batch file (box #f) prelude))
         (exited (make-semaphore)))
-    (define (end-loading)
+    (define (end-loading status)
       (semaphore-post exited)
       (sync never-evt))
     (%trial-evaluate trial
@@ -191,6 +191,8 @@
       (%make-batch-result (cond ((and custodian (eq? (custodian-shutdown-reason custodian) 'parent))
                                  (%final-figures parent))
                                 ((custodian? ending) (%final-figures ending))
+                                ((and (memv ending '(#t 0)) (%lost-write custodian))
+                                 => (lambda (message) (%plain-description message #f)))
                                 (else ending))
                           (and custodian (%final-figures custodian))
                           (* (- (current-jiffy) start) (quotient 1000000000 (jiffies-per-second)))

@@ -22,13 +22,13 @@
         ((= (modulo object 256) 0) 255)
         (else (modulo object 256))))
 
-;; #f, or a thunk that does not return, for when `exit` is to end only the loading of a file.
+;; #f, or what `exit` gives its status to instead of ending the program. That does not return.
 (define %on-exit (%make-builtin-parameter #f))
 
 (define (%end-program object)
   (let ((status (%exit-status-of object))
         (sandbox (%enclosing-sandbox)))
-    (cond ((%on-exit) ((%on-exit)))
+    (cond ((%on-exit) ((%on-exit) status))
           (sandbox
            (%set-program-exit-status! (%current-program) status)
            (custodian-shutdown-all sandbox))

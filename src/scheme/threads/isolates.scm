@@ -7,10 +7,12 @@
 (define (%isolate-later) #f)
 (define (%isolate-end) #t)
 
-;; The end of an isolate's own channel is where its error shows.
+;; The end of an isolate's own channel is where its error shows. Its others say only that it failed.
 (define (%isolate-got who channel answer)
   (cond ((not (eq? answer %isolate-end)) answer)
         (else (%isolate-raise-any-error who channel)
+              (when (and (not (isolate? channel)) (%isolate-channel-broken? channel))
+                (%fail 'error (format "~a: an isolate failed before it closed the channel" who)))
               (eof-object))))
 
 (define (%isolate-put channel x waits?)
@@ -52,13 +54,15 @@
                   event)))
         (else result)))
 
-;; The maker's thread that passes an isolate's output on. A port that fails gets no more. If the
-;; thread runs out of memory, the isolate is ended as if it had.
+;; The maker's thread that passes an isolate's output on. A port that fails gets no more, and its
+;; error is the isolate's. If the thread runs out of memory, the isolate is ended as if it had.
 (define (%isolate-relay isolate output errors)
   (define (relay output errors)
     (when (%isolate-relay-piece isolate output errors)
       (relay output errors)))
-  (guard (exception ((not (out-of-memory-error? exception)) (relay #f #f)))
+  (guard (exception ((not (out-of-memory-error? exception))
+                     (%isolate-overrule! isolate (cons #f exception))
+                     (relay #f #f)))
     (relay output errors)))
 
 ;;; Starting and waiting
@@ -183,13 +187,22 @@
     (%isolate-leave! (cons #t results))))
 
 (define (%isolate-run custodian program thunk)
-  (let* ((parameters (%bind-parameter (%parameters) current-custodian custodian))
+  (define (end status)
+    (%set-program-exit-status! program status)
+    (custodian-shutdown-all custodian))
+  (let* ((parameters (%bind-parameter (%bind-parameter (%parameters) %on-exit end)
+                                      current-custodian
+                                      custodian))
          (thread (%spawn-evaluation custodian parameters #f thunk)))
     (when thread (thread-wait thread))
-    (let ((outcome (and thread (%evaluation-outcome thread)))
-          (reason (custodian-shutdown-reason custodian)))
+    (let* ((outcome (and thread (%evaluation-outcome thread)))
+           (status (%program-exit-status program))
+           (reason (custodian-shutdown-reason custodian)))
+      (when (and outcome (not (car outcome))) (%isolate-break-channels!))
       (custodian-shutdown-all custodian)
-      (cond ((%program-exit-status program) => %isolate-leave!)
+      (cond ((and (if status (= status 0) (and outcome (car outcome))) (%lost-write custodian))
+             => (lambda (message) (%isolate-leave! (cons #f (%make-error 'file message '())))))
+            (status (%isolate-leave! status))
             ((not outcome) (%isolate-leave! (or reason 'killed)))
             ((not (car outcome))
              (%isolate-leave! (cons #f (%sendable-exception (cdr outcome)))))))))
