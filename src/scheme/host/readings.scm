@@ -25,7 +25,8 @@
   (format "(import (only (submission) ~a))" (if (pair? names) (%join-names names " ") "NAME")))
 
 (define (%idle-result run)
-  (let ((names (append (%reading-ambiguous (cdr run)) (%reading-built-ins (cdr run)))))
+  (let ((names (append (%reading-ambiguous (cdr run)) (%reading-built-ins (cdr run))))
+        (defined (%exercise-names (%reading-ambiguous (cdr run)))))
     (%result-with-ending
      (car run)
      (%plain-description
@@ -35,7 +36,7 @@
                           (string-append ", and took these as built-ins: " (%join-names names " "))
                           "")
                       "; to test a name, begin with "
-                      (%import-advice (%exercise-names names)))
+                      (%import-advice (if (pair? defined) defined (%exercise-names names))))
        %report-message-length)
       #f))))
 
