@@ -112,7 +112,8 @@ TALLY_API tally_status tally_vm_open(const tally_vm_options *options, tally_vm *
 TALLY_API int tally_open_destination(const char *path, bool *is_replaced);
 
 /* Ends VM's threads, closes its files, sockets and sandboxes, and frees it. VM may be NULL. Inside
- * a host function or a notice it does nothing. */
+ * a host function or a notice it does nothing. Output that tally_run_for left is delivered first;
+ * the standard streams get a second to take theirs. */
 TALLY_API void tally_vm_close(tally_vm *vm);
 
 /* ---- Trusted programs ----

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define CLOSING_GRACE_NANOSECONDS 1000000000
+
 static void on_idle(struct vm *vm) {
     if (vm->io == NULL)
         return;
@@ -30,27 +32,6 @@ bool io_init(struct vm *vm) {
     wait_register_source(vm, TYPE_LISTENER, &tcp_event_source);
     wait_on_idle(vm, on_idle);
     return true;
-}
-
-static void close_endpoint(struct vm *vm, struct endpoint *endpoint) {
-    if (endpoint != NULL && has_type(endpoint->resource.object, TYPE_PORT))
-        port_close(vm, as_port(endpoint->resource.object));
-    else if (endpoint != NULL)
-        descriptor_detach(vm, endpoint);
-}
-
-void io_destroy(struct vm *vm) {
-    if (vm->io == NULL)
-        return;
-    lookup_abandon_all(vm);
-    LIST_EACH (at, &vm->io->descriptors) {
-        const struct descriptor *descriptor = CONTAINER_OF(at, struct descriptor, open);
-        struct endpoint *reader = descriptor->endpoints[DIRECTION_IN];
-        close_endpoint(vm, descriptor->endpoints[DIRECTION_OUT]);
-        close_endpoint(vm, reader);
-    }
-    free(vm->io);
-    vm->io = NULL;
 }
 
 value io_standard_port(struct vm *vm, int stream) {
@@ -128,4 +109,28 @@ int io_flush(struct vm *vm) {
     int error = vm->io->orphaned_error;
     vm->io->orphaned_error = 0;
     return error;
+}
+
+static void close_endpoint(struct vm *vm, struct endpoint *endpoint) {
+    if (endpoint != NULL && has_type(endpoint->resource.object, TYPE_PORT))
+        port_close(vm, as_port(endpoint->resource.object));
+    else if (endpoint != NULL)
+        descriptor_detach(vm, endpoint);
+}
+
+void io_destroy(struct vm *vm) {
+    if (vm->io == NULL)
+        return;
+    lookup_abandon_all(vm);
+    /* A run that never waits, such as tally_run_for, leaves output in the buffers. */
+    flush_ports(vm, false);
+    io_deliver_streams_by(vm, uv_hrtime() + CLOSING_GRACE_NANOSECONDS);
+    LIST_EACH (at, &vm->io->descriptors) {
+        const struct descriptor *descriptor = CONTAINER_OF(at, struct descriptor, open);
+        struct endpoint *reader = descriptor->endpoints[DIRECTION_IN];
+        close_endpoint(vm, descriptor->endpoints[DIRECTION_OUT]);
+        close_endpoint(vm, reader);
+    }
+    free(vm->io);
+    vm->io = NULL;
 }

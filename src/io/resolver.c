@@ -59,13 +59,21 @@ static struct query_failure resolve(const char *name, struct addrinfo **addresse
     return failure;
 }
 
+/* With the lock held. NULL if none is waiting. */
+static struct query *take_query(void) {
+    if (list_is_empty(&queue))
+        return NULL;
+    struct query *query = CONTAINER_OF(queue.next, struct query, link);
+    queue.next = query->link.next; /* as list_remove does, which the static analyzer cannot see */
+    list_remove(&query->link);
+    query->references++;
+    return query;
+}
+
 static void *serve_queue(__attribute__((unused)) void *unused) {
     pthread_detach(pthread_self());
     pthread_mutex_lock(&lock);
-    while (!list_is_empty(&queue)) {
-        struct query *query = CONTAINER_OF(queue.next, struct query, link);
-        list_remove(&query->link);
-        query->references++;
+    for (struct query *query; (query = take_query()) != NULL;) {
         pthread_mutex_unlock(&lock);
         struct addrinfo *addresses = NULL;
         struct query_failure failure = resolve(query->name, &addresses);

@@ -16,6 +16,7 @@ struct answer {
 };
 
 /* "quick" and "slow" are this machine, and there is no other name. */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                 struct addrinfo **answers) {
     (void)service, (void)hints;
@@ -39,6 +40,7 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *hi
 void freeaddrinfo(struct addrinfo *answers) {
     free(answers);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static void repeat(int count, int (*operation)(sem_t *), sem_t *semaphore) {
     while (count-- > 0)

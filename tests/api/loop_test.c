@@ -159,6 +159,23 @@ static void test_a_null_vm_is_refused(void **state) {
     assert_true(tally_is_none(tally_spawn(NULL, tally_void(*state), tally_none(), NULL, 0)));
 }
 
+static void test_closing_the_vm_delivers_what_a_bounded_run_wrote(void **state) {
+    (void)state;
+    char path[] = "/tmp/tally-loop-XXXXXX", text[8] = "";
+    int file = mkstemp(path);
+    tally_vm *vm;
+    assert_int_equal(tally_vm_open(NULL, &vm), TALLY_OK);
+    tally_value name = tally_string(vm, path, TALLY_UNTIL_NUL);
+    tally_value writer = eval(vm, "(lambda (path) (display 'kept (open-output-file path)))");
+    tally_spawn(vm, tally_root_custodian(vm), writer, &name, 1);
+    run_until_idle(vm);
+    tally_vm_close(vm);
+    unlink(path);
+    assert_int_equal(read(file, text, sizeof text - 1), 4);
+    close(file);
+    assert_string_equal(text, "kept");
+}
+
 /* libuv aborts on closing a descriptor below 3. */
 static void test_the_loop_does_not_take_a_closed_standard_stream(void **state) {
     int input = dup(STDIN_FILENO);
@@ -179,6 +196,7 @@ int main(void) {
         VM_TEST(test_the_descriptor_is_readable_only_when_there_is_news),
         VM_TEST(test_a_vm_runs_on_the_hosts_loop_until_it_has_nothing_to_wait_for),
         VM_TEST(test_a_null_vm_is_refused),
+        cmocka_unit_test(test_closing_the_vm_delivers_what_a_bounded_run_wrote),
         VM_TEST(test_the_loop_does_not_take_a_closed_standard_stream),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

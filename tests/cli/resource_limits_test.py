@@ -48,7 +48,7 @@ class ResourceLimitTest(CommandTest):
     def test_address_space(self):
         if self.limited(resource.RLIMIT_AS, 1000 * MIB, "--version").returncode != 0:
             self.skipTest("a sanitizer needs more address space")
-        amounts = [n * MIB for n in [*range(16, 64, 3), *range(64, 260, 24), 500]]
+        amounts = [n * MIB for n in [*range(16, 64, 3), *range(64, 260, 24), 2000]]
         self.sweep(resource.RLIMIT_AS, amounts, LISTEN, "sandbox", "--allow-net=localhost:0")
         for program in [BESIDE_ISOLATES, IN_ISOLATES]:
             self.sweep(resource.RLIMIT_AS, amounts, program)
@@ -56,7 +56,7 @@ class ResourceLimitTest(CommandTest):
 
     def test_descriptors(self):
         self.sweep(resource.RLIMIT_NOFILE, range(5, 20), LISTEN)
-        self.sweep(resource.RLIMIT_NOFILE, range(5, 50), IN_ISOLATES)
+        self.sweep(resource.RLIMIT_NOFILE, range(5, 64), IN_ISOLATES)
 
     def test_the_stack(self):
         for kibibytes in [128, 256]:

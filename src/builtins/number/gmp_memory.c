@@ -61,10 +61,12 @@ static void release(void *memory, size_t bytes) {
         replaced.release(memory, bytes);
         return;
     }
-    struct piece **link = &entered->first;
-    while ((void *)(*link)->bytes != memory)
-        link = &(*link)->next;
-    *link = (*link)->next;
+    for (struct piece **link = &entered->first; *link != NULL; link = &(*link)->next) {
+        if ((void *)(*link)->bytes == memory) {
+            *link = (*link)->next;
+            return;
+        }
+    }
 }
 
 static void *reallocate(void *memory, size_t old_bytes, size_t new_bytes) {
