@@ -297,12 +297,12 @@ static value expand_named(const struct expansion *outer, value form, value name)
     return CORE_ONTO(&x, "call", expand_each(&x, form));
 }
 
-/* Until the kernel runs, a cell's `is_constant` says whether something is going to define it. */
+/* Until the kernel runs, a cell's `state` says whether something is going to define it. */
 static value define(const struct expansion *x, value name, value initial) {
     value cell = boot_cell(x->boot, name);
-    if (as_cell(cell)->is_constant != VALUE_FALSE)
+    if (as_cell(cell)->state != CELL_VARIES)
         boot_fail(x->form, "this name is defined twice:", name);
-    as_cell(cell)->is_constant = VALUE_VOID;
+    as_cell(cell)->state = VALUE_VOID;
     return CORE(x, "define-constant", cell, initial);
 }
 

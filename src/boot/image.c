@@ -50,11 +50,10 @@ static bool is_state(value object) {
     if (type == TYPE_BOX)
         return !object_is_immutable(object);
     if (type == TYPE_CELL)
-        return as_cell(object)->is_constant != VALUE_TRUE &&
-               as_cell(object)->content != VALUE_ABSENT;
+        return as_cell(object)->state != CELL_CONSTANT && as_cell(object)->content != VALUE_ABSENT;
     if (type == TYPE_TABLE)
         return table_depends_on_addresses(object);
-    return type == TYPE_FRAMES || type == TYPE_THREAD_CELL ||
+    return type == TYPE_ASSUMPTION || type == TYPE_FRAMES || type == TYPE_THREAD_CELL ||
            (type > TYPE_TABLE && type != TYPE_EVENT);
 }
 

@@ -37,7 +37,7 @@ value boot_cell(struct boot *boot, value symbol) {
     if (cell != VALUE_ABSENT)
         return cell;
     cell =
-        boot_checked(object_from(heap, TYPE_CELL, (value[]){VALUE_ABSENT, symbol, VALUE_FALSE}, 3));
+        boot_checked(object_from(heap, TYPE_CELL, (value[]){VALUE_ABSENT, symbol, CELL_VARIES}, 3));
     ROOT(heap, cell);
     boot_checked(table_set(heap, boot->namespace, as_cell(cell)->name, cell));
     return cell;
@@ -52,7 +52,7 @@ static void define_constant(struct boot *boot, value cell, value content) {
     if (as_cell(cell)->content != VALUE_ABSENT)
         boot_fail(VALUE_FALSE, "this name is defined twice:", as_cell(cell)->name);
     heap_store(&boot->vm.heap, cell, &as_cell(cell)->content, content);
-    as_cell(cell)->is_constant = VALUE_TRUE;
+    as_cell(cell)->state = CELL_CONSTANT;
 }
 
 PRIMITIVE(prim_boot_cell, "%system-cell", ARITY(1, 2), CAP_NONE,

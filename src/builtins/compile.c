@@ -1,6 +1,6 @@
 /* compile.c: the primitives through which the expander reaches the compiler. */
 #include "compiler/compiler.h"
-#include "object/code.h"
+#include "vm/cell.h"
 #include "vm/error.h"
 
 PRIMITIVE(prim_compile, "%compile", ARITY(1, 1), CAP_NONE,
@@ -25,7 +25,7 @@ PRIMITIVE(prim_code_name, "%code-name", ARITY(1, 1), CAP_NONE,
 
 PRIMITIVE(prim_make_cell, "%make-cell", ARITY(1, 1), CAP_NONE,
           "(%make-cell name) An unbound top-level variable.") {
-    return object_from(&vm->heap, TYPE_CELL, (value[]){VALUE_ABSENT, args[0], VALUE_FALSE}, 3);
+    return object_from(&vm->heap, TYPE_CELL, (value[]){VALUE_ABSENT, args[0], CELL_VARIES}, 3);
 }
 
 PRIMITIVE(prim_is_cell, "%cell?", ARITY(1, 1), CAP_NONE,
@@ -39,23 +39,46 @@ PRIMITIVE(prim_cell_name, "%cell-name", ARITY(1, 1), CAP_NONE, "(%cell-name cell
 
 PRIMITIVE(prim_cell_is_bound, "%cell-bound?", ARITY(1, 1), CAP_NONE,
           "(%cell-bound? cell) Whether CELL has a value.") {
-    return boolean_of(as_cell(args[0])->content != VALUE_ABSENT);
+    return boolean_of(cell_value(args[0]) != VALUE_ABSENT);
 }
 
 PRIMITIVE(prim_cell_is_constant, "%cell-constant?", ARITY(1, 1), CAP_NONE,
           "(%cell-constant? cell) Whether CELL has a value that will never change.") {
-    return as_cell(args[0])->is_constant;
+    return boolean_of(as_cell(args[0])->state == CELL_CONSTANT);
+}
+
+PRIMITIVE(prim_cell_is_stable, "%cell-stable?", ARITY(1, 1), CAP_NONE,
+          "(%cell-stable? cell) Whether code may assume that CELL will not change.") {
+    return boolean_of(cell_is_stable(args[0]));
+}
+
+PRIMITIVE(prim_make_cell_stable, "%make-cell-stable!", ARITY(1, 1), CAP_NONE,
+          "(%make-cell-stable! cell) Let code assume the value of CELL, which none assigns.") {
+    if (as_cell(args[0])->state == CELL_VARIES)
+        as_cell(args[0])->state = CELL_STABLE;
+    return VALUE_VOID;
+}
+
+PRIMITIVE(prim_make_cell_varying, "%make-cell-varying!", ARITY(1, 1), CAP_NONE,
+          "(%make-cell-varying! cell) Repair the code that assumes the value of CELL.") {
+    cell_make_varying(&vm->heap, args[0]);
+    return VALUE_VOID;
+}
+
+PRIMITIVE(prim_forward_cell, "%forward-cell!", ARITY(2, 2), CAP_NONE,
+          "(%forward-cell! cell origin) Have CELL read as ORIGIN until it is given a value.") {
+    return cell_forward(&vm->heap, args[0], args[1]) ? VALUE_VOID : VALUE_FAILURE;
 }
 
 PRIMITIVE(prim_cell_value, "%cell-value", ARITY(1, 1), CAP_NONE, "(%cell-value cell) Its value.") {
-    if (as_cell(args[0])->content != VALUE_ABSENT)
-        return as_cell(args[0])->content;
+    if (cell_value(args[0]) != VALUE_ABSENT)
+        return cell_value(args[0]);
     vm->primitive = NULL;
     return error_raise(vm, ERROR_UNBOUND, as_cell(args[0])->name, "unbound variable");
 }
 
 PRIMITIVE(prim_set_cell_value, "%set-cell-value!", ARITY(2, 2), CAP_NONE,
           "(%set-cell-value! cell value) Give CELL, which is not constant, that VALUE.") {
-    heap_store(&vm->heap, args[0], &as_cell(args[0])->content, args[1]);
+    cell_define(&vm->heap, args[0], args[1]);
     return VALUE_VOID;
 }

@@ -34,7 +34,7 @@ struct assembler {
     struct listing *listing;
     char *bytes;
     ARRAY(value) files;
-    size_t sites_offset, maps_offset, constants_offset;
+    size_t sites_offset, maps_offset, dependencies_offset, dependencies_end, constants_offset;
     size_t site_count;
 };
 
@@ -62,18 +62,53 @@ static size_t align_to(size_t offset, size_t alignment) {
     return (offset + alignment - 1) / alignment * alignment;
 }
 
+/* Guards in a row share one place. That needs a GUARD instruction only if the next is too short to
+ * hold a DIVERT, or is jumped to from past the guard. */
+static void elide_guards(struct listing *listing) {
+    for (struct line *line = listing->lines.items; line->opcode != OP_END; line++)
+        if (line->opcode == OP_GUARD && line_is_instruction(line + 1) &&
+            line_bytes(line + 1) >= line_bytes(line))
+            line->opcode = LINE_GUARD;
+}
+
+/* Files the guard LINE, at OFFSET, under its prediction. Its cold path is only a label as yet. */
+static void add_guard(struct listing *listing, struct line *line, size_t offset,
+                      size_t previous_bytes) {
+    struct compiler *compiler = listing->compiler;
+    struct prediction *prediction = line->prediction;
+    if (prediction->pool_index == 0) {
+        prediction->pool_index = compiler->pool.count;
+        ARRAY_PUSH(&compiler->arena, compiler->pool) = prediction->cell;
+        ARRAY_PUSH(&compiler->arena, compiler->pool) = prediction->datum;
+    }
+    if (prediction->guards.count == 0)
+        ARRAY_PUSH(&compiler->arena, listing->procedure->predictions) = prediction;
+    struct line *overwritten = line;
+    while (overwritten->opcode == LINE_GUARD)
+        overwritten++;
+    ARRAY_PUSH(&compiler->arena, prediction->guards) = (struct guard){
+        .offset = (uint32_t)offset,
+        .cold_offset = (uint32_t)line->operands[0],
+        .units = (uint16_t)(line_bytes(overwritten) / sizeof(uint16_t)),
+        .previous_units = (uint16_t)(previous_bytes / sizeof(uint16_t)),
+    };
+}
+
 /* Places the labels and the parts of the object, and adds the files to the constants. */
 static void lay_out(struct assembler *assembler) {
     struct listing *listing = assembler->listing;
     size_t offset = offsetof(struct code, instructions);
-    size_t site_count = 0;
+    size_t site_count = 0, previous_bytes = 0;
     for (size_t i = 0; i < listing->lines.count; i++) {
         struct line *line = &listing->lines.items[i];
-        if (line->opcode == LINE_LABEL) {
+        if (line->opcode == LINE_LABEL)
             listing->labels.items[line->operands[0]] = offset;
+        else if (line->opcode == LINE_GUARD || line->opcode == OP_GUARD)
+            add_guard(listing, line, offset, previous_bytes);
+        if (!line_is_instruction(line))
             continue;
-        }
-        offset += line_bytes(line);
+        previous_bytes = line_bytes(line);
+        offset += previous_bytes;
         if (line_row(line)->flags & FALLIBLE) {
             site_count++;
             if (line->place != VALUE_FALSE)
@@ -82,12 +117,15 @@ static void lay_out(struct assembler *assembler) {
     }
     for (size_t i = assembler->files.count; i > 0; i--)
         add_constant(listing, assembler->files.items[i - 1]);
-    offset += (1 + operand_units('J')) * sizeof(uint16_t); /* END */
     assembler->sites_offset = align_to(offset, _Alignof(struct site));
     assembler->maps_offset = assembler->sites_offset + site_count * sizeof(struct site);
     size_t maps_end = assembler->maps_offset + listing->long_maps.count * sizeof(uint32_t);
+    offset = assembler->dependencies_offset = align_to(maps_end, _Alignof(struct dependency));
+    for (size_t i = 0; i < listing->procedure->predictions.count; i++)
+        offset += dependency_bytes(listing->procedure->predictions.items[i]->guards.count);
+    assembler->dependencies_end = offset;
     size_t constant_bytes = listing->procedure->constants.count * sizeof(value);
-    assembler->constants_offset = object_align(maps_end + constant_bytes) - constant_bytes;
+    assembler->constants_offset = object_align(offset + constant_bytes) - constant_bytes;
     if (assembler->constants_offset + constant_bytes > INT32_MAX)
         compiler_fail(listing->compiler, listing->procedure->place,
                       "this procedure compiles to over 2 GiB");
@@ -110,8 +148,7 @@ static size_t add_site(struct assembler *assembler, const struct line *line, siz
 }
 
 static void put_distance(const struct assembler *assembler, uint16_t *operand, size_t target) {
-    int32_t distance = (int32_t)(assembler->bytes + target - (char *)(operand + 2));
-    memcpy(operand, &distance, sizeof distance);
+    operand_set_target(operand, assembler->bytes + target);
 }
 
 static void put_instruction(struct assembler *assembler, struct line *line, size_t offset) {
@@ -127,6 +164,8 @@ static void put_instruction(struct assembler *assembler, struct line *line, size
             memcpy(at, &operand, sizeof operand);
         else if (letters[i] == 'K')
             put_distance(assembler, at, assembler->constants_offset + operand * sizeof(value));
+        else if (line->opcode == OP_END)
+            put_distance(assembler, at, offsetof(struct code, instructions));
         else if (letters[i] == 'J')
             put_distance(assembler, at, assembler->listing->labels.items[operand]);
         else if (letters[i] == 'S')
@@ -144,7 +183,7 @@ static void put_instructions(struct assembler *assembler) {
     uint16_t *previous = NULL;
     for (size_t i = 0; i < listing->lines.count; i++) {
         struct line *line = &listing->lines.items[i];
-        if (line->opcode == LINE_LABEL)
+        if (!line_is_instruction(line))
             continue;
         put_instruction(assembler, line, offset);
         if (previous != NULL && listing->compiler->vm->optimises)
@@ -152,17 +191,34 @@ static void put_instructions(struct assembler *assembler) {
         previous = (uint16_t *)(assembler->bytes + offset);
         offset += line_bytes(line);
     }
-    uint16_t *end = (uint16_t *)(assembler->bytes + offset);
-    *end = OP_END;
-    put_distance(assembler, end + 1, offsetof(struct code, instructions));
+}
+
+static void put_dependencies(struct assembler *assembler) {
+    const struct listing *listing = assembler->listing;
+    size_t offset = assembler->dependencies_offset;
+    for (size_t i = 0; i < listing->procedure->predictions.count; i++) {
+        struct prediction *prediction = listing->procedure->predictions.items[i];
+        struct dependency *dependency = (struct dependency *)(assembler->bytes + offset);
+        dependency->offset = (uint32_t)offset;
+        dependency->guard_count = (uint32_t)prediction->guards.count;
+        for (size_t k = 0; k < dependency->guard_count; k++) {
+            struct guard guard = prediction->guards.items[k];
+            guard.cold_offset = (uint32_t)listing->labels.items[guard.cold_offset];
+            dependency->guards[k] = guard;
+        }
+        prediction->guards.count = 0;
+        offset += dependency_bytes(dependency->guard_count);
+    }
 }
 
 void listing_assemble(struct listing *listing) {
     struct lambda *procedure = listing->procedure;
     struct assembler assembler = {.listing = listing};
+    elide_guards(listing);
     lay_out(&assembler);
     assembler.bytes = arena_allocate(&listing->compiler->arena, assembler.constants_offset);
     put_instructions(&assembler);
+    put_dependencies(&assembler);
     if (listing->long_maps.count > 0)
         memcpy(assembler.bytes + assembler.maps_offset, listing->long_maps.items,
                listing->long_maps.count * sizeof(uint32_t));
@@ -174,6 +230,8 @@ void listing_assemble(struct listing *listing) {
     code->register_count = (uint32_t)listing->register_count;
     code->site_count = (uint32_t)assembler.site_count;
     code->sites_offset = (uint32_t)assembler.sites_offset;
+    code->dependencies_offset = (uint32_t)assembler.dependencies_offset;
+    code->dependencies_end = (uint32_t)assembler.dependencies_end;
     procedure->image = code;
     procedure->image_bytes = assembler.constants_offset;
 }

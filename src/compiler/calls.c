@@ -4,7 +4,7 @@
 #include "vm/procedure.h"
 
 /* How many nodes are searched to learn that an argument may go straight to its place. */
-#define MOST_SEARCHED 200
+#define MOST_SEARCHED 400
 /* Past this many arguments, a tail call's are all computed first and then moved. */
 #define MOST_SHUFFLED 16
 
@@ -260,11 +260,10 @@ static bool is_plain_primitive(value v, size_t count) {
            procedure_accepts(v, count);
 }
 
-static struct callee classify(struct generator *generator, const struct node *call) {
+/* For a call of NODE with COUNT arguments. */
+static struct callee classify(struct generator *generator, const struct node *node, size_t count) {
     struct listing *listing = &generator->listing;
-    const struct node *node = call->children[0];
-    size_t count = call->count - 1;
-    const struct lambda *target = call_target(call);
+    const struct lambda *target = node_procedure(node);
     if (target != NULL && lambda_has_arity(target, count)) {
         if (target == listing->procedure)
             return (struct callee){OP_CALL_SELF, OP_LOOP, 0};
@@ -316,50 +315,91 @@ static bool keeps_frame(const struct generator *generator, const struct node *ca
            !must_tail_call(builtin);
 }
 
-static void generate_tail_call(struct generator *generator, struct node *call,
-                               struct callee callee) {
-    size_t count = call->count - 1;
-    if (callee.tail_call == OP_LOOP) {
-        generate_repeat(generator, call, generator->listing.procedure);
-        return;
-    }
-    size_t home = generate_home_of(call->children[0]);
-    bool is_in_register = callee.tail_call == OP_TAIL_CALL;
-    if (is_in_register && (home == NO_REGISTER || home <= count)) {
-        shuffle(generator, call->children, count + 1, 0);
-        home = 0;
+/* A call whose arguments are in place. */
+struct transfer {
+    size_t count;
+    size_t base; /* of the callee's frame; 0 for a tail call */
+    size_t destination;
+};
+
+static void generate_transfer(struct generator *generator, const struct node *procedure,
+                              struct callee callee, const struct transfer *transfer) {
+    size_t count = transfer->count;
+    if (transfer->base != 0 && callee.call == OP_CALL_SELF) {
+        EMIT(generator, OP_CALL_SELF, 0, generator->entry_label, count, transfer->destination,
+             transfer->base);
+    } else if (transfer->base != 0) {
+        EMIT(generator, callee.call, callee.operand, count, transfer->destination, transfer->base);
+    } else if (callee.tail_call == OP_LOOP) {
+        EMIT(generator, OP_LOOP, generator->listing.procedure->label);
     } else {
-        shuffle(generator, call->children + 1, count, 1);
+        if (!generator->is_cold && builtin_named(generator, procedure) != VALUE_FALSE)
+            EMIT(generator, OP_NOTE_CALL, 0);
+        EMIT(generator, callee.tail_call, callee.operand, count);
     }
-    if (builtin_named(generator, call->children[0]) != VALUE_FALSE)
-        EMIT(generator, OP_NOTE_CALL, 0);
-    EMIT(generator, callee.tail_call, is_in_register ? home : callee.operand, count);
 }
 
-static void generate_full_call(struct generator *generator, struct node *call, struct callee callee,
-                               struct target target) {
+static bool is_called_from_register(struct callee callee, bool is_tail) {
+    return is_tail ? callee.tail_call == OP_TAIL_CALL : callee.call == OP_CALL;
+}
+
+/* A guard on the procedure comes after the arguments, so its two paths share them. */
+static void generate_guarded_transfer(struct generator *generator, struct node *procedure,
+                                      const void *context) {
+    const struct transfer *transfer = context;
+    if (procedure->kind == NODE_GUARD) {
+        generate_guard(generator, procedure, generate_guarded_transfer, transfer);
+        return;
+    }
+    struct callee callee = classify(generator, procedure, transfer->count);
+    if (is_called_from_register(callee, transfer->base == 0)) {
+        callee.operand = transfer->base;
+        generate(generator, procedure, to_register(callee.operand));
+    }
+    generate_transfer(generator, procedure, callee, transfer);
+}
+
+/* Returns the register that has the procedure, if IN_REGISTER. */
+static size_t place_tail_arguments(struct generator *generator, struct node *call,
+                                   bool in_register) {
     size_t count = call->count - 1;
-    size_t destination = generate_destination(generator, target);
-    size_t base = generator->next_register + 1;
-    /* A procedure that has to be computed waits where its return address will go. */
-    if (callee.call == OP_CALL)
-        callee.operand = generate_operand(generator, call->children[0]);
+    size_t home = generate_home_of(call->children[0]);
+    if (in_register && (home == NO_REGISTER || home <= count)) {
+        shuffle(generator, call->children, count + 1, 0);
+        return 0;
+    }
+    shuffle(generator, call->children + 1, count, 1);
+    return home;
+}
+
+/* The same for a frame at BASE. A computed procedure waits where its return address will go. */
+static size_t place_arguments(struct generator *generator, struct node *call, bool in_register,
+                              size_t base) {
+    size_t home = in_register ? generate_operand(generator, call->children[0]) : NO_REGISTER;
     generate_reserve(generator, base + 1 - generator->next_register);
-    generate_in_order(generator, call->children + 1, count);
-    if (callee.call == OP_CALL_SELF)
-        EMIT(generator, OP_CALL_SELF, 0, generator->entry_label, count, destination, base);
-    else
-        EMIT(generator, callee.call, callee.operand, count, destination, base);
-    generate_delivery(generator, destination, target);
+    generate_in_order(generator, call->children + 1, call->count - 1);
+    return home;
 }
 
 static void generate_procedure_call(struct generator *generator, struct node *call,
                                     struct target target) {
-    struct callee callee = classify(generator, call);
-    if (target.kind == TO_RETURN && !keeps_frame(generator, call, callee))
-        generate_tail_call(generator, call, callee);
+    struct node *procedure = call->children[0];
+    struct transfer transfer = {call->count - 1, 0, generate_destination(generator, target)};
+    struct callee callee = classify(generator, procedure, transfer.count);
+    bool is_tail = target.kind == TO_RETURN && !keeps_frame(generator, call, callee);
+    bool is_guarded = procedure->kind == NODE_GUARD && node_last(procedure)->kind == NODE_GLOBAL;
+    bool in_register = !is_guarded && is_called_from_register(callee, is_tail);
+    transfer.base = is_tail ? 0 : generator->next_register + 1;
+    size_t home = is_tail ? place_tail_arguments(generator, call, in_register)
+                          : place_arguments(generator, call, in_register, transfer.base);
+    if (in_register)
+        callee.operand = home;
+    if (is_guarded)
+        generate_guarded_transfer(generator, procedure, &transfer);
     else
-        generate_full_call(generator, call, callee, target);
+        generate_transfer(generator, procedure, callee, &transfer);
+    if (!is_tail)
+        generate_delivery(generator, transfer.destination, target);
 }
 
 void generate_call(struct generator *generator, struct node *call, struct target target) {

@@ -3,6 +3,7 @@
 
 #include "compiler/tree.h"
 #include "vm/backtrace.h"
+#include "vm/cell.h"
 #include "vm/error.h"
 
 #define FIRST_BUDGET_BYTES ((size_t)48 * 1024)
@@ -69,6 +70,21 @@ static bool make_objects(struct compiler *compiler, const struct lambda *procedu
     return !is_failure(pooled[1]);
 }
 
+static bool add_dependencies(struct compiler *compiler, const struct lambda *procedure) {
+    const value *pool = compiler->pool.items;
+    struct prediction **predictions = procedure->predictions.items;
+    CODE_EACH_DEPENDENCY (dependency, as_code(pool[procedure->pool_index])) {
+        const struct prediction *prediction = *predictions++;
+        size_t expected = prediction->variable != NULL
+                              ? prediction->variable->lambda->pool_index + 1
+                              : prediction->pool_index + 1;
+        if (!cell_add_dependent(&compiler->vm->heap, pool[prediction->pool_index], pool[expected],
+                                dependency))
+            return false;
+    }
+    return true;
+}
+
 static value link_procedures(struct compiler *compiler) {
     struct heap *heap = &compiler->vm->heap;
     value *pool = compiler->pool.items;
@@ -83,6 +99,9 @@ static value link_procedures(struct compiler *compiler) {
         for (size_t k = 0; k < procedure->constants.count; k++)
             heap_store(heap, code, &constants[k], pool[procedure->constants.items[k]]);
     }
+    for (size_t i = 0; i < compiler->procedures.count; i++)
+        if (!add_dependencies(compiler, compiler->procedures.items[i]))
+            return VALUE_FAILURE;
     return pool[compiler->procedures.items[0]->pool_index + 1];
 }
 

@@ -9,7 +9,8 @@
  *     (bind ((variable e) ...) body)                  (receive formals e body)
  *
  * - `bind` is letrec*. A variable of #f means that the expression is there for its effect.
- * - `define-constant` promises that the cell is given no other value.
+ * - `define-constant` promises that the cell is given no other value. A stable cell promises
+ *   nothing, but procedures are compiled as if it did, with guards (object/assumption.h).
  * - The forms come from the expander and are trusted to be well formed.
  * - The compiler recurses on nesting, which is limited, but not along any list. */
 #ifndef TALLY_COMPILER_COMPILER_H

@@ -1,6 +1,7 @@
 /* disassemble.c: code as a list that can be printed. */
 #include "compiler/compiler.h"
 #include "gc/symbol.h"
+#include "object/assumption.h"
 #include "vm/opcodes.h"
 
 #include <stdio.h>
@@ -47,15 +48,36 @@ static value describe(struct heap *heap, const struct code *code, const uint16_t
     return pair_new(heap, offset_in(code, pc), items);
 }
 
+/* The end of the instruction that the DIVERT at PC overwrote. */
+static const uint16_t *overwritten_end(struct vm *vm, const struct code *code, const uint16_t *pc) {
+    size_t units = 0;
+    CODE_EACH_DEPENDENCY (dependency, code)
+        for (size_t i = 0; i < dependency->guard_count; i++)
+            if ((const char *)code + dependency->guards[i].offset == (const char *)pc)
+                units = dependency->guards[i].units;
+    vm_count_work(vm, (code->dependencies_end - code->dependencies_offset) / sizeof(value));
+    return pc + units;
+}
+
+/* The cold paths lie between two ENDs, and are left out unless one is in use. */
 value compiler_disassemble(struct vm *vm, value code) {
     value lines = VALUE_NULL;
     ROOT(&vm->heap, code);
     ROOT(&vm->heap, lines);
+    bool is_diverted = false;
     struct instruction instruction;
     for (const uint16_t *pc = as_code(code)->instructions;; pc = instruction.end) {
         instruction_decode(pc, &instruction);
+        if (instruction.opcode == OP_END && is_diverted) {
+            is_diverted = false;
+            continue;
+        }
         if (instruction.opcode == OP_END || instruction.opcode == OP_PRIMITIVE || is_failure(lines))
             return lines;
+        if (instruction.opcode == OP_DIVERT) {
+            is_diverted = true;
+            instruction.end = overwritten_end(vm, as_code(code), pc);
+        }
         value line = describe(&vm->heap, as_code(code), pc, &instruction);
         lines = pair_new(&vm->heap, line, lines);
         vm_count_work(vm, 256);

@@ -1,4 +1,5 @@
-/* forms.h: reading core forms, for the two passes that do: survey.c, and then parse.c. */
+/* forms.h: reading core forms, for the two passes that do: survey.c, and then parse.c with
+ * predict.c. */
 #ifndef TALLY_COMPILER_FORMS_H
 #define TALLY_COMPILER_FORMS_H
 
@@ -26,9 +27,17 @@ enum form {
 struct meaning {
     value key;
     struct variable *variable;
-    uint32_t size; /* of the lambda expression that it is bound to */
+    struct prediction *prediction; /* for a stable cell, once there is one */
+    uint32_t size;                 /* of the lambda expression that it is bound to */
     bool is_assigned;
     bool is_in_scope; /* during the first pass */
+};
+
+/* What the parser makes of a stable cell. */
+enum trust {
+    TRUST_NOTHING,   /* it reads the cell: in code that runs once, and on a cold path */
+    TRUST_GUARDED,   /* it uses the prediction, under a new guard */
+    TRUST_IN_REGION, /* it uses the prediction, and adds it to the premises of the guard above */
 };
 
 struct parser {
@@ -40,6 +49,8 @@ struct parser {
     value place;                       /* of the innermost form that has one */
     bool is_checked; /* the first pass is over, and only parts are surveyed from now on */
     bool optimises;
+    enum trust trust;
+    struct premise *premises; /* of the region that is being parsed */
     size_t lambda_depth;
     size_t inline_depth, inline_growth;
 };
@@ -51,6 +62,18 @@ enum form form_of(struct parser *parser, value form);
 
 /* Returns the size of FORM, which is DEPTH deep. */
 size_t survey(struct parser *parser, value form, size_t depth);
+
+struct node *parse(struct parser *parser, value form);
+struct node *parse_global(struct parser *parser, value cell);
+
+/* Inlines or simplifies CALL, whose children are parsed, if that can be done. */
+struct node *parse_improve_call(struct parser *parser, struct node *call);
+
+/* Whether a call of CALLEE with COUNT arguments is inlined, if there is room. */
+bool parse_may_inline(const struct variable *callee, size_t count);
+
+/* Records what VARIABLE is bound to, and returns NODE. */
+struct node *parse_learn(const struct parser *parser, struct variable *variable, struct node *node);
 
 static inline value second(value list) {
     return car(cdr(list));

@@ -18,7 +18,8 @@ static struct arena *arena_of(struct generator *generator) {
 struct line *generate_line(struct generator *generator, unsigned opcode, const uint64_t *operands,
                            size_t count) {
     struct line *line = &ARRAY_PUSH(arena_of(generator), generator->listing.lines);
-    *line = (struct line){.opcode = opcode, .place = generator->place};
+    *line =
+        (struct line){.opcode = opcode, .is_cold = generator->is_cold, .place = generator->place};
     memcpy(line->operands, operands, count * sizeof *operands);
     return line;
 }
@@ -198,7 +199,7 @@ static void generate_closure(struct generator *generator, const struct lambda *l
 }
 
 static bool needs_closure(const struct variable *variable) {
-    return variable_has_closure(variable) && variable->lambda->is_open;
+    return variable != NULL && variable_has_closure(variable) && variable->lambda->is_open;
 }
 
 /* Makes the closures of COUNT variables that are bound together, and ties them to one another. */
@@ -245,7 +246,7 @@ static void generate_binding(struct generator *generator, struct variable *varia
     }
 }
 
-static void generate_bind(struct generator *generator, struct node *node, struct target target) {
+static void generate_bindings(struct generator *generator, struct node *node) {
     size_t count = node->count - 1;
     for (size_t i = 0; i < count; i++) {
         struct variable *variable = node->variables[i];
@@ -263,7 +264,6 @@ static void generate_bind(struct generator *generator, struct node *node, struct
             generate_binding(generator, node->variables[i], node->children[end++]);
         i = end;
     }
-    generate(generator, node_last(node), target);
 }
 
 void generate_clause(struct generator *generator, struct clause *clause, size_t first,
@@ -287,7 +287,7 @@ static void generate_receive(struct generator *generator, struct node *node, str
 }
 
 /* Goes on below if NODE is true. */
-static void generate_guard(struct generator *generator, struct node *node, uint32_t if_false) {
+static void generate_condition(struct generator *generator, struct node *node, uint32_t if_false) {
     uint32_t if_true = generate_label(generator);
     generate(generator, node, (struct target){TO_BRANCH, if_true, if_false});
     EMIT(generator, LINE_LABEL, if_true);
@@ -297,7 +297,7 @@ static void generate_if(struct generator *generator, struct node *node, struct t
     uint32_t end = generate_label(generator);
     for (size_t i = 0; i + 1 < node->count; i += 2) {
         uint32_t otherwise = generate_label(generator);
-        generate_guard(generator, node->children[i], otherwise);
+        generate_condition(generator, node->children[i], otherwise);
         generate(generator, node->children[i + 1], target);
         EMIT(generator, OP_JUMP, end);
         EMIT(generator, LINE_LABEL, otherwise);
@@ -310,7 +310,7 @@ static void generate_and(struct generator *generator, struct node *node, struct 
     uint32_t failed = generate_label(generator);
     uint32_t end = generate_label(generator);
     for (size_t i = 0; i + 1 < node->count; i++)
-        generate_guard(generator, node->children[i], failed);
+        generate_condition(generator, node->children[i], failed);
     generate(generator, node_last(node), target);
     EMIT(generator, OP_JUMP, end);
     EMIT(generator, LINE_LABEL, failed);
@@ -318,21 +318,73 @@ static void generate_and(struct generator *generator, struct node *node, struct 
     EMIT(generator, LINE_LABEL, end);
 }
 
+void generate_guard(struct generator *generator, struct node *node,
+                    void (*generate_arm)(struct generator *, struct node *, const void *context),
+                    const void *context) {
+    struct listing *listing = &generator->listing;
+    size_t mark = generator->next_register;
+    uint32_t cold = generate_label(generator);
+    uint32_t end = generate_label(generator);
+    /* Guards in a row share the first one's cold path, which does all that the others' would. */
+    const struct line *last = &listing->lines.items[listing->lines.count - 1];
+    uint64_t shared = last->opcode == OP_GUARD ? last->operands[0] : cold;
+    for (const struct premise *premise = node->premises; premise != NULL; premise = premise->next)
+        EMIT(generator, OP_GUARD, shared)->prediction = premise->prediction;
+    listing->has_guards = true;
+    generate_arm(generator, node->children[0], context);
+    EMIT(generator, OP_JUMP, end);
+    generator->next_register = mark;
+    if (shared == cold) {
+        generator->is_cold = true;
+        EMIT(generator, LINE_LABEL, cold);
+        generate_arm(generator, node->children[1], context);
+        EMIT(generator, OP_JUMP, end);
+        generator->is_cold = false;
+        generator->next_register = mark;
+    }
+    EMIT(generator, LINE_LABEL, end);
+}
+
+static void generate_for_target(struct generator *generator, struct node *node,
+                                const void *target) {
+    generate(generator, node, *(const struct target *)target);
+}
+
+/* An operand of `or` but the last: where its value goes if it is true, and where control goes if
+ * not.
+ */
+struct disjunct {
+    struct target target;
+    uint32_t if_false;
+};
+
+/* Looks inside NODE for a test, whose value need not be computed. */
+static void generate_disjunct(struct generator *generator, struct node *node, const void *context) {
+    const struct disjunct *disjunct = context;
+    struct target target = disjunct->target;
+    if (target.kind == TO_BRANCH || target.kind == TO_NOWHERE ||
+        generate_is_test(generator, node)) {
+        generate_condition(generator, node, disjunct->if_false);
+        generate_constant(generator, VALUE_TRUE, target);
+    } else if (node->kind == NODE_BIND) {
+        generate_bindings(generator, node);
+        generate_disjunct(generator, node_last(node), disjunct);
+    } else if (node->kind == NODE_GUARD) {
+        generate_guard(generator, node, generate_disjunct, disjunct);
+    } else {
+        size_t source = generate_operand(generator, node);
+        EMIT(generator, OP_IF_FALSE, source, disjunct->if_false);
+        generate_delivery(generator, source, target);
+    }
+}
+
 static void generate_or(struct generator *generator, struct node *node, struct target target) {
     size_t mark = generator->next_register;
     uint32_t end = generate_label(generator);
     for (size_t i = 0; i + 1 < node->count; i++) {
         uint32_t otherwise = generate_label(generator);
-        if (target.kind == TO_BRANCH || target.kind == TO_NOWHERE ||
-            generate_is_test(generator, node->children[i])) {
-            generate_guard(generator, node->children[i], otherwise);
-            generate_constant(generator, VALUE_TRUE, target);
-        } else {
-            size_t source = generate_operand(generator, node->children[i]);
-            EMIT(generator, OP_IF_FALSE, source, otherwise);
-            generate_delivery(generator, source, target);
-            generator->next_register = mark;
-        }
+        generate_disjunct(generator, node->children[i], &(struct disjunct){target, otherwise});
+        generator->next_register = mark;
         EMIT(generator, OP_JUMP, end);
         EMIT(generator, LINE_LABEL, otherwise);
     }
@@ -388,7 +440,8 @@ void generate(struct generator *generator, struct node *node, struct target targ
         generate_or(generator, node, target);
         break;
     case NODE_BIND:
-        generate_bind(generator, node, target);
+        generate_bindings(generator, node);
+        generate(generator, node_last(node), target);
         break;
     case NODE_RECEIVE:
         generate_receive(generator, node, target);
@@ -398,6 +451,9 @@ void generate(struct generator *generator, struct node *node, struct target targ
         break;
     case NODE_CALL:
         generate_call(generator, node, target);
+        break;
+    case NODE_GUARD:
+        generate_guard(generator, node, generate_for_target, &target);
         break;
     }
     generator->place = outer_place;
@@ -431,6 +487,7 @@ static void generate_procedure(struct generator *generator, struct lambda *proce
     listing->procedure = procedure;
     listing->lines.count = listing->labels.count = 0;
     listing->register_count = 2;
+    listing->has_guards = false;
     generator->place = procedure->place;
     listing_constant(listing, procedure->name);
     listing_constant(listing, procedure->documentation);
@@ -452,6 +509,7 @@ static void generate_procedure(struct generator *generator, struct lambda *proce
     listing_tidy(listing);
     listing_pace(listing);
     listing_find_liveness(listing);
+    listing_outline(listing);
     listing_assemble(listing);
 }
 

@@ -19,6 +19,7 @@ struct generator {
     size_t next_register;
     size_t entry_label; /* the procedure's first instruction */
     value place;
+    bool is_cold;
 };
 
 static inline struct target to_register(size_t index) {
@@ -40,6 +41,11 @@ size_t generate_reserve(struct generator *generator, size_t count);
 void generate(struct generator *generator, struct node *node, struct target target);
 void generate_call(struct generator *generator, struct node *call, struct target target);
 void generate_constant(struct generator *generator, value datum, struct target target);
+
+/* Generates each child of the guard NODE with GENERATE_ARM, which is passed CONTEXT. */
+void generate_guard(struct generator *generator, struct node *node,
+                    void (*generate_arm)(struct generator *, struct node *, const void *context),
+                    const void *context);
 
 /* Whether NODE becomes a test instruction, so that its value is #t or #f. */
 bool generate_is_test(struct generator *generator, const struct node *node);

@@ -8,14 +8,20 @@
 /* Not instructions: a place to jump to, and a line that has been taken out. */
 #define LINE_LABEL OPCODE_COUNT_WITH_FUSED
 #define LINE_NOTHING (OPCODE_COUNT_WITH_FUSED + 1)
+/* A GUARD that takes no room, as the next instruction can be overwritten. Only in the assembler. */
+#define LINE_GUARD (OPCODE_COUNT_WITH_FUSED + 2)
 
 /* Operands follow the opcode's letters. K is an index into the procedure's constants, J is a label,
  * V is a count of `registers`, and S is unused. A label's number is its first operand. */
 struct line {
     unsigned opcode;
     uint32_t live; /* as in a site, but a long map is an index into the listing's `long_maps` */
+    bool is_cold;
     value place;
-    uint16_t *registers;
+    union {
+        uint16_t *registers;
+        struct prediction *prediction; /* for a guard */
+    };
     uint64_t operands[INSTRUCTION_MAX_OPERANDS];
 };
 
@@ -23,9 +29,10 @@ struct line {
 struct listing {
     struct compiler *compiler;
     struct lambda *procedure;
-    ARRAY(struct line) lines;
+    ARRAY(struct line) lines, cold_lines;
     ARRAY(size_t) labels; /* for each pass to use as it likes */
     size_t register_count;
+    bool has_guards;
     ARRAY(uint32_t) long_maps;
 };
 
@@ -58,6 +65,9 @@ void listing_pace(struct listing *listing);
 
 /* Fills in each line's `live`. */
 void listing_find_liveness(struct listing *listing);
+
+/* Moves the cold lines to the end, where their jumps lead backward, and adds END to each part. */
+void listing_outline(struct listing *listing);
 
 /* Sets the procedure's image. */
 void listing_assemble(struct listing *listing);

@@ -46,24 +46,22 @@ static uint32_t encode(struct liveness *liveness) {
     return SITE_LONG_MAP | index;
 }
 
-static void add_successors(struct liveness *liveness, struct line *line) {
-    if (line_row(line)->flags & FINAL)
+/* Leaves what LINE's successors need, less what it writes. No instruction both jumps and writes. */
+static void add_successors(struct liveness *liveness, const struct line *line) {
+    const struct opcode_row *row = line_row(line);
+    if (row->flags & FINAL)
         memset(liveness->live, 0, liveness->words * sizeof(uint32_t));
-    const uint64_t *label = line->opcode == OP_CALL_SELF ? NULL : line_operand(line, 'J');
-    if (label != NULL) {
-        const uint32_t *target = label_set(liveness, *label);
-        for (size_t i = 0; i < liveness->words; i++)
-            liveness->live[i] |= target[i];
+    for (size_t i = 0; row->operands[i] != '\0'; i++) {
+        if (row->operands[i] == 'W') {
+            take_away(liveness->live, line->operands[i], 1);
+        } else if (row->operands[i] == 'D') {
+            take_away(liveness->live, line->operands[i], line->operands[i + 1]);
+        } else if (row->operands[i] == 'J' && line->opcode != OP_CALL_SELF) {
+            const uint32_t *target = label_set(liveness, line->operands[i]);
+            for (size_t k = 0; k < liveness->words; k++)
+                liveness->live[k] |= target[k];
+        }
     }
-}
-
-static void remove_written(struct liveness *liveness, struct line *line) {
-    const uint64_t *written = line_operand(line, 'W');
-    const uint64_t *run = line_operand(line, 'D');
-    if (written != NULL)
-        take_away(liveness->live, *written, 1);
-    if (run != NULL)
-        take_away(liveness->live, run[0], run[1]);
 }
 
 static void add_read(struct liveness *liveness, struct line *line) {
@@ -85,13 +83,19 @@ static void add_read(struct liveness *liveness, struct line *line) {
  * slow path may collect before it is done. */
 static void step_back(struct liveness *liveness, struct line *line, bool records) {
     bool has_site = records && (line_row(line)->flags & FALLIBLE);
-    bool is_call = line_operand(line, 'A') != NULL;
+    bool is_call = has_site && line_operand(line, 'A') != NULL;
     add_successors(liveness, line);
-    remove_written(liveness, line);
-    if (has_site && is_call)
+    if (is_call)
         line->live = encode(liveness);
     add_read(liveness, line);
     if (has_site && !is_call)
+        line->live = encode(liveness);
+}
+
+/* A thread that is interrupted at the instruction after a guard may resume on the cold path. */
+static void widen_guarded_site(struct liveness *liveness, struct line *line) {
+    if (line_is_instruction(line) && (line_row(line)->flags & FALLIBLE) &&
+        line_operand(line, 'A') == NULL)
         line->live = encode(liveness);
 }
 
@@ -111,6 +115,8 @@ static bool sweep(struct liveness *liveness, const bool *heads_loop, bool record
             memcpy(set, liveness->live, bytes);
         } else {
             step_back(liveness, line, records);
+            if (records && line->opcode == OP_GUARD)
+                widen_guarded_site(liveness, line + 1);
         }
     }
     return changed;

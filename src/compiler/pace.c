@@ -5,6 +5,8 @@
 #define WORK_PER_STEP 128
 
 static size_t work_of(struct line *line) {
+    if (line->opcode == OP_GUARD)
+        return 0;
     const uint64_t *registers = line_operand(line, 'V');
     return 1 + (registers != NULL ? *registers / 4 : 0);
 }
@@ -53,6 +55,7 @@ void listing_pace(struct listing *listing) {
         struct line line = lines[--from];
         lines[--to] = line;
         if (line.live != 0)
-            lines[--to] = (struct line){OP_STEP, .place = line.place, .operands = {line.live}};
+            lines[--to] = (struct line){OP_STEP, .is_cold = line.is_cold, .place = line.place,
+                                        .operands = {line.live}};
     }
 }

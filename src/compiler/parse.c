@@ -1,13 +1,11 @@
 /* parse.c: core forms to a tree. A procedure is inlined by parsing its form again at the call, so
  * every copy gets variables of its own. */
-#include "compiler/forms.h"
+#include "compiler/predict.h"
 #include "compiler/simplify.h"
 
 /* In forms. The second bounds what one call in the source may grow into. */
 #define INLINE_MOST_SIZE 40
 #define INLINE_MOST_GROWTH 160
-
-static struct node *parse(struct parser *parser, value form);
 
 static struct node *new_node(struct parser *parser, enum node_kind kind, size_t count) {
     return node_new(parser->compiler, kind, count, parser->place);
@@ -42,9 +40,8 @@ static struct node *reference(struct parser *parser, struct variable *variable) 
     return node;
 }
 
-/* Records what VARIABLE is bound to. */
-static struct node *learn(const struct parser *parser, struct variable *variable,
-                          struct node *node) {
+struct node *parse_learn(const struct parser *parser, struct variable *variable,
+                         struct node *node) {
     if (variable->is_assigned || !parser->optimises)
         return node;
     if (node->kind == NODE_LAMBDA) {
@@ -62,7 +59,7 @@ static struct node *parse_value_of(struct parser *parser, struct variable *varia
     variable->is_active = true;
     struct node *node = parse(parser, form);
     variable->is_active = false;
-    return learn(parser, variable, node);
+    return parse_learn(parser, variable, node);
 }
 
 static void parse_formals(struct parser *parser, value formals, struct clause *clause) {
@@ -90,6 +87,10 @@ static struct node *parse_lambda(struct parser *parser, value form) {
         node_new_lambda(parser->compiler, second(form), count_pairs(clauses), parser->place);
     if (clauses != VALUE_NULL)
         node->lambda->documentation = documentation_of(parser, second(car(clauses)));
+    /* The body may run at any later time, so no guard outside it counts. */
+    enum trust outer_trust = parser->trust;
+    if (outer_trust == TRUST_IN_REGION || (parser->lambda_depth == 0 && parser->optimises))
+        parser->trust = TRUST_GUARDED;
     parser->lambda_depth++;
     for (struct clause *clause = node->lambda->clauses; clauses != VALUE_NULL; clause++) {
         parse_formals(parser, car(car(clauses)), clause);
@@ -97,6 +98,7 @@ static struct node *parse_lambda(struct parser *parser, value form) {
         clauses = cdr(clauses);
     }
     parser->lambda_depth--;
+    parser->trust = outer_trust;
     return node;
 }
 
@@ -141,12 +143,16 @@ static struct node *parse_bind(struct parser *parser, value form) {
     return node;
 }
 
-static struct node *parse_global(struct parser *parser, value cell) {
+struct node *parse_global(struct parser *parser, value cell) {
+    struct prediction *prediction = predict_cell(parser, cell);
+    if (prediction != NULL)
+        return predict_reference(parser, prediction);
     struct variable *variable = meaning_of(parser, cell)->variable;
     /* A use that runs before the definition goes to the cell, and so is an error. */
-    if (variable != NULL && (variable->is_defined || parser->lambda_depth > 0))
+    if (variable != NULL && !cell_is_stable(cell) &&
+        (variable->is_defined || parser->lambda_depth > 0))
         return reference(parser, variable);
-    bool is_known = as_cell(cell)->is_constant == VALUE_TRUE;
+    bool is_known = as_cell(cell)->state == CELL_CONSTANT;
     struct node *node = new_node(parser, is_known ? NODE_CONSTANT : NODE_GLOBAL, 0);
     node->datum = is_known ? as_cell(cell)->content : cell;
     return node;
@@ -180,9 +186,13 @@ static struct node *bind_parameters(struct parser *parser, value form, struct no
     value formals = car(third(form));
     for (size_t i = 0; i < count; i++, formals = cdr(formals)) {
         node->variables[i] = declare_local(parser, car(formals));
-        node->children[i] = learn(parser, node->variables[i], arguments[i]);
+        node->children[i] = parse_learn(parser, node->variables[i], arguments[i]);
     }
     return node;
+}
+
+bool parse_may_inline(const struct variable *callee, size_t count) {
+    return callee->source != 0 && !callee->is_active && form_has_arity(callee->source, count);
 }
 
 static struct node *try_inlining(struct parser *parser, struct node *call) {
@@ -190,7 +200,7 @@ static struct node *try_inlining(struct parser *parser, struct node *call) {
         return call;
     struct variable *callee = call->children[0]->variable;
     size_t count = call->count - 1;
-    if (callee->source == 0 || callee->is_active || !form_has_arity(callee->source, count))
+    if (!parse_may_inline(callee, count))
         return call;
     if (parser->inline_depth == 0)
         parser->inline_growth = 0;
@@ -216,6 +226,14 @@ static struct node *sink_call(struct node *call) {
     return bind;
 }
 
+struct node *parse_improve_call(struct parser *parser, struct node *call) {
+    if (call->children[0]->kind == NODE_BIND && node_last(call->children[0])->kind == NODE_LOCAL)
+        return sink_call(call);
+    if (call->children[0]->kind == NODE_CONSTANT)
+        return simplify_call(parser->compiler, call);
+    return try_inlining(parser, call);
+}
+
 static struct node *parse_call(struct parser *parser, value form) {
     value callee = second(form);
     size_t count = count_pairs(form) - 2;
@@ -225,14 +243,10 @@ static struct node *parse_call(struct parser *parser, value form) {
         node->children[count] = parse(parser, second(third(callee)));
         return node;
     }
+    if (predict_wants_region(parser, form))
+        return predict_region(parser, form);
     struct node *call = parse_each(parser, NODE_CALL, cdr(form));
-    if (!parser->optimises)
-        return call;
-    if (call->children[0]->kind == NODE_BIND && node_last(call->children[0])->kind == NODE_LOCAL)
-        return sink_call(call);
-    if (call->children[0]->kind == NODE_CONSTANT)
-        return simplify_call(parser->compiler, call);
-    return try_inlining(parser, call);
+    return parser->optimises ? parse_improve_call(parser, call) : call;
 }
 
 static struct node *parse_receive(struct parser *parser, value form) {
@@ -299,7 +313,7 @@ static struct node *parse_here(struct parser *parser, value form) {
     }
 }
 
-static struct node *parse(struct parser *parser, value form) {
+struct node *parse(struct parser *parser, value form) {
     value outer_place = parser->place;
     if (has_tag(form, TAG_LITERAL_PAIR) && object_length(form) != 0)
         parser->place = form;
@@ -308,16 +322,34 @@ static struct node *parse(struct parser *parser, value form) {
     return node;
 }
 
-/* The whole form is a sequence of statements, some of which define constants. Those that are
- * procedures become local variables bound around all the rest, so every call of them is known. */
+/* The whole form is a sequence of statements, some of which define constant or stable cells. The
+ * procedures among those become local variables bound around all the rest, so their calls are
+ * known.
+ */
 
 struct statements {
     ARRAY(value) forms;
     size_t procedure_count;
 };
 
-static bool defines_constant(struct parser *parser, value form, enum form kind) {
-    return form_of(parser, form) == FORM_DEFINE_CONSTANT && form_of(parser, third(form)) == kind;
+static bool defines_stable_cell(struct parser *parser, value form) {
+    return parser->optimises && form_of(parser, form) == FORM_DEFINE &&
+           as_cell(second(form))->state == CELL_STABLE &&
+           as_cell(second(form))->content == VALUE_ABSENT;
+}
+
+/* Whether FORM gives a cell a value that can be relied on, with a form of that KIND. */
+static bool defines_known(struct parser *parser, value form, enum form kind) {
+    return (form_of(parser, form) == FORM_DEFINE_CONSTANT || defines_stable_cell(parser, form)) &&
+           form_of(parser, third(form)) == kind;
+}
+
+/* CONSTANT is what the statement FORM defines its cell as, or NULL for a procedure. */
+static void declare_known(struct parser *parser, value form, struct node *constant) {
+    struct variable *variable = declare(parser, second(form), as_cell(second(form))->name);
+    variable->alias = constant;
+    if (form_of(parser, form) == FORM_DEFINE)
+        predict_definition(parser, second(form), variable);
 }
 
 static void gather_statements(struct parser *parser, value form, struct statements *statements) {
@@ -327,14 +359,27 @@ static void gather_statements(struct parser *parser, value form, struct statemen
         return;
     }
     ARRAY_PUSH(parser->arena, statements->forms) = form;
-    if (defines_constant(parser, form, FORM_LAMBDA)) {
-        declare(parser, second(form), as_cell(second(form))->name);
+    if (defines_known(parser, form, FORM_LAMBDA)) {
+        declare_known(parser, form, NULL);
         offer_for_inlining(parser, second(form), third(form));
         statements->procedure_count++;
-    } else if (defines_constant(parser, form, FORM_QUOTE)) {
-        struct variable *variable = declare(parser, second(form), as_cell(second(form))->name);
-        variable->alias = parse(parser, third(form));
+    } else if (defines_known(parser, form, FORM_QUOTE)) {
+        declare_known(parser, form, parse(parser, third(form)));
     }
+}
+
+/* Lets later statements use what FORM defines, if its value folds to a constant. NODE is FORM's. */
+static void note_definition(struct parser *parser, value form, const struct node *node) {
+    bool is_stable = defines_stable_cell(parser, form);
+    if (!is_stable && form_of(parser, form) != FORM_DEFINE_CONSTANT)
+        return;
+    if (meaning_of(parser, second(form))->variable == NULL) {
+        struct node *folded = is_stable ? predict_outcome(parser, third(form)) : node->children[0];
+        if (folded == NULL || folded->kind != NODE_CONSTANT)
+            return;
+        declare_known(parser, form, folded);
+    }
+    meaning_of(parser, second(form))->variable->is_defined = true;
 }
 
 static struct node *parse_statements(struct parser *parser, const struct statements *statements) {
@@ -345,25 +390,18 @@ static struct node *parse_statements(struct parser *parser, const struct stateme
     for (size_t i = 0; i < statements->forms.count; i++) {
         value form = statements->forms.items[i];
         struct node *node;
-        if (defines_constant(parser, form, FORM_LAMBDA)) {
+        if (defines_known(parser, form, FORM_LAMBDA)) {
             struct variable *variable = meaning_of(parser, second(form))->variable;
             all->variables[next_procedure] = variable;
             all->children[next_procedure++] = parse_value_of(parser, variable, third(form));
-            node = new_node(parser, NODE_DEFINE_CONSTANT, 1);
+            bool is_constant = form_of(parser, form) == FORM_DEFINE_CONSTANT;
+            node = new_node(parser, is_constant ? NODE_DEFINE_CONSTANT : NODE_DEFINE, 1);
             node->datum = second(form);
             node->children[0] = reference(parser, variable);
         } else {
             node = parse(parser, form);
         }
-        if (node->kind == NODE_DEFINE_CONSTANT) {
-            struct variable *variable = meaning_of(parser, node->datum)->variable;
-            if (variable == NULL && node->children[0]->kind == NODE_CONSTANT) {
-                variable = declare(parser, node->datum, as_cell(node->datum)->name);
-                variable->alias = node->children[0];
-            }
-            if (variable != NULL)
-                variable->is_defined = true;
-        }
+        note_definition(parser, form, node);
         all->children[next_statement++] = node;
     }
     return all;

@@ -108,13 +108,13 @@ static struct node *receive_directly(struct compiler *compiler, struct node *cal
     return node;
 }
 
-static struct variable *temporary(struct compiler *compiler) {
+struct variable *variable_new_temporary(struct compiler *compiler) {
     struct variable *variable = ARENA_NEW(&compiler->arena, struct variable, 1);
     variable->name = VALUE_FALSE;
     return variable;
 }
 
-static struct node *local(struct compiler *compiler, struct variable *variable, value place) {
+struct node *node_new_local(struct compiler *compiler, struct variable *variable, value place) {
     struct node *node = node_new(compiler, NODE_LOCAL, 0, place);
     node->variable = variable;
     return node;
@@ -148,12 +148,12 @@ static struct node *apply_evident(struct compiler *compiler, struct node *proced
  * left to complain of a list that ends badly. */
 static struct node *unfold_walk(struct compiler *compiler, struct node *call, bool collects) {
     value place = call->place;
-    struct variable *walk = temporary(compiler);
-    struct variable *rest = temporary(compiler);
-    struct node *items = local(compiler, rest, place);
+    struct variable *walk = variable_new_temporary(compiler);
+    struct variable *rest = variable_new_temporary(compiler);
+    struct node *items = node_new_local(compiler, rest, place);
     struct node *one =
         apply_evident(compiler, call->children[1], INLINED(compiler, OP_CAR, place, items));
-    struct node *others = NODE(compiler, NODE_CALL, place, local(compiler, walk, place),
+    struct node *others = NODE(compiler, NODE_CALL, place, node_new_local(compiler, walk, place),
                                INLINED(compiler, OP_CDR, place, items));
     if (collects)
         others->place = VALUE_FALSE; /* or a backtrace would have an entry for each element */
@@ -172,8 +172,9 @@ static struct node *unfold_walk(struct compiler *compiler, struct node *call, bo
                         INLINED(compiler, OP_IF_NULL, place, items), none, complaint);
     walk->lambda = walker->lambda;
     walker->lambda->self = walk;
-    return let(compiler, walk, walker,
-               NODE(compiler, NODE_CALL, place, local(compiler, walk, place), call->children[2]));
+    return let(
+        compiler, walk, walker,
+        NODE(compiler, NODE_CALL, place, node_new_local(compiler, walk, place), call->children[2]));
 }
 
 /* The name of a built-in procedure, or "" for anything else. */

@@ -9,6 +9,8 @@ struct node *node_new_constant(struct compiler *compiler, value datum, value pla
 struct node *node_new_bind(struct compiler *compiler, size_t variable_count, value place);
 struct node *node_new_lambda(struct compiler *compiler, value name, size_t clause_count,
                              value place);
+struct node *node_new_local(struct compiler *compiler, struct variable *variable, value place);
+struct variable *variable_new_temporary(struct compiler *compiler);
 
 /* CALL's procedure is a constant. */
 struct node *simplify_call(struct compiler *compiler, struct node *call);

@@ -82,6 +82,9 @@ static void shorten_jumps(struct listing *listing) {
         if (jump->opcode != OP_JUMP)
             continue;
         size_t following = next_instruction(listing, i + 1);
+        if (following < listing->lines.count &&
+            listing->lines.items[following].is_cold != jump->is_cold)
+            continue; /* the two will be moved apart */
         if (listing->labels.items[jump->operands[0]] == following) {
             jump->opcode = LINE_NOTHING;
         } else if (i > 0 && is_test(jump - 1) &&
@@ -91,6 +94,27 @@ static void shorten_jumps(struct listing *listing) {
             jump->opcode = LINE_NOTHING;
         }
     }
+}
+
+void listing_outline(struct listing *listing) {
+    struct arena *arena = &listing->compiler->arena;
+    size_t count = listing->lines.count;
+    ARRAY_PUSH(arena, listing->lines) = (struct line){.opcode = OP_END, .place = VALUE_FALSE};
+    if (!listing->has_guards)
+        return;
+    listing->cold_lines.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (listing->lines.items[i].is_cold) {
+            ARRAY_PUSH(arena, listing->cold_lines) = listing->lines.items[i];
+            listing->lines.items[i].opcode = LINE_NOTHING;
+        }
+    }
+    compact(listing);
+    for (size_t i = 0; i < listing->cold_lines.count; i++)
+        ARRAY_PUSH(arena, listing->lines) = listing->cold_lines.items[i];
+    ARRAY_PUSH(arena, listing->lines) = (struct line){.opcode = OP_END, .place = VALUE_FALSE};
+    shorten_jumps(listing);
+    compact(listing);
 }
 
 void listing_tidy(struct listing *listing) {

@@ -1,7 +1,8 @@
 /* tree.h: a program as the compiler's passes see it.
  *
  *     survey     looks the forms over
- *     parse      makes the tree, substituting constants and inlining small procedures
+ *     parse      makes the tree, substituting constants and inlining small procedures; where it
+ *                does so on a prediction (predict.c), under a guard
  *     usage      finds which procedures are used, and which of those are only loops
  *     capture    finds what each closure captures
  *     generate   makes each procedure's instructions, then tidies, analyses and assembles them
@@ -12,7 +13,7 @@
 #define TALLY_COMPILER_TREE_H
 
 #include "compiler/arena.h"
-#include "object/code.h"
+#include "object/assumption.h"
 #include "vm/vm.h"
 
 #define NO_REGISTER SIZE_MAX
@@ -78,8 +79,26 @@ struct lambda {
     size_t label;
     size_t pool_index; /* of its code, and then of its closure if it is not open */
     ARRAY(size_t) constants;
+    ARRAY(struct prediction *) predictions; /* one for each of its code's dependencies */
     struct code *image; /* its code object, but for the header and the constants */
     size_t image_bytes;
+};
+
+/* What a stable cell is taken to hold. */
+struct prediction {
+    value cell;
+    value datum;               /* a constant, or the cell that it forwards to; unless it is... */
+    struct variable *variable; /* ...this procedure of the same form */
+
+    /* assemble */
+    size_t pool_index;          /* of `cell`, and then of `datum`; 0 until some code relies on it */
+    ARRAY(struct guard) guards; /* in the procedure being assembled */
+};
+
+/* A list of predictions. */
+struct premise {
+    struct prediction *prediction;
+    struct premise *next;
 };
 
 enum node_kind {
@@ -97,6 +116,7 @@ enum node_kind {
     NODE_RECEIVE, /* clause, and one child that makes the values */
     NODE_LAMBDA,  /* lambda */
     NODE_CALL,    /* the procedure, then the arguments */
+    NODE_GUARD,   /* premises; a child that relies on them, and a cold one that does not */
 };
 
 struct node {
@@ -109,6 +129,7 @@ struct node {
         struct variable **variables;
         struct clause *clause;
         struct lambda *lambda;
+        struct premise *premises;
         struct lambda *tail_of; /* for a call: the procedure in whose tail position it is */
     };
     struct node *children[];
@@ -143,15 +164,14 @@ static inline bool lambda_has_arity(const struct lambda *lambda, size_t count) {
     return lambda_is_regular(lambda) && lambda->clauses[0].count == count;
 }
 
-/* The procedure that CALL is known to call, or NULL. */
-static inline struct lambda *call_target(const struct node *call) {
-    const struct node *callee = call->children[0];
-    return callee->kind == NODE_LOCAL ? callee->variable->lambda : NULL;
+/* The procedure that NODE is known to be, or NULL. */
+static inline struct lambda *node_procedure(const struct node *node) {
+    return node->kind == NODE_LOCAL ? node->variable->lambda : NULL;
 }
 
 /* The loop that CALL starts or repeats, or NULL. */
 static inline struct lambda *call_loop(const struct node *call) {
-    struct lambda *target = call_target(call);
+    struct lambda *target = node_procedure(call->children[0]);
     return target != NULL && target->is_loop ? target : NULL;
 }
 

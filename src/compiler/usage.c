@@ -41,6 +41,8 @@ static void walk_lambda(struct walker *walker, struct lambda *lambda, size_t dep
 
 static bool is_in_tail_position(const struct node *node, size_t child) {
     bool is_last = child == node->count - 1;
+    if (node->kind == NODE_GUARD)
+        return true;
     if (node->kind == NODE_IF)
         return is_last || child % 2 == 1;
     return is_last && (node->kind == NODE_AND || node->kind == NODE_OR || node->kind == NODE_BIND);

@@ -1,5 +1,6 @@
 /* space.c: gets blocks and pinned objects' memory from the system, and gives it back. */
 #include "gc/collector.h"
+#include "object/assumption.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -278,6 +279,10 @@ static void finalize(struct heap *heap, value *address) {
     enum type type = header_type(address[0]);
     if (type == TYPE_AREA)
         area_free(heap, (struct area *)address);
+    else if (type == TYPE_CODE)
+        code_unlink((struct code *)address);
+    else if (type == TYPE_ASSUMPTION)
+        list_remove(&((struct assumption *)address)->dependents);
     else if (type == TYPE_ISOLATE || type == TYPE_ISOLATE_CHANNEL)
         heap->finalize_remote(object_value(address));
     else if (type == TYPE_FOREIGN && heap->finalize != NULL)

@@ -1,7 +1,8 @@
 /* code.h: the layouts of procedures, their code, and top-level variables.
  * - Code is pinned, so a return address is a plain pointer, and code finds its own constants at a
  *   fixed distance from the instruction that wants them.
- * - After the struct come its instructions, its sites, long liveness maps, and its constants. */
+ * - After the struct come its instructions, its sites, long liveness maps, its dependencies
+ *   (assumption.h) and its constants. */
 #ifndef TALLY_OBJECT_CODE_H
 #define TALLY_OBJECT_CODE_H
 
@@ -18,6 +19,7 @@ struct code {
     uint32_t arity;
     uint32_t register_count;
     uint32_t site_count, sites_offset;
+    uint32_t dependencies_offset, dependencies_end;
     uint16_t instructions[];
 };
 
@@ -92,8 +94,12 @@ struct cell {
     value header;
     value content; /* VALUE_ABSENT while it is unbound */
     value name;
-    value is_constant; /* #t if the content will never change */
+    value state; /* one of these three, or the assumption that code has made of a stable cell */
 };
+
+#define CELL_VARIES VALUE_FALSE
+#define CELL_STABLE VALUE_NULL   /* it is not expected to change once it is bound */
+#define CELL_CONSTANT VALUE_TRUE /* nothing can change it */
 
 static inline struct cell *as_cell(value v) {
     return (struct cell *)(v - TAG_OBJECT);

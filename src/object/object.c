@@ -16,6 +16,7 @@ const struct layout object_layouts[TYPE_COUNT] = {
     [TYPE_CLOSURE] = {"procedure", .tag = TAG_CLOSURE, .value_fields = 1, VALUE_TAIL},
     [TYPE_CODE] = {"code", BYTE_TAIL},
     [TYPE_CELL] = {"variable", .value_fields = 3},
+    [TYPE_ASSUMPTION] = {"variable", .value_fields = 1, .raw_bytes = 16},
     [TYPE_FRAMES] = {"frames", .value_fields = 2, VALUE_TAIL},
     [TYPE_THREAD_CELL] = {"thread-cell", .value_fields = 3},
 

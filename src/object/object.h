@@ -23,6 +23,7 @@ enum type {
     TYPE_CLOSURE,
     TYPE_CODE,
     TYPE_CELL,
+    TYPE_ASSUMPTION,
     TYPE_FRAMES,
     TYPE_THREAD_CELL,
 

@@ -20,8 +20,12 @@ enum opcode opcode_fuse(enum opcode first, enum opcode second) {
     }
 }
 
+enum opcode opcode_unfuse(enum opcode opcode) {
+    return opcode < (enum opcode)OPCODE_COUNT ? opcode : first_halves[opcode - OPCODE_COUNT];
+}
+
 void instruction_decode(const uint16_t *pc, struct instruction *instruction) {
-    instruction->opcode = *pc < OPCODE_COUNT ? *pc : first_halves[*pc - OPCODE_COUNT];
+    instruction->opcode = opcode_unfuse(*pc);
     instruction->row = &opcode_rows[instruction->opcode];
     const char *letters = instruction->row->operands;
     const uint16_t *at = pc + 1;
@@ -47,6 +51,8 @@ const struct code *instruction_code(const uint16_t *pc) {
         instruction_decode(pc, &instruction);
         if (instruction.opcode == OP_END)
             return CONTAINER_OF(operand_target(pc + 1), struct code, instructions);
+        if (instruction.opcode == OP_DIVERT) /* the rest of what it overwrote follows it */
+            instruction.end = operand_target(pc + 1);
         const uint16_t *site = instruction_operand(&instruction, 'S');
         if (site != NULL)
             return site_code(operand_target(site), instruction.end);

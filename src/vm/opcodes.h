@@ -62,6 +62,8 @@ enum opcode_flag {
                                                                                                   \
     X(JUMP,           "J",      "", FINAL,            "jump forward")                             \
     X(LOOP,           "J",      "", FINAL | FALLIBLE, "take a step and jump back")                \
+    X(GUARD,          "J",      "", PLAIN,            "room for a DIVERT, where there is no other")\
+    X(DIVERT,         "J",      "", FINAL,            "an assumption failed: go to the cold path") \
     X(STEP,           "N",      "", FALLIBLE, "take a steps")                                     \
     X(CALL,           "RAWBS",  "", FALLIBLE,         "call a")                                   \
     X(CALL_GLOBAL,    "KAWBS",  "", FALLIBLE,         "call top-level variable a")                \
@@ -223,6 +225,7 @@ extern const struct opcode_row opcode_rows[OPCODE_COUNT];
 
 /* The opcode for FIRST when SECOND follows it. */
 enum opcode opcode_fuse(enum opcode first, enum opcode second);
+enum opcode opcode_unfuse(enum opcode opcode);
 
 /* For V, just the count. */
 static inline size_t operand_units(char letter) {
@@ -242,6 +245,11 @@ static inline const void *operand_target(const uint16_t *operand) {
     int32_t distance;
     memcpy(&distance, operand, sizeof distance);
     return (const char *)(operand + 2) + distance;
+}
+
+static inline void operand_set_target(uint16_t *operand, const void *target) {
+    int32_t distance = (int32_t)((const char *)target - (const char *)(operand + 2));
+    memcpy(operand, &distance, sizeof distance);
 }
 
 /* An instruction taken apart, for all but the interpreter's fast paths. */

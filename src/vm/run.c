@@ -1,5 +1,6 @@
 /* run.c: the slow paths. Each leaves the machine at an instruction or about to call, and returns
  * false if it has a signal for vm_run instead. */
+#include "vm/cell.h"
 #include "vm/error.h"
 #include "vm/interpreter.h"
 #include "vm/procedure.h"
@@ -62,9 +63,9 @@ static value operand_value(const struct vm *vm, const struct instruction *instru
 static bool slow_call(struct vm *vm, const struct instruction *instruction) {
     value procedure = operand_value(vm, instruction, 0);
     if (instruction->opcode == OP_CALL_GLOBAL || instruction->opcode == OP_TAIL_GLOBAL) {
-        if (as_cell(procedure)->content == VALUE_ABSENT)
+        if (cell_value(procedure) == VALUE_ABSENT)
             return fail_unbound(vm, procedure);
-        procedure = as_cell(procedure)->content;
+        procedure = cell_value(procedure);
     }
     size_t count = *instruction_operand(instruction, 'A');
     if (!check_call(vm, procedure, count))
@@ -76,6 +77,20 @@ static bool slow_call(struct vm *vm, const struct instruction *instruction) {
     vm->frame[0] = procedure;
     vm->argument_count = count;
     vm->instruction = NULL;
+    return true;
+}
+
+/* For GLOBAL or SET_GLOBAL of a cell with no value of its own. It may forward to one that has. */
+static bool access_empty_cell(struct vm *vm, const struct instruction *instruction) {
+    bool reads = instruction->opcode == OP_GLOBAL;
+    value cell = operand_value(vm, instruction, reads ? 1 : 0);
+    if (cell_value(cell) == VALUE_ABSENT)
+        return fail_unbound(vm, cell);
+    if (reads)
+        vm->frame[*instruction->operands[0]] = cell_value(cell);
+    else
+        cell_define(&vm->heap, cell, operand_value(vm, instruction, 1));
+    vm->instruction = instruction->end;
     return true;
 }
 
@@ -187,9 +202,8 @@ static bool slow_path(struct vm *vm) {
     vm->primitive = NULL;
     switch (instruction.opcode) {
     case OP_GLOBAL:
-        return fail_unbound(vm, operand_value(vm, &instruction, 1));
     case OP_SET_GLOBAL:
-        return fail_unbound(vm, operand_value(vm, &instruction, 0));
+        return access_empty_cell(vm, &instruction);
     case OP_LOAD_CHECKED:
         error_raise(vm, ERROR_GENERAL, operand_value(vm, &instruction, 2),
                     "used before its definition:");

@@ -173,6 +173,11 @@ class OptionTest(BatchTest):
         self.assertEqual(self.fields(reports, "status", "stdout"), [("ok", "97b")] * 2)
         self.assertEqual(self.batch(["(write (read))"], feed="a")[0]["stdout"], "#<eof>")
 
+    def test_the_prelude_sees_what_the_file_redefines(self):
+        self.write("prelude.scm", "(define (join a b) (+ a b))")
+        programs = ['(define + string-append) (display (join "a" "b"))']
+        self.assertEqual(self.batch(programs, "--prelude=prelude.scm")[0]["stdout"], "ab")
+
     def test_the_prelude_is_loaded_afresh_before_each(self):
         self.write("prelude.scm", "(define n 0) (define (next) (set! n (+ n 1)) n)")
         programs = ["(display (next))", "(import (scheme write)) (display (next))"]

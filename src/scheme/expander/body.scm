@@ -79,19 +79,18 @@
 
 ;;; Top-level bodies
 
-;; Compiles the entries so far to a thunk. CONSTANT? says which of those that define a variable
-;; for the only time, and with no set! in sight, may promise that it never changes. FINISH has the
-;; last word on the core form.
-(define (body-compile! body constant? finish)
+;; Compiles the entries so far to a thunk. A variable that is defined once and not assigned becomes
+;; what PROMISE says: `constant` if no other code can ever name it, `stable` if some might, or
+;; `varying` if it is expected to change. FINISH has the last word on the core form.
+(define (body-compile! body promise finish)
   (define (entry->core entry)
-    (let ((global (body-entry-binding entry)))
+    (let* ((global (body-entry-binding entry))
+           (once? (and global (= (global-definitions global) 1) (not (global-assigned? global)))))
+      (when (and once? (eq? promise 'stable))
+        (%make-cell-stable! (global-cell global)))
       (if global
           (%cons-at (body-entry-place entry)
-                    (if (and (= (global-definitions global) 1)
-                             (not (global-assigned? global))
-                             (constant? entry))
-                        'define-constant
-                        'define)
+                    (if (and once? (eq? promise 'constant)) 'define-constant 'define)
                     (list (global-cell global) (body-entry-value entry)))
           (body-entry-value entry))))
   (body-expand-pending! body)
@@ -112,8 +111,12 @@
 
 ;; Runs the forms so far, because a procedural macro may need what they define.
 (define (body-run-so-far! body)
-  (let ((building? (namespace-building? (scope-namespace (body-scope body)))))
-    ((body-compile! body (lambda (entry) building?) values))))
+  (let ((namespace (scope-namespace (body-scope body))))
+    ((body-compile! body
+                    (cond ((namespace-building? namespace) 'constant)
+                          ((namespace-open? namespace) 'varying)
+                          (else 'stable))
+                    values))))
 
 ;; Checks that the name in HOLDER may be defined at top level. If that would change the meaning of
 ;; a keyword, or make one of a variable, the forms before it are expanded first.
@@ -141,6 +144,10 @@
                 (else (let ((cell (%make-cell (identifier->symbol identifier))))
                         (scope-bind! scope identifier (make-global cell #f)))))))
     (set-global-definitions! global (+ (global-definitions global) 1))
+    ;; So that a new definition is not compiled on the strength of the old.
+    (%make-cell-varying! (global-cell global))
+    (when (symbol? identifier)
+      (namespace-supply! (scope-namespace scope) identifier global))
     (when (or (namespace-open? (scope-namespace scope)) (global-assigned? global))
       (set-global-origin! global #f))
     global))

@@ -58,9 +58,7 @@
 
 ;;; Variables
 
-;; The variable in HOLDER. An open namespace reaches the built-in ones through copies, so that they
-;; can be redefined later; SPARE-COPY? picks the values that are worth more as they are.
-(define (expand-variable holder scope spare-copy?)
+(define (expand-variable holder scope)
   (let* ((identifier (car holder))
          (binding (scope-lookup scope identifier)))
     (cond ((or (local? binding) (global? binding)) binding)
@@ -72,14 +70,11 @@
            (let ((namespace (identifier-namespace identifier scope))
                  (name (identifier->symbol identifier)))
              (cond ((not binding) (namespace-reserve! namespace name))
-                   ((and (namespace-open? namespace)
-                         (import-copyable? binding)
-                         (not (spare-copy? (%cell-value binding))))
-                    (namespace-copy-import! namespace name binding))
+                   ((namespace-open? namespace) (namespace-wrap-import! namespace name binding))
                    (else binding)))))))
 
 (define (expand-reference holder scope)
-  (let ((binding (expand-variable holder scope %inlined-primitive?)))
+  (let ((binding (expand-variable holder scope)))
     (when (advice-suspect? binding)
       (advice-note-locals! binding scope))
     (cond ((local? binding) (local-variable binding))
@@ -91,19 +86,27 @@
            (%cons-at holder 'global (list (global-origin binding))))
           (else (%cons-at holder 'global (list (binding-exported binding)))))))
 
+;; Whether GLOBAL stands for an import that its library assigns. To assign it too would part them.
+(define (global-mirrors-variable? global)
+  (let ((import (global-origin global)))
+    (and (%cell? import)
+         (not (or (binding-defined? global) (global-assigned? global)))
+         (not (or (%cell-constant? import) (%cell-stable? import))))))
+
 (define (expand-set! form scope)
   (let* ((identifier (syntax-identifier (cdr form) (car form)))
-         (binding (expand-variable (cdr form) scope (lambda (value) #f)))
+         (binding (expand-variable (cdr form) scope))
          (value (core-named (expand-expression (cddr form) scope) identifier)))
     (cond ((local? binding)
            (set-local-assigned! binding #t)
            (%cons-at form 'set! (list (local-variable binding) value)))
           ((namespace-building? (scope-namespace scope))
            (syntax-fail form (car form) "the image's variables cannot be assigned:" identifier))
-          ((global-redefinable? binding)
+          ((and (global-redefinable? binding) (not (global-mirrors-variable? binding)))
            (set-global-assigned! binding #t)
+           (%make-cell-varying! (global-cell binding))
            (%cons-at form 'set-global! (list (global-cell binding) value)))
-          ((global? binding)
+          ((and (global? binding) (binding-defined? binding))
            (syntax-fail form
                         (car form)
                         "cannot assign what was compiled as a constant:"

@@ -187,7 +187,7 @@
     (library-for-each 'reexport declarations (lambda (sets) (syntax-map-holders reexport! sets)))
     (if build
         (build-run-body! build body)
-        ((body-compile! body (library-constant-test body) core-keep-frame)))
+        ((body-compile! body (library-promise body) core-keep-frame)))
     (set-top-level-libraries!
      top-level
      (cons (cons name exports)
@@ -217,22 +217,6 @@
       (syntax-fail holder 'export "two bindings are exported as" outside))
     (hash-table-set! exports outside exported)))
 
-;; A library's macro may assign its variables long after it is compiled. So one that a macro names
-;; is not taken for a constant, unless it is a procedure and the name follows no set!.
-(define (library-constant-test body)
-  (let ((mentions (make-hash-table eq?)))
-    (define (note! pair)
-      (when (identifier? (car pair))
-        (let ((name (identifier->symbol (car pair))))
-          (hash-table-set! mentions name (hash-table-ref/default mentions name 'named))
-          (when (and (eq? name 'set!) (pair? (cdr pair)) (identifier? (cadr pair)))
-            (hash-table-set! mentions (identifier->symbol (cadr pair)) 'assigned))))
-      #t)
-    (for-each (lambda (source) (syntax-survey source note!)) (body-transformers body))
-    (lambda (entry)
-      (case (hash-table-ref/default mentions
-                                    (%cell-name (global-cell (body-entry-binding entry)))
-                                    #f)
-        ((assigned) #f)
-        ((named) (core-form? (body-entry-value entry) 'lambda))
-        (else #t)))))
+;; Once a library is compiled, only its own macros can lead to an assignment of its variables.
+(define (library-promise body)
+  (if (null? (body-transformers body)) 'constant 'stable))

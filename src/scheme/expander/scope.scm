@@ -74,12 +74,14 @@
 ;; level that runs it; while the image is being built, a procedure from a name to its cell. It is
 ;; `guarded` for a test's, whose names no macro from elsewhere may reach unless it is given them.
 (define-record-type <namespace>
-  (make-namespace kind table imports outer)
+  (make-namespace kind table imports outer awaited)
   namespace?
   (kind namespace-kind set-namespace-kind!)
   (table namespace-table set-namespace-table!)       ; #f until it is needed
   (imports namespace-imports set-namespace-imports!) ; tables of exports, latest first
-  (outer namespace-outer set-namespace-outer!))
+  (outer namespace-outer set-namespace-outer!)
+  ;; A (name . cell) for each name that a program uses unbound, though this top level has it.
+  (awaited namespace-awaited set-namespace-awaited!))
 
 (define (namespace-open? namespace)
   (eq? (namespace-kind namespace) 'open))
@@ -126,22 +128,34 @@
 (define (namespace-displace! namespace name import)
   (let ((own (namespace-own namespace name)))
     (cond ((not own))
-          ((and (global? own) (not (binding-defined? own)) (%cell? import) (%cell-bound? import))
-           ;; Code that has already named it gets the import's value.
-           (%set-cell-value! (global-cell own) (%cell-value import))
-           (set-global-origin! own import)
-           (unless (%cell-constant? import)
-             (hash-table-delete! (namespace-table namespace) name)))
+          ((and (global? own) (not (binding-defined? own)) (%cell? import))
+           (global-stand-for! own import)) ; for the code that has already named it
           (else (hash-table-delete! (namespace-table namespace) name)))))
 
-;; Whether an open namespace may keep its own copy of this import.
-(define (import-copyable? binding)
-  (and (%cell? binding) (%cell-constant? binding) (%cell-bound? binding)))
+;; Has GLOBAL read as the cell IMPORT, until it is defined or assigned.
+(define (global-stand-for! global import)
+  (if (%cell-constant? import)
+      (%set-cell-value! (global-cell global) (%cell-value import))
+      (%forward-cell! (global-cell global) import))
+  (set-global-origin! global import))
 
-(define (namespace-copy-import! namespace name cell)
-  (let ((copy (%make-cell name)))
-    (%set-cell-value! copy (%cell-value cell))
-    (namespace-bind! namespace name (make-global copy cell))))
+;; An open namespace reaches each import through a variable of its own, which it may redefine.
+(define (namespace-wrap-import! namespace name import)
+  (let ((global (make-global (%make-cell name) #f)))
+    (global-stand-for! global import)
+    (when (and (%cell-constant? import) (%inlined-primitive? (%cell-value import)))
+      (%make-cell-stable! (global-cell global)))
+    (namespace-bind! namespace name global)))
+
+;; NAMESPACE has defined NAME as GLOBAL, so the programs that were missing it get that.
+(define (namespace-supply! namespace name global)
+  (let ((entry (assq name (namespace-awaited namespace))))
+    (when (and entry (global? global))
+      (%forward-cell! (cdr entry) (global-cell global))
+      (set-namespace-awaited! namespace
+                              (filter (lambda (other) (not (eq? other entry)))
+                                      (namespace-awaited namespace)))
+      (namespace-supply! namespace name global))))
 
 ;; The variable for a NAME that is not bound, though it may be by the time that it is used.
 (define (namespace-reserve! namespace name)
@@ -152,7 +166,7 @@
 (define (global-redefinable? binding)
   (and (global? binding) (not (%cell-constant? (global-cell binding)))))
 
-;; The global that a definition of NAME sets. Code compiled against a constant keeps its old one.
+;; The global that a definition of NAME sets.
 (define (namespace-variable! namespace name)
   (let* ((own (namespace-own namespace name))
          (visible (namespace-lookup namespace name))
@@ -162,8 +176,8 @@
           ((global-redefinable? shared)
            (set-global-assigned! shared #t)
            (namespace-bind! namespace name shared))
-          ((and (namespace-open? namespace) (import-copyable? visible))
-           (namespace-copy-import! namespace name visible))
+          ((and (namespace-open? namespace) (%cell? visible))
+           (namespace-wrap-import! namespace name visible))
           (else (namespace-bind! namespace
                                  name
                                  (make-global (if (eq? (namespace-kind namespace) 'system)
@@ -189,7 +203,7 @@
 (define scope-list-size 12)
 
 (define (make-top-scope kind imports outer)
-  (make-scope #f 0 '() 0 #f (make-namespace kind #f imports outer)))
+  (make-scope #f 0 '() 0 #f (make-namespace kind #f imports outer '())))
 
 (define (scope-top? scope)
   (not (scope-parent scope)))

@@ -68,7 +68,7 @@
     body))
 
 (define (top-level-evaluate top-level forms scope finish)
-  ((body-compile! (top-level-scan top-level forms scope) (lambda (entry) #f) finish)))
+  ((body-compile! (top-level-scan top-level forms scope) 'varying finish)))
 
 (define (%eval-in top-level form)
   (top-level-evaluate top-level (list form) (top-level-scope top-level) core-keep-frame))
@@ -106,63 +106,49 @@
                                 (builtins-program-imports (top-level-builtins top-level))
                                 outer))
          (namespace (scope-namespace scope))
-         (constants? (not (program-reflects? forms)))
-         (thunk (body-compile! (top-level-scan top-level forms scope)
-                               (lambda (entry) constants?)
-                               core-keep-frame)))
+         (thunk (body-compile! (top-level-scan top-level forms scope) 'stable core-keep-frame)))
     ;; The top level takes in what the program defines and imports.
-    (for-each (lambda (entry)
-                (when (or (binding-defined? (cdr entry)) (not (namespace-lookup outer (car entry))))
-                  (namespace-bind! outer (car entry) (cdr entry))))
+    (for-each (lambda (entry) (top-level-take-in! outer (car entry) (cdr entry)))
               (namespace-entries namespace))
     (for-each (lambda (exports) (namespace-add-import! outer exports))
               (reverse (namespace-imports namespace)))
     thunk))
 
-;; Whether a program may run code that could assign its variables.
-(define (program-reflects? forms)
-  (let ((found? (box #f)))
-    (define (note! pair)
-      (when (or (core-form? (car pair) 'interaction-environment) (core-form? (car pair) 'load))
-        (set-box! found? #t))
-      (not (quotation? pair)))
-    (for-each (lambda (form) (syntax-survey (list form) note!)) forms)
-    (unbox found?)))
-
-(define (quotation? form)
-  (and (eq? (car form) 'quote) (pair? (cdr form)) (null? (cddr form))))
+;; A name that the program uses unbound may yet be defined through `load` or `eval`.
+(define (top-level-take-in! namespace name binding)
+  (cond ((binding-defined? binding)
+         (namespace-supply! namespace name (namespace-bind! namespace name binding)))
+        ((namespace-lookup namespace name)
+         (set-namespace-awaited! namespace
+                                 (cons (cons name (global-cell binding))
+                                       (namespace-awaited namespace))))
+        (else (namespace-bind! namespace name binding))))
 
 ;;; Other programs
 
-;; Gives NAMESPACE its own variable for each built-in name that FORMS seem to define or assign, so
-;; that the forms before that one do not inline the built-in. Notes which other names they define.
+;; Notes the names that FORMS plainly define, so that earlier forms take them for variables and not
+;; for keywords, and need no repair for having inlined a built-in.
 (define (top-level-foresee! namespace forms)
-  (define (claim! name defined?)
-    (let ((binding (and (symbol? name)
-                        (not (namespace-own namespace name))
-                        (namespace-lookup namespace name))))
-      (cond ((import-copyable? binding) (namespace-copy-import! namespace name binding))
-            ((and defined? (keyword-yields? binding))
-             (set-global-advice! (namespace-yield-keyword! namespace name binding) 'later))
-            ((and defined?
-                  (symbol? name)
-                  (or (macro? binding) (not (namespace-lookup namespace name))))
-             (set-global-advice! (namespace-reserve! namespace name) 'later)))))
+  (define (claim! name)
+    (when (and (symbol? name) (not (namespace-own namespace name)))
+      (let ((binding (namespace-lookup namespace name)))
+        (cond ((%cell? binding)
+               (%make-cell-varying! (global-cell (namespace-wrap-import! namespace name binding))))
+              ((keyword-yields? binding)
+               (set-global-advice! (namespace-yield-keyword! namespace name binding) 'later))
+              ((or (macro? binding) (not binding))
+               (set-global-advice! (namespace-reserve! namespace name) 'later))))))
   (define (claim-all! pair)
-    (claim! (car pair) #t)
+    (claim! (car pair))
     (unless (pair? (cdr pair))
-      (claim! (cdr pair) #t))
+      (claim! (cdr pair)))
     #t)
   (define (claim-head! target depth)
-    (if (and (pair? target) (< depth 8)) (claim-head! (car target) (+ depth 1)) (claim! target #t)))
+    (if (and (pair? target) (< depth 8)) (claim-head! (car target) (+ depth 1)) (claim! target)))
   (define (claim-record! constructor predicate . fields)
     (claim-head! constructor 0)
-    (claim! predicate #t)
+    (claim! predicate)
     (for-each (lambda (field) (when (pair? field) (syntax-survey (cdr field) claim-all!))) fields))
-  (define (note-assignment! pair)
-    (when (and (eq? (car pair) 'set!) (pair? (cdr pair)))
-      (claim! (cadr pair) #f))
-    (not (quotation? pair)))
   (define (note-definitions! form depth)
     (when (and (syntax-list? form 2 #f) (< depth 8))
       (case (car form)
@@ -170,10 +156,7 @@
         ((define-values) (syntax-survey (list (cadr form)) claim-all!))
         ((define-record-type) (when (syntax-list? form 4 #f) (apply claim-record! (cddr form))))
         ((begin) (for-each (lambda (form) (note-definitions! form (+ depth 1))) (cdr form))))))
-  (for-each (lambda (form)
-              (note-definitions! form 0)
-              (syntax-survey form note-assignment!))
-            forms))
+  (for-each (lambda (form) (note-definitions! form 0)) forms))
 
 ;;; Environments
 

@@ -10,6 +10,14 @@ INSTRUCTION(JUMP) {
     return OUTCOME_NEXT;
 }
 
+INSTRUCTION(GUARD) {
+    return jump_if(m, false);
+}
+
+INSTRUCTION(DIVERT) {
+    return do_JUMP(m);
+}
+
 INSTRUCTION(LOOP) {
     REQUIRE(m->steps_left > 0);
     m->steps_left--;

@@ -2,6 +2,7 @@
 #ifndef TALLY_VM_INSTRUCTIONS_VARIABLES_H
 #define TALLY_VM_INSTRUCTIONS_VARIABLES_H
 
+#include "vm/cell.h"
 #include "vm/instructions/machine.h"
 
 INSTRUCTION(MOVE) {
@@ -38,12 +39,13 @@ INSTRUCTION(SET_GLOBAL) {
 
 INSTRUCTION(DEFINE) {
     value cell = take_constant(m);
-    return store(m, cell, &as_cell(cell)->content, take_register(m));
+    cell_define(&m->vm->heap, cell, take_register(m));
+    return OUTCOME_NEXT;
 }
 
 INSTRUCTION(DEFINE_CONSTANT) {
     value cell = take_constant(m);
-    as_cell(cell)->is_constant = VALUE_TRUE;
+    as_cell(cell)->state = CELL_CONSTANT;
     return store(m, cell, &as_cell(cell)->content, take_register(m));
 }
 

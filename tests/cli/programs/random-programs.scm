@@ -1,4 +1,5 @@
-;; random-programs.scm FIRST COUNT: makes a program from each seed, runs it and prints the result.
+;; random-programs.scm FIRST COUNT [redefining]: makes a program from each seed, runs it and prints
+;; the result. One that is redefining has top-level names, and changes them through `eval` as it runs.
 ;; Every expression yields a number, and effects go into a running checksum, so a miscompiled
 ;; variable, jump or order of evaluation changes a line.
 
@@ -8,6 +9,10 @@
   (modulo (quotient state 65536) n))
 (define (pick items) (list-ref items (below (length items))))
 (define (times n make) (if (= n 0) '() (let ((first (make))) (cons first (times (- n 1) make)))))
+
+(define redefining? (pair? (cdddr (command-line))))
+(define redefinitions '()) ; the forms that the program being made may evaluate
+(define constants '())
 
 (define names-made 0)
 (define (fresh)
@@ -79,7 +84,15 @@
   (define (bindings names) (map (lambda (name) (list name (number))) names))
   (define (some-names) (times (if (= (below 20) 0) 35 (below 5)) fresh))
   (define (using names) (tail (- depth 1) (with-numbers names scope)))
-  (case (if (> depth 0) (below 24) 0)
+  (case (if (> depth 0) (below (if (null? redefinitions) 24 32)) 0)
+    ((24 25) `(begin (redefine! ',(pick redefinitions)) ,(number)))
+    ;; No later operand may redefine a constant, as the order of evaluation is open.
+    ((26 27) `(,(pick '(+ - max)) ,(number) ,(pick constants)))
+    ((28) `(if ,(pick (list (pick constants) `(< ,(leaf scope) ,(pick constants)))) ,(number) 3))
+    ((29) (let ((name (fresh))) `(let ((,name ,(pick constants))) ,(using (list name)))))
+    ((30) (let ((entry (pick (those number? scope))))
+            `(if (spend!) (,(car entry) ,@(times (cdr entry) (lambda () (pick constants)))) 6)))
+    ((31) `(pass-to ,(procedure 1 depth scope) ,(number)))
     ((0 1) (leaf scope))
     ((2 3) `(,(pick '(+ -)) ,@(times (+ 1 (below 3)) number)))
     ((4) `(modulo (* ,(number) ,(number)) 1009))
@@ -119,21 +132,73 @@
                               (list ,@(times (below 3) number)))
                     ,(number))))))
 
-(define (program seed)
-  (set! state seed)
-  `(let ((fuel 300) (checksum 0) (kept #f))
-     (define (spend!) (set! fuel (- fuel 1)) (> fuel 0))
-     (define (note! n) (set! checksum (modulo (+ (* checksum 31) n) 1000003)) n)
-     (define (keep! k) (set! kept k))
-     (define (again! n)
-       (let ((k kept))
-         (set! kept #f)
-         (if (and k (spend!)) (k (note! n)) n)))
-     (let ((result (let () ,@(definitions 5 '()))))
-       (list result checksum fuel))))
+(define support
+  '((define fuel 300)
+    (define checksum 0)
+    (define kept #f)
+    (define (spend!) (set! fuel (- fuel 1)) (> fuel 0))
+    (define (note! n) (set! checksum (modulo (+ (* checksum 31) n) 1000003)) n)
+    (define (keep! k) (set! kept k))
+    (define (again! n)
+      (let ((k kept))
+        (set! kept #f)
+        (if (and k (spend!)) (k (note! n)) n)))))
+
+(define (run-expression)
+  (eval `(let ()
+           ,@support
+           (let ((result (let () ,@(definitions 5 '()))))
+             (list result checksum fuel)))
+        (environment '(scheme base) '(scheme case-lambda))))
+
+(define primitive-redefinitions
+  '((define + -) (set! - +) (define < >) (define = eqv?) (define (not x) x) (set! zero? odd?)
+    (define (eqv? a b) 7) (define (even? n) (and (odd? n) n)) (define cadr car) (set! * max)
+    (define (vector-ref v i) i) (define (>= a b) (positive? (note! a)))))
+
+;; Small top-level procedures and constants, for a compiler to take for granted.
+(define (run-redefining)
+  (let* ((kind (pick '(program plain)))
+         (scope (times (+ 2 (below 4)) (lambda () (cons (fresh) (below 4))))))
+    (define (define-procedure entry depth)
+      `(define ,(car entry) ,(procedure (cdr entry) depth scope)))
+    (set! constants (times 3 fresh))
+    (set! redefinitions '())
+    (set! redefinitions
+          (append (map (lambda (entry) (define-procedure entry 2)) scope)
+                  '((define (pass-to f x) (f x)))
+                  (map (lambda (name) `(,(pick '(define set!)) ,name ,(below 9))) constants)
+                  (if (eq? kind 'plain) primitive-redefinitions '())))
+    (let ((forms `(,@(map (lambda (name) `(define ,name ,(pick '(0 1 2 (+ 1 2))))) constants)
+                   ,@(map (lambda (entry) (define-procedure entry (+ 1 (below 4)))) scope)
+                   (define (pass-to f x) (f (note! x)))
+                   (define (main) ,(tail 4 scope))
+                   (let loop ((turns '(1 2 3 4 5 6)))
+                     (when (pair? turns)
+                       (note! (main))
+                       (loop (cdr turns))))
+                   (outcome))))
+      (run-file (if (eq? kind 'program)
+                    (cons '(import (scheme base) (scheme case-lambda) (scheme cxr) (support)) forms)
+                    (cons '(begin (import (support))) forms))))))
+
+(define (run-file forms)
+  (with-output-to-file "random.scm" (lambda () (for-each write forms)))
+  (let ((guest (make-sandbox 'memory #f)))
+    (sandbox-eval guest `(define-library (support)
+                           (import (scheme base) (scheme eval))
+                           (export spend! note! keep! again! redefine! outcome)
+                           (begin ,@support
+                                  (define (redefine! form) (when (spend!) (eval form)))
+                                  (define (outcome) (list checksum fuel)))))
+    (let ((result (guard (e ((error-object? e) (list 'error (error-object-message e))))
+                    (sandbox-load guest "random.scm"))))
+      (sandbox-kill guest)
+      result)))
 
 (let ((first (string->number (cadr (command-line))))
-      (count (string->number (caddr (command-line))))
-      (standard (environment '(scheme base) '(scheme case-lambda))))
-  (for-each (lambda (seed) (displayln (cons seed (eval (program seed) standard))))
+      (count (string->number (caddr (command-line)))))
+  (for-each (lambda (seed)
+              (set! state seed)
+              (displayln (cons seed (if redefining? (run-redefining) (run-expression)))))
             (iota count first)))

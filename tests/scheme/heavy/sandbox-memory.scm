@@ -25,6 +25,24 @@
     (check (< (charge owner) (* 100 8192)))
     (custodian-shutdown-all owner)))
 
+(test "a variable keeps none of the code that relied on it"
+  (let ((s (make-sandbox 'memory MiB)))
+    (check (< (growth 20000 (lambda () (sandbox-eval s '((lambda () (lambda (x) (+ (car x) 1)))))))
+              65536))))
+
+(test "nor does code keep the data that an imported variable used to hold"
+  (let ((s (make-sandbox)))
+    (for-each (lambda (form) (sandbox-eval s form))
+              '((define-library (table)
+                  (import (scheme base))
+                  (export lookup replace!)
+                  (begin (define lookup (let ((v (make-vector 1000000 0))) (lambda (i) (vector-ref v i))))
+                         (define-syntax replace! (syntax-rules () ((_ p) (set! lookup p))))))
+                (import (table))
+                (define (f) (lookup 0))
+                (replace! -)))
+    (check (< (charge (sandbox-custodian s)) MiB))))
+
 (test "finished evaluations leave nothing behind"
   (let ((s (make-sandbox 'memory MiB)))
     (check (< (growth 20000 (lambda () (sandbox-eval s '(+ 1 2)))) 65536))

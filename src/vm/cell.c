@@ -1,0 +1,82 @@
+#include "vm/cell.h"
+
+#include "vm/opcodes.h"
+
+value cell_value(value cell) {
+    while (cell_origin(cell) != VALUE_FALSE)
+        cell = cell_origin(cell);
+    return as_cell(cell)->content;
+}
+
+/* Only three units change, so a call keeps the operands that its return address leads to. */
+static void divert(char *code, const struct guard *guard) {
+    uint16_t *pc = (uint16_t *)(code + guard->offset);
+    uint16_t *previous = pc - guard->previous_units;
+    *previous = opcode_unfuse(*previous);
+    *pc = OP_DIVERT;
+    operand_set_target(pc + 1, code + guard->cold_offset);
+}
+
+static void invalidate(struct heap *heap, value cell) {
+    value state = as_cell(cell)->state;
+    as_cell(cell)->state = CELL_VARIES;
+    if (!is_pointer(state))
+        return;
+    LIST_EACH (link, &as_assumption(state)->dependents) {
+        struct dependency *dependency = CONTAINER_OF(link, struct dependency, link);
+        for (size_t i = 0; i < dependency->guard_count; i++)
+            divert((char *)dependency - dependency->offset, &dependency->guards[i]);
+        /* Not steps, as the list has dead code on it until a collection comes. */
+        heap->stepless_work += dependency->guard_count;
+        list_remove(link);
+    }
+}
+
+void cell_define(struct heap *heap, value cell, value content) {
+    value state = as_cell(cell)->state;
+    value expected = is_pointer(state) ? as_assumption(state)->expected : as_cell(cell)->content;
+    if (expected != VALUE_ABSENT && expected != content)
+        invalidate(heap, cell);
+    heap_store(heap, cell, &as_cell(cell)->content, content);
+}
+
+void cell_make_varying(struct heap *heap, value cell) {
+    if (cell_origin(cell) == VALUE_FALSE)
+        invalidate(heap, cell);
+}
+
+static value assumption_new(struct heap *heap, value expected) {
+    ROOT(heap, expected);
+    value assumption = heap_allocate_pinned(heap, TYPE_ASSUMPTION, 0);
+    if (!is_failure(assumption)) {
+        as_assumption(assumption)->expected = expected;
+        list_init(&as_assumption(assumption)->dependents);
+    }
+    return assumption;
+}
+
+bool cell_forward(struct heap *heap, value cell, value origin) {
+    if (cell_origin(cell) == origin)
+        return true;
+    ROOT(heap, cell);
+    value assumption = assumption_new(heap, origin);
+    if (is_failure(assumption))
+        return false;
+    invalidate(heap, cell);
+    as_cell(cell)->content = VALUE_ABSENT;
+    heap_store(heap, cell, &as_cell(cell)->state, assumption);
+    return true;
+}
+
+bool cell_add_dependent(struct heap *heap, value cell, value expected,
+                        struct dependency *dependency) {
+    ROOT(heap, cell);
+    if (as_cell(cell)->state == CELL_STABLE) {
+        value assumption = assumption_new(heap, expected);
+        if (is_failure(assumption))
+            return false;
+        heap_store(heap, cell, &as_cell(cell)->state, assumption);
+    }
+    list_append(&as_assumption(as_cell(cell)->state)->dependents, &dependency->link);
+    return true;
+}
