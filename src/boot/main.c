@@ -164,6 +164,29 @@ static void check_all_defined(const struct boot *boot) {
     }
 }
 
+/* LIBRARIES is a list of each library's name and its table of exports. */
+static bool is_exported(value libraries, const struct primitive *primitive) {
+    for (; libraries != VALUE_NULL; libraries = cdr(libraries)) {
+        value exports = cdr(car(libraries));
+        for (uint32_t i = 0; i < as_table(exports)->used; i++) {
+            value binding = table_datum(exports, i);
+            if (has_type(binding, TYPE_CELL) &&
+                procedure_runs(as_cell(binding)->content, primitive))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* BUILTINS is the expander's record, whose first field has the libraries that can be imported. */
+static void check_all_exported(struct boot *boot, value builtins) {
+    for (const struct named_primitive *named = boot_primitives; named->primitive != NULL; named++)
+        if (named->primitive->name[0] != '%' &&
+            !is_exported(as_record(builtins)->fields[0], named->primitive))
+            boot_fail(VALUE_FALSE, "no library exports this primitive, and its name has no %:",
+                      boot_symbol(boot, named->primitive->name));
+}
+
 static void build(struct boot *boot, const char *directory) {
     struct vm *vm = &boot->vm;
     value kernel = VALUE_NULL;
@@ -183,6 +206,7 @@ static void build(struct boot *boot, const char *directory) {
     value libraries = call(boot, request, COUNT_OF(request));
     define_constant(boot, boot->hooks[HOOK_BUILTIN_LIBRARIES], libraries);
     check_all_defined(boot);
+    check_all_exported(boot, libraries);
 }
 
 int main(int argc, char **argv) {
