@@ -199,7 +199,7 @@ static void generate_closure(struct generator *generator, const struct lambda *l
 }
 
 static bool needs_closure(const struct variable *variable) {
-    return variable != NULL && variable_has_closure(variable) && variable->lambda->is_open;
+    return variable_has_closure(variable) && variable->lambda->is_open;
 }
 
 /* Makes the closures of COUNT variables that are bound together, and ties them to one another. */
@@ -258,7 +258,7 @@ static void generate_bindings(struct generator *generator, struct node *node) {
     }
     for (size_t i = 0; i < count;) {
         size_t end = bind_group_end(node, i);
-        if (end > i)
+        if (bind_makes_procedure(node, i))
             generate_closures(generator, node->variables + i, end - i);
         else
             generate_binding(generator, node->variables[i], node->children[end++]);
