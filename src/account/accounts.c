@@ -107,5 +107,5 @@ bool accounts_may_open_handle(struct accounts *accounts, const struct custodian 
     for (; custodian != NULL; custodian = custodian->parent)
         if (custodian->ledger.handle_count >= custodian->ledger.handle_limit)
             return false;
-    return accounts->remote == NULL || accounts->remote->admit_handle(accounts);
+    return accounts->isolate_hooks == NULL || accounts->isolate_hooks->admit_handle(accounts);
 }

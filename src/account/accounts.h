@@ -44,7 +44,7 @@ struct accounts {
     uint64_t rebate_nanoseconds;
     void (*on_bill)(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds);
 
-    struct remote *remote; /* NULL until it has to do with isolates */
+    struct isolate_hooks *isolate_hooks; /* NULL until it has to do with isolates */
 
     struct accounts_statistics statistics;
     bool forgoes_side_tables; /* `precise` always falls back on audits */

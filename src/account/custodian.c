@@ -37,10 +37,10 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
         return VALUE_FAILURE;
     struct custodian *custodian = as_custodian(object);
     custodian->limits = VALUE_FALSE;
-    custodian->boxes = custodian->top_level = custodian->keepsake = VALUE_FALSE;
+    custodian->boxes = custodian->top_level = custodian->content = VALUE_FALSE;
     custodian->identities = VALUE_FALSE;
     custodian->grants = VALUE_NULL;
-    custodian->tier = custodian->ranking = VALUE_FALSE;
+    custodian->priority_level = custodian->ranking = VALUE_FALSE;
     custodian->share.weight = custodian->share.own_weight = 1;
     list_init(&custodian->children);
     list_init(&custodian->sibling);
@@ -193,8 +193,8 @@ static void shut_down(struct accounts *accounts, struct custodian *custodian) {
         resource->kind->close(accounts, resource);
     }
     sponsor_end(accounts, custodian);
-    if (custodian->role == ROLE_DEPOSIT)
-        custodian->keepsake = VALUE_FALSE;
+    if (custodian->role == ROLE_CHARGED_BOX)
+        custodian->content = VALUE_FALSE;
     if (accounts->on_shutdown != NULL)
         accounts->on_shutdown(accounts, custodian);
     custodian->limits = custodian->boxes = custodian->top_level = VALUE_FALSE;

@@ -34,10 +34,10 @@ enum usage { USAGE_CPU_NANOSECONDS, USAGE_STEPS, USAGE_OUTPUT_BYTES, USAGE_KINDS
 /* All but the first are the runtime's own, and programs never see them. */
 enum custodian_role {
     ROLE_ORDINARY,
-    ROLE_DEPOSIT,         /* holds its keepsake until it is shut down */
-    ROLE_LASTING_DEPOSIT, /* and this one afterwards too */
-    ROLE_RELAY,           /* has the thread that passes on an isolate's output */
-    ROLE_CALL,            /* ends with its one thread */
+    ROLE_CHARGED_BOX,         /* holds its content until it is shut down */
+    ROLE_LASTING_CHARGED_BOX, /* and this one afterwards too */
+    ROLE_RELAY,               /* has the thread that passes on an isolate's output */
+    ROLE_CALL,                /* ends with its one thread */
 };
 
 struct resource;
@@ -96,14 +96,14 @@ struct ledger {
 
 struct custodian {
     value header;
-    value limits;     /* the limits and requirements that measure it */
-    value boxes;      /* the contents of its custodian boxes */
-    value grants;     /* of a sandbox: see io/grant.h */
-    value top_level;  /* #f, or the program or sandbox that lives here; only Scheme looks inside */
-    value tier;       /* #f for priority 0; otherwise see sched/tier.c */
-    value ranking;    /* #f until a child has been given a share; likewise */
-    value keepsake;   /* #f, or what a deposit holds */
-    value identities; /* #f, or a weak table: see builtins/identity.h */
+    value limits;    /* the limits and requirements that measure it */
+    value boxes;     /* the contents of its custodian boxes */
+    value grants;    /* of a sandbox: see io/grant.h */
+    value top_level; /* #f, or the program or sandbox that lives here; only Scheme looks inside */
+    value priority_level; /* #f for priority 0; otherwise see sched/priority.c */
+    value ranking;        /* #f until a child has been given a share; likewise */
+    value content;        /* #f, or what a charged box holds */
+    value identities;     /* #f, or a weak table: see builtins/identity.h */
 
     struct custodian *parent;
     struct link children, sibling;

@@ -173,10 +173,10 @@ struct room enforce_room(const struct ledger *ledger) {
 struct room enforce_heap_room(struct accounts *accounts) {
     size_t bytes =
         size_excess(heap_limit_bytes(accounts->heap), accounts->root->ledger.largest_requirement);
-    const struct remote *remote = accounts->remote;
-    bytes = size_min(bytes, remote->ceiling_bytes);
+    const struct isolate_hooks *hooks = accounts->isolate_hooks;
+    bytes = size_min(bytes, hooks->ceiling_bytes);
     return (struct room){size_excess(bytes, heap_bytes_in_use(accounts->heap)),
-                         size_min(heap_slack(accounts), remote->slack_bytes)};
+                         size_min(heap_slack(accounts), hooks->slack_bytes)};
 }
 
 void enforce_press_suspects(struct accounts *accounts) {
@@ -277,15 +277,15 @@ static bool keep_heap_limit(struct accounts *accounts, size_t request) {
 }
 
 static void tell_isolates(struct accounts *accounts, size_t request) {
-    const struct remote *remote = accounts->remote;
-    if (remote != NULL && accounts->root->ledger.tenured_bytes - remote->tenured_bytes + request >=
-                              remote->step_bytes)
-        remote->make_way(accounts, request);
+    const struct isolate_hooks *hooks = accounts->isolate_hooks;
+    if (hooks != NULL &&
+        accounts->root->ledger.tenured_bytes - hooks->tenured_bytes + request >= hooks->step_bytes)
+        hooks->make_way(accounts, request);
 }
 
 static bool keep_lease(struct accounts *accounts, size_t request) {
     return heap_bytes_in_use(accounts->heap) + request <= remote_checkpoint(accounts) ||
-           accounts->remote->admit(accounts, request);
+           accounts->isolate_hooks->admit(accounts, request);
 }
 
 bool enforce_admit(struct governor *governor, size_t bytes, bool is_young) {

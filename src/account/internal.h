@@ -20,20 +20,21 @@ static inline struct custodian *custodian_of_sibling(const struct link *sibling)
 
 static inline size_t remote_press(struct accounts *accounts, struct custodian *top,
                                   enum pressure pressure) {
-    return accounts->remote != NULL ? accounts->remote->press(accounts, top, pressure) : 0;
+    return accounts->isolate_hooks != NULL ? accounts->isolate_hooks->press(accounts, top, pressure)
+                                           : 0;
 }
 
 static inline void remote_review(struct accounts *accounts, const struct custodian *custodian) {
     if (custodian->ledger.isolate_count != 0)
-        accounts->remote->review(accounts);
+        accounts->isolate_hooks->review(accounts);
 }
 
 static inline size_t remote_ceiling(const struct accounts *accounts) {
-    return accounts->remote != NULL ? accounts->remote->ceiling_bytes : SIZE_MAX;
+    return accounts->isolate_hooks != NULL ? accounts->isolate_hooks->ceiling_bytes : SIZE_MAX;
 }
 
 static inline size_t remote_checkpoint(const struct accounts *accounts) {
-    return accounts->remote != NULL ? accounts->remote->checkpoint_bytes : SIZE_MAX;
+    return accounts->isolate_hooks != NULL ? accounts->isolate_hooks->checkpoint_bytes : SIZE_MAX;
 }
 
 /* custodian.c */

@@ -270,8 +270,8 @@ void measure_collected(struct governor *governor, uint64_t nanoseconds) {
     struct accounts *accounts = accounts_of_governor(governor);
     struct custodian *root = accounts->root;
     settle_charges(accounts);
-    if (accounts->remote != NULL) {
-        accounts->remote->refresh(accounts);
+    if (accounts->isolate_hooks != NULL) {
+        accounts->isolate_hooks->refresh(accounts);
         enforce_press_suspects(accounts);
     }
     limits_check_all(accounts);

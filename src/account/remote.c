@@ -21,7 +21,7 @@ static uint64_t lesser_share(uint64_t share, uint64_t limit, uint64_t used, size
 struct allowance remote_allowance(struct accounts *accounts, const struct custodian *custodian,
                                   size_t taken_bytes) {
     struct allowance allowance = {SIZE_MAX, SIZE_MAX, NO_LIMIT, NO_LIMIT,
-                                  accounts->remote->has_handle_limit};
+                                  accounts->isolate_hooks->has_handle_limit};
     const struct custodian *taker = accounts->running;
     narrow(&allowance, enforce_heap_room(accounts), taken_bytes,
            size_max(accounts->root->ledger.isolate_count, 1));

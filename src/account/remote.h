@@ -10,8 +10,16 @@
 
 enum pressure { PRESSURE_NONE, PRESSURE_COLLECT, PRESSURE_EMPTY_CACHES };
 
-/* What accounting asks of isolate/. Only `admit` may collect this heap. */
-struct remote {
+struct vm;
+
+/* All that the layers below isolate/ ask of it. Only `attend` and `admit` may collect this heap. */
+struct isolate_hooks {
+    /* Called between slices: after wait_wake_vm, every millisecond or so, and before blocking. */
+    void (*attend)(struct vm *vm);
+    /* Nothing in this VM can wake it. Returns whether another can, and if so `unpark` follows. */
+    bool (*park)(struct vm *vm);
+    void (*unpark)(struct vm *vm);
+
     /* Restates the tabs. */
     void (*refresh)(struct accounts *accounts);
     /* The same, after waiting for the isolates under TOP to yield to PRESSURE. Returns how much

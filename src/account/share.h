@@ -17,8 +17,8 @@ struct share {
     double own_weight; /* of its own threads, among its children */
 
     /* Their keys are virtual times. */
-    struct pairing_node turn;     /* in its parent's `contenders`, while anything below can run */
-    struct pairing_node own_turn; /* in its own, while `ready` has a thread */
+    struct pairing_node run_node; /* in its parent's `contenders`, while anything below can run */
+    struct pairing_node own_run_node; /* in its own, while `ready` has a thread */
     struct pairing_node *contenders;
     uint64_t virtual_time; /* the latest at which a contender was chosen */
     struct link ready;     /* its own threads that can run; meaningless while there are none */

@@ -40,21 +40,22 @@ static void fetch_pages(void *start, size_t bytes) {
 }
 
 /* At a shutdown the pages must stay, for the notices that are yet to come. */
-static void end_piece(tally_vm *vm, struct hold *hold, const char *reason) {
+static void end_piece(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
     (void)vm;
-    size_t fixed_bytes = object_length_for(TYPE_HOLD, sizeof *hold);
+    size_t fixed_bytes = object_length_for(TYPE_PERSISTENT_HANDLE, sizeof *persistent);
     if (reason == NULL)
-        return_pages(hold->tail, header_length(hold->header) - fixed_bytes);
+        return_pages(persistent->tail, header_length(persistent->header) - fixed_bytes);
 }
 
-static const struct hold_kind piece_kind = {HOLD_RESOURCE, .end = end_piece};
+static const struct persistent_kind piece_kind = {PERSISTENT_RESOURCE, .end = end_piece};
 
 void *tally_arena_allocate(tally_vm *vm, tally_value custodian, size_t bytes, tally_value *piece) {
     struct custodian *owner = api_take_custodian(vm, custodian);
-    struct hold *hold = owner != NULL ? hold_new(vm, owner, &piece_kind, VALUE_VOID, bytes) : NULL;
+    struct persistent_handle *persistent =
+        owner != NULL ? persistent_new(vm, owner, &piece_kind, VALUE_VOID, bytes) : NULL;
     if (piece != NULL)
-        *piece = hold_handle(vm, hold);
-    return hold != NULL ? hold->tail : NULL;
+        *piece = persistent_to_value(vm, persistent);
+    return persistent != NULL ? persistent->tail : NULL;
 }
 
 /* What a collection has looked at is free, or else is some guest's to pay for. */
@@ -66,20 +67,21 @@ static void forget_collected(struct quarantine *quarantine, const struct heap *h
     }
 }
 
-static void end_buffer(tally_vm *vm, struct hold *hold, const char *reason) {
-    struct bytevector *buffer = as_bytevector(hold->content);
+static void end_buffer(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
+    struct bytevector *buffer = as_bytevector(persistent->content);
     size_t bytes = header_length(buffer->header);
     buffer->header = HEADER(TYPE_BYTEVECTOR, 0) | HEADER_PINNED | HEADER_IMMUTABLE;
-    heap_end_loan(api_heap(vm), hold->content);
+    heap_end_loan(api_heap(vm), persistent->content);
     if (reason != NULL)
         return;
     return_pages(buffer->bytes, bytes);
     forget_collected(&vm->quarantine, api_heap(vm));
-    vm->quarantine.bytes[heap_generation(api_heap(vm), hold->content)] += bytes;
+    vm->quarantine.bytes[heap_generation(api_heap(vm), persistent->content)] += bytes;
 }
 
-static const struct hold_kind buffer_kind = {HOLD_RESOURCE, .resource.is_lent = true,
-                                             .leak_name = "a buffer's handle", .end = end_buffer};
+static const struct persistent_kind buffer_kind = {PERSISTENT_RESOURCE, .resource.is_lent = true,
+                                                   .leak_name = "a buffer's handle",
+                                                   .end = end_buffer};
 
 static void sweep_if_due(tally_vm *vm) {
     struct heap *heap = api_heap(vm);
@@ -100,15 +102,16 @@ void *tally_buffer(tally_vm *vm, size_t bytes, unsigned flags, tally_value *buff
         return NULL;
     }
     sweep_if_due(vm);
-    struct hold *hold = hold_new_lent(vm, &buffer_kind, bytes, !(flags & TALLY_BUFFER_UNFILLED));
-    if (hold == NULL)
+    struct persistent_handle *persistent =
+        persistent_new_lent(vm, &buffer_kind, bytes, !(flags & TALLY_BUFFER_UNFILLED));
+    if (persistent == NULL)
         return NULL;
-    value object = hold->content;
+    value object = persistent->content;
     if (flags & TALLY_BUFFER_UNFILLED)
         fetch_pages(as_bytevector(object)->bytes, bytes);
     if (flags & TALLY_BUFFER_READ_ONLY)
         object_make_immutable(object);
-    *buffer = hold_handle(vm, hold);
+    *buffer = persistent_to_value(vm, persistent);
     return as_bytevector(object)->bytes;
 }
 

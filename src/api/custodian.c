@@ -165,28 +165,28 @@ bool tally_collect(tally_vm *vm) {
     return true;
 }
 
-/* The tail of a hold of either kind below. */
+/* The tail of a persistent handle of either kind below. */
 struct notice {
     void (*shut_down)(void *data, const char *reason);
     void (*close)(void *data);
     void *data;
 };
 
-static void give_notice(tally_vm *vm, struct hold *hold, const char *reason) {
+static void give_notice(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
     (void)vm;
-    const struct notice *notice = (const void *)hold->tail;
+    const struct notice *notice = (const void *)persistent->tail;
     if (notice->close != NULL)
         notice->close(notice->data);
     else if (reason != NULL)
         notice->shut_down(notice->data, reason);
 }
 
-static const struct hold_kind watcher_kind = {HOLD_RESOURCE, .end = give_notice};
-static const struct hold_kind resource_kind = {HOLD_RESOURCE, .resource.is_handle = true,
-                                               .end = give_notice};
+static const struct persistent_kind watcher_kind = {PERSISTENT_RESOURCE, .end = give_notice};
+static const struct persistent_kind resource_kind = {
+    PERSISTENT_RESOURCE, .resource.is_handle = true, .end = give_notice};
 
-static tally_value add_notice(tally_vm *vm, tally_value custodian, const struct hold_kind *kind,
-                              struct notice notice) {
+static tally_value add_notice(tally_vm *vm, tally_value custodian,
+                              const struct persistent_kind *kind, struct notice notice) {
     struct custodian *owner = api_take_custodian(vm, custodian);
     if (owner == NULL)
         return tally_none();
@@ -194,10 +194,11 @@ static tally_value add_notice(tally_vm *vm, tally_value custodian, const struct 
         return api_misuse(vm, "the function is NULL");
     if (kind->resource.is_handle && !accounts_may_open_handle(api_accounts(vm), owner))
         return tally_fail(vm, "the limit on open handles has been reached");
-    struct hold *hold = hold_new(vm, owner, kind, VALUE_VOID, sizeof notice);
-    if (hold != NULL)
-        *(struct notice *)hold->tail = notice;
-    return hold_handle(vm, hold);
+    struct persistent_handle *persistent =
+        persistent_new(vm, owner, kind, VALUE_VOID, sizeof notice);
+    if (persistent != NULL)
+        *(struct notice *)persistent->tail = notice;
+    return persistent_to_value(vm, persistent);
 }
 
 tally_value tally_on_shutdown(tally_vm *vm, tally_value custodian,

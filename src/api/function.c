@@ -230,41 +230,41 @@ tally_value tally_call_then(tally_vm *vm, tally_value procedure, const tally_val
 
 /* ---- Pending calls ---- */
 
-static struct pending *pending_of(struct hold *hold) {
-    return (struct pending *)hold->tail;
+static struct pending *pending_of(struct persistent_handle *persistent) {
+    return (struct pending *)persistent->tail;
 }
 
 /* Its thread has gone, unless the host released the handle. */
-static void cancel_pending(tally_vm *vm, struct hold *hold, const char *reason) {
+static void cancel_pending(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
     (void)reason;
-    struct pending *pending = pending_of(hold);
+    struct pending *pending = pending_of(persistent);
     pending->state = PENDING_RETURNS;
     wait_wake_all(api_machine(vm), &pending->waiters);
     if (pending->cancel != NULL)
         pending->cancel(pending->data);
 }
 
-static const struct hold_kind pending_kind = {HOLD_RESOURCE, .end = cancel_pending};
+static const struct persistent_kind pending_kind = {PERSISTENT_RESOURCE, .end = cancel_pending};
 
 static void abandon_pending(struct vm *machine, value object) {
-    struct hold *hold = value_address(object);
-    if (pending_of(hold)->state == PENDING_WAITING)
-        hold_release(api_of(machine), hold);
+    struct persistent_handle *persistent = value_address(object);
+    if (pending_of(persistent)->state == PENDING_WAITING)
+        persistent_release(api_of(machine), persistent);
 }
 
 /* A failure's error is made here, to have the waiting thread's backtrace. */
 static value await_pending(struct vm *machine, value *args, size_t count) {
     (void)count;
     value object = procedure_data(args[-1])[0];
-    struct hold *hold = value_address(object);
-    if (pending_of(hold)->state == PENDING_WAITING)
-        return wait_on_system(machine, object, &pending_of(hold)->waiters);
+    struct persistent_handle *persistent = value_address(object);
+    if (pending_of(persistent)->state == PENDING_WAITING)
+        return wait_on_system(machine, object, &pending_of(persistent)->waiters);
     wait_if_abandoned(machine, VALUE_FALSE, NULL);
-    if (pending_of(hold)->state == PENDING_RETURNS)
-        return hold->content;
-    value exception = hold->content;
-    if (pending_of(hold)->state == PENDING_FAILS)
-        exception = error_new(machine, ERROR_GENERAL, hold->content, VALUE_NULL);
+    if (pending_of(persistent)->state == PENDING_RETURNS)
+        return persistent->content;
+    value exception = persistent->content;
+    if (pending_of(persistent)->state == PENDING_FAILS)
+        exception = error_new(machine, ERROR_GENERAL, persistent->content, VALUE_NULL);
     return error_raise_value(machine, exception);
 }
 
@@ -282,48 +282,50 @@ tally_value tally_suspend(tally_vm *vm, void (*cancel)(void *data), void *data,
         return api_misuse(vm, "a call is suspended once, and needs somewhere to put its token");
     if (machine->nested_call != 0)
         return tally_fail(vm, "cannot block inside a host's call");
-    struct hold *hold = hold_new(vm, machine->accounts.running, &pending_kind,
-                                 object_value(vm->call->function), sizeof(struct pending));
-    if (hold == NULL)
+    struct persistent_handle *persistent =
+        persistent_new(vm, machine->accounts.running, &pending_kind,
+                       object_value(vm->call->function), sizeof(struct pending));
+    if (persistent == NULL)
         return tally_none();
-    value object = object_value(hold);
+    value object = object_value(persistent);
     value waiter = procedure_with_data(machine, &pending_waiter, &object, 1);
     tally_value tail = plan_tail(vm, vector_new(&machine->heap, 1, waiter), true);
     if (tally_is_none(tail)) {
-        hold_detach(vm, hold);
+        persistent_detach(vm, persistent);
         return tail;
     }
-    *pending_of(hold) = (struct pending){.cancel = cancel, .data = data};
+    *pending_of(persistent) = (struct pending){.cancel = cancel, .data = data};
     vm->call->waits = true;
     wait_if_abandoned(machine, object, abandon_pending);
-    pending->call = hold_handle(vm, hold);
+    pending->call = persistent_to_value(vm, persistent);
     return tail;
 }
 
 tally_status tally_resume(tally_vm *vm, tally_pending pending, tally_value result) {
     if (!api_is_usable(vm))
         return TALLY_MISUSE;
-    struct hold *hold = hold_find(vm, pending.call);
-    if (pending.call.vm != vm->handles.id || (hold != NULL && hold->kind != &pending_kind))
+    struct persistent_handle *persistent = persistent_find(vm, pending.call);
+    if (pending.call.vm != vm->handles.id ||
+        (persistent != NULL && persistent->kind != &pending_kind))
         return api_fail(vm, TALLY_MISUSE, "that is not a pending call of this VM's");
-    if (hold == NULL)
+    if (persistent == NULL)
         return api_fail(vm, TALLY_STOPPED, "the call was cancelled, or has finished");
     value outcome = tally_is_none(result) ? VALUE_ABSENT : api_take(vm, result);
     if (is_failure(outcome))
         return TALLY_MISUSE;
-    pending_of(hold)->state = PENDING_RETURNS;
+    pending_of(persistent)->state = PENDING_RETURNS;
     if (outcome == VALUE_ABSENT) {
-        const struct host_function *function = value_address(hold->content);
+        const struct host_function *function = value_address(persistent->content);
         outcome = has_raised(vm) ? runtime_kept(&vm->runtime, vm->raised)
                                  : last_message(vm, function->name);
-        pending_of(hold)->state =
+        pending_of(persistent)->state =
             has_raised(vm) || is_failure(outcome) ? PENDING_RAISES : PENDING_FAILS;
         if (is_failure(outcome))
             outcome = vm_hook(api_machine(vm), HOOK_OUT_OF_MEMORY);
     }
-    heap_store(api_heap(vm), object_value(hold), &hold->content, outcome);
-    hold_detach(vm, hold);
-    wait_wake_all(api_machine(vm), &pending_of(hold)->waiters);
+    heap_store(api_heap(vm), object_value(persistent), &persistent->content, outcome);
+    persistent_detach(vm, persistent);
+    wait_wake_all(api_machine(vm), &pending_of(persistent)->waiters);
     attachment_update(vm);
     return api_succeed(vm);
 }

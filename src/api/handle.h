@@ -1,11 +1,11 @@
 /* handle.h: the tables behind a host's handles.
  * - A handle is good only while the entry at its index has its generation. Generations count up
  *   across the whole VM, so a stale handle could pass only after 2^32 more have been made.
- * - Scoped handles are a stack, in a pinned vector of the root custodian's. Every other handle is a
- *   hold: a pinned object that is one of its custodian's resources. So all values are on the heap,
- *   behind the write barrier, and a minor collection looks at none that has not changed.
- * - A buffer's hold is no object: it lies in the buffer's preface, and the buffer is the resource.
- */
+ * - Scoped handles are a stack, in a pinned vector of the root custodian's. Every other handle is
+ *   persistent: a pinned object that is one of its custodian's resources. So all values are on the
+ *   heap, behind the write barrier, and a minor collection looks at none that has not changed.
+ * - A buffer's persistent handle is no object: it lies in the buffer's preface, and the buffer is
+ *   the resource. */
 #ifndef TALLY_API_HANDLE_H
 #define TALLY_API_HANDLE_H
 
@@ -13,35 +13,35 @@
 
 #include <tally/tally.h>
 
-/* Set in the index of a hold's handle. */
-#define HANDLE_HELD 0x80000000U
+/* Set in the index of a persistent handle. */
+#define HANDLE_PERSISTENT 0x80000000U
 
-struct hold;
+struct persistent_handle;
 
-struct hold_kind {
-    struct resource_kind resource; /* HOLD_RESOURCE */
+struct persistent_kind {
+    struct resource_kind resource; /* PERSISTENT_RESOURCE */
     const char *leak_name;         /* NULL if its custodian is meant to end it */
     /* NULL, or called once its handle is stale. REASON is the shutdown's, or NULL if it was
      * released. Must not allocate. */
-    void (*end)(tally_vm *vm, struct hold *hold, const char *reason);
+    void (*end)(tally_vm *vm, struct persistent_handle *persistent, const char *reason);
 };
 
-void hold_close(struct accounts *accounts, struct resource *resource);
-#define HOLD_RESOURCE .resource.close = hold_close
+void persistent_close(struct accounts *accounts, struct resource *resource);
+#define PERSISTENT_RESOURCE .resource.close = persistent_close
 
-struct hold {
+struct persistent_handle {
     value header;
     value content;
     struct resource resource;
-    const struct hold_kind *kind;
+    const struct persistent_kind *kind;
     struct custodian *owner;
     uint32_t index;
     uint32_t references;               /* of a counted handle; otherwise 0 */
     _Alignas(max_align_t) char tail[]; /* for its kind to use */
 };
 
-struct hold_entry {
-    struct hold *hold; /* NULL if the entry is free */
+struct persistent_entry {
+    struct persistent_handle *persistent; /* NULL if the entry is free */
     uint32_t generation;
     uint32_t next_free;
 };
@@ -56,7 +56,7 @@ struct handles {
     uint32_t floor;        /* the scopes below this are not the running host function's */
     struct resource stack; /* its object is the vector of the slots */
 
-    struct hold_entry *entries;
+    struct persistent_entry *entries;
     uint32_t entry_count, entry_capacity;
     uint32_t first_free; /* an index plus 1, or 0 */
 
@@ -87,23 +87,25 @@ static inline void handles_pop_to(struct handles *handles, uint32_t top) {
 tally_value handle_give_slowly(tally_vm *vm, value v);
 value handle_take_slowly(tally_vm *vm, tally_value handle);
 
-/* A hold in OWNER's name, with TAIL_BYTES of zeros. NULL with an error. May collect. */
-struct hold *hold_new(tally_vm *vm, struct custodian *owner, const struct hold_kind *kind,
-                      value content, size_t tail_bytes);
+/* A persistent handle in OWNER's name, with TAIL_BYTES of zeros. NULL with an error. May collect.
+ */
+struct persistent_handle *persistent_new(tally_vm *vm, struct custodian *owner,
+                                         const struct persistent_kind *kind, value content,
+                                         size_t tail_bytes);
 
 /* The root's hold on a new lent bytevector, in whose preface it lies. KIND ends the loan. */
-struct hold *hold_new_lent(tally_vm *vm, const struct hold_kind *kind, size_t bytes,
-                           bool is_zeroed);
+struct persistent_handle *persistent_new_lent(tally_vm *vm, const struct persistent_kind *kind,
+                                              size_t bytes, bool is_zeroed);
 
 /* The same as a handle, or none. */
-tally_value hold_handle(const tally_vm *vm, const struct hold *hold);
+tally_value persistent_to_value(const tally_vm *vm, const struct persistent_handle *persistent);
 
-/* NULL unless HANDLE is a good handle to a hold. Sets no error. */
-struct hold *hold_find(const tally_vm *vm, tally_value handle);
+/* NULL unless HANDLE is a good persistent handle. Sets no error. */
+struct persistent_handle *persistent_find(const tally_vm *vm, tally_value handle);
 
 /* Makes its handle stale, and leaves it an ordinary object. Neither allocates. */
-void hold_detach(tally_vm *vm, struct hold *hold);
+void persistent_detach(tally_vm *vm, struct persistent_handle *persistent);
 /* The same, and ends it. */
-void hold_release(tally_vm *vm, struct hold *hold);
+void persistent_release(tally_vm *vm, struct persistent_handle *persistent);
 
 #endif

@@ -143,7 +143,7 @@ tally_status tally_isolate_channel(tally_vm *vm, tally_value custodian, size_t c
 bool tally_isolate_channel_close(tally_vm *vm, tally_value channel) {
     value taken = take_channel(vm, channel);
     if (!is_failure(taken))
-        side_close(channel_end(taken)->side);
+        channel_side_close(channel_endpoint(taken)->side);
     return !is_failure(taken);
 }
 
@@ -173,9 +173,9 @@ static tally_status report_stop(tally_vm *vm, const struct isolate *isolate, val
         if (!is_named(why, shutdown_reason_name(reason)))
             continue;
         api_limited(vm, &(struct custodian){.reason = reason,
-                                            .fired_limit = isolate->verdict.fired_limit,
-                                            .fired_at = isolate->verdict.fired_at});
-        if (reason != isolate->verdict.reason) /* the figures went with its heap */
+                                            .fired_limit = isolate->stop_reason.fired_limit,
+                                            .fired_at = isolate->stop_reason.fired_at});
+        if (reason != isolate->stop_reason.reason) /* the figures went with its heap */
             snprintf(vm->error.message, sizeof vm->error.message,
                      "stopped by a limit inside the isolate: %s", shutdown_reason_name(reason));
         return TALLY_LIMIT;
@@ -202,7 +202,7 @@ static tally_status report_closed(tally_vm *vm, value channel) {
     value results = VALUE_FALSE;
     bool is_over = has_type(channel, TYPE_ISOLATE) && as_isolate(channel)->lease == NULL;
     tally_status status = is_over ? report_outcome(vm, channel, &results) : TALLY_OK;
-    if (!has_type(channel, TYPE_ISOLATE) && side_is_broken(as_end(channel)->side))
+    if (!has_type(channel, TYPE_ISOLATE) && channel_side_is_broken(as_endpoint(channel)->side))
         return api_fail(vm, TALLY_ERROR, "an isolate failed before it closed the channel");
     return status == TALLY_OK || status == TALLY_EXITED
                ? api_fail(vm, TALLY_CLOSED, "the channel is closed")
@@ -278,7 +278,7 @@ tally_status tally_isolate_send(tally_vm *vm, tally_value channel, tally_value m
     while (await(vm, &wait) == TALLY_OK) {
         value culprit;
         struct message *packed = message_try_pack(api_machine(vm), content, &culprit);
-        if (packed != NULL && side_put(channel_end(wait.subject)->side, packed))
+        if (packed != NULL && channel_side_put(channel_endpoint(wait.subject)->side, packed))
             break;
         message_free(packed);
         if (culprit != VALUE_ABSENT)
@@ -302,7 +302,7 @@ tally_status tally_isolate_receive(tally_vm *vm, tally_value channel, uint64_t n
     ROOT_SLOTS(api_heap(vm), root, &wait.subject, 1);
     value got = VALUE_ABSENT;
     while (got == VALUE_ABSENT && await(vm, &wait) == TALLY_OK && handles_reserve(vm, 1))
-        got = end_get(api_machine(vm), channel_end(wait.subject));
+        got = endpoint_get(api_machine(vm), channel_endpoint(wait.subject));
     if (got != VALUE_ABSENT)
         *message = api_give(vm, got);
     return conclude_wait(vm);

@@ -15,7 +15,7 @@ struct tally_sandbox {
     tally_report report;
     char *output;
     bool has_run;
-    tally_value evaluation; /* a hold on the latest that a call has used, or none */
+    tally_value evaluation; /* a persistent handle on the latest that a call has used, or none */
 };
 
 /* Only while the runtime is alive. */

@@ -12,18 +12,18 @@
 /* The vector that %host-prepare-evaluation returns. C notes the limits in its last slot. */
 enum { EVALUATION_CUSTODIAN, EVALUATION_PARAMETERS, EVALUATION_CELLS, EVALUATION_LIMITS };
 
-/* The tail of its hold. */
+/* The tail of its persistent handle. */
 struct first_limits {
     uint64_t usage[USAGE_KINDS];
 };
 
-static const struct hold_kind evaluation_kind = {HOLD_RESOURCE};
+static const struct persistent_kind evaluation_kind = {PERSISTENT_RESOURCE};
 
-static value *fields_of(const struct hold *evaluation) {
+static value *fields_of(const struct persistent_handle *evaluation) {
     return as_vector(evaluation->content)->items;
 }
 
-static bool is_as_new(const struct hold *evaluation) {
+static bool is_as_new(const struct persistent_handle *evaluation) {
     const struct custodian *custodian = as_custodian(fields_of(evaluation)[EVALUATION_CUSTODIAN]);
     const struct ledger *ledger = &custodian->ledger;
     return custodian->reason == SHUTDOWN_NONE && list_is_empty(&custodian->children) &&
@@ -33,16 +33,17 @@ static bool is_as_new(const struct hold *evaluation) {
            memcmp(ledger->least_usage_limit, evaluation->tail, sizeof(struct first_limits)) == 0;
 }
 
-static struct hold *prepare_evaluation(tally_sandbox *sandbox) {
+static struct persistent_handle *prepare_evaluation(tally_sandbox *sandbox) {
     tally_vm *vm = sandbox->vm;
     struct custodian *own = sandbox_custodian(sandbox);
     value prepared = sandbox_record(sandbox);
     tally_status status = api_call(vm, HOOK_HOST_PREPARE_EVALUATION, &prepared, 1, &prepared);
     if (status == TALLY_ERROR && api_check_custodian(vm, own))
         api_no_memory(vm);
-    struct hold *evaluation = status == TALLY_OK ? hold_new(vm, own, &evaluation_kind, prepared,
-                                                            sizeof(struct first_limits))
-                                                 : NULL;
+    struct persistent_handle *evaluation =
+        status == TALLY_OK
+            ? persistent_new(vm, own, &evaluation_kind, prepared, sizeof(struct first_limits))
+            : NULL;
     if (evaluation == NULL)
         return NULL;
     value *fields = fields_of(evaluation);
@@ -50,8 +51,8 @@ static struct hold *prepare_evaluation(tally_sandbox *sandbox) {
     heap_store(api_heap(vm), evaluation->content, &fields[EVALUATION_LIMITS], custodian->limits);
     memcpy(evaluation->tail, custodian->ledger.least_usage_limit, sizeof(struct first_limits));
     /* Only now, since a callback may have made another while that ran. */
-    tally_release(vm, hold_handle(vm, hold_find(vm, sandbox->evaluation)));
-    sandbox->evaluation = hold_handle(vm, evaluation);
+    tally_release(vm, persistent_to_value(vm, persistent_find(vm, sandbox->evaluation)));
+    sandbox->evaluation = persistent_to_value(vm, evaluation);
     return evaluation;
 }
 
@@ -69,7 +70,7 @@ static value start_call(tally_sandbox *sandbox, value call) {
     if (is_failure(call) || !check_alive(sandbox))
         return VALUE_FAILURE;
     ROOT(&machine->heap, call);
-    const struct hold *evaluation = hold_find(vm, sandbox->evaluation);
+    const struct persistent_handle *evaluation = persistent_find(vm, sandbox->evaluation);
     if (evaluation == NULL || !is_as_new(evaluation))
         evaluation = prepare_evaluation(sandbox);
     if (evaluation == NULL)
@@ -86,7 +87,7 @@ static value start_call(tally_sandbox *sandbox, value call) {
     }
     struct thread *started = as_thread(thread);
     value cells = fields_of(evaluation)[EVALUATION_CELLS];
-    thread_store(machine, started, &started->estate, cells);
+    thread_store(machine, started, &started->cells_out, cells);
     thread_store(machine, started, &started->fiber.dynamic.inherited_cells, as_box(cells)->content);
     return thread;
 }
@@ -127,7 +128,7 @@ tally_status tally_sandbox_eval(tally_sandbox *sandbox, const char *text, tally_
  *
  * A thread of the root's waits for each, in a primitive whose datum is the job's hold. */
 
-/* The hold's content is a pair of the evaluation's custodian and its thread. */
+/* The persistent handle's content is a pair of the evaluation's custodian and its thread. */
 struct job {
     tally_sandbox *sandbox;
     tally_done *done;
@@ -135,25 +136,25 @@ struct job {
     uint64_t start_nanoseconds;
 };
 
-static void abandon_job(tally_vm *vm, struct hold *hold, const char *reason) {
+static void abandon_job(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
     (void)reason;
-    const struct job *job = (const void *)hold->tail;
+    const struct job *job = (const void *)persistent->tail;
     if (job->done != NULL)
         job->done(vm, job->data, TALLY_STOPPED, tally_none());
     sandbox_stop_using(job->sandbox);
 }
 
-static const struct hold_kind job_kind = {HOLD_RESOURCE, .end = abandon_job};
+static const struct persistent_kind job_kind = {PERSISTENT_RESOURCE, .end = abandon_job};
 
 static value await_job(struct vm *machine, value *args, size_t count) {
     (void)count;
     tally_vm *vm = api_of(machine);
-    struct hold *hold = value_address(procedure_data(args[-1])[0]);
-    value evaluation = car(hold->content), thread = cdr(hold->content);
+    struct persistent_handle *persistent = value_address(procedure_data(args[-1])[0]);
+    value evaluation = car(persistent->content), thread = cdr(persistent->content);
     if (thread_ending(thread) == STOP_NONE)
         return wait_on(machine, thread, &as_thread(thread)->death_waiters);
-    const struct job *job = (const void *)hold->tail;
-    hold_detach(vm, hold);
+    const struct job *job = (const void *)persistent->tail;
+    persistent_detach(vm, persistent);
     scheduler_lift_time_limit(machine, as_custodian(evaluation));
     job->sandbox->report.time_nanoseconds +=
         meter_read_clock(CLOCK_MONOTONIC) - job->start_nanoseconds;
@@ -173,7 +174,7 @@ static value await_job(struct vm *machine, value *args, size_t count) {
 static const struct primitive job_waiter = {await_job, "tally_sandbox_start", "", TAIL_ARITY(0, 0)};
 
 /* THREAD is rooted. */
-static struct hold *watch(tally_sandbox *sandbox, value thread) {
+static struct persistent_handle *watch(tally_sandbox *sandbox, value thread) {
     tally_vm *vm = sandbox->vm;
     struct vm *machine = api_machine(vm);
     struct custodian *evaluation = as_thread(thread)->custodian, *root = machine->accounts.root;
@@ -182,16 +183,18 @@ static struct hold *watch(tally_sandbox *sandbox, value thread) {
                     scheduler_limit_time(machine, evaluation, (double)nanoseconds / 1e9);
     value content =
         is_timed ? pair_new(&machine->heap, object_value(evaluation), thread) : VALUE_FAILURE;
-    struct hold *hold = hold_new(vm, root, &job_kind, content, sizeof(struct job));
-    if (hold == NULL)
+    struct persistent_handle *persistent =
+        persistent_new(vm, root, &job_kind, content, sizeof(struct job));
+    if (persistent == NULL)
         return NULL;
-    value waiter = procedure_with_data(machine, &job_waiter, (value[]){object_value(hold)}, 1);
+    value waiter =
+        procedure_with_data(machine, &job_waiter, (value[]){object_value(persistent)}, 1);
     value call = vector_new(&machine->heap, 1, waiter);
     value watcher =
         thread_spawn(machine, root, runtime_kept(&vm->runtime, vm->runtime.parameters), call);
     if (!is_failure(watcher))
-        return hold;
-    hold_detach(vm, hold);
+        return persistent;
+    persistent_detach(vm, persistent);
     api_refused(vm);
     return NULL;
 }
@@ -205,14 +208,14 @@ tally_status tally_sandbox_start(tally_sandbox *sandbox, tally_value procedure,
     sandbox->users++;
     value thread = start_call(sandbox, api_checked_call(vm, procedure, args, count));
     ROOT(api_heap(vm), thread);
-    struct hold *hold = is_failure(thread) ? NULL : watch(sandbox, thread);
-    if (hold == NULL) {
+    struct persistent_handle *persistent = is_failure(thread) ? NULL : watch(sandbox, thread);
+    if (persistent == NULL) {
         if (!is_failure(thread))
             thread_kill(api_machine(vm), thread);
         sandbox_stop_using(sandbox);
         return api_failure(vm);
     }
-    *(struct job *)hold->tail =
+    *(struct job *)persistent->tail =
         (struct job){sandbox, done, data, meter_read_clock(CLOCK_MONOTONIC)};
     attachment_update(vm);
     return api_succeed(vm);

@@ -32,7 +32,7 @@ static const struct resource_kind stack_kind = {.close = close_stack};
 static bool resize_stack(tally_vm *vm, size_t capacity) {
     struct handles *handles = &vm->handles;
     struct accounts *accounts = api_accounts(vm);
-    value vector = capacity < HANDLE_HELD && runtime_is_alive(&vm->runtime)
+    value vector = capacity < HANDLE_PERSISTENT && runtime_is_alive(&vm->runtime)
                        ? heap_allocate_pinned(api_heap(vm), TYPE_VECTOR, capacity)
                        : VALUE_FAILURE;
     uint32_t *generations =
@@ -69,15 +69,15 @@ tally_value handle_give_slowly(tally_vm *vm, value v) {
 value handle_take_slowly(tally_vm *vm, tally_value handle) {
     if (!api_is_usable(vm))
         return VALUE_FAILURE;
-    const struct hold *hold = hold_find(vm, handle);
-    if (hold != NULL)
-        return hold->content;
+    const struct persistent_handle *persistent = persistent_find(vm, handle);
+    if (persistent != NULL)
+        return persistent->content;
     if (tally_is_none(handle) && tally_last_error(vm) != NULL)
         return VALUE_FAILURE;
     api_fail(vm, TALLY_MISUSE, "%s",
              tally_is_none(handle)         ? "the handle is none"
              : handle.vm != vm->handles.id ? "the handle is another VM's"
-             : handle.index & HANDLE_HELD
+             : handle.index & HANDLE_PERSISTENT
                  ? "the handle is stale: it was released or moved, or its custodian was shut down"
                  : "the handle is stale: its scope has closed");
     return VALUE_FAILURE;

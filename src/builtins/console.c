@@ -27,7 +27,7 @@ PRIMITIVE(prim_continue_entry, "%continue-entry", ARITY(1, 1), CAP_NONE,
     /* What a program left unread of a line, or the end of file that it met, is not the editor's. */
     input->start = input->end;
     input->at_end = false;
-    if (!port_is_open(args[0]) || !descriptor_is_ready(input->endpoint.descriptor, DIRECTION_IN))
+    if (!port_is_open(args[0]) || !descriptor_is_ready(input->half.descriptor, DIRECTION_IN))
         return VALUE_FALSE;
     console_reveal(vm);
     value result = console->host->continue_entry(console);

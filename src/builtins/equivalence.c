@@ -62,18 +62,18 @@ struct comparison {
     size_t left;
 };
 
-static inline enum verdict compare(value first, value second, int64_t *restrict fuel) {
+static inline enum equality compare(value first, value second, int64_t *restrict fuel) {
     struct comparison stack[STACK_DEPTH];
     size_t depth = 0;
     struct comparison now = {&first, &second, 1};
     for (;;) {
         if (now.left == 0) {
             if (depth == 0)
-                return VERDICT_SAME;
+                return EQUALITY_SAME;
             now = stack[--depth];
         }
         if (--*fuel < 0)
-            return VERDICT_UNKNOWN;
+            return EQUALITY_UNKNOWN;
         value a = *now.a++, b = *now.b++;
         now.left--;
         /* Lists of symbols and small numbers need no stack. */
@@ -86,26 +86,26 @@ static inline enum verdict compare(value first, value second, int64_t *restrict 
         struct slots parts = equal_parts(a);
         if (parts.first == NULL) {
             if (!leaves_equal(a, b, fuel))
-                return VERDICT_DIFFERENT;
+                return EQUALITY_DIFFERENT;
             continue;
         }
         struct slots others = equal_parts(b);
         if (others.first == NULL || others.count != parts.count || !same_container(a, b))
-            return VERDICT_DIFFERENT;
+            return EQUALITY_DIFFERENT;
         if (now.left > 0) {
             if (depth == STACK_DEPTH)
-                return VERDICT_UNKNOWN;
+                return EQUALITY_UNKNOWN;
             stack[depth++] = now;
         }
         now = (struct comparison){parts.first, others.first, parts.count};
     }
 }
 
-enum verdict equal_compare(struct vm *vm, value a, value b, int64_t *fuel) {
+enum equality equal_compare(struct vm *vm, value a, value b, int64_t *fuel) {
     int64_t before = *fuel;
-    enum verdict verdict = compare(a, b, fuel);
+    enum equality equality = compare(a, b, fuel);
     vm_count_work(vm, (size_t)(before - *fuel));
-    return verdict;
+    return equality;
 }
 
 PRIMITIVE(prim_is_eq, "eq?", ARITY(2, 2), CAP_NONE,
@@ -118,7 +118,7 @@ PRIMITIVE(prim_is_eqv, "eqv?", ARITY(2, 2), CAP_NONE,
     if (args[0] == args[1] || eqv_is_identity(args[0]))
         return boolean_of(args[0] == args[1]);
     int64_t fuel = EQUIVALENCE_FUEL;
-    return boolean_of(equal_compare(vm, args[0], args[1], &fuel) == VERDICT_SAME);
+    return boolean_of(equal_compare(vm, args[0], args[1], &fuel) == EQUALITY_SAME);
 }
 
 PRIMITIVE(prim_is_equal, "equal?", TAIL_ARITY(2, 2), CAP_NONE,
@@ -126,8 +126,8 @@ PRIMITIVE(prim_is_equal, "equal?", TAIL_ARITY(2, 2), CAP_NONE,
     if (args[0] == args[1] || equal_is_identity(args[0]))
         return boolean_of(args[0] == args[1]);
     int64_t fuel = EQUIVALENCE_FUEL;
-    enum verdict verdict = equal_compare(vm, args[0], args[1], &fuel);
-    if (verdict == VERDICT_UNKNOWN)
+    enum equality equality = equal_compare(vm, args[0], args[1], &fuel);
+    if (equality == EQUALITY_UNKNOWN)
         return vm_tail_call(vm, vm_hook(vm, HOOK_EQUAL), args, 2);
-    return boolean_of(verdict == VERDICT_SAME);
+    return boolean_of(equality == EQUALITY_SAME);
 }

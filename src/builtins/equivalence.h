@@ -1,7 +1,7 @@
 /* equivalence.h: eqv? and equal? (R7RS 6.1).
  * - Nothing here collects, recurses or depends on an address.
  * - Comparing burns fuel, a unit to a word. When the fuel or the fixed stack runs out there is no
- *   verdict, and the caller hands the question to Scheme, where it can be preempted. */
+ *   answer, and the caller hands the question to Scheme, where it can be preempted. */
 #ifndef TALLY_BUILTINS_EQUIVALENCE_H
 #define TALLY_BUILTINS_EQUIVALENCE_H
 
@@ -9,7 +9,7 @@
 
 #define EQUIVALENCE_FUEL 32768
 
-enum verdict { VERDICT_DIFFERENT, VERDICT_SAME, VERDICT_UNKNOWN };
+enum equality { EQUALITY_DIFFERENT, EQUALITY_SAME, EQUALITY_UNKNOWN };
 
 /* Whether only V itself is eqv? to V. */
 static inline bool eqv_is_identity(value v) {
@@ -39,8 +39,8 @@ static inline struct slots equal_parts(value v) {
 }
 
 /* Takes its work from *FUEL and counts it. While any fuel is left, an object that holds no others
- * gets a verdict, whatever its size. */
-enum verdict equal_compare(struct vm *vm, value a, value b, int64_t *fuel);
+ * gets an answer, whatever its size. */
+enum equality equal_compare(struct vm *vm, value a, value b, int64_t *fuel);
 
 /* The fuel that it takes to look at all of NUMBER. */
 size_t equal_number_words(value number);

@@ -1,10 +1,10 @@
 /* export.c: primitives under the procedures that cross a sandbox's edge (scheme/host/export.scm).
- * - A deposit is an internal custodian with nothing but a keepsake. Reaching stops at it and its
- *   parent pays, yet it is collected once nothing refers to it. */
+ * - A charged box is an internal custodian with nothing but its content. Reaching stops at it and
+ * its parent pays, yet it is collected once nothing refers to it. */
 #include "account/sponsor.h"
 #include "builtins/custodian.h"
+#include "sched/priority.h"
 #include "sched/thread.h"
-#include "sched/tier.h"
 
 /* A thread's first frames, and the prefixes of two pinned objects. */
 #define CALL_OVERHEAD_BYTES 512
@@ -25,26 +25,28 @@ static value new_internal_child(struct vm *vm, struct custodian *parent, enum cu
     return child;
 }
 
-PRIMITIVE(prim_deposit, "%deposit", ARITY(3, 3), CAP_NONE,
-          "(%deposit custodian x lasts?) Holds X at CUSTODIAN's cost. After a shutdown X is let "
-          "go, or if LASTS? is charged to the deposit's holders.") {
-    enum custodian_role role = args[2] != VALUE_FALSE ? ROLE_LASTING_DEPOSIT : ROLE_DEPOSIT;
-    value deposit = new_internal_child(vm, as_custodian(args[0]), role);
-    if (!is_failure(deposit))
-        heap_store(&vm->heap, deposit, &as_custodian(deposit)->keepsake, args[1]);
-    return deposit;
+PRIMITIVE(
+    prim_charged_box, "%charged-box", ARITY(3, 3), CAP_NONE,
+    "(%charged-box custodian x lasts?) Holds X at CUSTODIAN's cost. After a shutdown X is let "
+    "go, or if LASTS? is charged to the charged-box's holders.") {
+    enum custodian_role role = args[2] != VALUE_FALSE ? ROLE_LASTING_CHARGED_BOX : ROLE_CHARGED_BOX;
+    value charged_box = new_internal_child(vm, as_custodian(args[0]), role);
+    if (!is_failure(charged_box))
+        heap_store(&vm->heap, charged_box, &as_custodian(charged_box)->content, args[1]);
+    return charged_box;
 }
 
-PRIMITIVE(prim_deposit_value, "%deposit-value", ARITY(1, 1), CAP_NONE,
-          "(%deposit-value deposit) What DEPOSIT holds, or #f if it has let go.") {
-    const struct custodian *deposit = as_custodian(args[0]);
-    return deposit->reason == SHUTDOWN_NONE || deposit->role == ROLE_LASTING_DEPOSIT
-               ? deposit->keepsake
+PRIMITIVE(prim_charged_box_value, "%charged-box-value", ARITY(1, 1), CAP_NONE,
+          "(%charged-box-value charged-box) What CHARGED-BOX holds, or #f if it has let go.") {
+    const struct custodian *charged_box = as_custodian(args[0]);
+    return charged_box->reason == SHUTDOWN_NONE || charged_box->role == ROLE_LASTING_CHARGED_BOX
+               ? charged_box->content
                : VALUE_FALSE;
 }
 
-PRIMITIVE(prim_end_deposit, "%end-deposit!", ARITY(1, 1), CAP_NONE,
-          "(%end-deposit! deposit) Shuts DEPOSIT down, whatever the caller's authority.") {
+PRIMITIVE(
+    prim_end_charged_box, "%end-charged-box!", ARITY(1, 1), CAP_NONE,
+    "(%end-charged-box! charged-box) Shuts CHARGED-BOX down, whatever the caller's authority.") {
     custodian_doom(&vm->accounts, as_custodian(args[0]), SHUTDOWN_REQUESTED);
     return VALUE_VOID;
 }
@@ -68,11 +70,11 @@ PRIMITIVE(prim_custodian_contains, "%custodian-contains?", ARITY(2, 2), CAP_NONE
 
 /* All in one step, so that a caller that is stopped leaves either nothing or a call that it pays
  * for. The custodian ends with its thread. */
-PRIMITIVE(
-    prim_start_call, "%start-call", ARITY(6, 6), CAP_NONE,
-    "(%start-call deposit parameters cells seconds thunk arguments) Calls THUNK on "
-    "a watched thread under DEPOSIT, which the caller sponsors. Returns (custodian . thread).") {
-    enum { DEPOSIT, PARAMETERS, CELLS, SECONDS, CALL, ARGUMENTS };
+PRIMITIVE(prim_start_call, "%start-call", ARITY(6, 6), CAP_NONE,
+          "(%start-call charged-box parameters cells seconds thunk arguments) Calls THUNK on "
+          "a watched thread under CHARGED-BOX, which the caller sponsors. Returns (custodian . "
+          "thread).") {
+    enum { CHARGED_BOX, PARAMETERS, CELLS, SECONDS, CALL, ARGUMENTS };
     struct heap *heap = &vm->heap;
     value started = pair_new(heap, VALUE_FALSE, VALUE_FALSE);
     if (is_failure(started))
@@ -82,10 +84,10 @@ PRIMITIVE(
     if (is_failure(call))
         return call;
     args[CALL] = call;
-    value work = new_internal_child(vm, as_custodian(args[DEPOSIT]), ROLE_CALL);
+    value work = new_internal_child(vm, as_custodian(args[CHARGED_BOX]), ROLE_CALL);
     if (is_failure(work))
         return work;
-    tier_keep_up(&vm->accounts, as_custodian(args[DEPOSIT]));
+    priority_keep_up(&vm->accounts, as_custodian(args[CHARGED_BOX]));
     heap_store(heap, started, &as_pair(started)->car, work);
 
     size_t bytes = sizeof(struct thread) + sizeof(struct custodian) + CALL_OVERHEAD_BYTES;
@@ -109,6 +111,6 @@ PRIMITIVE(prim_leave_cells, "%leave-cells-to!", ARITY(1, 1), CAP_NONE,
           "(%leave-cells-to! box) However the running thread ends, BOX then gets its preserved "
           "cells, if it has set any.") {
     struct thread *self = thread_running(vm);
-    thread_store(vm, self, &self->estate, args[0]);
+    thread_store(vm, self, &self->cells_out, args[0]);
     return VALUE_VOID;
 }

@@ -92,9 +92,9 @@ static enum search locate_by_contents(struct vm *vm, const value *args, bool may
         place->entry = table_next_with_hash(&vm->heap, table, place->hash, place->entry);
         if (place->entry == TABLE_NO_ENTRY)
             return SEARCH_DONE;
-        enum verdict verdict = equal_compare(vm, key, table_key(table, place->entry), &fuel);
-        if (verdict != VERDICT_DIFFERENT)
-            return verdict == VERDICT_SAME ? SEARCH_DONE : SEARCH_FOR_SCHEME;
+        enum equality equality = equal_compare(vm, key, table_key(table, place->entry), &fuel);
+        if (equality != EQUALITY_DIFFERENT)
+            return equality == EQUALITY_SAME ? SEARCH_DONE : SEARCH_FOR_SCHEME;
     }
 }
 

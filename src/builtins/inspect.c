@@ -55,7 +55,7 @@ PRIMITIVE(
                 thread != NULL && thread != thread_running(vm) && thread->state == THREAD_READY;
             value object = CONTAINER_OF(link, struct resource, link)->object;
             threads += has_type(object, TYPE_ISOLATE);
-            ready += has_type(object, TYPE_ISOLATE) && !isolate_is_dozing(as_isolate(object));
+            ready += has_type(object, TYPE_ISOLATE) && !isolate_is_parked(as_isolate(object));
         }
     }
     vm_count_work(vm, (size_t)threads);
@@ -78,7 +78,7 @@ PRIMITIVE(prim_custodian_usage, "%custodian-usage", ARITY(1, 1), CAP_NONE,
 
 /* An object is counted once: for the first variable that reaches it, or else for the innermost
  * call. No variable counts what it reaches only through another. */
-struct survey {
+struct retainers {
     struct trace trace;
     struct calls {
         const struct code *code;
@@ -88,34 +88,34 @@ struct survey {
 };
 
 /* The bytes that SLOT reaches which nothing before it did. */
-static size_t survey_slot(struct survey *survey, value *slot) {
-    size_t before = survey->trace.bytes;
-    trace_root(&survey->trace, slot);
-    trace_drain(&survey->trace);
-    return survey->trace.bytes - before;
+static size_t measure_slot(struct retainers *retainers, value *slot) {
+    size_t before = retainers->trace.bytes;
+    trace_root(&retainers->trace, slot);
+    trace_drain(&retainers->trace);
+    return retainers->trace.bytes - before;
 }
 
-static void add_call(struct survey *survey, const struct code *code, size_t bytes) {
+static void add_call(struct retainers *retainers, const struct code *code, size_t bytes) {
     size_t i = 0;
-    while (i < survey->procedure_count && survey->procedures[i].code != code)
+    while (i < retainers->procedure_count && retainers->procedures[i].code != code)
         i++;
     if (i == MOST_PROCEDURES)
         return;
-    if (i == survey->procedure_count)
-        survey->procedures[survey->procedure_count++] = (struct calls){.code = code};
-    survey->procedures[i].count++;
-    survey->procedures[i].bytes += bytes;
+    if (i == retainers->procedure_count)
+        retainers->procedures[retainers->procedure_count++] = (struct calls){.code = code};
+    retainers->procedures[i].count++;
+    retainers->procedures[i].bytes += bytes;
 }
 
 /* What the call of a built-in procedure holds is put down to the program's call that made it. */
-static void survey_thread(struct survey *survey, struct fiber *fiber) {
-    const struct heap *heap = survey->trace.heap;
+static void measure_thread(struct retainers *retainers, struct fiber *fiber) {
+    const struct heap *heap = retainers->trace.heap;
     size_t bytes = 0;
     if (has_type(fiber->call, TYPE_VECTOR)) {
         value callee = as_vector(fiber->call)->items[0];
-        bytes = survey_slot(survey, &fiber->call);
+        bytes = measure_slot(retainers, &fiber->call);
         if (is_procedure(callee) && !heap_in_image(heap, as_closure(callee)->code)) {
-            add_call(survey, closure_code(callee), bytes);
+            add_call(retainers, closure_code(callee), bytes);
             bytes = 0;
         }
     }
@@ -127,9 +127,9 @@ static void survey_thread(struct survey *survey, struct fiber *fiber) {
             bytes += (size_t)(callee - frame.registers) * sizeof(value);
             for (size_t i = 0; i < frame.register_count; i++)
                 if (site_keeps(frame.site, i))
-                    bytes += survey_slot(survey, &frame.registers[i]);
+                    bytes += measure_slot(retainers, &frame.registers[i]);
             if (!heap_in_image(heap, object_value(frame.code))) {
-                add_call(survey, frame.code, bytes);
+                add_call(retainers, frame.code, bytes);
                 bytes = 0;
             }
             callee = frame.registers;
@@ -137,12 +137,12 @@ static void survey_thread(struct survey *survey, struct fiber *fiber) {
     }
 }
 
-static void survey_threads(struct survey *survey, struct vm *vm, struct custodian *top) {
+static void measure_threads(struct retainers *retainers, struct vm *vm, struct custodian *top) {
     for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at)) {
         LIST_EACH (link, &at->resources) {
             struct thread *thread = thread_at(link);
             if (thread != NULL && thread != thread_running(vm))
-                survey_thread(survey, &thread->fiber);
+                measure_thread(retainers, &thread->fiber);
         }
     }
 }
@@ -157,30 +157,30 @@ PRIMITIVE(
     if (is_failure(result) || custodian->reason != SHUTDOWN_NONE)
         return result;
     ROOT(&vm->heap, result);
-    struct survey survey = {.procedure_count = 0};
+    struct retainers retainers = {.procedure_count = 0};
 
-    report_begin_audit(&vm->accounts, &survey.trace, custodian);
+    report_begin_audit(&vm->accounts, &retainers.trace, custodian);
     const value *cells = as_vector(args[1])->items;
     value *items = as_vector(result)->items;
     for (size_t i = 0; i < cell_count; i++)
         items[i] = boolean_of(!heap_in_image(&vm->heap, cells[i]) &&
-                              !trace_mark_only(&survey.trace, value_address(cells[i])));
-    trace_end_audit(&survey.trace);
+                              !trace_mark_only(&retainers.trace, value_address(cells[i])));
+    trace_end_audit(&retainers.trace);
 
-    trace_begin_audit(&survey.trace, &vm->heap, SIZE_MAX);
+    trace_begin_audit(&retainers.trace, &vm->heap, SIZE_MAX);
     cells = as_vector(args[1])->items;
     items = as_vector(result)->items;
     for (size_t i = 0; i < cell_count; i++)
         if (items[i] != VALUE_FALSE)
-            trace_mark_only(&survey.trace, value_address(cells[i]));
+            trace_mark_only(&retainers.trace, value_address(cells[i]));
     for (size_t i = 0; i < cell_count; i++)
         if (items[i] != VALUE_FALSE)
-            items[i] = amount_or_false(survey_slot(&survey, &as_cell(cells[i])->content));
-    survey_threads(&survey, vm, custodian);
-    trace_end_audit(&survey.trace);
+            items[i] = amount_or_false(measure_slot(&retainers, &as_cell(cells[i])->content));
+    measure_threads(&retainers, vm, custodian);
+    trace_end_audit(&retainers.trace);
 
-    for (size_t i = 0; i < survey.procedure_count; i++) {
-        const struct calls *calls = &survey.procedures[i];
+    for (size_t i = 0; i < retainers.procedure_count; i++) {
+        const struct calls *calls = &retainers.procedures[i];
         value *row = items + cell_count + 3 * i;
         heap_store(&vm->heap, result, &row[0], code_constants(calls->code)[CODE_NAME]);
         row[1] = amount_or_false(calls->count);

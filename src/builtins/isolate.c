@@ -5,8 +5,8 @@
 #include "builtins/custodian.h"
 #include "gc/symbol.h"
 #include "gc/system.h"
+#include "isolate/lease_child.h"
 #include "isolate/state.h"
-#include "isolate/tether.h"
 #include "sched/event.h"
 
 #define EXPECT_ISOLATE(v) EXPECT(has_type(v, TYPE_ISOLATE), "an isolate", v)
@@ -57,8 +57,8 @@ PRIMITIVE(prim_isolate_kill, "isolate-kill", ARITY(1, 1), CAP_NONE,
 /* For one that did not get as far as leaving an outcome. */
 static value describe_ending(struct vm *vm, const struct isolate *isolate) {
     const char *kind = isolate->stop == STOP_DEADLOCK ? "deadlock" : "killed";
-    if (isolate->verdict.reason != SHUTDOWN_NONE)
-        kind = shutdown_reason_name(isolate->verdict.reason);
+    if (isolate->stop_reason.reason != SHUTDOWN_NONE)
+        kind = shutdown_reason_name(isolate->stop_reason.reason);
     else if (isolate->stop == STOP_NONE)
         kind = "refused";
     else if (isolate->stop == STOP_OUT_OF_MEMORY || isolate->stop == STOP_RAISED)
@@ -90,9 +90,9 @@ PRIMITIVE(prim_isolate_leave, "%isolate-leave!", ARITY(1, 1), CAP_NONE,
     struct message *message = message_pack(vm, args[0]);
     if (message == NULL)
         return VALUE_FAILURE;
-    message_free(vm->isolates->tether->outcome);
-    vm->isolates->tether->outcome = message;
-    vm->isolates->tether->has_failed = is_pair(args[0]) && car(args[0]) == VALUE_FALSE;
+    message_free(vm->isolates->own_lease->outcome);
+    vm->isolates->own_lease->outcome = message;
+    vm->isolates->own_lease->has_failed = is_pair(args[0]) && car(args[0]) == VALUE_FALSE;
     return VALUE_VOID;
 }
 
@@ -106,13 +106,13 @@ PRIMITIVE(prim_isolate_overrule, "%isolate-overrule!", ARITY(2, 2), CAP_NONE,
 PRIMITIVE(prim_isolate_break_channels, "%isolate-break-channels!", ARITY(0, 0), CAP_NONE,
           "(%isolate-break-channels!) Notes on each channel that it holds that this isolate "
           "has failed.") {
-    ends_break(vm);
+    endpoints_break(vm);
     return VALUE_VOID;
 }
 
 PRIMITIVE(prim_isolate_channel_is_broken, "%isolate-channel-broken?", ARITY(1, 1), CAP_NONE,
           "(%isolate-channel-broken? channel) Whether a failed isolate left it unclosed.") {
-    return boolean_of(side_is_broken(channel_end(args[0])->side));
+    return boolean_of(channel_side_is_broken(channel_endpoint(args[0])->side));
 }
 
 PRIMITIVE(prim_isolate_relay, "%isolate-relay-piece", ARITY(3, 3), CAP_NONE,
@@ -128,7 +128,7 @@ PRIMITIVE(prim_is_isolate_message, "isolate-message?", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_make_isolate_channel, "make-isolate-channel", ARITY(0, 1), CAP_NONE,
           "(make-isolate-channel [capacity]) The two ends of a channel that holds up to CAPACITY "
           "messages each way, by default 64.") {
-    value capacity = count > 0 ? args[0] : fixnum_of(CONDUIT_USUAL_CAPACITY);
+    value capacity = count > 0 ? args[0] : fixnum_of(CHANNEL_USUAL_CAPACITY);
     EXPECT(is_length(capacity) && capacity != fixnum_of(0), "an exact positive integer", capacity);
     size_t most = length_value(capacity);
     struct custodian *custodian = wait_current_custodian(vm);
@@ -136,16 +136,17 @@ PRIMITIVE(prim_make_isolate_channel, "make-isolate-channel", ARITY(0, 1), CAP_NO
     if (!isolates_init(vm, NULL))
         return VALUE_FAILURE;
     vm_count_work(vm, 256);
-    value ends[] = {VALUE_FALSE, VALUE_FALSE};
-    ROOT_SLOTS(&vm->heap, root, ends, COUNT_OF(ends));
-    for (size_t i = 0; i < COUNT_OF(ends); i++)
-        if (is_failure(ends[i] = end_new(vm, (struct side){0})))
+    value endpoints[] = {VALUE_FALSE, VALUE_FALSE};
+    ROOT_SLOTS(&vm->heap, root, endpoints, COUNT_OF(endpoints));
+    for (size_t i = 0; i < COUNT_OF(endpoints); i++)
+        if (is_failure(endpoints[i] = endpoint_new(vm, (struct channel_side){0})))
             return VALUE_FAILURE;
-    struct annex *owner = annex_of(vm, custodian);
-    if (owner == NULL ||
-        !ends_join(vm, owner, most, (struct end *[]){as_end(ends[0]), as_end(ends[1])}))
+    struct external_charge *owner = external_charge_of(vm, custodian);
+    if (owner == NULL || !endpoints_join(vm, owner, most,
+                                         (struct endpoint *[]){as_endpoint(endpoints[0]),
+                                                               as_endpoint(endpoints[1])}))
         return VALUE_FAILURE;
-    return values_from(&vm->heap, ends, COUNT_OF(ends));
+    return values_from(&vm->heap, endpoints, COUNT_OF(endpoints));
 }
 
 PRIMITIVE(
@@ -157,7 +158,7 @@ PRIMITIVE(
 PRIMITIVE(prim_isolate_channel_close, "isolate-channel-close", ARITY(1, 1), CAP_NONE,
           "(isolate-channel-close channel) Puts an end to what can be put on this side of it.") {
     EXPECT_CHANNEL(args[0]);
-    side_close(channel_end(args[0])->side);
+    channel_side_close(channel_endpoint(args[0])->side);
     return VALUE_VOID;
 }
 
@@ -183,18 +184,18 @@ PRIMITIVE(prim_isolate_channel_put, "%isolate-channel-put", ARITY(5, 5), CAP_NON
           "(%isolate-channel-put channel x waits? later end) Sends X, and returns void.") {
     enum { CHANNEL, X, WAITS, LATER, END };
     EXPECT_CHANNEL(args[CHANNEL]);
-    struct end *end = channel_end(args[CHANNEL]);
+    struct endpoint *endpoint = channel_endpoint(args[CHANNEL]);
     bool waits = args[WAITS] != VALUE_FALSE;
     enum readiness readiness = channel_poll(vm, args[CHANNEL], TRANSFER_PUT, waits);
     if (readiness == READINESS_NOT_YET)
-        return waits ? wait_on_system(vm, args[CHANNEL], &end->waiters) : args[LATER];
+        return waits ? wait_on_system(vm, args[CHANNEL], &endpoint->waiters) : args[LATER];
     if (readiness != READINESS_READY)
         return args[END];
     struct message *message = message_pack(vm, args[X]);
     if (message == NULL)
         return VALUE_FAILURE;
     /* What was printed before it comes out before it is seen. */
-    if (tether_await_output(vm) && side_put(end->side, message))
+    if (lease_child_await_output(vm) && channel_side_put(endpoint->side, message))
         return VALUE_VOID;
     message_free(message);
     return waits ? vm_block(vm) : args[LATER];
@@ -204,15 +205,15 @@ PRIMITIVE(prim_isolate_channel_get, "%isolate-channel-get", ARITY(4, 4), CAP_NON
           "(%isolate-channel-get channel waits? later end) The next message.") {
     enum { CHANNEL, WAITS, LATER, END };
     EXPECT_CHANNEL(args[CHANNEL]);
-    struct end *end = channel_end(args[CHANNEL]);
+    struct endpoint *endpoint = channel_endpoint(args[CHANNEL]);
     bool waits = args[WAITS] != VALUE_FALSE;
     for (;;) {
-        value message = end_get(vm, end);
+        value message = endpoint_get(vm, endpoint);
         if (message != VALUE_ABSENT)
             return message;
         enum readiness readiness = channel_poll(vm, args[CHANNEL], TRANSFER_GET, waits);
         if (readiness == READINESS_NOT_YET)
-            return waits ? wait_on_system(vm, args[CHANNEL], &end->waiters) : args[LATER];
+            return waits ? wait_on_system(vm, args[CHANNEL], &endpoint->waiters) : args[LATER];
         if (readiness != READINESS_READY)
             return args[END];
     }

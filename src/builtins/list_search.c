@@ -45,10 +45,10 @@ static value search_by_contents(struct vm *vm, value key, value list, enum searc
             return error_not_alist(vm, found);
         vm_count_work(vm, 8);
         fuel += FUEL_PER_PAIR;
-        enum verdict verdict = equal_compare(vm, key, car(found), &fuel);
-        if (verdict == VERDICT_SAME)
+        enum equality equality = equal_compare(vm, key, car(found), &fuel);
+        if (equality == EQUALITY_SAME)
             return found;
-        if (verdict == VERDICT_UNKNOWN)
+        if (equality == EQUALITY_UNKNOWN)
             return search_in_scheme(vm, (value[]){key, at}, 2, search);
     }
     return at == VALUE_NULL ? VALUE_FALSE : list_error(vm, list, at);

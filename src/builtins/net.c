@@ -58,7 +58,7 @@ PRIMITIVE(prim_is_tcp_listener, "tcp-listener?", ARITY(1, 1), CAP_NONE,
 
 static value check_listener(struct vm *vm, value listener) {
     EXPECT(has_type(listener, TYPE_LISTENER), "a listener", listener);
-    if (as_listener(listener)->endpoint.descriptor == NULL)
+    if (as_listener(listener)->half.descriptor == NULL)
         return error_raise(vm, ERROR_NETWORK, VALUE_ABSENT, "the listener is closed");
     return listener;
 }
@@ -75,14 +75,14 @@ PRIMITIVE(prim_is_tcp_accept_ready, "tcp-accept-ready?", ARITY(1, 1), CAP_NONE,
     if (is_failure(check_listener(vm, args[0])))
         return VALUE_FAILURE;
     vm_count_work(vm, SYSTEM_CALL_WORK);
-    return boolean_of(descriptor_is_ready(as_listener(args[0])->endpoint.descriptor, DIRECTION_IN));
+    return boolean_of(descriptor_is_ready(as_listener(args[0])->half.descriptor, DIRECTION_IN));
 }
 
 PRIMITIVE(prim_tcp_close, "tcp-close", ARITY(1, 1), CAP_NONE,
           "(tcp-close listener) Stop listening. Connections already accepted stay open.") {
     if (is_failure(check_listener(vm, args[0])))
         return VALUE_FAILURE;
-    descriptor_detach(vm, &as_listener(args[0])->endpoint);
+    descriptor_detach(vm, &as_listener(args[0])->half);
     return VALUE_VOID;
 }
 
@@ -91,9 +91,9 @@ PRIMITIVE(prim_tcp_addresses, "tcp-addresses", ARITY(1, 2), CAP_NONE,
           "each followed by its port number if that is asked for.") {
     const struct descriptor *descriptor;
     if (is_port_with(args[0], PORT_DESCRIPTOR))
-        descriptor = as_port(args[0])->endpoint.descriptor;
+        descriptor = as_port(args[0])->half.descriptor;
     else if (has_type(args[0], TYPE_LISTENER))
-        descriptor = as_listener(args[0])->endpoint.descriptor;
+        descriptor = as_listener(args[0])->half.descriptor;
     else
         return error_expected(vm, "a TCP port or a listener", args[0]);
     if (descriptor == NULL)

@@ -5,8 +5,8 @@
 #include "builtins/custodian.h"
 #include "gc/size.h"
 #include "sched/event.h"
+#include "sched/priority.h"
 #include "sched/state.h"
-#include "sched/tier.h"
 
 #include <math.h>
 
@@ -27,8 +27,8 @@ PRIMITIVE(prim_custodian_set_share, "custodian-set-share!", ARITY(3, 3), CAP_NON
         !custodian_is_in_reach(vm, custodian->parent))
         return error_raise(vm, ERROR_PERMISSION, VALUE_ABSENT,
                            "the current custodian is not above the custodian");
-    if (!tier_set_share(&vm->accounts, custodian, fixnum_value(args[1]),
-                        real_to_double(vm, args[2])))
+    if (!priority_set_share(&vm->accounts, custodian, fixnum_value(args[1]),
+                            real_to_double(vm, args[2])))
         return VALUE_FAILURE;
     /* It may have looked at every sibling. */
     return scheduler_yield(vm);

@@ -26,8 +26,7 @@ static inline bool skip_mark(struct vm *vm, struct port *port) {
 }
 
 static bool is_from_socket(const struct port *port) {
-    return (port->flags & PORT_DESCRIPTOR) != 0 &&
-           port->endpoint.descriptor->medium == MEDIUM_SOCKET;
+    return (port->flags & PORT_DESCRIPTOR) != 0 && port->half.descriptor->medium == MEDIUM_SOCKET;
 }
 
 /* Raises an error for BYTE, which is at PORT's place, having consumed BYTES. */

@@ -49,8 +49,8 @@ static value flush_and_close(struct vm *vm, value object) {
         return VALUE_VOID;
     }
     if (!output_deliver(vm, port))
-        return descriptor_wait(vm, &port->endpoint);
-    enum medium medium = port->endpoint.descriptor->medium;
+        return descriptor_wait(vm, &port->half);
+    enum medium medium = port->half.descriptor->medium;
     int error = port_close(vm, port);
     error = port->error != 0 ? port->error : error;
     return error == 0 ? VALUE_VOID : port_raise(vm, port, medium, error);

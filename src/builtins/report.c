@@ -24,7 +24,7 @@ PRIMITIVE(prim_is_standard_port, "%standard-port?", ARITY(1, 1), CAP_NONE,
           "(%standard-port? port) Whether PORT is open, and leads to a standard stream.") {
     const struct port *port = as_port(port_innermost(args[0]));
     return boolean_of(port_is_open(args[0]) && (port->flags & PORT_DESCRIPTOR) &&
-                      port->endpoint.descriptor->is_standard);
+                      port->half.descriptor->is_standard);
 }
 
 #define NAME_MOST_BYTES 48

@@ -1,4 +1,4 @@
-/* forms.h: reading core forms, for the two passes that do: survey.c, and then parse.c with
+/* forms.h: reading core forms, for the two passes that do: scan.c, and then parse.c with
  * predict.c. */
 #ifndef TALLY_COMPILER_FORMS_H
 #define TALLY_COMPILER_FORMS_H
@@ -47,7 +47,7 @@ struct parser {
     size_t meaning_count, meaning_slots;
     value form_symbols[FORM_VARIABLE]; /* as far as they have been seen */
     value place;                       /* of the innermost form that has one */
-    bool is_checked; /* the first pass is over, and only parts are surveyed from now on */
+    bool is_checked; /* the first pass is over, and only parts are scanned from now on */
     bool optimises;
     enum trust trust;
     struct premise *premises; /* of the region that is being parsed */
@@ -61,7 +61,7 @@ struct meaning *meaning_of(struct parser *parser, value key);
 enum form form_of(struct parser *parser, value form);
 
 /* Returns the size of FORM, which is DEPTH deep. */
-size_t survey(struct parser *parser, value form, size_t depth);
+size_t scan(struct parser *parser, value form, size_t depth);
 
 struct node *parse(struct parser *parser, value form);
 struct node *parse_global(struct parser *parser, value cell);

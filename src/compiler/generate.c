@@ -506,8 +506,8 @@ static void generate_procedure(struct generator *generator, struct lambda *proce
         }
         EMIT(generator, OP_WRONG_COUNT, 0);
     }
-    listing_tidy(listing);
-    listing_pace(listing);
+    listing_peephole(listing);
+    listing_insert_polls(listing);
     listing_find_liveness(listing);
     listing_outline(listing);
     listing_assemble(listing);

@@ -58,10 +58,10 @@ size_t listing_pooled(struct listing *listing, size_t pool_index);
 size_t listing_constant(struct listing *listing, value v);
 
 /* Shortens jumps and drops what cannot be reached. */
-void listing_tidy(struct listing *listing);
+void listing_peephole(struct listing *listing);
 
 /* Adds steps to long stretches that have none. */
-void listing_pace(struct listing *listing);
+void listing_insert_polls(struct listing *listing);
 
 /* Fills in each line's `live`. */
 void listing_find_liveness(struct listing *listing);

@@ -204,7 +204,7 @@ static struct node *try_inlining(struct parser *parser, struct node *call) {
         return call;
     if (parser->inline_depth == 0)
         parser->inline_growth = 0;
-    size_t size = survey(parser, callee->source, 0);
+    size_t size = scan(parser, callee->source, 0);
     parser->place = call->place;
     if (parser->inline_growth + size > INLINE_MOST_GROWTH)
         return call;
@@ -410,7 +410,7 @@ static struct node *parse_statements(struct parser *parser, const struct stateme
 struct lambda *parse_form(struct compiler *compiler, value form) {
     struct parser parser = {.compiler = compiler, .arena = &compiler->arena, .place = VALUE_FALSE};
     parser.optimises = compiler->vm->optimises;
-    survey(&parser, form, 0);
+    scan(&parser, form, 0);
     parser.is_checked = true;
     parser.place = VALUE_FALSE;
     struct statements statements = {0};

@@ -1,11 +1,11 @@
 /* tree.h: a program as the compiler's passes see it.
  *
- *     survey     looks the forms over
+ *     scan       looks the forms over
  *     parse      makes the tree, substituting constants and inlining small procedures; where it
  *                does so on a prediction (predict.c), under a guard
  *     usage      finds which procedures are used, and which of those are only loops
  *     capture    finds what each closure captures
- *     generate   makes each procedure's instructions, then tidies, analyses and assembles them
+ *     generate   makes each procedure's instructions, then optimises, analyses and assembles them
  *     link       makes the code objects
  *
  * Nothing is collected before `link`, so until then the tree holds values as they are. */

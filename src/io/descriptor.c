@@ -38,13 +38,13 @@ struct descriptor *descriptor_new(struct vm *vm, int number, enum medium medium)
 }
 
 void descriptor_attach(struct descriptor *descriptor, enum direction direction,
-                       struct endpoint *endpoint) {
-    descriptor->endpoints[direction] = endpoint;
-    endpoint->descriptor = descriptor;
+                       struct descriptor_half *half) {
+    descriptor->halves[direction] = half;
+    half->descriptor = descriptor;
 }
 
-static enum direction direction_of(const struct endpoint *endpoint) {
-    return endpoint->descriptor->endpoints[DIRECTION_IN] == endpoint ? DIRECTION_IN : DIRECTION_OUT;
+static enum direction direction_of(const struct descriptor_half *half) {
+    return half->descriptor->halves[DIRECTION_IN] == half ? DIRECTION_IN : DIRECTION_OUT;
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events);
@@ -68,12 +68,12 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
     int ready = status < 0 ? descriptor->events : events & descriptor->events;
     watch_for(descriptor, descriptor->events & ~ready);
     for (int direction = 0; direction < DIRECTIONS; direction++) {
-        struct endpoint *endpoint = descriptor->endpoints[direction];
+        struct descriptor_half *half = descriptor->halves[direction];
         if ((ready & loop_events[direction]) == 0)
             continue;
-        if (endpoint->when_ready != NULL)
-            endpoint->when_ready(descriptor->vm, endpoint);
-        wait_wake_all(descriptor->vm, &endpoint->waiters);
+        if (half->when_ready != NULL)
+            half->when_ready(descriptor->vm, half);
+        wait_wake_all(descriptor->vm, &half->waiters);
     }
 }
 
@@ -100,35 +100,34 @@ static int set_up_poll(struct descriptor *descriptor) {
     return -status;
 }
 
-int descriptor_watch(struct endpoint *endpoint) {
-    struct descriptor *descriptor = endpoint->descriptor;
+int descriptor_watch(struct descriptor_half *half) {
+    struct descriptor *descriptor = half->descriptor;
     int error = descriptor->polled_number < 0 ? set_up_poll(descriptor) : 0;
     if (error == 0)
-        watch_for(descriptor, descriptor->events | loop_events[direction_of(endpoint)]);
+        watch_for(descriptor, descriptor->events | loop_events[direction_of(half)]);
     return error;
 }
 
-value descriptor_wait(struct vm *vm, struct endpoint *endpoint) {
-    int error = descriptor_watch(endpoint);
+value descriptor_wait(struct vm *vm, struct descriptor_half *half) {
+    int error = descriptor_watch(half);
     if (error != 0)
-        return descriptor_raise(vm, endpoint->descriptor->medium, "cannot wait", error,
-                                VALUE_ABSENT);
-    return wait_on_system(vm, endpoint->resource.object, &endpoint->waiters);
+        return descriptor_raise(vm, half->descriptor->medium, "cannot wait", error, VALUE_ABSENT);
+    return wait_on_system(vm, half->resource.object, &half->waiters);
 }
 
-struct wait_queue *descriptor_poll_input(struct endpoint *endpoint) {
-    if (endpoint->descriptor == NULL || descriptor_is_ready(endpoint->descriptor, DIRECTION_IN))
+struct wait_queue *descriptor_poll_input(struct descriptor_half *half) {
+    if (half->descriptor == NULL || descriptor_is_ready(half->descriptor, DIRECTION_IN))
         return NULL;
-    return descriptor_watch(endpoint) == 0 ? &endpoint->waiters : NULL;
+    return descriptor_watch(half) == 0 ? &half->waiters : NULL;
 }
 
 void descriptor_drop_idle_watches(struct vm *vm) {
     LIST_EACH (at, &vm->io->watched) {
         struct descriptor *descriptor = CONTAINER_OF(at, struct descriptor, watched);
         for (int direction = 0; direction < DIRECTIONS; direction++) {
-            const struct endpoint *endpoint = descriptor->endpoints[direction];
+            const struct descriptor_half *half = descriptor->halves[direction];
             if ((descriptor->events & loop_events[direction]) != 0 &&
-                (endpoint->waiters.first != NULL || endpoint->when_ready != NULL))
+                (half->waiters.first != NULL || half->when_ready != NULL))
                 return;
         }
         watch_for(descriptor, 0);
@@ -149,18 +148,18 @@ static int release(struct descriptor *descriptor) {
     return number >= 0 && close(number) != 0 && errno != EINTR ? errno : 0;
 }
 
-int descriptor_detach(struct vm *vm, struct endpoint *endpoint) {
-    struct descriptor *descriptor = endpoint->descriptor;
+int descriptor_detach(struct vm *vm, struct descriptor_half *half) {
+    struct descriptor *descriptor = half->descriptor;
     if (descriptor == NULL)
         return 0;
-    enum direction direction = direction_of(endpoint);
+    enum direction direction = direction_of(half);
     watch_for(descriptor, descriptor->events & ~loop_events[direction]);
-    descriptor->endpoints[direction] = NULL;
-    endpoint->descriptor = NULL;
-    endpoint->when_ready = NULL;
-    custodian_remove_resource(&vm->accounts, &endpoint->resource);
-    wait_wake_all(vm, &endpoint->waiters);
-    if (descriptor->endpoints[DIRECTION_IN] == NULL && descriptor->endpoints[DIRECTION_OUT] == NULL)
+    descriptor->halves[direction] = NULL;
+    half->descriptor = NULL;
+    half->when_ready = NULL;
+    custodian_remove_resource(&vm->accounts, &half->resource);
+    wait_wake_all(vm, &half->waiters);
+    if (descriptor->halves[DIRECTION_IN] == NULL && descriptor->halves[DIRECTION_OUT] == NULL)
         return release(descriptor);
     if (direction == DIRECTION_OUT)
         shutdown(descriptor->number, SHUT_WR);

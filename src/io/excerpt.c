@@ -47,9 +47,9 @@ static bool is_unchanged(const struct stat *status, const struct identity *ident
 
 /* Returns the size of PATH with its NUL, or 0 if PORT is not at the start of a file with a name. */
 static size_t locate(const struct port *port, struct identity *identity, char path[PATH_MAX]) {
-    if (!(port->flags & PORT_DESCRIPTOR) || port->endpoint.descriptor->medium != MEDIUM_FILE)
+    if (!(port->flags & PORT_DESCRIPTOR) || port->half.descriptor->medium != MEDIUM_FILE)
         return 0;
-    int number = port->endpoint.descriptor->number;
+    int number = port->half.descriptor->number;
     char link[32];
     (void)snprintf(link, sizeof link, "/proc/self/fd/%d", number);
     ssize_t bytes = readlink(link, path, PATH_MAX - 1);

@@ -45,7 +45,7 @@ static value fill(struct vm *vm, struct port *port) {
         return VALUE_FAILURE;
     if (port->start == 0)
         port->first_column = port->column;
-    const struct descriptor *descriptor = port->endpoint.descriptor;
+    const struct descriptor *descriptor = port->half.descriptor;
     if (descriptor->is_standard && vm->io->standard[STDOUT_FILENO] != NULL)
         output_deliver(vm, vm->io->standard[STDOUT_FILENO]); /* it may hold a prompt */
     ssize_t result =
@@ -57,7 +57,7 @@ static value fill(struct vm *vm, struct port *port) {
     port->end += (size_t)result;
     port->at_end = result == 0;
     input_skip_line(port, port->line_rest);
-    wait_wake_all(vm, &port->endpoint.waiters); /* the loop will not see what was just taken */
+    wait_wake_all(vm, &port->half.waiters); /* the loop will not see what was just taken */
     return VALUE_TRUE;
 }
 
@@ -65,7 +65,7 @@ bool input_need(struct vm *vm, struct port *port, size_t bytes) {
     while (port_held_bytes(port) < bytes && !port->at_end) {
         value filled = fill(vm, port);
         if (filled == VALUE_FALSE)
-            descriptor_wait(vm, &port->endpoint);
+            descriptor_wait(vm, &port->half);
         if (filled != VALUE_TRUE)
             return false;
     }
@@ -108,7 +108,7 @@ static struct wait_queue *poll_port(struct vm *vm, value object) {
     struct port *port = as_port(port_innermost(object));
     if (!port_is_open(object) || port->at_end || port_held_bytes(port) > 0)
         return NULL;
-    return descriptor_poll_input(&port->endpoint);
+    return descriptor_poll_input(&port->half);
 }
 
 static bool is_input_port(value object) {

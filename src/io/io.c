@@ -69,8 +69,9 @@ void io_close_port(struct vm *vm, value port) {
 }
 
 static struct port *writer_at(struct link *link) {
-    struct endpoint *writer = CONTAINER_OF(link, struct descriptor, open)->endpoints[DIRECTION_OUT];
-    return writer == NULL ? NULL : CONTAINER_OF(writer, struct port, endpoint);
+    struct descriptor_half *writer =
+        CONTAINER_OF(link, struct descriptor, open)->halves[DIRECTION_OUT];
+    return writer == NULL ? NULL : CONTAINER_OF(writer, struct port, half);
 }
 
 bool io_deliver_streams_by(struct vm *vm, uint64_t deadline) {
@@ -90,12 +91,12 @@ static bool flush_ports(struct vm *vm, bool may_block) {
         if (port == NULL || (port->end == 0 && port->error == 0))
             continue;
         bool is_delivered = output_deliver(vm, port);
-        if (port->endpoint.descriptor->medium == MEDIUM_SOCKET)
+        if (port->half.descriptor->medium == MEDIUM_SOCKET)
             continue;
         if (may_block)
             output_deliver_blocking(vm, port);
         is_done &= is_delivered || may_block;
-        port_note_lost_write(vm, port->endpoint.descriptor->writer, port->error);
+        port_note_lost_write(vm, port->half.descriptor->writer, port->error);
         port->error = 0;
     }
     return is_done;
@@ -111,11 +112,11 @@ int io_flush(struct vm *vm) {
     return error;
 }
 
-static void close_endpoint(struct vm *vm, struct endpoint *endpoint) {
-    if (endpoint != NULL && has_type(endpoint->resource.object, TYPE_PORT))
-        port_close(vm, as_port(endpoint->resource.object));
-    else if (endpoint != NULL)
-        descriptor_detach(vm, endpoint);
+static void close_half(struct vm *vm, struct descriptor_half *half) {
+    if (half != NULL && has_type(half->resource.object, TYPE_PORT))
+        port_close(vm, as_port(half->resource.object));
+    else if (half != NULL)
+        descriptor_detach(vm, half);
 }
 
 void io_destroy(struct vm *vm) {
@@ -127,9 +128,9 @@ void io_destroy(struct vm *vm) {
     io_deliver_streams_by(vm, uv_hrtime() + CLOSING_GRACE_NANOSECONDS);
     LIST_EACH (at, &vm->io->descriptors) {
         const struct descriptor *descriptor = CONTAINER_OF(at, struct descriptor, open);
-        struct endpoint *reader = descriptor->endpoints[DIRECTION_IN];
-        close_endpoint(vm, descriptor->endpoints[DIRECTION_OUT]);
-        close_endpoint(vm, reader);
+        struct descriptor_half *reader = descriptor->halves[DIRECTION_IN];
+        close_half(vm, descriptor->halves[DIRECTION_OUT]);
+        close_half(vm, reader);
     }
     free(vm->io);
     vm->io = NULL;

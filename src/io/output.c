@@ -16,29 +16,29 @@ static void update_room(struct port *port) {
     port->room = is_plain ? port_capacity(port) : 0;
 }
 
-static void deliver_more(struct vm *vm, struct endpoint *endpoint) {
-    output_deliver(vm, CONTAINER_OF(endpoint, struct port, endpoint));
+static void deliver_more(struct vm *vm, struct descriptor_half *half) {
+    output_deliver(vm, CONTAINER_OF(half, struct port, half));
 }
 
 static bool deliver(struct port *port) {
-    struct endpoint *endpoint = &port->endpoint;
+    struct descriptor_half *half = &port->half;
     while (port->start < port->end && port->error == 0) {
-        if (endpoint->descriptor->is_standard)
-            console_note_output(endpoint->descriptor->vm, endpoint->descriptor->number,
+        if (half->descriptor->is_standard)
+            console_note_output(half->descriptor->vm, half->descriptor->number,
                                 port_bytes(port) + port->start, port_held_bytes(port));
-        ssize_t result = descriptor_write(endpoint->descriptor, port_bytes(port) + port->start,
+        ssize_t result = descriptor_write(half->descriptor, port_bytes(port) + port->start,
                                           port_held_bytes(port));
         if (result >= 0) {
             port->start += (size_t)result;
             continue;
         }
-        port->error = result == -EAGAIN ? descriptor_watch(endpoint) : (int)-result;
+        port->error = result == -EAGAIN ? descriptor_watch(half) : (int)-result;
         if (port->error == 0) {
-            endpoint->when_ready = deliver_more;
+            half->when_ready = deliver_more;
             return false;
         }
     }
-    endpoint->when_ready = NULL;
+    half->when_ready = NULL;
     port->start = port->end = 0;
     update_room(port);
     return true;
@@ -53,7 +53,7 @@ bool output_deliver(struct vm *vm, struct port *port) {
 
 void output_deliver_blocking(struct vm *vm, struct port *port) {
     while (!output_deliver(vm, port))
-        descriptor_await_room(port->endpoint.descriptor, -1);
+        descriptor_await_room(port->half.descriptor, -1);
 }
 
 bool output_deliver_by(struct vm *vm, struct port *port, uint64_t deadline) {
@@ -63,7 +63,7 @@ bool output_deliver_by(struct vm *vm, struct port *port, uint64_t deadline) {
             output_deliver(vm, port);
             return false;
         }
-        descriptor_await_room(port->endpoint.descriptor, DEADLINE_POLL_MILLISECONDS);
+        descriptor_await_room(port->half.descriptor, DEADLINE_POLL_MILLISECONDS);
     }
     return true;
 }
@@ -74,15 +74,14 @@ static value raise_any_error(struct vm *vm, struct port *port) {
         return VALUE_VOID;
     port->error = 0;
     update_room(port);
-    return port_raise(vm, port, port->endpoint.descriptor->medium, error);
+    return port_raise(vm, port, port->half.descriptor->medium, error);
 }
 
 value output_flush(struct vm *vm, value port) {
     struct port *sink = as_port(port_innermost(port));
     if ((sink->flags & PORT_DESCRIPTOR) == 0)
         return VALUE_VOID;
-    return output_deliver(vm, sink) ? raise_any_error(vm, sink)
-                                    : descriptor_wait(vm, &sink->endpoint);
+    return output_deliver(vm, sink) ? raise_any_error(vm, sink) : descriptor_wait(vm, &sink->half);
 }
 
 static bool resize(struct vm *vm, value *sink, size_t capacity) {
@@ -103,7 +102,7 @@ static bool make_room(struct vm *vm, value *sink, size_t count) {
     struct port *earlier = vm->io->standard[STDOUT_FILENO];
     if (port == vm->io->standard[STDERR_FILENO] && earlier != NULL &&
         !output_deliver(vm, earlier)) {
-        descriptor_wait(vm, &earlier->endpoint);
+        descriptor_wait(vm, &earlier->half);
         return false;
     }
     if (capacity == 0)

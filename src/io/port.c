@@ -50,7 +50,7 @@ bool port_span_arguments(struct vm *vm, const value *args, size_t count, size_t 
 static value port_new(struct vm *vm, unsigned flags, value buffer, value target, value detail) {
     value fields[] = {buffer, target, detail};
     ROOT_SLOTS(&vm->heap, root, fields, COUNT_OF(fields));
-    size_t common_bytes = offsetof(struct port, endpoint);
+    size_t common_bytes = offsetof(struct port, half);
     size_t pinned_bytes = sizeof(struct port) + DESCRIPTOR_BYTES;
     value object =
         flags & PORT_DESCRIPTOR
@@ -131,15 +131,14 @@ bool port_resize(struct vm *vm, value *port, size_t capacity) {
 }
 
 size_t port_usual_capacity(const struct port *port) {
-    return port->endpoint.descriptor->medium == MEDIUM_SOCKET ? SOCKET_BUFFER_BYTES
-                                                              : FILE_BUFFER_BYTES;
+    return port->half.descriptor->medium == MEDIUM_SOCKET ? SOCKET_BUFFER_BYTES : FILE_BUFFER_BYTES;
 }
 
 /* What was written to a file is kept. A peer gets what can be sent without waiting. */
 static void close_at_shutdown(struct accounts *accounts, struct resource *resource) {
     struct vm *vm = vm_of_accounts(accounts);
-    struct port *port = CONTAINER_OF(resource, struct port, endpoint.resource);
-    const struct descriptor *descriptor = port->endpoint.descriptor;
+    struct port *port = CONTAINER_OF(resource, struct port, half.resource);
+    const struct descriptor *descriptor = port->half.descriptor;
     struct custodian *writer = descriptor->writer;
     bool is_output = (port->flags & PORT_OUTPUT) != 0;
     bool must_arrive = is_output && descriptor->medium != MEDIUM_SOCKET;
@@ -164,10 +163,10 @@ static const struct resource_kind uncounted_port = {close_at_shutdown, .is_handl
 void port_open(struct vm *vm, struct port *port, struct descriptor *descriptor,
                struct custodian *custodian) {
     /* The two ports of a connection are one handle. */
-    bool is_counted = !descriptor->is_standard && descriptor->endpoints[DIRECTION_IN] == NULL;
+    bool is_counted = !descriptor->is_standard && descriptor->halves[DIRECTION_IN] == NULL;
     descriptor_attach(descriptor, port->flags & PORT_INPUT ? DIRECTION_IN : DIRECTION_OUT,
-                      &port->endpoint);
-    custodian_add_resource(&vm->accounts, custodian, &port->endpoint.resource,
+                      &port->half);
+    custodian_add_resource(&vm->accounts, custodian, &port->half.resource,
                            is_counted ? &counted_port : &uncounted_port, object_value(port));
     if ((port->flags & PORT_OUTPUT) != 0)
         descriptor->writer = custodian;
@@ -184,12 +183,12 @@ static void hand_count_to(struct vm *vm, struct resource *partner) {
 }
 
 static int close_descriptor_port(struct vm *vm, struct port *port) {
-    const struct descriptor *descriptor = port->endpoint.descriptor;
+    const struct descriptor *descriptor = port->half.descriptor;
     if (descriptor->is_standard)
         vm->io->standard[descriptor->number] = NULL;
-    if ((port->flags & PORT_INPUT) != 0 && descriptor->endpoints[DIRECTION_OUT] != NULL)
-        hand_count_to(vm, &descriptor->endpoints[DIRECTION_OUT]->resource);
-    return descriptor_detach(vm, &port->endpoint);
+    if ((port->flags & PORT_INPUT) != 0 && descriptor->halves[DIRECTION_OUT] != NULL)
+        hand_count_to(vm, &descriptor->halves[DIRECTION_OUT]->resource);
+    return descriptor_detach(vm, &port->half);
 }
 
 int port_close(struct vm *vm, struct port *port) {
@@ -205,7 +204,7 @@ int port_close(struct vm *vm, struct port *port) {
         return close_descriptor_port(vm, port);
     struct port *inner = as_port(port_innermost(object_value(port)));
     if ((inner->flags & PORT_DESCRIPTOR) != 0)
-        wait_wake_all(vm, &inner->endpoint.waiters);
+        wait_wake_all(vm, &inner->half.waiters);
     return 0;
 }
 

@@ -53,7 +53,7 @@ struct port {
     bool folds_case;      /* #!fold-case */
     bool has_given_token; /* so it is too late for #lang */
 
-    struct endpoint endpoint; /* only a descriptor port is this long */
+    struct descriptor_half half; /* only a descriptor port is this long */
 };
 
 /* A relay's `detail` is a bytevector that starts with this. IS_GUESTS says whether the bytes have

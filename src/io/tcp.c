@@ -28,7 +28,8 @@ static value give_up(struct vm *vm, int number, int error) {
 }
 
 static void close_listener(struct accounts *accounts, struct resource *resource) {
-    descriptor_detach(vm_of_accounts(accounts), CONTAINER_OF(resource, struct endpoint, resource));
+    descriptor_detach(vm_of_accounts(accounts),
+                      CONTAINER_OF(resource, struct descriptor_half, resource));
 }
 
 static const struct resource_kind listener_kind = {close_listener, .is_handle = true};
@@ -53,9 +54,9 @@ value tcp_listen(struct vm *vm, value address, int backlog, bool reuse) {
     struct descriptor *descriptor = descriptor_new(vm, number, MEDIUM_SOCKET);
     if (descriptor == NULL)
         return give_up(vm, number, ENOMEM);
-    struct endpoint *endpoint = &as_listener(listener)->endpoint;
-    descriptor_attach(descriptor, DIRECTION_IN, endpoint);
-    custodian_add_resource(&vm->accounts, owner, &endpoint->resource, &listener_kind, listener);
+    struct descriptor_half *half = &as_listener(listener)->half;
+    descriptor_attach(descriptor, DIRECTION_IN, half);
+    custodian_add_resource(&vm->accounts, owner, &half->resource, &listener_kind, listener);
     return listener;
 }
 
@@ -84,11 +85,11 @@ static bool open_ports(struct vm *vm, value ports, int number, struct custodian 
 }
 
 value tcp_accept(struct vm *vm, struct listener *listener) {
-    const struct descriptor *descriptor = listener->endpoint.descriptor;
+    const struct descriptor *descriptor = listener->half.descriptor;
     if (descriptor_owner(vm) == NULL)
         return VALUE_FAILURE;
     if (!descriptor_is_ready(descriptor, DIRECTION_IN))
-        return descriptor_wait(vm, &listener->endpoint);
+        return descriptor_wait(vm, &listener->half);
     value ports = new_ports(vm);
     struct custodian *owner = is_failure(ports) ? NULL : descriptor_owner(vm);
     if (owner == NULL)
@@ -96,7 +97,7 @@ value tcp_accept(struct vm *vm, struct listener *listener) {
     int number = accept4(descriptor->number, NULL, NULL, SOCKET_FLAGS);
     int error = number < 0 ? errno : ENOMEM;
     if (error == EAGAIN || error == ECONNABORTED || error == EINTR)
-        return descriptor_wait(vm, &listener->endpoint);
+        return descriptor_wait(vm, &listener->half);
     if (number >= 0 && open_ports(vm, ports, number, owner))
         return ports;
     if (number >= 0)
@@ -129,14 +130,14 @@ value tcp_start_connecting(struct vm *vm, value address, value local) {
 }
 
 value tcp_finish_connecting(struct vm *vm, value port) {
-    struct endpoint *endpoint = &as_port(port)->endpoint;
-    if (endpoint->descriptor == NULL)
+    struct descriptor_half *half = &as_port(port)->half;
+    if (half->descriptor == NULL)
         return string_from_c(&vm->heap, "the custodian has been shut down");
-    if (!descriptor_is_ready(endpoint->descriptor, DIRECTION_OUT))
-        return descriptor_wait(vm, endpoint);
+    if (!descriptor_is_ready(half->descriptor, DIRECTION_OUT))
+        return descriptor_wait(vm, half);
     int error = 0;
     socklen_t bytes = sizeof error;
-    if (getsockopt(endpoint->descriptor->number, SOL_SOCKET, SO_ERROR, &error, &bytes) != 0)
+    if (getsockopt(half->descriptor->number, SOL_SOCKET, SO_ERROR, &error, &bytes) != 0)
         error = errno;
     if (error != 0)
         return give_up(vm, -1, error);
@@ -187,7 +188,7 @@ value tcp_addresses(struct vm *vm, const struct descriptor *descriptor, bool wit
 
 static struct wait_queue *poll_listener(struct vm *vm, value listener) {
     (void)vm;
-    return descriptor_poll_input(&as_listener(listener)->endpoint);
+    return descriptor_poll_input(&as_listener(listener)->half);
 }
 
 static bool is_listener(value object) {

@@ -10,7 +10,7 @@
 
 struct listener {
     value header;
-    struct endpoint endpoint;
+    struct descriptor_half half;
 };
 
 static inline struct listener *as_listener(value v) {

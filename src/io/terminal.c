@@ -109,6 +109,6 @@ size_t terminal_copy(struct vm *vm, int stream, bool is_guests, const void *byte
 void terminal_reset_colours(struct vm *vm) {
     struct io *io = vm->io;
     const struct port *port = io->coloured_stream != 0 ? io->standard[io->coloured_stream] : NULL;
-    if (port != NULL && descriptor_write(port->endpoint.descriptor, reset, RESET_BYTES) > 0)
+    if (port != NULL && descriptor_write(port->half.descriptor, reset, RESET_BYTES) > 0)
         io->coloured_stream = 0;
 }

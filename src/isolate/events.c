@@ -4,7 +4,7 @@
 #include "sched/event.h"
 
 enum readiness channel_poll(struct vm *vm, value channel, enum transfer transfer, bool listens) {
-    enum readiness readiness = end_poll(vm, channel_end(channel), transfer, listens);
+    enum readiness readiness = endpoint_poll(vm, channel_endpoint(channel), transfer, listens);
     if (!has_type(channel, TYPE_ISOLATE))
         return readiness;
     const struct isolate *isolate = as_isolate(channel);
@@ -24,7 +24,7 @@ static struct wait_queue *poll(struct vm *vm, value event) {
         return as_isolate(subject)->lease != NULL ? &as_isolate(subject)->waiters : NULL;
     enum transfer transfer = is_made ? TRANSFER_PUT : TRANSFER_GET;
     return channel_poll(vm, subject, transfer, true) == READINESS_NOT_YET
-               ? &channel_end(subject)->waiters
+               ? &channel_endpoint(subject)->waiters
                : NULL;
 }
 

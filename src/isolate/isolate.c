@@ -3,7 +3,7 @@
 #include "gc/size.h"
 #include "gc/system.h"
 #include "io/output.h"
-#include "isolate/oversight.h"
+#include "isolate/lease_parent.h"
 #include "isolate/state.h"
 #include "sched/loop.h"
 #include "vm/error.h"
@@ -19,38 +19,38 @@
 /* Its stacks and the collector's tables. */
 #define FIXED_BYTES (512 * KIB)
 
-static void pass_verdict(struct lease *lease, struct verdict verdict) {
+static void pass_stop_reason(struct lease *lease, struct stop_reason stop_reason) {
     lease_lock(lease);
-    if (lease->verdict.reason == SHUTDOWN_NONE || verdict.reason == SHUTDOWN_REQUESTED)
-        lease->verdict = verdict;
-    post_ring(&lease->post, NULL);
+    if (lease->stop_reason.reason == SHUTDOWN_NONE || stop_reason.reason == SHUTDOWN_REQUESTED)
+        lease->stop_reason = stop_reason;
+    waker_wake(&lease->waker, NULL);
     lease_publish(lease);
 }
 
 void isolate_kill(struct vm *vm, struct isolate *isolate) {
-    pass_verdict(isolate->lease, (struct verdict){.reason = SHUTDOWN_REQUESTED});
+    pass_stop_reason(isolate->lease, (struct stop_reason){.reason = SHUTDOWN_REQUESTED});
     /* It may have exited, and be waiting only for its output to be passed on. */
-    oversight_look_soon(vm, isolate->lease);
+    lease_parent_look_soon(vm, isolate->lease);
 }
 
-bool isolate_is_dozing(const struct isolate *isolate) {
-    struct post *post = &isolate->lease->post;
-    pthread_mutex_lock(&post->lock);
-    bool is_dozing = post->is_dozing;
-    pthread_mutex_unlock(&post->lock);
-    return is_dozing;
+bool isolate_is_parked(const struct isolate *isolate) {
+    struct waker *waker = &isolate->lease->waker;
+    pthread_mutex_lock(&waker->lock);
+    bool is_parked = waker->is_parked;
+    pthread_mutex_unlock(&waker->lock);
+    return is_parked;
 }
 
 static void close_isolate(struct accounts *accounts, struct resource *resource) {
     struct vm *vm = vm_of_accounts(accounts);
     struct isolate *isolate = CONTAINER_OF(resource, struct isolate, resource);
     const struct custodian *custodian = lease_payer(isolate->lease);
-    oversight_bill(vm, isolate->lease);
+    lease_parent_bill(vm, isolate->lease);
     isolate->lease->is_shut_down = true;
-    isolate->verdict =
-        (struct verdict){custodian->cause, custodian->fired_limit, custodian->fired_at};
-    pass_verdict(isolate->lease, isolate->verdict);
-    oversight_look_soon(vm, isolate->lease);
+    isolate->stop_reason =
+        (struct stop_reason){custodian->cause, custodian->fired_limit, custodian->fired_at};
+    pass_stop_reason(isolate->lease, isolate->stop_reason);
+    lease_parent_look_soon(vm, isolate->lease);
 }
 
 static const struct resource_kind isolate_kind = {.close = close_isolate};
@@ -59,7 +59,7 @@ static void free_lease(struct lease *lease) {
     message_free(lease->setup);
     message_free(lease->outcome);
     tab_release(lease->terms.tab);
-    post_destroy(&lease->post);
+    waker_destroy(&lease->waker);
     pthread_cond_destroy(&lease->changed);
     pthread_mutex_destroy(&lease->lock);
     free(lease);
@@ -68,14 +68,14 @@ static void free_lease(struct lease *lease) {
 /* All of isolate_conclude but the joining. */
 static void wind_up(struct vm *vm, struct lease *lease) {
     struct isolate *isolate = lease->isolate;
-    oversight_bill(vm, lease);
+    lease_parent_bill(vm, lease);
     remote_count(lease_payer(lease), -1, -(int64_t)(lease->billed.handles + 1), 0);
-    annex_vacate(vm, lease->annex);
+    external_charge_vacate(vm, lease->charge);
     if (isolate != NULL) {
         custodian_remove_resource(&vm->accounts, &isolate->resource);
         isolate->lease = NULL;
         /* A shutdown closes channels too, and the isolate may have acted on that first. */
-        bool is_overruled = isolate->verdict.reason != SHUTDOWN_NONE && !lease->terms.is_worker;
+        bool is_overruled = isolate->stop_reason.reason != SHUTDOWN_NONE && !lease->terms.is_worker;
         if (lease->has_lost_relay) {
             isolate->stop = STOP_OUT_OF_MEMORY;
         } else if (!is_overruled) {
@@ -89,14 +89,14 @@ static void wind_up(struct vm *vm, struct lease *lease) {
         wait_wake_all(vm, &isolate->waiters);
         wait_wake_all(vm, &isolate->relay);
         if (has_type(isolate->channel, TYPE_ISOLATE_CHANNEL))
-            wait_wake_all(vm, &as_end(isolate->channel)->waiters);
+            wait_wake_all(vm, &as_endpoint(isolate->channel)->waiters);
     }
     list_remove(&lease->link);
     free_lease(lease);
 }
 
 void isolate_conclude(struct vm *vm, struct lease *lease) {
-    pass_verdict(lease, (struct verdict){.reason = SHUTDOWN_REQUESTED});
+    pass_stop_reason(lease, (struct stop_reason){.reason = SHUTDOWN_REQUESTED});
     pthread_join(lease->thread, NULL);
     wind_up(vm, lease);
 }
@@ -106,12 +106,12 @@ void isolate_finalize(struct isolate *isolate) {
     message_free(isolate->outcome);
     if (isolate->lease == NULL)
         return;
-    pass_verdict(isolate->lease, (struct verdict){.reason = SHUTDOWN_REQUESTED});
+    pass_stop_reason(isolate->lease, (struct stop_reason){.reason = SHUTDOWN_REQUESTED});
     isolate->lease->isolate = NULL;
 }
 
 static struct terms terms_for(struct vm *vm, const struct custodian *custodian, bool is_worker) {
-    const struct lease *tether = vm->isolates->tether;
+    const struct lease *own_lease = vm->isolates->own_lease;
     size_t room = remote_allowance(&vm->accounts, custodian, 0).bytes;
     size_t nursery = MOST_NURSERY_BYTES;
     while (!is_worker && nursery > LEAST_NURSERY_BYTES && nursery > room / NURSERY_PART)
@@ -120,9 +120,9 @@ static struct terms terms_for(struct vm *vm, const struct custodian *custodian, 
                           .heap_limit_bytes = heap_limit_bytes(&vm->heap),
                           .nursery_bytes = nursery,
                           .base_bytes = is_worker ? 0 : nursery + FIXED_BYTES,
-                          .depth = tether != NULL ? tether->terms.depth + 1 : 1,
+                          .depth = own_lease != NULL ? own_lease->terms.depth + 1 : 1,
                           .is_worker = is_worker,
-                          .maker = vm->isolates->post};
+                          .maker = vm->isolates->waker};
 }
 
 static struct lease *lease_new(struct terms terms) {
@@ -139,42 +139,42 @@ static struct lease *lease_new(struct terms terms) {
     lease->terms = terms;
     lease->used.bytes = lease->room_bytes = terms.base_bytes;
     /* A worker has no channel that matters, and finds its own deadlocks. */
-    post_init(&lease->post, terms.is_worker ? NULL : terms.maker->head);
+    waker_init(&lease->waker, terms.is_worker ? NULL : terms.maker->head);
     if (terms.is_worker)
         terms.maker->head->busy_count++;
     return lease;
 }
 
 /* Takes over SETUP. Does not collect, unless it fails. */
-static value launch(struct vm *vm, struct isolate *isolate, struct annex *annex,
+static value launch(struct vm *vm, struct isolate *isolate, struct external_charge *charge,
                     struct message *setup, bool is_worker) {
-    struct custodian *custodian = annex->resource.custodian;
+    struct custodian *custodian = charge->resource.custodian;
     struct lease *lease = lease_new(terms_for(vm, custodian, is_worker));
     if (lease == NULL) {
         message_free(setup);
         return VALUE_FAILURE;
     }
-    lease->terms.tab = tab_hold(annex->tab);
+    lease->terms.tab = tab_hold(charge->tab);
     lease->setup = setup;
     lease->isolate = isolate;
-    lease->annex = annex;
+    lease->charge = charge;
     isolate->lease = lease;
-    annex_restate(vm, annex, 0);
-    annex->is_occupied = true;
+    external_charge_restate(vm, charge, 0);
+    charge->is_occupied = true;
     list_append(&vm->isolates->leases, &lease->link);
     custodian_add_resource(&vm->accounts, custodian, &isolate->resource, &isolate_kind,
                            object_value(isolate));
-    /* A shutdown must come to the isolate while the annex still names this custodian. */
-    list_remove(&annex->resource.link);
-    list_append(&custodian->resources, &annex->resource.link);
+    /* A shutdown must come to the isolate while the external charge still names this custodian. */
+    list_remove(&charge->resource.link);
+    list_append(&custodian->resources, &charge->resource.link);
     remote_count(custodian, 1, 1, 0);
-    oversight_bill(vm, lease);
-    oversight_grant_all(vm, 0);
+    lease_parent_bill(vm, lease);
+    lease_parent_grant_all(vm, 0);
     loop_prepare_process();
     int error = system_start_thread(&lease->thread, C_STACK_BYTES, vm->isolate_main, lease);
     if (error == 0)
         return object_value(isolate);
-    post_retire(lease->terms.maker);
+    waker_retire(lease->terms.maker);
     wind_up(vm, lease);
     char cause[128];
     return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "the system refused a thread: %s",
@@ -213,8 +213,8 @@ static bool start_relay(struct vm *vm, struct custodian *parent, value isolate, 
 static value check_room(struct vm *vm, const struct custodian *custodian) {
     if (!isolates_init(vm, NULL))
         return VALUE_FAILURE;
-    const struct lease *tether = vm->isolates->tether;
-    if (tether != NULL && tether->terms.depth >= LEASE_MOST_DEPTH)
+    const struct lease *own_lease = vm->isolates->own_lease;
+    if (own_lease != NULL && own_lease->terms.depth >= LEASE_MOST_DEPTH)
         return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "isolates nest at most %d deep",
                            LEASE_MOST_DEPTH);
     if (custodian->depth >= CUSTODIAN_MAX_DEPTH)
@@ -241,20 +241,23 @@ value isolate_start(struct vm *vm, struct custodian *custodian, value setup, val
         return VALUE_FAILURE;
     struct isolate *isolate = as_isolate(held[ISOLATE]);
     isolate->result = VALUE_ABSENT;
-    heap_store(&vm->heap, held[ISOLATE], &isolate->channel, end_new(vm, (struct side){0}));
-    held[FAR_END] = is_failure(isolate->channel) ? VALUE_FAILURE : end_new(vm, (struct side){0});
+    heap_store(&vm->heap, held[ISOLATE], &isolate->channel,
+               endpoint_new(vm, (struct channel_side){0}));
+    held[FAR_END] =
+        is_failure(isolate->channel) ? VALUE_FAILURE : endpoint_new(vm, (struct channel_side){0});
     held[SETUP] = pair_new(&vm->heap, held[FAR_END], held[SETUP]);
-    struct annex *annex = is_failure(held[SETUP]) ? NULL : annex_new(vm, custodian);
-    struct end *ends[] = {as_end(isolate->channel), as_end(held[FAR_END])};
-    if (annex == NULL || !ends_join(vm, annex, CONDUIT_USUAL_CAPACITY, ends))
+    struct external_charge *charge =
+        is_failure(held[SETUP]) ? NULL : external_charge_new(vm, custodian);
+    struct endpoint *endpoints[] = {as_endpoint(isolate->channel), as_endpoint(held[FAR_END])};
+    if (charge == NULL || !endpoints_join(vm, charge, CHANNEL_USUAL_CAPACITY, endpoints))
         return VALUE_FAILURE;
     struct message *message = message_pack(vm, held[SETUP]);
-    end_finalize(ends[1]);
+    endpoint_finalize(endpoints[1]);
     if (message == NULL || !start_relay(vm, custodian, held[ISOLATE], held[PORTS])) {
         message_free(message);
         return VALUE_FAILURE;
     }
-    return launch(vm, isolate, annex, message, is_worker);
+    return launch(vm, isolate, charge, message, is_worker);
 }
 
 value isolate_relay(struct vm *vm, value isolate, value output, value errors) {
@@ -279,7 +282,7 @@ value isolate_relay(struct vm *vm, value isolate, value output, value errors) {
     if (lease->output_start == lease->output_end) {
         lease->output_start = lease->output_end = 0;
         if (lease->has_exited)
-            oversight_look_soon(vm, lease);
+            lease_parent_look_soon(vm, lease);
     }
     lease_publish(lease);
     return VALUE_TRUE;

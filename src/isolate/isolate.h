@@ -2,11 +2,11 @@
  * - A shutdown only tells it to end. It frees its own memory, and is paid for until then.
  *   Unless it is a worker, the shutdown is then how it ended, whatever it has left.
  * - It is over once it has been joined, and its output has been passed on.
- * - It serves as the maker's end of its channel too. */
+ * - It serves as the maker's endpoint of its channel too. */
 #ifndef TALLY_ISOLATE_ISOLATE_H
 #define TALLY_ISOLATE_ISOLATE_H
 
-#include "isolate/end.h"
+#include "isolate/endpoint.h"
 #include "isolate/lease.h"
 
 struct isolate {
@@ -18,7 +18,7 @@ struct isolate {
     struct wait_queue waiters, relay;
     struct message *outcome; /* NULL if it left none; then these say why: */
     enum stop stop;
-    struct verdict verdict;
+    struct stop_reason stop_reason;
     bool has_failed;
 };
 
@@ -26,8 +26,9 @@ static inline struct isolate *as_isolate(value v) {
     return (struct isolate *)(v - TAG_OBJECT);
 }
 
-/* Starts one for CUSTODIAN, which is alive, to call %isolate-main on a copy of SETUP and its end of
- * the channel. PORTS is a pair of where its output and errors go. For a primitive to return. */
+/* Starts one for CUSTODIAN, which is alive, to call %isolate-main on a copy of SETUP and its
+ * endpoint of the channel. PORTS is a pair of where its output and errors go. For a primitive to
+ * return. */
 value isolate_start(struct vm *vm, struct custodian *custodian, value setup, value ports,
                     bool is_worker);
 
@@ -37,7 +38,7 @@ value isolate_start(struct vm *vm, struct custodian *custodian, value setup, val
 void isolate_kill(struct vm *vm, struct isolate *isolate);
 
 /* Whether ISOLATE, which is not over, waits only for other VMs. */
-bool isolate_is_dozing(const struct isolate *isolate);
+bool isolate_is_parked(const struct isolate *isolate);
 
 /* Waits for the OS thread, and frees LEASE. */
 void isolate_conclude(struct vm *vm, struct lease *lease);
@@ -48,7 +49,7 @@ void isolate_finalize(struct isolate *isolate);
  * which may be #f, and gives #t; or waits for one; or gives #f once ISOLATE is over. */
 value isolate_relay(struct vm *vm, value isolate, value output, value errors);
 
-/* events.c. A CHANNEL is an end, or an isolate. */
+/* events.c. A CHANNEL is an endpoint, or an isolate. */
 
 extern const struct event_source isolate_event_source;
 
@@ -56,11 +57,11 @@ static inline bool is_isolate_channel(value v) {
     return has_type(v, TYPE_ISOLATE) || has_type(v, TYPE_ISOLATE_CHANNEL);
 }
 
-static inline struct end *channel_end(value channel) {
-    return as_end(has_type(channel, TYPE_ISOLATE) ? as_isolate(channel)->channel : channel);
+static inline struct endpoint *channel_endpoint(value channel) {
+    return as_endpoint(has_type(channel, TYPE_ISOLATE) ? as_isolate(channel)->channel : channel);
 }
 
-/* As end_poll, but an isolate abandons its channel exactly when it is over. */
+/* As endpoint_poll, but an isolate abandons its channel exactly when it is over. */
 enum readiness channel_poll(struct vm *vm, value channel, enum transfer transfer, bool listens);
 
 #endif

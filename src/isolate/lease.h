@@ -7,7 +7,7 @@
 
 #include "account/remote.h"
 #include "isolate/message.h"
-#include "isolate/post.h"
+#include "isolate/waker.h"
 #include "sched/scheduler.h"
 
 #define LEASE_OUTPUT_BYTES 16384
@@ -27,19 +27,19 @@ struct terms {
     unsigned depth;    /* 1 if its maker is no isolate */
     /* Its root is the runtime's own. That is not charged, and outlives a limit to report on it. */
     bool is_worker;
-    struct post *maker;
+    struct waker *maker;
     struct tab *tab; /* for what outlives it */
 };
 
 /* Why its custodian was shut down, or else SHUTDOWN_REQUESTED for a kill. */
-struct verdict {
+struct stop_reason {
     enum shutdown_reason reason;
     uint64_t fired_limit, fired_at;
 };
 
 struct lease {
     struct terms terms;
-    struct post post;
+    struct waker waker;
     atomic_bool has_report;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -56,7 +56,7 @@ struct lease {
     bool asks_for_handles;
     bool is_refused, is_refused_handle; /* its latest requests */
     enum pressure pressure;
-    struct verdict verdict;
+    struct stop_reason stop_reason;
     /* and both these. */
     char output[LEASE_OUTPUT_BYTES];
     size_t output_start, output_end;
@@ -64,9 +64,9 @@ struct lease {
 
     /* The isolate's own, until it has exited. */
     struct message *setup, *outcome;
-    enum stop stop; /* STOP_NONE if its VM could not be made */
+    enum stop stop;       /* STOP_NONE if its VM could not be made */
     bool has_failed;      /* its outcome is an exception */
-    struct use announced; /* when it last rang */
+    struct use announced; /* when it last woke its maker */
     uint64_t yielded_at_steps;
     uint64_t inner_nanoseconds; /* of its own isolates' CPU */
 
@@ -74,7 +74,7 @@ struct lease {
     pthread_t thread;
     struct link link;
     struct isolate *isolate; /* NULL once that has been collected */
-    struct annex *annex;
+    struct external_charge *charge;
     bool is_shut_down, is_pressed;
     struct use billed;
     bool has_lost_relay; /* so nothing will pass its output on */

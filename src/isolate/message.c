@@ -1,6 +1,6 @@
 /* message.c: unpacks and frees messages. All the objects are made first, and then linked. */
 #include "gc/symbol.h"
-#include "isolate/end.h"
+#include "isolate/endpoint.h"
 
 #include <stdlib.h>
 
@@ -38,8 +38,8 @@ static value read_object(struct reader *reader, value *record) {
     case TYPE_AREA:
         return area_borrow(heap, message_bodies(reader->message)[reader->bodies++]);
     case TYPE_ISOLATE_CHANNEL:
-        return end_new(reader->vm,
-                       freight != NULL ? freight->sides[reader->sides++] : (struct side){0});
+        return endpoint_new(reader->vm, freight != NULL ? freight->sides[reader->sides++]
+                                                        : (struct channel_side){0});
     default:
         return read_unlinked(heap, record);
     }
@@ -114,7 +114,7 @@ void message_free_freight(struct freight *freight) {
     while (freight != NULL) {
         struct freight *rest = freight->next;
         for (size_t i = 0; i < freight->count; i++)
-            rest = free_shells(side_release(freight->sides[i]), rest);
+            rest = free_shells(channel_side_release(freight->sides[i]), rest);
         free(freight);
         freight = rest;
     }

@@ -8,9 +8,9 @@
 #include "gc/area.h"
 #include "vm/vm.h"
 
-/* One of the two sides of a channel: see conduit.h. */
-struct side {
-    struct conduit *conduit; /* or NULL */
+/* One of the two sides of a channel: see channel_core.h. */
+struct channel_side {
+    struct channel_core *core; /* or NULL */
     unsigned number;
 };
 
@@ -18,7 +18,7 @@ struct side {
 struct freight {
     struct freight *next;
     size_t count;
-    struct side sides[];
+    struct channel_side sides[];
 };
 
 /* `words` has a record for each object, and then the bodies that it holds. A record is laid out as
@@ -67,7 +67,7 @@ value message_unpack(struct vm *vm, struct message *message);
 /* Frees a list, which may be empty. */
 void message_free(struct message *messages);
 
-/* Adds MESSAGE's freight to the list TAKEN. Its ends will arrive closed. */
+/* Adds MESSAGE's freight to the list TAKEN. Its endpoints will arrive closed. */
 struct freight *message_take_freight(struct message *message, struct freight *taken);
 void message_free_freight(struct freight *freight);
 

@@ -1,14 +1,15 @@
-/* pack.c: makes messages. A survey finds the size, which is charged before any of it is taken. */
+/* pack.c: makes messages. A first pass finds the size, which is charged before any of it is taken.
+ */
 #include "gc/numbering.h"
 #include "gc/symbol.h"
-#include "isolate/annex.h"
+#include "isolate/external_charge.h"
 #include "isolate/isolate.h"
 #include "vm/error.h"
 
 #include <stdlib.h>
 
 /* An object's note is its type. */
-struct survey {
+struct graph_size {
     struct numbering numbering;
     size_t record_words, body_count, side_count;
     value culprit;
@@ -36,50 +37,50 @@ static value first_word_of(value entry) {
     return is_pair(entry) ? fixnum_of(0) : HEADER(object_type(entry), object_length(entry));
 }
 
-ALWAYS_INLINE enum finding note(struct survey *survey, value v) {
-    if (goes_as_it_is(survey->numbering.heap, v))
+ALWAYS_INLINE enum finding note(struct graph_size *graph, value v) {
+    if (goes_as_it_is(graph->numbering.heap, v))
         return FOUND_ALL;
-    value entry = entry_for(survey->numbering.heap, v);
-    uint32_t *slot = numbering_slot(&survey->numbering, entry);
+    value entry = entry_for(graph->numbering.heap, v);
+    uint32_t *slot = numbering_slot(&graph->numbering, entry);
     if (*slot != NUMBERING_NONE)
         return FOUND_ALL;
     if (has_type(entry, TYPE_AREA)) {
-        survey->body_count++;
+        graph->body_count++;
     } else if (has_type(entry, TYPE_ISOLATE_CHANNEL)) {
-        survey->side_count++;
+        graph->side_count++;
     } else if (!is_entered(entry) && !has_type(entry, TYPE_SYMBOL)) {
-        survey->culprit = v;
+        graph->culprit = v;
         return FOUND_CULPRIT;
     }
-    survey->record_words += message_record_words(first_word_of(entry));
-    if (!numbering_add(&survey->numbering, slot, entry))
+    graph->record_words += message_record_words(first_word_of(entry));
+    if (!numbering_add(&graph->numbering, slot, entry))
         return FOUND_TOO_MANY;
-    survey->numbering.notes[*slot] = object_type(entry);
+    graph->numbering.notes[*slot] = object_type(entry);
     return FOUND_ALL;
 }
 
-static enum finding survey_once(struct survey *survey, value v) {
-    const struct numbering *numbering = &survey->numbering;
-    numbering_begin(&survey->numbering);
-    survey->record_words = survey->body_count = survey->side_count = 0;
-    enum finding finding = note(survey, v);
+static enum finding measure_once(struct graph_size *graph, value v) {
+    const struct numbering *numbering = &graph->numbering;
+    numbering_begin(&graph->numbering);
+    graph->record_words = graph->body_count = graph->side_count = 0;
+    enum finding finding = note(graph, v);
     for (size_t i = 0; i < numbering->count && finding == FOUND_ALL; i++) {
         value entry = numbering->objects[i];
         struct slots slots = is_entered(entry) ? data_slots(entry) : (struct slots){0};
         for (size_t j = 0; j < slots.count && finding == FOUND_ALL; j++)
-            finding = note(survey, slots.first[j]);
+            finding = note(graph, slots.first[j]);
     }
     return finding;
 }
 
 /* V is a root. FOUND_TOO_MANY means that memory was refused. */
-static enum finding run_survey(struct vm *vm, struct survey *survey, const value *v) {
-    numbering_init(&survey->numbering, &vm->heap);
+static enum finding measure_graph(struct vm *vm, struct graph_size *graph, const value *v) {
+    numbering_init(&graph->numbering, &vm->heap);
     enum finding finding;
     do {
-        finding = survey_once(survey, *v);
-        vm_count_work(vm, 16 + 2 * survey->record_words);
-    } while (finding == FOUND_TOO_MANY && numbering_enlarge(&survey->numbering));
+        finding = measure_once(graph, *v);
+        vm_count_work(vm, 16 + 2 * graph->record_words);
+    } while (finding == FOUND_TOO_MANY && numbering_enlarge(&graph->numbering));
     return finding;
 }
 
@@ -90,12 +91,12 @@ static bool underwrite_loans(struct vm *vm, const struct numbering *numbering) {
         struct area *area = as_area(numbering->objects[i]);
         if (numbering->notes[i] != TYPE_AREA || area->body->tab != NULL)
             continue;
-        struct annex *annex =
-            annex_of(vm, area->list != NULL ? CONTAINER_OF(area->list, struct custodian, areas)
-                                            : vm->accounts.running);
-        if (annex == NULL)
+        struct external_charge *charge = external_charge_of(
+            vm, area->list != NULL ? CONTAINER_OF(area->list, struct custodian, areas)
+                                   : vm->accounts.running);
+        if (charge == NULL)
             return false;
-        area_underwrite(area, annex->tab);
+        area_underwrite(area, charge->tab);
     }
     return true;
 }
@@ -134,22 +135,24 @@ static void write_records(const struct numbering *numbering, struct message *mes
             write_symbol(numbering->heap, entry, record);
         else if (has_type(entry, TYPE_AREA))
             message_bodies(message)[message->body_count++] = area_hold(as_area(entry)->body);
-        else /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the survey counted it */
-            message->freight->sides[message->freight->count++] = side_hold(as_end(entry)->side);
+        else /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first pass counted it */
+            message->freight->sides[message->freight->count++] =
+                channel_side_retain(as_endpoint(entry)->side);
         record += message_record_words(record[0]);
     }
 }
 
-/* The survey of the root V has just been made. */
-static struct message *build(struct vm *vm, struct survey *survey, const value *v) {
+/* The first pass of the root V has just been made. */
+static struct message *build(struct vm *vm, struct graph_size *graph, const value *v) {
     size_t bytes =
-        sizeof(struct message) + (survey->record_words + survey->body_count) * sizeof(value);
-    size_t freight_bytes = survey->side_count == 0
-                               ? 0
-                               : sizeof(struct freight) + survey->side_count * sizeof(struct side);
-    if (survey->body_count != 0 && !underwrite_loans(vm, &survey->numbering))
+        sizeof(struct message) + (graph->record_words + graph->body_count) * sizeof(value);
+    size_t freight_bytes =
+        graph->side_count == 0
+            ? 0
+            : sizeof(struct freight) + graph->side_count * sizeof(struct channel_side);
+    if (graph->body_count != 0 && !underwrite_loans(vm, &graph->numbering))
         return NULL;
-    struct tab *tab = annex_charge(vm, bytes + freight_bytes);
+    struct tab *tab = external_charge_add(vm, bytes + freight_bytes);
     if (tab == NULL)
         return NULL;
     struct message *message = malloc(bytes);
@@ -161,25 +164,25 @@ static struct message *build(struct vm *vm, struct survey *survey, const value *
         tab_release(tab);
         return NULL;
     }
-    if (numbering_is_void(&survey->numbering))
-        survey_once(survey, *v);
+    if (numbering_is_void(&graph->numbering))
+        measure_once(graph, *v);
     *message = (struct message){.tab = tab,
                                 .freight = freight,
                                 .bytes = bytes + freight_bytes,
-                                .record_count = survey->numbering.count,
-                                .record_words = survey->record_words,
-                                .root = encode(&survey->numbering, *v)};
-    write_records(&survey->numbering, message);
+                                .record_count = graph->numbering.count,
+                                .record_words = graph->record_words,
+                                .root = encode(&graph->numbering, *v)};
+    write_records(&graph->numbering, message);
     return message;
 }
 
 struct message *message_try_pack(struct vm *vm, value v, value *culprit) {
     ROOT(&vm->heap, v);
-    struct survey survey;
-    enum finding finding = run_survey(vm, &survey, &v);
-    struct message *message = finding == FOUND_ALL ? build(vm, &survey, &v) : NULL;
-    numbering_destroy(&survey.numbering);
-    *culprit = finding == FOUND_CULPRIT ? survey.culprit : VALUE_ABSENT;
+    struct graph_size graph;
+    enum finding finding = measure_graph(vm, &graph, &v);
+    struct message *message = finding == FOUND_ALL ? build(vm, &graph, &v) : NULL;
+    numbering_destroy(&graph.numbering);
+    *culprit = finding == FOUND_CULPRIT ? graph.culprit : VALUE_ABSENT;
     return message;
 }
 
@@ -193,8 +196,8 @@ struct message *message_pack(struct vm *vm, value v) {
 
 value message_can_hold(struct vm *vm, value v) {
     ROOT(&vm->heap, v);
-    struct survey survey;
-    enum finding finding = run_survey(vm, &survey, &v);
-    numbering_destroy(&survey.numbering);
+    struct graph_size graph;
+    enum finding finding = measure_graph(vm, &graph, &v);
+    numbering_destroy(&graph.numbering);
     return finding == FOUND_TOO_MANY ? VALUE_FAILURE : boolean_of(finding == FOUND_ALL);
 }

@@ -1,87 +1,88 @@
 /* state.c: ties this folder to a VM's heap, accounts and scheduler. */
 #include "isolate/state.h"
 
-#include "isolate/annex.h"
+#include "isolate/external_charge.h"
 #include "isolate/isolate.h"
-#include "isolate/oversight.h"
-#include "isolate/tether.h"
+#include "isolate/lease_child.h"
+#include "isolate/lease_parent.h"
 
 #include <stdlib.h>
 
 static void attend(struct vm *vm) {
     struct isolates *isolates = vm->isolates;
-    if (isolates->post->must_collect) {
-        isolates->post->must_collect = false;
+    if (isolates->waker->must_collect) {
+        isolates->waker->must_collect = false;
         wait_act_for(vm, vm->accounts.root);
         accounts_collect(&vm->accounts, COLLECT_FULL);
     }
-    ends_attend(vm);
-    if (atomic_exchange(&isolates->post->has_reports, false))
-        oversight_attend(vm);
-    if (isolates->tether != NULL)
-        tether_attend(vm);
+    endpoints_attend(vm);
+    if (atomic_exchange(&isolates->waker->has_reports, false))
+        lease_parent_attend(vm);
+    if (isolates->own_lease != NULL)
+        lease_child_attend(vm);
 }
 
 /* One that waits for no other VM cannot be woken by one, and has a deadlock of its own. */
-static bool doze(struct vm *vm) {
+static bool park(struct vm *vm) {
     struct isolates *isolates = vm->isolates;
     uint64_t steps = vm->accounts.root->used[USAGE_STEPS];
-    if (steps != isolates->steps_when_dozing)
-        isolates->post->has_run = true;
-    isolates->steps_when_dozing = steps;
-    return (ends_are_awaited(vm) || isolates_are_running(vm) || wait_is_rung(vm)) &&
-           post_doze(isolates->post);
+    if (steps != isolates->steps_when_parked)
+        isolates->waker->has_run = true;
+    isolates->steps_when_parked = steps;
+    return (endpoints_are_awaited(vm) || isolates_are_running(vm) || wait_is_woken(vm)) &&
+           waker_park(isolates->waker);
 }
 
-static void rouse(struct vm *vm) {
-    post_rouse(vm->isolates->post);
+static void unpark(struct vm *vm) {
+    waker_unpark(vm->isolates->waker);
 }
 
 static void finalize(value object) {
     if (has_type(object, TYPE_ISOLATE))
         isolate_finalize(as_isolate(object));
     else
-        end_finalize(as_end(object));
+        endpoint_finalize(as_endpoint(object));
 }
 
 static void refresh(struct accounts *accounts) {
-    annexes_refresh(vm_of_accounts(accounts), NULL);
+    external_charges_refresh(vm_of_accounts(accounts), NULL);
 }
 
-bool isolates_init(struct vm *vm, struct lease *tether) {
-    static const struct neighbours neighbours = {attend, doze, rouse};
+bool isolates_init(struct vm *vm, struct lease *own_lease) {
     if (vm->isolates != NULL)
         return true;
     struct isolates *isolates = calloc(1, sizeof *isolates);
     if (isolates == NULL)
         return false;
-    isolates->remote = (struct remote){
+    isolates->hooks = (struct isolate_hooks){
+        .attend = attend,
+        .park = park,
+        .unpark = unpark,
         .refresh = refresh,
-        .press = oversight_press,
-        .review = oversight_review,
-        .make_way = oversight_make_way,
+        .press = lease_parent_press,
+        .review = lease_parent_review,
+        .make_way = lease_parent_make_way,
         .step_bytes = SIZE_MAX,
         .ceiling_bytes = SIZE_MAX,
         .checkpoint_bytes = SIZE_MAX,
         .slack_bytes = SIZE_MAX,
-        .admit = tether_admit,
-        .admit_handle = tether_admit_handle,
+        .admit = lease_child_admit,
+        .admit_handle = lease_child_admit_handle,
     };
-    isolates->tether = tether;
-    isolates->post = tether != NULL ? &tether->post : &isolates->own_post;
-    if (tether == NULL)
-        post_init(isolates->post, NULL);
+    isolates->own_lease = own_lease;
+    isolates->waker = own_lease != NULL ? &own_lease->waker : &isolates->own_waker;
+    if (own_lease == NULL)
+        waker_init(isolates->waker, NULL);
     list_init(&isolates->leases);
-    list_init(&isolates->annexes);
-    list_init(&isolates->ends);
+    list_init(&isolates->charges);
+    list_init(&isolates->endpoints);
     list_init(&isolates->listening);
     vm->isolates = isolates;
     vm->heap.finalize_remote = finalize;
-    vm->accounts.remote = &isolates->remote;
+    vm->accounts.isolate_hooks = &isolates->hooks;
     wait_register_source(vm, TYPE_ISOLATE, &isolate_event_source);
     wait_register_source(vm, TYPE_ISOLATE_CHANNEL, &isolate_event_source);
-    wait_with_neighbours(vm, &neighbours);
-    post_attach(isolates->post, vm);
+    waker_attach(isolates->waker, vm);
     return true;
 }
 
@@ -93,13 +94,12 @@ void isolates_destroy(struct vm *vm) {
     custodian_shut_down_doomed(&vm->accounts);
     LIST_EACH (link, &isolates->leases)
         isolate_conclude(vm, lease_of_link(link));
-    LIST_EACH (link, &isolates->ends)
-        end_finalize(CONTAINER_OF(link, struct end, link));
-    post_attach(isolates->post, NULL);
-    if (isolates->tether == NULL)
-        post_destroy(isolates->post);
-    wait_with_neighbours(vm, NULL);
-    vm->accounts.remote = NULL;
+    LIST_EACH (link, &isolates->endpoints)
+        endpoint_finalize(CONTAINER_OF(link, struct endpoint, link));
+    waker_attach(isolates->waker, NULL);
+    if (isolates->own_lease == NULL)
+        waker_destroy(isolates->waker);
+    vm->accounts.isolate_hooks = NULL;
     vm->isolates = NULL;
     free(isolates);
 }

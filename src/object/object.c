@@ -53,9 +53,9 @@ const struct layout object_layouts[TYPE_COUNT] = {
 
     [TYPE_ISOLATE] = {"isolate", .value_fields = 2, BYTE_TAIL},
     [TYPE_ISOLATE_CHANNEL] = {"isolate-channel", BYTE_TAIL},
-    [TYPE_ANNEX] = {"isolates-and-messages", BYTE_TAIL},
+    [TYPE_EXTERNAL_CHARGE] = {"isolates-and-messages", BYTE_TAIL},
 
-    [TYPE_HOLD] = {"host-handle", .value_fields = 1, BYTE_TAIL},
+    [TYPE_PERSISTENT_HANDLE] = {"host-handle", .value_fields = 1, BYTE_TAIL},
     [TYPE_HOST_FUNCTION] = {"procedure", BYTE_TAIL},
     [TYPE_FOREIGN] = {"foreign", BYTE_TAIL},
 };

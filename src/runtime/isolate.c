@@ -1,9 +1,9 @@
 /* isolate.c: the life of an isolate's OS thread. scheme/threads/isolates.scm does the rest. */
 #include "io/io.h"
 #include "io/port.h"
-#include "isolate/end.h"
+#include "isolate/endpoint.h"
+#include "isolate/lease_child.h"
 #include "isolate/state.h"
-#include "isolate/tether.h"
 #include "runtime/runtime.h"
 #include "sched/channel.h"
 
@@ -15,8 +15,8 @@ static bool bind_ports(struct runtime *runtime) {
     return !is_failure(nothing) &&
            runtime_bind(runtime, HOOK_CURRENT_INPUT_PORT,
                         port_new_in_memory(vm, PORT_INPUT | PORT_TEXTUAL | PORT_BINARY, nothing)) &&
-           runtime_bind(runtime, HOOK_CURRENT_OUTPUT_PORT, tether_port(vm, false)) &&
-           runtime_bind(runtime, HOOK_CURRENT_ERROR_PORT, tether_port(vm, true));
+           runtime_bind(runtime, HOOK_CURRENT_OUTPUT_PORT, lease_child_port(vm, false)) &&
+           runtime_bind(runtime, HOOK_CURRENT_ERROR_PORT, lease_child_port(vm, true));
 }
 
 /* What C roots keep is charged to whoever is running, so they keep nothing of this. */
@@ -32,7 +32,7 @@ static value spawn_main(struct runtime *runtime, struct lease *lease, size_t stu
 static enum stop run(struct runtime *runtime, struct lease *lease) {
     struct vm *vm = &runtime->vm;
     size_t stuck = runtime_keep(runtime, semaphore_new(&vm->heap, 0));
-    tether_attend(vm);
+    lease_child_attend(vm);
     value thread = stuck != RUNTIME_NOT_KEPT ? spawn_main(runtime, lease, stuck) : VALUE_FAILURE;
     if (is_failure(thread))
         return runtime_is_alive(runtime) ? STOP_OUT_OF_MEMORY : STOP_SHUT_DOWN;
@@ -42,7 +42,7 @@ static enum stop run(struct runtime *runtime, struct lease *lease) {
         semaphore_post(vm, as_semaphore(runtime_kept(runtime, stuck)));
     enum shutdown_reason reason = vm->accounts.root->reason;
     if (stop == STOP_OUT_OF_MEMORY || (reason != SHUTDOWN_NONE && reason != SHUTDOWN_REQUESTED))
-        ends_break(vm);
+        endpoints_break(vm);
     (void)io_flush(vm); /* %isolate-run has seen to the program's own files */
     return stop;
 }
@@ -55,11 +55,11 @@ void *runtime_isolate_main(void *context) {
     if (runtime != NULL && runtime_init_bare(runtime, options, lease->terms.policy) &&
         bind_ports(runtime) && isolates_init(&runtime->vm, lease)) {
         lease->stop = run(runtime, lease);
-        tether_settle(&runtime->vm);
+        lease_child_settle(&runtime->vm);
     }
     if (runtime != NULL)
         runtime_destroy(runtime);
     free(runtime);
-    tether_exit(lease);
+    lease_child_exit(lease);
     return NULL;
 }

@@ -1,32 +1,32 @@
 #include "sched/fair.h"
 
-#include "sched/tier.h"
+#include "sched/priority.h"
 
 /* Enters TURN, which is CHILD's or else CUSTODIAN's own, among CUSTODIAN's contenders. */
 static void contend(struct custodian *custodian, struct custodian *child,
-                    struct pairing_node *turn) {
-    for (; custodian != NULL && !pairing_is_member(turn); custodian = custodian->parent) {
+                    struct pairing_node *run_node) {
+    for (; custodian != NULL && !pairing_is_member(run_node); custodian = custodian->parent) {
         struct share *share = &custodian->share;
         if (UNLIKELY(custodian->ranking != VALUE_FALSE) && child != NULL) {
-            tier_enter(child);
+            priority_enter(child);
         } else {
-            if (turn->key < share->virtual_time)
-                turn->key = share->virtual_time;
-            pairing_insert(&share->contenders, turn);
+            if (run_node->key < share->virtual_time)
+                run_node->key = share->virtual_time;
+            pairing_insert(&share->contenders, run_node);
         }
         child = custodian;
-        turn = &share->turn;
+        run_node = &share->run_node;
     }
 }
 
 void fair_add(struct thread *thread) {
     struct custodian *custodian = thread->custodian;
-    struct pairing_node *turn = &custodian->share.own_turn;
-    if (!pairing_is_member(turn))
+    struct pairing_node *run_node = &custodian->share.own_run_node;
+    if (!pairing_is_member(run_node))
         list_init(&custodian->share.ready);
     list_append(&custodian->share.ready, &thread->ready);
     thread->state = THREAD_READY;
-    contend(custodian, NULL, turn);
+    contend(custodian, NULL, run_node);
 }
 
 void fair_remove(struct thread *thread) {
@@ -34,13 +34,13 @@ void fair_remove(struct thread *thread) {
     list_remove(&thread->ready);
     if (!list_is_empty(&custodian->share.ready))
         return;
-    pairing_remove(&custodian->share.contenders, &custodian->share.own_turn);
+    pairing_remove(&custodian->share.contenders, &custodian->share.own_run_node);
     for (; custodian->parent != NULL && custodian->share.contenders == NULL;
          custodian = custodian->parent) {
         if (UNLIKELY(custodian->parent->ranking != VALUE_FALSE))
-            tier_leave(custodian);
+            priority_leave(custodian);
         else
-            pairing_remove(&custodian->parent->share.contenders, &custodian->share.turn);
+            pairing_remove(&custodian->parent->share.contenders, &custodian->share.run_node);
     }
 }
 
@@ -54,26 +54,27 @@ struct thread *fair_choose(struct custodian *root) {
     while (custodian->share.contenders != NULL) {
         struct share *share = &custodian->share;
         share->virtual_time = share->contenders->key;
-        if (share->contenders == &share->own_turn)
+        if (share->contenders == &share->own_run_node)
             return fair_next_own(custodian);
-        custodian = CONTAINER_OF(share->contenders, struct custodian, share.turn);
+        custodian = CONTAINER_OF(share->contenders, struct custodian, share.run_node);
     }
     return NULL;
 }
 
 void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t steps) {
-    struct pairing_node *turn = &custodian->share.own_turn;
+    struct pairing_node *run_node = &custodian->share.own_run_node;
     for (; custodian != NULL; custodian = custodian->parent) {
         uint64_t amount = custodian->sandbox != NULL ? steps : nanoseconds;
-        if (UNLIKELY(custodian->ranking != VALUE_FALSE) && turn != &custodian->share.own_turn) {
-            tier_charge(CONTAINER_OF(turn, struct custodian, share.turn), amount);
-        } else if (amount > 0 && pairing_is_member(turn)) {
-            pairing_remove(&custodian->share.contenders, turn);
-            turn->key += amount;
-            pairing_insert(&custodian->share.contenders, turn);
+        if (UNLIKELY(custodian->ranking != VALUE_FALSE) &&
+            run_node != &custodian->share.own_run_node) {
+            priority_charge(CONTAINER_OF(run_node, struct custodian, share.run_node), amount);
+        } else if (amount > 0 && pairing_is_member(run_node)) {
+            pairing_remove(&custodian->share.contenders, run_node);
+            run_node->key += amount;
+            pairing_insert(&custodian->share.contenders, run_node);
         } else {
-            turn->key += amount;
+            run_node->key += amount;
         }
-        turn = &custodian->share.turn;
+        run_node = &custodian->share.run_node;
     }
 }

@@ -1,7 +1,7 @@
 /* fair.h: shares the CPU down the custodian tree.
  * - A custodian's contenders are its children that can run and, as one more, its own threads. The
  *   one with the least virtual time goes next. A custodian's own threads take turns.
- * - Only the highest tier that can run contends, and the custodian's own threads always do. A
+ * - Only the highest level that can run contends, and the custodian's own threads always do. A
  *   heavier contender's virtual time passes more slowly.
  * - A contender that comes back keeps its debt, and has gained nothing by being away.
  * - Virtual time is CPU time, but inside a sandbox it is steps, so that the order repeats. */
@@ -22,7 +22,7 @@ void fair_rotate(struct thread *thread);
 /* The next of CUSTODIAN's own threads, or NULL. */
 static inline struct thread *fair_next_own(struct custodian *custodian) {
     struct share *share = &custodian->share;
-    if (!pairing_is_member(&share->own_turn))
+    if (!pairing_is_member(&share->own_run_node))
         return NULL;
     return CONTAINER_OF(share->ready.next, struct thread, ready);
 }

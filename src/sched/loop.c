@@ -16,7 +16,7 @@
 #define SPIN_NANOSECONDS 20000
 #define BRIEF_NANOSECONDS 100000
 
-enum { STATE_QUIET, STATE_RUNG, STATE_ASLEEP };
+enum { STATE_QUIET, STATE_WOKEN, STATE_ASLEEP };
 
 /* A process's first loop also opens a pipe for all of them, and libuv aborts if that is refused. */
 #define FIRST_LOOP_DESCRIPTORS 2
@@ -139,7 +139,7 @@ static void run_once(struct loop *loop, uint64_t nanoseconds) {
     uv_timer_stop(&loop->alarm);
 }
 
-static void sleep_unless_rung(struct loop *loop, uint64_t nanoseconds) {
+static void sleep_unless_woken(struct loop *loop, uint64_t nanoseconds) {
     struct timespec time = {(time_t)(nanoseconds / NANOSECONDS_PER_SECOND),
                             (long)(nanoseconds % NANOSECONDS_PER_SECOND)};
     if (atomic_compare_exchange_strong(&loop->state, &(int){STATE_QUIET}, STATE_ASLEEP))
@@ -147,28 +147,28 @@ static void sleep_unless_rung(struct loop *loop, uint64_t nanoseconds) {
                 nanoseconds != UINT64_MAX ? &time : NULL);
 }
 
-/* Yielding, as whoever is to ring may be waiting for this very core. */
+/* Yielding, as whoever is to wake may be waiting for this very core. */
 static void spin_then_sleep(struct loop *loop, uint64_t nanoseconds) {
     uint64_t start = meter_read_clock(CLOCK_MONOTONIC);
-    while (loop->was_brief && loop->state != STATE_RUNG &&
+    while (loop->was_brief && loop->state != STATE_WOKEN &&
            meter_read_clock(CLOCK_MONOTONIC) - start < SPIN_NANOSECONDS)
         sched_yield();
-    sleep_unless_rung(loop, nanoseconds);
+    sleep_unless_woken(loop, nanoseconds);
     loop->was_brief =
-        loop->state == STATE_RUNG && meter_read_clock(CLOCK_MONOTONIC) - start < BRIEF_NANOSECONDS;
+        loop->state == STATE_WOKEN && meter_read_clock(CLOCK_MONOTONIC) - start < BRIEF_NANOSECONDS;
 }
 
 void loop_block(struct loop *loop, uint64_t nanoseconds, bool spins) {
     if (!loop_is_alive(loop))
-        (spins ? spin_then_sleep : sleep_unless_rung)(loop, nanoseconds);
-    else if (loop->state != STATE_RUNG)
+        (spins ? spin_then_sleep : sleep_unless_woken)(loop, nanoseconds);
+    else if (loop->state != STATE_WOKEN)
         run_once(loop, nanoseconds);
     loop->state = STATE_QUIET;
 }
 
-void loop_ring(struct loop *loop) {
+void loop_wake(struct loop *loop) {
     int saved_errno = errno;
-    if (atomic_exchange(&loop->state, STATE_RUNG) == STATE_ASLEEP)
+    if (atomic_exchange(&loop->state, STATE_WOKEN) == STATE_ASLEEP)
         syscall(SYS_futex, &loop->state, FUTEX_WAKE_PRIVATE, 1);
     else if (loop->is_open)
         uv_async_send(&loop->bell);

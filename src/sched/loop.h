@@ -48,11 +48,11 @@ void loop_drain(struct loop *loop);
 bool loop_is_behind(const struct loop *loop);
 
 /* Blocks until a callback has been called or NANOSECONDS, which may be UINT64_MAX, have passed. It
- * may return sooner, and does so if loop_ring has been called since it last returned. If it SPINS,
+ * may return sooner, and does so if loop_wake has been called since it last returned. If it SPINS,
  * it first watches for that for a moment. */
 void loop_block(struct loop *loop, uint64_t nanoseconds, bool spins);
 
 /* Safe in a signal handler, and on another OS thread. */
-void loop_ring(struct loop *loop);
+void loop_wake(struct loop *loop);
 
 #endif

@@ -4,6 +4,7 @@
  * - The loaded fiber's custodian is the running one, so it pays for the stack. A thread stays
  *   loaded until another needs the stack.
  * - A slice is billed before its custodian is shut down, while that still has ancestors. */
+#include "account/remote.h"
 #include "sched/fair.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
@@ -213,9 +214,9 @@ static void flush(struct vm *vm) {
         vm->scheduler->on_idle(vm);
 }
 
-static void attend_neighbours(struct vm *vm) {
-    vm->scheduler->is_rung = false;
-    vm->scheduler->neighbours->attend(vm);
+static void attend_isolates(struct vm *vm) {
+    vm->scheduler->is_woken = false;
+    vm->accounts.isolate_hooks->attend(vm);
 }
 
 /* Does what is due between two slices. The next to run did not cause it, and does not pay. */
@@ -229,11 +230,11 @@ static void attend(struct vm *vm) {
             flush(vm);
         loop_poll(&scheduler->loop);
     }
-    bool has_neighbours_due =
-        UNLIKELY(scheduler->neighbours != NULL) && (is_poll_due || scheduler->is_rung);
-    if (has_neighbours_due)
-        attend_neighbours(vm);
-    if (is_poll_due || has_neighbours_due || timer_next_time(vm) <= now ||
+    bool has_isolates_due =
+        UNLIKELY(vm->accounts.isolate_hooks != NULL) && (is_poll_due || scheduler->is_woken);
+    if (has_isolates_due)
+        attend_isolates(vm);
+    if (is_poll_due || has_isolates_due || timer_next_time(vm) <= now ||
         accounts_any_doomed(&vm->accounts)) {
         timer_fire_due(vm, now);
         shut_down_doomed(vm);
@@ -256,13 +257,13 @@ static bool is_woken_by_collecting(struct vm *vm) {
     accounts_set_running(&vm->accounts, vm->accounts.root);
     accounts_collect(&vm->accounts, COLLECT_FULL);
     waive(vm);
-    const struct neighbours *neighbours = vm->scheduler->neighbours;
-    if (has_work(vm) || neighbours == NULL)
+    const struct isolate_hooks *hooks = vm->accounts.isolate_hooks;
+    if (has_work(vm) || hooks == NULL)
         return has_work(vm);
     /* It may have freed the last end of a channel that an isolate waits on. */
-    if (!neighbours->doze(vm))
+    if (!hooks->park(vm))
         return false;
-    neighbours->rouse(vm);
+    hooks->unpark(vm);
     return true;
 }
 
@@ -270,24 +271,24 @@ static bool is_woken_by_collecting(struct vm *vm) {
 static bool idle(struct vm *vm, uint64_t end) {
     struct scheduler *scheduler = vm->scheduler;
     flush(vm);
-    if (scheduler->neighbours != NULL)
-        attend_neighbours(vm);
+    if (vm->accounts.isolate_hooks != NULL)
+        attend_isolates(vm);
     if (has_work(vm))
         return true;
     if (scheduler->never_waits)
         return false;
     uint64_t time = timer_next_time(vm);
     bool is_stuck = scheduler->awaited_timers == 0 && !loop_is_alive(&scheduler->loop);
-    if (is_stuck && (scheduler->neighbours == NULL || !scheduler->neighbours->doze(vm)))
+    if (is_stuck && (vm->accounts.isolate_hooks == NULL || !vm->accounts.isolate_hooks->park(vm)))
         return scheduler->target != VALUE_FALSE && is_woken_by_collecting(vm);
     if (end < time)
         time = end;
     uint64_t now = meter_read_clock(CLOCK_MONOTONIC);
     if (time > now)
         loop_block(&scheduler->loop, time == TIME_NEVER ? time : time - now,
-                   scheduler->neighbours != NULL);
+                   vm->accounts.isolate_hooks != NULL);
     if (is_stuck)
-        scheduler->neighbours->rouse(vm);
+        vm->accounts.isolate_hooks->unpark(vm);
     waive(vm);
     return true;
 }
@@ -298,14 +299,15 @@ static uint64_t saturating_sum(uint64_t a, uint64_t b) {
 
 static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t end_steps) {
     struct scheduler *scheduler = vm->scheduler;
-    /* However small the bound, a run has one turn, so that a host that repeats it makes headway. */
-    for (bool had_turn = false;;) {
+    /* However small the bound, a run has one slice, so that a host that repeats it makes headway.
+     */
+    for (bool had_slice = false;;) {
         attend(vm);
         if (scheduler->stop != STOP_NONE)
             return scheduler->stop;
         if (scheduler->interrupted && atomic_exchange(&scheduler->interrupted, false))
             return STOP_INTERRUPTED;
-        if (had_turn && (scheduler->meter.now >= end_time || scheduler->steps >= end_steps))
+        if (had_slice && (scheduler->meter.now >= end_time || scheduler->steps >= end_steps))
             return STOP_BOUND;
         struct thread *next = fair_choose(vm->accounts.root);
         if (next != NULL && vm->fiber != NULL && vm->fiber != &next->fiber) {
@@ -316,7 +318,7 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
             run_slice(vm, next);
         else if (!idle(vm, end_time))
             return STOP_DEADLOCK;
-        had_turn = true;
+        had_slice = true;
     }
 }
 
@@ -447,20 +449,16 @@ uint64_t scheduler_idle_nanoseconds(struct vm *vm) {
 
 bool scheduler_has_ready(const struct vm *vm) {
     return vm->accounts.root->share.contenders != NULL || accounts_any_doomed(&vm->accounts) ||
-           vm->scheduler->is_rung;
+           vm->scheduler->is_woken;
 }
 
-void wait_with_neighbours(struct vm *vm, const struct neighbours *neighbours) {
-    vm->scheduler->neighbours = neighbours;
+void wait_wake_vm(struct vm *vm) {
+    if (!atomic_exchange(&vm->scheduler->is_woken, true))
+        loop_wake(&vm->scheduler->loop);
 }
 
-void wait_ring(struct vm *vm) {
-    if (!atomic_exchange(&vm->scheduler->is_rung, true))
-        loop_ring(&vm->scheduler->loop);
-}
-
-bool wait_is_rung(const struct vm *vm) {
-    return vm->scheduler->is_rung;
+bool wait_is_woken(const struct vm *vm) {
+    return vm->scheduler->is_woken;
 }
 
 void wait_act_for(struct vm *vm, struct custodian *custodian) {
@@ -509,7 +507,7 @@ int scheduler_exit_status(const struct vm *vm) {
 
 void scheduler_interrupt(struct vm *vm) {
     vm->scheduler->interrupted = true;
-    loop_ring(&vm->scheduler->loop);
+    loop_wake(&vm->scheduler->loop);
 }
 
 value scheduler_current_thread(const struct vm *vm) {

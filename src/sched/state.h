@@ -12,7 +12,7 @@ struct scheduler {
     value target;   /* the thread whose end stops this run, or #f */
     enum stop stop; /* set once the run must stop */
     int exit_status;
-    atomic_bool interrupted, is_rung;
+    atomic_bool interrupted, is_woken;
     bool slice_is_over;
 
     bool never_waits;
@@ -23,12 +23,11 @@ struct scheduler {
 
     struct meter meter;
     uint64_t steps;           /* taken by all threads so far */
-    uint64_t polled, flushed; /* when the loop and on_idle last had a turn */
+    uint64_t polled, flushed; /* when the loop and on_idle last ran */
     struct pairing_node *timers;
     size_t awaited_timers; /* those that are not hushed */
     void (*on_idle)(struct vm *vm);
     const struct event_source *sources[TYPE_COUNT];
-    const struct neighbours *neighbours; /* or NULL */
     struct watch watch;
     struct loop loop;
 };

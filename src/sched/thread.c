@@ -26,7 +26,7 @@ value thread_spawn(struct vm *vm, struct custodian *custodian, value parameters,
     thread->mailbox.first = thread->mailbox.last = VALUE_NULL;
     thread->unfinished = VALUE_FALSE;
     thread->result = VALUE_ABSENT;
-    thread->estate = thread->dead_event = VALUE_FALSE;
+    thread->cells_out = thread->dead_event = VALUE_FALSE;
     thread_restart(vm, object, custodian, held[0], held[1]);
     return object;
 }
@@ -87,14 +87,14 @@ void thread_resume(struct thread *thread) {
         fair_add(thread);
 }
 
-static void leave_estate(struct vm *vm, struct thread *thread) {
+static void save_cells_out(struct vm *vm, struct thread *thread) {
     bool is_loaded = thread == thread_running(vm);
     value cells = (is_loaded ? &vm->dynamic : &thread->fiber.dynamic)->inherited_cells;
-    if (thread->estate != VALUE_FALSE && cells != VALUE_FALSE) {
+    if (thread->cells_out != VALUE_FALSE && cells != VALUE_FALSE) {
         object_make_immutable(cells);
-        heap_store(&vm->heap, thread->estate, &as_box(thread->estate)->content, cells);
+        heap_store(&vm->heap, thread->cells_out, &as_box(thread->cells_out)->content, cells);
     }
-    thread->estate = VALUE_FALSE;
+    thread->cells_out = VALUE_FALSE;
 }
 
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread) {
@@ -114,7 +114,7 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
     thread_suspend(vm, thread);
     if (awaits_nested(thread))
         thread_break(vm, thread->nested);
-    leave_estate(vm, thread);
+    save_cells_out(vm, thread);
     if (thread->custodian->role == ROLE_CALL)
         custodian_doom(&vm->accounts, thread->custodian, SHUTDOWN_REQUESTED);
     thread_abandon_unfinished(vm, thread);

@@ -35,7 +35,7 @@ struct thread {
     struct fifo mailbox;
     value nested; /* #f, or the thread that it awaits in call-in-nested-thread */
     value result;
-    value estate;     /* #f, or a box that gets its preserved cells when it ends */
+    value cells_out;  /* #f, or a box that gets its preserved cells when it ends */
     value dead_event; /* #f until thread-dead-evt has made it */
     value unfinished; /* #f, or what `abandon` is to undo if the thread ends */
 

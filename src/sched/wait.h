@@ -18,7 +18,7 @@ struct event_source {
 
 void wait_register_source(struct vm *vm, enum type type, const struct event_source *source);
 
-/* Parks the running thread on QUEUE, which is part of the pinned OBJECT. The primitive returns the
+/* Blocks the running thread on QUEUE, which is part of the pinned OBJECT. The primitive returns the
  * result, and is called again once the thread is woken. Does not collect. */
 value wait_on(struct vm *vm, value object, struct wait_queue *queue);
 
@@ -48,21 +48,10 @@ unsigned wait_loop_descriptors(const struct vm *vm);
  * It must not allocate. */
 void wait_on_idle(struct vm *vm, void (*on_idle)(struct vm *vm));
 
-/* The VMs on other OS threads that this one has to do with. */
-struct neighbours {
-    /* Called between slices: after wait_ring, every millisecond or so, and before blocking. */
-    void (*attend)(struct vm *vm);
-    /* Nothing in this VM can wake it. Returns whether they can, and if so `rouse` will follow. */
-    bool (*doze)(struct vm *vm);
-    void (*rouse)(struct vm *vm);
-};
-
-/* NEIGHBOURS may be NULL. */
-void wait_with_neighbours(struct vm *vm, const struct neighbours *neighbours);
-
-/* Has `attend` called soon, even if the VM is blocked. Both are safe on any OS thread. */
-void wait_ring(struct vm *vm);
-bool wait_is_rung(const struct vm *vm);
+/* Has the isolate hook `attend` called soon, even if the VM is blocked. Both are safe on any OS
+ * thread. */
+void wait_wake_vm(struct vm *vm);
+bool wait_is_woken(const struct vm *vm);
 
 /* For `attend`: makes CUSTODIAN the running one, with no thread loaded. May collect. */
 void wait_act_for(struct vm *vm, struct custodian *custodian);

@@ -1,4 +1,5 @@
-/* interpreter.h: the fast half of the machine. run.c is the half that handles all that is rare. */
+/* interpreter.h: the fast half of the machine. slow_paths.c is the half that handles all that is
+ * rare. */
 #ifndef TALLY_VM_INTERPRETER_H
 #define TALLY_VM_INTERPRETER_H
 

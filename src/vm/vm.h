@@ -121,7 +121,7 @@ enum run_result {
     RUN_DOOMED,    /* its custodian is doomed: it must be cleared, and never run again */
 };
 
-/* Runs the loaded fiber, which stays loaded. A step is a call, or a turn of a loop. */
+/* Runs the loaded fiber, which stays loaded. A step is a call, or an iteration of a loop. */
 enum run_result vm_run(struct vm *vm);
 
 /* A primitive may end by returning the result of one of these two. */

@@ -170,7 +170,7 @@ static void make_edges(struct trial *t) {
             int target =
                 is_local && !is_custodian ? (i + count - 2 + pick(t, 10)) % count : pick(t, count);
             heap_store(&t->heap, object,
-                       is_custodian ? &as_custodian(object)->keepsake : slot_of(object, edge),
+                       is_custodian ? &as_custodian(object)->content : slot_of(object, edge),
                        t->objects[target]);
             t->oracle.nodes[i].edges[edge] = target;
         }

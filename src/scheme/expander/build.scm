@@ -34,7 +34,7 @@
           (when cell
             (namespace-bind! namespace name cell)))))
     (for-each (lambda (source)
-                (syntax-survey source
+                (syntax-walk source
                                (lambda (pair) (resolve! (car pair)) (resolve! (cdr pair)) #t)))
               (body-transformers body))))
 

@@ -132,7 +132,7 @@
 ;; Whether IDENTIFIER is anywhere in FORM but at the head of a list.
 (define (syntax-has-operand? form identifier)
   (let ((found? #f))
-    (syntax-survey form
+    (syntax-walk form
                    (lambda (pair)
                      (when (eq? identifier (if (pair? (cdr pair)) (cadr pair) (cdr pair)))
                        (set! found? #t))

@@ -28,7 +28,7 @@
       (hash-table-set! given (car pair) #t)
       (hash-table-set! given (cdr pair) #t)
       #t)
-    (syntax-survey use note!)
+    (syntax-walk use note!)
     (let copy ((form form))
       (cond ((hash-table-exists? given form) form)
             ((pair? form) (cons (copy (car form)) (copy (cdr form))))

@@ -60,7 +60,7 @@
                                                    (top-level-includes top-level))))
                   (filter string? (cdr form)))))
     (when (%enclosing-sandbox)
-      (for-each (lambda (form) (syntax-survey (list form) (lambda (pair) (note! (car pair)) #t)))
+      (for-each (lambda (form) (syntax-walk (list form) (lambda (pair) (note! (car pair)) #t)))
                 (car source)))
     source))
 

@@ -114,7 +114,7 @@
 
 ;; Calls VISIT on each pair in FORM, and goes on into those for which it returns true. This serves
 ;; guesses, so it gives up on what is too large or deep to be anything but circular.
-(define (syntax-survey form visit)
+(define (syntax-walk form visit)
   (let walk ((form form) (depth 0) (fuel 1000000))
     (cond ((or (= fuel 0) (> depth 500)) fuel)
           ((vector? form)

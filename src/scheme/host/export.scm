@@ -1,5 +1,5 @@
 ;; Procedures that cross a sandbox's edge, and run with their own side's access and limits.
-;; - Each holds only a deposit, so whoever keeps one does not pay for what lies behind it.
+;; - Each holds only a charged box, so whoever keeps one does not pay for what lies behind it.
 
 ;; How an exported procedure's calls start. For a guest's, `seconds` is its limit on each.
 (define-record-type %service
@@ -29,10 +29,10 @@
     (if (or (not evaluation) (%custodian-contains? evaluation current)) current evaluation)))
 
 ;; The service is looked at here, so that no frame of the waiting caller's holds it.
-(define (%start-service deposit arguments)
-  (let ((service (%deposit-value deposit)))
+(define (%start-service charged-box arguments)
+  (let ((service (%charged-box-value charged-box)))
     (unless service (%sandbox-fail 'sandbox-export "the exporter has been shut down"))
-    (%start-call deposit (%service-parameters service) (%service-cells service)
+    (%start-call charged-box (%service-parameters service) (%service-cells service)
                  (%service-seconds service)
                  (%as-callee (lambda () (apply (%service-procedure service) arguments)))
                  arguments)))
@@ -47,16 +47,16 @@
                                  (%bind-parameter (%parameters) current-custodian exporter)
                                  (%evaluation-cells)
                                  (%evaluation-seconds)))
-         (deposit (%deposit exporter service #f)))
+         (charged-box (%charged-box exporter service #f)))
     (define (exported-procedure . arguments)
       (%finish-call 'sandbox-export
-                    (%start-service deposit arguments)
+                    (%start-service charged-box arguments)
                     (list exporter evaluation sandbox)))
     exported-procedure))
 
 ;; A neighbour has no authority over S, so a thread of S's maker evaluates for it.
 (define (%call-for-neighbour s thunk arguments)
-  (let* ((maker (%sandbox-deposit s))
+  (let* ((maker (%sandbox-charged-box s))
          (parameters (%bind-parameter '() current-custodian maker)))
     (%finish-call 'sandbox-wrap
                   (%start-call maker parameters #f #f (%as-callee thunk) arguments)
@@ -66,11 +66,11 @@
   "(sandbox-wrap sandbox procedure) A procedure that calls PROCEDURE inside SANDBOX."
   (%sandbox-top-level 'sandbox-wrap s)
   (unless (procedure? procedure) (%wrong-type 'sandbox-wrap "a procedure" procedure))
-  (let ((deposit (%deposit (sandbox-custodian s) procedure #f)))
+  (let ((charged-box (%charged-box (sandbox-custodian s) procedure #f)))
     (define (evaluate arguments)
       (%sandbox-top-level 'sandbox-wrap s)
       (%evaluate-in-sandbox 'sandbox-wrap s
-                            (lambda () (apply (%deposit-value deposit) arguments))))
+                            (lambda () (apply (%charged-box-value charged-box) arguments))))
     (define (wrapped-procedure . arguments)
       (if (%may-govern? (sandbox-custodian s))
           (evaluate arguments)

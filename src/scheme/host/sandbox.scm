@@ -27,17 +27,17 @@
 (document sandbox-custodian "(sandbox-custodian sandbox) The custodian that holds all of SANDBOX.")
 ;; src/api/sandbox.c reads the first two fields.
 (define-record-type sandbox
-  (%make-sandbox custodian program allowance state-box deposit)
+  (%make-sandbox custodian program allowance state-box charged-box)
   sandbox?
   (custodian sandbox-custodian)
   (program %sandbox-program)
   (allowance %sandbox-allowance)
   (state-box %sandbox-state-box)
   ;; The maker's: the port that captures, then those that the guest's own ports hold weakly.
-  (deposit %sandbox-deposit))
+  (charged-box %sandbox-charged-box))
 
 (define (%sandbox-captured s)
-  (car (%deposit-value (%sandbox-deposit s))))
+  (car (%charged-box-value (%sandbox-charged-box s))))
 
 ;;; Keys and values
 
@@ -124,7 +124,7 @@
                                           (%bind-parameter parameters %evaluation-seconds
                                                            (%allowance-time allowance))
                                           (box #f)))
-                     (%deposit (current-custodian) (list captured output error) #t)))))
+                     (%charged-box (current-custodian) (list captured output error) #t)))))
 
 (define (make-sandbox . keys-and-values)
   "(make-sandbox key value ...) A new top level for untrusted code, with limits and no access."
@@ -148,9 +148,9 @@
 (define (sandbox-kill s)
   "(sandbox-kill sandbox) Ends SANDBOX and all of its threads."
   (custodian-shutdown-all (%governed-sandbox-custodian 'sandbox-kill s))
-  ;; With nothing left to pay for, the deposit need not wait for a full collection.
+  ;; With nothing left to pay for, the charged box need not wait for a full collection.
   (when (%output-string-empty? (%sandbox-captured s))
-    (%end-deposit! (%sandbox-deposit s))))
+    (%end-charged-box! (%sandbox-charged-box s))))
 
 (define (sandbox-output s)
   "(sandbox-output sandbox) Returns and clears the text that SANDBOX has captured."

@@ -141,7 +141,7 @@
       #t)
     (when path
       (for-each (lambda (form)
-                  (syntax-survey (library-declarations (make-loader top-level '() #f) (cddr form))
+                  (syntax-walk (library-declarations (make-loader top-level '() #f) (cddr form))
                                  note!))
                 (source-forms (source-read-library-file 'import #f path #f))))
     found?))

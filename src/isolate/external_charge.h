@@ -1,22 +1,23 @@
-/* annex.h: the resource through which a custodian pays for a tab, or for an isolate's heap.
+/* external_charge.h: the resource through which a custodian pays for a tab, or for an isolate's
+ * heap.
  * - Whoever sends a message pays for it until it is received.
  * - A shutdown closes the channels that the custodian made. What is still on its tab passes to its
  *   parent, so that nothing is ever on nobody's bill.
  * - So does an isolate, until it has ended. Its heap stays on the bill only inside a sandbox, as a
  *   guest could start and stop them at will. Outside, the dying must not crowd out the living.
- * - An annex that nothing needs any longer goes after a full collection. */
-#ifndef TALLY_ISOLATE_ANNEX_H
-#define TALLY_ISOLATE_ANNEX_H
+ * - An external charge that nothing needs any longer goes after a full collection. */
+#ifndef TALLY_ISOLATE_EXTERNAL_CHARGE_H
+#define TALLY_ISOLATE_EXTERNAL_CHARGE_H
 
 #include "gc/tab.h"
 #include "vm/vm.h"
 
-struct annex {
+struct external_charge {
     value header;
     struct resource resource;
     struct custodian *heir; /* the parent of the resource's */
     struct link link;       /* among the VM's */
-    struct link conduits;   /* that it owns */
+    struct link cores;      /* that it owns */
     struct tab *tab;
     size_t bytes;     /* that it is charged as */
     bool is_occupied; /* by an isolate, whose own figure includes the tab */
@@ -26,21 +27,21 @@ struct annex {
  * result, or hold its tab, before the next call that may collect. */
 
 /* A new one, for an isolate. */
-struct annex *annex_new(struct vm *vm, struct custodian *custodian);
+struct external_charge *external_charge_new(struct vm *vm, struct custodian *custodian);
 
 /* The one for CUSTODIAN's own messages and channels. */
-struct annex *annex_of(struct vm *vm, struct custodian *custodian);
+struct external_charge *external_charge_of(struct vm *vm, struct custodian *custodian);
 
 /* Puts BYTES on the running custodian's tab, if its limits allow. The caller holds the result. */
-struct tab *annex_charge(struct vm *vm, size_t bytes);
+struct tab *external_charge_add(struct vm *vm, size_t bytes);
 
 /* None of the rest collects. */
 
-void annex_restate(struct vm *vm, struct annex *annex, size_t bytes);
+void external_charge_restate(struct vm *vm, struct external_charge *charge, size_t bytes);
 /* Harmless if it is not occupied. */
-void annex_vacate(struct vm *vm, struct annex *annex);
+void external_charge_vacate(struct vm *vm, struct external_charge *charge);
 
 /* Restates the tabs. Returns how much less that leaves TOP charged; it may be NULL. */
-size_t annexes_refresh(struct vm *vm, const struct custodian *top);
+size_t external_charges_refresh(struct vm *vm, const struct custodian *top);
 
 #endif

@@ -1,4 +1,4 @@
-#include "isolate/tether.h"
+#include "isolate/lease_child.h"
 
 #include "gc/size.h"
 #include "gc/system.h"
@@ -11,16 +11,16 @@
 #define NOTABLE_BYTES (128 * KIB)
 #define NOTABLE_PART 32
 
-static void ring_maker(struct lease *lease) {
+static void wake_maker(struct lease *lease) {
     lease->announced = lease->used;
     lease->has_report = true;
     lease->terms.maker->has_reports = true;
-    post_ring(lease->terms.maker, NULL);
+    waker_wake(lease->terms.maker, NULL);
 }
 
 /* What the heap has that the maker is not charged for. */
 static size_t unbilled_bytes(const struct vm *vm) {
-    return vm->isolates->tether->terms.is_worker ? vm->accounts.root->ledger.own_bytes : 0;
+    return vm->isolates->own_lease->terms.is_worker ? vm->accounts.root->ledger.own_bytes : 0;
 }
 
 /* Each static function from here on that takes the lease is called with its lock held. */
@@ -49,32 +49,32 @@ static bool is_notable(const struct use *now, const struct use *before) {
 }
 
 static bool is_judged(const struct lease *lease) {
-    return lease->verdict.reason != SHUTDOWN_NONE;
+    return lease->stop_reason.reason != SHUTDOWN_NONE;
 }
 
-static void condemn(struct vm *vm, struct custodian *custodian, struct verdict verdict) {
+static void condemn(struct vm *vm, struct custodian *custodian, struct stop_reason stop_reason) {
     if (custodian->reason != SHUTDOWN_NONE)
         return;
-    custodian->fired_limit = verdict.fired_limit;
-    custodian->fired_at = verdict.fired_at;
-    custodian_doom(&vm->accounts, custodian, verdict.reason);
+    custodian->fired_limit = stop_reason.fired_limit;
+    custodian->fired_at = stop_reason.fired_at;
+    custodian_doom(&vm->accounts, custodian, stop_reason.reason);
 }
 
 static void obey(struct vm *vm, struct lease *lease) {
     struct custodian *root = vm->accounts.root;
-    struct remote *remote = &vm->isolates->remote;
-    size_t *ceiling = &remote->ceiling_bytes;
+    struct isolate_hooks *hooks = &vm->isolates->hooks;
+    size_t *ceiling = &hooks->ceiling_bytes;
     *ceiling = size_excess(lease->allowed.bytes, lease->terms.base_bytes) + unbilled_bytes(vm);
-    remote->slack_bytes = lease->allowed.bytes - lease->room_bytes;
-    remote->checkpoint_bytes =
-        size_min(*ceiling, heap_bytes_in_use(&vm->heap) + remote->slack_bytes);
-    remote->has_handle_limit = lease->asks_for_handles;
-    if (is_judged(lease) && lease->terms.is_worker && lease->verdict.reason != SHUTDOWN_REQUESTED) {
-        *ceiling = remote->checkpoint_bytes = SIZE_MAX;
+    hooks->slack_bytes = lease->allowed.bytes - lease->room_bytes;
+    hooks->checkpoint_bytes = size_min(*ceiling, heap_bytes_in_use(&vm->heap) + hooks->slack_bytes);
+    hooks->has_handle_limit = lease->asks_for_handles;
+    if (is_judged(lease) && lease->terms.is_worker &&
+        lease->stop_reason.reason != SHUTDOWN_REQUESTED) {
+        *ceiling = hooks->checkpoint_bytes = SIZE_MAX;
         LIST_EACH (link, &root->children)
-            condemn(vm, CONTAINER_OF(link, struct custodian, sibling), lease->verdict);
+            condemn(vm, CONTAINER_OF(link, struct custodian, sibling), lease->stop_reason);
     } else if (is_judged(lease)) {
-        condemn(vm, root, lease->verdict);
+        condemn(vm, root, lease->stop_reason);
     }
     heap_withdraw_allowance(&vm->heap);
 }
@@ -106,7 +106,7 @@ static void stall(struct vm *vm, struct lease *lease) {
 /* Has the maker judge what the isolate keeps, and BYTES more. */
 static bool ask(struct vm *vm, struct lease *lease, size_t bytes) {
     lease->request_bytes = bytes;
-    ring_maker(lease);
+    wake_maker(lease);
     while (lease->request_bytes != 0 && !is_judged(lease))
         stall(vm, lease);
     lease->request_bytes = 0;
@@ -125,8 +125,8 @@ static bool is_overdrawn(const struct lease *lease) {
                                  lease->used.steps > lease->allowed.steps);
 }
 
-void tether_attend(struct vm *vm) {
-    struct lease *lease = vm->isolates->tether;
+void lease_child_attend(struct vm *vm) {
+    struct lease *lease = vm->isolates->own_lease;
     lease_lock(lease);
     note_use(vm, lease);
     if (is_pressed(lease))
@@ -136,11 +136,11 @@ void tether_attend(struct vm *vm) {
     else if (!is_judged(lease) && !lease->is_refused)
         make_room(vm, lease, 0);
     if (is_notable(&lease->used, &lease->announced))
-        ring_maker(lease);
+        wake_maker(lease);
     /* A stall may collect, and the maker must hear of that time too. */
     while (is_overdrawn(lease)) {
         if (memcmp(&lease->used, &lease->announced, sizeof lease->used) != 0)
-            ring_maker(lease);
+            wake_maker(lease);
         stall(vm, lease);
     }
     obey(vm, lease);
@@ -149,13 +149,13 @@ void tether_attend(struct vm *vm) {
 
 static bool fits(struct vm *vm, struct lease *lease, size_t bytes) {
     obey(vm, lease);
-    return heap_bytes_in_use(&vm->heap) + bytes <= vm->isolates->remote.ceiling_bytes ||
+    return heap_bytes_in_use(&vm->heap) + bytes <= vm->isolates->hooks.ceiling_bytes ||
            is_judged(lease);
 }
 
-bool tether_admit(struct accounts *accounts, size_t bytes) {
+bool lease_child_admit(struct accounts *accounts, size_t bytes) {
     struct vm *vm = vm_of_accounts(accounts);
-    struct lease *lease = vm->isolates->tether;
+    struct lease *lease = vm->isolates->own_lease;
     lease_lock(lease);
     bool is_admitted = fits(vm, lease, bytes);
     if (!is_admitted) {
@@ -167,14 +167,14 @@ bool tether_admit(struct accounts *accounts, size_t bytes) {
     note_use(vm, lease);
     lease->used.bytes += is_admitted ? bytes : 0;
     if (is_notable(&lease->used, &lease->announced))
-        ring_maker(lease);
+        wake_maker(lease);
     lease_unlock(lease);
     return is_admitted;
 }
 
-bool tether_admit_handle(struct accounts *accounts) {
+bool lease_child_admit_handle(struct accounts *accounts) {
     struct vm *vm = vm_of_accounts(accounts);
-    struct lease *lease = vm->isolates->tether;
+    struct lease *lease = vm->isolates->own_lease;
     if (lease == NULL)
         return true;
     lease_lock(lease);
@@ -182,7 +182,7 @@ bool tether_admit_handle(struct accounts *accounts) {
     lease->is_refused_handle = false;
     if (lease->asks_for_handles) {
         lease->wants_handle = true;
-        ring_maker(lease);
+        wake_maker(lease);
         pthread_cond_broadcast(&lease->changed);
     }
     while (lease->wants_handle && !is_judged(lease))
@@ -193,8 +193,8 @@ bool tether_admit_handle(struct accounts *accounts) {
     return is_admitted;
 }
 
-struct tab *tether_tab(const struct vm *vm) {
-    return vm->isolates->tether != NULL ? vm->isolates->tether->terms.tab : NULL;
+struct tab *lease_child_tab(const struct vm *vm) {
+    return vm->isolates->own_lease != NULL ? vm->isolates->own_lease->terms.tab : NULL;
 }
 
 struct output_relay {
@@ -204,7 +204,7 @@ struct output_relay {
 
 static void send_output(struct vm *vm, const struct relay *relay, const void *bytes, size_t count,
                         bool is_guests) {
-    struct lease *lease = vm->isolates->tether;
+    struct lease *lease = vm->isolates->own_lease;
     bool is_error = ((const struct output_relay *)relay)->is_error;
     lease_lock(lease);
     while (lease->output_end != 0 && !is_judged(lease) &&
@@ -213,7 +213,7 @@ static void send_output(struct vm *vm, const struct relay *relay, const void *by
         stall(vm, lease);
     if (!is_judged(lease) && count != 0) {
         if (lease->output_end == 0)
-            ring_maker(lease);
+            wake_maker(lease);
         memcpy(lease->output + lease->output_end, bytes, count);
         lease->output_end += count;
         lease->is_error_output = is_error;
@@ -222,13 +222,13 @@ static void send_output(struct vm *vm, const struct relay *relay, const void *by
     lease_unlock(lease);
 }
 
-value tether_port(struct vm *vm, bool is_error) {
+value lease_child_port(struct vm *vm, bool is_error) {
     struct output_relay relay = {{send_output}, is_error};
     return port_new_relay(vm, &relay.relay, sizeof relay);
 }
 
-bool tether_await_output(struct vm *vm) {
-    struct lease *lease = vm->isolates->tether;
+bool lease_child_await_output(struct vm *vm) {
+    struct lease *lease = vm->isolates->own_lease;
     if (lease == NULL)
         return true;
     lease_lock(lease);
@@ -241,19 +241,19 @@ bool tether_await_output(struct vm *vm) {
     return goes_on;
 }
 
-void tether_settle(struct vm *vm) {
-    struct lease *lease = vm->isolates->tether;
+void lease_child_settle(struct vm *vm) {
+    struct lease *lease = vm->isolates->own_lease;
     lease_lock(lease);
     note_use(vm, lease);
     lease_unlock(lease);
 }
 
-void tether_exit(struct lease *lease) {
+void lease_child_exit(struct lease *lease) {
     lease_lock(lease);
     lease->used.nanoseconds = system_cpu_nanoseconds() + lease->inner_nanoseconds;
     lease->used.bytes = lease->terms.tab->bytes;
     lease->has_exited = true;
-    ring_maker(lease);
+    wake_maker(lease);
     lease_publish(lease);
-    post_retire(lease->terms.maker);
+    waker_retire(lease->terms.maker);
 }

@@ -1,4 +1,4 @@
-/* pace.c: steps for code that runs long without a call or a loop. Without them, a slice of a huge
+/* polls.c: steps for code that runs long without a call or a loop. Without them, a slice of a huge
  * procedure could last for minutes. */
 #include "compiler/listing.h"
 
@@ -46,7 +46,7 @@ static size_t find_steps_due(struct listing *listing) {
     return found;
 }
 
-void listing_pace(struct listing *listing) {
+void listing_insert_polls(struct listing *listing) {
     size_t from = listing->lines.count;
     for (size_t room = find_steps_due(listing); room > 0; room--)
         ARRAY_PUSH(&listing->compiler->arena, listing->lines) = (struct line){0};

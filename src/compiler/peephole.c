@@ -1,4 +1,4 @@
-/* tidy.c: the generator ends every branch with a jump, and leaves it to this pass to see which
+/* peephole.c: the generator ends every branch with a jump, and leaves it to this pass to see which
  * are needed. */
 #include "compiler/listing.h"
 
@@ -117,7 +117,7 @@ void listing_outline(struct listing *listing) {
     compact(listing);
 }
 
-void listing_tidy(struct listing *listing) {
+void listing_peephole(struct listing *listing) {
     follow_jumps(listing);
     drop_unreachable(listing);
     compact(listing);

@@ -1,5 +1,5 @@
-/* run.c: the slow paths. Each leaves the machine at an instruction or about to call, and returns
- * false if it has a signal for vm_run instead. */
+/* slow_paths.c: the slow paths. Each leaves the machine at an instruction or about to call, and
+ * returns false if it has a signal for vm_run instead. */
 #include "vm/cell.h"
 #include "vm/error.h"
 #include "vm/interpreter.h"
@@ -96,7 +96,7 @@ static bool access_empty_cell(struct vm *vm, const struct instruction *instructi
 
 static bool call_fallback(struct vm *vm, const struct instruction *instruction) {
     /* A run of slow arithmetic may be long though it makes no call. Allocation must not be where
-     * a thread yields, or turns would depend on the collector. */
+     * a thread yields, or scheduling would depend on the collector. */
     if (vm->steps_left < 0 && !(instruction->row->flags & ALLOCATES)) {
         stack_interrupt(vm);
         return true;

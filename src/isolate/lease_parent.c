@@ -1,4 +1,4 @@
-#include "isolate/oversight.h"
+#include "isolate/lease_parent.h"
 
 #include "gc/size.h"
 #include "gc/system.h"
@@ -25,7 +25,7 @@ static void grant(struct vm *vm, struct lease *lease, size_t taken_bytes) {
         return;
     struct allowance more = remote_allowance(&vm->accounts, lease_payer(lease), taken_bytes);
     lease_lock(lease);
-    lease->room_bytes = lease->annex->bytes + more.bytes;
+    lease->room_bytes = lease->charge->bytes + more.bytes;
     lease->allowed = (struct use){
         .bytes = lease->room_bytes + more.slack_bytes,
         .nanoseconds = sum_or_none(lease->billed.nanoseconds, more.nanoseconds, LEAST_NANOSECONDS),
@@ -33,20 +33,20 @@ static void grant(struct vm *vm, struct lease *lease, size_t taken_bytes) {
     };
     lease->asks_for_handles = more.has_handle_limit;
     if (lease->used.bytes > lease->allowed.bytes && lease->request_bytes == 0 && !lease->is_refused)
-        post_ring(&lease->post, NULL);
+        waker_wake(&lease->waker, NULL);
     lease_publish(lease);
-    size_t *step = &vm->isolates->remote.step_bytes;
+    size_t *step = &vm->isolates->hooks.step_bytes;
     *step = size_min(*step, more.slack_bytes);
 }
 
-void oversight_grant_all(struct vm *vm, size_t bytes) {
-    vm->isolates->remote.step_bytes = SIZE_MAX;
-    vm->isolates->remote.tenured_bytes = vm->accounts.root->ledger.tenured_bytes;
+void lease_parent_grant_all(struct vm *vm, size_t bytes) {
+    vm->isolates->hooks.step_bytes = SIZE_MAX;
+    vm->isolates->hooks.tenured_bytes = vm->accounts.root->ledger.tenured_bytes;
     LIST_EACH (link, &vm->isolates->leases)
         grant(vm, lease_of_link(link), bytes);
 }
 
-void oversight_bill(struct vm *vm, struct lease *lease) {
+void lease_parent_bill(struct vm *vm, struct lease *lease) {
     struct accounts *accounts = &vm->accounts;
     struct use before = lease->billed;
     lease_lock(lease);
@@ -54,12 +54,12 @@ void oversight_bill(struct vm *vm, struct lease *lease) {
     /* Beyond its room, a figure counts only once it is free of garbage. */
     size_t bytes = lease->request_bytes != 0 ? now.bytes : size_min(now.bytes, lease->room_bytes);
     lease_unlock(lease);
-    if (memcmp(&now, &before, sizeof now) == 0 && bytes == lease->annex->bytes)
+    if (memcmp(&now, &before, sizeof now) == 0 && bytes == lease->charge->bytes)
         return;
-    if (lease->annex->is_occupied)
-        annex_restate(vm, lease->annex, bytes);
-    if (vm->isolates->tether != NULL)
-        vm->isolates->tether->inner_nanoseconds += now.nanoseconds - before.nanoseconds;
+    if (lease->charge->is_occupied)
+        external_charge_restate(vm, lease->charge, bytes);
+    if (vm->isolates->own_lease != NULL)
+        vm->isolates->own_lease->inner_nanoseconds += now.nanoseconds - before.nanoseconds;
     struct custodian *payer = lease_payer(lease);
     if (payer == NULL)
         return;
@@ -69,24 +69,24 @@ void oversight_bill(struct vm *vm, struct lease *lease) {
     accounts_spend(accounts, payer, USAGE_STEPS, now.steps - before.steps);
 }
 
-void oversight_make_way(struct accounts *accounts, size_t bytes) {
+void lease_parent_make_way(struct accounts *accounts, size_t bytes) {
     struct vm *vm = vm_of_accounts(accounts);
     LIST_EACH (link, &vm->isolates->leases)
-        oversight_bill(vm, lease_of_link(link));
-    oversight_grant_all(vm, bytes);
+        lease_parent_bill(vm, lease_of_link(link));
+    lease_parent_grant_all(vm, bytes);
 }
 
-void oversight_look_soon(struct vm *vm, struct lease *lease) {
-    lease->has_report = vm->isolates->post->has_reports = true;
-    wait_ring(vm);
+void lease_parent_look_soon(struct vm *vm, struct lease *lease) {
+    lease->has_report = vm->isolates->waker->has_reports = true;
+    wait_wake_vm(vm);
 }
 
 /* They may be over it already. */
-void oversight_review(struct accounts *accounts) {
+void lease_parent_review(struct accounts *accounts) {
     struct vm *vm = vm_of_accounts(accounts);
-    oversight_make_way(accounts, 0);
+    lease_parent_make_way(accounts, 0);
     LIST_EACH (link, &vm->isolates->leases)
-        oversight_look_soon(vm, lease_of_link(link));
+        lease_parent_look_soon(vm, lease_of_link(link));
 }
 
 /* ---- Answering ---- */
@@ -106,10 +106,10 @@ static void answer_for_bytes(struct vm *vm, struct lease *lease, size_t bytes) {
     if (lease_payer(lease)->reason != SHUTDOWN_NONE)
         return;
     if (is_admitted)
-        annex_restate(vm, lease->annex, lease->annex->bytes + bytes);
+        external_charge_restate(vm, lease->charge, lease->charge->bytes + bytes);
     grant(vm, lease, 0);
     lease_lock(lease);
-    lease->used.bytes = lease->annex->bytes;
+    lease->used.bytes = lease->charge->bytes;
     lease->request_bytes = 0;
     lease->is_refused = !is_admitted;
     lease_publish(lease);
@@ -122,7 +122,7 @@ static void answer_for_handle(struct vm *vm, struct lease *lease) {
     lease->wants_handle = false;
     lease->is_refused_handle = !is_admitted;
     lease_publish(lease);
-    oversight_bill(vm, lease);
+    lease_parent_bill(vm, lease);
 }
 
 static void act_on_report(struct vm *vm, struct lease *lease) {
@@ -130,8 +130,8 @@ static void act_on_report(struct vm *vm, struct lease *lease) {
     size_t bytes = lease->request_bytes;
     bool wants_handle = lease->wants_handle;
     lease_unlock(lease);
-    size_t bytes_before = lease->annex->bytes;
-    oversight_bill(vm, lease);
+    size_t bytes_before = lease->charge->bytes;
+    lease_parent_bill(vm, lease);
     if (lease->is_shut_down)
         return;
     if (wants_handle)
@@ -140,8 +140,8 @@ static void act_on_report(struct vm *vm, struct lease *lease) {
         answer_for_bytes(vm, lease, bytes);
     else if (remote_is_doubtful(lease_payer(lease)))
         consult_limits(vm, lease, OBJECT_ALIGNMENT);
-    if (lease->annex->bytes > bytes_before)
-        oversight_grant_all(vm, 0);
+    if (lease->charge->bytes > bytes_before)
+        lease_parent_grant_all(vm, 0);
     else
         grant(vm, lease, 0);
 }
@@ -155,7 +155,7 @@ static void attend_to(struct vm *vm, struct lease *lease) {
         accounts_spend(&vm->accounts, lease_payer(lease), USAGE_CPU_NANOSECONDS,
                        size_excess(system_cpu_nanoseconds(), start));
     lease_lock(lease);
-    bool has_output = lease->output_end != 0 && lease->verdict.reason == SHUTDOWN_NONE;
+    bool has_output = lease->output_end != 0 && lease->stop_reason.reason == SHUTDOWN_NONE;
     bool has_exited = lease->has_exited;
     lease_unlock(lease);
     if (has_output)
@@ -164,7 +164,7 @@ static void attend_to(struct vm *vm, struct lease *lease) {
         isolate_conclude(vm, lease);
 }
 
-void oversight_attend(struct vm *vm) {
+void lease_parent_attend(struct vm *vm) {
     LIST_EACH (link, &vm->isolates->leases)
         if (atomic_exchange(&lease_of_link(link)->has_report, false))
             attend_to(vm, lease_of_link(link));
@@ -176,17 +176,17 @@ void oversight_attend(struct vm *vm) {
 static size_t start_pressing(struct lease *lease, const struct custodian *top,
                              enum pressure pressure) {
     const struct custodian *payer = lease_payer(lease);
-    lease->is_pressed = lease->annex->is_occupied && payer != NULL &&
+    lease->is_pressed = lease->charge->is_occupied && payer != NULL &&
                         payer->reason == SHUTDOWN_NONE && custodian_contains(top, payer);
     if (!lease->is_pressed)
         return 0;
     lease_lock(lease);
     if (lease->yielded < pressure) {
         lease->pressure = pressure;
-        post_ring(&lease->post, NULL);
+        waker_wake(&lease->waker, NULL);
     }
     lease_publish(lease);
-    return lease->annex->bytes;
+    return lease->charge->bytes;
 }
 
 /* Returns them again. One that is ending does not collect, but exits. */
@@ -196,18 +196,19 @@ static size_t finish_pressing(struct vm *vm, struct lease *lease, uint64_t deadl
     struct timespec time = {(time_t)(deadline / NANOSECONDS_PER_SECOND),
                             (long)(deadline % NANOSECONDS_PER_SECOND)};
     lease_lock(lease);
-    while ((lease->pressure > lease->yielded || lease->verdict.reason != SHUTDOWN_NONE) &&
+    while ((lease->pressure > lease->yielded || lease->stop_reason.reason != SHUTDOWN_NONE) &&
            !lease->wants_handle && !lease->has_exited &&
            pthread_cond_timedwait(&lease->changed, &lease->lock, &time) == 0)
         continue;
     lease->pressure = PRESSURE_NONE;
     size_t bytes = lease->used.bytes;
     lease_unlock(lease);
-    annex_restate(vm, lease->annex, size_min(bytes, lease->annex->bytes));
-    return lease->annex->bytes;
+    external_charge_restate(vm, lease->charge, size_min(bytes, lease->charge->bytes));
+    return lease->charge->bytes;
 }
 
-size_t oversight_press(struct accounts *accounts, struct custodian *top, enum pressure pressure) {
+size_t lease_parent_press(struct accounts *accounts, struct custodian *top,
+                          enum pressure pressure) {
     struct vm *vm = vm_of_accounts(accounts);
     size_t before = 0, after = 0;
     LIST_EACH (link, &vm->isolates->leases)
@@ -216,8 +217,8 @@ size_t oversight_press(struct accounts *accounts, struct custodian *top, enum pr
                         before * PATIENCE_NANOSECONDS_PER_BYTE;
     LIST_EACH (link, &vm->isolates->leases)
         after += finish_pressing(vm, lease_of_link(link), deadline);
-    size_t saved = before - after + annexes_refresh(vm, top);
+    size_t saved = before - after + external_charges_refresh(vm, top);
     if (after != before)
-        oversight_grant_all(vm, 0);
+        lease_parent_grant_all(vm, 0);
     return pressure == PRESSURE_COLLECT || saved > before / WORTHWHILE_PART ? saved : 0;
 }

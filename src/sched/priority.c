@@ -1,0 +1,219 @@
+#include "sched/priority.h"
+
+#include "account/pool.h"
+#include "gc/size.h"
+
+/* A child's time passes at most this much faster than its parent's own threads'. */
+#define MOST_FACTOR 1e6
+/* Virtual times are wound back at the second, so that with debts of the first they never wrap. */
+#define MOST_DEBT (UINT64_C(1) << 60)
+#define MOST_VIRTUAL_TIME (UINT64_C(1) << 62)
+
+/* The children of one custodian that have one priority. A pinned bytevector. */
+struct priority_level {
+    value header;
+    struct pairing_node rank; /* a higher priority has a lesser key */
+    /* These wait here while the level is not the top one. */
+    struct pairing_node *contenders;
+    uint64_t virtual_time;
+};
+
+/* A custodian's levels. A pinned bytevector. */
+struct ranking {
+    struct priority_level usual;    /* for priority 0 */
+    struct priority_level *top;     /* the highest that can run, or else `usual` */
+    struct pairing_node *outranked; /* the others that can run */
+};
+
+static uint64_t key_of(int64_t priority) {
+    return (uint64_t)INT64_MAX - (uint64_t)priority;
+}
+
+static struct ranking *ranking_of(const struct custodian *parent) {
+    return value_address(parent->ranking);
+}
+
+static struct priority_level *level_of(const struct custodian *child) {
+    return value_address(child->priority_level != VALUE_FALSE ? child->priority_level
+                                                              : child->parent->ranking);
+}
+
+static bool is_top(const struct custodian *child) {
+    return level_of(child) == ranking_of(child->parent)->top;
+}
+
+/* These two are of CHILD's level. */
+static struct pairing_node **contenders_of(const struct custodian *child) {
+    return is_top(child) ? &child->parent->share.contenders : &level_of(child)->contenders;
+}
+
+static uint64_t *time_of(const struct custodian *child) {
+    return is_top(child) ? &child->parent->share.virtual_time : &level_of(child)->virtual_time;
+}
+
+static bool has_child_contending(const struct share *share) {
+    return share->contenders != NULL &&
+           (share->contenders != &share->own_run_node || share->own_run_node.child != NULL);
+}
+
+static void move_heap(struct pairing_node **from, struct pairing_node **to) {
+    *to = *from;
+    *from = NULL;
+    if (*to != NULL)
+        (*to)->referrer = to;
+}
+
+/* PARENT's own threads come along, with their debt. */
+static void make_top(struct custodian *parent, struct priority_level *level) {
+    struct share *share = &parent->share;
+    struct ranking *ranking = ranking_of(parent);
+    struct pairing_node *own = &share->own_run_node;
+    bool is_own_ready = pairing_is_member(own);
+    if (is_own_ready)
+        pairing_remove(&share->contenders, own);
+    uint64_t debt = size_excess(own->key, share->virtual_time);
+
+    ranking->top->virtual_time = share->virtual_time;
+    move_heap(&share->contenders, &ranking->top->contenders);
+    if (ranking->top->contenders != NULL)
+        pairing_insert(&ranking->outranked, &ranking->top->rank);
+    if (pairing_is_member(&level->rank))
+        pairing_remove(&ranking->outranked, &level->rank);
+    ranking->top = level;
+    share->virtual_time = level->virtual_time;
+    move_heap(&level->contenders, &share->contenders);
+
+    own->key = share->virtual_time + debt;
+    if (is_own_ready)
+        pairing_insert(&share->contenders, own);
+}
+
+void priority_enter(struct custodian *child) {
+    struct ranking *ranking = ranking_of(child->parent);
+    struct priority_level *level = level_of(child);
+    if (!is_top(child) &&
+        (!has_child_contending(&child->parent->share) || level->rank.key < ranking->top->rank.key))
+        make_top(child->parent, level);
+    child->share.run_node.key = size_max(child->share.run_node.key, *time_of(child));
+    pairing_insert(contenders_of(child), &child->share.run_node);
+    if (!is_top(child) && !pairing_is_member(&level->rank))
+        pairing_insert(&ranking->outranked, &level->rank);
+}
+
+void priority_leave(struct custodian *child) {
+    struct ranking *ranking = ranking_of(child->parent);
+    struct priority_level *level = level_of(child);
+    pairing_remove(contenders_of(child), &child->share.run_node);
+    if (!is_top(child)) {
+        if (level->contenders == NULL)
+            pairing_remove(&ranking->outranked, &level->rank);
+    } else if (!has_child_contending(&child->parent->share)) {
+        if (ranking->outranked != NULL)
+            make_top(child->parent, CONTAINER_OF(ranking->outranked, struct priority_level, rank));
+        else if (level != &ranking->usual)
+            make_top(child->parent, &ranking->usual);
+    }
+}
+
+/* For CHILD's level. This keeps the order of the keys, and so the heaps. */
+static void wind_back(const struct custodian *child) {
+    uint64_t time = *time_of(child);
+    LIST_EACH (link, &child->parent->children) {
+        struct custodian *sibling = CONTAINER_OF(link, struct custodian, sibling);
+        if (sibling->priority_level == child->priority_level)
+            sibling->share.run_node.key = size_excess(sibling->share.run_node.key, time);
+    }
+    struct pairing_node *own = &child->parent->share.own_run_node;
+    if (is_top(child))
+        own->key = size_excess(own->key, time);
+    *time_of(child) = 0;
+}
+
+static uint64_t bounded_debt(double debt) {
+    return debt < (double)MOST_DEBT ? (uint64_t)debt : MOST_DEBT;
+}
+
+static double factor_of(const struct custodian *child) {
+    double factor = child->parent->share.own_weight / child->share.weight;
+    return factor < MOST_FACTOR ? factor : MOST_FACTOR;
+}
+
+void priority_charge(struct custodian *child, uint64_t amount) {
+    struct pairing_node *run_node = &child->share.run_node;
+    if (amount == 0)
+        return;
+    if (*time_of(child) > MOST_VIRTUAL_TIME)
+        wind_back(child);
+    bool is_contending = pairing_is_member(run_node);
+    if (is_contending)
+        pairing_remove(contenders_of(child), run_node);
+    run_node->key = size_min(run_node->key + bounded_debt((double)amount * factor_of(child)) + 1,
+                             *time_of(child) + MOST_DEBT);
+    if (is_contending)
+        pairing_insert(contenders_of(child), run_node);
+}
+
+/* CHILD takes its debt along, as so much time. */
+static void move(struct accounts *accounts, struct custodian *child, value level, int64_t priority,
+                 double weight) {
+    struct pairing_node *run_node = &child->share.run_node;
+    double debt = (double)size_excess(run_node->key, *time_of(child)) / factor_of(child);
+    bool is_contending = pairing_is_member(run_node);
+    if (is_contending)
+        priority_leave(child);
+    heap_store(accounts->heap, object_value(child), &child->priority_level, level);
+    pool_set_share(accounts, child, priority, weight);
+    run_node->key = *time_of(child) + bounded_debt(debt * factor_of(child));
+    if (is_contending)
+        priority_enter(child);
+}
+
+/* An object of BYTES that starts with a level. May collect. */
+static value new_level(struct heap *heap, size_t bytes, int64_t priority) {
+    value object = heap_allocate_pinned(heap, TYPE_BYTEVECTOR, bytes - sizeof(value));
+    if (!is_failure(object))
+        ((struct priority_level *)value_address(object))->rank.key = key_of(priority);
+    return object;
+}
+
+/* The level of CHILD or a sibling that has PRIORITY, which is not 0; or a new one. May collect. */
+static value find_level(struct heap *heap, const struct custodian *child, int64_t priority) {
+    LIST_EACH (link, &child->parent->children) {
+        const struct custodian *sibling = CONTAINER_OF(link, struct custodian, sibling);
+        if (sibling->share.priority == priority)
+            return sibling->priority_level;
+    }
+    return new_level(heap, sizeof(struct priority_level), priority);
+}
+
+static bool start_ranking(struct heap *heap, struct custodian *parent) {
+    value ranking = new_level(heap, sizeof(struct ranking), 0);
+    if (is_failure(ranking))
+        return false;
+    heap_store(heap, object_value(parent), &parent->ranking, ranking);
+    ranking_of(parent)->top = &ranking_of(parent)->usual;
+    return true;
+}
+
+bool priority_set_share(struct accounts *accounts, struct custodian *child, int64_t priority,
+                        double weight) {
+    value kept = object_value(child);
+    ROOT(accounts->heap, kept);
+    if (child->parent->ranking == VALUE_FALSE && !start_ranking(accounts->heap, child->parent))
+        return false;
+    value level = priority != 0 ? find_level(accounts->heap, child, priority) : VALUE_FALSE;
+    if (is_failure(level))
+        return false;
+    move(accounts, child, level, priority, weight);
+    return true;
+}
+
+void priority_keep_up(struct accounts *accounts, struct custodian *child) {
+    if (child->parent->ranking == VALUE_FALSE)
+        return;
+    struct ranking *ranking = ranking_of(child->parent);
+    uint64_t key = ranking->top->rank.key;
+    if (ranking->top != &ranking->usual && key < level_of(child)->rank.key)
+        move(accounts, child, object_value(ranking->top), (int64_t)((uint64_t)INT64_MAX - key),
+             child->share.weight);
+}
