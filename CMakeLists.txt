@@ -80,7 +80,7 @@ function(tally_sources variable)
 endfunction()
 
 # All that does not need the image.
-tally_sources(core_sources object gc account vm sched io isolate compiler builtins)
+tally_sources(core_sources system object gc data account debug vm sched io isolate compiler builtins)
 add_library(tally_core OBJECT ${core_sources})
 target_include_directories(tally_core PUBLIC src)
 target_link_libraries(tally_core PUBLIC ${dependencies})

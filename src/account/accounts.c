@@ -11,13 +11,13 @@ static void add_debt(struct ledger *ledger, size_t bytes) {
 static void count_allocated(struct governor *governor, size_t bytes, bool is_young) {
     struct custodian *at = accounts_of_governor(governor)->running;
     if (!is_young)
-        at->ledger.own_bytes += bytes;
+        ledger_of(at)->own_bytes += bytes;
     for (; at != NULL; at = at->parent) {
         at->allocated_bytes += bytes;
         if (is_young)
-            at->ledger.young_bytes += bytes;
+            ledger_of(at)->young_bytes += bytes;
         else
-            add_debt(&at->ledger, bytes);
+            add_debt(ledger_of(at), bytes);
     }
 }
 
@@ -25,17 +25,17 @@ static void count_promoted(struct governor *governor, void *owner, size_t bytes)
     (void)governor;
     struct custodian *at = owner;
     while (at != NULL && at->is_shut_down)
-        at = at->ledger.heir;
+        at = ledger_of(at)->heir;
     if (at != NULL)
-        at->ledger.own_bytes += bytes;
+        ledger_of(at)->own_bytes += bytes;
     for (; at != NULL; at = at->parent) {
-        at->ledger.young_bytes = 0;
-        add_debt(&at->ledger, bytes);
+        ledger_of(at)->young_bytes = 0;
+        add_debt(ledger_of(at), bytes);
     }
 }
 
 static void destroy(struct governor *governor) {
-    free(accounts_of_governor(governor)->turns);
+    free(accounts_of_governor(governor)->phases);
 }
 
 bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy policy) {
@@ -58,7 +58,7 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
     }
     accounts->root = accounts->running = as_custodian(root);
     heap_set_governor(heap, &accounts->governor);
-    heap_start_run(heap, accounts->root);
+    heap_start_nursery_segment(heap, accounts->root);
     enforce_stack_allowance(accounts);
     heap_renew_allowance(heap);
     return true;
@@ -80,11 +80,11 @@ void accounts_set_running(struct accounts *accounts, struct custodian *custodian
     struct custodian *before = accounts->running;
     if (custodian == before)
         return;
-    heap_start_run(accounts->heap, custodian->is_shut_down ? NULL : custodian);
+    heap_start_nursery_segment(accounts->heap, custodian->is_shut_down ? NULL : custodian);
     if (before->is_shut_down && before != accounts->root)
-        heap_let_go(object_value(before));
+        heap_unpin_root(object_value(before));
     if (custodian->is_shut_down)
-        heap_hold(object_value(custodian), false);
+        heap_pin_root(object_value(custodian), false);
     accounts->running = custodian;
     enforce_stack_allowance(accounts);
     heap_renew_allowance(accounts->heap);
@@ -98,14 +98,14 @@ void accounts_collect(struct accounts *accounts, enum collection kind) {
 
 void accounts_limit_handles(struct accounts *accounts, struct custodian *custodian,
                             uint64_t count) {
-    if (count < custodian->ledger.handle_limit)
-        custodian->ledger.handle_limit = (uint32_t)count;
+    if (count < ledger_of(custodian)->handle_limit)
+        ledger_of(custodian)->handle_limit = (uint32_t)count;
     remote_review(accounts, custodian);
 }
 
 bool accounts_may_open_handle(struct accounts *accounts, const struct custodian *custodian) {
     for (; custodian != NULL; custodian = custodian->parent)
-        if (custodian->ledger.handle_count >= custodian->ledger.handle_limit)
+        if (ledger_of(custodian)->handle_count >= ledger_of(custodian)->handle_limit)
             return false;
     return accounts->isolate_hooks == NULL || accounts->isolate_hooks->admit_handle(accounts);
 }

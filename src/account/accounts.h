@@ -2,7 +2,7 @@
 #ifndef TALLY_ACCOUNT_ACCOUNTS_H
 #define TALLY_ACCOUNT_ACCOUNTS_H
 
-#include "account/custodian.h"
+#include "account/tree/custodian.h"
 #include "gc/governor.h"
 
 enum policy { POLICY_PRECISE, POLICY_BLAME_CHILD, POLICY_BLAME_PARENT, POLICY_OFF };
@@ -53,16 +53,16 @@ struct accounts {
     struct governor governor;
     struct observer *observer; /* or NULL */
     uint64_t custodians_made;
-    struct custodian *doomed; /* not yet shut down; each stands for its descendants too */
-    struct turn *turns;       /* with room for every custodian, so that collecting needs none */
-    size_t custodian_count, turn_capacity;
+    struct custodian *doomed;  /* not yet shut down; each stands for its descendants too */
+    struct mark_phase *phases; /* with room for every custodian, so that collecting needs none */
+    size_t custodian_count, phase_capacity;
     size_t root_own_bytes, doomed_bytes; /* in the latest full collection */
     size_t heap_grace_bytes;             /* the heap limit is not looked at again below this */
     size_t graced_limit_bytes;           /* while the limit is still this */
     uint64_t cache_uses;                 /* how often a cache box has been made or read */
     uint64_t changes;     /* counts the dooms, and the new limits, pools and shares */
     unsigned revocations; /* rounds of them, for the present shortage */
-    bool has_pools, has_shares, is_revoking;
+    bool has_pools, has_weights, is_revoking;
     size_t audited_bytes; /* for the allocation that is being admitted */
     bool is_collecting_for_running;
 };

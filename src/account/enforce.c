@@ -23,7 +23,7 @@ static bool is_limited(const struct ledger *ledger) {
 }
 
 static size_t threshold(const struct ledger *ledger) {
-    return size_min(size_excess(ledger->least_memory_limit, ledger->largest_requirement),
+    return size_min(size_sub_saturating(ledger->least_memory_limit, ledger->largest_requirement),
                     ledger->pool_bytes);
 }
 
@@ -61,7 +61,7 @@ static bool prefers_collection(const struct accounts *accounts, const struct led
 
 /* The gaps between objects are not charged, so they must not be let grow beside a limit. */
 static void collect_for(struct accounts *accounts, const struct custodian *custodian) {
-    size_t limit = least_bound(&custodian->ledger);
+    size_t limit = least_bound(ledger_of(custodian));
     accounts_collect(accounts, COLLECT_FULL);
     for (int i = 0; i < MOST_COMPACTIONS && !accounts_running_is_doomed(accounts); i++)
         if (heap_wasted_bytes(accounts->heap) >
@@ -72,7 +72,7 @@ static void collect_for(struct accounts *accounts, const struct custodian *custo
 /* Whether an audit could settle the matter. If so, *BYTES is the figure to judge by. */
 static bool settle_by_audit(struct accounts *accounts, struct custodian *custodian, size_t request,
                             size_t *bytes) {
-    struct ledger *ledger = &custodian->ledger;
+    struct ledger *ledger = ledger_of(custodian);
     struct audit audit = audit_measure(accounts, custodian, ceiling(ledger));
     accounts->audited_bytes += audit.most_bytes;
     bool is_precise = accounts->policy == POLICY_PRECISE;
@@ -95,7 +95,7 @@ static bool settle_by_audit(struct accounts *accounts, struct custodian *custodi
 
 /* Afterwards the custodian is known to be within its limits, or one of them has fired. */
 static void measure(struct accounts *accounts, struct custodian *custodian, size_t request) {
-    struct ledger *ledger = &custodian->ledger;
+    struct ledger *ledger = ledger_of(custodian);
     size_t bytes;
     if (prefers_collection(accounts, ledger) ||
         !settle_by_audit(accounts, custodian, request, &bytes)) {
@@ -108,7 +108,7 @@ static void measure(struct accounts *accounts, struct custodian *custodian, size
         bytes = custodian->charge_bytes;
     }
     if (is_limited(ledger) && is_over(ledger, bytes, request))
-        bytes = size_excess(bytes, remote_press(accounts, custodian, PRESSURE_COLLECT));
+        bytes = size_sub_saturating(bytes, remote_press(accounts, custodian, PRESSURE_COLLECT));
     if (!is_limited(ledger) || !is_over(ledger, bytes, request))
         return;
     size_t wanted_bytes = bytes + request;
@@ -121,13 +121,13 @@ static void measure(struct accounts *accounts, struct custodian *custodian, size
 }
 
 static void keep_limits(struct accounts *accounts, struct custodian *custodian, size_t request) {
-    const struct ledger *ledger = &custodian->ledger;
+    const struct ledger *ledger = ledger_of(custodian);
     if (ledger->young_bytes != 0 &&
         tenured_bound(ledger) + ledger->young_bytes + request > ceiling(ledger))
         heap_collect(accounts->heap, COLLECT_MINOR);
     if (!needs_measuring(ledger, request))
         return;
-    limits_tidy(accounts, custodian);
+    limits_prune(accounts, custodian);
     while (!accounts_running_is_doomed(accounts) && needs_measuring(ledger, request))
         measure(accounts, custodian, request);
     enforce_stack_allowance(accounts);
@@ -137,14 +137,14 @@ static void keep_limits(struct accounts *accounts, struct custodian *custodian, 
  * measure that. */
 static size_t heap_slack(const struct accounts *accounts) {
     size_t slack_bytes = heap_known_limit_bytes(accounts->heap) / 32;
-    size_t cushion = accounts->root->ledger.largest_requirement;
+    size_t cushion = ledger_of(accounts->root)->largest_requirement;
     return size_max(cushion != 0 ? size_min(cushion / 16, slack_bytes) : slack_bytes,
                     LEAST_SLACK_BYTES);
 }
 
 static size_t heap_ceiling(const struct accounts *accounts) {
-    size_t bytes = size_excess(heap_known_limit_bytes(accounts->heap),
-                               accounts->root->ledger.largest_requirement);
+    size_t bytes = size_sub_saturating(heap_known_limit_bytes(accounts->heap),
+                                       ledger_of(accounts->root)->largest_requirement);
     bool has_grace = accounts->graced_limit_bytes == heap_known_limit_bytes(accounts->heap);
     return size_max(bytes + heap_slack(accounts) / 2, has_grace ? accounts->heap_grace_bytes : 0);
 }
@@ -166,29 +166,30 @@ bool enforce_needs_measuring(const struct ledger *ledger) {
 
 struct room enforce_room(const struct ledger *ledger) {
     return is_limited(ledger)
-               ? (struct room){size_excess(threshold(ledger), tenured_bound(ledger)), slack(ledger)}
+               ? (struct room){size_sub_saturating(threshold(ledger), tenured_bound(ledger)),
+                               slack(ledger)}
                : (struct room){SIZE_MAX, SIZE_MAX};
 }
 
 struct room enforce_heap_room(struct accounts *accounts) {
-    size_t bytes =
-        size_excess(heap_limit_bytes(accounts->heap), accounts->root->ledger.largest_requirement);
+    size_t bytes = size_sub_saturating(heap_limit_bytes(accounts->heap),
+                                       ledger_of(accounts->root)->largest_requirement);
     const struct isolate_hooks *hooks = accounts->isolate_hooks;
     bytes = size_min(bytes, hooks->ceiling_bytes);
-    return (struct room){size_excess(bytes, heap_bytes_in_use(accounts->heap)),
+    return (struct room){size_sub_saturating(bytes, heap_bytes_in_use(accounts->heap)),
                          size_min(heap_slack(accounts), hooks->slack_bytes)};
 }
 
 void enforce_press_suspects(struct accounts *accounts) {
     struct custodian *root = accounts->root;
-    if (root->ledger.isolate_count == 0)
+    if (ledger_of(root)->isolate_count == 0)
         return;
     for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at))
-        if (at->ledger.isolate_count != 0 && !custodian_is_doomed(at) &&
-            at->charge_bytes > threshold(&at->ledger))
+        if (ledger_of(at)->isolate_count != 0 && !custodian_is_doomed(at) &&
+            at->charge_bytes > threshold(ledger_of(at)))
             remote_press(accounts, at, PRESSURE_COLLECT);
-    if (size_excess(heap_bytes_in_use(accounts->heap), accounts->doomed_bytes) +
-            root->ledger.largest_requirement >
+    if (size_sub_saturating(heap_bytes_in_use(accounts->heap), accounts->doomed_bytes) +
+            ledger_of(root)->largest_requirement >
         heap_known_limit_bytes(accounts->heap))
         remote_press(accounts, root, PRESSURE_COLLECT);
 }
@@ -225,7 +226,8 @@ void enforce_exhausted(struct governor *governor) {
  * end nothing. */
 static bool refuse_at_heap_limit(struct accounts *accounts) {
     size_t limit = heap_known_limit_bytes(accounts->heap);
-    size_t excess = size_excess(heap_bytes_in_use(accounts->heap), accounts->doomed_bytes + limit);
+    size_t excess =
+        size_sub_saturating(heap_bytes_in_use(accounts->heap), accounts->doomed_bytes + limit);
     if (excess > limit / 4 + 2 * MIB)
         enforce_exhausted(&accounts->governor);
     grant_grace(accounts, excess > limit / 8 + MIB ? LEAST_GRACE_BYTES : heap_slack(accounts));
@@ -237,9 +239,11 @@ static bool make_heap_room(struct accounts *accounts, size_t request) {
     while (!accounts_running_is_doomed(accounts)) {
         const struct custodian *doomed_before = accounts->doomed;
         heap_collect(heap, COLLECT_FULL);
-        size_t bytes = size_excess(heap_bytes_in_use(heap), accounts->doomed_bytes) + request;
+        size_t bytes =
+            size_sub_saturating(heap_bytes_in_use(heap), accounts->doomed_bytes) + request;
         if (bytes > heap_known_limit_bytes(heap))
-            bytes = size_excess(bytes, remote_press(accounts, accounts->root, PRESSURE_COLLECT));
+            bytes = size_sub_saturating(bytes,
+                                        remote_press(accounts, accounts->root, PRESSURE_COLLECT));
         if (accounts->doomed == doomed_before)
             limits_check_heap(accounts, bytes);
         if (bytes <= heap_known_limit_bytes(heap)) {
@@ -249,7 +253,7 @@ static bool make_heap_room(struct accounts *accounts, size_t request) {
         if (accounts->doomed != doomed_before)
             continue;
         struct custodian *victim = heaviest_child(accounts, request);
-        if ((accounts->has_shares || accounts->cache_uses != 0) &&
+        if ((accounts->has_weights || accounts->cache_uses != 0) &&
             !pool_choose_for_heap(accounts, bytes, request, &victim))
             continue;
         if (remote_press(accounts, victim != NULL ? victim : accounts->root,
@@ -271,7 +275,7 @@ static bool keep_heap_limit(struct accounts *accounts, size_t request) {
     if (heap_bytes_in_use(heap) + request <= heap_ceiling(accounts))
         return true;
     heap_collect(heap, COLLECT_MINOR);
-    limits_tidy(accounts, accounts->root);
+    limits_prune(accounts, accounts->root);
     return heap_bytes_in_use(heap) + request + heap_slack(accounts) / 2 <= heap_ceiling(accounts) ||
            make_heap_room(accounts, request);
 }
@@ -279,7 +283,8 @@ static bool keep_heap_limit(struct accounts *accounts, size_t request) {
 static void tell_isolates(struct accounts *accounts, size_t request) {
     const struct isolate_hooks *hooks = accounts->isolate_hooks;
     if (hooks != NULL &&
-        accounts->root->ledger.tenured_bytes - hooks->tenured_bytes + request >= hooks->step_bytes)
+        ledger_of(accounts->root)->tenured_bytes - hooks->tenured_bytes + request >=
+            hooks->step_bytes)
         hooks->make_way(accounts, request);
 }
 
@@ -300,7 +305,7 @@ bool enforce_admit(struct governor *governor, size_t bytes, bool is_young) {
     tell_isolates(accounts, request);
     struct custodian *at = accounts->running;
     do {
-        if (is_limited(&at->ledger) && !accounts_running_is_doomed(accounts))
+        if (is_limited(ledger_of(at)) && !accounts_running_is_doomed(accounts))
             keep_limits(accounts, at, request);
         at = at->parent;
     } while (at != NULL);
@@ -312,13 +317,15 @@ size_t enforce_allowance(struct governor *governor) {
     const struct accounts *accounts = accounts_of_governor(governor);
     if (accounts_running_is_doomed(accounts))
         return 0;
-    size_t bytes = size_excess(size_min(heap_ceiling(accounts), remote_checkpoint(accounts)),
-                               heap_bytes_in_use(accounts->heap));
+    size_t bytes =
+        size_sub_saturating(size_min(heap_ceiling(accounts), remote_checkpoint(accounts)),
+                            heap_bytes_in_use(accounts->heap));
     for (const struct custodian *at = accounts->running; at != NULL; at = at->parent) {
-        const struct ledger *ledger = &at->ledger;
+        const struct ledger *ledger = ledger_of(at);
         if (is_limited(ledger))
-            bytes = size_min(
-                bytes, size_excess(ceiling(ledger), tenured_bound(ledger) + ledger->young_bytes +
+            bytes =
+                size_min(bytes, size_sub_saturating(ceiling(ledger),
+                                                    tenured_bound(ledger) + ledger->young_bytes +
                                                         heap_scratch_bytes(accounts->heap)));
     }
     return bytes;
@@ -327,7 +334,7 @@ size_t enforce_allowance(struct governor *governor) {
 void enforce_stack_allowance(struct accounts *accounts) {
     size_t bytes = MOST_STACK_ALLOWANCE_BYTES;
     for (const struct custodian *at = accounts->running; at != NULL; at = at->parent)
-        if (is_limited(&at->ledger))
-            bytes = size_min(bytes, slack(&at->ledger) / 5);
+        if (is_limited(ledger_of(at)))
+            bytes = size_min(bytes, slack(ledger_of(at)) / 5);
     accounts->stack_allowance_bytes = bytes;
 }

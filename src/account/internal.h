@@ -3,8 +3,9 @@
 #define TALLY_ACCOUNT_INTERNAL_H
 
 #include "account/remote.h"
-#include "gc/size.h"
+#include "account/tree/ledger.h"
 #include "gc/trace.h"
+#include "system/size.h"
 
 static inline struct accounts *accounts_of_governor(struct governor *governor) {
     return CONTAINER_OF(governor, struct accounts, governor);
@@ -25,7 +26,7 @@ static inline size_t remote_press(struct accounts *accounts, struct custodian *t
 }
 
 static inline void remote_review(struct accounts *accounts, const struct custodian *custodian) {
-    if (custodian->ledger.isolate_count != 0)
+    if (ledger_of(custodian)->isolate_count != 0)
         accounts->isolate_hooks->review(accounts);
 }
 
@@ -47,7 +48,7 @@ void custodian_note_peak(struct custodian *custodian, size_t bytes);
 /* limits.c */
 
 /* Drops the records in TOP's subtree whose `stop` is doomed, and brings the ledgers up to date. */
-void limits_tidy(struct accounts *accounts, struct custodian *top);
+void limits_prune(struct accounts *accounts, struct custodian *top);
 /* Call when a limit, requirement or pool of CUSTODIAN's has become tighter. */
 void limits_apply_new_bound(struct accounts *accounts, const struct custodian *custodian);
 /* Whether BYTES alone exceed a pool, or a limit that would stop the running custodian. */
@@ -92,16 +93,16 @@ void measure_anchors(const struct accounts *accounts, struct custodian *top);
 void measure_roots(const struct accounts *accounts, struct trace *trace,
                    struct custodian *custodian);
 
-/* sharing.c */
+/* shared_charges.c */
 
-/* Adds to each of the first TURN_COUNT turns' custodians what it reaches that was first marked
+/* Adds to each of the first PHASE_COUNT phases' custodians what it reaches that was first marked
  * outside its family. False, with nothing added, if that would take too much memory or time. */
-bool sharing_add_charges(struct trace *trace, uint32_t turn_count);
+bool shared_charges_add(struct trace *trace, uint32_t phase_count);
 
 /* areas.c */
 
 void areas_disown(struct custodian *maker);
-/* In a full collection: once turns are numbered; for `on_wake`; and before MAKER is collected. */
+/* In a full collection: once phases are numbered; for `on_wake`; and before MAKER is collected. */
 void areas_await(struct custodian *maker);
 void areas_wake(struct trace *trace, value area);
 void areas_bequeath(struct custodian *maker);

@@ -1,13 +1,14 @@
 #include "account/remote.h"
 
-#include "account/survey.h"
-#include "gc/system.h"
+#include "account/pool/pool_usage.h"
+#include "system/system.h"
 
 #define LEAST_SLACK_BYTES (128 * KIB)
 
 static void narrow(struct allowance *allowance, struct room room, size_t taken_bytes,
                    size_t isolates) {
-    allowance->bytes = size_min(allowance->bytes, size_excess(room.bytes, taken_bytes) / isolates);
+    allowance->bytes =
+        size_min(allowance->bytes, size_sub_saturating(room.bytes, taken_bytes) / isolates);
     allowance->slack_bytes = size_min(allowance->slack_bytes, room.slack_bytes / 2 / isolates);
 }
 
@@ -15,7 +16,7 @@ static void narrow(struct allowance *allowance, struct room room, size_t taken_b
 static uint64_t lesser_share(uint64_t share, uint64_t limit, uint64_t used, size_t isolates) {
     return limit == NO_LIMIT
                ? share
-               : size_min(share, (size_excess(limit, used) + isolates - 1) / isolates);
+               : size_min(share, (size_sub_saturating(limit, used) + isolates - 1) / isolates);
 }
 
 struct allowance remote_allowance(struct accounts *accounts, const struct custodian *custodian,
@@ -24,9 +25,9 @@ struct allowance remote_allowance(struct accounts *accounts, const struct custod
                                   accounts->isolate_hooks->has_handle_limit};
     const struct custodian *taker = accounts->running;
     narrow(&allowance, enforce_heap_room(accounts), taken_bytes,
-           size_max(accounts->root->ledger.isolate_count, 1));
+           size_max(ledger_of(accounts->root)->isolate_count, 1));
     for (const struct custodian *at = custodian; at != NULL; at = at->parent) {
-        const struct ledger *ledger = &at->ledger;
+        const struct ledger *ledger = ledger_of(at);
         const uint64_t *limits = ledger->least_usage_limit;
         size_t isolates = size_max(ledger->isolate_count, 1);
         while (taker->depth > at->depth && taker->parent != NULL)
@@ -43,13 +44,13 @@ struct allowance remote_allowance(struct accounts *accounts, const struct custod
 }
 
 bool remote_is_doubtful(const struct custodian *custodian) {
-    while (custodian != NULL && !enforce_needs_measuring(&custodian->ledger))
+    while (custodian != NULL && !enforce_needs_measuring(ledger_of(custodian)))
         custodian = custodian->parent;
     return custodian != NULL;
 }
 
 static void restate(size_t *figure, size_t old_bytes, size_t new_bytes) {
-    *figure = size_excess(*figure + new_bytes, old_bytes);
+    *figure = size_sub_saturating(*figure + new_bytes, old_bytes);
 }
 
 void remote_restate(struct accounts *accounts, const struct resource *resource, size_t old_bytes,
@@ -59,11 +60,11 @@ void remote_restate(struct accounts *accounts, const struct resource *resource, 
         heap_withdraw_allowance(accounts->heap);
     if (resource->custodian == NULL || accounts->policy == POLICY_OFF)
         return;
-    restate(&resource->custodian->ledger.own_bytes, old_bytes, new_bytes);
+    restate(&ledger_of(resource->custodian)->own_bytes, old_bytes, new_bytes);
     if (resource->custodian == accounts->root)
         restate(&accounts->root_own_bytes, old_bytes, new_bytes);
     for (struct custodian *at = resource->custodian; at != NULL; at = at->parent) {
-        restate(&at->ledger.estimate_bytes, old_bytes, new_bytes);
+        restate(&ledger_of(at)->estimate_bytes, old_bytes, new_bytes);
         restate(&at->charge_bytes, old_bytes, new_bytes);
         at->peak_bytes = size_max(at->peak_bytes, at->charge_bytes);
     }
@@ -72,8 +73,8 @@ void remote_restate(struct accounts *accounts, const struct resource *resource, 
 void remote_count(struct custodian *custodian, int isolates, int64_t handles,
                   uint64_t allocated_bytes) {
     for (struct custodian *at = custodian; at != NULL; at = at->parent) {
-        at->ledger.isolate_count += (uint32_t)isolates;
-        at->ledger.handle_count += (uint32_t)handles;
+        ledger_of(at)->isolate_count += (uint32_t)isolates;
+        ledger_of(at)->handle_count += (uint32_t)handles;
         at->allocated_bytes += allocated_bytes;
     }
 }

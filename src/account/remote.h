@@ -20,7 +20,7 @@ struct isolate_hooks {
     bool (*park)(struct vm *vm);
     void (*unpark)(struct vm *vm);
 
-    /* Restates the tabs. */
+    /* Restates the external accounts. */
     void (*refresh)(struct accounts *accounts);
     /* The same, after waiting for the isolates under TOP to yield to PRESSURE. Returns how much
      * less TOP is charged for it. */

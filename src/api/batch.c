@@ -4,10 +4,10 @@
 #include "api/api.h"
 
 #include "builtins/batch.h"
-#include "gc/size.h"
-#include "gc/system.h"
 #include "io/io.h"
 #include "io/port.h"
+#include "system/size.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 #include <tally/batch.h>

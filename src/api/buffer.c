@@ -7,7 +7,7 @@
  *   to other bytevectors. Its span still counts all of its bytes. */
 #include "api/api.h"
 
-#include "gc/size.h"
+#include "system/size.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -88,7 +88,7 @@ static void sweep_if_due(tally_vm *vm) {
     struct quarantine *quarantine = &vm->quarantine;
     forget_collected(quarantine, heap);
     size_t recent = quarantine->bytes[COLLECT_MIDDLE], old = quarantine->bytes[COLLECT_FULL];
-    size_t rest = size_excess(heap_bytes_in_use(heap), recent + old);
+    size_t rest = size_sub_saturating(heap_bytes_in_use(heap), recent + old);
     if (recent + old > size_max(rest / 100 * quarantine->percent, LEAST_QUARANTINE_BYTES))
         heap_recycle(heap, old > recent ? COLLECT_FULL : COLLECT_MIDDLE);
 }

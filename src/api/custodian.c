@@ -1,8 +1,8 @@
 /* custodian.c: custodians, their limits and figures, and what they close for the host. */
 #include "api/api.h"
 
-#include "account/report.h"
 #include "builtins/sandbox.h"
+#include "debug/report.h"
 
 #define FIRST_USAGE_BYTES (offsetof(tally_usage, steps) + sizeof(uint64_t))
 

@@ -9,7 +9,7 @@
 #ifndef TALLY_API_HANDLE_H
 #define TALLY_API_HANDLE_H
 
-#include "account/custodian.h"
+#include "account/tree/custodian.h"
 
 #include <tally/tally.h>
 

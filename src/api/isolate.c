@@ -3,10 +3,10 @@
  *   short loses none. */
 #include "api/api.h"
 
-#include "gc/size.h"
-#include "gc/system.h"
 #include "isolate/isolate.h"
 #include "sched/meter.h"
+#include "system/size.h"
+#include "system/system.h"
 #include "vm/error.h"
 
 #include <stdio.h>
@@ -232,7 +232,7 @@ static tally_status run_for(tally_vm *vm, struct wait *wait) {
     uint64_t now = meter_read_clock(CLOCK_MONOTONIC);
     if (!wait->has_run)
         wait->start = now;
-    uint64_t left = size_excess(wait->nanoseconds, now - wait->start);
+    uint64_t left = size_sub_saturating(wait->nanoseconds, now - wait->start);
     if (api_is_running(vm) || (left == 0 && wait->has_run))
         return api_fail(vm, TALLY_TIMED_OUT, "timed out");
     wait->has_run = true;

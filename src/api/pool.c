@@ -1,11 +1,11 @@
 /* pool.c: shares, pools, cache boxes and the collector's setting. */
 #include "api/api.h"
 
-#include "account/pool.h"
-#include "gc/size.h"
+#include "account/pool/pool.h"
 #include "gc/sizing.h"
-#include "gc/system.h"
 #include "sched/priority.h"
+#include "system/size.h"
+#include "system/system.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
 #include "api/sandbox.h"
 
 #include "builtins/sandbox.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "io/io.h"
 
 #include <stdio.h>
@@ -247,8 +247,8 @@ tally_status sandbox_await(tally_sandbox *sandbox, value evaluation, value threa
     struct custodian *own = sandbox_custodian(sandbox);
     value held[] = {evaluation, thread, object_value(own)};
     ROOT_SLOTS(&machine->heap, root, held, COUNT_OF(held));
-    bool wanted_measurement = own->wants_last_measurement;
-    own->wants_last_measurement = machine->accounts.policy != POLICY_OFF;
+    bool wanted_measurement = own->guest.wants_last_measurement;
+    own->guest.wants_last_measurement = machine->accounts.policy != POLICY_OFF;
     enum stop stop = scheduler_run(machine, thread, &sandbox->bound);
     struct run_times times = scheduler_latest_run(machine);
     sandbox->report.time_nanoseconds += times.end - times.start;
@@ -260,7 +260,7 @@ tally_status sandbox_await(tally_sandbox *sandbox, value evaluation, value threa
         api_settle(sandbox->vm);
         stop = stop == STOP_BOUND ? STOP_SHUT_DOWN : stop;
     }
-    own->wants_last_measurement = wanted_measurement;
+    own->guest.wants_last_measurement = wanted_measurement;
     thread_kill(machine, thread);
     return deliver_in_time(sandbox, times.start,
                            sandbox_conclude(sandbox, evaluation, thread, stop));

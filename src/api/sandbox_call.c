@@ -25,12 +25,10 @@ static value *fields_of(const struct persistent_handle *evaluation) {
 
 static bool is_as_new(const struct persistent_handle *evaluation) {
     const struct custodian *custodian = as_custodian(fields_of(evaluation)[EVALUATION_CUSTODIAN]);
-    const struct ledger *ledger = &custodian->ledger;
     return custodian->reason == SHUTDOWN_NONE && list_is_empty(&custodian->children) &&
            list_is_empty(&custodian->resources) && custodian->boxes == VALUE_FALSE &&
            custodian->limits == fields_of(evaluation)[EVALUATION_LIMITS] &&
-           ledger->handle_limit == UINT32_MAX &&
-           memcmp(ledger->least_usage_limit, evaluation->tail, sizeof(struct first_limits)) == 0;
+           custodian_has_only_limits(custodian, (const uint64_t *)evaluation->tail);
 }
 
 static struct persistent_handle *prepare_evaluation(tally_sandbox *sandbox) {
@@ -49,7 +47,7 @@ static struct persistent_handle *prepare_evaluation(tally_sandbox *sandbox) {
     value *fields = fields_of(evaluation);
     const struct custodian *custodian = as_custodian(fields[EVALUATION_CUSTODIAN]);
     heap_store(api_heap(vm), evaluation->content, &fields[EVALUATION_LIMITS], custodian->limits);
-    memcpy(evaluation->tail, custodian->ledger.least_usage_limit, sizeof(struct first_limits));
+    custodian_usage_limits(custodian, (uint64_t *)evaluation->tail);
     /* Only now, since a callback may have made another while that ran. */
     tally_release(vm, persistent_to_value(vm, persistent_find(vm, sandbox->evaluation)));
     sandbox->evaluation = persistent_to_value(vm, evaluation);

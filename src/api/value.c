@@ -2,7 +2,7 @@
 #include "api/api.h"
 
 #include "builtins/number/number.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 
 #include <unistr.h>
 

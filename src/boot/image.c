@@ -1,6 +1,6 @@
 /* image.c: writes the image as a C array. It also checks that nothing in it is meant to change. */
 #include "boot/boot.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "vm/table.h"
 
 #include <inttypes.h>

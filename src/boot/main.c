@@ -3,7 +3,7 @@
 #include "boot/boot.h"
 #include "builtins/number/workspace.h"
 #include "compiler/compiler.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "sched/thread.h"
 #include "vm/error.h"
 #include "vm/procedure.h"

@@ -1,6 +1,6 @@
 /* read.c: a reader for the plain ASCII syntax that src/scheme/ is written in. */
 #include "boot/boot.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 
 #include <ctype.h>
 #include <math.h>

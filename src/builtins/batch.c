@@ -54,6 +54,6 @@ PRIMITIVE(prim_hush_time_limit, "%hush-time-limit!", ARITY(1, 1), CAP_NONE,
 
 PRIMITIVE(prim_measure_at_end, "%measure-at-end!", ARITY(1, 1), CAP_NONE,
           "(%measure-at-end! custodian) Has a sandbox's peak include what it holds as it ends.") {
-    as_custodian(args[0])->wants_last_measurement = vm->accounts.policy != POLICY_OFF;
+    as_custodian(args[0])->guest.wants_last_measurement = vm->accounts.policy != POLICY_OFF;
     return VALUE_VOID;
 }

@@ -2,7 +2,7 @@
 #ifndef TALLY_BUILTINS_BATCH_H
 #define TALLY_BUILTINS_BATCH_H
 
-#include "account/custodian.h"
+#include "account/tree/custodian.h"
 
 /* Sets those fields of CUSTODIAN that FIGURES, from %final-figures, has. */
 void batch_read_figures(value figures, struct custodian *custodian);

@@ -1,6 +1,6 @@
 /* control.c: primitives for procedures, multiple values and continuations (R7RS 6.10). */
 #include "builtins/list.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "vm/error.h"
 #include "vm/procedure.h"
 #include "vm/stack.h"

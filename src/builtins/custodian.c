@@ -2,7 +2,7 @@
 #include "builtins/custodian.h"
 
 #include "builtins/arguments.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "sched/event.h"
 #include "sched/state.h"
 #include "sched/thread.h"
@@ -60,7 +60,7 @@ static size_t list_managed(struct custodian *custodian, value *items, size_t roo
     size_t found = 0;
     LIST_EACH (link, &custodian->children) {
         const struct custodian *child = CONTAINER_OF(link, struct custodian, sibling);
-        if (child->role == ROLE_ORDINARY && found++ < room)
+        if (child->guest.role == ROLE_ORDINARY && found++ < room)
             items[found - 1] = object_value(child);
     }
     LIST_EACH (link, &custodian->resources) {
@@ -223,20 +223,20 @@ PRIMITIVE(prim_custodian_cpu_time, "custodian-cpu-time", ARITY(1, 1), CAP_NONE,
 
 PRIMITIVE(prim_custodian_top_level, "%custodian-top-level", ARITY(1, 1), CAP_NONE,
           "(%custodian-top-level custodian) The top level that lives there, or #f.") {
-    return as_custodian(args[0])->top_level;
+    return as_custodian(args[0])->guest_values.top_level;
 }
 
 PRIMITIVE(prim_set_custodian_top_level, "%set-custodian-top-level!", ARITY(2, 2), CAP_NONE,
           "(%set-custodian-top-level! custodian top-level) Does nothing after a shutdown.") {
     if (as_custodian(args[0])->reason == SHUTDOWN_NONE)
-        heap_store(&vm->heap, args[0], &as_custodian(args[0])->top_level, args[1]);
+        heap_store(&vm->heap, args[0], &as_custodian(args[0])->guest_values.top_level, args[1]);
     return VALUE_VOID;
 }
 
 PRIMITIVE(prim_current_top_level, "%current-top-level", ARITY(0, 0), CAP_NONE,
           "(%current-top-level) The nearest at or above the running thread's custodian, or #f.") {
     const struct custodian *custodian = vm->accounts.running;
-    while (custodian->top_level == VALUE_FALSE && custodian->parent != NULL)
+    while (custodian->guest_values.top_level == VALUE_FALSE && custodian->parent != NULL)
         custodian = custodian->parent;
-    return custodian->top_level;
+    return custodian->guest_values.top_level;
 }

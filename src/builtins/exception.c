@@ -1,5 +1,5 @@
 /* exception.c: primitives for raising and for error objects (R7RS 6.11). */
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "vm/backtrace.h"
 #include "vm/error.h"
 

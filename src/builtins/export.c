@@ -1,7 +1,7 @@
 /* export.c: primitives under the procedures that cross a sandbox's edge (scheme/host/export.scm).
  * - A charged box is an internal custodian with nothing but its content. Reaching stops at it and
  * its parent pays, yet it is collected once nothing refers to it. */
-#include "account/sponsor.h"
+#include "account/tree/sponsor.h"
 #include "builtins/custodian.h"
 #include "sched/priority.h"
 #include "sched/thread.h"
@@ -21,7 +21,7 @@ static value new_internal_child(struct vm *vm, struct custodian *parent, enum cu
     vm_count_work(vm, 128 + parent->depth);
     value child = custodian_new(&vm->accounts, parent);
     if (!is_failure(child))
-        as_custodian(child)->role = role;
+        as_custodian(child)->guest.role = role;
     return child;
 }
 
@@ -32,15 +32,17 @@ PRIMITIVE(
     enum custodian_role role = args[2] != VALUE_FALSE ? ROLE_LASTING_CHARGED_BOX : ROLE_CHARGED_BOX;
     value charged_box = new_internal_child(vm, as_custodian(args[0]), role);
     if (!is_failure(charged_box))
-        heap_store(&vm->heap, charged_box, &as_custodian(charged_box)->content, args[1]);
+        heap_store(&vm->heap, charged_box, &as_custodian(charged_box)->guest_values.content,
+                   args[1]);
     return charged_box;
 }
 
 PRIMITIVE(prim_charged_box_value, "%charged-box-value", ARITY(1, 1), CAP_NONE,
           "(%charged-box-value charged-box) What CHARGED-BOX holds, or #f if it has let go.") {
     const struct custodian *charged_box = as_custodian(args[0]);
-    return charged_box->reason == SHUTDOWN_NONE || charged_box->role == ROLE_LASTING_CHARGED_BOX
-               ? charged_box->content
+    return charged_box->reason == SHUTDOWN_NONE ||
+                   charged_box->guest.role == ROLE_LASTING_CHARGED_BOX
+               ? charged_box->guest_values.content
                : VALUE_FALSE;
 }
 

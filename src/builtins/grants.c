@@ -32,6 +32,6 @@ PRIMITIVE(prim_grant_isolates, "%grant-isolates!", ARITY(1, 1), CAP_NONE,
           "(%grant-isolates! custodian) Lets a new sandbox start isolates, if its maker may.") {
     struct custodian *sandbox = as_custodian(args[0]);
     if (sandbox->reason == SHUTDOWN_NONE)
-        sandbox->capabilities |= sandbox->parent->capabilities & CAP_ISOLATES;
+        sandbox->guest.capabilities |= sandbox->parent->guest.capabilities & CAP_ISOLATES;
     return VALUE_VOID;
 }

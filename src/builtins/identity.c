@@ -5,13 +5,13 @@
 /* CUSTODIAN is the running one or above it, and so is alive. */
 static bool record_number(struct heap *heap, struct custodian *custodian, const value *object,
                           value number) {
-    if (custodian->identities == VALUE_FALSE) {
+    if (custodian->guest_values.identities == VALUE_FALSE) {
         value table = table_new(heap, TABLE_WEAK_EQ);
         if (is_failure(table))
             return false;
-        heap_store(heap, object_value(custodian), &custodian->identities, table);
+        heap_store(heap, object_value(custodian), &custodian->guest_values.identities, table);
     }
-    return !is_failure(table_set(heap, custodian->identities, *object, number));
+    return !is_failure(table_set(heap, custodian->guest_values.identities, *object, number));
 }
 
 /* Every sandbox around the running custodian pays, since the object may outlive an inner one. */
@@ -30,12 +30,13 @@ value identity_number(struct vm *vm, value object) {
     if (heap->image != NULL && heap_in_image(heap, object))
         return fixnum_of(-(int64_t)((const value *)value_address(object) - heap->image->words));
     struct custodian *root = vm->accounts.root, *sandbox = vm->accounts.running->sandbox;
-    value number =
-        root->identities == VALUE_FALSE ? VALUE_ABSENT : table_get(heap, root->identities, object);
+    value number = root->guest_values.identities == VALUE_FALSE
+                       ? VALUE_ABSENT
+                       : table_get(heap, root->guest_values.identities, object);
     if (number != VALUE_ABSENT)
         return number;
     ROOT(heap, object);
-    number = fixnum_of((int64_t)++(sandbox != NULL ? sandbox : root)->identity_count);
+    number = fixnum_of((int64_t)++(sandbox != NULL ? sandbox : root)->guest.identity_count);
     if (!charge_for_number(vm, &object, number))
         return VALUE_FAILURE;
     /* The root's table grows with everyone's entries, which must not break one payer's limit. */

@@ -1,11 +1,11 @@
 /* inspect.c: what the REPL's ,ps and ,why look at. No library exports any of it. */
-#include "account/report.h"
+#include "debug/report.h"
 #include "gc/governor.h"
-#include "gc/size.h"
 #include "gc/trace.h"
 #include "isolate/isolate.h"
 #include "object/code.h"
 #include "sched/thread.h"
+#include "system/size.h"
 #include "vm/stack.h"
 
 /* Calls of any procedures beyond this many are left out. */
@@ -35,7 +35,7 @@ PRIMITIVE(
     value *item = as_vector(vector)->items;
     LIST_EACH (link, &custodian->children) {
         const struct custodian *child = CONTAINER_OF(link, struct custodian, sibling);
-        if (child->role == ROLE_ORDINARY)
+        if (child->guest.role == ROLE_ORDINARY)
             heap_store(&vm->heap, vector, item++, object_value(child));
     }
     return vector;
@@ -60,8 +60,7 @@ PRIMITIVE(
     }
     vm_count_work(vm, (size_t)threads);
     uint64_t limit = custodian == vm->accounts.root ? heap_limit_bytes(&vm->heap)
-                                                    : size_min(custodian->ledger.least_memory_limit,
-                                                               custodian->ledger.pool_bytes);
+                                                    : custodian_memory_bound(custodian);
     value figures[] = {amount_or_false(limit), fixnum_of(threads), fixnum_of(ready),
                        boolean_of(custodian->sandbox == custodian)};
     return values_from(&vm->heap, figures, COUNT_OF(figures));

@@ -3,11 +3,11 @@
 
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
-#include "gc/symbol.h"
-#include "gc/system.h"
+#include "data/symbol.h"
 #include "isolate/lease_child.h"
 #include "isolate/state.h"
 #include "sched/event.h"
+#include "system/system.h"
 
 #define EXPECT_ISOLATE(v) EXPECT(has_type(v, TYPE_ISOLATE), "an isolate", v)
 #define EXPECT_CHANNEL(v) EXPECT(is_isolate_channel(v), "an isolate or an isolate channel", v)

@@ -1,7 +1,7 @@
 /* memory.c: collections, memory figures, weak boxes, ephemerons and wills. */
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
 #include "sched/will.h"

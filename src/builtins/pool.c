@@ -1,12 +1,12 @@
 /* pool.c: shares, pools, available memory and cache boxes. */
-#include "account/pool.h"
+#include "account/pool/pool.h"
 
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
-#include "gc/size.h"
 #include "sched/event.h"
 #include "sched/priority.h"
 #include "sched/state.h"
+#include "system/size.h"
 
 #include <math.h>
 
@@ -88,9 +88,9 @@ PRIMITIVE(
     prim_custodian_share, "%custodian-share", ARITY(1, 1), CAP_NONE,
     "(%custodian-share custodian) A pair of its priority and weight; or #f if there has never "
     "been a pool or a share.") {
-    const struct share *share = &as_custodian(args[0])->share;
-    if (!vm->accounts.has_pools && !vm->accounts.has_shares)
+    const struct custodian *custodian = as_custodian(args[0]);
+    if (!vm->accounts.has_pools && !vm->accounts.has_weights)
         return VALUE_FALSE;
-    value weight = flonum_new(&vm->heap, share->weight);
-    return pair_new(&vm->heap, fixnum_of(share->priority), weight);
+    value weight = flonum_new(&vm->heap, custodian->weight);
+    return pair_new(&vm->heap, fixnum_of(custodian->priority), weight);
 }

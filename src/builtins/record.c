@@ -1,5 +1,5 @@
 /* record.c: the primitives under define-record-type (R7RS 5.5). */
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "vm/error.h"
 
 PRIMITIVE(prim_make_record_type, "%make-record-type", ARITY(2, ANY_COUNT), CAP_NONE,

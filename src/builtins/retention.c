@@ -1,9 +1,9 @@
 /* retention.c: the primitives that explain a custodian's charge. Like a collection, their work is
  * billed as time and never as steps. */
-#include "account/census.h"
-#include "account/report.h"
 #include "builtins/custodian.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
+#include "debug/owner_sets.h"
+#include "debug/report.h"
 #include "vm/error.h"
 
 /* A list of TYPE's name and the COUNT values after the first of ITEMS. */
@@ -62,5 +62,5 @@ PRIMITIVE(prim_owner_set_count, "owner-set-count", ARITY(0, 0), CAP_NONE,
         return error_raise(vm, ERROR_PERMISSION, VALUE_ABSENT,
                            "permission denied: a sandbox may not survey the whole heap");
     size_t sets = 0;
-    return census_count_owner_sets(&vm->accounts, &sets) ? fixnum_of((int64_t)sets) : VALUE_FAILURE;
+    return owner_sets_count(&vm->accounts, &sets) ? fixnum_of((int64_t)sets) : VALUE_FAILURE;
 }

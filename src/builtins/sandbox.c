@@ -106,9 +106,9 @@ PRIMITIVE(prim_confine, "%confine!", ARITY(3, 3), CAP_NONE,
           "(%confine! custodian output-bytes integer-bits) Makes a new custodian a sandbox's.") {
     struct custodian *custodian = as_custodian(args[0]);
     custodian->sandbox = custodian;
-    custodian->capabilities = CAP_NONE;
-    if (is_fixnum(args[2]) && (size_t)fixnum_value(args[2]) < custodian->integer_bits)
-        custodian->integer_bits = (size_t)fixnum_value(args[2]);
+    custodian->guest.capabilities = CAP_NONE;
+    if (is_fixnum(args[2]) && (size_t)fixnum_value(args[2]) < custodian->guest.integer_bits)
+        custodian->guest.integer_bits = (size_t)fixnum_value(args[2]);
     if (!is_fixnum(args[1]) || custodian->reason != SHUTDOWN_NONE)
         return VALUE_VOID;
     uint64_t bytes = (uint64_t)fixnum_value(args[1]);
@@ -177,9 +177,9 @@ PRIMITIVE(prim_confinement, "%confinement", ARITY(1, 1), CAP_NONE,
     const struct custodian *sandbox = as_custodian(args[0])->sandbox;
     if (sandbox == NULL)
         return VALUE_FALSE;
-    value bits =
-        fixnum_of(sandbox->integer_bits < FIXNUM_MAX ? (int64_t)sandbox->integer_bits : -1);
-    value fields[] = {fixnum_of(sandbox->capabilities), bits, sandbox->grants};
+    value bits = fixnum_of(
+        sandbox->guest.integer_bits < FIXNUM_MAX ? (int64_t)sandbox->guest.integer_bits : -1);
+    value fields[] = {fixnum_of(sandbox->guest.capabilities), bits, sandbox->guest_values.grants};
     value access = object_from(&vm->heap, TYPE_VECTOR, fields, COUNT_OF(fields));
     return pair_new(&vm->heap, object_value(sandbox), access);
 }
@@ -189,8 +189,8 @@ PRIMITIVE(prim_confine_alike, "%confine-alike!", ARITY(2, 2), CAP_NONE,
     struct custodian *custodian = as_custodian(args[0]);
     const value *fields = as_vector(args[1])->items;
     custodian->sandbox = custodian;
-    custodian->capabilities = (unsigned)fixnum_value(fields[CONFINEMENT_CAPABILITIES]);
-    custodian->integer_bits = (size_t)fixnum_value(fields[CONFINEMENT_INTEGER_BITS]);
-    heap_store(&vm->heap, args[0], &custodian->grants, fields[CONFINEMENT_GRANTS]);
+    custodian->guest.capabilities = (unsigned)fixnum_value(fields[CONFINEMENT_CAPABILITIES]);
+    custodian->guest.integer_bits = (size_t)fixnum_value(fields[CONFINEMENT_INTEGER_BITS]);
+    heap_store(&vm->heap, args[0], &custodian->guest_values.grants, fields[CONFINEMENT_GRANTS]);
     return VALUE_VOID;
 }

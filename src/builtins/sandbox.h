@@ -2,7 +2,7 @@
 #ifndef TALLY_BUILTINS_SANDBOX_H
 #define TALLY_BUILTINS_SANDBOX_H
 
-#include "account/custodian.h"
+#include "account/tree/custodian.h"
 
 #define SANDBOX_DESCRIPTION_BYTES 128
 

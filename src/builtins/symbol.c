@@ -1,5 +1,5 @@
 /* symbol.c: symbols (R7RS 6.5). */
-#include "gc/symbol.h"
+#include "data/symbol.h"
 
 #include "builtins/string.h"
 
@@ -83,6 +83,6 @@ PRIMITIVE(prim_gensym, "gensym", ARITY(0, 1), CAP_NONE,
     struct custodian *sandbox = vm->accounts.running->sandbox;
     struct custodian *counter = sandbox != NULL ? sandbox : vm->accounts.root;
     char number[24];
-    (void)snprintf(number, sizeof number, "%" PRIu64, ++counter->gensym_count);
+    (void)snprintf(number, sizeof number, "%" PRIu64, ++counter->guest.gensym_count);
     return symbol_named(vm, prefix, number, symbol_new_uninterned);
 }

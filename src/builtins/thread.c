@@ -2,7 +2,7 @@
 #include "sched/thread.h"
 
 #include "builtins/custodian.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "sched/channel.h"
 #include "sched/event.h"
 #include "sched/state.h"

@@ -1,6 +1,6 @@
 /* disassemble.c: code as a list that can be printed. */
 #include "compiler/compiler.h"
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "object/assumption.h"
 #include "vm/opcodes.h"
 

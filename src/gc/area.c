@@ -1,4 +1,4 @@
-/* area.c: the lives of areas and their bodies. */
+/* area.c: the lives of areas and their segments. */
 #include "gc/area.h"
 
 #include "gc/collector.h"
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 static void insert(struct area_table *table, struct area *area) {
-    struct area **bucket = area_bucket(table, area->body);
+    struct area **bucket = area_bucket(table, area->segment);
     area->next = *bucket;
     *bucket = area;
 }
@@ -32,13 +32,13 @@ static bool make_room(struct area_table *table) {
 }
 
 /* After make_room. */
-static void embody(struct heap *heap, struct area *area, struct area_body *body) {
-    area->body = body;
+static void attach_segment(struct heap *heap, struct area *area, struct shared_segment *segment) {
+    area->segment = segment;
     insert(&heap->areas, area);
     heap->areas.count++;
 }
 
-static value bodiless_area(struct heap *heap, value outside) {
+static value empty_area(struct heap *heap, value outside) {
     if (is_failure(outside) || !make_room(&heap->areas))
         return VALUE_FAILURE;
     ROOT(heap, outside);
@@ -52,16 +52,17 @@ static value bodiless_area(struct heap *heap, value outside) {
 }
 
 value area_new(struct heap *heap, value outside, size_t bytes) {
-    value area = bodiless_area(heap, outside);
+    value area = empty_area(heap, outside);
     if (is_failure(area))
         return area;
     ROOT(heap, area);
-    struct area_body *body = heap_declare_bytes(heap, area, 0, bytes) ? malloc(bytes) : NULL;
-    if (body == NULL)
+    struct shared_segment *segment =
+        heap_declare_bytes(heap, area, 0, bytes) ? malloc(bytes) : NULL;
+    if (segment == NULL)
         return VALUE_FAILURE;
-    space_prefer_huge_pages((char *)body, bytes);
-    *body = (struct area_body){.holders = 1, .bytes = bytes};
-    embody(heap, as_area(area), body);
+    space_prefer_huge_pages((char *)segment, bytes);
+    *segment = (struct shared_segment){.references = 1, .bytes = bytes};
+    attach_segment(heap, as_area(area), segment);
     return area;
 }
 
@@ -69,72 +70,74 @@ void area_adopt(struct link *areas, value area) {
     list_remove(&as_area(area)->link);
     list_append(areas, &as_area(area)->link);
     as_area(area)->list = areas;
-    span_of_pinned(as_area(area))->is_private = true;
+    span_of_pinned(as_area(area))->is_boundary = true;
 }
 
 void area_disown(struct area *area) {
     list_remove(&area->link);
     area->list = NULL;
-    span_of_pinned(area)->is_private = false;
+    span_of_pinned(area)->is_boundary = false;
 }
 
-void area_underwrite(struct area *area, struct tab *tab) {
-    area->body->tab = tab_hold(tab);
-    /* Only a full collection may free it now, as only that is followed by a look at the tabs. */
-    span_of_pinned(area)->is_held = true;
+void area_underwrite(struct area *area, struct external_account *external) {
+    area->segment->external = external_account_retain(external);
+    /* Only a full collection may free it now, as only that is followed by a look at the external
+     * accounts. */
+    span_of_pinned(area)->is_pinned_root = true;
 }
 
-struct area_body *area_hold(struct area_body *body) {
-    body->holders++;
-    return body;
+struct shared_segment *shared_segment_retain(struct shared_segment *segment) {
+    segment->references++;
+    return segment;
 }
 
-void area_release(struct area_body *body) {
-    if (--body->holders != 0)
+void shared_segment_release(struct shared_segment *segment) {
+    if (--segment->references != 0)
         return;
-    tab_remove(body->tab, body->bytes);
-    tab_release(body->tab);
-    free(body);
+    external_account_remove(segment->external, segment->bytes);
+    external_account_release(segment->external);
+    free(segment);
 }
 
-value area_borrow(struct heap *heap, struct area_body *body) {
+value area_borrow(struct heap *heap, struct shared_segment *segment) {
     if (heap->areas.count != 0)
-        for (struct area *area = *area_bucket(&heap->areas, body); area != NULL; area = area->next)
-            if (area->body == body)
+        for (struct area *area = *area_bucket(&heap->areas, segment); area != NULL;
+             area = area->next)
+            if (area->segment == segment)
                 return object_value(area);
-    value area = bodiless_area(heap, VALUE_FALSE);
+    value area = empty_area(heap, VALUE_FALSE);
     if (is_failure(area))
         return area;
-    embody(heap, as_area(area), area_hold(body));
+    attach_segment(heap, as_area(area), shared_segment_retain(segment));
     /* It adds nothing to this heap's size, but only a collection here can give it back. That is
-     * less likely to free a body that keeps coming. */
-    heap_expect_garbage(heap, body->bytes / ++body->borrowings, 0);
+     * less likely to free a segment that keeps coming. */
+    heap_expect_garbage(heap, segment->bytes / ++segment->borrowings, 0);
     return area;
 }
 
 void area_repair(struct area *area) {
-    if (area->body == NULL || area->outside == VALUE_FALSE)
+    if (area->segment == NULL || area->outside == VALUE_FALSE)
         return;
-    struct area_body *body = area->body;
+    struct shared_segment *segment = area->segment;
     const value *outside = as_vector(area->outside)->items;
     size_t bytes = object_length(area->outside) * sizeof(value);
-    if (memcmp(area_known(body), outside, bytes) == 0)
+    if (memcmp(area_known(segment), outside, bytes) == 0)
         return;
-    memcpy(area_known(body), outside, bytes);
+    memcpy(area_known(segment), outside, bytes);
     const struct area_use *uses = area_uses(area);
-    for (size_t i = 0; i < body->use_count; i++)
-        body->objects[uses[i].word] = outside[uses[i].index];
+    for (size_t i = 0; i < segment->use_count; i++)
+        segment->objects[uses[i].word] = outside[uses[i].index];
 }
 
 void area_free(struct heap *heap, struct area *area) {
-    if (area->body == NULL)
+    if (area->segment == NULL)
         return;
-    struct area **link = area_bucket(&heap->areas, area->body);
+    struct area **link = area_bucket(&heap->areas, area->segment);
     while (*link != area)
         link = &(*link)->next;
     *link = area->next;
     heap->areas.count--;
     if (area->outside != VALUE_FALSE)
-        tab_add(area->body->tab, area->body->bytes);
-    area_release(area->body);
+        external_account_add(area->segment->external, area->segment->bytes);
+    shared_segment_release(area->segment);
 }

@@ -1,38 +1,40 @@
 /* area.h: immutable data, packed into one piece of memory that is never traced inside.
- * - That piece is a body, and belongs to no heap. Each heap that points into it has an area for it:
- *   a pinned object. To the collector, a pointer into the body is a pointer to the area.
- * - Each object in a body has a header with HEADER_SHARED, and knows its distance from the start.
- * - All that they point to is in the body, in the image, or listed in the home area's `outside`:
+ * - That piece is a segment, and belongs to no heap. Each heap that points into it has an area for
+ * it: a pinned object. To the collector, a pointer into the segment is a pointer to the area.
+ * - Each object in a segment has a header with HEADER_SHARED, and knows its distance from the
+ * start.
+ * - All that they point to is in the segment, in the image, or listed in the home area's `outside`:
  *   symbols, which must stay eq?, and other areas. When a symbol moves, its uses are repaired.
  * - An object that may reach something outside is tied to its home. Other heaps borrow only the
  *   rest, which no one ever writes to.
- * - The home area counts as the whole body. If it dies before the borrowers, a tab does.
+ * - The home area counts as the whole segment. If it dies before the borrowers, an external account
+ * does.
  * - While an area has a maker it is private. A full collection or an audit then does not mark it
  *   unless it is claimed, but a middle collection treats it like any other object. */
 #ifndef TALLY_GC_AREA_H
 #define TALLY_GC_AREA_H
 
+#include "gc/external_account.h"
 #include "gc/heap.h"
-#include "gc/tab.h"
 #include "object/list.h"
 
-/* After `objects` come the values that `outside` had when the body was last repaired, and then the
- * places where they are used. */
-struct area_body {
-    atomic_size_t holders;    /* areas and messages */
-    atomic_size_t borrowings; /* so far */
-    struct tab *tab;          /* NULL until it is lent */
+/* After `objects` come the values that `outside` had when the segment was last repaired, and then
+ * the places where they are used. */
+struct shared_segment {
+    atomic_size_t references;          /* areas and messages */
+    atomic_size_t borrowings;          /* so far */
+    struct external_account *external; /* NULL until it is lent */
     size_t bytes, object_bytes, use_count;
     _Alignas(OBJECT_ALIGNMENT) value objects[];
 };
 
 struct area {
     value header;
-    value outside;           /* a vector; #f if the body is borrowed */
-    struct area_body *body;  /* NULL while it is being made */
-    struct area *next;       /* in its bucket of the heap's table */
-    struct link link, *list; /* among its maker's, which are that list; or NULL */
-    uint32_t turn;           /* its maker's, during a full collection */
+    value outside;                  /* a vector; #f if the segment is borrowed */
+    struct shared_segment *segment; /* NULL while it is being made */
+    struct area *next;              /* in its bucket of the heap's table */
+    struct link link, *list;        /* among its maker's, which are that list; or NULL */
+    uint32_t phase;                 /* its maker's, during a full collection */
 };
 
 struct area_use {
@@ -41,18 +43,18 @@ struct area_use {
 };
 
 /* Added to the distance of an object that is tied. The sum still reads as a fixnum. */
-#define AREA_TIED ((value)8)
+#define AREA_EXTERNAL_REFS ((value)8)
 
 static inline struct area *as_area(value v) {
     return (struct area *)(v - TAG_OBJECT);
 }
 
-static inline value *area_known(struct area_body *body) {
-    return body->objects + body->object_bytes / sizeof(value);
+static inline value *area_known(struct shared_segment *segment) {
+    return segment->objects + segment->object_bytes / sizeof(value);
 }
 
 static inline struct area_use *area_uses(const struct area *area) {
-    return (struct area_use *)(area_known(area->body) + object_length(area->outside));
+    return (struct area_use *)(area_known(area->segment) + object_length(area->outside));
 }
 
 static inline bool word_is_shared_header(value word) {
@@ -75,16 +77,16 @@ static inline value area_distance(const value *address) {
     return address[area_distance_place(address[0])];
 }
 
-/* For an object in a body. */
+/* For an object in a segment. */
 static inline struct area *area_at(const struct heap *heap, const value *address) {
-    const void *body = (const char *)address - (area_distance(address) & ~AREA_TIED);
-    struct area *area = *area_bucket(&heap->areas, body);
-    while (area->body != body)
+    const void *segment = (const char *)address - (area_distance(address) & ~AREA_EXTERNAL_REFS);
+    struct area *area = *area_bucket(&heap->areas, segment);
+    while (area->segment != segment)
         area = area->next;
     return area;
 }
 
-/* The area for the object at ADDRESS, if that is in a body, or else that object. */
+/* The area for the object at ADDRESS, if that is in a segment, or else that object. */
 static inline value *area_or_object(const struct heap *heap, const value *address) {
     return UNLIKELY(word_is_shared_header(address[0])) ? (value *)area_at(heap, address)
                                                        : (value *)address;
@@ -96,14 +98,14 @@ static inline value area_or_value(const struct heap *heap, value pointer) {
                                        : pointer;
 }
 
-/* Whether V needs no copying: it is in a body, is a symbol, or is no pointer. */
+/* Whether V needs no copying: it is in a segment, is a symbol, or is no pointer. */
 static inline bool area_needs_no_copy(value v) {
     return !is_pointer(v) || area_has(v) || has_type(v, TYPE_SYMBOL);
 }
 
 /* Whether another heap may be given POINTER as it is. */
 static inline bool area_can_lend(value pointer) {
-    return area_has(pointer) && (area_distance(value_address(pointer)) & AREA_TIED) == 0;
+    return area_has(pointer) && (area_distance(value_address(pointer)) & AREA_EXTERNAL_REFS) == 0;
 }
 
 /* area_copy.c */
@@ -120,22 +122,23 @@ value area_copy(struct heap *heap, value datum, struct area_outcome *outcome);
 
 /* area.c */
 
-/* An area whose body has BYTES, and is for the caller to fill. May collect. */
+/* An area whose segment has BYTES, and is for the caller to fill. May collect. */
 value area_new(struct heap *heap, value outside, size_t bytes);
 
 /* Puts AREA among a maker's AREAS; or takes it from there, so that its readers reach it. */
 void area_adopt(struct link *areas, value area);
 void area_disown(struct area *area);
 
-/* Before a body is first lent: TAB is to pay for it if its home AREA dies before the borrowers. */
-void area_underwrite(struct area *area, struct tab *tab);
+/* Before a segment is first lent: EXTERNAL is to pay for it if its home AREA dies before the
+ * borrowers. */
+void area_underwrite(struct area *area, struct external_account *external);
 
 /* These two may be called on any OS thread. */
-struct area_body *area_hold(struct area_body *body);
-void area_release(struct area_body *body);
+struct shared_segment *shared_segment_retain(struct shared_segment *segment);
+void shared_segment_release(struct shared_segment *segment);
 
-/* HEAP's area for BODY, which the caller holds. May collect. */
-value area_borrow(struct heap *heap, struct area_body *body);
+/* HEAP's area for SEGMENT, which the caller holds. May collect. */
+value area_borrow(struct heap *heap, struct shared_segment *segment);
 
 /* For each area that survives a middle or full collection, and for each that is freed. */
 void area_repair(struct area *area);

@@ -8,10 +8,10 @@
 #define TALLY_GC_COLLECTOR_H
 
 #include "gc/governor.h"
-#include "gc/size.h"
 #include "gc/sizing.h"
 #include "gc/span.h"
-#include "gc/system.h"
+#include "system/size.h"
+#include "system/system.h"
 
 /* Runs start on cards, so that a card's survivors have one owner. */
 #define CARD_BYTES 256
@@ -40,7 +40,7 @@ struct logged_store {
     value *slot;
 };
 
-struct run {
+struct nursery_segment {
     char *start;
     void *owner;
 };
@@ -62,8 +62,8 @@ struct collector {
     char *young_start; /* the nursery's start, except under stress */
     char *young_end;   /* as far as the spare blocks allow */
     char *reported;    /* the governor knows of allocation up to here */
-    struct run *runs;
-    size_t run_count;
+    struct nursery_segment *segments;
+    size_t segment_count;
     uint16_t *card_survivors; /* bytes */
     value **copy_stack;
 
@@ -119,6 +119,9 @@ ALWAYS_INLINE void object_move(value *from, value *to, size_t bytes) {
 
 /* Room in the middle generation for a small object without pointers. May collect. */
 value *heap_allocate_tenured(struct heap *heap, size_t bytes);
+
+/* Counts the time since START as one pause, and returns it. */
+uint64_t heap_end_pause(struct heap *heap, uint64_t start);
 
 /* space.c */
 

@@ -30,7 +30,7 @@ struct governor {
 void heap_set_governor(struct heap *heap, struct governor *governor);
 
 /* What is put in the nursery from now on is OWNER's. Does not collect. */
-void heap_start_run(struct heap *heap, void *owner);
+void heap_start_nursery_segment(struct heap *heap, void *owner);
 
 /* Tells the governor of the nursery allocation that it has not heard of. */
 void heap_report_allocation(struct heap *heap);
@@ -59,7 +59,7 @@ void heap_expect_garbage(struct heap *heap, size_t bytes, size_t recent_bytes);
 
 /* A held object is pinned, and is kept alive by its holder's raw pointer: a middle collection takes
  * it for a root, and a full one must be shown it. Reaching stops at a private one. */
-void heap_hold(value object, bool is_private);
-void heap_let_go(value object);
+void heap_pin_root(value object, bool is_boundary);
+void heap_unpin_root(value object);
 
 #endif

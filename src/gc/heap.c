@@ -45,8 +45,8 @@ static bool map_nursery(struct heap *heap) {
     size_t copy_stack_at = heap->nursery_bytes + SMALL_PAGED_BYTES; /* past the last huge page */
     size_t log_at = copy_stack_at + heap->nursery_bytes + sizeof(value *);
     size_t stack_at = log_at + LOG_ENTRIES * sizeof(struct logged_store);
-    size_t runs_at = stack_at + collector->options.mark_stack_entries * sizeof(struct range);
-    size_t cards_at = runs_at + (cards + 2) * sizeof(struct run);
+    size_t segments_at = stack_at + collector->options.mark_stack_entries * sizeof(struct range);
+    size_t cards_at = segments_at + (cards + 2) * sizeof(struct nursery_segment);
     collector->mapping_bytes = whole_blocks(cards_at + cards * sizeof(uint16_t));
     char *mapping = space_map(collector->mapping_bytes, HUGE_PAGE_BYTES, SMALL_PAGED_BYTES);
     if (mapping == NULL)
@@ -55,11 +55,11 @@ static bool map_nursery(struct heap *heap) {
     collector->copy_stack = (value **)(mapping + copy_stack_at);
     collector->log = (struct logged_store *)(mapping + log_at);
     collector->mark_stack = (struct range *)(mapping + stack_at);
-    collector->runs = (struct run *)(mapping + runs_at);
+    collector->segments = (struct nursery_segment *)(mapping + segments_at);
     collector->card_survivors = (uint16_t *)(mapping + cards_at);
     heap->nursery_start = (uintptr_t)mapping;
     heap->free = heap->limit = collector->young_start = collector->reported = mapping;
-    collector->runs[collector->run_count++].start = mapping;
+    collector->segments[collector->segment_count++].start = mapping;
     return true;
 }
 
@@ -158,16 +158,16 @@ enum collection heap_generation(const struct heap *heap, value pointer) {
     return (enum collection)span_of(area_or_object(heap, value_address(pointer)))->generation;
 }
 
-void heap_hold(value object, bool is_private) {
+void heap_pin_root(value object, bool is_boundary) {
     struct span *span = span_of_pinned(value_address(object));
-    span->is_held = true;
-    span->is_private = is_private;
+    span->is_pinned_root = true;
+    span->is_boundary = is_boundary;
     span->is_awaited = false;
 }
 
-void heap_let_go(value object) {
+void heap_unpin_root(value object) {
     struct span *span = span_of_pinned(value_address(object));
-    span->is_held = span->is_private = span->is_awaited = false;
+    span->is_pinned_root = span->is_boundary = span->is_awaited = false;
 }
 
 size_t heap_visit_roots(struct heap *heap, struct visitor *visitor) {
@@ -190,17 +190,17 @@ static size_t nursery_room(const struct heap *heap) {
     return heap->free < end ? (size_t)(end - heap->free) : 0;
 }
 
-void heap_start_run(struct heap *heap, void *owner) {
+void heap_start_nursery_segment(struct heap *heap, void *owner) {
     struct collector *collector = heap->collector;
-    struct run *latest = &collector->runs[collector->run_count - 1];
+    struct nursery_segment *latest = &collector->segments[collector->segment_count - 1];
     heap_report_allocation(heap);
     if (latest->start != heap->free) {
         heap->free += -(uintptr_t)heap->free % CARD_BYTES;
         collector->reported = heap->free;
-        collector->run_count++;
+        collector->segment_count++;
         latest++;
     }
-    *latest = (struct run){heap->free, owner};
+    *latest = (struct nursery_segment){heap->free, owner};
 }
 
 static bool is_anything_requested(const struct collector *collector) {
@@ -237,6 +237,14 @@ void heap_expect_garbage(struct heap *heap, size_t bytes, size_t recent_bytes) {
         heap_withdraw_allowance(heap);
 }
 
+uint64_t heap_end_pause(struct heap *heap, uint64_t start) {
+    uint64_t pause = system_nanoseconds() - start;
+    heap->statistics.total_nanoseconds += pause;
+    if (pause > heap->statistics.longest_pause_nanoseconds)
+        heap->statistics.longest_pause_nanoseconds = pause;
+    return pause;
+}
+
 static void log_collection(const struct heap *heap, enum collection kind, size_t bytes_before,
                            uint64_t nanoseconds) {
     static const char *const names[] = {"minor", "middle", "full"};
@@ -248,6 +256,7 @@ static void log_collection(const struct heap *heap, enum collection kind, size_t
 }
 
 void heap_collect(struct heap *heap, enum collection kind) {
+    assert(heap_may_collect(heap));
     struct collector *collector = heap->collector;
     uint64_t start = system_nanoseconds();
     uint64_t cpu_start = kind == COLLECT_FULL ? system_cpu_nanoseconds() : 0;
@@ -269,7 +278,7 @@ void heap_collect(struct heap *heap, enum collection kind) {
     if (collector->options.verify ||
         (collector->options.stress_period != 0 && kind != COLLECT_MINOR))
         verify_heap(heap);
-    uint64_t nanoseconds = system_end_pause(heap, start);
+    uint64_t nanoseconds = heap_end_pause(heap, start);
     if (collector->options.log)
         log_collection(heap, kind, bytes_before, nanoseconds);
     if (kind == COLLECT_FULL && collector->governor != NULL)
@@ -304,6 +313,7 @@ static bool collect_if_due(struct heap *heap, size_t bytes) {
 
 /* Applies the testing switches to one allocation. False if it is to fail. */
 static bool passes_switches(struct heap *heap) {
+    assert(heap_may_collect(heap));
     struct collector *collector = heap->collector;
     uint64_t number = ++collector->allocation_count, period = collector->options.stress_period;
     if (period != 0 && number % period == 0) {
@@ -393,7 +403,7 @@ void heap_end_loan(struct heap *heap, value lent) {
 }
 
 bool heap_declare_bytes(struct heap *heap, value object, size_t old_bytes, size_t new_bytes) {
-    size_t growth = size_excess(new_bytes, old_bytes);
+    size_t growth = size_sub_saturating(new_bytes, old_bytes);
     if (new_bytes > OBJECT_MAX_LENGTH || (growth != 0 && !may_tenure(heap, growth)))
         return false;
     heap_restate_bytes(heap, object, old_bytes, new_bytes);
@@ -436,6 +446,7 @@ void heap_release_scratch(struct heap *heap, size_t bytes) {
 }
 
 void *heap_malloc(struct heap *heap, size_t bytes) {
+    assert(heap_may_collect(heap));
     void *memory = malloc(bytes);
     if (memory != NULL)
         return memory;

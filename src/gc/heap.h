@@ -10,6 +10,8 @@
 #include "object/data.h"
 #include "object/image.h"
 
+#include <assert.h>
+
 /* Larger objects are pinned, and never pass through the nursery. */
 #define HEAP_MAX_SMALL_BYTES 8192
 
@@ -44,14 +46,14 @@ struct heap_statistics {
     uint64_t total_nanoseconds, longest_pause_nanoseconds; /* of collections and audits */
 };
 
-/* The heap's areas, by their bodies: see area.h. */
+/* The heap's areas, by their segments: see area.h. */
 struct area_table {
     struct area **buckets;
     size_t bucket_count, count;
 };
 
-static inline struct area **area_bucket(const struct area_table *table, const void *body) {
-    return &table->buckets[((uintptr_t)body * 0x9e3779b97f4a7c15U >> 32) &
+static inline struct area **area_bucket(const struct area_table *table, const void *segment) {
+    return &table->buckets[((uintptr_t)segment * 0x9e3779b97f4a7c15U >> 32) &
                            (table->bucket_count - 1)];
 }
 
@@ -70,6 +72,7 @@ struct heap {
     void (*finalize_remote)(value object);
     /* Set while the VM saves a thread or reports a refusal: only the system may refuse. */
     bool urgent;
+    unsigned no_collection_depth; /* open NO_COLLECTION scopes; 0 without assertions */
     /* Each collection counts as one of every lesser kind too. An object's address can have changed
      * only if the count for its heap_generation has. */
     uint64_t collections[COLLECTION_KINDS];
@@ -79,6 +82,26 @@ struct heap {
     struct area_table areas;
     struct collector *collector;
 };
+
+static inline void no_collection_end(unsigned **depth) {
+    --**depth;
+}
+
+/* Promises that nothing collects HEAP, or allocates in it, until the end of the enclosing block, so
+ * raw pointers to objects stay good. Builds with assertions check that at every call that may
+ * collect, whether or not it would have. */
+#ifdef NDEBUG
+#define NO_COLLECTION(heap) ((void)sizeof(heap))
+#else
+#define NO_COLLECTION(heap)                                                     \
+    __attribute__((cleanup(no_collection_end))) unsigned *no_collection_scope = \
+        &(heap)->no_collection_depth;                                           \
+    ++*no_collection_scope
+#endif
+
+static inline bool heap_may_collect(const struct heap *heap) {
+    return heap->no_collection_depth == 0;
+}
 
 bool heap_init(struct heap *heap, const struct heap_options *options);
 void heap_destroy(struct heap *heap);
@@ -101,6 +124,7 @@ bool heap_make_room(struct heap *heap, size_t bytes);
 
 /* BYTES is aligned and small. The caller writes a whole object there at once. May collect. */
 static inline void *heap_allocate(struct heap *heap, size_t bytes) {
+    assert(heap_may_collect(heap));
     if (UNLIKELY(heap->free + bytes > heap->limit) && !heap_make_room(heap, bytes))
         return NULL;
     void *address = heap->free;

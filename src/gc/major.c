@@ -51,9 +51,9 @@ static void plan_evacuation(struct trace *trace, const struct generation *middle
     trace->evacuation_bytes_left = budget;
 }
 
-static void trace_held(struct trace *trace, struct span *pinned) {
+static void trace_pinned_roots(struct trace *trace, struct span *pinned) {
     for (struct span *span = pinned; span != NULL; span = span->next) {
-        if (!span->is_held)
+        if (!span->is_pinned_root)
             continue;
         value *address = span_pinned_object(span);
         value object = (value)address + type_tag(header_type(address[0]));
@@ -82,8 +82,8 @@ static void trace_remembered(struct trace *trace) {
 static void trace_ungoverned(struct trace *trace, const struct generation *middle,
                              const struct generation *old) {
     trace_machine(trace);
-    trace_held(trace, middle->pinned);
-    trace_held(trace, old->pinned);
+    trace_pinned_roots(trace, middle->pinned);
+    trace_pinned_roots(trace, old->pinned);
     if (trace->oldest == COLLECT_MIDDLE)
         trace_remembered(trace);
     trace_settle(trace);
@@ -91,7 +91,7 @@ static void trace_ungoverned(struct trace *trace, const struct generation *middl
 
 static void sweep_area(struct span *span) {
     struct area *area = (struct area *)span_pinned_object(span);
-    if (span->turn == NO_TURN)
+    if (span->phase == NO_PHASE)
         area_disown(area);
     else
         area_repair(area);
@@ -106,7 +106,7 @@ static size_t sweep(struct collector *collector, struct span *spans) {
         __builtin_prefetch((const void *)((uintptr_t)next + PINNED_PREFIX_BYTES));
         if (span_is_area(span))
             sweep_area(span);
-        if (span->turn == NO_TURN) {
+        if (span->phase == NO_PHASE) {
             space_free(collector, span);
             continue;
         }

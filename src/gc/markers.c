@@ -1,6 +1,6 @@
-/* markers.c: remembers which turn first marked each object, and where turns met.
- * - A block in which one turn has marked needs no table: the span names the turn.
- * - Any other has a palette of its earlier turns, and an object's place in the palette is spread
+/* markers.c: remembers which phase first marked each object, and where phases met.
+ * - A block in which one phase has marked needs no table: the span names the phase.
+ * - Any other has a palette of its earlier phases, and an object's place in the palette is spread
  *   over bit planes. So a block with two markers costs a bit an object, not a word. */
 #include "gc/trace.h"
 
@@ -8,7 +8,7 @@
 
 struct markers {
     uint32_t count, plane_count;
-    uint64_t settled[BLOCK_BIT_WORDS];  /* marked before the span's latest turn */
+    uint64_t settled[BLOCK_BIT_WORDS];  /* marked before the span's latest phase */
     uint64_t planes[][BLOCK_BIT_WORDS]; /* and after them the palette */
 };
 
@@ -57,13 +57,13 @@ static bool make_palette_room(struct trace *trace, struct span *span) {
     return true;
 }
 
-void markers_close_turn(struct trace *trace, struct span *span) {
+void markers_close_phase(struct trace *trace, struct span *span) {
     span->is_mixed = true;
     if (trace->side.is_abandoned || !make_palette_room(trace, span))
         return;
     struct markers *markers = span->markers;
     uint32_t place = markers->count++;
-    palette_of(markers)[place] = span->turn;
+    palette_of(markers)[place] = span->phase;
     for (size_t i = 0; i < BLOCK_BIT_WORDS; i++) {
         uint64_t unsettled = span->bits[i].mark & ~markers->settled[i];
         if (unsettled == 0)
@@ -78,41 +78,42 @@ uint32_t markers_first(struct span *span, const value *address) {
     struct markers *markers = span->markers;
     size_t word = span_granule(span, address) / 64, bit = span_granule(span, address) % 64;
     if (markers == NULL || (markers->settled[word] >> bit & 1) == 0)
-        return span->turn;
+        return span->phase;
     uint32_t place = 0;
     for (uint32_t plane = 0; plane < markers->plane_count; plane++)
         place |= (uint32_t)(markers->planes[plane][word] >> bit & 1) << plane;
     return palette_of(markers)[place];
 }
 
-static void log_meeting(struct trace *trace, struct meeting meeting) {
+static void log_cross_edge(struct trace *trace, struct cross_edge cross_edge) {
     struct side_tables *side = &trace->side;
-    struct meeting *recent = &side->recent[meeting.object / OBJECT_ALIGNMENT % RECENT_MEETINGS];
-    if (recent->object == meeting.object && recent->turn == meeting.turn)
+    struct cross_edge *recent =
+        &side->recent[cross_edge.object / OBJECT_ALIGNMENT % RECENT_CROSS_EDGES];
+    if (recent->object == cross_edge.object && recent->phase == cross_edge.phase)
         return;
-    *recent = meeting;
-    if (side->meeting_count == side->meeting_capacity) {
-        size_t capacity = side->meeting_capacity * 3 / 2 + 64;
-        struct meeting *grown =
-            markers_resize(trace, side->meetings, side->meeting_capacity * sizeof meeting,
-                           capacity * sizeof meeting);
+    *recent = cross_edge;
+    if (side->cross_edge_count == side->cross_edge_capacity) {
+        size_t capacity = side->cross_edge_capacity * 3 / 2 + 64;
+        struct cross_edge *grown =
+            markers_resize(trace, side->cross_edges, side->cross_edge_capacity * sizeof cross_edge,
+                           capacity * sizeof cross_edge);
         if (grown == NULL)
             return;
-        side->meetings = grown;
-        side->meeting_capacity = capacity;
+        side->cross_edges = grown;
+        side->cross_edge_capacity = capacity;
     }
-    side->meetings[side->meeting_count++] = meeting;
+    side->cross_edges[side->cross_edge_count++] = cross_edge;
 }
 
-void markers_meet(struct trace *trace, struct span *span, value object) {
-    struct turn *turn = &trace->turns[trace->turn];
+void markers_note_edge(struct trace *trace, struct span *span, value object) {
+    struct mark_phase *phase = &trace->phases[trace->phase];
     bool is_known = !trace->side.is_abandoned || !span->is_mixed;
     if (is_known) {
         uint32_t marker = markers_first(span, value_address(object));
-        if (turn->first <= marker && marker <= trace->turn)
+        if (phase->first <= marker && marker <= trace->phase)
             return;
     }
-    turn->shares = true;
+    phase->shares = true;
     if (!trace->side.is_abandoned)
-        log_meeting(trace, (struct meeting){object, trace->turn});
+        log_cross_edge(trace, (struct cross_edge){object, trace->phase});
 }

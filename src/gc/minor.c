@@ -112,22 +112,23 @@ static void forward_new_pinned(const struct minor *minor) {
     collector->scanned_pinned = newest;
 }
 
-static void report_runs(struct heap *heap, size_t promoted_bytes) {
+static void report_segments(struct heap *heap, size_t promoted_bytes) {
     struct collector *collector = heap->collector;
     struct governor *governor = collector->governor;
-    if (collector->run_count == 1) {
-        governor->promoted(governor, collector->runs[0].owner, promoted_bytes);
+    if (collector->segment_count == 1) {
+        governor->promoted(governor, collector->segments[0].owner, promoted_bytes);
         return;
     }
-    for (size_t i = 0; i < collector->run_count; i++) {
-        char *end = i + 1 < collector->run_count ? collector->runs[i + 1].start : heap->free;
-        size_t card = ((uintptr_t)collector->runs[i].start - heap->nursery_start) / CARD_BYTES;
+    for (size_t i = 0; i < collector->segment_count; i++) {
+        char *end =
+            i + 1 < collector->segment_count ? collector->segments[i + 1].start : heap->free;
+        size_t card = ((uintptr_t)collector->segments[i].start - heap->nursery_start) / CARD_BYTES;
         size_t bytes = 0;
         for (; heap->nursery_start + card * CARD_BYTES < (uintptr_t)end; card++) {
             bytes += collector->card_survivors[card];
             collector->card_survivors[card] = 0;
         }
-        governor->promoted(governor, collector->runs[i].owner, bytes);
+        governor->promoted(governor, collector->segments[i].owner, bytes);
     }
 }
 
@@ -141,8 +142,9 @@ static void empty_nursery(struct heap *heap) {
             start = heap->free;
     }
     heap->free = collector->young_start = collector->reported = start;
-    collector->runs[0] = (struct run){start, collector->runs[collector->run_count - 1].owner};
-    collector->run_count = 1;
+    collector->segments[0] =
+        (struct nursery_segment){start, collector->segments[collector->segment_count - 1].owner};
+    collector->segment_count = 1;
 }
 
 static void copy_survivors(struct heap *heap) {
@@ -150,7 +152,7 @@ static void copy_survivors(struct heap *heap) {
     if (collector->promotion.block == NULL)
         space_advance(collector, &collector->promotion, COLLECT_MIDDLE);
     struct minor minor = {
-        {visit_root}, heap, collector->run_count > 1 ? collector->card_survivors : NULL};
+        {visit_root}, heap, collector->segment_count > 1 ? collector->card_survivors : NULL};
     heap_visit_roots(heap, &minor.visitor);
     if (collector->has_spilled)
         forward_spilled(&minor);
@@ -169,6 +171,6 @@ void minor_collect(struct heap *heap) {
     size_t bytes_before = collector->middle.bytes;
     copy_survivors(heap);
     if (collector->governor != NULL)
-        report_runs(heap, collector->middle.bytes - bytes_before);
+        report_segments(heap, collector->middle.bytes - bytes_before);
     empty_nursery(heap);
 }

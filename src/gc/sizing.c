@@ -7,7 +7,7 @@ static size_t footprint(const struct collector *collector) {
 }
 
 static size_t frugal_growth(const struct heap *heap, size_t live) {
-    live = size_excess(live, heap->collector->sizing.elsewhere_bytes);
+    live = size_sub_saturating(live, heap->collector->sizing.elsewhere_bytes);
     return size_max(live - size_min(heap->collector->wasted_bytes, live / 2),
                     6 * heap->nursery_bytes);
 }
@@ -29,7 +29,7 @@ static size_t available_bytes(struct heap *heap) {
 /* The last eighth is room to evacuate. The nursery counts twice, as all of it may survive. */
 static size_t adaptive_threshold(struct heap *heap) {
     size_t survived = heap->collector->sizing.survived_bytes;
-    return size_max(size_excess(available_bytes(heap) / 8 * 7, 2 * heap->nursery_bytes),
+    return size_max(size_sub_saturating(available_bytes(heap) / 8 * 7, 2 * heap->nursery_bytes),
                     survived + size_max(survived / 16, heap->nursery_bytes));
 }
 
@@ -49,7 +49,7 @@ size_t sizing_spare_bytes(const struct heap *heap) {
     if (!collector->sizing.is_adaptive)
         return bytes;
     /* Large objects cannot use spare blocks, but sizing_adapt drops them as those arrive. */
-    return size_excess(collector->full_threshold_bytes, footprint(collector));
+    return size_sub_saturating(collector->full_threshold_bytes, footprint(collector));
 }
 
 void sizing_adapt(struct heap *heap) {
@@ -72,7 +72,7 @@ void sizing_discount(struct heap *heap, size_t old_bytes, size_t new_bytes) {
     collector->sizing.elsewhere_bytes += new_bytes - old_bytes;
     if (!collector->sizing.is_adaptive)
         collector->full_threshold_bytes =
-            size_excess(collector->full_threshold_bytes + new_bytes, old_bytes);
+            size_sub_saturating(collector->full_threshold_bytes + new_bytes, old_bytes);
 }
 
 void sizing_offer(struct heap *heap, size_t bytes) {

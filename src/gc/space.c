@@ -115,7 +115,7 @@ void space_advance(struct collector *collector, struct cursor *cursor, enum coll
     space_count_filled(collector, cursor);
     struct span *block = take_spare(collector);
     memset(block, 0, BLOCK_HEAD_BYTES);
-    block->turn = NO_TURN;
+    block->phase = NO_PHASE;
     block->generation = (uint8_t)generation;
     block->filled_granules = BLOCK_HEAD_BYTES / OBJECT_ALIGNMENT;
     block->remembered = (uint64_t *)&block->bits[BLOCK_BIT_WORDS];
@@ -245,7 +245,7 @@ value *space_new_pinned(struct collector *collector, value header, unsigned flag
         space_prefer_huge_pages((char *)span, bytes);
     value *address = span_pinned_object(span);
     address[0] = header | HEADER_PINNED;
-    span->turn = NO_TURN;
+    span->phase = NO_PHASE;
     span->generation = COLLECT_MIDDLE;
     span->is_pinned = true;
     span->bytes = bytes;

@@ -1,31 +1,32 @@
 /* span.h: the collector's notes on a stretch of memory outside the nursery.
  * - A span is the head of an aligned block of small objects, or the prefix of one pinned object.
  *   Both find an object's bits by its distance from the span, so most code need not tell which.
- * - Between traces every mark, join and grey bit is clear, and `turn` is NO_TURN. */
+ * - Between traces every mark, multiply-reached and grey bit is clear, and `phase` is NO_PHASE. */
 #ifndef TALLY_GC_SPAN_H
 #define TALLY_GC_SPAN_H
 
 #include "gc/area.h"
 
-#define NO_TURN UINT32_MAX
+#define NO_PHASE UINT32_MAX
 
 /* The bits of 64 places where an object could start. */
 struct span_bits {
     uint64_t mark;
-    uint64_t join; /* if marked, it was reached twice; if not, an ephemeron waits for it */
-    uint64_t grey; /* marked, but the mark stack had no room for it */
+    uint64_t
+        multiply_reached; /* if marked, it was reached twice; if not, an ephemeron waits for it */
+    uint64_t grey;        /* marked, but the mark stack had no room for it */
 };
 
 struct span {
-    uint32_t turn;         /* the latest to mark here */
+    uint32_t phase;        /* the latest to mark here */
     uint32_t marked_bytes; /* of a block, in this trace */
     uint16_t filled_granules;
     uint8_t generation;    /* COLLECT_MIDDLE or COLLECT_FULL */
     uint8_t summary_shift; /* a bit of `summary` stands for 2^this words of `remembered` */
     bool is_evacuating;
-    bool is_mixed; /* more than one turn has marked here */
-    bool is_private;
-    bool is_pinned : 1, is_held : 1, is_awaited : 1, is_grey : 1, has_young : 1;
+    bool is_mixed; /* more than one phase has marked here */
+    bool is_boundary;
+    bool is_pinned : 1, is_pinned_root : 1, is_awaited : 1, is_grey : 1, has_young : 1;
     bool is_lent : 1, has_preface : 1; /* see heap_allocate_lent */
     size_t bytes; /* a block's objects, as last measured; all of a pinned object's memory */
     struct span *next, *next_remembered, *next_grey, *next_touched;
@@ -59,7 +60,7 @@ static inline struct span *span_of_pinned(const void *address) {
     return (struct span *)((uintptr_t)address - PINNED_PREFIX_BYTES);
 }
 
-/* ADDRESS is an object's, outside the nursery, the image and any area's body. */
+/* ADDRESS is an object's, outside the nursery, the image and any area's segment. */
 static inline struct span *span_of(const value *address) {
     return word_is_pinned_header(address[0]) ? span_of_pinned(address) : span_of_block(address);
 }

@@ -13,17 +13,17 @@
 #define ROOT_BATCH 1024
 
 static __attribute__((noinline)) void enter_span(struct trace *trace, struct span *span) {
-    if (span->turn == NO_TURN) {
+    if (span->phase == NO_PHASE) {
         span->next_touched = trace->touched;
         trace->touched = span;
     } else if (trace->side.is_wanted) {
-        markers_close_turn(trace, span);
+        markers_close_phase(trace, span);
     }
-    span->turn = trace->turn;
+    span->phase = trace->phase;
 }
 
 ALWAYS_INLINE void set_mark(struct trace *trace, struct span *span, const value *address) {
-    if (UNLIKELY(span->turn != trace->turn))
+    if (UNLIKELY(span->phase != trace->phase))
         enter_span(trace, span);
     span_bits_of(span, address)->mark |= span_bit(span, address);
 }
@@ -31,12 +31,13 @@ ALWAYS_INLINE void set_mark(struct trace *trace, struct span *span, const value 
 ALWAYS_INLINE void reach_again(struct trace *trace, struct span *span, value object) {
     if (!trace->side.is_wanted)
         return;
-    span_bits_of(span, value_address(object))->join |= span_bit(span, value_address(object));
-    if (span->turn != trace->turn || span->is_mixed)
-        markers_meet(trace, span, object);
+    span_bits_of(span, value_address(object))->multiply_reached |=
+        span_bit(span, value_address(object));
+    if (span->phase != trace->phase || span->is_mixed)
+        markers_note_edge(trace, span, object);
 }
 
-static void refer_to_private(struct trace *trace, struct span *span) {
+static void refer_to_boundary(struct trace *trace, struct span *span) {
     if (span->is_awaited) {
         span->is_awaited = false;
         span->next_grey = trace->woken;
@@ -74,8 +75,8 @@ ALWAYS_INLINE value *reach(struct trace *trace, value *slot) {
         v = area_or_value(trace->heap, v);
         address = value_address(v);
         span = span_of_pinned(address);
-        if (span->is_private && (span->is_held || trace->oldest == COLLECT_FULL)) {
-            refer_to_private(trace, span);
+        if (span->is_boundary && (span->is_pinned_root || trace->oldest == COLLECT_FULL)) {
+            refer_to_boundary(trace, span);
             return NULL;
         }
         if (span->is_lent)
@@ -85,7 +86,7 @@ ALWAYS_INLINE value *reach(struct trace *trace, value *slot) {
         return NULL;
     struct span_bits *bits = span_bits_of(span, address);
     uint64_t bit = span_bit(span, address);
-    if (((bits->mark | bits->join) & bit) != 0) {
+    if (((bits->mark | bits->multiply_reached) & bit) != 0) {
         if (LIKELY((bits->mark & bit) != 0)) {
             reach_again(trace, span, v);
             return NULL;
@@ -205,13 +206,13 @@ void trace_drain(struct trace *trace) {
             mark_from_grey(trace, span);
         }
     }
-    trace->turns[trace->turn].bytes += trace->bytes - trace->turn_start;
-    trace->turn_start = trace->bytes;
+    trace->phases[trace->phase].bytes += trace->bytes - trace->phase_start;
+    trace->phase_start = trace->bytes;
 }
 
-void trace_take_turn(struct trace *trace, uint32_t turn) {
+void trace_enter_phase(struct trace *trace, uint32_t phase) {
     trace_drain(trace);
-    trace->turn = turn;
+    trace->phase = phase;
 }
 
 void trace_root(struct trace *trace, value *slot) {
@@ -251,7 +252,7 @@ bool trace_mark_only(struct trace *trace, value *address) {
     struct span *span = span_of(address);
     if ((span_bits_of(span, address)->mark & span_bit(span, address)) != 0)
         return false;
-    if ((span_bits_of(span, address)->join & span_bit(span, address)) != 0)
+    if ((span_bits_of(span, address)->multiply_reached & span_bit(span, address)) != 0)
         weak_wake(trace, address);
     set_mark(trace, span, address);
     return true;
@@ -294,7 +295,7 @@ void trace_begin(struct trace *trace, struct heap *heap, enum collection oldest)
         .visitor = {visit_root},
         .heap = heap,
         .oldest = (uint8_t)oldest,
-        .turns = &trace->only_turn,
+        .phases = &trace->only_phase,
         .budget_bytes = SIZE_MAX,
         .stack = collector->mark_stack,
         .stack_top = collector->mark_stack,
@@ -308,11 +309,11 @@ void trace_end(struct trace *trace) {
         memset(span->bits, 0, span_bit_words(span) * sizeof *span->bits);
         free(span->markers);
         span->markers = NULL;
-        span->turn = NO_TURN;
+        span->phase = NO_PHASE;
         span->marked_bytes = 0;
         span->is_mixed = span->is_grey = false;
     }
-    free(trace->side.meetings);
+    free(trace->side.cross_edges);
 }
 
 void trace_begin_audit(struct trace *trace, struct heap *heap, size_t budget_bytes) {
@@ -325,5 +326,5 @@ void trace_begin_audit(struct trace *trace, struct heap *heap, size_t budget_byt
 
 void trace_end_audit(struct trace *trace) {
     trace_end(trace);
-    system_end_pause(trace->heap, trace->start_nanoseconds);
+    heap_end_pause(trace->heap, trace->start_nanoseconds);
 }

@@ -1,8 +1,8 @@
 /* trace.h: the one search that middle collections, full collections and audits share.
  * - It needs no memory: it evacuates only while it can get blocks, and a full mark stack overflows
  *   into grey bits. Side tables are a luxury, and are abandoned if they cannot be had.
- * - It goes in numbered turns, and counts each object for the turn that marks it first.
- * - It never passes through a private object. Its holder shows it, in the proper turn.
+ * - It goes in numbered phases, and counts each object for the phase that marks it first.
+ * - It never passes through a private object. Its holder shows it, in the proper phase.
  * - The nursery is empty, and nothing is allocated until it ends. */
 #ifndef TALLY_GC_TRACE_H
 #define TALLY_GC_TRACE_H
@@ -10,33 +10,33 @@
 #include "gc/span.h"
 #include "gc/weak.h"
 
-struct turn {
+struct mark_phase {
     void *owner;
-    size_t bytes;   /* first marked in this turn */
-    uint32_t first; /* its family is the turns from this one up to itself */
+    size_t bytes;   /* first marked in this phase */
+    uint32_t first; /* its family is the phases from this one up to itself */
     bool shares;    /* it may have reached an object first marked outside its family */
 };
 
-/* TURN reached OBJECT, which was first marked outside its family. */
-struct meeting {
+/* PHASE reached OBJECT, which was first marked outside its family. */
+struct cross_edge {
     value object;
-    uint32_t turn;
+    uint32_t phase;
 };
 
 struct range {
     value *slot, *end;
 };
 
-#define RECENT_MEETINGS 256
+#define RECENT_CROSS_EDGES 256
 #define FEW_BUCKETS 64
 
 /* What is needed to work out who shares what. */
 struct side_tables {
     bool is_wanted, is_abandoned;
     size_t bytes, peak_bytes, budget_bytes;
-    struct meeting *meetings;
-    size_t meeting_count, meeting_capacity;
-    struct meeting recent[RECENT_MEETINGS]; /* saves logging most repeats */
+    struct cross_edge *cross_edges;
+    size_t cross_edge_count, cross_edge_capacity;
+    struct cross_edge recent[RECENT_CROSS_EDGES]; /* saves logging most repeats */
 };
 
 /* The weak objects that have been marked. */
@@ -52,14 +52,14 @@ struct weak_lists {
 };
 
 struct trace {
-    struct visitor visitor; /* takes roots for the current turn */
+    struct visitor visitor; /* takes roots for the current phase */
     struct heap *heap;
     uint8_t oldest; /* the oldest generation that it enters */
 
-    struct turn *turns, only_turn;
-    uint32_t turn;
-    size_t bytes;        /* marked in all turns */
-    size_t turn_start;   /* `bytes` when the turn's own count was last brought up to date */
+    struct mark_phase *phases, only_phase;
+    uint32_t phase;
+    size_t bytes;        /* marked in all phases */
+    size_t phase_start;  /* `bytes` when the phase's own count was last brought up to date */
     size_t budget_bytes; /* it gives up beyond this */
 
     struct range *stack, *stack_top, *stack_end;
@@ -84,10 +84,10 @@ static inline bool trace_is_over_budget(const struct trace *trace) {
     return trace->bytes > trace->budget_bytes;
 }
 
-/* Finishes the current turn's work, and starts or resumes TURN. */
-void trace_take_turn(struct trace *trace, uint32_t turn);
+/* Finishes the current phase's work, and starts or resumes PHASE. */
+void trace_enter_phase(struct trace *trace, uint32_t phase);
 
-/* Roots. Call trace_drain, or change turns, to mark all that they reach. */
+/* Roots. Call trace_drain, or change phases, to mark all that they reach. */
 void trace_root(struct trace *trace, value *slot);
 void trace_root_later(struct trace *trace, value *slot); /* faster, for a slot that will last */
 void trace_machine(struct trace *trace);                 /* with the C roots; counts the stack */
@@ -105,7 +105,7 @@ void trace_await(value object);
 /* Whether the object in SLOT is known to be alive. If it has moved, updates SLOT. */
 bool trace_survives(const struct trace *trace, value *slot);
 
-/* Ends a collection's marking: resolves ephemerons and wills, each in the turn that marked it, and
+/* Ends a collection's marking: resolves ephemerons and wills, each in the phase that marked it, and
  * clears the weak slots of the dead. */
 void trace_settle(struct trace *trace);
 
@@ -139,7 +139,7 @@ bool trace_mark_only(struct trace *trace, value *address);
  */
 void *markers_resize(struct trace *trace, void *table, size_t old_bytes, size_t new_bytes);
 
-/* The turn that first marked the object at ADDRESS, unless the side tables were abandoned. */
+/* The phase that first marked the object at ADDRESS, unless the side tables were abandoned. */
 uint32_t markers_first(struct span *span, const value *address);
 
 /* The rest is for the collector's own files. */
@@ -148,10 +148,10 @@ void trace_begin(struct trace *trace, struct heap *heap, enum collection oldest)
 /* Clears the spans' bits, and frees the side tables. */
 void trace_end(struct trace *trace);
 
-/* A new turn is about to mark in SPAN. */
-void markers_close_turn(struct trace *trace, struct span *span);
-/* The current turn has reached OBJECT, in SPAN, which another may have marked. */
-void markers_meet(struct trace *trace, struct span *span, value object);
+/* A new phase is about to mark in SPAN. */
+void markers_close_phase(struct trace *trace, struct span *span);
+/* The current phase has reached OBJECT, in SPAN, which another may have marked. */
+void markers_note_edge(struct trace *trace, struct span *span, value object);
 
 /* Notes a weak object that has been marked, and returns the slots to follow now. */
 struct range weak_found(struct trace *trace, value *address);

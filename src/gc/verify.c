@@ -12,7 +12,7 @@ struct verifier {
     struct heap *heap;
     struct span **spans; /* a hash set */
     size_t span_slots;
-    struct span **areas; /* in order of their bodies */
+    struct span **areas; /* in order of their segments */
     size_t area_count;
     value **pending;
     size_t pending_count, pending_capacity;
@@ -40,8 +40,8 @@ static struct span **span_slot(const struct verifier *verifier, const struct spa
     }
 }
 
-static struct area_body *body_of(const void *entry) {
-    return ((struct area *)span_pinned_object(*(struct span *const *)entry))->body;
+static struct shared_segment *body_of(const void *entry) {
+    return ((struct area *)span_pinned_object(*(struct span *const *)entry))->segment;
 }
 
 static int compare_bodies(const void *a, const void *b) {
@@ -50,10 +50,10 @@ static int compare_bodies(const void *a, const void *b) {
 }
 
 static int compare_with_area(const void *address, const void *entry) {
-    struct area_body *body = body_of(entry);
-    return (uintptr_t)address < (uintptr_t)body->objects
+    struct shared_segment *segment = body_of(entry);
+    return (uintptr_t)address < (uintptr_t)segment->objects
                ? -1
-               : (uintptr_t)address >= (uintptr_t)area_known(body);
+               : (uintptr_t)address >= (uintptr_t)area_known(segment);
 }
 
 static struct span *find_area(const struct verifier *verifier, const value *slot) {
@@ -131,18 +131,18 @@ static void check_slot(struct visitor *visitor, value *slot) {
 }
 
 static void check_uses(const struct verifier *verifier, struct area *area) {
-    if (area->body == NULL || area->outside == VALUE_FALSE)
+    if (area->segment == NULL || area->outside == VALUE_FALSE)
         return;
     const struct area_use *uses = area_uses(area);
-    const value *words = area->body->objects;
-    for (size_t i = 0; i < area->body->use_count; i++)
+    const value *words = area->segment->objects;
+    for (size_t i = 0; i < area->segment->use_count; i++)
         if (words[uses[i].word] != as_vector(area->outside)->items[uses[i].index])
             fail(verifier, &words[uses[i].word], "is where a symbol used to be");
 }
 
 static void check_reachable(struct verifier *verifier) {
     for (size_t i = 0; i < verifier->span_slots; i++)
-        if (verifier->spans[i] != NULL && verifier->spans[i]->is_held)
+        if (verifier->spans[i] != NULL && verifier->spans[i]->is_pinned_root)
             add_pending(verifier, verifier->spans[i], span_pinned_object(verifier->spans[i]));
     heap_visit_roots(verifier->heap, &verifier->visitor);
     while (verifier->pending_count != 0) {

@@ -1,11 +1,12 @@
 /* weak.c: makes weak objects, and decides their fate at the end of a trace.
- * - An ephemeron whose key is not marked waits in a hash table, and the key's join bit says so. The
- *   mark loop wakes it, so chains of ephemerons take linear time (Hayes, 1997, is quadratic).
+ * - An ephemeron whose key is not marked waits in a hash table, and the key's multiply-reached bit
+ * says so. The mark loop wakes it, so chains of ephemerons take linear time (Hayes, 1997, is
+ * quadratic).
  * - Wills are judged together, before any is marked, so one cannot save another's object. */
 #include "gc/weak.h"
 
+#include "data/construct.h"
 #include "gc/collector.h"
-#include "gc/construct.h"
 #include "gc/trace.h"
 
 #include <stdlib.h>
@@ -44,7 +45,7 @@ struct range weak_found(struct trace *trace, value *address) {
         struct ephemeron *ephemeron = (struct ephemeron *)address;
         if (trace_survives(trace, &ephemeron->key))
             return strong;
-        ephemeron->turn = trace->turn;
+        ephemeron->phase = trace->phase;
         ephemeron->next_found = lists->ephemerons;
         lists->ephemerons = ephemeron;
         strong.end = strong.slot;
@@ -58,7 +59,7 @@ struct range weak_found(struct trace *trace, value *address) {
         strong.slot = slots.first;
     } else {
         struct will *will = (struct will *)address;
-        will->turn = trace->turn;
+        will->phase = trace->phase;
         will->next_found = lists->wills;
         lists->wills = will;
     }
@@ -105,12 +106,13 @@ static void wait_for_key(struct weak_lists *lists, struct ephemeron *ephemeron) 
         grow_buckets(lists);
     add_to_bucket(lists, ephemeron);
     const value *key = key_address(lists, ephemeron);
-    span_bits_of(span_of(key), key)->join |= span_bit(span_of(key), key);
+    span_bits_of(span_of(key), key)->multiply_reached |= span_bit(span_of(key), key);
 }
 
 void weak_wake(struct trace *trace, const value *address) {
     struct weak_lists *lists = &trace->weak;
-    span_bits_of(span_of(address), address)->join &= ~span_bit(span_of(address), address);
+    span_bits_of(span_of(address), address)->multiply_reached &=
+        ~span_bit(span_of(address), address);
     for (struct ephemeron **link = bucket_of(lists, address); *link != NULL;) {
         struct ephemeron *ephemeron = *link;
         if (key_address(lists, ephemeron) != address) {
@@ -124,8 +126,8 @@ void weak_wake(struct trace *trace, const value *address) {
     }
 }
 
-static void follow_in_turn(struct trace *trace, uint32_t turn, value *slot) {
-    trace_take_turn(trace, turn);
+static void follow_in_phase(struct trace *trace, uint32_t phase, value *slot) {
+    trace_enter_phase(trace, phase);
     trace_root(trace, slot);
 }
 
@@ -142,7 +144,7 @@ static void resolve_ephemerons(struct trace *trace) {
         struct ephemeron *ephemeron = lists->ephemerons;
         lists->ephemerons = ephemeron->next_found;
         if (trace_survives(trace, &ephemeron->key))
-            follow_in_turn(trace, ephemeron->turn, &ephemeron->datum);
+            follow_in_phase(trace, ephemeron->phase, &ephemeron->datum);
         else
             wait_for_key(lists, ephemeron);
     }
@@ -202,7 +204,7 @@ static void resolve_wills(struct trace *trace) {
     for (struct will *will = bereaved, *next; will != NULL; will = next) {
         next = will->next_found;
         if (will->ready) {
-            follow_in_turn(trace, will->turn, &will->object);
+            follow_in_phase(trace, will->phase, &will->object);
             will->next_found = trace->weak.ready_wills;
             trace->weak.ready_wills = will;
         } else {

@@ -1,5 +1,5 @@
 /* weak.h: objects that refer to others without keeping them. Minor collections treat them as
- * strong. The others clear dead slots to VALUE_ABSENT, after wills have had their turn. */
+ * strong. The others clear dead slots to VALUE_ABSENT, after wills have had their phase. */
 #ifndef TALLY_GC_WEAK_H
 #define TALLY_GC_WEAK_H
 
@@ -16,7 +16,7 @@ struct ephemeron {
     value header;
     value key, datum;
     struct ephemeron *next_found;
-    uint32_t turn;
+    uint32_t phase;
 };
 
 /* Holds `object` weakly until nothing else holds it. Then it is ready, and holds it strongly. The
@@ -27,7 +27,7 @@ struct will {
     value procedure, executor;
     value next, previous; /* in one of the executor's lists */
     struct will *next_found;
-    uint32_t turn;
+    uint32_t phase;
     bool ready;
 };
 

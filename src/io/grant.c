@@ -63,7 +63,7 @@ static unsigned capabilities_for(enum grant_kind kind) {
 /* Adds GRANT, with MORE steps after its inner ones. Its strings may be on the heap. */
 static int add(struct vm *vm, struct custodian *sandbox, struct grant grant, const char *more) {
     size_t count = 0;
-    for (value rest = sandbox->grants; rest != VALUE_NULL; rest = cdr(rest))
+    for (value rest = sandbox->guest_values.grants; rest != VALUE_NULL; rest = cdr(rest))
         count++;
     vm_count_work(vm, count);
     if (count == GRANT_MOST)
@@ -78,11 +78,11 @@ static int add(struct vm *vm, struct custodian *sandbox, struct grant grant, con
         return ENOMEM;
     memcpy(as_bytevector(packed)->bytes, &grant.head, sizeof grant.head);
     memcpy(as_bytevector(packed)->bytes + sizeof grant.head, text, bytes);
-    value grants = pair_new(&vm->heap, packed, sandbox->grants);
+    value grants = pair_new(&vm->heap, packed, sandbox->guest_values.grants);
     if (is_failure(grants))
         return ENOMEM;
-    heap_store(&vm->heap, object_value(sandbox), &sandbox->grants, grants);
-    sandbox->capabilities |= capabilities_for(grant.head.kind);
+    heap_store(&vm->heap, object_value(sandbox), &sandbox->guest_values.grants, grants);
+    sandbox->guest.capabilities |= capabilities_for(grant.head.kind);
     return 0;
 }
 
@@ -152,7 +152,7 @@ int grant_add_path(struct vm *vm, struct custodian *sandbox, enum grant_kind kin
     if (sandbox->reason != SHUTDOWN_NONE)
         return 0;
     const struct custodian *maker = sandbox->parent->sandbox;
-    return maker != NULL ? add_overlaps(vm, sandbox, kind, name, maker->grants)
+    return maker != NULL ? add_overlaps(vm, sandbox, kind, name, maker->guest_values.grants)
                          : add_from_host(vm, sandbox, kind, name, path);
 }
 
@@ -168,7 +168,7 @@ static bool is_same_host(const char *one, const char *other) {
 
 static bool has_address(struct vm *vm, const struct custodian *sandbox, const char *host,
                         uint16_t port_number) {
-    for (value rest = sandbox->grants; rest != VALUE_NULL; rest = cdr(rest)) {
+    for (value rest = sandbox->guest_values.grants; rest != VALUE_NULL; rest = cdr(rest)) {
         vm_count_work(vm, MATCH_WORK);
         struct grant grant = unpack(car(rest));
         if (grant.head.kind == GRANT_NET && grant.head.port_number == port_number &&
@@ -252,7 +252,7 @@ static int unlink_under(const struct grant *grant, char *inner, char *rest) {
 /* Opens or unlinks NAME under each grant that covers it, until one does not refuse. */
 static int try_each(struct vm *vm, unsigned kinds, const char *name, int flags, bool unlinks) {
     int result = -EXDEV;
-    for (value grants = vm->accounts.running->sandbox->grants;
+    for (value grants = vm->accounts.running->sandbox->guest_values.grants;
          grants != VALUE_NULL && result == -EXDEV; grants = cdr(grants)) {
         struct grant grant = unpack(car(grants));
         const char *steps = (grant.head.kind & kinds) != 0 ? rest_after(grant.name, name) : NULL;

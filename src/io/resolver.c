@@ -1,8 +1,8 @@
 #include "io/resolver.h"
 
-#include "gc/size.h"
-#include "gc/system.h"
 #include "object/list.h"
+#include "system/size.h"
+#include "system/system.h"
 
 #include <errno.h>
 #include <locale.h>

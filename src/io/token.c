@@ -1,6 +1,6 @@
 #include "io/token.h"
 
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "io/input.h"
 #include "io/notation.h"
 

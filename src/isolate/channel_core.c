@@ -19,7 +19,7 @@ struct channel_core {
     struct link deed; /* only the owner's thread uses this */
 };
 
-bool channel_core_new(size_t capacity, struct link *owned, struct tab *tab,
+bool channel_core_new(size_t capacity, struct link *owned, struct external_account *external,
                       struct channel_side sides[2]) {
     struct channel_core *core = malloc(sizeof *core);
     if (core == NULL)
@@ -30,7 +30,7 @@ bool channel_core_new(size_t capacity, struct link *owned, struct tab *tab,
                                   .is_owned = true};
     list_init(&core->listeners);
     list_append(owned, &core->deed);
-    tab_add(tab, sizeof *core);
+    external_account_add(external, sizeof *core);
     sides[0] = (struct channel_side){core, 0};
     sides[1] = (struct channel_side){core, 1};
     return true;
@@ -67,7 +67,7 @@ static void close_queue(struct channel_core *core, unsigned side) {
     announce(core, !side, TRANSFER_PUT);
 }
 
-void channel_cores_disown(struct link *owned, struct tab *tab, bool all) {
+void channel_cores_disown(struct link *owned, struct external_account *external, bool all) {
     LIST_EACH (link, owned) {
         struct channel_core *core = CONTAINER_OF(link, struct channel_core, deed);
         struct freight *taken = NULL;
@@ -79,7 +79,7 @@ void channel_cores_disown(struct link *owned, struct tab *tab, bool all) {
                     taken = message_take_freight(at, taken);
             }
             list_remove(link);
-            tab_remove(tab, sizeof *core);
+            external_account_remove(external, sizeof *core);
             core->is_owned = false;
         }
         unlock(core);

@@ -28,13 +28,13 @@ struct listener {
     unsigned side, transfers;
 };
 
-/* Sets SIDES to the two of a new channel core, which the caller holds. It is on TAB while it is
- * among the OWNED. False if the system refuses. */
-bool channel_core_new(size_t capacity, struct link *owned, struct tab *tab,
+/* Sets SIDES to the two of a new channel core, which the caller holds. It is on EXTERNAL while it
+ * is among the OWNED. False if the system refuses. */
+bool channel_core_new(size_t capacity, struct link *owned, struct external_account *external,
                       struct channel_side sides[2]);
 
 /* For the owner: lets go of those that nothing else holds; or closes ALL and lets go of them. */
-void channel_cores_disown(struct link *owned, struct tab *tab, bool all);
+void channel_cores_disown(struct link *owned, struct external_account *external, bool all);
 
 /* In the rest, a side with no channel core is closed. */
 

@@ -20,10 +20,10 @@ value endpoint_new(struct vm *vm, struct channel_side side) {
 bool endpoints_join(struct vm *vm, struct external_charge *owner, size_t capacity,
                     struct endpoint *endpoints[2]) {
     struct channel_side sides[2];
-    if (!channel_core_new(capacity, &owner->cores, owner->tab, sides))
+    if (!channel_core_new(capacity, &owner->cores, owner->external, sides))
         return false;
-    if (!owner->is_occupied && owner->tab->bytes > owner->bytes)
-        external_charge_restate(vm, owner, owner->tab->bytes);
+    if (!owner->is_occupied && owner->external->bytes > owner->bytes)
+        external_charge_restate(vm, owner, owner->external->bytes);
     for (unsigned i = 0; i < 2; i++) {
         endpoints[i]->side = sides[i];
         endpoints[i]->listener.side = i;

@@ -5,7 +5,8 @@
 #include "isolate/lease_child.h"
 #include "isolate/state.h"
 
-/* A tab is charged a little ahead, so that a steady flow of messages asks no limit. */
+/* An external account is charged a little ahead, so that a steady flow of messages asks no limit.
+ */
 #define ADVANCE_BYTES 2048
 
 static void close_charge(struct accounts *accounts, struct resource *resource);
@@ -19,14 +20,14 @@ static void drop(struct vm *vm, struct external_charge *charge) {
     external_charge_restate(vm, charge, 0);
     custodian_remove_resource(&vm->accounts, &charge->resource);
     list_remove(&charge->link);
-    tab_release(charge->tab);
-    charge->tab = NULL;
+    external_account_release(charge->external);
+    charge->external = NULL;
 }
 
 static void close_charge(struct accounts *accounts, struct resource *resource) {
     struct vm *vm = vm_of_accounts(accounts);
     struct external_charge *charge = CONTAINER_OF(resource, struct external_charge, resource);
-    channel_cores_disown(&charge->cores, charge->tab, true);
+    channel_cores_disown(&charge->cores, charge->external, true);
     if (charge->heir == NULL) {
         external_charge_vacate(vm, charge);
         drop(vm, charge);
@@ -48,12 +49,13 @@ static struct external_charge *make(struct vm *vm, struct custodian *custodian,
     value object = heap_allocate_pinned(
         &vm->heap, TYPE_EXTERNAL_CHARGE,
         object_length_for(TYPE_EXTERNAL_CHARGE, sizeof(struct external_charge)));
-    struct tab *tab =
-        is_failure(object) || custodian->is_shut_down ? NULL : tab_new(lease_child_tab(vm));
-    if (tab == NULL)
+    struct external_account *external = is_failure(object) || custodian->is_shut_down
+                                            ? NULL
+                                            : external_account_new(lease_child_tab(vm));
+    if (external == NULL)
         return NULL;
     struct external_charge *charge = value_address(object);
-    charge->tab = tab;
+    charge->external = external;
     charge->heir = custodian->parent;
     list_init(&charge->cores);
     list_append(&vm->isolates->charges, &charge->link);
@@ -78,22 +80,22 @@ struct external_charge *external_charge_of(struct vm *vm, struct custodian *cust
     return charge;
 }
 
-struct tab *external_charge_add(struct vm *vm, size_t bytes) {
+struct external_account *external_charge_add(struct vm *vm, size_t bytes) {
     struct external_charge *charge = external_charge_of(vm, vm->accounts.running);
     if (charge == NULL)
         return NULL;
-    struct tab *tab = tab_hold(charge->tab);
-    if (tab->bytes + bytes > charge->bytes) {
-        external_charge_restate(vm, charge, tab->bytes);
+    struct external_account *external = external_account_retain(charge->external);
+    if (external->bytes + bytes > charge->bytes) {
+        external_charge_restate(vm, charge, external->bytes);
         if (!heap_reserve_scratch(&vm->heap, bytes)) {
-            tab_release(tab);
+            external_account_release(external);
             return NULL;
         }
         heap_release_scratch(&vm->heap, bytes);
-        external_charge_restate(vm, charge, tab->bytes + bytes + ADVANCE_BYTES);
+        external_charge_restate(vm, charge, external->bytes + bytes + ADVANCE_BYTES);
     }
-    tab_add(tab, bytes);
-    return tab;
+    external_account_add(external, bytes);
+    return external;
 }
 
 void external_charge_restate(struct vm *vm, struct external_charge *charge, size_t bytes) {
@@ -110,18 +112,18 @@ void external_charge_vacate(struct vm *vm, struct external_charge *charge) {
         return;
     external_charge_restate(vm, charge, 0);
     charge->is_occupied = false;
-    external_charge_restate(vm, charge, charge->tab->bytes);
+    external_charge_restate(vm, charge, charge->external->bytes);
 }
 
 size_t external_charges_refresh(struct vm *vm, const struct custodian *top) {
     size_t saved = 0;
     LIST_EACH (link, &vm->isolates->charges) {
         struct external_charge *charge = CONTAINER_OF(link, struct external_charge, link);
-        channel_cores_disown(&charge->cores, charge->tab, false);
+        channel_cores_disown(&charge->cores, charge->external, false);
         if (charge->is_occupied)
             continue;
-        bool is_needed = charge->tab->holders > 1 || !list_is_empty(&charge->cores);
-        size_t bytes = charge->tab->bytes;
+        bool is_needed = charge->external->references > 1 || !list_is_empty(&charge->cores);
+        size_t bytes = charge->external->bytes;
         if (bytes < charge->bytes && top != NULL &&
             custodian_contains(top, charge->resource.custodian))
             saved += charge->bytes - bytes;

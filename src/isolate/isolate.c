@@ -1,11 +1,11 @@
 #include "isolate/isolate.h"
 
-#include "gc/size.h"
-#include "gc/system.h"
 #include "io/output.h"
 #include "isolate/lease_parent.h"
 #include "isolate/state.h"
 #include "sched/loop.h"
+#include "system/size.h"
+#include "system/system.h"
 #include "vm/error.h"
 
 #include <stdlib.h>
@@ -58,7 +58,7 @@ static const struct resource_kind isolate_kind = {.close = close_isolate};
 static void free_lease(struct lease *lease) {
     message_free(lease->setup);
     message_free(lease->outcome);
-    tab_release(lease->terms.tab);
+    external_account_release(lease->terms.external);
     waker_destroy(&lease->waker);
     pthread_cond_destroy(&lease->changed);
     pthread_mutex_destroy(&lease->lock);
@@ -154,7 +154,7 @@ static value launch(struct vm *vm, struct isolate *isolate, struct external_char
         message_free(setup);
         return VALUE_FAILURE;
     }
-    lease->terms.tab = tab_hold(charge->tab);
+    lease->terms.external = external_account_retain(charge->external);
     lease->setup = setup;
     lease->isolate = isolate;
     lease->charge = charge;
@@ -199,7 +199,7 @@ static bool start_relay(struct vm *vm, struct custodian *parent, value isolate, 
     value hidden = is_failure(call) ? call : custodian_new(&vm->accounts, parent);
     if (is_failure(hidden))
         return false;
-    as_custodian(hidden)->role = ROLE_RELAY;
+    as_custodian(hidden)->guest.role = ROLE_RELAY;
     value thread = as_custodian(hidden)->reason == SHUTDOWN_NONE
                        ? thread_spawn(vm, as_custodian(hidden), vm->dynamic.parameters, call)
                        : VALUE_FAILURE;

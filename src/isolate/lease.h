@@ -28,13 +28,7 @@ struct terms {
     /* Its root is the runtime's own. That is not charged, and outlives a limit to report on it. */
     bool is_worker;
     struct waker *maker;
-    struct tab *tab; /* for what outlives it */
-};
-
-/* Why its custodian was shut down, or else SHUTDOWN_REQUESTED for a kill. */
-struct stop_reason {
-    enum shutdown_reason reason;
-    uint64_t fired_limit, fired_at;
+    struct external_account *external; /* for what outlives it */
 };
 
 struct lease {
@@ -56,7 +50,7 @@ struct lease {
     bool asks_for_handles;
     bool is_refused, is_refused_handle; /* its latest requests */
     enum pressure pressure;
-    struct stop_reason stop_reason;
+    struct stop_reason stop_reason; /* its custodian's, or SHUTDOWN_REQUESTED for a kill */
     /* and both these. */
     char output[LEASE_OUTPUT_BYTES];
     size_t output_start, output_end;

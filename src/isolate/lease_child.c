@@ -1,10 +1,10 @@
 #include "isolate/lease_child.h"
 
-#include "gc/size.h"
-#include "gc/system.h"
 #include "io/port.h"
 #include "isolate/state.h"
 #include "sched/wait.h"
+#include "system/size.h"
+#include "system/system.h"
 
 /* The maker hears of smaller changes only when something else makes it look. */
 #define NOTABLE_NANOSECONDS 10000000
@@ -20,7 +20,7 @@ static void wake_maker(struct lease *lease) {
 
 /* What the heap has that the maker is not charged for. */
 static size_t unbilled_bytes(const struct vm *vm) {
-    return vm->isolates->own_lease->terms.is_worker ? vm->accounts.root->ledger.own_bytes : 0;
+    return vm->isolates->own_lease->terms.is_worker ? custodian_own_bytes(vm->accounts.root) : 0;
 }
 
 /* Each static function from here on that takes the lease is called with its lock held. */
@@ -28,13 +28,13 @@ static size_t unbilled_bytes(const struct vm *vm) {
 static void note_use(struct vm *vm, struct lease *lease) {
     const struct custodian *root = vm->accounts.root;
     heap_report_allocation(&vm->heap);
-    size_t bytes =
-        size_excess(heap_bytes_in_use(&vm->heap), root->ledger.young_bytes + unbilled_bytes(vm));
+    size_t bytes = size_sub_saturating(heap_bytes_in_use(&vm->heap),
+                                       custodian_young_bytes(root) + unbilled_bytes(vm));
     lease->used = (struct use){
         .bytes = bytes + lease->terms.base_bytes,
         .nanoseconds = system_cpu_nanoseconds() + lease->inner_nanoseconds,
         .steps = root->used[USAGE_STEPS],
-        .handles = root->ledger.handle_count + wait_loop_descriptors(vm),
+        .handles = custodian_handle_count(root) + wait_loop_descriptors(vm),
         .allocated_bytes = root->allocated_bytes,
     };
     if (lease->used.steps != lease->yielded_at_steps)
@@ -64,7 +64,8 @@ static void obey(struct vm *vm, struct lease *lease) {
     struct custodian *root = vm->accounts.root;
     struct isolate_hooks *hooks = &vm->isolates->hooks;
     size_t *ceiling = &hooks->ceiling_bytes;
-    *ceiling = size_excess(lease->allowed.bytes, lease->terms.base_bytes) + unbilled_bytes(vm);
+    *ceiling =
+        size_sub_saturating(lease->allowed.bytes, lease->terms.base_bytes) + unbilled_bytes(vm);
     hooks->slack_bytes = lease->allowed.bytes - lease->room_bytes;
     hooks->checkpoint_bytes = size_min(*ceiling, heap_bytes_in_use(&vm->heap) + hooks->slack_bytes);
     hooks->has_handle_limit = lease->asks_for_handles;
@@ -193,8 +194,8 @@ bool lease_child_admit_handle(struct accounts *accounts) {
     return is_admitted;
 }
 
-struct tab *lease_child_tab(const struct vm *vm) {
-    return vm->isolates->own_lease != NULL ? vm->isolates->own_lease->terms.tab : NULL;
+struct external_account *lease_child_tab(const struct vm *vm) {
+    return vm->isolates->own_lease != NULL ? vm->isolates->own_lease->terms.external : NULL;
 }
 
 struct output_relay {
@@ -251,7 +252,7 @@ void lease_child_settle(struct vm *vm) {
 void lease_child_exit(struct lease *lease) {
     lease_lock(lease);
     lease->used.nanoseconds = system_cpu_nanoseconds() + lease->inner_nanoseconds;
-    lease->used.bytes = lease->terms.tab->bytes;
+    lease->used.bytes = lease->terms.external->bytes;
     lease->has_exited = true;
     wake_maker(lease);
     lease_publish(lease);

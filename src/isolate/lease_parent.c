@@ -1,10 +1,10 @@
 #include "isolate/lease_parent.h"
 
-#include "gc/size.h"
-#include "gc/system.h"
 #include "isolate/isolate.h"
 #include "isolate/state.h"
 #include "sched/meter.h"
+#include "system/size.h"
+#include "system/system.h"
 
 /* A budget must be passed to fire, so even a spent one allows this much. */
 #define LEAST_NANOSECONDS 100000
@@ -41,7 +41,7 @@ static void grant(struct vm *vm, struct lease *lease, size_t taken_bytes) {
 
 void lease_parent_grant_all(struct vm *vm, size_t bytes) {
     vm->isolates->hooks.step_bytes = SIZE_MAX;
-    vm->isolates->hooks.tenured_bytes = vm->accounts.root->ledger.tenured_bytes;
+    vm->isolates->hooks.tenured_bytes = custodian_tenured_bytes(vm->accounts.root);
     LIST_EACH (link, &vm->isolates->leases)
         grant(vm, lease_of_link(link), bytes);
 }
@@ -150,10 +150,10 @@ static void act_on_report(struct vm *vm, struct lease *lease) {
 static void attend_to(struct vm *vm, struct lease *lease) {
     uint64_t start = system_cpu_nanoseconds(), rebate = vm->accounts.rebate_nanoseconds;
     act_on_report(vm, lease);
-    start += size_excess(vm->accounts.rebate_nanoseconds, rebate);
+    start += size_sub_saturating(vm->accounts.rebate_nanoseconds, rebate);
     if (lease_payer(lease) != NULL)
         accounts_spend(&vm->accounts, lease_payer(lease), USAGE_CPU_NANOSECONDS,
-                       size_excess(system_cpu_nanoseconds(), start));
+                       size_sub_saturating(system_cpu_nanoseconds(), start));
     lease_lock(lease);
     bool has_output = lease->output_end != 0 && lease->stop_reason.reason == SHUTDOWN_NONE;
     bool has_exited = lease->has_exited;

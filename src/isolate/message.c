@@ -1,5 +1,5 @@
 /* message.c: unpacks and frees messages. All the objects are made first, and then linked. */
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "isolate/endpoint.h"
 
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 struct reader {
     struct vm *vm;
     struct message *message;
-    size_t bodies, sides; /* read so far */
+    size_t segments, sides; /* read so far */
 };
 
 static value read_symbol(struct heap *heap, const value *record) {
@@ -36,7 +36,7 @@ static value read_object(struct reader *reader, value *record) {
     case TYPE_SYMBOL:
         return read_symbol(heap, record);
     case TYPE_AREA:
-        return area_borrow(heap, message_bodies(reader->message)[reader->bodies++]);
+        return area_borrow(heap, message_segments(reader->message)[reader->segments++]);
     case TYPE_ISOLATE_CHANNEL:
         return endpoint_new(reader->vm, freight != NULL ? freight->sides[reader->sides++]
                                                         : (struct channel_side){0});
@@ -100,10 +100,10 @@ static struct freight *free_shells(struct message *messages, struct freight *tak
         struct message *message = messages;
         messages = message->next;
         taken = message_take_freight(message, taken);
-        for (size_t i = 0; i < message->body_count; i++)
-            area_release(message_bodies(message)[i]);
-        tab_remove(message->tab, message->bytes);
-        tab_release(message->tab);
+        for (size_t i = 0; i < message->segment_count; i++)
+            shared_segment_release(message_segments(message)[i]);
+        external_account_remove(message->external, message->bytes);
+        external_account_release(message->external);
         free(message);
     }
     return taken;

@@ -1,7 +1,7 @@
 /* message.h: a value on its way from one heap to another, in C memory.
  * - It keeps the value's sharing and cycles. Symbols go by name. What an area can lend is not
  * copied, and neither is a channel.
- * - It is on its sender's tab until it is freed, which any OS thread may do. */
+ * - It is on its sender's external account until it is freed, which any OS thread may do. */
 #ifndef TALLY_ISOLATE_MESSAGE_H
 #define TALLY_ISOLATE_MESSAGE_H
 
@@ -21,23 +21,23 @@ struct freight {
     struct channel_side sides[];
 };
 
-/* `words` has a record for each object, and then the bodies that it holds. A record is laid out as
- * its object is, but a pointer to another is that one's number, with MESSAGE_TAG. The record of a
- * channel or an area has only a header, and stands for the next side or body. */
+/* `words` has a record for each object, and then the segments that it holds. A record is laid out
+ * as its object is, but a pointer to another is that one's number, with MESSAGE_TAG. The record of
+ * a channel or an area has only a header, and stands for the next side or segment. */
 struct message {
     struct message *next; /* in a queue */
-    struct tab *tab;
+    struct external_account *external;
     struct freight *freight; /* NULL if it has none, or has had it taken */
-    size_t bytes;            /* on the tab */
-    size_t record_count, record_words, body_count;
+    size_t bytes;            /* on the external account */
+    size_t record_count, record_words, segment_count;
     value root;
     value words[];
 };
 
 #define MESSAGE_TAG TAG_MASK
 
-static inline struct area_body **message_bodies(struct message *message) {
-    return (struct area_body **)(message->words + message->record_words);
+static inline struct shared_segment **message_segments(struct message *message) {
+    return (struct shared_segment **)(message->words + message->record_words);
 }
 
 static inline size_t message_record_words(value first_word) {

@@ -1,7 +1,7 @@
 /* pack.c: makes messages. A first pass finds the size, which is charged before any of it is taken.
  */
-#include "gc/numbering.h"
-#include "gc/symbol.h"
+#include "data/numbering.h"
+#include "data/symbol.h"
 #include "isolate/external_charge.h"
 #include "isolate/isolate.h"
 #include "vm/error.h"
@@ -11,7 +11,7 @@
 /* An object's note is its type. */
 struct graph_size {
     struct numbering numbering;
-    size_t record_words, body_count, side_count;
+    size_t record_words, segment_count, side_count;
     value culprit;
 };
 
@@ -45,7 +45,7 @@ ALWAYS_INLINE enum finding note(struct graph_size *graph, value v) {
     if (*slot != NUMBERING_NONE)
         return FOUND_ALL;
     if (has_type(entry, TYPE_AREA)) {
-        graph->body_count++;
+        graph->segment_count++;
     } else if (has_type(entry, TYPE_ISOLATE_CHANNEL)) {
         graph->side_count++;
     } else if (!is_entered(entry) && !has_type(entry, TYPE_SYMBOL)) {
@@ -62,7 +62,7 @@ ALWAYS_INLINE enum finding note(struct graph_size *graph, value v) {
 static enum finding measure_once(struct graph_size *graph, value v) {
     const struct numbering *numbering = &graph->numbering;
     numbering_begin(&graph->numbering);
-    graph->record_words = graph->body_count = graph->side_count = 0;
+    graph->record_words = graph->segment_count = graph->side_count = 0;
     enum finding finding = note(graph, v);
     for (size_t i = 0; i < numbering->count && finding == FOUND_ALL; i++) {
         value entry = numbering->objects[i];
@@ -89,14 +89,14 @@ static enum finding measure_graph(struct vm *vm, struct graph_size *graph, const
 static bool underwrite_loans(struct vm *vm, const struct numbering *numbering) {
     for (size_t i = 0; i < numbering->count; i++) {
         struct area *area = as_area(numbering->objects[i]);
-        if (numbering->notes[i] != TYPE_AREA || area->body->tab != NULL)
+        if (numbering->notes[i] != TYPE_AREA || area->segment->external != NULL)
             continue;
         struct external_charge *charge = external_charge_of(
             vm, area->list != NULL ? CONTAINER_OF(area->list, struct custodian, areas)
                                    : vm->accounts.running);
         if (charge == NULL)
             return false;
-        area_underwrite(area, charge->tab);
+        area_underwrite(area, charge->external);
     }
     return true;
 }
@@ -134,7 +134,8 @@ static void write_records(const struct numbering *numbering, struct message *mes
         else if (has_type(entry, TYPE_SYMBOL))
             write_symbol(numbering->heap, entry, record);
         else if (has_type(entry, TYPE_AREA))
-            message_bodies(message)[message->body_count++] = area_hold(as_area(entry)->body);
+            message_segments(message)[message->segment_count++] =
+                shared_segment_retain(as_area(entry)->segment);
         else /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first pass counted it */
             message->freight->sides[message->freight->count++] =
                 channel_side_retain(as_endpoint(entry)->side);
@@ -145,28 +146,28 @@ static void write_records(const struct numbering *numbering, struct message *mes
 /* The first pass of the root V has just been made. */
 static struct message *build(struct vm *vm, struct graph_size *graph, const value *v) {
     size_t bytes =
-        sizeof(struct message) + (graph->record_words + graph->body_count) * sizeof(value);
+        sizeof(struct message) + (graph->record_words + graph->segment_count) * sizeof(value);
     size_t freight_bytes =
         graph->side_count == 0
             ? 0
             : sizeof(struct freight) + graph->side_count * sizeof(struct channel_side);
-    if (graph->body_count != 0 && !underwrite_loans(vm, &graph->numbering))
+    if (graph->segment_count != 0 && !underwrite_loans(vm, &graph->numbering))
         return NULL;
-    struct tab *tab = external_charge_add(vm, bytes + freight_bytes);
-    if (tab == NULL)
+    struct external_account *external = external_charge_add(vm, bytes + freight_bytes);
+    if (external == NULL)
         return NULL;
     struct message *message = malloc(bytes);
     struct freight *freight = freight_bytes != 0 ? calloc(1, freight_bytes) : NULL;
     if (message == NULL || (freight == NULL && freight_bytes != 0)) {
         free(message);
         free(freight);
-        tab_remove(tab, bytes + freight_bytes);
-        tab_release(tab);
+        external_account_remove(external, bytes + freight_bytes);
+        external_account_release(external);
         return NULL;
     }
     if (numbering_is_void(&graph->numbering))
         measure_once(graph, *v);
-    *message = (struct message){.tab = tab,
+    *message = (struct message){.external = external,
                                 .freight = freight,
                                 .bytes = bytes + freight_bytes,
                                 .record_count = graph->numbering.count,

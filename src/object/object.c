@@ -37,7 +37,7 @@ const struct layout object_layouts[TYPE_COUNT] = {
     [TYPE_WILL] = {"will", .value_fields = 5, .weak_fields = 1, .raw_bytes = 16},
     [TYPE_CACHE_BOX] = {"cache-box", .value_fields = 1, .weak_fields = 1, .raw_bytes = 32},
     [TYPE_CUSTODIAN] = {"custodian", .value_fields = 8, BYTE_TAIL},
-    [TYPE_BOND] = {"exported-call", .value_fields = 1, BYTE_TAIL},
+    [TYPE_SPONSOR_RECORD] = {"exported-call", .value_fields = 1, BYTE_TAIL},
 
     [TYPE_THREAD] = {"thread", .value_fields = 18, BYTE_TAIL},
     [TYPE_SEMAPHORE] = {"semaphore", BYTE_TAIL},

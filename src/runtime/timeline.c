@@ -1,9 +1,9 @@
 #include "runtime/timeline.h"
 
-#include "account/pool.h"
-#include "gc/system.h"
+#include "account/pool/pool.h"
 #include "io/descriptor.h"
 #include "runtime/destination.h"
+#include "system/system.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -114,7 +114,8 @@ static void add_custodian(struct timeline *timeline, const char *key,
 
 static void add_charge(struct timeline *timeline, struct custodian *custodian, uint64_t time,
                        size_t charge_bytes, size_t new_bytes) {
-    if (custodian->role != ROLE_ORDINARY || charge_bytes + new_bytes == custodian->observed_bytes)
+    if (custodian->guest.role != ROLE_ORDINARY ||
+        charge_bytes + new_bytes == custodian->observed_bytes)
         return;
     custodian->observed_bytes = charge_bytes + new_bytes;
     begin_event(timeline, 'C', "charge", time);
@@ -124,7 +125,7 @@ static void add_charge(struct timeline *timeline, struct custodian *custodian, u
 
 static void add_present_charge(struct timeline *timeline, struct custodian *custodian,
                                uint64_t time) {
-    add_charge(timeline, custodian, time, custodian->charge_bytes, custodian->ledger.debt_bytes);
+    add_charge(timeline, custodian, time, custodian->charge_bytes, custodian_debt_bytes(custodian));
 }
 
 static void add_all_charges(struct timeline *timeline, uint64_t time) {
@@ -149,20 +150,20 @@ static void begin_counter(struct timeline *timeline, const char *category,
 
 static void add_all_shares(struct timeline *timeline, uint64_t time) {
     struct accounts *accounts = timeline->accounts;
-    if (!accounts->has_pools && !accounts->has_shares)
+    if (!accounts->has_pools && !accounts->has_weights)
         return;
     size_t work = 0;
     for (struct custodian *at = accounts->root; at != NULL && work < MOST_AVAILABILITY_WORK;
          at = custodian_next_down(accounts->root, at)) {
-        if (at->role != ROLE_ORDINARY)
+        if (at->guest.role != ROLE_ORDINARY)
             continue;
         begin_counter(timeline, "available", at, time);
         add(timeline, "\"bytes\":%zu}}", availability_of(accounts, at, &work));
         if (at->parent == NULL)
             continue;
         begin_counter(timeline, "share", at, time);
-        add(timeline, "\"priority\":%" PRId64 ",", at->share.priority);
-        add_weight(timeline, at->share.weight);
+        add(timeline, "\"priority\":%" PRId64 ",", at->priority);
+        add_weight(timeline, at->weight);
         add(timeline, "}}");
     }
 }
@@ -201,7 +202,7 @@ static void on_audited(struct observer *observer, struct custodian *custodian, s
 
 static void on_shutting_down(struct observer *observer, struct custodian *custodian) {
     struct timeline *timeline = timeline_of(observer);
-    if (custodian->role != ROLE_ORDINARY)
+    if (custodian->guest.role != ROLE_ORDINARY)
         return;
     uint64_t now = system_nanoseconds();
     begin_event(timeline, 'i', "shutdown", now);

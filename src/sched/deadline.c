@@ -27,16 +27,16 @@ static void expire(struct vm *vm, struct timer *timer) {
 }
 
 void scheduler_lift_time_limit(struct vm *vm, struct custodian *custodian) {
-    struct deadline *deadline = custodian->share.deadline;
+    struct deadline *deadline = sched_entity_of(custodian)->deadline;
     if (deadline == NULL || custodian->reason != SHUTDOWN_NONE)
         return;
     timer_stop(vm, &deadline->timer);
     custodian_remove_resource(&vm->accounts, &deadline->resource);
-    custodian->share.deadline = NULL;
+    sched_entity_of(custodian)->deadline = NULL;
 }
 
 void scheduler_hush_time_limit(struct vm *vm, struct custodian *custodian) {
-    struct deadline *deadline = custodian->share.deadline;
+    struct deadline *deadline = sched_entity_of(custodian)->deadline;
     if (deadline != NULL)
         timer_hush(vm, &deadline->timer);
 }
@@ -50,7 +50,7 @@ bool scheduler_limit_time(struct vm *vm, struct custodian *custodian, double sec
         return false;
     uint64_t started = timer_time_after(0);
     uint64_t time = timer_time_after(seconds);
-    const struct deadline *old = custodian->share.deadline;
+    const struct deadline *old = sched_entity_of(custodian)->deadline;
     if (custodian->reason != SHUTDOWN_NONE || (old != NULL && old->timer.node.key <= time))
         return true;
     scheduler_lift_time_limit(vm, custodian);
@@ -58,6 +58,6 @@ bool scheduler_limit_time(struct vm *vm, struct custodian *custodian, double sec
     custodian_add_resource(&vm->accounts, custodian, &deadline->resource, &deadline_kind, object);
     timer_start(vm, &deadline->timer, time, expire);
     deadline->started = started;
-    custodian->share.deadline = deadline;
+    sched_entity_of(custodian)->deadline = deadline;
     return true;
 }

@@ -54,8 +54,8 @@ static struct attempt try_death(value event, struct thread *thread) {
 }
 
 static struct attempt try_shutdown(value event, struct custodian *custodian) {
-    struct attempt attempt =
-        ready_if(custodian->is_shut_down, event, &custodian->share.shutdown_waiters, QUEUE_FIXED);
+    struct attempt attempt = ready_if(custodian->is_shut_down, event,
+                                      &sched_entity_of(custodian)->shutdown_waiters, QUEUE_FIXED);
     attempt.is_overdue = custodian->reason != SHUTDOWN_NONE;
     return attempt;
 }

@@ -21,10 +21,10 @@ void fair_rotate(struct thread *thread);
 
 /* The next of CUSTODIAN's own threads, or NULL. */
 static inline struct thread *fair_next_own(struct custodian *custodian) {
-    struct share *share = &custodian->share;
-    if (!pairing_is_member(&share->own_run_node))
+    struct sched_entity *entity = sched_entity_of(custodian);
+    if (!pairing_is_member(&entity->own_run_node))
         return NULL;
-    return CONTAINER_OF(share->ready.next, struct thread, ready);
+    return CONTAINER_OF(entity->ready.next, struct thread, ready);
 }
 
 /* The thread at or below ROOT that goes next, or NULL. It stays ready. */

@@ -1,7 +1,7 @@
 #include "sched/priority.h"
 
-#include "account/pool.h"
-#include "gc/size.h"
+#include "account/pool/pool.h"
+#include "system/size.h"
 
 /* A child's time passes at most this much faster than its parent's own threads'. */
 #define MOST_FACTOR 1e6
@@ -44,16 +44,18 @@ static bool is_top(const struct custodian *child) {
 
 /* These two are of CHILD's level. */
 static struct pairing_node **contenders_of(const struct custodian *child) {
-    return is_top(child) ? &child->parent->share.contenders : &level_of(child)->contenders;
+    return is_top(child) ? &sched_entity_of(child->parent)->contenders
+                         : &level_of(child)->contenders;
 }
 
 static uint64_t *time_of(const struct custodian *child) {
-    return is_top(child) ? &child->parent->share.virtual_time : &level_of(child)->virtual_time;
+    return is_top(child) ? &sched_entity_of(child->parent)->virtual_time
+                         : &level_of(child)->virtual_time;
 }
 
-static bool has_child_contending(const struct share *share) {
-    return share->contenders != NULL &&
-           (share->contenders != &share->own_run_node || share->own_run_node.child != NULL);
+static bool has_child_contending(const struct sched_entity *entity) {
+    return entity->contenders != NULL &&
+           (entity->contenders != &entity->own_run_node || entity->own_run_node.child != NULL);
 }
 
 static void move_heap(struct pairing_node **from, struct pairing_node **to) {
@@ -65,37 +67,38 @@ static void move_heap(struct pairing_node **from, struct pairing_node **to) {
 
 /* PARENT's own threads come along, with their debt. */
 static void make_top(struct custodian *parent, struct priority_level *level) {
-    struct share *share = &parent->share;
+    struct sched_entity *entity = sched_entity_of(parent);
     struct ranking *ranking = ranking_of(parent);
-    struct pairing_node *own = &share->own_run_node;
+    struct pairing_node *own = &entity->own_run_node;
     bool is_own_ready = pairing_is_member(own);
     if (is_own_ready)
-        pairing_remove(&share->contenders, own);
-    uint64_t debt = size_excess(own->key, share->virtual_time);
+        pairing_remove(&entity->contenders, own);
+    uint64_t debt = size_sub_saturating(own->key, entity->virtual_time);
 
-    ranking->top->virtual_time = share->virtual_time;
-    move_heap(&share->contenders, &ranking->top->contenders);
+    ranking->top->virtual_time = entity->virtual_time;
+    move_heap(&entity->contenders, &ranking->top->contenders);
     if (ranking->top->contenders != NULL)
         pairing_insert(&ranking->outranked, &ranking->top->rank);
     if (pairing_is_member(&level->rank))
         pairing_remove(&ranking->outranked, &level->rank);
     ranking->top = level;
-    share->virtual_time = level->virtual_time;
-    move_heap(&level->contenders, &share->contenders);
+    entity->virtual_time = level->virtual_time;
+    move_heap(&level->contenders, &entity->contenders);
 
-    own->key = share->virtual_time + debt;
+    own->key = entity->virtual_time + debt;
     if (is_own_ready)
-        pairing_insert(&share->contenders, own);
+        pairing_insert(&entity->contenders, own);
 }
 
 void priority_enter(struct custodian *child) {
     struct ranking *ranking = ranking_of(child->parent);
     struct priority_level *level = level_of(child);
-    if (!is_top(child) &&
-        (!has_child_contending(&child->parent->share) || level->rank.key < ranking->top->rank.key))
+    if (!is_top(child) && (!has_child_contending(sched_entity_of(child->parent)) ||
+                           level->rank.key < ranking->top->rank.key))
         make_top(child->parent, level);
-    child->share.run_node.key = size_max(child->share.run_node.key, *time_of(child));
-    pairing_insert(contenders_of(child), &child->share.run_node);
+    sched_entity_of(child)->run_node.key =
+        size_max(sched_entity_of(child)->run_node.key, *time_of(child));
+    pairing_insert(contenders_of(child), &sched_entity_of(child)->run_node);
     if (!is_top(child) && !pairing_is_member(&level->rank))
         pairing_insert(&ranking->outranked, &level->rank);
 }
@@ -103,11 +106,11 @@ void priority_enter(struct custodian *child) {
 void priority_leave(struct custodian *child) {
     struct ranking *ranking = ranking_of(child->parent);
     struct priority_level *level = level_of(child);
-    pairing_remove(contenders_of(child), &child->share.run_node);
+    pairing_remove(contenders_of(child), &sched_entity_of(child)->run_node);
     if (!is_top(child)) {
         if (level->contenders == NULL)
             pairing_remove(&ranking->outranked, &level->rank);
-    } else if (!has_child_contending(&child->parent->share)) {
+    } else if (!has_child_contending(sched_entity_of(child->parent))) {
         if (ranking->outranked != NULL)
             make_top(child->parent, CONTAINER_OF(ranking->outranked, struct priority_level, rank));
         else if (level != &ranking->usual)
@@ -121,11 +124,12 @@ static void wind_back(const struct custodian *child) {
     LIST_EACH (link, &child->parent->children) {
         struct custodian *sibling = CONTAINER_OF(link, struct custodian, sibling);
         if (sibling->priority_level == child->priority_level)
-            sibling->share.run_node.key = size_excess(sibling->share.run_node.key, time);
+            sched_entity_of(sibling)->run_node.key =
+                size_sub_saturating(sched_entity_of(sibling)->run_node.key, time);
     }
-    struct pairing_node *own = &child->parent->share.own_run_node;
+    struct pairing_node *own = &sched_entity_of(child->parent)->own_run_node;
     if (is_top(child))
-        own->key = size_excess(own->key, time);
+        own->key = size_sub_saturating(own->key, time);
     *time_of(child) = 0;
 }
 
@@ -134,12 +138,12 @@ static uint64_t bounded_debt(double debt) {
 }
 
 static double factor_of(const struct custodian *child) {
-    double factor = child->parent->share.own_weight / child->share.weight;
+    double factor = child->parent->own_weight / child->weight;
     return factor < MOST_FACTOR ? factor : MOST_FACTOR;
 }
 
 void priority_charge(struct custodian *child, uint64_t amount) {
-    struct pairing_node *run_node = &child->share.run_node;
+    struct pairing_node *run_node = &sched_entity_of(child)->run_node;
     if (amount == 0)
         return;
     if (*time_of(child) > MOST_VIRTUAL_TIME)
@@ -156,13 +160,13 @@ void priority_charge(struct custodian *child, uint64_t amount) {
 /* CHILD takes its debt along, as so much time. */
 static void move(struct accounts *accounts, struct custodian *child, value level, int64_t priority,
                  double weight) {
-    struct pairing_node *run_node = &child->share.run_node;
-    double debt = (double)size_excess(run_node->key, *time_of(child)) / factor_of(child);
+    struct pairing_node *run_node = &sched_entity_of(child)->run_node;
+    double debt = (double)size_sub_saturating(run_node->key, *time_of(child)) / factor_of(child);
     bool is_contending = pairing_is_member(run_node);
     if (is_contending)
         priority_leave(child);
     heap_store(accounts->heap, object_value(child), &child->priority_level, level);
-    pool_set_share(accounts, child, priority, weight);
+    pool_set_weight(accounts, child, priority, weight);
     run_node->key = *time_of(child) + bounded_debt(debt * factor_of(child));
     if (is_contending)
         priority_enter(child);
@@ -180,7 +184,7 @@ static value new_level(struct heap *heap, size_t bytes, int64_t priority) {
 static value find_level(struct heap *heap, const struct custodian *child, int64_t priority) {
     LIST_EACH (link, &child->parent->children) {
         const struct custodian *sibling = CONTAINER_OF(link, struct custodian, sibling);
-        if (sibling->share.priority == priority)
+        if (sibling->priority == priority)
             return sibling->priority_level;
     }
     return new_level(heap, sizeof(struct priority_level), priority);
@@ -215,5 +219,5 @@ void priority_keep_up(struct accounts *accounts, struct custodian *child) {
     uint64_t key = ranking->top->rank.key;
     if (ranking->top != &ranking->usual && key < level_of(child)->rank.key)
         move(accounts, child, object_value(ranking->top), (int64_t)((uint64_t)INT64_MAX - key),
-             child->share.weight);
+             child->weight);
 }

@@ -6,6 +6,7 @@
 #define TALLY_SCHED_PRIORITY_H
 
 #include "account/accounts.h"
+#include "sched/entity.h"
 
 /* Gives CHILD, which is alive and has a parent, its share of CPU and memory. WEIGHT is positive and
  * finite. May collect, and changes nothing if it is refused memory. */

@@ -25,8 +25,8 @@
 #define FLUSH_NANOSECONDS (50 * NANOSECONDS_PER_MILLISECOND)
 
 static void on_shutdown(struct accounts *accounts, struct custodian *custodian) {
-    custodian->share.deadline = NULL;
-    wait_wake_all(vm_of_accounts(accounts), &custodian->share.shutdown_waiters);
+    sched_entity_of(custodian)->deadline = NULL;
+    wait_wake_all(vm_of_accounts(accounts), &sched_entity_of(custodian)->shutdown_waiters);
 }
 
 /* Another custodian's doom can wait for the end of the slice, which must not depend on it. */
@@ -247,7 +247,8 @@ static void attend(struct vm *vm) {
 static bool has_work(struct vm *vm) {
     shut_down_doomed(vm);
     watch_attend(vm);
-    return vm->accounts.root->share.contenders != NULL || vm->scheduler->stop != STOP_NONE;
+    return sched_entity_of(vm->accounts.root)->contenders != NULL ||
+           vm->scheduler->stop != STOP_NONE;
 }
 
 /* A collection may yet ready a will or fire a limit that a thread waits for. */
@@ -448,8 +449,8 @@ uint64_t scheduler_idle_nanoseconds(struct vm *vm) {
 }
 
 bool scheduler_has_ready(const struct vm *vm) {
-    return vm->accounts.root->share.contenders != NULL || accounts_any_doomed(&vm->accounts) ||
-           vm->scheduler->is_woken;
+    return sched_entity_of(vm->accounts.root)->contenders != NULL ||
+           accounts_any_doomed(&vm->accounts) || vm->scheduler->is_woken;
 }
 
 void wait_wake_vm(struct vm *vm) {

@@ -10,7 +10,7 @@ _Static_assert(offsetof(struct thread, ready) == sizeof(value) * (1 + FIBER_VALU
 
 static void close_thread(struct accounts *accounts, struct resource *resource);
 
-static const struct resource_kind thread_kind = {.close = close_thread, .is_private = true};
+static const struct resource_kind thread_kind = {.close = close_thread, .is_boundary = true};
 
 value thread_spawn(struct vm *vm, struct custodian *custodian, value parameters, value call) {
     if (is_failure(parameters) || is_failure(call))
@@ -37,7 +37,7 @@ void thread_restart(struct vm *vm, value object, struct custodian *custodian, va
     thread->ending = STOP_NONE;
     /* Threads that each choose once must not all choose alike. */
     struct custodian *family = custodian->sandbox != NULL ? custodian->sandbox : vm->accounts.root;
-    thread->choice_state = splitmix_next(&family->choice_state);
+    thread->choice_state = splitmix_next(&family->guest.choice_state);
     thread->is_watched = thread->has_break = thread->was_abandoned = thread->is_shielded = false;
     fiber_init(vm, &thread->fiber, call, parameters, vm->fiber != NULL);
     thread->custodian = custodian;
@@ -115,7 +115,7 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
     if (awaits_nested(thread))
         thread_break(vm, thread->nested);
     save_cells_out(vm, thread);
-    if (thread->custodian->role == ROLE_CALL)
+    if (thread->custodian->guest.role == ROLE_CALL)
         custodian_doom(&vm->accounts, thread->custodian, SHUTDOWN_REQUESTED);
     thread_abandon_unfinished(vm, thread);
     thread->state = THREAD_DEAD;

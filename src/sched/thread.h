@@ -5,6 +5,7 @@
 #ifndef TALLY_SCHED_THREAD_H
 #define TALLY_SCHED_THREAD_H
 
+#include "sched/entity.h"
 #include "sched/scheduler.h"
 #include "sched/timer.h"
 

@@ -3,6 +3,7 @@
 #ifndef TALLY_SCHED_TIMER_H
 #define TALLY_SCHED_TIMER_H
 
+#include "object/pairing.h"
 #include "vm/vm.h"
 
 #define TIME_NEVER UINT64_MAX

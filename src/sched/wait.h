@@ -3,6 +3,7 @@
 #ifndef TALLY_SCHED_WAIT_H
 #define TALLY_SCHED_WAIT_H
 
+#include "sched/entity.h"
 #include "vm/vm.h"
 
 #include <uv.h>

@@ -4,6 +4,7 @@
 #ifndef TALLY_SCHED_WATCH_H
 #define TALLY_SCHED_WATCH_H
 
+#include "sched/entity.h"
 #include "vm/vm.h"
 
 struct watch {

@@ -3,6 +3,7 @@
 #define TALLY_SCHED_WILL_H
 
 #include "gc/weak.h"
+#include "sched/entity.h"
 #include "vm/vm.h"
 
 struct will_executor {

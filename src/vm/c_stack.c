@@ -1,6 +1,6 @@
 #include "vm/c_stack.h"
 
-#include "gc/size.h"
+#include "system/size.h"
 
 #include <pthread.h>
 #include <stdint.h>

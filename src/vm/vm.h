@@ -7,7 +7,7 @@
 #define TALLY_VM_VM_H
 
 #include "account/accounts.h"
-#include "gc/construct.h"
+#include "data/construct.h"
 #include "object/primitive.h"
 #include "vm/c_stack.h"
 #include "vm/hooks.h"

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "gc/cgroup.h"
+#include "system/cgroup.h"
 
 #include <cmocka.h>
 #include <ftw.h>

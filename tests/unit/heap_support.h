@@ -2,8 +2,8 @@
 #ifndef TALLY_TESTS_HEAP_SUPPORT_H
 #define TALLY_TESTS_HEAP_SUPPORT_H
 
-#include "gc/construct.h"
-#include "gc/size.h"
+#include "data/construct.h"
+#include "system/size.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* The collector's edges, which a small random program does not come near. */
+#include "data/symbol.h"
 #include "gc/governor.h"
-#include "gc/symbol.h"
 #include "gc/weak.h"
 #include "heap_support.h"
 

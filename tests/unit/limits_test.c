@@ -108,7 +108,7 @@ static void test_garbage_and_a_neighbours_data_count_for_nothing(void **state) {
         assert_int_equal(hoard(f, guest, KIB, 64 * KIB), 64 * KIB);
         f->hoard = VALUE_NULL;
     }
-    assert_in_range(neighbour->ledger.tenured_bytes, 9 * MIB, 10 * MIB);
+    assert_in_range(ledger_of(neighbour)->tenured_bytes, 9 * MIB, 10 * MIB);
     assert_true(guest->allocated_bytes > 40 * MIB);
     finish(f);
 }

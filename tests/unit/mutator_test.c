@@ -1,6 +1,6 @@
 /* A seeded random program works on the heap and on a model of it in plain C, and the two must
  * stay the same graph whatever the collector does. */
-#include "gc/symbol.h"
+#include "data/symbol.h"
 #include "gc/weak.h"
 #include "heap_support.h"
 

@@ -32,7 +32,7 @@ static void close_resource(struct accounts *accounts, struct resource *resource)
     assert_null(resource->custodian);
 }
 
-static const struct resource_kind thread_kind = {.close = close_resource, .is_private = true};
+static const struct resource_kind thread_kind = {.close = close_resource, .is_boundary = true};
 static const struct resource_kind port_kind = {.close = close_resource, .is_handle = true};
 
 static int pick(struct trial *t, int bound) {
@@ -170,7 +170,8 @@ static void make_edges(struct trial *t) {
             int target =
                 is_local && !is_custodian ? (i + count - 2 + pick(t, 10)) % count : pick(t, count);
             heap_store(&t->heap, object,
-                       is_custodian ? &as_custodian(object)->content : slot_of(object, edge),
+                       is_custodian ? &as_custodian(object)->guest_values.content
+                                    : slot_of(object, edge),
                        t->objects[target]);
             t->oracle.nodes[i].edges[edge] = target;
         }
@@ -333,7 +334,7 @@ static uint64_t run_trial(const struct plan *plan, uint64_t seed) {
             check_round(t);
         }
     }
-    uint64_t audits = size_excess(t->accounts.statistics.audits, ROUNDS);
+    uint64_t audits = size_sub_saturating(t->accounts.statistics.audits, ROUNDS);
     heap_destroy(&t->heap);
     free(t);
     return audits;

@@ -1,9 +1,9 @@
 /* Pools on seeded random trees: the victim against a plain transcription of Algorithm 1, and each
  * custodian's available memory by taking all of it. */
-#include "account/pool.h"
-#include "account/survey.h"
-#include "gc/system.h"
+#include "account/pool/pool.h"
+#include "account/pool/pool_usage.h"
 #include "heap_support.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 
@@ -72,8 +72,8 @@ static struct fixture *random_tree(uint64_t seed, enum policy policy, bool has_c
         keep(f, f->accounts.root, made);
         node->custodian = as_custodian(made);
         int64_t priority = one_in(&f->random, 2) ? (int64_t)random_below(&f->random, 3) - 1 : 0;
-        pool_set_share(&f->accounts, node->custodian, priority,
-                       (double)(1 + random_below(&f->random, 12)) / 2);
+        pool_set_weight(&f->accounts, node->custodian, priority,
+                        (double)(1 + random_below(&f->random, 12)) / 2);
         furnish(f, node, has_caches);
     }
     accounts_collect(&f->accounts, COLLECT_FULL);
@@ -114,17 +114,17 @@ static size_t list_principals(const struct fixture *f, size_t top, struct princi
         if (f->nodes[i].parent != top)
             continue;
         double bytes = family_bytes(child);
-        list[count++] = (struct principal){i, child->share.priority, child->share.weight, bytes,
+        list[count++] = (struct principal){i, child->priority, child->weight, bytes,
                                            bytes - family_cold_bytes(f, i)};
         own.allocated -= bytes;
-        if (child->share.priority > own.priority)
-            own.priority = child->share.priority;
+        if (child->priority > own.priority)
+            own.priority = child->priority;
     }
     own.working_set = own.allocated - f->nodes[top].cold_bytes;
     /* The one departure from the paper: a host that holds little does not take its tenants along.
      */
     if (count == 0 || f->nodes[top].cold_bytes != 0 ||
-        own.allocated >= family_bytes(f->nodes[top].custodian) / SURVEY_SPARED_PART)
+        own.allocated >= family_bytes(f->nodes[top].custodian) / POOL_SPARED_PART)
         list[count++] = own;
     return count;
 }
@@ -154,8 +154,8 @@ static void test_the_choice_is_that_of_algorithm_1(void **state) {
     for (uint64_t seed = 0; seed < 200; seed++) {
         struct fixture *f = random_tree(seed, POLICY_PRECISE, true);
         struct custodian *pool = f->nodes[0].custodian;
-        survey_pool(&f->accounts, pool, 0, system_nanoseconds());
-        assert_ptr_equal(survey_choose(pool, 1), f->nodes[select_victim(f, 0)].custodian);
+        pool_usage_measure(&f->accounts, pool, 0, system_nanoseconds());
+        assert_ptr_equal(pool_usage_choose(pool, 1), f->nodes[select_victim(f, 0)].custodian);
         finish(f);
     }
 }
@@ -219,7 +219,8 @@ static void test_a_tenant_that_takes_its_figure_is_not_evicted(void **state) {
             const struct custodian *at = f->nodes[i].custodian;
             assert_true(at->reason != SHUTDOWN_MEMORY_LIMIT &&
                         at->reason != SHUTDOWN_MEMORY_REQUIREMENT);
-            assert_true(at->reason != SHUTDOWN_NONE || at->charge_bytes <= at->ledger.pool_bytes);
+            assert_true(at->reason != SHUTDOWN_NONE ||
+                        at->charge_bytes <= ledger_of(at)->pool_bytes);
         }
         takings += accounts_any_doomed(&f->accounts);
         finish(f);

@@ -1,6 +1,6 @@
 #include "builtins/number/gmp_memory.h"
 
-#include "gc/size.h"
+#include "system/size.h"
 
 #include <gmp.h>
 #include <pthread.h>

@@ -3,7 +3,7 @@
 #include "builtins/number/workspace.h"
 
 bool integer_check_bits(struct vm *vm, size_t bits) {
-    size_t limit = vm->accounts.running->integer_bits;
+    size_t limit = vm->accounts.running->guest.integer_bits;
     if (limit > INTEGER_MAX_BITS)
         limit = INTEGER_MAX_BITS;
     /* However low the limit, a machine word is allowed. */

@@ -22,7 +22,7 @@ static uint64_t *stream_of(struct vm *vm, value source) {
         return (uint64_t *)as_bytevector(source)->bytes;
     struct custodian *sandbox = vm->accounts.running->sandbox;
     if (sandbox != NULL)
-        return &sandbox->random_state;
+        return &sandbox->guest.random_state;
     if (vm->random_state == 0)
         vm->random_state = system_entropy();
     return &vm->random_state;

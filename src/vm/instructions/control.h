@@ -163,7 +163,7 @@ INSTRUCTION(PRIMITIVE) {
     const struct primitive *primitive = as_primitive(m->frame[0]);
     size_t count = m->vm->argument_count;
     REQUIRE(count >= primitive->least_arguments && count <= primitive->most_arguments);
-    REQUIRE((primitive->capability & ~m->vm->accounts.running->capabilities) == 0);
+    REQUIRE((primitive->capability & ~m->vm->accounts.running->guest.capabilities) == 0);
     value result = run_primitive(m, m->frame, count);
     if (is_failure(result))
         return OUTCOME_SIGNAL;

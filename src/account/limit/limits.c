@@ -1,0 +1,277 @@
+/* limits.c: the records of limits and requirements, and their firing.
+ * - Records are heap data, charged to the custodian that they measure.
+ * - The ledger holds the tightest of each kind, so records are read only when one may be broken.
+ * - A record whose `stop` is doomed can do no more, and is dropped. The ledger may be too tight
+ *   until then, which costs a second look but never a wrong shutdown. */
+#include "account/internal.h"
+#include "account/tree/sponsor.h"
+#include "data/construct.h"
+
+/* These go on from enum usage. */
+enum { LIMIT_MEMORY = USAGE_KINDS, LIMIT_REQUIREMENT };
+
+/* How far down its list a new record looks for one to merge with. */
+#define MERGE_DISTANCE 8
+
+/* A vector. */
+struct limit {
+    value header;
+    value next; /* or #f */
+    value kind, amount;
+    value stop; /* #f for the measured custodian, so that the record does not keep it alive */
+};
+
+static struct limit *as_limit(value v) {
+    return (struct limit *)as_vector(v);
+}
+
+static int limit_kind(const struct limit *limit) {
+    return (int)fixnum_value(limit->kind);
+}
+
+static uint64_t limit_amount(const struct limit *limit) {
+    return (uint64_t)fixnum_value(limit->amount);
+}
+
+static struct custodian *limit_stop(struct custodian *measured, const struct limit *limit) {
+    return limit->stop == VALUE_FALSE ? measured : as_custodian(limit->stop);
+}
+
+static void note_limit(struct ledger *ledger, int kind, uint64_t amount) {
+    if (kind == LIMIT_REQUIREMENT) {
+        ledger->has_requirement = true;
+        ledger->largest_requirement = size_max(ledger->largest_requirement, amount);
+        return;
+    }
+    uint64_t *least =
+        kind == LIMIT_MEMORY ? &ledger->least_memory_limit : &ledger->least_usage_limit[kind];
+    if (amount < *least)
+        *least = amount;
+}
+
+/* Leaves `largest_requirement` no lower than it was. */
+static void prune_one(struct heap *heap, struct custodian *custodian) {
+    struct ledger *ledger = ledger_of(custodian);
+    ledger->has_requirement = false;
+    ledger->least_memory_limit = NO_LIMIT;
+    for (int usage = 0; usage < USAGE_KINDS; usage++)
+        ledger->least_usage_limit[usage] = NO_LIMIT;
+    value holder = object_value(custodian);
+    for (value *link = &custodian->limits; *link != VALUE_FALSE;) {
+        struct limit *limit = as_limit(*link);
+        if (custodian_is_doomed(limit_stop(custodian, limit))) {
+            heap_store(heap, holder, link, limit->next);
+        } else {
+            note_limit(ledger, limit_kind(limit), limit_amount(limit));
+            holder = *link;
+            link = &limit->next;
+        }
+    }
+}
+
+void limits_prune(struct accounts *accounts, struct custodian *top) {
+    for (struct custodian *at = custodian_first_up(top); at != NULL;
+         at = custodian_next_up(top, at)) {
+        size_t largest = 0;
+        LIST_EACH (child, &at->children)
+            largest =
+                size_max(largest, ledger_of(custodian_of_sibling(child))->largest_requirement);
+        ledger_of(at)->largest_requirement = largest;
+        prune_one(accounts->heap, at);
+    }
+}
+
+static bool merge(struct custodian *custodian, int kind, uint64_t amount, value stop) {
+    value record = custodian->limits;
+    for (int i = 0; i < MERGE_DISTANCE && record != VALUE_FALSE; i++) {
+        struct limit *limit = as_limit(record);
+        if (limit_kind(limit) == kind && limit->stop == stop) {
+            if ((kind == LIMIT_REQUIREMENT) == (amount > limit_amount(limit)))
+                limit->amount = fixnum_of((int64_t)amount);
+            return true;
+        }
+        record = limit->next;
+    }
+    return false;
+}
+
+static bool add_limit(struct accounts *accounts, struct custodian *custodian, int kind,
+                      uint64_t amount, struct custodian *stop) {
+    if (custodian_is_doomed(custodian) || custodian_is_doomed(stop))
+        return true;
+    amount = size_min(amount, FIXNUM_MAX);
+    value measured = object_value(custodian);
+    value other = stop == custodian ? VALUE_FALSE : object_value(stop);
+    if (!merge(custodian, kind, amount, other)) {
+        ROOT(accounts->heap, measured);
+        value fields[] = {VALUE_FALSE, fixnum_of(kind), fixnum_of((int64_t)amount), other};
+        value record = object_from(accounts->heap, TYPE_VECTOR, fields, COUNT_OF(fields));
+        if (is_failure(record))
+            return false;
+        as_limit(record)->next = custodian->limits;
+        heap_store(accounts->heap, measured, &custodian->limits, record);
+    }
+    note_limit(ledger_of(custodian), kind, amount);
+    return true;
+}
+
+void limits_apply_new_bound(struct accounts *accounts, const struct custodian *custodian) {
+    accounts->changes++;
+    remote_review(accounts, custodian);
+    enforce_stack_allowance(accounts);
+    heap_renew_allowance(accounts->heap);
+}
+
+bool accounts_limit_memory(struct accounts *accounts, struct custodian *custodian, uint64_t bytes,
+                           struct custodian *stop) {
+    if (accounts->policy == POLICY_OFF)
+        return true;
+    if (!add_limit(accounts, custodian, LIMIT_MEMORY, bytes, stop))
+        return false;
+    limits_apply_new_bound(accounts, custodian);
+    return true;
+}
+
+bool accounts_require_memory(struct accounts *accounts, struct custodian *custodian, uint64_t bytes,
+                             struct custodian *stop) {
+    if (accounts->policy == POLICY_OFF)
+        return true;
+    size_t largest_before = ledger_of(accounts->root)->largest_requirement;
+    if (!add_limit(accounts, custodian, LIMIT_REQUIREMENT, bytes, stop))
+        return false;
+    for (struct custodian *at = custodian->parent; at != NULL; at = at->parent)
+        ledger_of(at)->largest_requirement =
+            size_max(ledger_of(at)->largest_requirement, ledger_of(custodian)->largest_requirement);
+    if (ledger_of(accounts->root)->largest_requirement > largest_before)
+        accounts->heap_grace_bytes = 0;
+    heap_limit_bytes(accounts->heap);
+    limits_apply_new_bound(accounts, accounts->root);
+    return true;
+}
+
+bool accounts_limit_usage(struct accounts *accounts, struct custodian *custodian, enum usage usage,
+                          uint64_t amount, struct custodian *stop) {
+    if (!add_limit(accounts, custodian, (int)usage, amount, stop))
+        return false;
+    accounts_spend(accounts, custodian, usage, 0);
+    remote_review(accounts, custodian);
+    return true;
+}
+
+static void fire(struct accounts *accounts, struct custodian *measured, const struct limit *limit,
+                 uint64_t figure) {
+    static const enum shutdown_reason reasons[] = {
+        [USAGE_CPU_NANOSECONDS] = SHUTDOWN_CPU_LIMIT,      [USAGE_STEPS] = SHUTDOWN_STEP_LIMIT,
+        [USAGE_OUTPUT_BYTES] = SHUTDOWN_OUTPUT_LIMIT,      [LIMIT_MEMORY] = SHUTDOWN_MEMORY_LIMIT,
+        [LIMIT_REQUIREMENT] = SHUTDOWN_MEMORY_REQUIREMENT,
+    };
+    struct custodian *stop = limit_stop(measured, limit);
+    if (custodian_is_doomed(stop))
+        return;
+    stop->fired_limit = limit_amount(limit);
+    stop->fired_at = figure;
+    custodian_doom(accounts, stop, reasons[limit_kind(limit)]);
+}
+
+static void fire_limits(struct accounts *accounts, struct custodian *custodian, int kind,
+                        uint64_t figure) {
+    for (value record = custodian->limits; record != VALUE_FALSE; record = as_limit(record)->next)
+        if (limit_kind(as_limit(record)) == kind && figure > limit_amount(as_limit(record)))
+            fire(accounts, custodian, as_limit(record), figure);
+}
+
+/* Fires the requirements in TOP's subtree that BYTES in use under a limit of LIMIT_BYTES break. */
+static void fire_requirements(struct accounts *accounts, struct custodian *top, size_t bytes,
+                              size_t limit_bytes) {
+    size_t room = size_sub_saturating(limit_bytes, bytes);
+    if (ledger_of(top)->largest_requirement <= room)
+        return;
+    for (struct custodian *at = custodian_first_up(top); at != NULL;
+         at = custodian_next_up(top, at))
+        for (value record = at->limits; record != VALUE_FALSE; record = as_limit(record)->next)
+            if (limit_kind(as_limit(record)) == LIMIT_REQUIREMENT &&
+                limit_amount(as_limit(record)) > room)
+                fire(accounts, at, as_limit(record), room);
+}
+
+void limits_check_one(struct accounts *accounts, struct custodian *custodian, size_t bytes) {
+    fire_limits(accounts, custodian, LIMIT_MEMORY, bytes);
+    fire_requirements(accounts, custodian, bytes, ledger_of(custodian)->least_memory_limit);
+    limits_prune(accounts, custodian);
+}
+
+void limits_check_heap(struct accounts *accounts, size_t bytes) {
+    fire_requirements(accounts, accounts->root, bytes, heap_known_limit_bytes(accounts->heap));
+    limits_prune(accounts, accounts->root);
+}
+
+/* Children go first, and limits before requirements, so that each gets the nearest reason. */
+void limits_check_all(struct accounts *accounts) {
+    struct custodian *root = accounts->root;
+    for (struct custodian *at = custodian_first_up(root); at != NULL;
+         at = custodian_next_up(root, at))
+        if (at->charge_bytes > ledger_of(at)->least_memory_limit)
+            fire_limits(accounts, at, LIMIT_MEMORY, at->charge_bytes);
+    if (ledger_of(root)->largest_requirement != 0)
+        for (struct custodian *at = custodian_first_up(root); at != NULL;
+             at = custodian_next_up(root, at))
+            fire_requirements(accounts, at, at->charge_bytes, ledger_of(at)->least_memory_limit);
+    limits_check_heap(
+        accounts, size_sub_saturating(heap_bytes_in_use(accounts->heap), accounts->doomed_bytes));
+}
+
+bool limits_forbid(const struct accounts *accounts, size_t bytes) {
+    for (struct custodian *at = accounts->running; at != NULL; at = at->parent) {
+        if (bytes > ledger_of(at)->pool_bytes)
+            return true;
+        if (bytes <= ledger_of(at)->least_memory_limit)
+            continue;
+        for (value record = at->limits; record != VALUE_FALSE; record = as_limit(record)->next) {
+            const struct limit *limit = as_limit(record);
+            if (limit_kind(limit) == LIMIT_MEMORY && bytes > limit_amount(limit) &&
+                custodian_contains(limit_stop(at, limit), accounts->running))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* For CUSTODIAN and its ancestors below END, which may be NULL. */
+static void spend_up_to(struct accounts *accounts, struct custodian *custodian,
+                        const struct custodian *end, enum usage usage, uint64_t amount) {
+    for (struct custodian *at = custodian; at != end; at = at->parent) {
+        at->used[usage] += amount;
+        if (at->used[usage] > ledger_of(at)->least_usage_limit[usage]) {
+            fire_limits(accounts, at, (int)usage, at->used[usage]);
+            prune_one(accounts->heap, at);
+        }
+    }
+}
+
+static const struct custodian *common_ancestor(const struct custodian *a,
+                                               const struct custodian *b) {
+    while (a != b) {
+        if (a->depth > b->depth)
+            a = a->parent;
+        else
+            b = b->parent;
+    }
+    return a;
+}
+
+void accounts_spend(struct accounts *accounts, struct custodian *custodian, enum usage usage,
+                    uint64_t amount) {
+    spend_up_to(accounts, custodian, NULL, usage, amount);
+    struct custodian *sponsor = usage == USAGE_CPU_NANOSECONDS ? sponsor_of(custodian) : NULL;
+    if (sponsor != NULL)
+        spend_up_to(accounts, sponsor, common_ancestor(sponsor, custodian), usage, amount);
+}
+
+uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage) {
+    uint64_t least = NO_LIMIT;
+    for (const struct custodian *at = custodian; at != NULL; at = at->parent)
+        if (ledger_of(at)->least_usage_limit[usage] != NO_LIMIT)
+            least = size_min(least, size_sub_saturating(ledger_of(at)->least_usage_limit[usage],
+                                                        at->used[usage]));
+    return least;
+}

@@ -1,0 +1,76 @@
+/* audit.c: measures one custodian without collecting the heap.
+ * - An audit moves nothing and runs no Scheme code.
+ * - Its work is bounded by its budget, not by the heap's size.
+ * - It counts what `precise` would, which is no less than a blame policy would. */
+#include "account/internal.h"
+
+static void mark_custodians(struct accounts *accounts, struct trace *trace, struct custodian *top,
+                            bool anchored) {
+    for (struct custodian *at = top; at != NULL && !trace_is_over_budget(trace);
+         at = custodian_next_down(top, at)) {
+        if (custodian_is_doomed(at) || ledger_of(at)->is_anchored != anchored)
+            continue;
+        if (at != top || top == accounts->root)
+            trace_claim(trace, object_value(at));
+        measure_roots(accounts, trace, at);
+    }
+    trace_drain(trace);
+}
+
+static void begin(struct accounts *accounts, struct trace *trace, struct custodian *top,
+                  size_t budget_bytes) {
+    accounts->statistics.audits++;
+    trace_begin_audit(trace, accounts->heap, budget_bytes);
+    measure_anchors(accounts, top);
+    areas_expose(top, true);
+    mark_custodians(accounts, trace, top, true);
+}
+
+void audit_end(struct accounts *accounts, struct trace *trace, struct custodian *top,
+               size_t bytes) {
+    trace_end_audit(trace);
+    if (accounts->observer != NULL)
+        accounts->observer->audited(accounts->observer, top, bytes, trace->start_nanoseconds);
+}
+
+struct audit audit_measure(struct accounts *accounts, struct custodian *top, size_t budget_bytes) {
+    struct trace trace;
+    begin(accounts, &trace, top, budget_bytes);
+    size_t sure_bytes = trace.bytes;
+    mark_custodians(accounts, &trace, top, false);
+    areas_mark(&trace, top);
+    trace_assume(&trace, true);
+    audit_end(accounts, &trace, top, sure_bytes);
+    return (struct audit){sure_bytes, trace.bytes, !trace_is_over_budget(&trace)};
+}
+
+/* Only the end of a sandbox or of one of its evaluations counts, which a guest cannot repeat. */
+void accounts_measure_doomed(struct accounts *accounts) {
+    for (struct custodian *top = accounts->doomed; top != NULL; top = ledger_of(top)->next_doomed) {
+        struct custodian *sandbox = top->sandbox;
+        if (sandbox == NULL || !sandbox->guest.wants_last_measurement ||
+            (top != sandbox && top->parent != sandbox))
+            continue;
+        sandbox->guest.wants_last_measurement = false;
+        if (top->reason == SHUTDOWN_MEMORY_LIMIT || top->reason == SHUTDOWN_HEAP_LIMIT ||
+            top->reason == SHUTDOWN_EVICTED)
+            continue; /* a measurement is what doomed it */
+        struct trace trace;
+        trace_begin_audit(&trace, accounts->heap, SIZE_MAX);
+        areas_expose(sandbox, true);
+        for (struct custodian *at = sandbox; at != NULL; at = custodian_next_down(sandbox, at))
+            measure_roots(accounts, &trace, at);
+        trace_drain(&trace);
+        areas_expose(sandbox, false);
+        audit_end(accounts, &trace, sandbox, trace.bytes);
+        custodian_note_peak(sandbox, trace.bytes);
+    }
+}
+
+/* The collection left only the ephemerons whose keys live, and the custodians that are wanted. */
+void audit_begin_exact(struct accounts *accounts, struct trace *trace, struct custodian *top) {
+    begin(accounts, trace, top, SIZE_MAX);
+    mark_custodians(accounts, trace, top, false);
+    areas_mark(trace, top);
+    trace_assume(trace, false);
+}

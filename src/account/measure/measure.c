@@ -1,0 +1,293 @@
+/* measure.c: takes a full collection through the custodians in order, and works out their charges.
+ * - Children go before their parent (after it, under blame-parent), so that a family's phases are
+ *   consecutive. What is first marked in a custodian's phase is its own under the blame policies.
+ * - The doomed share one last phase, so that what they are about to lose counts against nobody.
+ * - An empty custodian gets its phase only if something refers to it. Otherwise it is collected. */
+#include "account/internal.h"
+#include "system/system.h"
+
+#include <stdlib.h>
+
+/* Audits in place of side tables may mark this much in all, and this many times the heap. */
+#define FALLBACK_BYTES (1024 * MIB)
+#define FALLBACK_HEAPS 8
+
+void measure_anchors(const struct accounts *accounts, struct custodian *top) {
+    for (struct custodian *at = custodian_first_up(top); at != NULL;
+         at = custodian_next_up(top, at)) {
+        bool is_anchored = at == accounts->root || at == accounts->running ||
+                           custodian_is_doomed(at) || !list_is_empty(&at->resources) ||
+                           at->boxes != VALUE_FALSE || at->guest_values.top_level != VALUE_FALSE ||
+                           ledger_of(at)->has_requirement;
+        for (struct link *child = at->children.next; !is_anchored && child != &at->children;
+             child = child->next)
+            is_anchored = ledger_of(custodian_of_sibling(child))->is_anchored;
+        ledger_of(at)->is_anchored = is_anchored;
+    }
+}
+
+void measure_roots(const struct accounts *accounts, struct trace *trace,
+                   struct custodian *custodian) {
+    trace_fields(trace, object_value(custodian));
+    LIST_EACH (link, &custodian->resources) {
+        struct resource *resource = CONTAINER_OF(link, struct resource, link);
+        if (resource->kind->is_boundary) {
+            trace_claim(trace, resource->object);
+            trace_fields(trace, resource->object);
+        } else if (resource->kind->is_lent) {
+            trace_lent(trace, resource->object);
+        } else {
+            trace_root(trace, &resource->object);
+        }
+    }
+    if (custodian == accounts->running)
+        trace_machine(trace);
+}
+
+static struct custodian *owner_of(const struct mark_phase *phase) {
+    return phase->owner;
+}
+
+/* Most debt first, so that a runaway is blamed and not a sibling that shares its data. Until the
+ * phases are numbered, `first` is a custodian's place among its siblings. */
+static int compare_debts(const void *a, const void *b) {
+    const struct mark_phase *left = a, *right = b;
+    size_t left_debt = ledger_of(owner_of(left))->debt_bytes;
+    size_t right_debt = ledger_of(owner_of(right))->debt_bytes;
+    if (left_debt != right_debt)
+        return left_debt > right_debt ? -1 : 1;
+    return left->first < right->first ? -1 : left->first > right->first;
+}
+
+/* Lists the custodians level by level, each one's children together and in order. */
+static uint32_t list_breadth_first(struct accounts *accounts) {
+    struct mark_phase *phases = accounts->phases;
+    bool blames = accounts->policy == POLICY_BLAME_CHILD || accounts->policy == POLICY_BLAME_PARENT;
+    uint32_t count = 0;
+    phases[count++] = (struct mark_phase){.owner = accounts->root};
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t eldest = count;
+        ledger_of(owner_of(&phases[i]))->family_size = 1;
+        LIST_EACH (link, &owner_of(&phases[i])->children) {
+            if (custodian_is_doomed(custodian_of_sibling(link)))
+                continue;
+            phases[count] =
+                (struct mark_phase){.owner = custodian_of_sibling(link), .first = count};
+            count++;
+        }
+        if (blames && count - eldest > 1)
+            qsort(&phases[eldest], count - eldest, sizeof *phases, compare_debts);
+    }
+    return count;
+}
+
+/* Puts each custodian in `phases` at its number, with the doomed's phase after them all. */
+static uint32_t number_phases(struct accounts *accounts) {
+    struct mark_phase *phases = accounts->phases;
+    uint32_t count = list_breadth_first(accounts);
+    for (uint32_t i = count - 1; i > 0; i--)
+        ledger_of(owner_of(&phases[i])->parent)->family_size +=
+            ledger_of(owner_of(&phases[i]))->family_size;
+
+    bool parents_first = accounts->policy == POLICY_BLAME_PARENT;
+    uint32_t next = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct custodian *at = owner_of(&phases[i]);
+        if (i > 0 && at->parent != owner_of(&phases[i - 1])->parent) {
+            const struct ledger *above = ledger_of(at->parent);
+            next = above->phase + 1 - (parents_first ? 0 : above->family_size);
+        }
+        phases[i].first = next;
+        next += ledger_of(at)->family_size;
+        ledger_of(at)->phase = parents_first ? phases[i].first : next - 1;
+    }
+
+    for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t home; (home = ledger_of(owner_of(&phases[i]))->phase) != i;) {
+            struct mark_phase displaced = phases[home];
+            phases[home] = phases[i];
+            phases[i] = displaced;
+        }
+    }
+    phases[count] = (struct mark_phase){0};
+    return count;
+}
+
+static void mark_family_member(const struct accounts *accounts, struct trace *trace,
+                               struct custodian *custodian) {
+    trace_enter_phase(trace, ledger_of(custodian)->phase);
+    if (custodian == accounts->root)
+        trace_claim(trace, object_value(custodian));
+    LIST_EACH (link, &custodian->children) {
+        struct custodian *child = custodian_of_sibling(link);
+        if (ledger_of(child)->is_anchored && !custodian_is_doomed(child))
+            trace_claim(trace, object_value(child));
+    }
+    measure_roots(accounts, trace, custodian);
+}
+
+/* A custodian keeps its ancestors, to which it has raw pointers. */
+static void wake(struct trace *trace, value object) {
+    if (has_type(object, TYPE_AREA)) {
+        areas_wake(trace, object);
+        return;
+    }
+    for (struct custodian *at = as_custodian(object); !ledger_of(at)->is_anchored;
+         at = at->parent) {
+        ledger_of(at)->is_anchored = true;
+        heap_pin_root(object_value(at), true);
+        trace_enter_phase(trace, ledger_of(at->parent)->phase);
+        trace_claim(trace, object_value(at));
+        trace_enter_phase(trace, ledger_of(at)->phase);
+        trace_fields(trace, object_value(at));
+    }
+}
+
+static void trace_doomed(const struct accounts *accounts, struct trace *trace) {
+    for (struct custodian *top = accounts->doomed; top != NULL; top = ledger_of(top)->next_doomed) {
+        if (top->parent != NULL && custodian_is_doomed(top->parent))
+            continue;
+        for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at)) {
+            trace_claim(trace, object_value(at));
+            measure_roots(accounts, trace, at);
+        }
+    }
+    if (accounts->running->is_shut_down) {
+        value running = object_value(accounts->running);
+        trace_root(trace, &running);
+        trace_machine(trace);
+    }
+}
+
+static void add_up_families(struct accounts *accounts, uint32_t count) {
+    struct mark_phase *phases = accounts->phases;
+    for (uint32_t i = 0; i < count; i++)
+        owner_of(&phases[i])->charge_bytes = accounts->policy == POLICY_OFF ? 0 : phases[i].bytes;
+    for (uint32_t i = 0; i < count; i++) {
+        struct mark_phase *phase =
+            &phases[accounts->policy == POLICY_BLAME_PARENT ? count - 1 - i : i];
+        struct custodian *parent = owner_of(phase)->parent;
+        if (parent != NULL) {
+            parent->charge_bytes += owner_of(phase)->charge_bytes;
+            phases[ledger_of(parent)->phase].shares |= phase->shares;
+        }
+    }
+    accounts->root_own_bytes = phases[ledger_of(accounts->root)->phase].bytes;
+    accounts->doomed_bytes = phases[count].bytes;
+    /* Only the doomed are outside the root's family. */
+    phases[ledger_of(accounts->root)->phase].shares &= accounts->doomed_bytes != 0;
+}
+
+void measure_trace(struct governor *governor, struct trace *trace) {
+    struct accounts *accounts = accounts_of_governor(governor);
+    limits_prune(accounts, accounts->root);
+    measure_anchors(accounts, accounts->root);
+    uint32_t count = number_phases(accounts);
+    struct mark_phase *phases = trace->phases = accounts->phases;
+    trace->on_wake = wake;
+    trace->side.is_wanted = accounts->policy == POLICY_PRECISE && accounts->custodian_count > 1;
+    if (accounts->forgoes_side_tables)
+        trace->side.budget_bytes = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        areas_await(owner_of(&phases[i]));
+        if (!ledger_of(owner_of(&phases[i]))->is_anchored)
+            trace_await(object_value(owner_of(&phases[i])));
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (ledger_of(owner_of(&phases[i]))->is_anchored)
+            mark_family_member(accounts, trace, owner_of(&phases[i]));
+    trace_enter_phase(trace, count);
+    trace_doomed(accounts, trace);
+    trace_settle(trace);
+
+    add_up_families(accounts, count);
+    bool is_exact = !trace->side.is_wanted || shared_charges_add(trace, count);
+    accounts->statistics.side_bytes =
+        trace->side.peak_bytes + accounts->phase_capacity * sizeof *phases;
+    for (uint32_t i = 0; i < count; i++)
+        if (!ledger_of(owner_of(&phases[i]))->is_anchored)
+            areas_bequeath(owner_of(&phases[i]));
+    for (uint32_t i = 0; i < count; i++) {
+        struct custodian *at = owner_of(&phases[i]);
+        ledger_of(at)->own_bytes = phases[i].bytes;
+        ledger_of(at)->needs_audit = !is_exact && phases[i].shares;
+        if (!ledger_of(at)->is_anchored)
+            custodian_detach(accounts, at);
+    }
+}
+
+void measure_bill(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds) {
+    if (accounts->on_bill == NULL || nanoseconds == 0)
+        return;
+    accounts->rebate_nanoseconds += nanoseconds;
+    accounts->on_bill(accounts, custodian, nanoseconds);
+}
+
+static uint64_t tenured_lately(const struct custodian *custodian) {
+    return ledger_of(custodian)->tenured_bytes - ledger_of(custodian)->tenured_before_collection;
+}
+
+static void bill_by_promotion(struct accounts *accounts, uint64_t nanoseconds) {
+    struct custodian *root = accounts->root;
+    if (tenured_lately(root) == 0)
+        return;
+    double rate = (double)nanoseconds / (double)tenured_lately(root);
+    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
+        uint64_t own_bytes = tenured_lately(at);
+        LIST_EACH (child, &at->children)
+            own_bytes -= tenured_lately(custodian_of_sibling(child));
+        measure_bill(accounts, at, (uint64_t)(rate * (double)own_bytes));
+    }
+}
+
+void measure_by_audit(struct accounts *accounts, struct custodian *custodian) {
+    uint64_t start = system_cpu_nanoseconds();
+    struct trace trace;
+    audit_begin_exact(accounts, &trace, custodian);
+    audit_end(accounts, &trace, custodian, trace.bytes);
+    custodian->charge_bytes = ledger_of(custodian)->estimate_bytes = trace.bytes;
+    ledger_of(custodian)->needs_audit = false;
+    measure_bill(accounts, custodian, system_cpu_nanoseconds() - start);
+}
+
+/* The fallback takes custodians times heap, so it has a bound. Past that a custodian is charged as
+ * under blame-child, and its parent's figure is its estimate, which will soon get it audited. */
+static void settle_charges(struct accounts *accounts) {
+    struct custodian *root = accounts->root;
+    size_t work_left = FALLBACK_BYTES + FALLBACK_HEAPS * heap_bytes_in_use(accounts->heap);
+    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
+        struct ledger *ledger = ledger_of(at);
+        if (custodian_is_doomed(at))
+            continue;
+        if (ledger->needs_audit && work_left != 0) {
+            measure_by_audit(accounts, at);
+            work_left = size_sub_saturating(work_left, at->charge_bytes);
+        }
+        ledger->estimate_bytes =
+            ledger->needs_audit ? ledger_of(at->parent)->estimate_bytes : at->charge_bytes;
+        at->peak_bytes = size_max(at->peak_bytes, at->charge_bytes);
+    }
+}
+
+void measure_collected(struct governor *governor, uint64_t nanoseconds) {
+    struct accounts *accounts = accounts_of_governor(governor);
+    struct custodian *root = accounts->root;
+    settle_charges(accounts);
+    if (accounts->isolate_hooks != NULL) {
+        accounts->isolate_hooks->refresh(accounts);
+        enforce_press_suspects(accounts);
+    }
+    limits_check_all(accounts);
+    if (!accounts->is_collecting_for_running)
+        bill_by_promotion(accounts, nanoseconds);
+    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
+        if (!custodian_is_doomed(at))
+            ledger_of(at)->debt_bytes = 0;
+        ledger_of(at)->tenured_before_collection = ledger_of(at)->tenured_bytes;
+        availability_settle(at);
+    }
+    enforce_shorten_grace(accounts);
+    if (accounts->has_pools)
+        pool_check_all(accounts);
+}

@@ -1,0 +1,456 @@
+/* shared_charges.c: finds what each custodian reaches that was first marked outside its family.
+ * 1. An object that was reached only once belongs with the one that refers to it. So all that the
+ *    logged cross edges lead to falls into trees that hang from multiply reached objects, and each
+ * tree becomes a node.
+ * 2. The graph's cycles are collapsed (Tarjan, 1972), which also sorts it topologically.
+ * 3. Masks of custodians, 64 at a time, flow through it from the cross edges.
+ * Its tables start in the nursery, which is empty and resident already. What they need beyond that
+ * comes out of the side tables' budget. */
+#include "account/internal.h"
+
+#include <stdlib.h>
+
+#define NO_NODE UINT32_MAX
+
+/* The passes may visit this many nodes and edges, and one more for every two bytes of heap. */
+#define MOST_VISITS (64 * MIB)
+
+struct node {
+    union {
+        value head;    /* while the graph is built */
+        uint64_t mask; /* afterwards: who reaches the component, if this node stands for it */
+    };
+    size_t bytes;
+    uint32_t marker;     /* the phase that marked the whole tree */
+    uint32_t first_edge; /* its edges end where the next node's begin */
+    uint32_t last_source;
+    uint32_t component;
+};
+
+struct array {
+    void *items;
+    size_t count, capacity;
+    bool is_in_nursery;
+};
+
+struct graph {
+    struct trace *trace;
+    struct array nodes, edges, searches;
+    struct array pending; /* ranges of slots, in the tree that is being walked */
+    uint32_t *index;      /* from multiply reached objects to nodes, by open addressing */
+    size_t index_slots;
+    uint32_t *order;  /* of nodes: each comes after all that it reaches outside its component */
+    uint64_t *within; /* for each phase, the custodians of this pass whose families include it */
+};
+
+static struct node *node_at(const struct graph *graph, size_t number) {
+    return (struct node *)graph->nodes.items + number;
+}
+
+static uint32_t edge_at(const struct graph *graph, size_t number) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): there is such an edge */
+    return ((const uint32_t *)graph->edges.items)[number];
+}
+
+static size_t edges_end(const struct graph *graph, size_t node) {
+    return node + 1 < graph->nodes.count ? node_at(graph, node + 1)->first_edge
+                                         : graph->edges.count;
+}
+
+/* An array in the next BYTES of the nursery from *FREE. */
+static struct array array_borrow(char **free, size_t bytes, size_t item_bytes) {
+    struct array array = {.items = *free, .is_in_nursery = true};
+    *free += bytes & ~(size_t)(OBJECT_ALIGNMENT - 1);
+    array.capacity = (size_t)(*free - (char *)array.items) / item_bytes;
+    return array;
+}
+
+static bool array_reserve(struct graph *graph, struct array *array, size_t capacity,
+                          size_t item_bytes) {
+    if (capacity <= array->capacity)
+        return true;
+    void *owned = array->is_in_nursery ? NULL : array->items;
+    size_t owned_bytes = array->is_in_nursery ? 0 : array->capacity * item_bytes;
+    void *items = capacity < NO_NODE
+                      ? markers_resize(graph->trace, owned, owned_bytes, capacity * item_bytes)
+                      : NULL;
+    if (items == NULL)
+        return false;
+    if (array->is_in_nursery)
+        memcpy(items, array->items, array->count * item_bytes);
+    *array = (struct array){items, array->count, capacity, false};
+    return true;
+}
+
+static void array_free(struct graph *graph, struct array *array, size_t item_bytes) {
+    if (array->is_in_nursery)
+        graph->trace->side.peak_bytes += array->count * item_bytes;
+    else
+        free(array->items);
+}
+
+/* A new item at the end, or NULL. */
+static inline void *append(struct graph *graph, struct array *array, size_t item_bytes) {
+    if (UNLIKELY(array->count == array->capacity) &&
+        !array_reserve(graph, array, array->capacity * 3 / 2 + 64, item_bytes))
+        return NULL;
+    return (char *)array->items + array->count++ * item_bytes;
+}
+
+static uint32_t *index_slot(const struct graph *graph, value head) {
+    for (size_t i = head * 0x9e3779b97f4a7c15U >> 32;; i++) {
+        uint32_t *slot = &graph->index[i & (graph->index_slots - 1)];
+        if (*slot == NO_NODE || node_at(graph, *slot)->head == head)
+            return slot;
+    }
+}
+
+static bool grow_index(struct graph *graph) {
+    size_t slots = size_max(graph->index_slots * 2, 64);
+    uint32_t *index = markers_resize(graph->trace, graph->index, graph->index_slots * sizeof *index,
+                                     slots * sizeof *index);
+    if (index == NULL)
+        return false;
+    memset(index, 0xff, slots * sizeof *index);
+    graph->index = index;
+    graph->index_slots = slots;
+    for (uint32_t i = 0; i < graph->nodes.count; i++)
+        *index_slot(graph, node_at(graph, i)->head) = i;
+    return true;
+}
+
+/* The node for HEAD, new if need be; or NO_NODE. */
+static uint32_t node_for(struct graph *graph, value head) {
+    if (graph->nodes.count * 2 >= graph->index_slots && !grow_index(graph))
+        return NO_NODE;
+    uint32_t *slot = index_slot(graph, head);
+    if (*slot != NO_NODE)
+        return *slot;
+    struct node *node = append(graph, &graph->nodes, sizeof *node);
+    if (node == NULL)
+        return NO_NODE;
+    const value *address = value_address(head);
+    *node = (struct node){.head = head,
+                          .marker = markers_first(span_of(address), address),
+                          .last_source = NO_NODE,
+                          .component = NO_NODE};
+    return *slot = (uint32_t)graph->nodes.count - 1;
+}
+
+static bool add_edge(struct graph *graph, uint32_t source, value head) {
+    uint32_t target = node_for(graph, head);
+    if (target == NO_NODE)
+        return false;
+    if (node_at(graph, target)->last_source == source)
+        return true;
+    node_at(graph, target)->last_source = source;
+    uint32_t *edge = append(graph, &graph->edges, sizeof *edge);
+    if (edge != NULL)
+        *edge = target;
+    return edge != NULL;
+}
+
+/* The walk of one tree. It is inlined whole, so that this stays in registers. */
+struct walk {
+    struct graph *graph;
+    uintptr_t image_start;
+    size_t image_bytes;
+    size_t bytes;
+    struct range range; /* the slots to follow next */
+};
+
+ALWAYS_INLINE bool is_traced(const struct walk *walk, value v) {
+    return is_pointer(v) && v - walk->image_start >= walk->image_bytes;
+}
+
+ALWAYS_INLINE bool is_multiply_reached(struct span *span, const value *address) {
+    return (span_bits_of(span, address)->multiply_reached & span_bit(span, address)) != 0;
+}
+
+/* Puts the slots from FIRST to END next in line. A chain leaves nothing pending. */
+ALWAYS_INLINE bool descend(struct walk *walk, value *first, value *end) {
+    while (end != first && !is_traced(walk, end[-1]))
+        end--;
+    if (end == first)
+        return true;
+    if (walk->range.slot != walk->range.end) {
+        struct range *rest = append(walk->graph, &walk->graph->pending, sizeof *rest);
+        if (rest == NULL)
+            return false;
+        *rest = walk->range;
+    }
+    walk->range = (struct range){first, end};
+    return true;
+}
+
+ALWAYS_INLINE bool enter(struct walk *walk, struct span *span, value *address) {
+    walk->bytes += span_object_charge(span, address);
+    struct slots slots = trace_strong_slots(address);
+    return descend(walk, slots.first, slots.first + slots.count);
+}
+
+/* Goes on from V for as long as it is a pair of the tree's with only one way on. */
+ALWAYS_INLINE bool follow(struct walk *walk, uint32_t number, value v) {
+    while (has_tag(v, TAG_PAIR)) {
+        value *address = (value *)as_pair(v);
+        if (UNLIKELY(is_multiply_reached(span_of_block(address), address)))
+            return add_edge(walk->graph, number, v);
+        trace_fetch_beyond(address);
+        walk->bytes += sizeof(struct pair);
+        if (!is_traced(walk, address[0]))
+            v = address[1];
+        else if (descend(walk, address + 1, address + 2))
+            v = address[0];
+        else
+            return false;
+    }
+    if (!is_traced(walk, v))
+        return true;
+    value *address = value_address(v);
+    struct span *span = span_of_block(address);
+    if (UNLIKELY((address[0] & (HEADER_PINNED | HEADER_SHARED)) != 0)) {
+        v = area_or_value(walk->graph->trace->heap, v);
+        address = value_address(v);
+        span = span_of(address);
+        if (span->is_boundary)
+            return true;
+    }
+    if (is_multiply_reached(span, address))
+        return add_edge(walk->graph, number, v);
+    trace_fetch_beyond(address);
+    if (!is_vector(v) || span->is_pinned)
+        return enter(walk, span, address);
+    size_t words = 1 + header_length(address[0]);
+    walk->bytes += object_align(words * sizeof(value));
+    return descend(walk, address + 1, address + words);
+}
+
+static __attribute__((noinline)) bool walk_tree(struct graph *graph, uint32_t number) {
+    const struct image *image = graph->trace->heap->image;
+    struct walk walk = {.graph = graph};
+    if (image != NULL) {
+        walk.image_start = (uintptr_t)image->words;
+        walk.image_bytes = image->word_count * sizeof(value);
+    }
+    node_at(graph, number)->first_edge = (uint32_t)graph->edges.count;
+    value *address = value_address(node_at(graph, number)->head);
+    graph->pending.count = 0;
+    if (!enter(&walk, span_of(address), address))
+        return false;
+    while (walk.range.slot != walk.range.end || graph->pending.count != 0) {
+        if (walk.range.slot == walk.range.end)
+            walk.range = ((struct range *)graph->pending.items)[--graph->pending.count];
+        if (!follow(&walk, number, *walk.range.slot++))
+            return false;
+    }
+    node_at(graph, number)->bytes = walk.bytes;
+    return true;
+}
+
+static int compare_phases(const void *a, const void *b) {
+    uint32_t left = ((const struct cross_edge *)a)->phase,
+             right = ((const struct cross_edge *)b)->phase;
+    return left < right ? -1 : left > right;
+}
+
+/* Afterwards the cross edges are in order of phase, and name nodes instead of objects. */
+static bool build_graph(struct graph *graph) {
+    struct side_tables *side = &graph->trace->side;
+    bool is_sorted = true;
+    for (size_t i = 0; i < side->cross_edge_count; i++) {
+        side->cross_edges[i].object = node_for(graph, side->cross_edges[i].object);
+        if (side->cross_edges[i].object == NO_NODE)
+            return false;
+        is_sorted &= i == 0 || side->cross_edges[i - 1].phase <= side->cross_edges[i].phase;
+    }
+    if (!is_sorted)
+        qsort(side->cross_edges, side->cross_edge_count, sizeof *side->cross_edges, compare_phases);
+    for (uint32_t i = 0; i < graph->nodes.count; i++)
+        if (!walk_tree(graph, i))
+            return false;
+    return true;
+}
+
+/* A node's part in Tarjan's search, whose two stacks are linked through these. */
+struct search {
+    uint32_t arrival; /* 0 until it is visited */
+    uint32_t low;
+    uint32_t next_edge;
+    uint32_t caller, below;
+};
+
+struct searcher {
+    struct search *of;
+    uint32_t arrivals, unplaced, placed_count;
+};
+
+static void arrive(const struct graph *graph, struct searcher *searcher, uint32_t node,
+                   uint32_t caller) {
+    uint32_t arrival = ++searcher->arrivals;
+    searcher->of[node] = (struct search){arrival, arrival, node_at(graph, node)->first_edge, caller,
+                                         searcher->unplaced};
+    searcher->unplaced = node;
+}
+
+static void place_component(struct graph *graph, struct searcher *searcher, uint32_t head) {
+    for (uint32_t member = NO_NODE; member != head;) {
+        member = searcher->unplaced;
+        searcher->unplaced = searcher->of[member].below;
+        node_at(graph, member)->component = head;
+        graph->order[searcher->placed_count++] = member;
+    }
+}
+
+static void search_from(struct graph *graph, struct searcher *searcher, uint32_t node) {
+    arrive(graph, searcher, node, NO_NODE);
+    while (node != NO_NODE) {
+        struct search *at = &searcher->of[node];
+        if (at->next_edge < edges_end(graph, node)) {
+            uint32_t target = edge_at(graph, at->next_edge++);
+            if (searcher->of[target].arrival == 0) {
+                arrive(graph, searcher, target, node);
+                node = target;
+            } else if (node_at(graph, target)->component == NO_NODE) {
+                at->low = (uint32_t)size_min(at->low, searcher->of[target].arrival);
+            }
+            continue;
+        }
+        if (at->low == at->arrival)
+            place_component(graph, searcher, node);
+        else
+            searcher->of[at->caller].low =
+                (uint32_t)size_min(searcher->of[at->caller].low, at->low);
+        node = at->caller;
+    }
+}
+
+static bool collapse_cycles(struct graph *graph) {
+    size_t count = graph->nodes.count;
+    if (!array_reserve(graph, &graph->searches, count, sizeof(struct search)))
+        return false;
+    graph->searches.count = count;
+    struct searcher searcher = {graph->searches.items, 0, NO_NODE, 0};
+    memset(searcher.of, 0, count * sizeof(struct search));
+    graph->order = graph->index; /* which is large enough, and no longer needed */
+    for (uint32_t node = 0; node < count; node++)
+        if (searcher.of[node].arrival == 0)
+            search_from(graph, &searcher, node);
+    return true;
+}
+
+/* Up to 64 custodians. Their families' phases all lie from `low` to `high`. */
+struct pass {
+    struct custodian *members[64];
+    uint32_t count, low, high;
+};
+
+static void fill_within(struct graph *graph, const struct pass *pass) {
+    uint32_t member = pass->count;
+    for (uint32_t phase = pass->high + 1; phase-- > pass->low;) {
+        const struct custodian *owner = graph->trace->phases[phase].owner, *parent = owner->parent;
+        uint64_t mask = parent != NULL && ledger_of(parent)->phase <= pass->high
+                            ? graph->within[ledger_of(parent)->phase]
+                            : 0;
+        if (member != 0 && pass->members[member - 1] == owner)
+            mask |= (uint64_t)1 << --member;
+        graph->within[phase] = mask;
+    }
+}
+
+static void seed_masks(struct graph *graph, const struct pass *pass) {
+    const struct side_tables *side = &graph->trace->side;
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        node_at(graph, i)->mask = 0;
+    size_t first = 0;
+    for (size_t end = side->cross_edge_count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (side->cross_edges[middle].phase < pass->low)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (size_t i = first; i < side->cross_edge_count && side->cross_edges[i].phase <= pass->high;
+         i++)
+        node_at(graph, node_at(graph, side->cross_edges[i].object)->component)->mask |=
+            graph->within[side->cross_edges[i].phase];
+}
+
+static void charge(const struct pass *pass, uint64_t mask, size_t bytes) {
+    for (; mask != 0; mask &= mask - 1)
+        pass->members[__builtin_ctzll(mask)]->charge_bytes += bytes;
+}
+
+static void run_pass(struct graph *graph, const struct pass *pass) {
+    fill_within(graph, pass);
+    seed_masks(graph, pass);
+    /* Neighbours tend to have the same payers, who are then charged for them all at once. */
+    uint64_t payers = 0;
+    size_t bytes = 0;
+    for (size_t i = graph->nodes.count; i-- > 0;) {
+        const struct node *node = node_at(graph, graph->order[i]);
+        uint64_t mask = node_at(graph, node->component)->mask;
+        if (mask == 0)
+            continue;
+        for (size_t edge = node->first_edge; edge < edges_end(graph, graph->order[i]); edge++)
+            node_at(graph, node_at(graph, edge_at(graph, edge))->component)->mask |= mask;
+        if (pass->low <= node->marker && node->marker <= pass->high)
+            mask &= ~graph->within[node->marker];
+        if (mask != payers) {
+            charge(pass, payers, bytes);
+            payers = mask;
+            bytes = 0;
+        }
+        bytes += node->bytes;
+    }
+    charge(pass, payers, bytes);
+}
+
+/* Audits are slower still, but are billed one by one, so a CPU limit can put a stop to them. */
+static bool is_affordable(const struct graph *graph, uint32_t phase_count) {
+    size_t sharers = 0;
+    for (uint32_t phase = 0; phase < phase_count; phase++)
+        sharers += graph->trace->phases[phase].shares;
+    return sharers / 64 * (graph->nodes.count + graph->edges.count) <=
+           MOST_VISITS + graph->trace->bytes / 2;
+}
+
+static bool run_passes(struct graph *graph, uint32_t phase_count) {
+    const struct mark_phase *phases = graph->trace->phases;
+    graph->within = markers_resize(graph->trace, NULL, 0, phase_count * sizeof *graph->within);
+    if (graph->within == NULL)
+        return false;
+    for (uint32_t phase = 0; phase < phase_count;) {
+        struct pass pass = {.low = phase_count};
+        for (; phase < phase_count && pass.count < COUNT_OF(pass.members); phase++) {
+            if (!phases[phase].shares)
+                continue;
+            pass.members[pass.count++] = phases[phase].owner;
+            pass.low = (uint32_t)size_min(pass.low, phases[phase].first);
+            pass.high = phase;
+        }
+        if (pass.count != 0)
+            run_pass(graph, &pass);
+    }
+    return true;
+}
+
+bool shared_charges_add(struct trace *trace, uint32_t phase_count) {
+    if (trace->side.is_abandoned || trace->side.cross_edge_count == 0)
+        return !trace->side.is_abandoned;
+    struct graph graph = {.trace = trace};
+    char *spare = trace->heap->free;
+    size_t sixteenth =
+        (trace->heap->nursery_start + trace->heap->nursery_bytes - (uintptr_t)spare) / 16;
+    graph.nodes = array_borrow(&spare, 8 * sixteenth, sizeof(struct node));
+    graph.searches = array_borrow(&spare, 5 * sixteenth, sizeof(struct search));
+    graph.edges = array_borrow(&spare, 3 * sixteenth, sizeof(uint32_t));
+    bool is_done = build_graph(&graph) && is_affordable(&graph, phase_count) &&
+                   collapse_cycles(&graph) && run_passes(&graph, phase_count);
+    array_free(&graph, &graph.nodes, sizeof(struct node));
+    array_free(&graph, &graph.searches, sizeof(struct search));
+    array_free(&graph, &graph.edges, sizeof(uint32_t));
+    free(graph.pending.items);
+    free(graph.index);
+    free(graph.within);
+    return is_done;
+}

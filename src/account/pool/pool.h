@@ -1,0 +1,36 @@
+/* pool.h: custodians that share scarce memory by priority and weight (Walfield and Brinkmann).
+ * - A custodian's contenders are its children and, as one more, its own roots. Those rank with its
+ *   highest-priority child.
+ * - A pool is watched as a limit is. When it is over, caches are emptied and it is measured again.
+ *   Only a victim with no cache left is shut down.
+ * - A contender answers for what the pool would be rid of without it. */
+#ifndef TALLY_ACCOUNT_POOL_POOL_H
+#define TALLY_ACCOUNT_POOL_POOL_H
+
+#include "account/accounts.h"
+
+/* Makes CUSTODIAN a pool of BYTES, unless it is a smaller one already. Does not collect. */
+void pool_set_size(struct accounts *accounts, struct custodian *custodian, uint64_t bytes);
+
+/* Records the share of CUSTODIAN, which has a parent. The scheduler's priority_set_share calls
+ * this. */
+void pool_set_weight(struct accounts *accounts, struct custodian *custodian, int64_t priority,
+                     double weight);
+
+/* What CUSTODIAN could hold in all without losing any of it, by the figures to hand. Adds the
+ * number of custodians that it looked at to *WORK. Does not collect. */
+size_t availability_of(struct accounts *accounts, const struct custodian *custodian, size_t *work);
+
+/* Counts what others have in the nursery, so that availability_of can see it. May collect. */
+void availability_refresh(struct accounts *accounts, const struct custodian *custodian);
+
+/* Changes whenever a figure may have, other than by allocation. */
+uint64_t availability_version(const struct accounts *accounts);
+
+/* May collect. */
+value cache_box_new(struct accounts *accounts, value content);
+
+/* BOX's content, or VALUE_ABSENT. NOW is on the monotonic clock. */
+value cache_box_read(struct accounts *accounts, value box, uint64_t now);
+
+#endif

@@ -1,0 +1,156 @@
+/* custodian.h: the tree of custodians, and what each manages.
+ * - A custodian is a pinned object. While it is alive, reaching stops at it.
+ * - Limits only doom a custodian. The scheduler shuts it down at the next safe point, and runs
+ *   nothing of a doomed custodian's before that.
+ * - A shut-down custodian is an ordinary object, with no parent, that remembers its figures. */
+#ifndef TALLY_ACCOUNT_TREE_CUSTODIAN_H
+#define TALLY_ACCOUNT_TREE_CUSTODIAN_H
+
+#include "account/tree/guest.h"
+#include "gc/heap.h"
+#include "object/list.h"
+
+#define CUSTODIAN_MAX_DEPTH 1000
+
+struct accounts;
+
+enum shutdown_reason {
+    SHUTDOWN_NONE,
+    SHUTDOWN_REQUESTED,
+    SHUTDOWN_PARENT,
+    SHUTDOWN_MEMORY_LIMIT,
+    SHUTDOWN_MEMORY_REQUIREMENT,
+    SHUTDOWN_HEAP_LIMIT,
+    SHUTDOWN_EVICTED,
+    SHUTDOWN_CPU_LIMIT,
+    SHUTDOWN_STEP_LIMIT,
+    SHUTDOWN_TIME_LIMIT,
+    SHUTDOWN_OUTPUT_LIMIT,
+};
+
+/* Why a custodian was stopped, in a form that outlives it. */
+struct stop_reason {
+    enum shutdown_reason reason;
+    uint64_t fired_limit, fired_at; /* as in struct custodian */
+};
+
+/* What a custodian and its descendants use up. */
+enum usage { USAGE_CPU_NANOSECONDS, USAGE_STEPS, USAGE_OUTPUT_BYTES, USAGE_KINDS };
+
+struct resource;
+
+struct resource_kind {
+    /* Called at shutdown, after the resource has been removed. Must not allocate or block. */
+    void (*close)(struct accounts *accounts, struct resource *resource);
+    bool is_boundary; /* reaching stops at it, and its own custodian pays: a thread */
+    bool is_handle;   /* counts against custodian-limit-handles */
+    bool is_lent;     /* its object is from heap_allocate_lent */
+};
+
+/* Part of a pinned object that a custodian keeps alive, pays for and closes. */
+struct resource {
+    struct link link;
+    const struct resource_kind *kind;
+    struct custodian *custodian; /* NULL once removed */
+    value object;
+};
+
+/* Words set aside for `struct sched_entity`, which sched/entity.h declares. They start as zero. */
+#define CUSTODIAN_SCHEDULER_WORDS 14
+
+/* A node of the tree. Its ledger follows it in the same object, and only account/ sees that. */
+struct custodian {
+    value header;
+    value limits; /* the limits and requirements that measure it */
+    value boxes;  /* the contents of its custodian boxes */
+    struct guest_values guest_values;
+    value priority_level; /* #f for priority 0; otherwise see sched/priority.c */
+    value ranking;        /* #f until a child has been given a priority or weight; likewise */
+
+    struct custodian *parent;
+    struct custodian *sandbox; /* the nearest sandbox's custodian at or above it, or NULL */
+    struct link children, sibling;
+    struct link resources;
+    struct link areas;                     /* the shared data that it pays for */
+    struct sponsor_record *sponsor_record; /* while it has a sponsor */
+    uint64_t number;                       /* in order of making, from the root's 0 */
+    uint32_t depth;
+
+    enum shutdown_reason reason; /* set when it is doomed */
+    enum shutdown_reason cause;  /* the same, but for SHUTDOWN_PARENT it is that ancestor's */
+    bool is_shut_down;
+    /* If a limit is its cause: the amount allowed or required, and the figure that broke it. */
+    uint64_t fired_limit, fired_at;
+
+    /* Its claim among its siblings, on the CPU and on a pool's memory. */
+    int64_t priority;
+    double weight;
+    double own_weight; /* of its own threads, among its children */
+
+    /* What it has used, with its descendants. */
+    size_t charge_bytes, peak_bytes;
+    size_t observed_bytes; /* the observer's own note of the charge */
+    uint64_t allocated_bytes;
+    uint64_t used[USAGE_KINDS];
+    int write_error; /* 0, or the errno of its first lost write: see port_note_lost_write */
+
+    struct guest_state guest;
+    uint64_t scheduler_part[CUSTODIAN_SCHEDULER_WORDS];
+};
+
+static inline struct custodian *as_custodian(value v) {
+    return (struct custodian *)(v - TAG_OBJECT);
+}
+
+/* A new child of PARENT, which is alive and less than CUSTODIAN_MAX_DEPTH deep. May collect. */
+value custodian_new(struct accounts *accounts, struct custodian *parent);
+
+/* Whether INNER is OUTER or one of its descendants. */
+bool custodian_contains(const struct custodian *outer, const struct custodian *inner);
+
+/* Walks over TOP and its descendants, parents first, and ends with NULL. */
+struct custodian *custodian_next_down(const struct custodian *top, struct custodian *at);
+
+/* The same with children first. The walker may remove a custodian once it has asked for the next.
+ */
+struct custodian *custodian_first_up(struct custodian *top);
+struct custodian *custodian_next_up(const struct custodian *top, struct custodian *at);
+
+/* CUSTODIAN is not shut down. Neither allocates. Removing a resource again is harmless. */
+void custodian_add_resource(struct accounts *accounts, struct custodian *custodian,
+                            struct resource *resource, const struct resource_kind *kind,
+                            value object);
+void custodian_remove_resource(struct accounts *accounts, struct resource *resource);
+
+/* Keeps CONTENT until the shutdown, and returns its index as a fixnum. May collect. */
+value custodian_add_box(struct accounts *accounts, struct custodian *custodian, value content);
+/* #f after the shutdown. */
+value custodian_box_content(const struct custodian *custodian, size_t index);
+
+/* Dooms CUSTODIAN and its descendants. The first reason stays. Safe during a collection. */
+void custodian_doom(struct accounts *accounts, struct custodian *custodian,
+                    enum shutdown_reason reason);
+
+/* Shuts down all that are doomed. Only at a safe point: it closes ports and ends threads. */
+void custodian_shut_down_doomed(struct accounts *accounts);
+
+/* Figures from the ledger. All but `own_bytes` include the descendants. */
+uint64_t custodian_tenured_bytes(const struct custodian *custodian); /* outside the nursery, ever */
+size_t custodian_debt_bytes(const struct custodian *custodian);      /* since it was measured */
+size_t custodian_young_bytes(const struct custodian *custodian);     /* in the nursery now */
+size_t custodian_own_bytes(const struct custodian *custodian);
+uint32_t custodian_handle_count(const struct custodian *custodian);
+
+/* The least of its own memory limits and its size as a pool, or NO_LIMIT. */
+uint64_t custodian_memory_bound(const struct custodian *custodian);
+
+/* Writes its own tightest limit on each usage, or NO_LIMIT. */
+void custodian_usage_limits(const struct custodian *custodian, uint64_t limits[USAGE_KINDS]);
+/* Whether those are still LIMITS, and it has no limit on handles. */
+bool custodian_has_only_limits(const struct custodian *custodian,
+                               const uint64_t limits[USAGE_KINDS]);
+
+/* "memory-limit" and so on; NULL for SHUTDOWN_NONE. */
+const char *shutdown_reason_name(enum shutdown_reason reason);
+
+#endif

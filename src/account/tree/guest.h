@@ -1,0 +1,40 @@
+/* guest.h: the parts of a custodian that sandboxes, evaluations and exports use. */
+#ifndef TALLY_ACCOUNT_TREE_GUEST_H
+#define TALLY_ACCOUNT_TREE_GUEST_H
+
+#include "object/value.h"
+
+/* All but the first are the runtime's own, and programs never see them. */
+enum custodian_role {
+    ROLE_ORDINARY,
+    ROLE_CHARGED_BOX,         /* holds `content`, at its parent's cost, until it is shut down */
+    ROLE_LASTING_CHARGED_BOX, /* and this one afterwards too */
+    ROLE_RELAY,               /* has the thread that passes on an isolate's output */
+    ROLE_CALL,                /* ends with its one thread */
+};
+
+/* The part that the collector traces. */
+struct guest_values {
+    value grants;     /* of a sandbox: see io/grant.h */
+    value top_level;  /* #f, or the program or sandbox that lives here; only Scheme looks inside */
+    value content;    /* #f, or what a charged box holds */
+    value identities; /* #f, or a weak table: see builtins/identity.h */
+};
+
+struct guest_state {
+    enum custodian_role role;
+
+    /* A child starts with its parent's. */
+    unsigned capabilities;
+    size_t integer_bits;
+
+    /* A sandbox has its own, so that they do not depend on its neighbours. Others use the VM's
+     * random stream, and the root's counts and choices. */
+    uint64_t random_state;
+    uint64_t gensym_count, identity_count;
+    uint64_t choice_state; /* seeds each new thread's choices among events */
+
+    bool wants_last_measurement; /* see accounts_measure_doomed */
+};
+
+#endif

@@ -1,0 +1,47 @@
+/* ledger.h: the figures by which a custodian's limits are kept. Only account/ includes this. */
+#ifndef TALLY_ACCOUNT_TREE_LEDGER_H
+#define TALLY_ACCOUNT_TREE_LEDGER_H
+
+#include "account/tree/custodian.h"
+
+/* What the latest survey of a pool found that one contender holds. */
+struct stake {
+    size_t first_bytes; /* reached by nobody who comes before it, parents first */
+    size_t sole_bytes;  /* that the pool would be rid of without it */
+    size_t cold_bytes;  /* reached only through cache boxes that have not been read lately */
+};
+
+/* The figures by which its limits are kept. Only this folder uses them. Unless it says otherwise,
+ * each includes the descendants. */
+struct ledger {
+    uint64_t least_memory_limit, least_usage_limit[USAGE_KINDS]; /* of its own, or NO_LIMIT */
+    size_t largest_requirement;
+    uint64_t pool_bytes; /* or NO_LIMIT */
+
+    /* Together these bound its charge, but for gifts. */
+    size_t estimate_bytes; /* no less than the charge when it was last measured */
+    size_t debt_bytes;     /* that it has put outside the nursery since */
+    size_t young_bytes;    /* that it has put in the nursery */
+
+    size_t own_bytes;     /* the part of its charge and debt that is no child's */
+    size_t overlap_bytes; /* how far that and its children's charges add up to more than its own */
+    struct stake family_stake, own_stake;
+
+    uint64_t tenured_bytes, tenured_before_collection; /* all its debt, ever; at the last full */
+    uint32_t handle_count, handle_limit;
+    size_t box_count;
+    struct custodian *next_doomed;
+    struct custodian *heir; /* once it is shut down, takes on what it left in the nursery */
+
+    uint32_t phase, family_size; /* in the latest full collection */
+    bool has_requirement;        /* of its own */
+    bool is_anchored;            /* it stays even if nothing refers to it */
+    bool needs_audit;            /* the side tables could not tell its charge */
+    uint32_t isolate_count;
+};
+
+static inline struct ledger *ledger_of(const struct custodian *custodian) {
+    return (struct ledger *)(custodian + 1);
+}
+
+#endif

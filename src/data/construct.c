@@ -1,0 +1,176 @@
+#include "data/construct.h"
+
+#include <math.h>
+#include <unistr.h>
+
+value object_new(struct heap *heap, enum type type, size_t length) {
+    value header = HEADER(type, length);
+    if (length > OBJECT_MAX_LENGTH || header_bytes(header) > HEAP_MAX_SMALL_BYTES)
+        return heap_allocate_pinned(heap, type, length);
+    value *address = heap_allocate(heap, header_bytes(header));
+    if (address == NULL)
+        return VALUE_FAILURE;
+    address[0] = header;
+    struct slots slots = object_slots(address);
+    memset(slots.first, 0, slots.count * sizeof(value));
+    return (value)address + type_tag(type);
+}
+
+static bool any_failed(const value *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (is_failure(values[i]))
+            return true;
+    return false;
+}
+
+value object_from(struct heap *heap, enum type type, value *fields, size_t count) {
+    if (any_failed(fields, count))
+        return VALUE_FAILURE;
+    ROOT_SLOTS(heap, root, fields, count);
+    value object = object_new(heap, type, count - object_layouts[type].value_fields);
+    if (is_failure(object))
+        return object;
+    value *slots = (value *)value_address(object) + 1;
+    for (size_t i = 0; i < count; i++)
+        slots[i] = fields[i];
+    return object;
+}
+
+value pair_new(struct heap *heap, value first, value rest) {
+    if (is_failure(first) || is_failure(rest))
+        return VALUE_FAILURE;
+    if (UNLIKELY(heap->free + sizeof(struct pair) > heap->limit)) {
+        value fields[] = {first, rest};
+        ROOT_SLOTS(heap, root, fields, 2);
+        if (!heap_make_room(heap, sizeof(struct pair)))
+            return VALUE_FAILURE;
+        first = fields[0];
+        rest = fields[1];
+    }
+    struct pair *pair = (struct pair *)heap->free;
+    heap->free += sizeof *pair;
+    *pair = (struct pair){first, rest};
+    return (value)pair + TAG_PAIR;
+}
+
+value literal_pair_new(struct heap *heap, value first, value rest, value file, size_t position) {
+    value pair = object_from(heap, TYPE_LITERAL_PAIR, (value[]){first, rest, file}, 3);
+    if (!is_failure(pair))
+        as_literal_pair(pair)->header = HEADER(TYPE_LITERAL_PAIR, position) | HEADER_IMMUTABLE;
+    return pair;
+}
+
+value list_from(struct heap *heap, value *items, size_t count) {
+    ROOT_SLOTS(heap, root, items, count);
+    value list = VALUE_NULL;
+    for (size_t i = count; i > 0 && !is_failure(list); i--)
+        list = pair_new(heap, items[i - 1], list);
+    return list;
+}
+
+value vector_new(struct heap *heap, size_t length, value fill) {
+    if (is_failure(fill))
+        return fill;
+    ROOT(heap, fill);
+    value vector = object_new(heap, TYPE_VECTOR, length);
+    if (!is_failure(vector) && fill != fixnum_of(0))
+        for (size_t i = 0; i < length; i++)
+            as_vector(vector)->items[i] = fill;
+    return vector;
+}
+
+value box_new(struct heap *heap, value content) {
+    return object_from(heap, TYPE_BOX, &content, 1);
+}
+
+value flonum_new(struct heap *heap, double number) {
+    /* The only NaN is the one that this processor's arithmetic makes, so eqv? can compare bits. */
+    if (isnan(number)) {
+        volatile double infinity = INFINITY;
+        number = infinity * 0.0;
+    }
+    value immediate = flonum_encode(number);
+    if (is_immediate_flonum(immediate))
+        return immediate;
+    struct boxed_flonum *boxed = heap_allocate(heap, sizeof *boxed);
+    if (boxed == NULL)
+        return VALUE_FAILURE;
+    *boxed = (struct boxed_flonum){HEADER(TYPE_FLONUM, 0), number};
+    return object_value(boxed);
+}
+
+value values_from(struct heap *heap, value *items, size_t count) {
+    return count == 1 ? items[0] : object_from(heap, TYPE_VALUES, items, count);
+}
+
+value string_new(struct heap *heap, size_t length, bool wide) {
+    if (wide) {
+        value text = object_new(heap, TYPE_WIDE_TEXT, length);
+        return object_from(heap, TYPE_STRING, &text, 1);
+    }
+    value string = object_new(heap, TYPE_STRING, length);
+    if (!is_failure(string))
+        as_string(string)->wide = VALUE_FALSE;
+    return string;
+}
+
+/* An unfilled string of the right length and width for TEXT. */
+static value string_for_utf8(struct heap *heap, const uint8_t *text, size_t bytes) {
+    size_t length = 0;
+    bool wide = false;
+    for (size_t at = 0; at < bytes; length++) {
+        ucs4_t c;
+        at += (size_t)u8_mbtouc(&c, text + at, bytes - at);
+        wide |= c > STRING_MAX_NARROW;
+    }
+    return string_new(heap, length, wide);
+}
+
+static value string_fill_from_utf8(value string, const uint8_t *text, size_t bytes) {
+    if (is_failure(string))
+        return string;
+    for (size_t at = 0, index = 0; at < bytes; index++) {
+        ucs4_t c;
+        at += (size_t)u8_mbtouc(&c, text + at, bytes - at);
+        if (string_is_wide(string))
+            string_wide_chars(string)[index] = c;
+        else
+            as_string(string)->narrow[index] = (uint8_t)c;
+    }
+    return string;
+}
+
+value string_from_utf8(struct heap *heap, const char *text, size_t bytes) {
+    value string = string_for_utf8(heap, (const uint8_t *)text, bytes);
+    return string_fill_from_utf8(string, (const uint8_t *)text, bytes);
+}
+
+value string_from_c(struct heap *heap, const char *text) {
+    return string_from_utf8(heap, text, strlen(text));
+}
+
+value string_from_bytevector(struct heap *heap, value bytevector, size_t start, size_t end) {
+    ROOT(heap, bytevector);
+    value string = string_for_utf8(heap, as_bytevector(bytevector)->bytes + start, end - start);
+    return string_fill_from_utf8(string, as_bytevector(bytevector)->bytes + start, end - start);
+}
+
+size_t string_to_utf8(value string, size_t start, size_t end, char *out) {
+    size_t bytes = 0;
+    for (size_t i = start; i < end; i++) {
+        uint8_t unwanted[4];
+        uint8_t *to = out != NULL ? (uint8_t *)out + bytes : unwanted;
+        bytes += (size_t)u8_uctomb(to, string_char(string, i), sizeof unwanted);
+    }
+    return bytes;
+}
+
+value string_to_pinned_utf8(struct heap *heap, value string) {
+    ROOT(heap, string);
+    size_t length = string_length(string);
+    size_t bytes = string_to_utf8(string, 0, length, NULL);
+    value text = heap_allocate_pinned(heap, TYPE_BYTEVECTOR, bytes + 1);
+    if (!is_failure(text))
+        string_to_utf8(string, 0, length, (char *)as_bytevector(text)->bytes);
+    return text;
+}

@@ -1,0 +1,41 @@
+/* construct.h: makes ordinary data. Each function may collect, roots the values that it is given,
+ * and returns VALUE_FAILURE if it is refused memory or is given VALUE_FAILURE. C text must lie
+ * outside the heap, or in a pinned object. */
+#ifndef TALLY_DATA_CONSTRUCT_H
+#define TALLY_DATA_CONSTRUCT_H
+
+#include "gc/heap.h"
+
+/* Its value slots are the fixnum 0. Its raw bytes may be stale: fill all that can be read. */
+value object_new(struct heap *heap, enum type type, size_t length);
+
+/* An object of a type that has only value fields or value elements, from COUNT of them. */
+value object_from(struct heap *heap, enum type type, value *fields, size_t count);
+
+value pair_new(struct heap *heap, value first, value rest);
+value literal_pair_new(struct heap *heap, value first, value rest, value file, size_t position);
+value list_from(struct heap *heap, value *items, size_t count);
+value vector_new(struct heap *heap, size_t length, value fill);
+value box_new(struct heap *heap, value content);
+value flonum_new(struct heap *heap, double number);
+
+/* COUNT values, as the one value that carries them to a continuation. */
+value values_from(struct heap *heap, value *items, size_t count);
+
+/* The caller fills in the characters. */
+value string_new(struct heap *heap, size_t length, bool wide);
+
+/* Malformed sequences become U+FFFD. */
+value string_from_utf8(struct heap *heap, const char *text, size_t bytes);
+value string_from_c(struct heap *heap, const char *text);
+
+/* The same from part of a bytevector, which may move. */
+value string_from_bytevector(struct heap *heap, value bytevector, size_t start, size_t end);
+
+/* The size of characters START to END in UTF-8. If OUT is not NULL, also writes them there. */
+size_t string_to_utf8(value string, size_t start, size_t end, char *out);
+
+/* A pinned bytevector that holds STRING in UTF-8 and then a NUL. */
+value string_to_pinned_utf8(struct heap *heap, value string);
+
+#endif

@@ -1,0 +1,16 @@
+/* symbol.h: interning. It looks in the image, then in a table that holds its symbols weakly.
+ * Names are UTF-8 and lie outside the heap, or in a rooted pinned object. */
+#ifndef TALLY_DATA_SYMBOL_H
+#define TALLY_DATA_SYMBOL_H
+
+#include "gc/heap.h"
+
+/* The interned symbol of that name, or #f. Does not collect. */
+value symbol_find(const struct heap *heap, const char *name, size_t bytes);
+
+/* These may collect. */
+value symbol_intern(struct heap *heap, const char *name, size_t bytes);
+value symbol_from_c(struct heap *heap, const char *name);
+value symbol_new_uninterned(struct heap *heap, const char *name, size_t bytes);
+
+#endif

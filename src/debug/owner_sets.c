@@ -1,0 +1,139 @@
+/* owner_sets.c: audits each custodian alone, keeps its marks, and compares them word by word.
+ * A set is known by the sum of its members' 64-bit hashes. */
+#include "debug/owner_sets.h"
+
+#include "account/internal.h"
+
+#include <stdlib.h>
+
+#define FIRST_CAPACITY (4 * KIB)
+#define MARKS_PER_WORD 64
+
+/* What one custodian reaches of the objects that one word of marks stands for. */
+struct sighting {
+    uint64_t word; /* its address; first, for compare_words */
+    uint64_t marks, member;
+};
+
+struct set_table {
+    struct sighting *sightings;
+    uint64_t *sets;
+    size_t sighting_count, set_count;
+    size_t capacity; /* of each */
+};
+
+static int compare_words(const void *a, const void *b) {
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return left < right ? -1 : left > right;
+}
+
+/* It must not be linear, or different sets would have the same sum. */
+static uint64_t member_hash(const struct custodian *custodian) {
+    uint64_t hash = (uintptr_t)custodian;
+    for (int round = 0; round < 3; round++)
+        hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+    return hash;
+}
+
+/* This and the two below are false if the table is full. */
+static bool keep_marks(struct set_table *table, const struct trace *trace, uint64_t member) {
+    for (const struct span *span = trace->touched; span != NULL; span = span->next_touched) {
+        for (size_t i = 0; i < span_bit_words(span); i++) {
+            if (span->bits[i].mark == 0)
+                continue;
+            if (table->sighting_count == table->capacity)
+                return false;
+            table->sightings[table->sighting_count++] =
+                (struct sighting){(uintptr_t)&span->bits[i], span->bits[i].mark, member};
+        }
+    }
+    return true;
+}
+
+static bool audit_each(struct set_table *table, struct accounts *accounts) {
+    struct custodian *root = accounts->root;
+    bool has_room = true;
+    for (struct custodian *at = root; at != NULL && has_room; at = custodian_next_down(root, at)) {
+        if (custodian_is_doomed(at))
+            continue;
+        struct trace trace;
+        trace_begin_audit(&trace, accounts->heap, SIZE_MAX);
+        measure_roots(accounts, &trace, at);
+        trace_drain(&trace);
+        trace_assume(&trace, false);
+        has_room = keep_marks(table, &trace, member_hash(at));
+        trace_end_audit(&trace);
+    }
+    return has_room;
+}
+
+/* Notes the set of each object that several of the sightings from FIRST to END include. */
+static bool note_sets(struct set_table *table, const struct sighting *first,
+                      const struct sighting *end) {
+    uint64_t sums[MARKS_PER_WORD] = {0}, seen = 0, shared = 0;
+    for (const struct sighting *at = first; at != end; at++) {
+        shared |= seen & at->marks;
+        seen |= at->marks;
+        for (uint64_t marks = at->marks; marks != 0; marks &= marks - 1)
+            sums[__builtin_ctzll(marks)] += at->member;
+    }
+    for (; shared != 0; shared &= shared - 1) {
+        uint64_t set = sums[__builtin_ctzll(shared)];
+        if (table->set_count != 0 && table->sets[table->set_count - 1] == set)
+            continue;
+        if (table->set_count == table->capacity)
+            return false;
+        table->sets[table->set_count++] = set;
+    }
+    return true;
+}
+
+/* Leaves the number of distinct sets in `set_count`. */
+static bool count_sets(struct set_table *table, struct accounts *accounts) {
+    if (!audit_each(table, accounts))
+        return false;
+    qsort(table->sightings, table->sighting_count, sizeof *table->sightings, compare_words);
+    const struct sighting *last = table->sightings + table->sighting_count;
+    for (const struct sighting *first = table->sightings, *end = first; end != last; first = end) {
+        while (end != last && end->word == first->word)
+            end++;
+        if (!note_sets(table, first, end))
+            return false;
+    }
+    qsort(table->sets, table->set_count, sizeof *table->sets, compare_words);
+    size_t distinct = 0;
+    for (size_t i = 0; i < table->set_count; i++)
+        distinct += i == 0 || table->sets[i] != table->sets[i - 1];
+    table->set_count = distinct;
+    return true;
+}
+
+static bool add_sets_of_sharers(struct accounts *accounts, size_t *count) {
+    for (size_t capacity = FIRST_CAPACITY;; capacity *= 2) {
+        /* Twice the tables, since qsort may make a copy. */
+        size_t bytes = 2 * capacity * (sizeof(struct sighting) + sizeof(uint64_t));
+        if (!heap_reserve_scratch(accounts->heap, bytes))
+            return false;
+        struct set_table table = {.sightings = malloc(capacity * sizeof(struct sighting)),
+                                  .sets = malloc(capacity * sizeof(uint64_t)),
+                                  .capacity = capacity};
+        bool has_tables = table.sightings != NULL && table.sets != NULL;
+        bool is_done = has_tables && count_sets(&table, accounts);
+        free(table.sightings);
+        free(table.sets);
+        heap_release_scratch(accounts->heap, bytes);
+        if (is_done)
+            *count += table.set_count;
+        if (is_done || !has_tables)
+            return is_done;
+    }
+}
+
+bool owner_sets_count(struct accounts *accounts, size_t *count) {
+    accounts_collect(accounts, COLLECT_FULL);
+    struct custodian *root = accounts->root;
+    *count = 0;
+    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at))
+        *count += !custodian_is_doomed(at);
+    return accounts->policy != POLICY_PRECISE || add_sets_of_sharers(accounts, count);
+}

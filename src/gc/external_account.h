@@ -1,0 +1,28 @@
+/* external_account.h: counts bytes that have left a heap, but that one of its custodians still pays
+ * for: queued messages, and shared data that only other isolates keep.
+ * - Any OS thread may use an external account. It is freed with its last holder.
+ * - What is on an external account in an isolate is also on its `outer` one, which outlives that
+ * isolate. */
+#ifndef TALLY_GC_EXTERNAL_ACCOUNT_H
+#define TALLY_GC_EXTERNAL_ACCOUNT_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+struct external_account {
+    atomic_size_t references, bytes;
+    struct external_account *outer; /* or NULL */
+};
+
+/* The caller holds it. NULL if the system refuses. */
+struct external_account *external_account_new(struct external_account *outer);
+
+/* Returns EXTERNAL. */
+struct external_account *external_account_retain(struct external_account *external);
+/* EXTERNAL may be NULL. */
+void external_account_release(struct external_account *external);
+
+void external_account_add(struct external_account *external, size_t bytes);
+void external_account_remove(struct external_account *external, size_t bytes);
+
+#endif

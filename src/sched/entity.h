@@ -1,0 +1,37 @@
+/* entity.h: the scheduler's part of a custodian. */
+#ifndef TALLY_SCHED_ENTITY_H
+#define TALLY_SCHED_ENTITY_H
+
+#include "account/tree/custodian.h"
+#include "object/pairing.h"
+
+/* The threads that wait for one thing. All zero is empty, and it may be part of an object that
+ * moves. Nothing in it is traced, so whoever holds the thing does not pay for its waiters. */
+struct wait_queue {
+    struct waiter *first;
+};
+
+struct sched_entity {
+    /* Their keys are virtual times. */
+    struct pairing_node run_node; /* in its parent's `contenders`, while anything below can run */
+    struct pairing_node own_run_node; /* in its own, while `ready` has a thread */
+    struct pairing_node *contenders;
+    uint64_t virtual_time; /* the latest at which a contender was chosen */
+    struct link ready;     /* its own threads that can run; meaningless while there are none */
+
+    struct deadline *deadline; /* or NULL */
+    struct wait_queue shutdown_waiters;
+};
+
+_Static_assert(sizeof(struct sched_entity) == sizeof(uint64_t[CUSTODIAN_SCHEDULER_WORDS]),
+               "a custodian has just the room for this");
+
+static inline struct sched_entity *sched_entity_of(const struct custodian *custodian) {
+    return (struct sched_entity *)custodian->scheduler_part;
+}
+
+static inline struct custodian *sched_entity_custodian(const struct sched_entity *entity) {
+    return CONTAINER_OF(entity, struct custodian, scheduler_part);
+}
+
+#endif

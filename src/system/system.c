@@ -1,0 +1,75 @@
+#include "system/system.h"
+
+#include "system/cgroup.h"
+#include "system/size.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Room for the program, its C stack, the nursery and its spare blocks. */
+#define FIXED_BYTES (32 * MIB)
+
+static size_t resource_limit(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 ? (size_t)limit.rlim_cur : SIZE_MAX;
+}
+
+size_t system_address_space(void) {
+    return size_min(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
+}
+
+/* The limit counts objects. Gaps, side tables and room to evacuate need up to half as much again.
+ */
+size_t system_heap_limit(void) {
+    long pages = sysconf(_SC_PHYS_PAGES);
+    size_t bytes = pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : SIZE_MAX / 2;
+    bytes = size_min(bytes, cgroup_memory_limit(""));
+    bytes = size_min(bytes, system_address_space());
+    return (bytes - size_min(FIXED_BYTES, bytes / 2)) / 3 * 2;
+}
+
+size_t system_headroom(void) {
+    size_t kibibytes = cgroup_read_field("/proc", "meminfo", "MemAvailable:", SIZE_MAX / KIB);
+    return size_min(kibibytes * KIB, cgroup_memory_headroom(""));
+}
+
+unsigned system_processor_count(void) {
+    cpu_set_t set;
+    long count = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set)
+                                                             : sysconf(_SC_NPROCESSORS_ONLN);
+    return (unsigned)size_min(count > 0 ? (size_t)count : 1, cgroup_processors(""));
+}
+
+int system_start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *data) {
+    pthread_attr_t attributes;
+    int error = pthread_attr_init(&attributes);
+    if (error != 0)
+        return error;
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    error = pthread_create(thread, &attributes, run, data);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+static uint64_t read_clock(clockid_t clock) {
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+uint64_t system_nanoseconds(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t system_cpu_nanoseconds(void) {
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
