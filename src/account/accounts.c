@@ -1,5 +1,7 @@
 /* accounts.c: ties the custodian tree to the heap, and keeps count of who allocates. */
-#include "account/internal.h"
+#include "account/enforce.h"
+#include "account/limit/limit.h"
+#include "account/measure/measure.h"
 
 #include <stdlib.h>
 
@@ -34,6 +36,13 @@ static void count_promoted(struct governor *governor, void *owner, size_t bytes)
     }
 }
 
+/* Pruning first keeps a spent limit from holding its custodians. */
+static void show_roots(struct governor *governor, struct trace *trace) {
+    struct accounts *accounts = accounts_of_governor(governor);
+    limits_prune(accounts, accounts->root);
+    measure_trace(accounts, trace);
+}
+
 static void destroy(struct governor *governor) {
     free(accounts_of_governor(governor)->phases);
 }
@@ -43,12 +52,12 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
         .heap = heap,
         .policy = policy,
         .governor = {.admit = enforce_admit,
+                     .collect = enforce_collect,
                      .exhausted = enforce_exhausted,
-                     .allowance = enforce_allowance,
+                     .allowance = bounds_allowance,
                      .allocated = count_allocated,
                      .promoted = count_promoted,
-                     .trace = measure_trace,
-                     .collected = measure_collected,
+                     .trace = show_roots,
                      .destroy = destroy},
     };
     value root = custodian_new(accounts, NULL);
@@ -59,20 +68,13 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
     accounts->root = accounts->running = as_custodian(root);
     heap_set_governor(heap, &accounts->governor);
     heap_start_nursery_segment(heap, accounts->root);
-    enforce_stack_allowance(accounts);
+    bounds_set_stack_allowance(accounts);
     heap_renew_allowance(heap);
     return true;
 }
 
-static void tell_of_pause(struct governor *governor, enum collection kind, uint64_t start,
-                          uint64_t end) {
-    struct observer *observer = accounts_of_governor(governor)->observer;
-    observer->collected(observer, kind, start, end);
-}
-
 void accounts_set_observer(struct accounts *accounts, struct observer *observer) {
     accounts->observer = observer;
-    accounts->governor.paused = observer != NULL ? tell_of_pause : NULL;
 }
 
 /* `running` and `root` are held even when they are shut down, since they are raw pointers. */
@@ -86,26 +88,16 @@ void accounts_set_running(struct accounts *accounts, struct custodian *custodian
     if (custodian->is_shut_down)
         heap_pin_root(object_value(custodian), false);
     accounts->running = custodian;
-    enforce_stack_allowance(accounts);
+    bounds_set_stack_allowance(accounts);
     heap_renew_allowance(accounts->heap);
 }
 
-void accounts_collect(struct accounts *accounts, enum collection kind) {
-    accounts->is_collecting_for_running = true;
-    heap_collect(accounts->heap, kind);
-    accounts->is_collecting_for_running = false;
-}
-
-void accounts_limit_handles(struct accounts *accounts, struct custodian *custodian,
-                            uint64_t count) {
-    if (count < ledger_of(custodian)->handle_limit)
-        ledger_of(custodian)->handle_limit = (uint32_t)count;
-    remote_review(accounts, custodian);
-}
-
-bool accounts_may_open_handle(struct accounts *accounts, const struct custodian *custodian) {
-    for (; custodian != NULL; custodian = custodian->parent)
-        if (ledger_of(custodian)->handle_count >= ledger_of(custodian)->handle_limit)
-            return false;
-    return accounts->isolate_hooks == NULL || accounts->isolate_hooks->admit_handle(accounts);
+void custodian_shut_down_doomed(struct accounts *accounts) {
+    accounts_measure_doomed(accounts);
+    while (accounts->doomed != NULL) {
+        struct custodian *top = accounts->doomed;
+        accounts->doomed = ledger_of(top)->next_doomed;
+        if (!top->is_shut_down)
+            custodian_shut_down_family(accounts, top);
+    }
 }

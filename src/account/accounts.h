@@ -60,11 +60,8 @@ struct accounts {
     size_t heap_grace_bytes;             /* the heap limit is not looked at again below this */
     size_t graced_limit_bytes;           /* while the limit is still this */
     uint64_t cache_uses;                 /* how often a cache box has been made or read */
-    uint64_t changes;     /* counts the dooms, and the new limits, pools and shares */
-    unsigned revocations; /* rounds of them, for the present shortage */
-    bool has_pools, has_weights, is_revoking;
-    size_t audited_bytes; /* for the allocation that is being admitted */
-    bool is_collecting_for_running;
+    uint64_t changes; /* counts the dooms, and the new limits, pools and shares */
+    bool has_pools, has_weights;
 };
 
 /* Makes the root custodian, which is running at first, and takes charge of HEAP's collections.
@@ -93,6 +90,9 @@ void accounts_collect(struct accounts *accounts, enum collection kind);
 /* Takes the last measurement of each sandbox that wants one and is about to lose its threads. Only
  * at a safe point. */
 void accounts_measure_doomed(struct accounts *accounts);
+
+/* Shuts down all that are doomed. Only at a safe point: it closes ports and ends threads. */
+void custodian_shut_down_doomed(struct accounts *accounts);
 
 /* Each of these may collect, and is false if refused memory. STOP is doomed at the limit. */
 bool accounts_limit_memory(struct accounts *accounts, struct custodian *custodian, uint64_t bytes,

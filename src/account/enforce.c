@@ -1,80 +1,144 @@
-/* enforce.c: stops a custodian soon after its own allocation breaks a limit, without collecting the
- * whole heap to find out. It is promised to fire within a slack S of its threshold T:
- *
- *     T + 3S/8   if estimate + debt passes this, the custodian is measured
- *     T + 3S/4   estimate + debt + young bytes never pass this: a minor collection comes first
- *     the last quarter is for the stack, which grows unseen, and is a little larger once frozen
- *
- * So garbage that dies young costs nothing, and each measurement follows 3S/8 of promotion. */
-#include "account/internal.h"
+/* enforce.c: the policy above the collector. It alone decides to collect, audit, evict or refuse.
+ * The folders below it each take one step and return: measure/ gives figures, limit/ says whether
+ * they are needed and fires what they break, and pool/ takes one round of memory back. */
+#include "account/enforce.h"
 
-#define LEAST_SLACK_BYTES (256 * KIB)
-#define MOST_STACK_ALLOWANCE_BYTES (512 * KIB)
+#include "account/pool/pool_usage.h"
+#include "system/system.h"
+
 #define LEAST_GRACE_BYTES (64 * KIB)
 #define MOST_COMPACTIONS 2
 
-/* A pool is watched just as a limit is. */
-static size_t least_bound(const struct ledger *ledger) {
-    return size_min(ledger->least_memory_limit, ledger->pool_bytes);
+/* Audits in place of side tables may mark this much in all, and this many times the heap. */
+#define FALLBACK_BYTES (1024 * MIB)
+#define FALLBACK_HEAPS 8
+
+/* Who pays for the time of a full collection. */
+enum payer { PAYER_RUNNING, PAYER_PROMOTERS };
+
+/* One allocation that is being admitted, and the work that it has caused so far. */
+struct request {
+    size_t bytes; /* with the scratch memory that is in use */
+    size_t audited_bytes;
+    unsigned rounds; /* of revocation */
+};
+
+static void audit_and_bill(struct accounts *accounts, struct custodian *custodian) {
+    uint64_t start = system_cpu_nanoseconds();
+    audit_settle_charge(accounts, custodian);
+    limits_bill(accounts, custodian, system_cpu_nanoseconds() - start);
 }
 
-static bool is_limited(const struct ledger *ledger) {
-    return least_bound(ledger) != NO_LIMIT;
+/* Audits the custodians whose charges the collection could not make exact, and sets every estimate
+ * and peak. That takes custodians times heap, so it has a bound. Past it a custodian is charged as
+ * under blame-child, and its parent's figure is its estimate, which will soon get it audited. */
+static void settle_charges(struct accounts *accounts) {
+    struct custodian *root = accounts->root;
+    size_t work_left = FALLBACK_BYTES + FALLBACK_HEAPS * heap_bytes_in_use(accounts->heap);
+    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
+        struct ledger *ledger = ledger_of(at);
+        if (custodian_is_doomed(at))
+            continue;
+        if (ledger->needs_audit && work_left != 0) {
+            audit_and_bill(accounts, at);
+            work_left = size_sub_saturating(work_left, at->charge_bytes);
+        }
+        ledger->estimate_bytes =
+            ledger->needs_audit ? ledger_of(at->parent)->estimate_bytes : at->charge_bytes;
+        at->peak_bytes = size_max(at->peak_bytes, at->charge_bytes);
+    }
 }
 
-static size_t threshold(const struct ledger *ledger) {
-    return size_min(size_sub_saturating(ledger->least_memory_limit, ledger->largest_requirement),
-                    ledger->pool_bytes);
+/* An isolate's figure includes its garbage. So each custodian that seems to be over a bound has
+ * its isolates collect before it is judged. */
+static void press_suspects(struct accounts *accounts) {
+    struct custodian *root = accounts->root;
+    if (ledger_of(root)->isolate_count == 0)
+        return;
+    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at))
+        if (ledger_of(at)->isolate_count != 0 && !custodian_is_doomed(at) &&
+            at->charge_bytes > bounds_threshold(ledger_of(at)))
+            remote_press(accounts, at, PRESSURE_COLLECT);
+    if (size_sub_saturating(heap_bytes_in_use(accounts->heap), accounts->doomed_bytes) +
+            ledger_of(root)->largest_requirement >
+        heap_known_limit_bytes(accounts->heap))
+        remote_press(accounts, root, PRESSURE_COLLECT);
 }
 
-static size_t slack(const struct ledger *ledger) {
-    size_t limit = least_bound(ledger), cushion = ledger->largest_requirement;
-    return size_max((cushion != 0 ? size_min(cushion, limit) : limit) / 8, LEAST_SLACK_BYTES);
+static void tell_observer(struct accounts *accounts, enum collection kind,
+                          struct collection_figures figures) {
+    if (accounts->observer != NULL)
+        accounts->observer->collected(accounts->observer, kind, figures.start, figures.end);
 }
 
-static size_t ceiling(const struct ledger *ledger) {
-    return threshold(ledger) + slack(ledger) / 4 * 3;
+/* One full collection, after which every charge is final and every broken limit has fired. */
+static void collect_and_judge(struct accounts *accounts, enum payer payer) {
+    struct collection_figures figures = heap_collect(accounts->heap, COLLECT_FULL);
+
+    settle_charges(accounts);
+    if (accounts->isolate_hooks != NULL) {
+        accounts->isolate_hooks->refresh(accounts);
+        press_suspects(accounts);
+    }
+    limits_check_all(accounts);
+    if (payer == PAYER_PROMOTERS)
+        limits_bill_by_promotion(accounts, figures.cpu_nanoseconds);
+    measure_restart_ledgers(accounts);
+    bounds_shorten_grace(accounts);
+    tell_observer(accounts, COLLECT_FULL, figures);
 }
 
-static size_t tenured_bound(const struct ledger *ledger) {
-    return ledger->estimate_bytes + ledger->debt_bytes;
+/* Collects. Then, while a pool is over its size, takes memory back from it and collects again,
+ * since only that shows what was really freed. ROUNDS have been taken for this shortage already. */
+static void collect_fully(struct accounts *accounts, enum payer payer, unsigned rounds) {
+    struct heap *heap = accounts->heap;
+    collect_and_judge(accounts, payer);
+    size_t work_left = 64 * MIB + POOL_MOST_ROUNDS * heap_bytes_in_use(heap);
+    for (unsigned round = 1; accounts->has_pools && round <= POOL_MOST_ROUNDS; round++) {
+        struct custodian *pool = pool_revoke_innermost(accounts, rounds + round, &work_left);
+        if (pool == NULL)
+            break;
+        uint64_t start = system_cpu_nanoseconds();
+        value kept = object_value(pool);
+        ROOT(heap, kept);
+        collect_and_judge(accounts, payer);
+        if (!custodian_contains(pool, accounts->running))
+            limits_bill(accounts, pool, system_cpu_nanoseconds() - start);
+    }
+    heap_renew_allowance(heap);
 }
 
-static bool needs_measuring(const struct ledger *ledger, size_t request) {
-    return is_limited(ledger) &&
-           (tenured_bound(ledger) > threshold(ledger) + slack(ledger) / 8 * 3 ||
-            tenured_bound(ledger) + request > ceiling(ledger));
+static void collect(struct accounts *accounts, enum collection kind, enum payer payer) {
+    if (kind == COLLECT_FULL)
+        collect_fully(accounts, payer, 0);
+    else
+        tell_observer(accounts, kind, heap_collect(accounts->heap, kind));
 }
 
-static bool is_over(const struct ledger *ledger, size_t bytes, size_t request) {
-    return bytes > threshold(ledger) || bytes + request > ceiling(ledger);
+void enforce_collect(struct governor *governor, enum collection kind) {
+    collect(accounts_of_governor(governor), kind, PAYER_PROMOTERS);
+}
+
+void accounts_collect(struct accounts *accounts, enum collection kind) {
+    collect(accounts, kind, PAYER_RUNNING);
 }
 
 /* A full collection frees memory too, so it is the better buy when it costs little more than an
  * audit, or when this custodian has made much of the heap since the last one. It also measures a
  * whole chain of limited ancestors at once. */
-static bool prefers_collection(const struct accounts *accounts, const struct ledger *ledger) {
-    size_t heap_bytes = heap_bytes_in_use(accounts->heap), limit = least_bound(ledger);
-    return heap_bytes <= limit + limit / 2 + MIB || accounts->audited_bytes >= heap_bytes ||
+static bool prefers_collection(const struct accounts *accounts, const struct ledger *ledger,
+                               const struct request *request) {
+    size_t heap_bytes = heap_bytes_in_use(accounts->heap), limit = bounds_least(ledger);
+    return heap_bytes <= limit + limit / 2 + MIB || request->audited_bytes >= heap_bytes ||
            ledger->tenured_bytes - ledger->tenured_before_collection >= heap_bytes / 4;
 }
 
-/* The gaps between objects are not charged, so they must not be let grow beside a limit. */
-static void collect_for(struct accounts *accounts, const struct custodian *custodian) {
-    size_t limit = least_bound(ledger_of(custodian));
-    accounts_collect(accounts, COLLECT_FULL);
-    for (int i = 0; i < MOST_COMPACTIONS && !accounts_running_is_doomed(accounts); i++)
-        if (heap_wasted_bytes(accounts->heap) >
-            size_max(limit, heap_bytes_in_use(accounts->heap)) / 8 + 2 * MIB)
-            accounts_collect(accounts, COLLECT_FULL);
-}
-
 /* Whether an audit could settle the matter. If so, *BYTES is the figure to judge by. */
-static bool settle_by_audit(struct accounts *accounts, struct custodian *custodian, size_t request,
-                            size_t *bytes) {
+static bool settle_by_audit(struct accounts *accounts, struct custodian *custodian,
+                            struct request *request, size_t *bytes) {
     struct ledger *ledger = ledger_of(custodian);
-    struct audit audit = audit_measure(accounts, custodian, ceiling(ledger));
-    accounts->audited_bytes += audit.most_bytes;
+    struct audit audit = audit_measure(accounts, custodian, bounds_ceiling(ledger));
+    request->audited_bytes += audit.most_bytes;
     bool is_precise = accounts->policy == POLICY_PRECISE;
     if (audit.is_complete) {
         ledger->estimate_bytes = audit.most_bytes;
@@ -86,112 +150,69 @@ static bool settle_by_audit(struct accounts *accounts, struct custodian *custodi
     }
     *bytes = audit.sure_bytes;
     /* A pool's victim is chosen by what is sure and what is not, together. */
-    if (audit.most_bytes + request > ledger->pool_bytes &&
-        (!audit.is_complete || audit.most_bytes - audit.sure_bytes > slack(ledger) / 8))
+    if (audit.most_bytes + request->bytes > ledger->pool_bytes &&
+        (!audit.is_complete || audit.most_bytes - audit.sure_bytes > bounds_slack(ledger) / 8))
         return false;
-    return (audit.is_complete && !is_over(ledger, audit.most_bytes, request)) ||
-           (is_precise && is_over(ledger, audit.sure_bytes, request));
+    return (audit.is_complete && !bounds_are_broken(ledger, audit.most_bytes, request->bytes)) ||
+           (is_precise && bounds_are_broken(ledger, audit.sure_bytes, request->bytes));
 }
 
-/* Afterwards the custodian is known to be within its limits, or one of them has fired. */
-static void measure(struct accounts *accounts, struct custodian *custodian, size_t request) {
+/* Collects for a custodian at its limit, and again while that leaves many gaps between objects.
+ * Gaps are charged to nobody, so only this keeps its resident memory near its limit. */
+static void collect_for(struct accounts *accounts, const struct custodian *custodian,
+                        const struct request *request) {
+    size_t limit = bounds_least(ledger_of(custodian));
+    collect_fully(accounts, PAYER_RUNNING, request->rounds);
+    for (int i = 0; i < MOST_COMPACTIONS && !accounts_running_is_doomed(accounts); i++)
+        if (heap_wasted_bytes(accounts->heap) >
+            size_max(limit, heap_bytes_in_use(accounts->heap)) / 8 + 2 * MIB)
+            collect_fully(accounts, PAYER_RUNNING, request->rounds);
+}
+
+/* Measures CUSTODIAN, by an audit if one can settle it and otherwise by a full collection, and acts
+ * on the figure. Afterwards it is known to be within its bounds, or a limit has fired, or its pool
+ * has given up a round of memory. */
+static void measure_and_judge(struct accounts *accounts, struct custodian *custodian,
+                              struct request *request) {
     struct ledger *ledger = ledger_of(custodian);
     size_t bytes;
-    if (prefers_collection(accounts, ledger) ||
+    if (prefers_collection(accounts, ledger, request) ||
         !settle_by_audit(accounts, custodian, request, &bytes)) {
         const struct custodian *doomed_before = accounts->doomed;
-        collect_for(accounts, custodian);
+        collect_for(accounts, custodian, request);
         if (accounts->doomed != doomed_before)
             return; /* what they held must not count against the request */
         if (ledger->needs_audit)
-            measure_by_audit(accounts, custodian);
+            audit_and_bill(accounts, custodian);
         bytes = custodian->charge_bytes;
     }
-    if (is_limited(ledger) && is_over(ledger, bytes, request))
+    if (bounds_apply(ledger) && bounds_are_broken(ledger, bytes, request->bytes))
         bytes = size_sub_saturating(bytes, remote_press(accounts, custodian, PRESSURE_COLLECT));
-    if (!is_limited(ledger) || !is_over(ledger, bytes, request))
+    if (!bounds_apply(ledger) || !bounds_are_broken(ledger, bytes, request->bytes))
         return;
-    size_t wanted_bytes = bytes + request;
-    if (bytes <= threshold(ledger))
-        bytes = wanted_bytes;
+    size_t wanted_bytes = bytes + request->bytes;
+    if (bytes <= bounds_threshold(ledger))
+        bytes = wanted_bytes; /* it is the request that breaks the limit */
     custodian_note_peak(custodian, bytes);
     limits_check_one(accounts, custodian, bytes);
     if (bytes > ledger->pool_bytes && !accounts_running_is_doomed(accounts))
-        pool_check_one(accounts, custodian, wanted_bytes, request);
+        pool_revoke(accounts, custodian,
+                    (struct shortage){wanted_bytes, request->bytes, ++request->rounds});
 }
 
-static void keep_limits(struct accounts *accounts, struct custodian *custodian, size_t request) {
+/* Returns once REQUEST fits within CUSTODIAN's bounds, or the running custodian is doomed. */
+static void keep_limits(struct accounts *accounts, struct custodian *custodian,
+                        struct request *request) {
     const struct ledger *ledger = ledger_of(custodian);
     if (ledger->young_bytes != 0 &&
-        tenured_bound(ledger) + ledger->young_bytes + request > ceiling(ledger))
-        heap_collect(accounts->heap, COLLECT_MINOR);
-    if (!needs_measuring(ledger, request))
+        bounds_tenured(ledger) + ledger->young_bytes + request->bytes > bounds_ceiling(ledger))
+        accounts_collect(accounts, COLLECT_MINOR);
+    if (!bounds_need_measuring(ledger, request->bytes))
         return;
     limits_prune(accounts, custodian);
-    while (!accounts_running_is_doomed(accounts) && needs_measuring(ledger, request))
-        measure(accounts, custodian, request);
-    enforce_stack_allowance(accounts);
-}
-
-/* The heap limit is kept in the same way, by the heap's own size, and only a full collection can
- * measure that. */
-static size_t heap_slack(const struct accounts *accounts) {
-    size_t slack_bytes = heap_known_limit_bytes(accounts->heap) / 32;
-    size_t cushion = ledger_of(accounts->root)->largest_requirement;
-    return size_max(cushion != 0 ? size_min(cushion / 16, slack_bytes) : slack_bytes,
-                    LEAST_SLACK_BYTES);
-}
-
-static size_t heap_ceiling(const struct accounts *accounts) {
-    size_t bytes = size_sub_saturating(heap_known_limit_bytes(accounts->heap),
-                                       ledger_of(accounts->root)->largest_requirement);
-    bool has_grace = accounts->graced_limit_bytes == heap_known_limit_bytes(accounts->heap);
-    return size_max(bytes + heap_slack(accounts) / 2, has_grace ? accounts->heap_grace_bytes : 0);
-}
-
-/* It lapses if the system's refusal lowers the limit. */
-static void grant_grace(struct accounts *accounts, size_t bytes) {
-    accounts->heap_grace_bytes = heap_bytes_in_use(accounts->heap) + bytes;
-    accounts->graced_limit_bytes = heap_known_limit_bytes(accounts->heap);
-}
-
-void enforce_shorten_grace(struct accounts *accounts) {
-    accounts->heap_grace_bytes = size_min(accounts->heap_grace_bytes,
-                                          heap_bytes_in_use(accounts->heap) + heap_slack(accounts));
-}
-
-bool enforce_needs_measuring(const struct ledger *ledger) {
-    return needs_measuring(ledger, 0);
-}
-
-struct room enforce_room(const struct ledger *ledger) {
-    return is_limited(ledger)
-               ? (struct room){size_sub_saturating(threshold(ledger), tenured_bound(ledger)),
-                               slack(ledger)}
-               : (struct room){SIZE_MAX, SIZE_MAX};
-}
-
-struct room enforce_heap_room(struct accounts *accounts) {
-    size_t bytes = size_sub_saturating(heap_limit_bytes(accounts->heap),
-                                       ledger_of(accounts->root)->largest_requirement);
-    const struct isolate_hooks *hooks = accounts->isolate_hooks;
-    bytes = size_min(bytes, hooks->ceiling_bytes);
-    return (struct room){size_sub_saturating(bytes, heap_bytes_in_use(accounts->heap)),
-                         size_min(heap_slack(accounts), hooks->slack_bytes)};
-}
-
-void enforce_press_suspects(struct accounts *accounts) {
-    struct custodian *root = accounts->root;
-    if (ledger_of(root)->isolate_count == 0)
-        return;
-    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at))
-        if (ledger_of(at)->isolate_count != 0 && !custodian_is_doomed(at) &&
-            at->charge_bytes > threshold(ledger_of(at)))
-            remote_press(accounts, at, PRESSURE_COLLECT);
-    if (size_sub_saturating(heap_bytes_in_use(accounts->heap), accounts->doomed_bytes) +
-            ledger_of(root)->largest_requirement >
-        heap_known_limit_bytes(accounts->heap))
-        remote_press(accounts, root, PRESSURE_COLLECT);
+    while (!accounts_running_is_doomed(accounts) && bounds_need_measuring(ledger, request->bytes))
+        measure_and_judge(accounts, custodian, request);
+    bounds_set_stack_allowance(accounts);
 }
 
 /* The root's child that holds most, counting the request; NULL if the root itself holds more. */
@@ -230,31 +251,40 @@ static bool refuse_at_heap_limit(struct accounts *accounts) {
         size_sub_saturating(heap_bytes_in_use(accounts->heap), accounts->doomed_bytes + limit);
     if (excess > limit / 4 + 2 * MIB)
         enforce_exhausted(&accounts->governor);
-    grant_grace(accounts, excess > limit / 8 + MIB ? LEAST_GRACE_BYTES : heap_slack(accounts));
+    bounds_grant_grace(accounts,
+                       excess > limit / 8 + MIB ? LEAST_GRACE_BYTES : bounds_heap_slack(accounts));
     return false;
 }
 
-static bool make_heap_room(struct accounts *accounts, size_t request) {
+/* Makes room for REQUEST_BYTES under the heap limit, and returns whether it could. Each time round
+ * it collects, and then takes the mildest step that is left:
+ * 1. Isolates collect their own heaps.
+ * 2. Broken requirements fire, since their custodians have offered to go first.
+ * 3. Caches are emptied, here and then in the victim's isolates.
+ * 4. One of the root's children is doomed: by priority and weight if there are any, else the
+ * largest. If the root itself holds most there is nobody to stop, so the allocation is refused. */
+static bool make_heap_room(struct accounts *accounts, size_t request_bytes, unsigned rounds) {
     struct heap *heap = accounts->heap;
     while (!accounts_running_is_doomed(accounts)) {
         const struct custodian *doomed_before = accounts->doomed;
-        heap_collect(heap, COLLECT_FULL);
+        collect_fully(accounts, PAYER_PROMOTERS, rounds);
         size_t bytes =
-            size_sub_saturating(heap_bytes_in_use(heap), accounts->doomed_bytes) + request;
+            size_sub_saturating(heap_bytes_in_use(heap), accounts->doomed_bytes) + request_bytes;
         if (bytes > heap_known_limit_bytes(heap))
             bytes = size_sub_saturating(bytes,
                                         remote_press(accounts, accounts->root, PRESSURE_COLLECT));
         if (accounts->doomed == doomed_before)
             limits_check_heap(accounts, bytes);
         if (bytes <= heap_known_limit_bytes(heap)) {
-            grant_grace(accounts, request + heap_slack(accounts));
+            bounds_grant_grace(accounts, request_bytes + bounds_heap_slack(accounts));
             return true;
         }
         if (accounts->doomed != doomed_before)
-            continue;
-        struct custodian *victim = heaviest_child(accounts, request);
+            continue; /* the next collection will tell what they held */
+        struct custodian *victim = heaviest_child(accounts, request_bytes);
         if ((accounts->has_weights || accounts->cache_uses != 0) &&
-            !pool_choose_for_heap(accounts, bytes, request, &victim))
+            !pool_revoke_for_heap(accounts, (struct shortage){bytes, request_bytes, ++rounds},
+                                  &victim))
             continue;
         if (remote_press(accounts, victim != NULL ? victim : accounts->root,
                          PRESSURE_EMPTY_CACHES) != 0)
@@ -262,7 +292,7 @@ static bool make_heap_room(struct accounts *accounts, size_t request) {
         if (victim == NULL)
             return refuse_at_heap_limit(accounts);
         if (custodian_contains(victim, accounts->running))
-            custodian_note_peak(victim, victim->charge_bytes + request);
+            custodian_note_peak(victim, victim->charge_bytes + request_bytes);
         victim->fired_limit = heap_known_limit_bytes(heap);
         victim->fired_at = bytes;
         custodian_doom(accounts, victim, SHUTDOWN_HEAP_LIMIT);
@@ -270,14 +300,15 @@ static bool make_heap_room(struct accounts *accounts, size_t request) {
     return false;
 }
 
-static bool keep_heap_limit(struct accounts *accounts, size_t request) {
+static bool keep_heap_limit(struct accounts *accounts, size_t request_bytes, unsigned rounds) {
     struct heap *heap = accounts->heap;
-    if (heap_bytes_in_use(heap) + request <= heap_ceiling(accounts))
+    if (heap_bytes_in_use(heap) + request_bytes <= bounds_heap_ceiling(accounts))
         return true;
-    heap_collect(heap, COLLECT_MINOR);
+    accounts_collect(accounts, COLLECT_MINOR);
     limits_prune(accounts, accounts->root);
-    return heap_bytes_in_use(heap) + request + heap_slack(accounts) / 2 <= heap_ceiling(accounts) ||
-           make_heap_room(accounts, request);
+    return heap_bytes_in_use(heap) + request_bytes + bounds_heap_slack(accounts) / 2 <=
+               bounds_heap_ceiling(accounts) ||
+           make_heap_room(accounts, request_bytes, rounds);
 }
 
 static void tell_isolates(struct accounts *accounts, size_t request) {
@@ -293,48 +324,23 @@ static bool keep_lease(struct accounts *accounts, size_t request) {
            accounts->isolate_hooks->admit(accounts, request);
 }
 
+/* The bounds are kept from the innermost out: the running custodian's, its ancestors', the heap's,
+ * and then those of the VM that made this one. */
 bool enforce_admit(struct governor *governor, size_t bytes, bool is_young) {
     struct accounts *accounts = accounts_of_governor(governor);
     if (!is_young &&
         (limits_forbid(accounts, bytes) ||
          (bytes > HEAP_MAX_SMALL_BYTES && bytes > heap_known_limit_bytes(accounts->heap))))
         return false;
-    size_t request = bytes + heap_scratch_bytes(accounts->heap);
-    accounts->audited_bytes = 0;
-    accounts->revocations = 0;
-    tell_isolates(accounts, request);
+    struct request request = {.bytes = bytes + heap_scratch_bytes(accounts->heap)};
+    tell_isolates(accounts, request.bytes);
     struct custodian *at = accounts->running;
     do {
-        if (is_limited(ledger_of(at)) && !accounts_running_is_doomed(accounts))
-            keep_limits(accounts, at, request);
+        if (bounds_apply(ledger_of(at)) && !accounts_running_is_doomed(accounts))
+            keep_limits(accounts, at, &request);
         at = at->parent;
     } while (at != NULL);
-    return !accounts_running_is_doomed(accounts) && keep_heap_limit(accounts, bytes) &&
-           keep_lease(accounts, bytes) && !accounts_running_is_doomed(accounts);
-}
-
-size_t enforce_allowance(struct governor *governor) {
-    const struct accounts *accounts = accounts_of_governor(governor);
-    if (accounts_running_is_doomed(accounts))
-        return 0;
-    size_t bytes =
-        size_sub_saturating(size_min(heap_ceiling(accounts), remote_checkpoint(accounts)),
-                            heap_bytes_in_use(accounts->heap));
-    for (const struct custodian *at = accounts->running; at != NULL; at = at->parent) {
-        const struct ledger *ledger = ledger_of(at);
-        if (is_limited(ledger))
-            bytes =
-                size_min(bytes, size_sub_saturating(ceiling(ledger),
-                                                    tenured_bound(ledger) + ledger->young_bytes +
-                                                        heap_scratch_bytes(accounts->heap)));
-    }
-    return bytes;
-}
-
-void enforce_stack_allowance(struct accounts *accounts) {
-    size_t bytes = MOST_STACK_ALLOWANCE_BYTES;
-    for (const struct custodian *at = accounts->running; at != NULL; at = at->parent)
-        if (is_limited(ledger_of(at)))
-            bytes = size_min(bytes, slack(ledger_of(at)) / 5);
-    accounts->stack_allowance_bytes = bytes;
+    return !accounts_running_is_doomed(accounts) &&
+           keep_heap_limit(accounts, bytes, request.rounds) && keep_lease(accounts, bytes) &&
+           !accounts_running_is_doomed(accounts);
 }

@@ -24,7 +24,7 @@ struct allowance remote_allowance(struct accounts *accounts, const struct custod
     struct allowance allowance = {SIZE_MAX, SIZE_MAX, NO_LIMIT, NO_LIMIT,
                                   accounts->isolate_hooks->has_handle_limit};
     const struct custodian *taker = accounts->running;
-    narrow(&allowance, enforce_heap_room(accounts), taken_bytes,
+    narrow(&allowance, bounds_heap_room(accounts), taken_bytes,
            size_max(ledger_of(accounts->root)->isolate_count, 1));
     for (const struct custodian *at = custodian; at != NULL; at = at->parent) {
         const struct ledger *ledger = ledger_of(at);
@@ -32,7 +32,7 @@ struct allowance remote_allowance(struct accounts *accounts, const struct custod
         size_t isolates = size_max(ledger->isolate_count, 1);
         while (taker->depth > at->depth && taker->parent != NULL)
             taker = taker->parent;
-        narrow(&allowance, enforce_room(ledger), taker == at ? taken_bytes : 0, isolates);
+        narrow(&allowance, bounds_room(ledger), taker == at ? taken_bytes : 0, isolates);
         allowance.nanoseconds = lesser_share(allowance.nanoseconds, limits[USAGE_CPU_NANOSECONDS],
                                              at->used[USAGE_CPU_NANOSECONDS], isolates);
         allowance.steps =
@@ -44,7 +44,7 @@ struct allowance remote_allowance(struct accounts *accounts, const struct custod
 }
 
 bool remote_is_doubtful(const struct custodian *custodian) {
-    while (custodian != NULL && !enforce_needs_measuring(ledger_of(custodian)))
+    while (custodian != NULL && !bounds_need_measuring(ledger_of(custodian), 0))
         custodian = custodian->parent;
     return custodian != NULL;
 }
@@ -86,5 +86,5 @@ void remote_yield(struct accounts *accounts, enum pressure pressure) {
         cache_empty(accounts, (struct contender){accounts->root, true}, SIZE_MAX, false,
                     system_nanoseconds());
     }
-    heap_collect(accounts->heap, COLLECT_FULL);
+    heap_collect_governed(accounts->heap, COLLECT_FULL);
 }

@@ -55,7 +55,7 @@ tally_value tally_foreign(tally_vm *vm, const tally_foreign_type *type, void *po
     if (pointer == NULL)
         return api_misuse(vm, "the pointer is NULL");
     struct heap *heap = api_heap(vm);
-    heap->finalize = finalize;
+    heap_set_finalizer(heap, TYPE_FOREIGN, finalize);
     value object = heap_allocate_pinned(heap, TYPE_FOREIGN,
                                         object_length_for(TYPE_FOREIGN, sizeof(struct foreign)));
     if (is_failure(object))

@@ -1,6 +1,6 @@
 /* share.c: immutable data that only its maker pays for. */
 #include "builtins/custodian.h"
-#include "gc/area.h"
+#include "data/area_copy.h"
 #include "sched/wait.h"
 
 PRIMITIVE(

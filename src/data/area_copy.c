@@ -1,8 +1,8 @@
 /* area_copy.c: fills new areas. A measurement numbers the datum's objects without allocating, and
  * so finds out how large the segment must be. It is done again if a collection moves them. */
+#include "data/area_copy.h"
 #include "data/construct.h"
 #include "data/numbering.h"
-#include "gc/area.h"
 
 #define SHARED_FLAGS (HEADER_IMMUTABLE | HEADER_PINNED | HEADER_SHARED)
 
@@ -137,7 +137,7 @@ static value build(struct measurement *measurement, const value *datum) {
     if (measurement->object_bytes / sizeof(value) > UINT32_MAX)
         return VALUE_FAILURE;
     if (measurement->has_young_symbol)
-        heap_collect(heap, COLLECT_MINOR); /* a minor collection repairs no areas */
+        heap_collect_governed(heap, COLLECT_MINOR); /* a minor collection repairs no areas */
     size_t bytes = sizeof(struct shared_segment) + measurement->object_bytes +
                    measurement->outside_count * sizeof(value) +
                    measurement->use_count * sizeof(struct area_use);

@@ -1,5 +1,7 @@
 #include "data/construct.h"
 
+#include "gc/weak.h"
+
 #include <math.h>
 #include <unistr.h>
 
@@ -173,4 +175,22 @@ value string_to_pinned_utf8(struct heap *heap, value string) {
     if (!is_failure(text))
         string_to_utf8(string, 0, length, (char *)as_bytevector(text)->bytes);
     return text;
+}
+
+value weak_box_new(struct heap *heap, value content) {
+    return object_from(heap, TYPE_WEAK_BOX, &content, 1);
+}
+
+value ephemeron_new(struct heap *heap, value key, value datum) {
+    return object_from(heap, TYPE_EPHEMERON, (value[]){key, datum}, 2);
+}
+
+value will_new(struct heap *heap, value executor, value object, value procedure) {
+    value fields[] = {object, procedure, executor, VALUE_FALSE, VALUE_FALSE};
+    value will = object_from(heap, TYPE_WILL, fields, COUNT_OF(fields));
+    if (!is_failure(will)) {
+        as_will(will)->header = HEADER(TYPE_WILL, heap->will_count++);
+        as_will(will)->ready = false;
+    }
+    return will;
 }

@@ -38,4 +38,9 @@ size_t string_to_utf8(value string, size_t start, size_t end, char *out);
 /* A pinned bytevector that holds STRING in UTF-8 and then a NUL. */
 value string_to_pinned_utf8(struct heap *heap, value string);
 
+/* Weak objects: see gc/weak.h. A new will's `next` and `previous` are #f. */
+value weak_box_new(struct heap *heap, value content);
+value ephemeron_new(struct heap *heap, value key, value datum);
+value will_new(struct heap *heap, value executor, value object, value procedure);
+
 #endif

@@ -2,7 +2,7 @@
  * A set is known by the sum of its members' 64-bit hashes. */
 #include "debug/owner_sets.h"
 
-#include "account/internal.h"
+#include "account/measure/measure.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "debug/report.h"
 
-#include "account/internal.h"
+#include "account/measure/measure.h"
 #include "object/code.h"
 
 #include <stdlib.h>
@@ -220,9 +220,9 @@ bool report_path(struct accounts *accounts, struct custodian *custodian, const v
         bool has_queue = search.queue != NULL;
         if (has_queue) {
             trace_begin_audit(&search.trace, heap, SIZE_MAX);
-            areas_expose(custodian, true);
+            audit_expose_areas(custodian, true);
             size_t end = run_search(&search, accounts, custodian);
-            areas_expose(custodian, false);
+            audit_expose_areas(custodian, false);
             if (search.is_found)
                 walk_back(&search, end, path);
             trace_end_audit(&search.trace);

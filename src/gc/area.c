@@ -129,7 +129,8 @@ void area_repair(struct area *area) {
         segment->objects[uses[i].word] = outside[uses[i].index];
 }
 
-void area_free(struct heap *heap, struct area *area) {
+void area_finalize(struct heap *heap, value object) {
+    struct area *area = as_area(object);
     if (area->segment == NULL)
         return;
     struct area **link = area_bucket(&heap->areas, area->segment);

@@ -108,20 +108,6 @@ static inline bool area_can_lend(value pointer) {
     return area_has(pointer) && (area_distance(value_address(pointer)) & AREA_EXTERNAL_REFS) == 0;
 }
 
-/* area_copy.c */
-
-/* What area_copy tells besides its result. */
-struct area_outcome {
-    value culprit; /* what cannot be copied, or VALUE_ABSENT. It is not rooted. */
-    size_t words;  /* a measure of the work, which depends on the datum alone */
-};
-
-/* A copy of DATUM in a new area, with its sharing and cycles. DATUM needs copying. Takes linear
- * time, and is charged for its memory first. May collect. */
-value area_copy(struct heap *heap, value datum, struct area_outcome *outcome);
-
-/* area.c */
-
 /* An area whose segment has BYTES, and is for the caller to fill. May collect. */
 value area_new(struct heap *heap, value outside, size_t bytes);
 
@@ -142,6 +128,6 @@ value area_borrow(struct heap *heap, struct shared_segment *segment);
 
 /* For each area that survives a middle or full collection, and for each that is freed. */
 void area_repair(struct area *area);
-void area_free(struct heap *heap, struct area *area);
+void area_finalize(struct heap *heap, value object);
 
 #endif

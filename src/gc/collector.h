@@ -80,8 +80,8 @@ struct collector {
 
     struct range *mark_stack;
     struct symbol_table recent_symbols, old_symbols;
+    void (*finalizers[TYPE_COUNT])(struct heap *heap, value object); /* or NULL */
     void (*on_will_ready)(struct heap *heap, value will);
-    uint64_t will_count;
 
     struct governor *governor;
     size_t scratch_bytes;
@@ -116,9 +116,6 @@ ALWAYS_INLINE void object_move(value *from, value *to, size_t bytes) {
 }
 
 /* heap.c */
-
-/* Room in the middle generation for a small object without pointers. May collect. */
-value *heap_allocate_tenured(struct heap *heap, size_t bytes);
 
 /* Counts the time since START as one pause, and returns it. */
 uint64_t heap_end_pause(struct heap *heap, uint64_t start);
@@ -166,10 +163,10 @@ void minor_collect(struct heap *heap);
 /* A middle or full collection. The nursery is empty. */
 void major_collect(struct heap *heap, enum collection kind);
 
-/* symbol.c */
+/* symbol_table.c */
 
 /* Drops the symbols that TRACE did not reach, and counts the rest as old. */
-void symbol_sweep(struct collector *collector, struct trace *trace);
+void symbol_table_sweep(struct collector *collector, struct trace *trace);
 
 /* verify.c */
 

@@ -10,6 +10,8 @@ struct trace;
 struct governor {
     /* Whether BYTES more may be had, in the nursery or outside it. May collect. */
     bool (*admit)(struct governor *governor, size_t bytes, bool is_young);
+    /* The heap needs a collection of this kind. Calls heap_collect at least once. */
+    void (*collect)(struct governor *governor, enum collection kind);
     /* Even after a full collection, the system leaves no room for one small object. */
     void (*exhausted)(struct governor *governor);
     /* How much of the nursery may be filled before asking again. */
@@ -20,10 +22,6 @@ struct governor {
     void (*promoted)(struct governor *governor, void *owner, size_t bytes);
     /* Shows a full collection every root, and calls trace_settle. */
     void (*trace)(struct governor *governor, struct trace *trace);
-    /* That collection is over, and the heap may be used again. */
-    void (*collected)(struct governor *governor, uint64_t cpu_nanoseconds);
-    /* NULL, or told after any collection when it began and ended, by the monotonic clock. */
-    void (*paused)(struct governor *governor, enum collection kind, uint64_t start, uint64_t end);
     void (*destroy)(struct governor *governor);
 };
 

@@ -1,6 +1,7 @@
 /* heap.c: the slow paths of allocation, and the choice of when to collect and how much. */
 #include "gc/collector.h"
 #include "gc/trace.h"
+#include "object/assumption.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -70,6 +71,21 @@ static size_t middle_threshold(const struct heap *heap) {
     return size_max(2 * heap->nursery_bytes, heap->collector->old.bytes / 8);
 }
 
+void heap_set_finalizer(struct heap *heap, enum type type,
+                        void (*finalize)(struct heap *heap, value object)) {
+    heap->collector->finalizers[type] = finalize;
+}
+
+static void finalize_code(struct heap *heap, value code) {
+    (void)heap;
+    code_unlink(value_address(code));
+}
+
+static void finalize_assumption(struct heap *heap, value assumption) {
+    (void)heap;
+    list_remove(&((struct assumption *)value_address(assumption))->dependents);
+}
+
 bool heap_init(struct heap *heap, const struct heap_options *options) {
     struct collector *collector = calloc(1, sizeof *collector);
     *heap = (struct heap){
@@ -77,6 +93,9 @@ bool heap_init(struct heap *heap, const struct heap_options *options) {
     if (collector == NULL)
         return false;
     collector->heap = heap;
+    heap_set_finalizer(heap, TYPE_AREA, area_finalize);
+    heap_set_finalizer(heap, TYPE_CODE, finalize_code);
+    heap_set_finalizer(heap, TYPE_ASSUMPTION, finalize_assumption);
     collector->options = complete_options(*options);
     heap->nursery_bytes = collector->options.nursery_bytes;
     if (options->image != NULL) {
@@ -255,8 +274,9 @@ static void log_collection(const struct heap *heap, enum collection kind, size_t
                   nanoseconds / 1000000, nanoseconds / 1000 % 1000);
 }
 
-void heap_collect(struct heap *heap, enum collection kind) {
+struct collection_figures heap_collect(struct heap *heap, enum collection kind) {
     assert(heap_may_collect(heap));
+    NO_COLLECTION(heap);
     struct collector *collector = heap->collector;
     uint64_t start = system_nanoseconds();
     uint64_t cpu_start = kind == COLLECT_FULL ? system_cpu_nanoseconds() : 0;
@@ -281,16 +301,23 @@ void heap_collect(struct heap *heap, enum collection kind) {
     uint64_t nanoseconds = heap_end_pause(heap, start);
     if (collector->options.log)
         log_collection(heap, kind, bytes_before, nanoseconds);
-    if (kind == COLLECT_FULL && collector->governor != NULL)
-        collector->governor->collected(collector->governor, system_cpu_nanoseconds() - cpu_start);
-    if (collector->governor != NULL && collector->governor->paused != NULL)
-        collector->governor->paused(collector->governor, kind, start, start + nanoseconds);
     set_limit(heap, 0);
+    return (struct collection_figures){start, start + nanoseconds,
+                                       kind == COLLECT_FULL ? system_cpu_nanoseconds() - cpu_start
+                                                            : 0};
+}
+
+void heap_collect_governed(struct heap *heap, enum collection kind) {
+    struct governor *governor = heap->collector->governor;
+    if (governor != NULL)
+        governor->collect(governor, kind);
+    else
+        heap_collect(heap, kind);
 }
 
 void heap_recycle(struct heap *heap, enum collection kind) {
     heap->collector->is_recycling = true;
-    heap_collect(heap, kind);
+    heap_collect_governed(heap, kind);
     heap->collector->is_recycling = false;
 }
 
@@ -302,10 +329,10 @@ static bool collect_if_due(struct heap *heap, size_t bytes) {
         sizing_adapt(heap);
     if (collector->is_requested[COLLECT_FULL] ||
         collector->old.footprint_bytes + middle + bytes > collector->full_threshold_bytes)
-        heap_collect(heap, COLLECT_FULL);
+        heap_collect_governed(heap, COLLECT_FULL);
     else if (collector->is_requested[COLLECT_MIDDLE] ||
              middle + size_min(bytes, middle) > middle_threshold(heap))
-        heap_collect(heap, COLLECT_MIDDLE);
+        heap_collect_governed(heap, COLLECT_MIDDLE);
     else
         return false;
     return true;
@@ -318,9 +345,9 @@ static bool passes_switches(struct heap *heap) {
     uint64_t number = ++collector->allocation_count, period = collector->options.stress_period;
     if (period != 0 && number % period == 0) {
         uint64_t count = ++collector->stress_count;
-        heap_collect(heap, count % STRESS_FULL_PERIOD == 0     ? COLLECT_FULL
-                           : count % STRESS_MIDDLE_PERIOD == 0 ? COLLECT_MIDDLE
-                                                               : COLLECT_MINOR);
+        heap_collect_governed(heap, count % STRESS_FULL_PERIOD == 0     ? COLLECT_FULL
+                                    : count % STRESS_MIDDLE_PERIOD == 0 ? COLLECT_MIDDLE
+                                                                        : COLLECT_MINOR);
     }
     return number != collector->options.failing_allocation;
 }
@@ -339,10 +366,10 @@ bool heap_make_room(struct heap *heap, size_t bytes) {
     if (!passes_switches(heap))
         return false;
     if (nursery_room(heap) < bytes || heap->collector->is_requested[COLLECT_MINOR])
-        heap_collect(heap, COLLECT_MINOR);
+        heap_collect_governed(heap, COLLECT_MINOR);
     collect_if_due(heap, 0);
     if (nursery_room(heap) < bytes)
-        heap_collect(heap, COLLECT_FULL);
+        heap_collect_governed(heap, COLLECT_FULL);
     bool is_allowed = is_admitted(heap, bytes, true), has_room = nursery_room(heap) >= bytes;
     if (!has_room && heap->collector->governor != NULL)
         heap->collector->governor->exhausted(heap->collector->governor);
@@ -375,7 +402,7 @@ static value allocate_pinned(struct heap *heap, enum type type, size_t length, u
         return VALUE_FAILURE;
     value *address = space_new_pinned(heap->collector, header, flags);
     if (address == NULL) {
-        heap_collect(heap, COLLECT_FULL);
+        heap_collect_governed(heap, COLLECT_FULL);
         space_trim(heap, 0);
         address = space_new_pinned(heap->collector, header, flags);
         if (address == NULL)
@@ -422,7 +449,7 @@ value *heap_allocate_tenured(struct heap *heap, size_t bytes) {
         return NULL;
     if (bytes > (uintptr_t)cursor->end - (uintptr_t)cursor->free &&
         !space_try_advance(heap, cursor, COLLECT_MIDDLE)) {
-        heap_collect(heap, COLLECT_FULL);
+        heap_collect_governed(heap, COLLECT_FULL);
         if (!space_try_advance(heap, cursor, COLLECT_MIDDLE))
             return NULL;
     }
@@ -450,7 +477,7 @@ void *heap_malloc(struct heap *heap, size_t bytes) {
     void *memory = malloc(bytes);
     if (memory != NULL)
         return memory;
-    heap_collect(heap, COLLECT_FULL);
+    heap_collect_governed(heap, COLLECT_FULL);
     space_trim(heap, 0);
     return malloc(bytes);
 }

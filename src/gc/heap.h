@@ -66,10 +66,6 @@ struct heap {
     /* Shows the machine's registers and stack, which belong to whoever is running, and returns the
      * bytes of stack in use. May be NULL. */
     size_t (*visit_machine)(struct heap *heap, struct visitor *visitor);
-    /* Told of each TYPE_FOREIGN object as it is freed. Must not allocate. May be NULL. */
-    void (*finalize)(struct heap *heap, value object);
-    /* The same for the two types of isolate/. */
-    void (*finalize_remote)(value object);
     /* Set while the VM saves a thread or reports a refusal: only the system may refuse. */
     bool urgent;
     unsigned no_collection_depth; /* open NO_COLLECTION scopes; 0 without assertions */
@@ -78,6 +74,7 @@ struct heap {
     uint64_t collections[COLLECTION_KINDS];
     /* Work in this slice that cannot count as steps, as it depends on what others have done. */
     size_t stepless_work;
+    uint64_t will_count; /* gives each will its serial number */
     struct heap_statistics statistics;
     struct area_table areas;
     struct collector *collector;
@@ -106,7 +103,23 @@ static inline bool heap_may_collect(const struct heap *heap) {
 bool heap_init(struct heap *heap, const struct heap_options *options);
 void heap_destroy(struct heap *heap);
 
-void heap_collect(struct heap *heap, enum collection kind);
+/* Has FINALIZE called for each object of TYPE, which is always pinned, as the object is freed. It
+ * runs during a collection, so it must not allocate. */
+void heap_set_finalizer(struct heap *heap, enum type type,
+                        void (*finalize)(struct heap *heap, value object));
+
+/* What one collection took. Times are in nanoseconds. */
+struct collection_figures {
+    uint64_t start, end;      /* by the monotonic clock */
+    uint64_t cpu_nanoseconds; /* of a full collection; otherwise 0 */
+};
+
+/* Makes exactly one collection, and decides nothing by what it finds. This is for the governor. */
+struct collection_figures heap_collect(struct heap *heap, enum collection kind);
+
+/* Has the governor, if there is one, make the collection. It may act on the figures, and collect
+ * again. Everyone else collects through this, or through accounts_collect. */
+void heap_collect_governed(struct heap *heap, enum collection kind);
 
 /* The same, when the pinned memory that it frees is about to be wanted again, so the system is not
  * offered it. */
@@ -134,6 +147,9 @@ static inline void *heap_allocate(struct heap *heap, size_t bytes) {
 
 /* An object that never moves, all zero after its header. LENGTH may be anything. May collect. */
 value heap_allocate_pinned(struct heap *heap, enum type type, size_t length);
+
+/* Room in the middle generation for a small object without pointers. May collect. */
+value *heap_allocate_tenured(struct heap *heap, size_t bytes);
 
 #define HEAP_PREFACE_BYTES 80
 

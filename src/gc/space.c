@@ -1,6 +1,5 @@
 /* space.c: gets blocks and pinned objects' memory from the system, and gives it back. */
 #include "gc/collector.h"
-#include "object/assumption.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -275,25 +274,13 @@ void space_poison(void *start, size_t bytes) {
     }
 }
 
-static void finalize(struct heap *heap, value *address) {
-    enum type type = header_type(address[0]);
-    if (type == TYPE_AREA)
-        area_free(heap, (struct area *)address);
-    else if (type == TYPE_CODE)
-        code_unlink((struct code *)address);
-    else if (type == TYPE_ASSUMPTION)
-        list_remove(&((struct assumption *)address)->dependents);
-    else if (type == TYPE_ISOLATE || type == TYPE_ISOLATE_CHANNEL)
-        heap->finalize_remote(object_value(address));
-    else if (type == TYPE_FOREIGN && heap->finalize != NULL)
-        heap->finalize(heap, object_value(address));
-}
-
 void space_free(struct collector *collector, struct span *span) {
     bool poisons = collector->options.stress_period != 0;
     if (span->is_pinned) {
         value *address = span_pinned_object(span);
-        finalize(collector->heap, address);
+        enum type type = header_type(address[0]);
+        if (collector->finalizers[type] != NULL)
+            collector->finalizers[type](collector->heap, object_value(address));
         if (poisons)
             space_poison(address, size_min(object_bytes(address), HEAP_MAX_SMALL_BYTES));
         collector->freed_pinned_bytes += collector->is_recycling ? 0 : span->bytes;

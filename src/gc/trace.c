@@ -318,7 +318,7 @@ void trace_end(struct trace *trace) {
 
 void trace_begin_audit(struct trace *trace, struct heap *heap, size_t budget_bytes) {
     if (heap->free != heap->collector->young_start)
-        heap_collect(heap, COLLECT_MINOR);
+        heap_collect_governed(heap, COLLECT_MINOR);
     trace_begin(trace, heap, COLLECT_FULL);
     trace->budget_bytes = budget_bytes;
     trace->start_nanoseconds = system_nanoseconds();

@@ -5,29 +5,10 @@
  * - Wills are judged together, before any is marked, so one cannot save another's object. */
 #include "gc/weak.h"
 
-#include "data/construct.h"
 #include "gc/collector.h"
 #include "gc/trace.h"
 
 #include <stdlib.h>
-
-value weak_box_new(struct heap *heap, value content) {
-    return object_from(heap, TYPE_WEAK_BOX, &content, 1);
-}
-
-value ephemeron_new(struct heap *heap, value key, value datum) {
-    return object_from(heap, TYPE_EPHEMERON, (value[]){key, datum}, 2);
-}
-
-value will_new(struct heap *heap, value executor, value object, value procedure) {
-    value fields[] = {object, procedure, executor, VALUE_FALSE, VALUE_FALSE};
-    value will = object_from(heap, TYPE_WILL, fields, COUNT_OF(fields));
-    if (!is_failure(will)) {
-        as_will(will)->header = HEADER(TYPE_WILL, heap->collector->will_count++);
-        as_will(will)->ready = false;
-    }
-    return will;
-}
 
 void weak_watch_wills(struct heap *heap, void (*on_ready)(struct heap *heap, value will)) {
     heap->collector->on_will_ready = on_ready;

@@ -60,11 +60,6 @@ static inline struct will *as_will(value v) {
     return (struct will *)(v - TAG_OBJECT);
 }
 
-/* These may collect. A new will's `next` and `previous` are #f. */
-value weak_box_new(struct heap *heap, value content);
-value ephemeron_new(struct heap *heap, value key, value datum);
-value will_new(struct heap *heap, value executor, value object, value procedure);
-
 /* ON_READY is called at the end of a collection for each will that it made ready. It may use
  * heap_store, but must not allocate. */
 void weak_watch_wills(struct heap *heap, void (*on_ready)(struct heap *heap, value will));

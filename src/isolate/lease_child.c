@@ -160,7 +160,7 @@ bool lease_child_admit(struct accounts *accounts, size_t bytes) {
     lease_lock(lease);
     bool is_admitted = fits(vm, lease, bytes);
     if (!is_admitted) {
-        heap_collect(&vm->heap, COLLECT_MINOR);
+        heap_collect_governed(&vm->heap, COLLECT_MINOR);
         is_admitted = fits(vm, lease, bytes) || make_room(vm, lease, bytes);
         obey(vm, lease);
     }

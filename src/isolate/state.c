@@ -37,7 +37,8 @@ static void unpark(struct vm *vm) {
     waker_unpark(vm->isolates->waker);
 }
 
-static void finalize(value object) {
+static void finalize(struct heap *heap, value object) {
+    (void)heap;
     if (has_type(object, TYPE_ISOLATE))
         isolate_finalize(as_isolate(object));
     else
@@ -78,7 +79,8 @@ bool isolates_init(struct vm *vm, struct lease *own_lease) {
     list_init(&isolates->endpoints);
     list_init(&isolates->listening);
     vm->isolates = isolates;
-    vm->heap.finalize_remote = finalize;
+    heap_set_finalizer(&vm->heap, TYPE_ISOLATE, finalize);
+    heap_set_finalizer(&vm->heap, TYPE_ISOLATE_CHANNEL, finalize);
     vm->accounts.isolate_hooks = &isolates->hooks;
     wait_register_source(vm, TYPE_ISOLATE, &isolate_event_source);
     wait_register_source(vm, TYPE_ISOLATE_CHANNEL, &isolate_event_source);

@@ -1,6 +1,6 @@
 /* When limits fire, with C standing in for the programs. The root keeps its data in a box, and
  * whoever is running keeps `hoard`. */
-#include "account/internal.h"
+#include "account/limit/limit.h"
 #include "heap_support.h"
 
 #include <stdio.h>
@@ -227,7 +227,7 @@ static void test_collection_that_nobody_asked_for_is_billed_to_whoever_grew(void
     assert_int_equal(f->accounts.rebate_nanoseconds, 0);
     stash(f, child, MIB);
     accounts_set_running(&f->accounts, f->accounts.root);
-    heap_collect(&f->heap, COLLECT_FULL);
+    heap_collect_governed(&f->heap, COLLECT_FULL);
     assert_int_equal(f->billed_nanoseconds[0], 0);
     assert_true(f->billed_nanoseconds[1] > 0);
     assert_int_equal(f->accounts.rebate_nanoseconds, f->billed_nanoseconds[1]);

@@ -1,6 +1,7 @@
 /* Builds seeded random heaps and custodian trees, each with a model, and checks the charges against
  * the oracle's: to the byte under `precise`, and by their rules under the blame policies. */
-#include "account/internal.h"
+#include "account/measure/measure.h"
+#include "data/area_copy.h"
 #include "heap_support.h"
 #include "oracle.h"
 
@@ -107,7 +108,7 @@ static void make_nodes(struct trial *t) {
             node->edges[edge] = NOBODY;
         t->objects[i] = must(new_object(t, i));
         if (one_in(&t->random, 100))
-            heap_collect(&t->heap, (enum collection)pick(t, COLLECTION_KINDS));
+            heap_collect_governed(&t->heap, (enum collection)pick(t, COLLECTION_KINDS));
     }
 }
 
@@ -193,7 +194,7 @@ static void build(struct trial *t, const struct plan *plan) {
     ROOT_SLOTS(&t->heap, root, t->objects, ORACLE_NODES);
     make_nodes(t);
     make_edges(t);
-    heap_collect(&t->heap, (enum collection)pick(t, COLLECT_FULL));
+    heap_collect_governed(&t->heap, (enum collection)pick(t, COLLECT_FULL));
     for (int i = 0; i < oracle->node_count; i++)
         oracle->nodes[i].bytes = size_of(&t->heap, t->objects[i]);
     oracle->running = pick(t, oracle->custodian_count);

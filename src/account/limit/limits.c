@@ -3,7 +3,7 @@
  * - The ledger holds the tightest of each kind, so records are read only when one may be broken.
  * - A record whose `stop` is doomed can do no more, and is dropped. The ledger may be too tight
  *   until then, which costs a second look but never a wrong shutdown. */
-#include "account/internal.h"
+#include "account/limit/limit.h"
 #include "account/tree/sponsor.h"
 #include "data/construct.h"
 
@@ -52,10 +52,7 @@ static void note_limit(struct ledger *ledger, int kind, uint64_t amount) {
 /* Leaves `largest_requirement` no lower than it was. */
 static void prune_one(struct heap *heap, struct custodian *custodian) {
     struct ledger *ledger = ledger_of(custodian);
-    ledger->has_requirement = false;
-    ledger->least_memory_limit = NO_LIMIT;
-    for (int usage = 0; usage < USAGE_KINDS; usage++)
-        ledger->least_usage_limit[usage] = NO_LIMIT;
+    ledger_clear_limits(ledger);
     value holder = object_value(custodian);
     for (value *link = &custodian->limits; *link != VALUE_FALSE;) {
         struct limit *limit = as_limit(*link);
@@ -118,7 +115,7 @@ static bool add_limit(struct accounts *accounts, struct custodian *custodian, in
 void limits_apply_new_bound(struct accounts *accounts, const struct custodian *custodian) {
     accounts->changes++;
     remote_review(accounts, custodian);
-    enforce_stack_allowance(accounts);
+    bounds_set_stack_allowance(accounts);
     heap_renew_allowance(accounts->heap);
 }
 
@@ -274,4 +271,42 @@ uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage)
             least = size_min(least, size_sub_saturating(ledger_of(at)->least_usage_limit[usage],
                                                         at->used[usage]));
     return least;
+}
+
+void limits_bill(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds) {
+    if (accounts->on_bill == NULL || nanoseconds == 0)
+        return;
+    accounts->rebate_nanoseconds += nanoseconds;
+    accounts->on_bill(accounts, custodian, nanoseconds);
+}
+
+static uint64_t tenured_lately(const struct custodian *custodian) {
+    return ledger_of(custodian)->tenured_bytes - ledger_of(custodian)->tenured_before_collection;
+}
+
+void limits_bill_by_promotion(struct accounts *accounts, uint64_t nanoseconds) {
+    struct custodian *root = accounts->root;
+    if (tenured_lately(root) == 0)
+        return;
+    double rate = (double)nanoseconds / (double)tenured_lately(root);
+    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
+        uint64_t own_bytes = tenured_lately(at);
+        LIST_EACH (child, &at->children)
+            own_bytes -= tenured_lately(custodian_of_sibling(child));
+        limits_bill(accounts, at, (uint64_t)(rate * (double)own_bytes));
+    }
+}
+
+void accounts_limit_handles(struct accounts *accounts, struct custodian *custodian,
+                            uint64_t count) {
+    if (count < ledger_of(custodian)->handle_limit)
+        ledger_of(custodian)->handle_limit = (uint32_t)count;
+    remote_review(accounts, custodian);
+}
+
+bool accounts_may_open_handle(struct accounts *accounts, const struct custodian *custodian) {
+    for (; custodian != NULL; custodian = custodian->parent)
+        if (ledger_of(custodian)->handle_count >= ledger_of(custodian)->handle_limit)
+            return false;
+    return accounts->isolate_hooks == NULL || accounts->isolate_hooks->admit_handle(accounts);
 }

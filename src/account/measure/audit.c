@@ -2,7 +2,25 @@
  * - An audit moves nothing and runs no Scheme code.
  * - Its work is bounded by its budget, not by the heap's size.
  * - It counts what `precise` would, which is no less than a blame policy would. */
-#include "account/internal.h"
+#include "account/measure/measure.h"
+
+void audit_expose_areas(struct custodian *top, bool is_exposed) {
+    for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at))
+        LIST_EACH (link, &at->areas)
+            span_of_pinned(area_of_link(link))->is_boundary = !is_exposed;
+}
+
+static void mark_areas(struct trace *trace, struct custodian *top) {
+    audit_expose_areas(top, true);
+    for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at)) {
+        LIST_EACH (link, &at->areas) {
+            value area = object_value(area_of_link(link));
+            trace_root(trace, &area);
+        }
+    }
+    trace_drain(trace);
+    audit_expose_areas(top, false);
+}
 
 static void mark_custodians(struct accounts *accounts, struct trace *trace, struct custodian *top,
                             bool anchored) {
@@ -22,12 +40,12 @@ static void begin(struct accounts *accounts, struct trace *trace, struct custodi
     accounts->statistics.audits++;
     trace_begin_audit(trace, accounts->heap, budget_bytes);
     measure_anchors(accounts, top);
-    areas_expose(top, true);
+    audit_expose_areas(top, true);
     mark_custodians(accounts, trace, top, true);
 }
 
-void audit_end(struct accounts *accounts, struct trace *trace, struct custodian *top,
-               size_t bytes) {
+static void audit_end(struct accounts *accounts, struct trace *trace, struct custodian *top,
+                      size_t bytes) {
     trace_end_audit(trace);
     if (accounts->observer != NULL)
         accounts->observer->audited(accounts->observer, top, bytes, trace->start_nanoseconds);
@@ -38,7 +56,7 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
     begin(accounts, &trace, top, budget_bytes);
     size_t sure_bytes = trace.bytes;
     mark_custodians(accounts, &trace, top, false);
-    areas_mark(&trace, top);
+    mark_areas(&trace, top);
     trace_assume(&trace, true);
     audit_end(accounts, &trace, top, sure_bytes);
     return (struct audit){sure_bytes, trace.bytes, !trace_is_over_budget(&trace)};
@@ -57,11 +75,11 @@ void accounts_measure_doomed(struct accounts *accounts) {
             continue; /* a measurement is what doomed it */
         struct trace trace;
         trace_begin_audit(&trace, accounts->heap, SIZE_MAX);
-        areas_expose(sandbox, true);
+        audit_expose_areas(sandbox, true);
         for (struct custodian *at = sandbox; at != NULL; at = custodian_next_down(sandbox, at))
             measure_roots(accounts, &trace, at);
         trace_drain(&trace);
-        areas_expose(sandbox, false);
+        audit_expose_areas(sandbox, false);
         audit_end(accounts, &trace, sandbox, trace.bytes);
         custodian_note_peak(sandbox, trace.bytes);
     }
@@ -71,6 +89,16 @@ void accounts_measure_doomed(struct accounts *accounts) {
 void audit_begin_exact(struct accounts *accounts, struct trace *trace, struct custodian *top) {
     begin(accounts, trace, top, SIZE_MAX);
     mark_custodians(accounts, trace, top, false);
-    areas_mark(trace, top);
+    mark_areas(trace, top);
     trace_assume(trace, false);
+}
+
+void audit_settle_charge(struct accounts *accounts, struct custodian *custodian) {
+    struct ledger *ledger = ledger_of(custodian);
+    assert(ledger->needs_audit);
+    struct trace trace;
+    audit_begin_exact(accounts, &trace, custodian);
+    audit_end(accounts, &trace, custodian, trace.bytes);
+    custodian->charge_bytes = ledger->estimate_bytes = trace.bytes;
+    ledger->needs_audit = false;
 }

@@ -3,14 +3,9 @@
  *   consecutive. What is first marked in a custodian's phase is its own under the blame policies.
  * - The doomed share one last phase, so that what they are about to lose counts against nobody.
  * - An empty custodian gets its phase only if something refers to it. Otherwise it is collected. */
-#include "account/internal.h"
-#include "system/system.h"
+#include "account/measure/measure.h"
 
 #include <stdlib.h>
-
-/* Audits in place of side tables may mark this much in all, and this many times the heap. */
-#define FALLBACK_BYTES (1024 * MIB)
-#define FALLBACK_HEAPS 8
 
 void measure_anchors(const struct accounts *accounts, struct custodian *top) {
     for (struct custodian *at = custodian_first_up(top); at != NULL;
@@ -113,8 +108,31 @@ static uint32_t number_phases(struct accounts *accounts) {
     return count;
 }
 
-static void mark_family_member(const struct accounts *accounts, struct trace *trace,
-                               struct custodian *custodian) {
+static void await_areas(struct custodian *maker) {
+    LIST_EACH (link, &maker->areas) {
+        area_of_link(link)->phase = ledger_of(maker)->phase;
+        trace_await(object_value(area_of_link(link)));
+    }
+}
+
+static void wake_area(struct trace *trace, value area) {
+    trace_enter_phase(trace, as_area(area)->phase);
+    trace_claim(trace, area);
+    trace_fields(trace, area);
+}
+
+static void bequeath_areas(struct custodian *maker) {
+    if (list_is_empty(&maker->areas))
+        return;
+    struct custodian *heir = maker;
+    while (!ledger_of(heir)->is_anchored)
+        heir = heir->parent;
+    LIST_EACH (link, &maker->areas)
+        area_adopt(&heir->areas, object_value(area_of_link(link)));
+}
+
+static void mark_custodian(const struct accounts *accounts, struct trace *trace,
+                           struct custodian *custodian) {
     trace_enter_phase(trace, ledger_of(custodian)->phase);
     if (custodian == accounts->root)
         trace_claim(trace, object_value(custodian));
@@ -129,7 +147,7 @@ static void mark_family_member(const struct accounts *accounts, struct trace *tr
 /* A custodian keeps its ancestors, to which it has raw pointers. */
 static void wake(struct trace *trace, value object) {
     if (has_type(object, TYPE_AREA)) {
-        areas_wake(trace, object);
+        wake_area(trace, object);
         return;
     }
     for (struct custodian *at = as_custodian(object); !ledger_of(at)->is_anchored;
@@ -178,9 +196,7 @@ static void add_up_families(struct accounts *accounts, uint32_t count) {
     phases[ledger_of(accounts->root)->phase].shares &= accounts->doomed_bytes != 0;
 }
 
-void measure_trace(struct governor *governor, struct trace *trace) {
-    struct accounts *accounts = accounts_of_governor(governor);
-    limits_prune(accounts, accounts->root);
+void measure_trace(struct accounts *accounts, struct trace *trace) {
     measure_anchors(accounts, accounts->root);
     uint32_t count = number_phases(accounts);
     struct mark_phase *phases = trace->phases = accounts->phases;
@@ -190,13 +206,13 @@ void measure_trace(struct governor *governor, struct trace *trace) {
         trace->side.budget_bytes = 0;
 
     for (uint32_t i = 0; i < count; i++) {
-        areas_await(owner_of(&phases[i]));
+        await_areas(owner_of(&phases[i]));
         if (!ledger_of(owner_of(&phases[i]))->is_anchored)
             trace_await(object_value(owner_of(&phases[i])));
     }
     for (uint32_t i = 0; i < count; i++)
         if (ledger_of(owner_of(&phases[i]))->is_anchored)
-            mark_family_member(accounts, trace, owner_of(&phases[i]));
+            mark_custodian(accounts, trace, owner_of(&phases[i]));
     trace_enter_phase(trace, count);
     trace_doomed(accounts, trace);
     trace_settle(trace);
@@ -207,7 +223,7 @@ void measure_trace(struct governor *governor, struct trace *trace) {
         trace->side.peak_bytes + accounts->phase_capacity * sizeof *phases;
     for (uint32_t i = 0; i < count; i++)
         if (!ledger_of(owner_of(&phases[i]))->is_anchored)
-            areas_bequeath(owner_of(&phases[i]));
+            bequeath_areas(owner_of(&phases[i]));
     for (uint32_t i = 0; i < count; i++) {
         struct custodian *at = owner_of(&phases[i]);
         ledger_of(at)->own_bytes = phases[i].bytes;
@@ -217,77 +233,26 @@ void measure_trace(struct governor *governor, struct trace *trace) {
     }
 }
 
-void measure_bill(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds) {
-    if (accounts->on_bill == NULL || nanoseconds == 0)
-        return;
-    accounts->rebate_nanoseconds += nanoseconds;
-    accounts->on_bill(accounts, custodian, nanoseconds);
+/* Children may share data, so their charges can add up to more than their parent's. */
+static void find_overlap(struct custodian *custodian) {
+    struct ledger *ledger = ledger_of(custodian);
+    size_t children_bytes = 0;
+    LIST_EACH (link, &custodian->children)
+        if (!custodian_is_doomed(custodian_of_sibling(link)))
+            children_bytes += ledger_of(custodian_of_sibling(link))->estimate_bytes;
+    ledger->own_bytes =
+        size_max(ledger->own_bytes, size_sub_saturating(ledger->estimate_bytes, children_bytes));
+    ledger->overlap_bytes =
+        size_sub_saturating(ledger->own_bytes + children_bytes, ledger->estimate_bytes);
 }
 
-static uint64_t tenured_lately(const struct custodian *custodian) {
-    return ledger_of(custodian)->tenured_bytes - ledger_of(custodian)->tenured_before_collection;
-}
-
-static void bill_by_promotion(struct accounts *accounts, uint64_t nanoseconds) {
+void measure_restart_ledgers(struct accounts *accounts) {
     struct custodian *root = accounts->root;
-    if (tenured_lately(root) == 0)
-        return;
-    double rate = (double)nanoseconds / (double)tenured_lately(root);
-    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
-        uint64_t own_bytes = tenured_lately(at);
-        LIST_EACH (child, &at->children)
-            own_bytes -= tenured_lately(custodian_of_sibling(child));
-        measure_bill(accounts, at, (uint64_t)(rate * (double)own_bytes));
-    }
-}
-
-void measure_by_audit(struct accounts *accounts, struct custodian *custodian) {
-    uint64_t start = system_cpu_nanoseconds();
-    struct trace trace;
-    audit_begin_exact(accounts, &trace, custodian);
-    audit_end(accounts, &trace, custodian, trace.bytes);
-    custodian->charge_bytes = ledger_of(custodian)->estimate_bytes = trace.bytes;
-    ledger_of(custodian)->needs_audit = false;
-    measure_bill(accounts, custodian, system_cpu_nanoseconds() - start);
-}
-
-/* The fallback takes custodians times heap, so it has a bound. Past that a custodian is charged as
- * under blame-child, and its parent's figure is its estimate, which will soon get it audited. */
-static void settle_charges(struct accounts *accounts) {
-    struct custodian *root = accounts->root;
-    size_t work_left = FALLBACK_BYTES + FALLBACK_HEAPS * heap_bytes_in_use(accounts->heap);
     for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
         struct ledger *ledger = ledger_of(at);
-        if (custodian_is_doomed(at))
-            continue;
-        if (ledger->needs_audit && work_left != 0) {
-            measure_by_audit(accounts, at);
-            work_left = size_sub_saturating(work_left, at->charge_bytes);
-        }
-        ledger->estimate_bytes =
-            ledger->needs_audit ? ledger_of(at->parent)->estimate_bytes : at->charge_bytes;
-        at->peak_bytes = size_max(at->peak_bytes, at->charge_bytes);
-    }
-}
-
-void measure_collected(struct governor *governor, uint64_t nanoseconds) {
-    struct accounts *accounts = accounts_of_governor(governor);
-    struct custodian *root = accounts->root;
-    settle_charges(accounts);
-    if (accounts->isolate_hooks != NULL) {
-        accounts->isolate_hooks->refresh(accounts);
-        enforce_press_suspects(accounts);
-    }
-    limits_check_all(accounts);
-    if (!accounts->is_collecting_for_running)
-        bill_by_promotion(accounts, nanoseconds);
-    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
         if (!custodian_is_doomed(at))
-            ledger_of(at)->debt_bytes = 0;
-        ledger_of(at)->tenured_before_collection = ledger_of(at)->tenured_bytes;
-        availability_settle(at);
+            ledger->debt_bytes = 0;
+        ledger->tenured_before_collection = ledger->tenured_bytes;
+        find_overlap(at);
     }
-    enforce_shorten_grace(accounts);
-    if (accounts->has_pools)
-        pool_check_all(accounts);
 }

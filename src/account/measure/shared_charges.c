@@ -6,7 +6,7 @@
  * 3. Masks of custodians, 64 at a time, flow through it from the cross edges.
  * Its tables start in the nursery, which is empty and resident already. What they need beyond that
  * comes out of the side tables' budget. */
-#include "account/internal.h"
+#include "account/measure/measure.h"
 
 #include <stdlib.h>
 

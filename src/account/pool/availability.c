@@ -25,28 +25,6 @@ static size_t held_bytes(const struct custodian *custodian) {
                : ledger_of(custodian)->estimate_bytes + ledger_of(custodian)->debt_bytes;
 }
 
-void availability_settle(struct custodian *custodian) {
-    struct ledger *ledger = ledger_of(custodian);
-    size_t children_bytes = 0;
-    LIST_EACH (link, &custodian->children)
-        if (!custodian_is_doomed(custodian_of_sibling(link)))
-            children_bytes += ledger_of(custodian_of_sibling(link))->estimate_bytes;
-    ledger->own_bytes =
-        size_max(ledger->own_bytes, size_sub_saturating(ledger->estimate_bytes, children_bytes));
-    ledger->overlap_bytes =
-        size_sub_saturating(ledger->own_bytes + children_bytes, ledger->estimate_bytes);
-}
-
-/* What it held may be just what the others share. */
-void availability_forget(struct accounts *accounts, const struct custodian *custodian) {
-    accounts->changes++;
-    if (custodian->parent == NULL)
-        return;
-    struct ledger *above = ledger_of(custodian->parent);
-    above->overlap_bytes =
-        size_sub_saturating(above->overlap_bytes, ledger_of(custodian)->estimate_bytes);
-}
-
 uint64_t availability_version(const struct accounts *accounts) {
     return accounts->changes + accounts->heap->collections[COLLECT_FULL] +
            accounts->statistics.audits;

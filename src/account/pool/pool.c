@@ -8,7 +8,6 @@
 #include "system/system.h"
 
 #define CAREFUL_ROUNDS 8
-#define MOST_ROUNDS 32
 /* Caches make this part of the pool free as well, or the next round would follow at once. */
 #define SPARED_PART 16
 /* One victim gives up this part of what is wanted before the choice is made again, if another
@@ -56,16 +55,16 @@ struct round {
 };
 
 static struct round begin_round(struct accounts *accounts, struct custodian *pool, size_t size,
-                                size_t bytes, size_t request) {
+                                struct shortage shortage) {
     size_t doublings =
-        size_min(size_sub_saturating(++accounts->revocations, CAREFUL_ROUNDS), MOST_ROUNDS);
+        size_min(size_sub_saturating(shortage.round, CAREFUL_ROUNDS), POOL_MOST_ROUNDS);
     struct round round = {.accounts = accounts,
                           .pool = pool,
                           .now = system_nanoseconds(),
-                          .excess_bytes = bytes - size,
+                          .excess_bytes = shortage.bytes - size,
                           .haste = (size_t)1 << doublings};
     round.wanted_bytes = round.excess_bytes + (size / SPARED_PART << size_min(doublings, 4)) + 1;
-    round.has_caches = pool_usage_measure(accounts, pool, request, round.now);
+    round.has_caches = pool_usage_measure(accounts, pool, shortage.request_bytes, round.now);
     round.audit_bytes_left = MOST_AUDITS_OF_POOL * ledger_of(pool)->family_stake.first_bytes;
     return round;
 }
@@ -146,9 +145,8 @@ static void evict(struct round *round, struct custodian *victim) {
     custodian_doom(round->accounts, victim, SHUTDOWN_EVICTED);
 }
 
-void pool_check_one(struct accounts *accounts, struct custodian *pool, size_t bytes,
-                    size_t request) {
-    struct round round = begin_round(accounts, pool, ledger_of(pool)->pool_bytes, bytes, request);
+void pool_revoke(struct accounts *accounts, struct custodian *pool, struct shortage shortage) {
+    struct round round = begin_round(accounts, pool, ledger_of(pool)->pool_bytes, shortage);
     for (size_t lives = 0; lives < round.haste && !custodian_is_doomed(pool); lives++) {
         struct custodian *victim = next_victim(&round, false);
         if (victim == NULL)
@@ -159,52 +157,28 @@ void pool_check_one(struct accounts *accounts, struct custodian *pool, size_t by
         heap_expect_garbage(accounts->heap, round.freed_bytes, 0);
 }
 
-bool pool_choose_for_heap(struct accounts *accounts, size_t bytes, size_t request,
+bool pool_revoke_for_heap(struct accounts *accounts, struct shortage shortage,
                           struct custodian **victim) {
     size_t size = heap_known_limit_bytes(accounts->heap);
-    struct round round = begin_round(accounts, accounts->root, size, bytes, request);
+    struct round round = begin_round(accounts, accounts->root, size, shortage);
     struct custodian *chosen = next_victim(&round, true);
     *victim = chosen != accounts->root && accounts->policy != POLICY_OFF ? chosen : NULL;
     return chosen != NULL && (*victim != NULL || !round.has_emptied);
 }
 
-/* Inner pools go first, and the pools around them wait for the next measurement. So do any
- * for which *WORK_LEFT does not last, as many pools may each reach most of the heap. */
-static struct custodian *check_innermost(struct accounts *accounts, size_t *work_left) {
-    struct custodian *root = accounts->root, *checked = NULL;
-    unsigned revocations = accounts->revocations;
+struct custodian *pool_revoke_innermost(struct accounts *accounts, unsigned round,
+                                        size_t *work_left) {
+    struct custodian *root = accounts->root, *last = NULL;
     for (struct custodian *at = custodian_first_up(root); at != NULL && *work_left != 0;
          at = custodian_next_up(root, at)) {
         if (at->charge_bytes <= ledger_of(at)->pool_bytes || custodian_is_doomed(at) ||
-            custodian_contains(at, checked))
+            custodian_contains(at, last))
             continue;
-        accounts->revocations = revocations;
         uint64_t start = system_cpu_nanoseconds();
         *work_left = size_sub_saturating(*work_left, at->charge_bytes);
-        pool_check_one(accounts, at, at->charge_bytes, 0);
-        measure_bill(accounts, at, system_cpu_nanoseconds() - start);
-        checked = at;
+        pool_revoke(accounts, at, (struct shortage){at->charge_bytes, 0, round});
+        limits_bill(accounts, at, system_cpu_nanoseconds() - start);
+        last = at;
     }
-    return checked;
-}
-
-void pool_check_all(struct accounts *accounts) {
-    if (accounts->is_revoking)
-        return;
-    accounts->is_revoking = true;
-    unsigned revocations = accounts->revocations;
-    size_t work_left = 64 * MIB + MOST_ROUNDS * heap_bytes_in_use(accounts->heap);
-    for (int i = 0; i < MOST_ROUNDS; i++) {
-        struct custodian *pool = check_innermost(accounts, &work_left);
-        if (pool == NULL)
-            break;
-        uint64_t start = system_cpu_nanoseconds();
-        value kept = object_value(pool);
-        ROOT(accounts->heap, kept);
-        heap_collect(accounts->heap, COLLECT_FULL);
-        if (!custodian_contains(pool, accounts->running))
-            measure_bill(accounts, pool, system_cpu_nanoseconds() - start);
-    }
-    accounts->revocations = revocations;
-    accounts->is_revoking = false;
+    return last;
 }

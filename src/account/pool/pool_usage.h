@@ -2,7 +2,8 @@
 #ifndef TALLY_ACCOUNT_POOL_POOL_USAGE_H
 #define TALLY_ACCOUNT_POOL_POOL_USAGE_H
 
-#include "account/internal.h"
+#include "account/limit/limit.h"
+#include "account/measure/measure.h"
 
 /* A custodian's own roots take its whole family with them. So among many small tenants, they are
  * not chosen for holding less than this part of what the family holds. */
@@ -47,5 +48,29 @@ struct emptying {
 /* Empties the cache boxes that HOLDER reaches, coldest first, until WANTED_BYTES are freed. */
 struct emptying cache_empty(struct accounts *accounts, struct contender holder, size_t wanted_bytes,
                             bool only_cold, uint64_t now);
+
+/* pool.c. Each takes one round of memory back, after which the pool must be measured again. */
+
+/* A pool, or the heap, that holds too much. */
+struct shortage {
+    size_t bytes;         /* that it holds, with the request */
+    size_t request_bytes; /* that the running custodian is about to allocate */
+    unsigned round;       /* from 1. Later rounds for one shortage take more at a time */
+};
+
+#define POOL_MOST_ROUNDS 32
+
+void pool_revoke(struct accounts *accounts, struct custodian *pool, struct shortage shortage);
+
+/* For the heap limit. False if it emptied caches. Otherwise *VICTIM is the root's child that must
+ * go, or NULL if the root itself is at fault. */
+bool pool_revoke_for_heap(struct accounts *accounts, struct shortage shortage,
+                          struct custodian **victim);
+
+/* After a full collection: takes a round from each pool that is over its size and has no such pool
+ * inside it, at that pool's expense. Returns the last of them, or NULL. Many pools may each reach
+ * most of the heap, so their sizes come out of *WORK_LEFT, and it stops when that is spent. */
+struct custodian *pool_revoke_innermost(struct accounts *accounts, unsigned round,
+                                        size_t *work_left);
 
 #endif

@@ -1,6 +1,7 @@
-#include "account/internal.h"
+#include "account/tree/ledger.h"
 #include "account/tree/sponsor.h"
 #include "data/construct.h"
+#include "gc/trace.h"
 #include "object/primitive.h"
 
 #include <stdlib.h>
@@ -55,7 +56,7 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     ledger_of(custodian)->pool_bytes = NO_LIMIT;
     if (parent != NULL)
         adopt(parent, custodian);
-    limits_prune(accounts, custodian);
+    ledger_clear_limits(ledger_of(custodian));
     heap_pin_root(object, true);
     accounts->custodian_count++;
     return object;
@@ -160,11 +161,17 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
             at->cause = reason;
             at->fired_limit = custodian->fired_limit;
             at->fired_at = custodian->fired_at;
-            areas_disown(at);
+            LIST_EACH (link, &at->areas)
+                area_disown(area_of_link(link));
             at = custodian_next_down(custodian, at);
         }
     }
-    availability_forget(accounts, custodian);
+    accounts->changes++;
+    if (custodian->parent != NULL) { /* what it held may be just what its siblings share */
+        struct ledger *above = ledger_of(custodian->parent);
+        above->overlap_bytes =
+            size_sub_saturating(above->overlap_bytes, ledger_of(custodian)->estimate_bytes);
+    }
     ledger_of(custodian)->next_doomed = accounts->doomed;
     accounts->doomed = custodian;
     if (accounts_running_is_doomed(accounts))
@@ -204,11 +211,12 @@ static void shut_down(struct accounts *accounts, struct custodian *custodian) {
     ledger_of(custodian)->box_count = 0;
     ledger_of(custodian)->heir = custodian->parent;
     custodian->charge_bytes = 0;
-    limits_prune(accounts, custodian);
+    ledger_clear_limits(ledger_of(custodian));
+    ledger_of(custodian)->largest_requirement = 0;
     custodian_detach(accounts, custodian);
 }
 
-static void shut_down_family(struct accounts *accounts, struct custodian *top) {
+void custodian_shut_down_family(struct accounts *accounts, struct custodian *top) {
     /* It may be charged for much that others keep too, but it can have made no more than this. */
     const struct ledger *ledger = ledger_of(top);
     size_t bytes = size_min(ledger->estimate_bytes + ledger->debt_bytes, ledger->tenured_bytes);
@@ -218,16 +226,6 @@ static void shut_down_family(struct accounts *accounts, struct custodian *top) {
         shut_down(accounts, at);
     }
     heap_expect_garbage(accounts->heap, bytes, recent_bytes);
-}
-
-void custodian_shut_down_doomed(struct accounts *accounts) {
-    accounts_measure_doomed(accounts);
-    while (accounts->doomed != NULL) {
-        struct custodian *top = accounts->doomed;
-        accounts->doomed = ledger_of(top)->next_doomed;
-        if (!top->is_shut_down)
-            shut_down_family(accounts, top);
-    }
 }
 
 uint64_t custodian_tenured_bytes(const struct custodian *custodian) {

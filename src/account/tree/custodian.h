@@ -131,9 +131,6 @@ value custodian_box_content(const struct custodian *custodian, size_t index);
 void custodian_doom(struct accounts *accounts, struct custodian *custodian,
                     enum shutdown_reason reason);
 
-/* Shuts down all that are doomed. Only at a safe point: it closes ports and ends threads. */
-void custodian_shut_down_doomed(struct accounts *accounts);
-
 /* Figures from the ledger. All but `own_bytes` include the descendants. */
 uint64_t custodian_tenured_bytes(const struct custodian *custodian); /* outside the nursery, ever */
 size_t custodian_debt_bytes(const struct custodian *custodian);      /* since it was measured */

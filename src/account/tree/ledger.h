@@ -2,7 +2,9 @@
 #ifndef TALLY_ACCOUNT_TREE_LEDGER_H
 #define TALLY_ACCOUNT_TREE_LEDGER_H
 
-#include "account/tree/custodian.h"
+#include "account/accounts.h"
+#include "gc/area.h"
+#include "system/size.h"
 
 /* What the latest survey of a pool found that one contender holds. */
 struct stake {
@@ -43,5 +45,40 @@ struct ledger {
 static inline struct ledger *ledger_of(const struct custodian *custodian) {
     return (struct ledger *)(custodian + 1);
 }
+
+static inline struct accounts *accounts_of_governor(struct governor *governor) {
+    return CONTAINER_OF(governor, struct accounts, governor);
+}
+
+/* Forgets its own limits and requirement. */
+static inline void ledger_clear_limits(struct ledger *ledger) {
+    ledger->has_requirement = false;
+    ledger->least_memory_limit = NO_LIMIT;
+    for (int usage = 0; usage < USAGE_KINDS; usage++)
+        ledger->least_usage_limit[usage] = NO_LIMIT;
+}
+
+static inline bool custodian_is_doomed(const struct custodian *custodian) {
+    return custodian->reason != SHUTDOWN_NONE;
+}
+
+static inline struct custodian *custodian_of_sibling(const struct link *sibling) {
+    return CONTAINER_OF(sibling, struct custodian, sibling);
+}
+
+static inline struct area *area_of_link(struct link *link) {
+    return CONTAINER_OF(link, struct area, link);
+}
+
+/* These are in custodian.c, for the other folders of account/. */
+
+/* Takes CUSTODIAN, which has no children left, out of the tree. */
+void custodian_detach(struct accounts *accounts, struct custodian *custodian);
+
+/* Raises the peaks of CUSTODIAN and its ancestors to BYTES. */
+void custodian_note_peak(struct custodian *custodian, size_t bytes);
+
+/* Shuts down TOP, which is doomed, and its descendants, children first. */
+void custodian_shut_down_family(struct accounts *accounts, struct custodian *top);
 
 #endif

@@ -1,6 +1,6 @@
 #include "account/tree/sponsor.h"
 
-#include "account/internal.h"
+#include "account/tree/ledger.h"
 
 struct sponsor_record {
     value header;

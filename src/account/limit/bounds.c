@@ -1,0 +1,60 @@
+/* bounds.c: how much may be allocated before anyone need be measured. */
+#include "account/limit/limit.h"
+
+#define MOST_STACK_ALLOWANCE_BYTES (512 * KIB)
+
+/* Grace lets the heap grow by BYTES before its limit is looked at again, so that a heap near its
+ * limit is not collected at every allocation. It lapses if the system's refusal lowers the limit.
+ */
+void bounds_grant_grace(struct accounts *accounts, size_t bytes) {
+    accounts->heap_grace_bytes = heap_bytes_in_use(accounts->heap) + bytes;
+    accounts->graced_limit_bytes = heap_known_limit_bytes(accounts->heap);
+}
+
+void bounds_shorten_grace(struct accounts *accounts) {
+    accounts->heap_grace_bytes =
+        size_min(accounts->heap_grace_bytes,
+                 heap_bytes_in_use(accounts->heap) + bounds_heap_slack(accounts));
+}
+
+struct room bounds_room(const struct ledger *ledger) {
+    return bounds_apply(ledger) ? (struct room){size_sub_saturating(bounds_threshold(ledger),
+                                                                    bounds_tenured(ledger)),
+                                                bounds_slack(ledger)}
+                                : (struct room){SIZE_MAX, SIZE_MAX};
+}
+
+struct room bounds_heap_room(struct accounts *accounts) {
+    size_t bytes = size_sub_saturating(heap_limit_bytes(accounts->heap),
+                                       ledger_of(accounts->root)->largest_requirement);
+    const struct isolate_hooks *hooks = accounts->isolate_hooks;
+    bytes = size_min(bytes, hooks->ceiling_bytes);
+    return (struct room){size_sub_saturating(bytes, heap_bytes_in_use(accounts->heap)),
+                         size_min(bounds_heap_slack(accounts), hooks->slack_bytes)};
+}
+
+size_t bounds_allowance(struct governor *governor) {
+    const struct accounts *accounts = accounts_of_governor(governor);
+    if (accounts_running_is_doomed(accounts))
+        return 0;
+    size_t bytes =
+        size_sub_saturating(size_min(bounds_heap_ceiling(accounts), remote_checkpoint(accounts)),
+                            heap_bytes_in_use(accounts->heap));
+    for (const struct custodian *at = accounts->running; at != NULL; at = at->parent) {
+        const struct ledger *ledger = ledger_of(at);
+        if (bounds_apply(ledger))
+            bytes =
+                size_min(bytes, size_sub_saturating(bounds_ceiling(ledger),
+                                                    bounds_tenured(ledger) + ledger->young_bytes +
+                                                        heap_scratch_bytes(accounts->heap)));
+    }
+    return bytes;
+}
+
+void bounds_set_stack_allowance(struct accounts *accounts) {
+    size_t bytes = MOST_STACK_ALLOWANCE_BYTES;
+    for (const struct custodian *at = accounts->running; at != NULL; at = at->parent)
+        if (bounds_apply(ledger_of(at)))
+            bytes = size_min(bytes, bounds_slack(ledger_of(at)) / 5);
+    accounts->stack_allowance_bytes = bytes;
+}

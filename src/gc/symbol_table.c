@@ -1,0 +1,116 @@
+/* symbol_table.c: the weak tables of interned symbols.
+ * The middle generation's symbols have a table of their own, which is all that a middle collection
+ * sweeps. */
+#include "gc/symbol_table.h"
+
+#include "gc/collector.h"
+#include "gc/trace.h"
+
+#include <stdlib.h>
+
+#define LEAST_BUCKETS 256
+
+static value find_in_table(const struct symbol_table *table, const char *name, size_t bytes,
+                           uint32_t hash, size_t *work) {
+    if (table->count == 0)
+        return VALUE_FALSE;
+    struct symbol *symbol = table->buckets[hash & (table->bucket_count - 1)];
+    for (; symbol != NULL; symbol = symbol->next) {
+        if (symbol_is_named(symbol, name, bytes, hash))
+            return object_value(symbol);
+        *work += 4 + (symbol->hash == hash ? bytes / sizeof(value) : 0);
+    }
+    return VALUE_FALSE;
+}
+
+value symbol_table_find(const struct heap *heap, const char *name, size_t bytes, uint32_t hash,
+                        size_t *work) {
+    value symbol = find_in_table(&heap->collector->recent_symbols, name, bytes, hash, work);
+    return symbol != VALUE_FALSE
+               ? symbol
+               : find_in_table(&heap->collector->old_symbols, name, bytes, hash, work);
+}
+
+static void link_symbol(struct symbol_table *table, struct symbol *symbol) {
+    struct symbol **bucket = &table->buckets[symbol->hash & (table->bucket_count - 1)];
+    symbol->next = *bucket;
+    *bucket = symbol;
+    table->count++;
+}
+
+/* If the system refuses, the table stays as it is. */
+static void resize(struct symbol_table *table, size_t bucket_count) {
+    struct symbol_table resized = {calloc(bucket_count, sizeof(struct symbol *)), bucket_count, 0};
+    if (resized.buckets == NULL)
+        return;
+    for (size_t i = 0; i < table->bucket_count; i++) {
+        for (struct symbol *symbol = table->buckets[i], *next; symbol != NULL; symbol = next) {
+            next = symbol->next;
+            link_symbol(&resized, symbol);
+        }
+    }
+    free(table->buckets);
+    *table = resized;
+}
+
+static void insert(struct symbol_table *table, struct symbol *symbol) {
+    link_symbol(table, symbol);
+    if (table->count == table->bucket_count * 2)
+        resize(table, table->bucket_count * 2);
+}
+
+static bool has_buckets(struct symbol_table *table) {
+    if (table->buckets == NULL)
+        resize(table, LEAST_BUCKETS);
+    return table->buckets != NULL;
+}
+
+bool symbol_table_prepare(struct heap *heap) {
+    return has_buckets(&heap->collector->recent_symbols) &&
+           has_buckets(&heap->collector->old_symbols);
+}
+
+void symbol_table_add(struct heap *heap, value symbol) {
+    assert(heap_generation(heap, symbol) == COLLECT_MIDDLE);
+    insert(&heap->collector->recent_symbols, as_symbol(symbol));
+}
+
+/* Empties TABLE, and adds its survivors to the list SURVIVORS. */
+static struct symbol *take_survivors(struct symbol_table *table, struct trace *trace,
+                                     struct symbol *survivors) {
+    for (size_t i = 0; i < table->bucket_count && table->count != 0; i++) {
+        for (struct symbol *symbol = table->buckets[i], *next; symbol != NULL; symbol = next) {
+            value moved = object_value(symbol);
+            bool survives = trace_survives(trace, &moved);
+            symbol = as_symbol(moved);
+            next = symbol->next;
+            table->count--;
+            if (survives) {
+                symbol->next = survivors;
+                survivors = symbol;
+            }
+        }
+        table->buckets[i] = NULL;
+    }
+    return survivors;
+}
+
+static void shrink(struct symbol_table *table) {
+    size_t bucket_count = table->bucket_count;
+    while (bucket_count > LEAST_BUCKETS && bucket_count > table->count * 2)
+        bucket_count /= 2;
+    if (bucket_count != table->bucket_count)
+        resize(table, bucket_count);
+}
+
+void symbol_table_sweep(struct collector *collector, struct trace *trace) {
+    struct symbol *survivors = take_survivors(&collector->recent_symbols, trace, NULL);
+    if (trace->oldest == COLLECT_FULL)
+        survivors = take_survivors(&collector->old_symbols, trace, survivors);
+    for (struct symbol *next; survivors != NULL; survivors = next) {
+        next = survivors->next;
+        insert(&collector->old_symbols, survivors);
+    }
+    shrink(&collector->recent_symbols);
+    shrink(&collector->old_symbols);
+}

@@ -1,0 +1,22 @@
+/* symbol_table.h: holds the heap's interned symbols, weakly.
+ * An interned symbol is never in the nursery, so a minor collection need not look here. */
+#ifndef TALLY_GC_SYMBOL_TABLE_H
+#define TALLY_GC_SYMBOL_TABLE_H
+
+#include "gc/heap.h"
+
+static inline bool symbol_is_named(const struct symbol *symbol, const char *name, size_t bytes,
+                                   uint32_t hash) {
+    return symbol->hash == hash && header_length(symbol->header) == bytes &&
+           (bytes == 0 || memcmp(symbol->name, name, bytes) == 0);
+}
+
+/* The symbol, or #f. Adds to *WORK, which may be much: a guest can choose names that collide. */
+value symbol_table_find(const struct heap *heap, const char *name, size_t bytes, uint32_t hash,
+                        size_t *work);
+
+/* Comes before symbol_table_add, which then cannot fail. False if the system refuses. */
+bool symbol_table_prepare(struct heap *heap);
+void symbol_table_add(struct heap *heap, value symbol);
+
+#endif
