@@ -1,4 +1,4 @@
-/* accounts.c: ties the custodian tree to the heap, and keeps count of who allocates. */
+/* accounts.c: makes the custodian tree the heap's governor, and keeps count of who allocates. */
 #include "account/enforce.h"
 #include "account/limit/limit.h"
 #include "account/measure/measure.h"
@@ -77,8 +77,10 @@ void accounts_set_observer(struct accounts *accounts, struct observer *observer)
     accounts->observer = observer;
 }
 
-/* `running` and `root` are held even when they are shut down, since they are raw pointers. */
+/* `running` and `root` are pinned roots even when they are shut down, since they are raw pointers.
+ */
 void accounts_set_running(struct accounts *accounts, struct custodian *custodian) {
+    NO_COLLECTION(accounts->heap);
     struct custodian *before = accounts->running;
     if (custodian == before)
         return;
@@ -93,6 +95,7 @@ void accounts_set_running(struct accounts *accounts, struct custodian *custodian
 }
 
 void custodian_shut_down_doomed(struct accounts *accounts) {
+    assert(heap_may_collect(accounts->heap)); /* a safe point */
     accounts_measure_doomed(accounts);
     while (accounts->doomed != NULL) {
         struct custodian *top = accounts->doomed;

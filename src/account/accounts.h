@@ -1,4 +1,12 @@
-/* accounts.h: who pays for what, and the limits on it. */
+/* accounts.h: who pays for what, and the limits on it. This is the state that all of account/ works
+ * on, and its entry points. Each folder uses only those before it:
+ *
+ *     tree/      custodians, their resources and their ledgers; dooming and shutting down
+ *     measure/   charges, by full collections and by audits
+ *     limit/     limits and requirements: when to measure, and what fires
+ *     pool/      who gives memory back when a pool is over its size
+ *
+ * Above them, enforce.c decides which step to take next. */
 #ifndef TALLY_ACCOUNT_ACCOUNTS_H
 #define TALLY_ACCOUNT_ACCOUNTS_H
 
@@ -32,6 +40,9 @@ struct accounts {
     struct custodian *running; /* pays for allocation, the machine's stack and C roots */
     /* How much stack the running custodian may fill unseen and still be stopped in time. */
     size_t stack_allowance_bytes;
+
+    /* The next three are the scheduler's, and may be NULL. */
+
     /* Called for each custodian as it is shut down, after its children and resources. */
     void (*on_shutdown)(struct accounts *accounts, struct custodian *custodian);
     /* Called when a custodian is doomed, perhaps in a collection, so that a safe point comes soon.
@@ -60,7 +71,7 @@ struct accounts {
     size_t heap_grace_bytes;             /* the heap limit is not looked at again below this */
     size_t graced_limit_bytes;           /* while the limit is still this */
     uint64_t cache_uses;                 /* how often a cache box has been made or read */
-    uint64_t changes; /* counts the dooms, and the new limits, pools and shares */
+    uint64_t changes; /* counts the dooms, and the new limits, pools and weights */
     bool has_pools, has_weights;
 };
 

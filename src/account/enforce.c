@@ -75,6 +75,7 @@ static void tell_observer(struct accounts *accounts, enum collection kind,
 static void collect_and_judge(struct accounts *accounts, enum payer payer) {
     struct collection_figures figures = heap_collect(accounts->heap, COLLECT_FULL);
 
+    NO_COLLECTION(accounts->heap);
     settle_charges(accounts);
     if (accounts->isolate_hooks != NULL) {
         accounts->isolate_hooks->refresh(accounts);
@@ -133,7 +134,9 @@ static bool prefers_collection(const struct accounts *accounts, const struct led
            ledger->tenured_bytes - ledger->tenured_before_collection >= heap_bytes / 4;
 }
 
-/* Whether an audit could settle the matter. If so, *BYTES is the figure to judge by. */
+/* Audits CUSTODIAN, and returns whether that settles the matter. It does if even the most that it
+ * may hold is within its bounds, or, under `precise`, if what it surely holds is not. Then *BYTES
+ * is the figure to judge by. */
 static bool settle_by_audit(struct accounts *accounts, struct custodian *custodian,
                             struct request *request, size_t *bytes) {
     struct ledger *ledger = ledger_of(custodian);

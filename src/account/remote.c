@@ -55,6 +55,7 @@ static void restate(size_t *figure, size_t old_bytes, size_t new_bytes) {
 
 void remote_restate(struct accounts *accounts, const struct resource *resource, size_t old_bytes,
                     size_t new_bytes) {
+    NO_COLLECTION(accounts->heap);
     heap_restate_bytes(accounts->heap, resource->object, old_bytes, new_bytes);
     if (new_bytes > old_bytes)
         heap_withdraw_allowance(accounts->heap);

@@ -54,6 +54,7 @@ static enum finding note(struct measurement *measurement, value v) {
 }
 
 static enum finding measure_graph(struct measurement *measurement, value datum) {
+    NO_COLLECTION(measurement->numbering.heap);
     const struct numbering *numbering = &measurement->numbering;
     numbering_begin(&measurement->numbering);
     measurement->object_bytes = measurement->outside_count = measurement->use_count = 0;
@@ -75,8 +76,9 @@ static value copy_of(const struct measurement *measurement, const struct area *a
            (is_pair(object) ? TAG_LITERAL_PAIR : object & TAG_MASK);
 }
 
-/* For a SLOT in the copy of object HOLDER. Returns whether it ties that. Only the objects after
- * HOLDER have been copied, so an earlier one that could hold a symbol is taken to. */
+/* Points SLOT, in the copy of object HOLDER, at the copy of its value. Returns whether that gives
+ * HOLDER an external reference. Only the objects after HOLDER have been copied, so an earlier one
+ * that could hold a symbol is taken to. */
 static bool translate(const struct measurement *measurement, const struct area *area, size_t holder,
                       value *slot) {
     value v = *slot;
@@ -116,6 +118,7 @@ static void copy_object(const struct measurement *measurement, const struct area
 }
 
 static void fill(const struct measurement *measurement, const struct area *area) {
+    NO_COLLECTION(measurement->numbering.heap);
     const struct numbering *numbering = &measurement->numbering;
     area->segment->object_bytes = measurement->object_bytes;
     for (size_t number = numbering->count; number-- > 0;) {

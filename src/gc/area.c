@@ -80,6 +80,7 @@ void area_disown(struct area *area) {
 }
 
 void area_underwrite(struct area *area, struct external_account *external) {
+    assert(area->segment->external == NULL && area->outside != VALUE_FALSE);
     area->segment->external = external_account_retain(external);
     /* Only a full collection may free it now, as only that is followed by a look at the external
      * accounts. */
@@ -92,6 +93,7 @@ struct shared_segment *shared_segment_retain(struct shared_segment *segment) {
 }
 
 void shared_segment_release(struct shared_segment *segment) {
+    assert(segment->references != 0);
     if (--segment->references != 0)
         return;
     external_account_remove(segment->external, segment->bytes);

@@ -1,16 +1,16 @@
-/* area.h: immutable data, packed into one piece of memory that is never traced inside.
- * - That piece is a segment, and belongs to no heap. Each heap that points into it has an area for
- * it: a pinned object. To the collector, a pointer into the segment is a pointer to the area.
- * - Each object in a segment has a header with HEADER_SHARED, and knows its distance from the
- * start.
+/* area.h: shared data, which is immutable and is never traced inside.
+ * A shared segment is one piece of C memory that holds such data, and belongs to no heap. An area
+ * is the pinned object that stands for a segment in one heap: to the collector, a pointer into the
+ * segment is a pointer to the area. The home area is the one in the heap that made the segment.
+ * - Each object in a segment has HEADER_SHARED, and knows its distance from the segment's start.
  * - All that they point to is in the segment, in the image, or listed in the home area's `outside`:
  *   symbols, which must stay eq?, and other areas. When a symbol moves, its uses are repaired.
- * - An object that may reach something outside is tied to its home. Other heaps borrow only the
- *   rest, which no one ever writes to.
- * - The home area counts as the whole segment. If it dies before the borrowers, an external account
- * does.
- * - While an area has a maker it is private. A full collection or an audit then does not mark it
- *   unless it is claimed, but a middle collection treats it like any other object. */
+ * - An object that may lead to anything in `outside` has external references, and stays in its home
+ *   heap. Other heaps borrow only the rest, which no one ever writes to.
+ * - The home heap is charged for the whole segment. If it drops the segment while others still use
+ *   it, the charge moves to the maker's external account.
+ * - While an area has a maker it is a boundary. A full collection or an audit then marks it only
+ *   for that custodian, but a middle collection treats it like any other object. */
 #ifndef TALLY_GC_AREA_H
 #define TALLY_GC_AREA_H
 
@@ -42,7 +42,7 @@ struct area_use {
     uint32_t index; /* in `outside` */
 };
 
-/* Added to the distance of an object that is tied. The sum still reads as a fixnum. */
+/* Added to the distance of an object with external references. The sum still reads as a fixnum. */
 #define AREA_EXTERNAL_REFS ((value)8)
 
 static inline struct area *as_area(value v) {
@@ -123,7 +123,7 @@ void area_underwrite(struct area *area, struct external_account *external);
 struct shared_segment *shared_segment_retain(struct shared_segment *segment);
 void shared_segment_release(struct shared_segment *segment);
 
-/* HEAP's area for SEGMENT, which the caller holds. May collect. */
+/* HEAP's area for SEGMENT, to which the caller has a reference. May collect. */
 value area_borrow(struct heap *heap, struct shared_segment *segment);
 
 /* For each area that survives a middle or full collection, and for each that is freed. */

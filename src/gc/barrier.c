@@ -36,6 +36,7 @@ static void note_young(struct heap *heap, value object, value *slot) {
 }
 
 void heap_store_remembered(struct heap *heap, value object, value *slot, value pointer) {
+    assert(!heap_in_image(heap, object) && !area_has(object)); /* both are immutable */
     value before = *slot;
     *slot = pointer;
     if (heap_is_young(heap, pointer)) {

@@ -13,7 +13,8 @@
 #include "system/size.h"
 #include "system/system.h"
 
-/* Runs start on cards, so that a card's survivors have one owner. */
+/* A card is a unit of the nursery in which survivors are counted. Nursery segments start on cards,
+ * so that a card has one owner. */
 #define CARD_BYTES 256
 
 #define LOG_ENTRIES (32 * KIB)
@@ -35,11 +36,13 @@ struct cursor {
     struct span *block;
 };
 
+/* The write barrier's note that SLOT, in the older OBJECT, was given a young pointer. */
 struct logged_store {
     value object;
     value *slot;
 };
 
+/* A stretch of the nursery that one owner filled. It ends where the next starts. */
 struct nursery_segment {
     char *start;
     void *owner;
@@ -78,6 +81,7 @@ struct collector {
     bool is_recycling;
     struct span *recycled[LENT_SIZES]; /* by size; kept until the next middle collection */
 
+    bool is_tracing;
     struct range *mark_stack;
     struct symbol_table recent_symbols, old_symbols;
     void (*finalizers[TYPE_COUNT])(struct heap *heap, value object); /* or NULL */

@@ -1,5 +1,6 @@
 #include "gc/external_account.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct external_account *external_account_new(struct external_account *outer) {
@@ -29,6 +30,7 @@ void external_account_add(struct external_account *external, size_t bytes) {
 }
 
 void external_account_remove(struct external_account *external, size_t bytes) {
+    assert(external == NULL || bytes <= external->bytes);
     for (; external != NULL; external = external->outer)
         external->bytes -= bytes;
 }

@@ -1,8 +1,7 @@
-/* external_account.h: counts bytes that have left a heap, but that one of its custodians still pays
- * for: queued messages, and shared data that only other isolates keep.
- * - Any OS thread may use an external account. It is freed with its last holder.
- * - What is on an external account in an isolate is also on its `outer` one, which outlives that
- * isolate. */
+/* external_account.h: a count of bytes that have left a heap, but that one of its custodians still
+ * pays for: queued messages, and shared data that only other isolates keep.
+ * - Any OS thread may use one. It is freed with its last reference.
+ * - Bytes on an isolate's account are also on its `outer` one, which outlives that isolate. */
 #ifndef TALLY_GC_EXTERNAL_ACCOUNT_H
 #define TALLY_GC_EXTERNAL_ACCOUNT_H
 
@@ -14,7 +13,7 @@ struct external_account {
     struct external_account *outer; /* or NULL */
 };
 
-/* The caller holds it. NULL if the system refuses. */
+/* The caller has its one reference. NULL if the system refuses. */
 struct external_account *external_account_new(struct external_account *outer);
 
 /* Returns EXTERNAL. */

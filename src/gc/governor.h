@@ -1,5 +1,6 @@
-/* governor.h: what the collector asks of whoever decides who may allocate, and what it offers in
- * return. A heap works without a governor, and then has no limit but the system's. */
+/* governor.h: the boundary between the collector and the governor, which decides who may allocate
+ * and what follows a collection. A heap works without one, and then has no limit but the system's.
+ */
 #ifndef TALLY_GC_GOVERNOR_H
 #define TALLY_GC_GOVERNOR_H
 
@@ -18,7 +19,7 @@ struct governor {
     size_t (*allowance)(struct governor *governor);
     /* Whoever is running has allocated BYTES. */
     void (*allocated)(struct governor *governor, size_t bytes, bool is_young);
-    /* A minor collection has emptied a run of OWNER's, and BYTES of it survived. */
+    /* A minor collection has emptied a segment of OWNER's, and BYTES of it survived. */
     void (*promoted)(struct governor *governor, void *owner, size_t bytes);
     /* Shows a full collection every root, and calls trace_settle. */
     void (*trace)(struct governor *governor, struct trace *trace);
@@ -55,8 +56,9 @@ size_t heap_wasted_bytes(const struct heap *heap);
 /* Hints that about BYTES have just died, of which RECENT_BYTES were promoted lately. */
 void heap_expect_garbage(struct heap *heap, size_t bytes, size_t recent_bytes);
 
-/* A held object is pinned, and is kept alive by its holder's raw pointer: a middle collection takes
- * it for a root, and a full one must be shown it. Reaching stops at a private one. */
+/* A pinned root is a pinned object that a raw pointer in C keeps alive. A middle collection takes
+ * it for a root, and the governor must show it to a full one. If it is a boundary, a trace that
+ * comes to it from another object stops there, so referring to it does not mean paying for it. */
 void heap_pin_root(value object, bool is_boundary);
 void heap_unpin_root(value object);
 

@@ -178,6 +178,7 @@ enum collection heap_generation(const struct heap *heap, value pointer) {
 }
 
 void heap_pin_root(value object, bool is_boundary) {
+    assert(word_is_pinned_header(object_header(object)));
     struct span *span = span_of_pinned(value_address(object));
     span->is_pinned_root = true;
     span->is_boundary = is_boundary;
@@ -185,6 +186,7 @@ void heap_pin_root(value object, bool is_boundary) {
 }
 
 void heap_unpin_root(value object) {
+    assert(word_is_pinned_header(object_header(object)));
     struct span *span = span_of_pinned(value_address(object));
     span->is_pinned_root = span->is_boundary = span->is_awaited = false;
 }
@@ -308,6 +310,7 @@ struct collection_figures heap_collect(struct heap *heap, enum collection kind) 
 }
 
 void heap_collect_governed(struct heap *heap, enum collection kind) {
+    assert(heap_may_collect(heap));
     struct governor *governor = heap->collector->governor;
     if (governor != NULL)
         governor->collect(governor, kind);
@@ -362,7 +365,10 @@ static bool is_admitted(struct heap *heap, size_t bytes, bool is_young) {
     return governor->admit(governor, bytes, is_young);
 }
 
+/* The slow path of allocation. The collections that are due come before the governor is asked, so
+ * that it judges by fresh figures. */
 bool heap_make_room(struct heap *heap, size_t bytes) {
+    assert(bytes <= HEAP_MAX_SMALL_BYTES);
     if (!passes_switches(heap))
         return false;
     if (nursery_room(heap) < bytes || heap->collector->is_requested[COLLECT_MINOR])
@@ -439,11 +445,13 @@ bool heap_declare_bytes(struct heap *heap, value object, size_t old_bytes, size_
 }
 
 void heap_restate_bytes(struct heap *heap, value object, size_t old_bytes, size_t new_bytes) {
+    assert(word_is_pinned_header(object_header(object)));
     space_resize_pinned(heap->collector, span_of_pinned(value_address(object)), old_bytes,
                         new_bytes);
 }
 
 value *heap_allocate_tenured(struct heap *heap, size_t bytes) {
+    assert(bytes <= HEAP_MAX_SMALL_BYTES && bytes % OBJECT_ALIGNMENT == 0);
     struct cursor *cursor = &heap->collector->promotion;
     if (!may_tenure(heap, bytes))
         return NULL;
@@ -469,6 +477,7 @@ bool heap_reserve_scratch(struct heap *heap, size_t bytes) {
 }
 
 void heap_release_scratch(struct heap *heap, size_t bytes) {
+    assert(bytes <= heap->collector->scratch_bytes);
     heap->collector->scratch_bytes -= bytes;
 }
 

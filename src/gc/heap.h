@@ -68,7 +68,7 @@ struct heap {
     size_t (*visit_machine)(struct heap *heap, struct visitor *visitor);
     /* Set while the VM saves a thread or reports a refusal: only the system may refuse. */
     bool urgent;
-    unsigned no_collection_depth; /* open NO_COLLECTION scopes; 0 without assertions */
+    unsigned no_collection_depth; /* open traces and NO_COLLECTION scopes */
     /* Each collection counts as one of every lesser kind too. An object's address can have changed
      * only if the count for its heap_generation has. */
     uint64_t collections[COLLECTION_KINDS];
@@ -137,6 +137,7 @@ bool heap_make_room(struct heap *heap, size_t bytes);
 
 /* BYTES is aligned and small. The caller writes a whole object there at once. May collect. */
 static inline void *heap_allocate(struct heap *heap, size_t bytes) {
+    assert(bytes % OBJECT_ALIGNMENT == 0);
     assert(heap_may_collect(heap));
     if (UNLIKELY(heap->free + bytes > heap->limit) && !heap_make_room(heap, bytes))
         return NULL;
@@ -194,6 +195,7 @@ static inline void heap_store(struct heap *heap, value object, value *slot, valu
 }
 
 static inline void root_pop(struct root *root) {
+    assert(*root->top == root); /* roots are popped in the reverse order of their pushing */
     *root->top = root->previous;
 }
 

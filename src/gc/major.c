@@ -127,7 +127,10 @@ static size_t sweep(struct collector *collector, struct span *spans) {
     return kept_bytes;
 }
 
+/* Takes the spans of the generations to be collected out of the heap, marks, and puts back as old
+ * those in which anything was marked. */
 void major_collect(struct heap *heap, enum collection kind) {
+    assert(kind != COLLECT_MINOR);
     struct collector *collector = heap->collector;
     struct generation middle = collector->middle, old = {0};
     collector->middle = (struct generation){0};

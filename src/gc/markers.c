@@ -1,7 +1,7 @@
-/* markers.c: remembers which phase first marked each object, and where phases met.
+/* markers.c: remembers which phase first marked each object, and logs the cross edges.
  * - A block in which one phase has marked needs no table: the span names the phase.
- * - Any other has a palette of its earlier phases, and an object's place in the palette is spread
- *   over bit planes. So a block with two markers costs a bit an object, not a word. */
+ * - Any other has a palette, a list of its earlier phases. An object's index in the palette is
+ * spread over bit planes. So a block with two markers costs a bit an object, not a word. */
 #include "gc/trace.h"
 
 #include <stdlib.h>
@@ -113,7 +113,7 @@ void markers_note_edge(struct trace *trace, struct span *span, value object) {
         if (phase->first <= marker && marker <= trace->phase)
             return;
     }
-    phase->shares = true;
+    phase->has_cross_edges = true;
     if (!trace->side.is_abandoned)
         log_cross_edge(trace, (struct cross_edge){object, trace->phase});
 }

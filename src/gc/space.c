@@ -43,6 +43,7 @@ static void add_spare(struct collector *collector, struct span *block) {
 }
 
 static struct span *take_spare(struct collector *collector) {
+    assert(collector->spare != NULL || collector->untouched_count != 0);
     struct span *block = collector->spare;
     if (block == NULL)
         return (struct span *)(collector->untouched + --collector->untouched_count * BLOCK_BYTES);
@@ -225,6 +226,7 @@ static void start_loan(struct collector *collector, struct span *span) {
 }
 
 void space_end_loan(struct collector *collector, struct span *span) {
+    assert(span->is_lent && span->bytes <= collector->lent_bytes);
     span->is_lent = false;
     collector->lent_bytes -= span->bytes;
     collector->old.bytes -= span->bytes;
@@ -259,6 +261,7 @@ value *space_new_pinned(struct collector *collector, value header, unsigned flag
 
 void space_resize_pinned(struct collector *collector, struct span *span, size_t old_bytes,
                          size_t new_bytes) {
+    assert(span->is_pinned && !span->is_lent && old_bytes <= span->bytes);
     struct generation *home = generation_of(collector, span);
     span->bytes = span->bytes - old_bytes + new_bytes;
     home->bytes = home->bytes - old_bytes + new_bytes;

@@ -12,9 +12,9 @@
 /* The bits of 64 places where an object could start. */
 struct span_bits {
     uint64_t mark;
-    uint64_t
-        multiply_reached; /* if marked, it was reached twice; if not, an ephemeron waits for it */
-    uint64_t grey;        /* marked, but the mark stack had no room for it */
+    /* If it is marked, it was reached twice. If not, an ephemeron waits for it. */
+    uint64_t multiply_reached;
+    uint64_t grey; /* marked, but the mark stack had no room for it */
 };
 
 struct span {

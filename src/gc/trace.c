@@ -12,8 +12,11 @@
 #define QUEUE_LOW 12
 #define ROOT_BATCH 1024
 
+/* The current phase is about to mark in SPAN, and was not the last to. `touched` lists the spans
+ * whose bits trace_end must clear. */
 static __attribute__((noinline)) void enter_span(struct trace *trace, struct span *span) {
     if (span->phase == NO_PHASE) {
+        assert(span->marked_bytes == 0 && span->markers == NULL && !span->is_mixed);
         span->next_touched = trace->touched;
         trace->touched = span;
     } else if (trace->side.is_wanted) {
@@ -28,6 +31,8 @@ ALWAYS_INLINE void set_mark(struct trace *trace, struct span *span, const value 
     span_bits_of(span, address)->mark |= span_bit(span, address);
 }
 
+/* Notes a second edge to OBJECT, which is marked. Only `precise` cares, and only if another phase
+ * has marked in SPAN can this be a cross edge. */
 ALWAYS_INLINE void reach_again(struct trace *trace, struct span *span, value object) {
     if (!trace->side.is_wanted)
         return;
@@ -37,6 +42,8 @@ ALWAYS_INLINE void reach_again(struct trace *trace, struct span *span, value obj
         markers_note_edge(trace, span, object);
 }
 
+/* Something refers to the boundary in SPAN. If the governor asked to hear of that, queues it for
+ * `on_wake`. */
 static void refer_to_boundary(struct trace *trace, struct span *span) {
     if (span->is_awaited) {
         span->is_awaited = false;
@@ -59,7 +66,15 @@ static __attribute__((noinline)) bool open_destination(struct trace *trace, stru
     return span->is_evacuating;
 }
 
-/* Follows SLOT, which points into the heap. Returns the object if it is newly marked, or NULL. */
+/* Follows SLOT, which points into the heap. Returns the object if this marked it, so that the
+ * caller scans it, or else NULL. In order:
+ * 1. An object that has been evacuated already only needs SLOT pointed at its copy.
+ * 2. A pinned header is the one cold test. It covers pointers into shared segments, which stand for
+ *    their areas; boundaries, at which the trace stops; and lent buffers.
+ * 3. An object of a generation that is not being traced counts as alive, and is not entered.
+ * 4. One load tests both the mark and the bit that says an ephemeron is waiting for this key.
+ * 5. An object in an evacuating block is copied if there is room, and the copy is what is marked.
+ */
 ALWAYS_INLINE value *reach(struct trace *trace, value *slot) {
     value v = *slot;
     value *address = value_address(v);
@@ -114,6 +129,7 @@ ALWAYS_INLINE value *reach(struct trace *trace, value *slot) {
     return address;
 }
 
+/* Flags a marked object as still to be scanned, when the mark stack has no room for it. */
 static __attribute__((noinline)) void make_grey(struct trace *trace, const value *address) {
     struct span *span = span_of(address);
     span_bits_of(span, address)->grey |= span_bit(span, address);
@@ -259,6 +275,7 @@ bool trace_mark_only(struct trace *trace, value *address) {
 }
 
 void trace_claim(struct trace *trace, value object) {
+    assert(word_is_pinned_header(object_header(object)));
     if (trace_mark_only(trace, value_address(object)))
         trace->bytes += span_of_pinned(value_address(object))->bytes;
 }
@@ -270,6 +287,7 @@ void trace_fields(struct trace *trace, value object) {
 }
 
 void trace_await(value object) {
+    assert(span_of_pinned(value_address(object))->is_boundary);
     span_of_pinned(value_address(object))->is_awaited = true;
 }
 
@@ -290,6 +308,10 @@ bool trace_survives(const struct trace *trace, value *slot) {
 }
 
 void trace_begin(struct trace *trace, struct heap *heap, enum collection oldest) {
+    assert(heap->free == heap->collector->young_start); /* the nursery is empty */
+    assert(!heap->collector->is_tracing);               /* there is one set of mark bits */
+    heap->collector->is_tracing = true;
+    heap->no_collection_depth++;
     struct collector *collector = heap->collector;
     *trace = (struct trace){
         .visitor = {visit_root},
@@ -305,6 +327,9 @@ void trace_begin(struct trace *trace, struct heap *heap, enum collection oldest)
 }
 
 void trace_end(struct trace *trace) {
+    assert(trace->heap->collector->is_tracing);
+    trace->heap->collector->is_tracing = false;
+    trace->heap->no_collection_depth--;
     for (struct span *span = trace->touched; span != NULL; span = span->next_touched) {
         memset(span->bits, 0, span_bit_words(span) * sizeof *span->bits);
         free(span->markers);

@@ -1,8 +1,10 @@
-/* trace.h: the one search that middle collections, full collections and audits share.
+/* trace.h: marking, the one search behind middle collections, full collections and audits.
+ * A trace goes in numbered mark phases, one for each owner, and counts each object for the phase
+ * that marks it first. A phase's family is itself and the phases of its owner's descendants.
  * - It needs no memory: it evacuates only while it can get blocks, and a full mark stack overflows
- *   into grey bits. Side tables are a luxury, and are abandoned if they cannot be had.
- * - It goes in numbered phases, and counts each object for the phase that marks it first.
- * - It never passes through a private object. Its holder shows it, in the proper phase.
+ *   into grey bits. Side tables are abandoned if they cannot be had.
+ * - It never passes through a boundary (see heap_pin_root). The governor shows it each one, in the
+ *   proper phase.
  * - The nursery is empty, and nothing is allocated until it ends. */
 #ifndef TALLY_GC_TRACE_H
 #define TALLY_GC_TRACE_H
@@ -12,9 +14,9 @@
 
 struct mark_phase {
     void *owner;
-    size_t bytes;   /* first marked in this phase */
-    uint32_t first; /* its family is the phases from this one up to itself */
-    bool shares;    /* it may have reached an object first marked outside its family */
+    size_t bytes;         /* first marked in this phase */
+    uint32_t first;       /* its family is the phases from this one up to itself */
+    bool has_cross_edges; /* it may have reached an object first marked outside its family */
 };
 
 /* PHASE reached OBJECT, which was first marked outside its family. */
@@ -94,12 +96,13 @@ void trace_machine(struct trace *trace);                 /* with the C roots; co
 void trace_lent(struct trace *trace, value object);      /* to charge its lender */
 void trace_drain(struct trace *trace);
 
-/* For a held object: marks and counts it, though it be private; and follows its fields. */
+/* For a pinned root: the first marks and counts it, even if it is a boundary, and the second
+ * follows its fields. */
 void trace_claim(struct trace *trace, value object);
 void trace_fields(struct trace *trace, value object);
 
-/* Asks for `on_wake` if anything refers to OBJECT, which is private. Holding it again, or letting
- * it go, ends the wait. */
+/* Asks for `on_wake` if anything refers to OBJECT, which is a boundary. heap_pin_root and
+ * heap_unpin_root end the wait. */
 void trace_await(value object);
 
 /* Whether the object in SLOT is known to be alive. If it has moved, updates SLOT. */

@@ -1,7 +1,6 @@
-/* weak.c: makes weak objects, and decides their fate at the end of a trace.
- * - An ephemeron whose key is not marked waits in a hash table, and the key's multiply-reached bit
- * says so. The mark loop wakes it, so chains of ephemerons take linear time (Hayes, 1997, is
- * quadratic).
+/* weak.c: decides the fate of weak objects at the end of a trace.
+ * - An ephemeron whose key is not marked waits in a hash table, and the key's `multiply_reached`
+ * bit says so. The mark loop wakes it, so chains take linear time (Hayes, 1997, is quadratic).
  * - Wills are judged together, before any is marked, so one cannot save another's object. */
 #include "gc/weak.h"
 
@@ -177,6 +176,7 @@ static bool exchange_grey(const struct trace *trace, value object, bool grey) {
 
 /* An object's newest will becomes ready. Its others wait until it has died again. */
 static void resolve_wills(struct trace *trace) {
+    assert(trace->grey == NULL && trace->stack_top == trace->stack);
     struct will *bereaved = take_bereaved_wills(trace);
     for (struct will *will = bereaved; will != NULL; will = will->next_found)
         will->ready = !exchange_grey(trace, will->object, true);

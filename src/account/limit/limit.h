@@ -32,8 +32,8 @@ static inline size_t bounds_threshold(const struct ledger *ledger) {
 /* S: how far past T it may get before it is stopped. An eighth of its limit, or of a smaller
  * requirement. */
 static inline size_t bounds_slack(const struct ledger *ledger) {
-    size_t limit = bounds_least(ledger), cushion = ledger->largest_requirement;
-    return size_max((cushion != 0 ? size_min(cushion, limit) : limit) / 8,
+    size_t limit = bounds_least(ledger), required = ledger->largest_requirement;
+    return size_max((required != 0 ? size_min(required, limit) : limit) / 8,
                     BOUNDS_LEAST_SLACK_BYTES);
 }
 
@@ -62,8 +62,8 @@ static inline bool bounds_are_broken(const struct ledger *ledger, size_t bytes, 
  * measure that. */
 static inline size_t bounds_heap_slack(const struct accounts *accounts) {
     size_t slack_bytes = heap_known_limit_bytes(accounts->heap) / 32;
-    size_t cushion = ledger_of(accounts->root)->largest_requirement;
-    return size_max(cushion != 0 ? size_min(cushion / 16, slack_bytes) : slack_bytes,
+    size_t required = ledger_of(accounts->root)->largest_requirement;
+    return size_max(required != 0 ? size_min(required / 16, slack_bytes) : slack_bytes,
                     BOUNDS_LEAST_SLACK_BYTES);
 }
 

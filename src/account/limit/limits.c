@@ -67,6 +67,7 @@ static void prune_one(struct heap *heap, struct custodian *custodian) {
 }
 
 void limits_prune(struct accounts *accounts, struct custodian *top) {
+    NO_COLLECTION(accounts->heap);
     for (struct custodian *at = custodian_first_up(top); at != NULL;
          at = custodian_next_up(top, at)) {
         size_t largest = 0;
@@ -192,6 +193,7 @@ static void fire_requirements(struct accounts *accounts, struct custodian *top, 
 }
 
 void limits_check_one(struct accounts *accounts, struct custodian *custodian, size_t bytes) {
+    NO_COLLECTION(accounts->heap);
     fire_limits(accounts, custodian, LIMIT_MEMORY, bytes);
     fire_requirements(accounts, custodian, bytes, ledger_of(custodian)->least_memory_limit);
     limits_prune(accounts, custodian);
@@ -204,6 +206,7 @@ void limits_check_heap(struct accounts *accounts, size_t bytes) {
 
 /* Children go first, and limits before requirements, so that each gets the nearest reason. */
 void limits_check_all(struct accounts *accounts) {
+    NO_COLLECTION(accounts->heap);
     struct custodian *root = accounts->root;
     for (struct custodian *at = custodian_first_up(root); at != NULL;
          at = custodian_next_up(root, at))
@@ -274,6 +277,7 @@ uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage)
 }
 
 void limits_bill(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds) {
+    NO_COLLECTION(accounts->heap);
     if (accounts->on_bill == NULL || nanoseconds == 0)
         return;
     accounts->rebate_nanoseconds += nanoseconds;
@@ -305,6 +309,7 @@ void accounts_limit_handles(struct accounts *accounts, struct custodian *custodi
 }
 
 bool accounts_may_open_handle(struct accounts *accounts, const struct custodian *custodian) {
+    NO_COLLECTION(accounts->heap);
     for (; custodian != NULL; custodian = custodian->parent)
         if (ledger_of(custodian)->handle_count >= ledger_of(custodian)->handle_limit)
             return false;

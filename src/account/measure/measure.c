@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+/* A custodian is anchored if it has something to lose: a resource, a box, a top level, a
+ * requirement or an anchored child. Any other is collected unless something refers to it. */
 void measure_anchors(const struct accounts *accounts, struct custodian *top) {
     for (struct custodian *at = custodian_first_up(top); at != NULL;
          at = custodian_next_up(top, at)) {
@@ -76,8 +78,15 @@ static uint32_t list_breadth_first(struct accounts *accounts) {
     return count;
 }
 
-/* Puts each custodian in `phases` at its number, with the doomed's phase after them all. */
+/* Gives each live custodian a phase, so that every family's phases are consecutive, and returns how
+ * many there are. Afterwards `phases` is in that order, with the doomed's phase after them all.
+ * This is a depth-first numbering, done in place because a collection may have no memory:
+ * 1. List the custodians breadth first. Going backwards then adds up the size of each family.
+ * 2. Going forwards, hand each custodian the next stretch of its parent's range. It takes the last
+ *    number of the stretch itself, or the first under blame-parent.
+ * 3. Move each entry to its number, by following the cycles of that permutation. */
 static uint32_t number_phases(struct accounts *accounts) {
+    assert(accounts->custodian_count < accounts->phase_capacity);
     struct mark_phase *phases = accounts->phases;
     uint32_t count = list_breadth_first(accounts);
     for (uint32_t i = count - 1; i > 0; i--)
@@ -104,6 +113,7 @@ static uint32_t number_phases(struct accounts *accounts) {
             phases[i] = displaced;
         }
     }
+    assert(ledger_of(accounts->root)->family_size == count);
     phases[count] = (struct mark_phase){0};
     return count;
 }
@@ -115,12 +125,14 @@ static void await_areas(struct custodian *maker) {
     }
 }
 
+/* An area is charged to its maker, whoever refers to it. */
 static void wake_area(struct trace *trace, value area) {
     trace_enter_phase(trace, as_area(area)->phase);
     trace_claim(trace, area);
     trace_fields(trace, area);
 }
 
+/* MAKER is about to be collected, so its nearest surviving ancestor takes on its areas. */
 static void bequeath_areas(struct custodian *maker) {
     if (list_is_empty(&maker->areas))
         return;
@@ -131,6 +143,8 @@ static void bequeath_areas(struct custodian *maker) {
         area_adopt(&heir->areas, object_value(area_of_link(link)));
 }
 
+/* Marks CUSTODIAN's own roots in its phase. A child's object is its parent's cost, so those are
+ * claimed here too. */
 static void mark_custodian(const struct accounts *accounts, struct trace *trace,
                            struct custodian *custodian) {
     trace_enter_phase(trace, ledger_of(custodian)->phase);
@@ -144,7 +158,8 @@ static void mark_custodian(const struct accounts *accounts, struct trace *trace,
     measure_roots(accounts, trace, custodian);
 }
 
-/* A custodian keeps its ancestors, to which it has raw pointers. */
+/* Something refers to OBJECT: an area, or a custodian that was not anchored. Marks it after all, in
+ * the phase that pays for it. A custodian keeps its ancestors, to which it has raw pointers. */
 static void wake(struct trace *trace, value object) {
     if (has_type(object, TYPE_AREA)) {
         wake_area(trace, object);
@@ -177,23 +192,29 @@ static void trace_doomed(const struct accounts *accounts, struct trace *trace) {
     }
 }
 
+/* The INDEXth of COUNT phases, in an order that has children before their parents. */
+static const struct mark_phase *children_first(const struct accounts *accounts, uint32_t index,
+                                               uint32_t count) {
+    return &accounts->phases[accounts->policy == POLICY_BLAME_PARENT ? count - 1 - index : index];
+}
+
+/* Sets each charge to the bytes first marked in its family's phases. */
 static void add_up_families(struct accounts *accounts, uint32_t count) {
     struct mark_phase *phases = accounts->phases;
     for (uint32_t i = 0; i < count; i++)
         owner_of(&phases[i])->charge_bytes = accounts->policy == POLICY_OFF ? 0 : phases[i].bytes;
     for (uint32_t i = 0; i < count; i++) {
-        struct mark_phase *phase =
-            &phases[accounts->policy == POLICY_BLAME_PARENT ? count - 1 - i : i];
+        const struct mark_phase *phase = children_first(accounts, i, count);
         struct custodian *parent = owner_of(phase)->parent;
         if (parent != NULL) {
             parent->charge_bytes += owner_of(phase)->charge_bytes;
-            phases[ledger_of(parent)->phase].shares |= phase->shares;
+            phases[ledger_of(parent)->phase].has_cross_edges |= phase->has_cross_edges;
         }
     }
     accounts->root_own_bytes = phases[ledger_of(accounts->root)->phase].bytes;
     accounts->doomed_bytes = phases[count].bytes;
     /* Only the doomed are outside the root's family. */
-    phases[ledger_of(accounts->root)->phase].shares &= accounts->doomed_bytes != 0;
+    phases[ledger_of(accounts->root)->phase].has_cross_edges &= accounts->doomed_bytes != 0;
 }
 
 void measure_trace(struct accounts *accounts, struct trace *trace) {
@@ -225,9 +246,10 @@ void measure_trace(struct accounts *accounts, struct trace *trace) {
         if (!ledger_of(owner_of(&phases[i]))->is_anchored)
             bequeath_areas(owner_of(&phases[i]));
     for (uint32_t i = 0; i < count; i++) {
-        struct custodian *at = owner_of(&phases[i]);
-        ledger_of(at)->own_bytes = phases[i].bytes;
-        ledger_of(at)->needs_audit = !is_exact && phases[i].shares;
+        const struct mark_phase *phase = children_first(accounts, i, count);
+        struct custodian *at = owner_of(phase);
+        ledger_of(at)->own_bytes = phase->bytes;
+        ledger_of(at)->needs_audit = !is_exact && phase->has_cross_edges;
         if (!ledger_of(at)->is_anchored)
             custodian_detach(accounts, at);
     }

@@ -1,7 +1,7 @@
 /* shared_charges.c: finds what each custodian reaches that was first marked outside its family.
  * 1. An object that was reached only once belongs with the one that refers to it. So all that the
- *    logged cross edges lead to falls into trees that hang from multiply reached objects, and each
- * tree becomes a node.
+ *    logged cross edges lead to falls into trees, each with a multiply reached object at its head.
+ *    Each tree becomes a node of a graph.
  * 2. The graph's cycles are collapsed (Tarjan, 1972), which also sorts it topologically.
  * 3. Masks of custodians, 64 at a time, flow through it from the cross edges.
  * Its tables start in the nursery, which is empty and resident already. What they need beyond that
@@ -344,6 +344,8 @@ struct pass {
     uint32_t count, low, high;
 };
 
+/* Sets, for each phase of PASS, the members whose families include it. Parents have the later
+ * phases, so going backwards finds each parent's mask ready. */
 static void fill_within(struct graph *graph, const struct pass *pass) {
     uint32_t member = pass->count;
     for (uint32_t phase = pass->high + 1; phase-- > pass->low;) {
@@ -357,6 +359,7 @@ static void fill_within(struct graph *graph, const struct pass *pass) {
     }
 }
 
+/* Starts each component's mask as the members whose families have a cross edge straight to it. */
 static void seed_masks(struct graph *graph, const struct pass *pass) {
     const struct side_tables *side = &graph->trace->side;
     for (size_t i = 0; i < graph->nodes.count; i++)
@@ -380,6 +383,8 @@ static void charge(const struct pass *pass, uint64_t mask, size_t bytes) {
         pass->members[__builtin_ctzll(mask)]->charge_bytes += bytes;
 }
 
+/* Pushes the masks along the edges, sources first, and charges each node to the members that reach
+ * it. Those whose own family marked it have paid for it already. */
 static void run_pass(struct graph *graph, const struct pass *pass) {
     fill_within(graph, pass);
     seed_masks(graph, pass);
@@ -409,7 +414,7 @@ static void run_pass(struct graph *graph, const struct pass *pass) {
 static bool is_affordable(const struct graph *graph, uint32_t phase_count) {
     size_t sharers = 0;
     for (uint32_t phase = 0; phase < phase_count; phase++)
-        sharers += graph->trace->phases[phase].shares;
+        sharers += graph->trace->phases[phase].has_cross_edges;
     return sharers / 64 * (graph->nodes.count + graph->edges.count) <=
            MOST_VISITS + graph->trace->bytes / 2;
 }
@@ -422,7 +427,7 @@ static bool run_passes(struct graph *graph, uint32_t phase_count) {
     for (uint32_t phase = 0; phase < phase_count;) {
         struct pass pass = {.low = phase_count};
         for (; phase < phase_count && pass.count < COUNT_OF(pass.members); phase++) {
-            if (!phases[phase].shares)
+            if (!phases[phase].has_cross_edges)
                 continue;
             pass.members[pass.count++] = phases[phase].owner;
             pass.low = (uint32_t)size_min(pass.low, phases[phase].first);

@@ -1,11 +1,10 @@
 /* availability.c: how much a custodian could hold without losing any of it.
- * As in Algorithm 2, a figure is handed down the tree, and a contender has what is free, its share,
- * and what it could take from those who are over theirs. The paper adds these up, which counts free
- * memory twice. Here they come from one equation, so each byte counts once. A contender of weight W
- * can hold the X at which
+ * As in Walfield and Brinkmann's Algorithm 2, a figure is handed down the tree, and a contender has
+ * what is free, its share, and what it could take from those who are over theirs. The paper adds
+ * these up, which counts free memory twice. Here they come from one equation, so each byte counts
+ * once. Under a parent whose figure is F, a contender of weight W can hold the X at which
  *
- *     X + higher priorities + the sum over its peers of min(held, X * weight / W) = the figure
- * above
+ *     X + higher priorities + the sum over its peers of min(held, X * weight / W) = F
  *
  * because until then, whenever the pool is over, someone else exceeds its share by more. */
 #include "account/pool/pool.h"
@@ -156,9 +155,9 @@ size_t availability_of(struct accounts *accounts, const struct custodian *custod
 
     /* The heap limit is a pool for the root's children, and a limit for what is inside each. */
     const struct ledger *root = ledger_of(accounts->root);
-    size_t cushion = root->largest_requirement;
+    size_t required = root->largest_requirement;
     struct figure heap = {heap_bytes,
-                          cushion != 0 ? size_sub_saturating(heap_bytes, cushion) : SIZE_MAX};
+                          required != 0 ? size_sub_saturating(heap_bytes, required) : SIZE_MAX};
     struct figure figure = within_own_bounds((struct figure){SIZE_MAX, SIZE_MAX}, root);
     if (count != 0) {
         heap = hand_down(heap, path[count - 1], work);

@@ -1,5 +1,5 @@
 /* pool.c: takes memory back from a pool that is over its size, in rounds.
- * - A round surveys the pool once. It empties caches, or else takes one life, but not both.
+ * - A round measures the pool once. It empties caches, or else evicts one tenant, but not both.
  * - No guest can make that a long stall. After a few rounds each does twice as much as the last,
  *   and a round that has audited much stops telling one contender's caches from another's. */
 #include "account/pool/pool.h"
@@ -28,6 +28,7 @@ void pool_set_size(struct accounts *accounts, struct custodian *custodian, uint6
 
 void pool_set_weight(struct accounts *accounts, struct custodian *custodian, int64_t priority,
                      double weight) {
+    assert(custodian->parent != NULL && weight > 0);
     struct custodian *above = custodian->parent;
     bool was_heaviest = custodian->weight / LEAST_OWN_PART >= above->own_weight;
     custodian->priority = priority;
@@ -50,12 +51,13 @@ struct round {
     uint64_t now;
     size_t excess_bytes, wanted_bytes;
     size_t freed_bytes, audit_bytes_left;
-    size_t haste; /* 1 at first; how many lives it may take */
+    size_t haste; /* 1 at first; how many tenants it may evict */
     bool has_caches, has_emptied;
 };
 
 static struct round begin_round(struct accounts *accounts, struct custodian *pool, size_t size,
                                 struct shortage shortage) {
+    assert(shortage.bytes > size && shortage.round != 0);
     size_t doublings =
         size_min(size_sub_saturating(shortage.round, CAREFUL_ROUNDS), POOL_MOST_ROUNDS);
     struct round round = {.accounts = accounts,
@@ -147,7 +149,7 @@ static void evict(struct round *round, struct custodian *victim) {
 
 void pool_revoke(struct accounts *accounts, struct custodian *pool, struct shortage shortage) {
     struct round round = begin_round(accounts, pool, ledger_of(pool)->pool_bytes, shortage);
-    for (size_t lives = 0; lives < round.haste && !custodian_is_doomed(pool); lives++) {
+    for (size_t evicted = 0; evicted < round.haste && !custodian_is_doomed(pool); evicted++) {
         struct custodian *victim = next_victim(&round, false);
         if (victim == NULL)
             break;

@@ -18,8 +18,8 @@ void pool_usage_mark(struct accounts *accounts, struct trace *trace, struct cust
     }
     if (!is_counted(custodian))
         return;
-    /* A record is charged to the parent, but goes with the child if there is any point evicting it.
-     */
+    /* A custodian's own object is charged to its parent, but evicting it would free that too, so it
+     * counts here. An empty child is not worth evicting, so its object stays with the parent. */
     trace_claim(trace, object_value(custodian));
     LIST_EACH (link, &custodian->children) {
         struct custodian *child = custodian_of_sibling(link);
@@ -144,9 +144,11 @@ int64_t pool_own_priority(const struct custodian *parent) {
     return highest;
 }
 
-/* Algorithm 1 goes by these in order. With its working-set factor at 1, a contender's excess is its
- * cold bytes. At 2, when none has any, it is half of all its bytes, so it never comes to 4. Between
- * the two is the case that the paper does not have: memory that no one eviction would free. */
+/* How a contender's excess over its share is measured, in the order in which these are tried.
+ * Walfield and Brinkmann's Algorithm 1 doubles a working-set factor until someone has an excess. At
+ * 1 that is its cold bytes. At 2 it is half of all its bytes, so the factor never reaches 4.
+ * Between the two is a case that their paper does not have: memory that no one eviction would free.
+ */
 enum yardstick { BY_COLD, BY_SHARED, BY_SOLE };
 
 struct candidate {

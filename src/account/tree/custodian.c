@@ -20,6 +20,7 @@ static bool reserve_phase(struct accounts *accounts) {
 }
 
 static void adopt(struct custodian *parent, struct custodian *child) {
+    assert(!parent->is_shut_down && parent->depth <= CUSTODIAN_MAX_DEPTH);
     child->parent = parent;
     list_append(&parent->children, &child->sibling);
     child->depth = parent->depth + 1;
@@ -103,6 +104,7 @@ void custodian_note_peak(struct custodian *custodian, size_t bytes) {
 void custodian_add_resource(struct accounts *accounts, struct custodian *custodian,
                             struct resource *resource, const struct resource_kind *kind,
                             value object) {
+    assert(!custodian->is_shut_down);
     (void)accounts;
     *resource = (struct resource){.kind = kind, .custodian = custodian, .object = object};
     list_append(&custodian->resources, &resource->link);
@@ -116,6 +118,7 @@ void custodian_remove_resource(struct accounts *accounts, struct resource *resou
     (void)accounts;
     if (resource->custodian == NULL)
         return;
+    assert(!resource->kind->is_handle || ledger_of(resource->custodian)->handle_count != 0);
     if (resource->kind->is_handle)
         for (struct custodian *at = resource->custodian; at != NULL; at = at->parent)
             ledger_of(at)->handle_count--;
@@ -151,6 +154,8 @@ value custodian_box_content(const struct custodian *custodian, size_t index) {
 
 void custodian_doom(struct accounts *accounts, struct custodian *custodian,
                     enum shutdown_reason reason) {
+    assert(reason != SHUTDOWN_NONE);
+    NO_COLLECTION(accounts->heap);
     if (custodian_is_doomed(custodian))
         return;
     for (struct custodian *at = custodian; at != NULL;) {
@@ -181,6 +186,7 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
 }
 
 void custodian_detach(struct accounts *accounts, struct custodian *custodian) {
+    assert(list_is_empty(&custodian->children) && list_is_empty(&custodian->resources));
     list_remove(&custodian->sibling);
     custodian->parent = custodian->sandbox = NULL;
     accounts->custodian_count--;
@@ -191,6 +197,8 @@ void custodian_detach(struct accounts *accounts, struct custodian *custodian) {
 }
 
 static void shut_down(struct accounts *accounts, struct custodian *custodian) {
+    assert(custodian_is_doomed(custodian) && !custodian->is_shut_down);
+    NO_COLLECTION(accounts->heap);
     if (accounts->observer != NULL)
         accounts->observer->shutting_down(accounts->observer, custodian);
     if (custodian == accounts->running)

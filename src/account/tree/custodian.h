@@ -1,7 +1,9 @@
-/* custodian.h: the tree of custodians, and what each manages.
- * - A custodian is a pinned object. While it is alive, reaching stops at it.
- * - Limits only doom a custodian. The scheduler shuts it down at the next safe point, and runs
- *   nothing of a doomed custodian's before that.
+/* custodian.h: the tree of custodians. A custodian owns resources, such as threads and ports, pays
+ * for what they reach, and closes them all when it is shut down. Its family is it and its
+ * descendants.
+ * - It is a pinned object. While it is alive it is a boundary: see heap_pin_root.
+ * - Limits only doom it, which marks it for shutting down. The scheduler does that at the next safe
+ *   point, and runs nothing of a doomed custodian's before then.
  * - A shut-down custodian is an ordinary object, with no parent, that remembers its figures. */
 #ifndef TALLY_ACCOUNT_TREE_CUSTODIAN_H
 #define TALLY_ACCOUNT_TREE_CUSTODIAN_H

@@ -6,21 +6,20 @@
 #include "gc/area.h"
 #include "system/size.h"
 
-/* What the latest survey of a pool found that one contender holds. */
+/* What one contender of a pool holds, by the latest pool_usage_measure. */
 struct stake {
     size_t first_bytes; /* reached by nobody who comes before it, parents first */
     size_t sole_bytes;  /* that the pool would be rid of without it */
     size_t cold_bytes;  /* reached only through cache boxes that have not been read lately */
 };
 
-/* The figures by which its limits are kept. Only this folder uses them. Unless it says otherwise,
- * each includes the descendants. */
+/* Unless it says otherwise, each figure includes the descendants. */
 struct ledger {
     uint64_t least_memory_limit, least_usage_limit[USAGE_KINDS]; /* of its own, or NO_LIMIT */
     size_t largest_requirement;
     uint64_t pool_bytes; /* or NO_LIMIT */
 
-    /* Together these bound its charge, but for gifts. */
+    /* Their sum bounds its charge, except for objects that another allocated and handed to it. */
     size_t estimate_bytes; /* no less than the charge when it was last measured */
     size_t debt_bytes;     /* that it has put outside the nursery since */
     size_t young_bytes;    /* that it has put in the nursery */

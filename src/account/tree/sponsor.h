@@ -1,7 +1,7 @@
 /* sponsor.h: makes a guest pay for work that it has asked another custodian to do.
  * - The work has a custodian of its own. Until that is shut down, its sponsor is billed for its CPU
- *   time too, and keeps a record: an object as large as the work's records, that holds its
- * arguments.
+ *   time too, and owns a sponsor record: an object that keeps the work's arguments, and is as large
+ *   as the work's thread and custodian.
  * - A sponsor that is shut down passes its records up the tree, as far as sandboxes go. So a guest
  *   cannot get rid of one by ending an evaluation, or a sandbox of its own. */
 #ifndef TALLY_ACCOUNT_TREE_SPONSOR_H
