@@ -39,6 +39,7 @@ struct persistent_handle {
     uint32_t references;               /* of a counted handle; otherwise 0 */
     _Alignas(max_align_t) char tail[]; /* for its kind to use */
 };
+ASSERT_VALUE_FIELDS(PERSISTENT_HANDLE_VALUE_FIELDS, offsetof(struct persistent_handle, resource));
 
 struct persistent_entry {
     struct persistent_handle *persistent; /* NULL if the entry is free */

@@ -36,6 +36,7 @@ struct area {
     struct link link, *list;        /* among its maker's, which are that list; or NULL */
     uint32_t phase;                 /* its maker's, during a full collection */
 };
+ASSERT_VALUE_FIELDS(AREA_VALUE_FIELDS, offsetof(struct area, segment));
 
 struct area_use {
     uint32_t word;  /* of `objects` */

@@ -10,6 +10,7 @@ struct weak_box {
     value content;
     struct weak_box *next_found;
 };
+ASSERT_VALUE_FIELDS(WEAK_BOX_VALUE_FIELDS, offsetof(struct weak_box, next_found));
 
 /* Holds `datum` for as long as anything else holds `key`. */
 struct ephemeron {
@@ -18,6 +19,7 @@ struct ephemeron {
     struct ephemeron *next_found;
     uint32_t phase;
 };
+ASSERT_VALUE_FIELDS(EPHEMERON_VALUE_FIELDS, offsetof(struct ephemeron, next_found));
 
 /* Holds `object` weakly until nothing else holds it. Then it is ready, and holds it strongly. The
  * header's length is a serial number, which tells the newer of two wills. */
@@ -30,6 +32,7 @@ struct will {
     uint32_t phase;
     bool ready;
 };
+ASSERT_VALUE_FIELDS(WILL_VALUE_FIELDS, offsetof(struct will, next_found));
 
 /* Strong, but an audit may ask to be told of it instead. `content` is VALUE_ABSENT once emptied. */
 struct cache_box {
@@ -43,6 +46,7 @@ struct cache_box {
         size_t bytes;
     };
 };
+ASSERT_VALUE_FIELDS(CACHE_BOX_VALUE_FIELDS, offsetof(struct cache_box, next_found));
 
 static inline struct cache_box *as_cache_box(value v) {
     return (struct cache_box *)(v - TAG_OBJECT);

@@ -21,6 +21,7 @@ struct isolate {
     struct stop_reason stop_reason;
     bool has_failed;
 };
+ASSERT_VALUE_FIELDS(ISOLATE_VALUE_FIELDS, offsetof(struct isolate, resource));
 
 static inline struct isolate *as_isolate(value v) {
     return (struct isolate *)(v - TAG_OBJECT);

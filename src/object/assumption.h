@@ -16,6 +16,7 @@ struct assumption {
     value expected; /* the cell's value, or else the cell that it forwards to */
     struct link dependents;
 };
+ASSERT_VALUE_FIELDS(ASSUMPTION_VALUE_FIELDS, offsetof(struct assumption, dependents));
 
 /* Offsets are in bytes from the start of the code. */
 struct guard {

@@ -68,6 +68,7 @@ struct closure {
     value code;
     value captured[];
 };
+ASSERT_VALUE_FIELDS(CLOSURE_VALUE_FIELDS, offsetof(struct closure, captured));
 
 static inline bool is_procedure(value v) {
     return has_tag(v, TAG_CLOSURE);
@@ -96,6 +97,7 @@ struct cell {
     value name;
     value state; /* one of these three, or the assumption that code has made of a stable cell */
 };
+ASSERT_VALUE_FIELDS(CELL_VALUE_FIELDS, sizeof(struct cell));
 
 #define CELL_VARIES VALUE_FALSE
 #define CELL_STABLE VALUE_NULL   /* it is not expected to change once it is bound */

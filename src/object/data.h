@@ -17,6 +17,7 @@ struct literal_pair {
     struct pair pair;
     value file; /* a string or #f, unless the position is nowhere */
 };
+ASSERT_VALUE_FIELDS(LITERAL_PAIR_VALUE_FIELDS, sizeof(struct literal_pair));
 
 static inline bool is_pair(value v) {
     return ((v - TAG_PAIR) & 7) == 0;
@@ -77,6 +78,7 @@ struct box {
     value header;
     value content;
 };
+ASSERT_VALUE_FIELDS(BOX_VALUE_FIELDS, sizeof(struct box));
 
 static inline struct box *as_box(value v) {
     return (struct box *)(v - TAG_OBJECT);
@@ -88,6 +90,7 @@ struct record_type {
     value field_names;      /* a list of symbols */
     value mutable_fields[]; /* the indexes of those that have a modifier */
 };
+ASSERT_VALUE_FIELDS(RECORD_TYPE_VALUE_FIELDS, offsetof(struct record_type, mutable_fields));
 
 static inline struct record_type *as_record_type(value v) {
     return (struct record_type *)(v - TAG_OBJECT);
@@ -98,6 +101,7 @@ struct record {
     value type;
     value fields[];
 };
+ASSERT_VALUE_FIELDS(RECORD_VALUE_FIELDS, offsetof(struct record, fields));
 
 static inline struct record *as_record(value v) {
     return (struct record *)(v - TAG_RECORD);
@@ -148,6 +152,7 @@ struct string {
     value wide; /* #f, or a wide_text */
     uint8_t narrow[];
 };
+ASSERT_VALUE_FIELDS(STRING_VALUE_FIELDS, offsetof(struct string, narrow));
 
 struct wide_text {
     value header;

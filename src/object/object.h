@@ -78,6 +78,44 @@ enum header_flag {
 #define OBJECT_ALIGNMENT 16
 #define OBJECT_MAX_LENGTH (((size_t)1 << 44) - 1)
 
+/* How many values follow the header, for each type that has any. */
+enum {
+    LITERAL_PAIR_VALUE_FIELDS = 3,
+    BOX_VALUE_FIELDS = 1,
+    RECORD_VALUE_FIELDS = 1,
+    RECORD_TYPE_VALUE_FIELDS = 2,
+    ERROR_VALUE_FIELDS = 4,
+    CLOSURE_VALUE_FIELDS = 1,
+    CELL_VALUE_FIELDS = 3,
+    ASSUMPTION_VALUE_FIELDS = 1,
+    FRAMES_VALUE_FIELDS = 2,
+    THREAD_CELL_VALUE_FIELDS = 3,
+    RATIO_VALUE_FIELDS = 2,
+    COMPLEX_VALUE_FIELDS = 2,
+    STRING_VALUE_FIELDS = 1,
+    TABLE_VALUE_FIELDS = 4,
+    AREA_VALUE_FIELDS = 1,
+    WEAK_BOX_VALUE_FIELDS = 1,
+    EPHEMERON_VALUE_FIELDS = 2,
+    WILL_VALUE_FIELDS = 5,
+    CACHE_BOX_VALUE_FIELDS = 1,
+    CUSTODIAN_VALUE_FIELDS = 8,
+    SPONSOR_RECORD_VALUE_FIELDS = 1,
+    THREAD_VALUE_FIELDS = 18,
+    CHANNEL_VALUE_FIELDS = 2,
+    WILL_EXECUTOR_VALUE_FIELDS = 3,
+    EVENT_VALUE_FIELDS = 3,
+    CUSTODIAN_BOX_VALUE_FIELDS = 2,
+    PORT_VALUE_FIELDS = 3,
+    ISOLATE_VALUE_FIELDS = 2,
+    PERSISTENT_HANDLE_VALUE_FIELDS = 1,
+};
+
+/* Goes beside a type's struct. END is the offset of the first member that is no value field, or
+ * the struct's size if there is none. */
+#define ASSERT_VALUE_FIELDS(count, end) \
+    _Static_assert((end) == (1 + (count)) * sizeof(value), #count " must match the struct")
+
 struct layout {
     const char *name;
     uint8_t tag;           /* of pointers to it; TAG_OBJECT if left out */

@@ -19,6 +19,7 @@ struct channel {
     size_t count, capacity;
     struct wait_queue getters, putters;
 };
+ASSERT_VALUE_FIELDS(CHANNEL_VALUE_FIELDS, offsetof(struct channel, count));
 
 static inline struct semaphore *as_semaphore(value v) {
     return (struct semaphore *)(v - TAG_OBJECT);

@@ -27,6 +27,7 @@ struct event {
     value kind; /* a fixnum */
     value subject, datum;
 };
+ASSERT_VALUE_FIELDS(EVENT_VALUE_FIELDS, sizeof(struct event));
 
 /* Its content is in the custodian, so reaching the box does not reach that. */
 struct custodian_box {
@@ -34,6 +35,7 @@ struct custodian_box {
     value custodian;
     value index;
 };
+ASSERT_VALUE_FIELDS(CUSTODIAN_BOX_VALUE_FIELDS, sizeof(struct custodian_box));
 
 static inline struct event *as_event(value v) {
     return (struct event *)(v - TAG_OBJECT);

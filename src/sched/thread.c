@@ -5,9 +5,6 @@
 #include "sched/state.h"
 #include "sched/waiter.h"
 
-_Static_assert(offsetof(struct thread, ready) == sizeof(value) * (1 + FIBER_VALUE_FIELDS + 10),
-               "object_layouts must count a thread's value fields");
-
 static void close_thread(struct accounts *accounts, struct resource *resource);
 
 static const struct resource_kind thread_kind = {.close = close_thread, .is_boundary = true};

@@ -58,6 +58,7 @@ struct thread {
     struct timer timer;
     struct resource resource;
 };
+ASSERT_VALUE_FIELDS(THREAD_VALUE_FIELDS, offsetof(struct thread, ready));
 
 static inline struct thread *as_thread(value v) {
     return (struct thread *)(v - TAG_OBJECT);

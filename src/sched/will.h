@@ -12,6 +12,7 @@ struct will_executor {
     value first_ready, last_ready; /* #f, or the ends of a list that is linked by `next` */
     struct wait_queue waiters;
 };
+ASSERT_VALUE_FIELDS(WILL_EXECUTOR_VALUE_FIELDS, offsetof(struct will_executor, waiters));
 
 static inline struct will_executor *as_will_executor(value v) {
     return (struct will_executor *)(v - TAG_OBJECT);

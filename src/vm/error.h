@@ -31,6 +31,7 @@ struct error {
     value message, irritants;
     value trace; /* a list of #(procedure-name file line column), innermost first */
 };
+ASSERT_VALUE_FIELDS(ERROR_VALUE_FIELDS, sizeof(struct error));
 
 static inline struct error *as_error(value v) {
     return (struct error *)(v - TAG_OBJECT);

@@ -12,6 +12,7 @@ struct thread_cell {
     value is_preserved;
     value was_set; /* #f until some thread sets it, which spares most reads a search */
 };
+ASSERT_VALUE_FIELDS(THREAD_CELL_VALUE_FIELDS, sizeof(struct thread_cell));
 
 /* These may collect. */
 value thread_cell_new(struct heap *heap, value initial, bool is_preserved);

@@ -24,6 +24,7 @@ struct frames {
      * code objects that its return addresses point into, to keep them alive. */
     value words[];
 };
+ASSERT_VALUE_FIELDS(FRAMES_VALUE_FIELDS, offsetof(struct frames, words));
 
 static inline struct frames *as_frames(value v) {
     return (struct frames *)(v - TAG_OBJECT);

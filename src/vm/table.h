@@ -28,6 +28,7 @@ struct table {
     enum table_kind kind;
     bool is_crowded; /* for the caller that supplies the hashes */
 };
+ASSERT_VALUE_FIELDS(TABLE_VALUE_FIELDS, offsetof(struct table, collections));
 
 static inline struct table *as_table(value v) {
     return (struct table *)(v - TAG_OBJECT);

@@ -30,8 +30,6 @@ struct fiber {
     value answer; /* unless VALUE_ABSENT, it skips that call and takes this as the result */
 };
 
-#define FIBER_VALUE_FIELDS 8
-
 /* Why a primitive returned VALUE_FAILURE. */
 enum signal { SIGNAL_OUT_OF_MEMORY, SIGNAL_RAISE, SIGNAL_CALL, SIGNAL_BLOCK };
 

@@ -99,6 +99,7 @@ struct custodian {
     struct guest_state guest;
     uint64_t scheduler_part[CUSTODIAN_SCHEDULER_WORDS];
 };
+ASSERT_VALUE_FIELDS(CUSTODIAN_VALUE_FIELDS, offsetof(struct custodian, parent));
 
 static inline struct custodian *as_custodian(value v) {
     return (struct custodian *)(v - TAG_OBJECT);

@@ -8,6 +8,7 @@ struct sponsor_record {
     struct custodian *work, *sponsor;
     struct resource resource;
 };
+ASSERT_VALUE_FIELDS(SPONSOR_RECORD_VALUE_FIELDS, offsetof(struct sponsor_record, work));
 
 static void pass_up(struct accounts *accounts, struct resource *resource);
 

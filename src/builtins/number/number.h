@@ -14,6 +14,7 @@ struct ratio {
     value header;
     value numerator, denominator;
 };
+ASSERT_VALUE_FIELDS(RATIO_VALUE_FIELDS, sizeof(struct ratio));
 
 static inline struct ratio *as_ratio(value v) {
     return (struct ratio *)(v - TAG_OBJECT);
@@ -23,6 +24,7 @@ struct complex_number {
     value header;
     value real, imaginary;
 };
+ASSERT_VALUE_FIELDS(COMPLEX_VALUE_FIELDS, sizeof(struct complex_number));
 
 static inline struct complex_number *as_complex(value v) {
     return (struct complex_number *)(v - TAG_OBJECT);
