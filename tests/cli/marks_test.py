@@ -176,7 +176,14 @@ class NameTest(MarksTest):
     def test_nor_beside_another_exercise(self):
         marks = {RIGHT + SQUARE: OK, RIGHT + "(define (square x) 0)": DEPENDS.format("square")}
         self.mark("(assert (= (cube 2) 8)) (assert (= (square 3) 9))", marks)
-        self.mark("(assert (= (square 3) 9)) (assert (= (gcd 4 6) 2))", {SQUARE: "built-ins:.*gcd"})
+
+    def test_a_right_answer_passes_whatever_other_built_ins_the_test_uses(self):
+        marks = {SQUARE: OK, "(define (square x) 0)": DEPENDS.format("square"), "": "uses nothing"}
+        self.mark("(assert (odd? (square 3)))", marks)
+        self.mark("(assert (equal? (map square (iota 3)) '(0 1 4)))", marks)
+        right = "(define (filter f xs) (remove (lambda (x) (not (f x))) xs))"
+        marks = {right: OK, "(define (filter f xs) xs)": "assertion", "": "uses nothing"}
+        self.mark("(assert (= (length (filter odd? '(1 2 3))) 2))", marks)
 
     def test_the_advice_works(self):
         test = "(import (only (submission) square)) (assert (= (square 3) 9))"

@@ -79,11 +79,7 @@
       (cond ((pair? choices)
              (let ((run (run-under (car choices))))
                (if (%run-passed? run) (next (cdr choices)) (%ambiguous-result passed run))))
-            ;; With only standard names to go by, any of them could be an exercise left undone.
-            ((and (not subject?)
-                  (null? (filter (lambda (name) (not (%standard-name? name))) exercises))
-                  (or (null? exercises) (pair? (%exercise-names (%reading-built-ins reading)))))
-             (%idle-result passed))
+            ((and (not subject?) (null? exercises)) (%idle-result passed))
             (else (car passed))))))
 
 ;; TRY runs the test afresh under a reading, and returns the result.
