@@ -2,6 +2,7 @@
 
 #include "history.h"
 #include "scan.h"
+#include "search.h"
 
 #include <langinfo.h>
 #include <locale.h>
@@ -328,6 +329,7 @@ const char *editor_open(FILE *screen, tally_repl_options *options) {
     library.rl_variable_bind("show-all-if-ambiguous", "on");
     use_utf8();
     library.rl_initialize();
+    search_bind_keys(&library);
     /* Either would wait for an answer, and hold up every thread. */
     library.rl_variable_bind("page-completions", "off");
     library.rl_variable_bind("completion-query-items", "0");

@@ -31,8 +31,10 @@
     X(rl_completion_matches)              \
     X(rl_deactivate_mark)                 \
     X(rl_deprep_terminal)                 \
+    X(rl_ding)                            \
     X(rl_end)                             \
     X(rl_forced_update_display)           \
+    X(rl_forward_search_history)          \
     X(rl_free_line_state)                 \
     X(rl_get_next_history)                \
     X(rl_get_previous_history)            \
@@ -40,9 +42,11 @@
     X(rl_initialize)                      \
     X(rl_insert)                          \
     X(rl_insert_text)                     \
+    X(rl_invoking_keyseqs)                \
     X(rl_keep_mark_active)                \
     X(rl_line_buffer)                     \
     X(rl_mark)                            \
+    X(rl_named_function)                  \
     X(rl_newline)                         \
     X(rl_outstream)                       \
     X(rl_point)                           \
@@ -50,7 +54,9 @@
     X(rl_readline_name)                   \
     X(rl_redisplay)                       \
     X(rl_reset_screen_size)               \
-    X(rl_variable_bind)
+    X(rl_reverse_search_history)          \
+    X(rl_variable_bind)                   \
+    X(where_history)
 
 /* The address of each function and variable. */
 struct library {
