@@ -62,4 +62,26 @@
     (sandbox-eval s '(+ 1 (call/cc (lambda (c) (set! k c) 0))))
     (check-equal (limited (lambda () (sandbox-eval s '(k 4)))) 5)))
 
+(test "exit runs the exits of the callers in its sandbox, and no others"
+  (for-each
+   (lambda (call)
+     (let ((s (make-sandbox))
+           (left 0))
+       (dynamic-wind
+        void
+        (lambda ()
+          (check-error
+           (sandbox-eval s `(let ((wound (lambda (n thunk)
+                                           (dynamic-wind void thunk (lambda () (display n))))))
+                              (wound 3 (lambda ()
+                                         (,call (lambda ()
+                                                  (wound 2 (lambda ()
+                                                             (,call (lambda () (wound 1 exit)))))))
+                                         (display "skipped")))))
+           "exit")
+          (check-equal left 0))
+        (lambda () (set! left (+ left 1))))
+       (check-equal (sandbox-output s) "123")))
+   '(call-in-nested-thread (lambda (thunk) (call-under-limits thunk 'steps 1000000)))))
+
 (finish)

@@ -39,9 +39,7 @@
     (()
      "(exit [status]) Runs pending dynamic-wind exits, then ends the program or its sandbox."
      (exit #t))
-    ((status)
-     (%unwind-all)
-     (%end-program status))))
+    ((status) (%unwind-callers %end-program status))))
 
 (define emergency-exit
   (case-lambda

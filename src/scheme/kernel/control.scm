@@ -107,6 +107,14 @@
        (or (and (eq? (cdr callers) others) (eq? (car callers) (%enclosing-sandbox)))
            (callers-include? (cdr callers) others))))
 
+;; Runs the exits of this thread and of the callers in its sandbox, and then calls FINISH on RESULT.
+(define (%unwind-callers finish result)
+  (let ((callers (winders-callers (%winders))))
+    (%unwind-all)
+    (if (and (pair? callers) (eq? (car callers) (%enclosing-sandbox)) (%thread-watched?))
+        (%end-thread (make-escape (lambda (result) (%unwind-callers finish result)) result))
+        (finish result))))
+
 ;; Returns, raises or escapes as a callee did. OUTCOME is (#t . result) or (#f . exception).
 (define (%end-as-callee outcome)
   (let ((value (cdr outcome)))
