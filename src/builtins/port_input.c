@@ -1,14 +1,12 @@
 /* port_input.c: reading characters and bytes (R7RS 6.13.2).
  * - Text starts after any byte order mark. Bytes start at the first.
- * - Malformed UTF-8 is a read error, but from a socket it reads as U+FFFD. What was asked for is
- *   consumed even so, and reading can go on after the error. */
+ * - Malformed UTF-8 is a read error. What was asked for is consumed even so, and reading can go on
+ *   after the error. */
 #include "io/input.h"
 #include "vm/error.h"
 
 #include <stdio.h>
 #include <unistr.h>
-
-#define REPLACEMENT_CHARACTER 0xfffd
 
 /* Declares NAME as the port whose buffer argument INDEX reads, or returns an error. */
 #define SOURCE_ARGUMENT(name, index, kind)                                   \
@@ -23,10 +21,6 @@ static inline bool skip_mark(struct vm *vm, struct port *port) {
     if (UNLIKELY(bytes > 0))
         input_consume_mark(port, (size_t)bytes);
     return bytes != INPUT_FAILED;
-}
-
-static bool is_from_socket(const struct port *port) {
-    return (port->flags & PORT_DESCRIPTOR) != 0 && port->half.descriptor->medium == MEDIUM_SOCKET;
 }
 
 /* Raises an error for BYTE, which is at PORT's place, having consumed BYTES. */
@@ -59,11 +53,11 @@ static inline value next_char(struct vm *vm, struct port *port, bool consume) {
         return VALUE_FAILURE;
     if (UNLIKELY(c == INPUT_END))
         return consume ? input_consume_end(port) : VALUE_EOF;
-    if (UNLIKELY(c == INPUT_MALFORMED) && !is_from_socket(port))
+    if (UNLIKELY(c == INPUT_MALFORMED))
         return refuse_malformed(vm, port, byte, consume ? bytes : 0);
     if (consume)
         input_consume(port, bytes);
-    return char_of(c == INPUT_MALFORMED ? REPLACEMENT_CHARACTER : (uint32_t)c);
+    return char_of((uint32_t)c);
 }
 
 PRIMITIVE(prim_read_char, "read-char", ARITY(0, 1), CAP_NONE,
@@ -79,7 +73,7 @@ PRIMITIVE(prim_peek_char, "peek-char", ARITY(0, 1), CAP_NONE,
 }
 
 PRIMITIVE(prim_peek_char_or_fault, "%peek-char-or-fault", ARITY(1, 1), CAP_NONE,
-          "(%peek-char-or-fault port) As peek-char, but for malformed text on any port, a string "
+          "(%peek-char-or-fault port) As peek-char, but for malformed text, a string "
           "that says what is wrong.") {
     SOURCE_ARGUMENT(port, 0, PORT_TEXTUAL);
     size_t bytes = 0;
@@ -140,7 +134,7 @@ static value take_string(struct vm *vm, value port, size_t bytes, size_t skipped
     ROOT(&vm->heap, port);
     size_t start = as_port(port)->start;
     const uint8_t *text = port_bytes(as_port(port)) + start;
-    const uint8_t *fault = is_from_socket(as_port(port)) ? NULL : u8_check(text, bytes);
+    const uint8_t *fault = u8_check(text, bytes);
     vm_count_work(vm, bytes);
     if (fault != NULL) {
         size_t sound = (size_t)(fault - text);

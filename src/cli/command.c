@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 
 static const char usage[] =
     "Usage: tally [OPTION...] [FILE | -e EXPR] [ARG...]\n"
@@ -67,6 +68,13 @@ __attribute__((format(printf, 1, 2))) static bool refuse(const char *format, ...
     fputc('\n', stderr);
     va_end(arguments);
     return false;
+}
+
+/* For a WORD that becomes a Scheme string, which could not hold other bytes. */
+static bool check_text(const char *what, const char *word) {
+    const uint8_t *fault = u8_check((const uint8_t *)word, strlen(word));
+    return fault == NULL || refuse("%s is not UTF-8: it has the byte 0x%02X after '%.*s'", what,
+                                   *fault, (int)((const char *)fault - word), word);
 }
 
 enum flag_kind {
@@ -236,7 +244,7 @@ static bool apply_flag(struct parser *parser, const struct flag *flag, const cha
     case FLAG_GRANT:
     case FLAG_TEST:
         *parser->lists[flag->list]++ = text;
-        break;
+        return flag->kind != FLAG_DIRECTORY || check_text("the folder after -I", text);
     case FLAG_PRELUDE:
         return set_once(flag, text, &command->batch.prelude);
     case FLAG_INPUT:
@@ -295,6 +303,9 @@ static bool parse_program(struct command *command, char **words) {
     if (command->expression != NULL)
         *--words = "-e";
     command->file = words[0];
+    for (size_t i = 1; command->action != ACTION_BATCH && words[0] != NULL && words[i] != NULL; i++)
+        if (!check_text("an argument", words[i]))
+            return false;
     if (command->action != ACTION_SANDBOX && command->action != ACTION_BATCH) {
         command->action = command->file != NULL ? ACTION_RUN : ACTION_INTERACT;
         if (command->file == NULL)

@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <unistr.h>
 
 #define FIFO_RETRY_SECONDS 0.01
 
@@ -155,6 +156,10 @@ value file_open(struct vm *vm, value path, unsigned kinds) {
     /* Only an open that blocks is told when a FIFO gets its reader. */
     if (number == -ENXIO && !grants_apply(vm) && is_fifo(name))
         return wait_to_retry(vm, FIFO_RETRY_SECONDS);
+    /* As from the environment, or the folder of a program that was named by such bytes. */
+    if (number == -ENOENT && strstr(name, "\uFFFD") != NULL)
+        return error_raise(vm, ERROR_FILE, path,
+                           "cannot open the file, as its name had bytes that are not UTF-8:");
     if (number < 0)
         return descriptor_raise(vm, MEDIUM_FILE, "cannot open the file", -number, path);
     enum medium medium = MEDIUM_FILE;
@@ -231,6 +236,8 @@ value file_directory_path(struct vm *vm, value path) {
     char name[PATH_MAX];
     if (is_failure(resolve(vm, path, 0, name)))
         return VALUE_FAILURE;
+    if (u8_check((const uint8_t *)name, strlen(name)) != NULL)
+        return error_raise(vm, ERROR_FILE, path, "the folder's full name is not UTF-8:");
     value string = string_from_c(&vm->heap, name);
     if (!is_failure(string))
         object_make_immutable(string);

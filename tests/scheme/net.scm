@@ -152,12 +152,12 @@
       (close-port peer-out))
     (tcp-close listener)))
 
-(test "a peer's malformed text is a replacement character in a line, and an error in JSON"
+(test "a peer's malformed text is an error, and reading goes on after it"
   (with-connection
    (lambda (in out peer-in peer-out)
      (write-bytevector #u8(#xe9 10 34 #xe9 34) out)
      (close-port out)
-     (check-equal (read-line peer-in) "\xFFFD;")
+     (check-error (read-line peer-in) "read-line: invalid UTF-8 (byte 0xE9) at line 1, column 1")
      (check-error (json-read peer-in) "json-read: invalid UTF-8 (byte 0xE9) at line 2, column 2"))))
 
 (test "wrong arguments name the procedure"
