@@ -3,6 +3,7 @@
 
 #include "builtins/sandbox.h"
 #include "io/io.h"
+#include "io/port.h"
 #include "io/terminal.h"
 #include "isolate/state.h"
 #include "vm/error.h"
@@ -60,9 +61,9 @@ tally_status api_fail_with(tally_vm *vm, tally_status status, const char *format
         return status;
     char message[sizeof vm->error.message];
     vsnprintf(message, sizeof message, format, arguments);
-    terminal_make_printable(message); /* it may quote a guest's text */
     set_status(vm, status);
-    memcpy(vm->error.message, message, strlen(message) + 1);
+    /* It may quote a guest's text. */
+    terminal_spell_text(message, vm->error.message, sizeof vm->error.message);
     return status;
 }
 
@@ -210,11 +211,16 @@ tally_status api_deliver_output(tally_vm *vm, tally_status status) {
     api_forget_raised(vm);
     int failure = io_flush(&vm->runtime.vm);
     attachment_update(vm);
-    bool went_well = status == TALLY_OK || status == TALLY_STOPPED ||
-                     (status == TALLY_EXITED && vm->exit_code == 0);
-    if (failure == 0 || !went_well)
+    if (failure == 0)
         return status;
-    return api_fail(vm, TALLY_ERROR, "cannot write the output: %s", strerror(failure));
+    char text[PORT_LOST_WRITE_BYTES];
+    port_describe_lost_write(failure, text);
+    if (status == TALLY_OK || status == TALLY_STOPPED || status == TALLY_EXITED ||
+        status == TALLY_UNFINISHED)
+        return api_fail(vm, TALLY_ERROR, "%s", text);
+    size_t used = strlen(vm->error.message);
+    (void)snprintf(vm->error.message + used, sizeof vm->error.message - used, "; and %s", text);
+    return status;
 }
 
 int tally_exit_code(const tally_vm *vm) {

@@ -1,9 +1,8 @@
 /* ports.c: making, telling apart and closing ports (R7RS 6.13.1). */
 #include "io/io.h"
 #include "io/output.h"
+#include "io/terminal.h"
 #include "vm/error.h"
-
-#include <stdio.h>
 
 PRIMITIVE(prim_is_port, "port?", ARITY(1, 1), CAP_NONE, "(port? x) Whether X is a port.") {
     return boolean_of(has_type(args[0], TYPE_PORT));
@@ -68,10 +67,15 @@ PRIMITIVE(prim_lost_write, "%lost-write", ARITY(1, 1), CAP_NONE,
     int error = as_custodian(args[0])->write_error;
     if (error == 0)
         return VALUE_FALSE;
-    char cause[128], text[192];
-    (void)snprintf(text, sizeof text, "cannot write the output: %s",
-                   strerror_r(error, cause, sizeof cause));
+    char text[PORT_LOST_WRITE_BYTES];
+    port_describe_lost_write(error, text);
     return string_from_c(&vm->heap, text);
+}
+
+PRIMITIVE(prim_message_spelling, "%message-spelling", ARITY(1, 1), CAP_NONE,
+          "(%message-spelling char) CHAR as a string that is safe for a terminal.") {
+    char text[TERMINAL_SPELLING_BYTES];
+    return string_from_utf8(&vm->heap, text, terminal_spell(char_value(args[0]), text));
 }
 
 PRIMITIVE(prim_close_input_port, "close-input-port", ARITY(1, 1), CAP_NONE,

@@ -1,12 +1,12 @@
 #include "io/excerpt.h"
 
 #include "io/input.h"
+#include "io/terminal.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unictype.h>
 #include <unistd.h>
 #include <unistr.h>
 #include <uniwidth.h>
@@ -21,7 +21,6 @@
 #define SHOWN_MOST_CHARS 110
 #define CUT_LEAD_CHARS 50
 #define WINDOW_BYTES ((size_t)4 * SHOWN_MOST_CHARS)
-#define SPELLING_MOST_BYTES 12
 #define TAB_WIDTH 8
 
 struct identity {
@@ -205,31 +204,23 @@ static void window_feed_file(struct vm *vm, struct window *window, const char *p
     close(number);
 }
 
-/* Whether C could steer a terminal, reorder the line, or not be seen. */
-static bool needs_escape(ucs4_t c) {
-    bool is_joiner = c == 0x200c || c == 0x200d;
-    uint32_t hidden =
-        UC_CATEGORY_MASK_Cc | UC_CATEGORY_MASK_Cf | UC_CATEGORY_MASK_Zl | UC_CATEGORY_MASK_Zp;
-    return !is_joiner && uc_is_general_category_withtable(c, hidden);
-}
-
 /* Spells C at OUT, and returns its size. Adds to *WIDTH, which counts a terminal's cells. */
-static size_t spell(ucs4_t c, char out[SPELLING_MOST_BYTES], size_t *width) {
-    if (c != '\t' && !needs_escape(c)) {
-        int cells = uc_width(c, "UTF-8");
-        *width += cells > 0 ? (size_t)cells : 0;
-        return (size_t)u8_uctomb((uint8_t *)out, c, SPELLING_MOST_BYTES);
+static size_t spell(ucs4_t c, char out[TERMINAL_SPELLING_BYTES], size_t *width) {
+    if (c == '\t') {
+        size_t spaces = TAB_WIDTH - *width % TAB_WIDTH;
+        memset(out, ' ', spaces);
+        *width += spaces;
+        return spaces;
     }
-    int bytes = c == '\t' ? snprintf(out, SPELLING_MOST_BYTES, "%*s",
-                                     (int)(TAB_WIDTH - *width % TAB_WIDTH), "")
-                          : snprintf(out, SPELLING_MOST_BYTES, "\\x%x;", c);
-    *width += (size_t)bytes;
-    return (size_t)bytes;
+    size_t bytes = terminal_spell(c, out);
+    int cells = terminal_needs_escape(c) ? (int)bytes : uc_width(c, "UTF-8");
+    *width += cells > 0 ? (size_t)cells : 0;
+    return bytes;
 }
 
 static value window_show(struct vm *vm, const struct window *window) {
     enum { GUTTER_MOST_BYTES = 32 };
-    char out[2 * (GUTTER_MOST_BYTES + (SHOWN_MOST_CHARS + 1) * SPELLING_MOST_BYTES)];
+    char out[2 * (GUTTER_MOST_BYTES + (SHOWN_MOST_CHARS + 1) * TERMINAL_SPELLING_BYTES)];
     const char *lead = window->first_column > 1 ? "..." : "";
     int digits = snprintf(out, GUTTER_MOST_BYTES, "  %3zu", window->line);
     size_t used = (size_t)digits;

@@ -157,6 +157,13 @@ void port_note_lost_write(struct vm *vm, struct custodian *writer, int error) {
         writer->write_error = error;
 }
 
+void port_describe_lost_write(int error, char text[static PORT_LOST_WRITE_BYTES]) {
+    char cause[128];
+    (void)snprintf(text, PORT_LOST_WRITE_BYTES, "cannot write the output: %s",
+                   error == EAGAIN ? "a port was shut down before its reader had taken it all"
+                                   : strerror_r(error, cause, sizeof cause));
+}
+
 static const struct resource_kind counted_port = {close_at_shutdown, .is_handle = true};
 static const struct resource_kind uncounted_port = {close_at_shutdown, .is_handle = false};
 

@@ -156,6 +156,10 @@ int port_close(struct vm *vm, struct port *port);
  * it. Harmless if ERROR is 0. io_flush returns it, and WRITER and those above it remember it. */
 void port_note_lost_write(struct vm *vm, struct custodian *writer, int error);
 
+/* Puts such an ERROR into words. */
+#define PORT_LOST_WRITE_BYTES 192
+void port_describe_lost_write(int error, char text[static PORT_LOST_WRITE_BYTES]);
+
 /* Raises an error about a descriptor port of MEDIUM. May collect. */
 value port_raise(struct vm *vm, const struct port *port, enum medium medium, int number);
 

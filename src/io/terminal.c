@@ -3,6 +3,8 @@
 #include "io/port.h"
 #include "io/state.h"
 
+#include <stdio.h>
+#include <unictype.h>
 #include <unistr.h>
 
 #define ESCAPE 0x1b
@@ -12,6 +14,29 @@ static const char reset[] = "\033[0m";
 
 /* Besides a size, what the start of some text may be measured as. These are u8_mbtoucr's. */
 enum { UNSAFE = -1, UNFINISHED = -2 };
+
+bool terminal_needs_escape(uint32_t c) {
+    bool is_joiner = c == 0x200c || c == 0x200d;
+    uint32_t hidden =
+        UC_CATEGORY_MASK_Cc | UC_CATEGORY_MASK_Cf | UC_CATEGORY_MASK_Zl | UC_CATEGORY_MASK_Zp;
+    return c != '\n' && c != '\t' && !is_joiner && uc_is_general_category_withtable(c, hidden);
+}
+
+size_t terminal_spell(uint32_t c, char out[static TERMINAL_SPELLING_BYTES]) {
+    return (size_t)(terminal_needs_escape(c)
+                        ? snprintf(out, TERMINAL_SPELLING_BYTES, "\\x%x;", c)
+                        : u8_uctomb((uint8_t *)out, c, TERMINAL_SPELLING_BYTES));
+}
+
+void terminal_spell_text(const char *text, char *out, size_t room) {
+    size_t used = 0;
+    for (size_t at = 0, end = strlen(text); at < end && used + TERMINAL_SPELLING_BYTES <= room;) {
+        ucs4_t c;
+        at += (size_t)u8_mbtouc(&c, (const uint8_t *)text + at, end - at);
+        used += terminal_spell(c, out + used);
+    }
+    out[used] = '\0';
+}
 
 /* Whether the SGR parameter CODE of ECMA-48 sets only a colour or an emphasis. */
 static bool is_harmless_rendition(unsigned code) {
@@ -54,16 +79,6 @@ static int measure_character(const uint8_t *text, size_t count) {
     int bytes = u8_mbtoucr(&c, text, count);
     bool is_control = c < ' ' || (c >= 0x7f && c <= 0x9f);
     return bytes > 0 && is_control && c != '\n' && c != '\t' ? UNSAFE : bytes;
-}
-
-void terminal_make_printable(char *text) {
-    for (size_t at = 0, end = strlen(text); at < end;) {
-        int bytes = measure_character((const uint8_t *)text + at, end - at);
-        if (bytes > 0)
-            at += (size_t)bytes;
-        else
-            text[at++] = '?';
-    }
 }
 
 /* Makes a guest's TEXT safe in place, and returns how much of it is finished. */

@@ -132,7 +132,7 @@ static void test_a_host_function_chooses_what_it_raises(void **state) {
     assert_shows(vm, eval(vm, "(call-with-values (lambda () (several 1 \"b\")) list)"),
                  "(1 \"b\")");
     assert_shows(vm, eval(vm, "(guard (e (#t e)) (refuse 'this))"), "this");
-    assert_none(vm, eval(vm, "(refuse 1 2)"), TALLY_ERROR, "refuse: 2 is too? many");
+    assert_none(vm, eval(vm, "(refuse 1 2)"), TALLY_ERROR, "refuse: 2 is too\\x1b; many");
     assert_none(vm, eval(vm, "(refuse)"), TALLY_ERROR, "refuse: failed");
 }
 

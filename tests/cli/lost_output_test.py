@@ -1,6 +1,7 @@
 """Output that cannot be written is an error, even if nobody closes its port."""
 
 import json
+import os
 import resource
 import subprocess
 
@@ -34,6 +35,7 @@ class LostOutputTest(CommandTest):
             UNCLOSED: CAUSE,
             '(write 1 (open-output-file "small"))': None,
             f"{UNCLOSED} (exit)": CAUSE,
+            f"{UNCLOSED} (exit 3)": CAUSE,
             f"{UNCLOSED} (sleep 0.05)": CAUSE,
             "": None,
             SHUT_DOWN: CAUSE,
@@ -49,7 +51,7 @@ class LostOutputTest(CommandTest):
                 self.assertEqual([report["message"] for report in found], list(programs.values()))
 
     def test_waiting_for_an_isolate_raises_it(self):
-        for body in UNCLOSED, f"{UNCLOSED} (exit 0)", SHUT_DOWN:
+        for body in UNCLOSED, f"{UNCLOSED} (exit 0)", f"{UNCLOSED} (exit 3)", SHUT_DOWN:
             program = "(guard (e ((file-error? e) (display (error-object-message e))))"
             result = self.limited("-e", f"{program} (isolate-wait {isolate(body)}))")
             self.expect(result, 0, CAUSE)
@@ -66,3 +68,21 @@ class LostOutputTest(CommandTest):
             self.expect(self.limited("-e", program), 1, stderr=CAUSE)
         for program in UNCLOSED, f"{UNCLOSED} (exit)", SHUT_DOWN:
             self.expect(self.limited("sandbox", "--allow-write=.", "-e", program), 1, stderr=CAUSE)
+
+    def test_another_failure_does_not_hide_it(self):
+        self.expect(self.limited("-e", f"{UNCLOSED} (exit 3)"), 1, stderr=CAUSE)
+        self.expect(self.limited("-e", f"{UNCLOSED} (car 1)"), 1, stderr=f"car: .*; and {CAUSE}")
+        spin = f"{UNCLOSED} (let spin () (spin))"
+        result = self.limited("sandbox", "--allow-write=.", "--steps=1000000", "-e", spin)
+        self.expect(result, 124, stderr=f"steps.*; and {CAUSE}")
+
+    def test_what_a_full_fifo_does_not_take_at_a_shutdown(self):
+        os.mkfifo(self.folder / "fifo")
+        program = """(define in (open-input-file "fifo"))
+                     (define c (make-custodian))
+                     (parameterize ((current-custodian c))
+                       (define out (open-output-file "fifo"))
+                       (define text (make-string 2000000))
+                       (sync/timeout 0.2 (thread (lambda () (write-string text out)))))
+                     (custodian-shutdown-all c)"""
+        self.expect(self.tally("-e", program), 1, stderr="before its reader had taken it all")

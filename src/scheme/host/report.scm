@@ -29,13 +29,9 @@
       (cond ((= index (string-length text)))
             ((<= room 0) (write-string "..." port))
             (else
-             (let ((code (char->integer (string-ref text index))))
-               (cond ((or (<= 32 code 126) (>= code 160) (= code 9) (= code 10))
-                      (write-char (integer->char code) port)
-                      (copy (+ index 1) (- room 1)))
-                     (else
-                      (write-string (string-append "\\x" (number->string code 16) ";") port)
-                      (copy (+ index 1) (- room 5))))))))
+             (let ((spelling (%message-spelling (string-ref text index))))
+               (write-string spelling port)
+               (copy (+ index 1) (- room (string-length spelling)))))))
     (get-output-string port)))
 
 (define (%write-advice exception port)

@@ -200,7 +200,7 @@
            (reason (custodian-shutdown-reason custodian)))
       (when (and outcome (not (car outcome))) (%isolate-break-channels!))
       (custodian-shutdown-all custodian)
-      (cond ((and (if status (= status 0) (and outcome (car outcome))) (%lost-write custodian))
+      (cond ((and (or status (and outcome (car outcome))) (%lost-write custodian))
              => (lambda (message) (%isolate-leave! (cons #f (%make-error 'file message '())))))
             (status (%isolate-leave! status))
             ((not outcome) (%isolate-leave! (or reason 'killed)))
