@@ -47,8 +47,8 @@ typedef struct tally_batch_report {
     const struct tally_batch_report *const *tests;
 } tally_batch_report;
 
-/* REPORT, and all that it points to, lasts until this returns. It is a notice, and nothing runs
- * meanwhile. Returning false ends the batch. */
+/* REPORT, and all that it points to, lasts until this returns. It is a restricted callback, and
+ * nothing runs meanwhile. Returning false ends the batch. */
 typedef bool tally_batch_callback(void *context, const tally_batch_report *report);
 
 /* Runs FILES, an array of paths that ends with NULL, and calls CALLBACK for each in that order, as

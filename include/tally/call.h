@@ -107,7 +107,8 @@ typedef struct tally_pending {
 } tally_pending;
 
 /* For a host function to return. The calling thread waits for tally_resume, while others run. If it
- * is stopped or gets a break first, the notice CANCEL is called with DATA, unless it is NULL.
+ * is stopped or gets a break first, the restricted callback CANCEL is called with DATA, unless it
+ * is NULL.
  *
  * The host can resume it only once it has control again, so start such guests with
  * tally_sandbox_start or tally_spawn. A nested call cannot wait: there, this returns none. */
@@ -123,7 +124,7 @@ TALLY_API tally_status tally_resume(tally_vm *vm, tally_pending pending, tally_v
  * Give these to a guest in tally_sandbox_options, and to trusted code with tally_redirect. Both
  * take text and bytes. */
 
-/* An output port that passes all that is written, unbuffered, to the notice WRITE. */
+/* An output port that passes all that is written, unbuffered, to the restricted callback WRITE. */
 TALLY_API tally_value tally_output_port(tally_vm *vm,
                                         void (*write)(void *data, const char *start, size_t bytes),
                                         void *data);

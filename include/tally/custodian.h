@@ -23,8 +23,8 @@ TALLY_API tally_value tally_calling_custodian(tally_vm *vm);
 TALLY_API tally_value tally_custodian(tally_vm *vm, tally_value parent);
 
 /* Shuts STOP down, which is often CUSTODIAN itself, once CUSTODIAN and its descendants pass AMOUNT:
- * bytes of memory or output, steps, or nanoseconds of CPU. Limits only add up. TALLY_LIMIT_TIME is
- * nanoseconds from now, and its STOP must be CUSTODIAN. Only guests' output is counted. */
+ * bytes of memory or output, steps, or nanoseconds of CPU. No limit can be lifted. TALLY_LIMIT_TIME
+ * is nanoseconds from now, and its STOP must be CUSTODIAN. Only guests' output is counted. */
 TALLY_API bool tally_custodian_limit(tally_vm *vm, tally_value custodian, tally_limit limit,
                                      uint64_t amount, tally_value stop);
 
@@ -36,8 +36,9 @@ TALLY_API bool tally_custodian_require(tally_vm *vm, tally_value custodian, uint
                                        tally_value stop);
 
 /* Ends all that CUSTODIAN and its descendants manage. In a host function, they take no further
- * step, but notices come only after the function has returned. The root's shutdown, which trusted
- * code can ask for too, ends every handle and frees every buffer: all that is left is to close. */
+ * step, but restricted callbacks come only after the function has returned. The root's shutdown,
+ * which trusted code can ask for too, ends every handle and frees every buffer: all that is left is
+ * to close. */
 TALLY_API bool tally_custodian_shut_down(tally_vm *vm, tally_value custodian);
 
 typedef struct tally_usage {
@@ -59,7 +60,8 @@ typedef struct tally_usage {
 /* Fills in *USAGE for CUSTODIAN and its descendants, alive or not. It takes no collection. */
 TALLY_API bool tally_custodian_usage(tally_vm *vm, tally_value custodian, tally_usage *usage);
 
-/* Collects, and calls the notice ROW for each type that CUSTODIAN retains, the largest first. */
+/* Collects, and calls the restricted callback ROW for each type that CUSTODIAN retains, the largest
+ * first. */
 TALLY_API bool tally_custodian_census(tally_vm *vm, tally_value custodian,
                                       void (*row)(void *data, const char *type, uint64_t count,
                                                   uint64_t bytes),
@@ -69,15 +71,16 @@ TALLY_API bool tally_custodian_census(tally_vm *vm, tally_value custodian,
 TALLY_API bool tally_collect(tally_vm *vm);
 
 /* These two return a unique handle in CUSTODIAN's name, which the host may ignore. If they fail,
- * the notice is never called. Closing the VM shuts every custodian down. */
+ * the restricted callback is never called. Closing the VM shuts every custodian down. */
 
-/* Calls the notice SHUT_DOWN with the reason when CUSTODIAN is, unless the handle is released. */
+/* Calls the restricted callback SHUT_DOWN with the reason when CUSTODIAN is, unless the handle is
+ * released. */
 TALLY_API tally_value tally_on_shutdown(tally_vm *vm, tally_value custodian,
                                         void (*shut_down)(void *data, const char *reason),
                                         void *data);
 
-/* Has CUSTODIAN manage something of the host's. The notice CLOSE is called exactly once: at the
- * shutdown, or when the handle is released. It counts toward the limit on handles. */
+/* Has CUSTODIAN manage something of the host's. The restricted callback CLOSE is called exactly
+ * once: at the shutdown, or when the handle is released. It counts toward the limit on handles. */
 TALLY_API tally_value tally_resource(tally_vm *vm, tally_value custodian, void (*close)(void *data),
                                      void *data);
 

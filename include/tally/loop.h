@@ -15,8 +15,8 @@ extern "C" {
 #endif
 
 /* Told how a call has ended. With TALLY_OK it has the RESULT, and otherwise tally_last_error says
- * more. It may do what a host function may. But if the VM is closed first it is a notice, and
- * STATUS is TALLY_STOPPED. */
+ * more. It may do what a host function may. But if the VM is closed first it is a restricted
+ * callback, and STATUS is TALLY_STOPPED. */
 typedef void tally_done(tally_vm *vm, void *data, tally_status status, tally_value result);
 
 /* As tally_sandbox_call, but does not wait: the call goes on during later runs. If this is TALLY_OK

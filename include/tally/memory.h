@@ -19,7 +19,8 @@ extern "C" {
 typedef struct tally_foreign_type {
     size_t size;
     const char *name;
-    /* NULL, or a notice that comes once for each object: when it is collected, or the VM closes. */
+    /* NULL, or a restricted callback, called once for each object: when it is collected, or the VM
+     * closes. */
     void (*finalize)(void *pointer);
 } tally_foreign_type;
 
@@ -40,7 +41,7 @@ TALLY_API bool tally_resize_foreign(tally_vm *vm, tally_value x, size_t bytes);
 /* ---- Arenas ---- */
 
 /* BYTES of zeros, aligned as by malloc, that CUSTODIAN is charged for. They are good until its
- * shutdown, with the notices of that, or until the unique handle *PIECE is released. PIECE may be
+ * shutdown's callbacks have returned, or until the unique handle *PIECE is released. PIECE may be
  * NULL. A request that takes CUSTODIAN over a limit is TALLY_LIMIT, and shuts it down. In a host
  * function or a tally_done, it is the caller's limits that can refuse; those of any other CUSTODIAN
  * apply when it is next measured. */

@@ -15,7 +15,8 @@ TALLY_API bool tally_custodian_share(tally_vm *vm, tally_value custodian, int32_
                                      double weight);
 
 /* When CUSTODIAN's charge passes BYTES, takes memory back from the descendant that most exceeds its
- * share: its cache boxes, and then its life. A pool can be made smaller, but not larger. */
+ * share: empties its cache boxes, and then shuts it down. A pool can be made smaller, but not
+ * larger. */
 TALLY_API bool tally_custodian_pool(tally_vm *vm, tally_value custodian, uint64_t bytes);
 
 /* Sets *BYTES to what CUSTODIAN could hold in all, now, without losing any of it. May collect. */

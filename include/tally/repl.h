@@ -18,8 +18,8 @@ typedef enum tally_edit {
 } tally_edit;
 
 /* The callbacks are called on the OS thread that called tally_interact, while no Scheme thread
- * runs. They are notices, and must not block. What they are given lasts until they return, unless
- * it says otherwise; what they give back must last until the next callback. */
+ * runs. They are restricted callbacks, and must not block. What they are given lasts until they
+ * return, unless it says otherwise; what they give back must last until the next callback. */
 typedef struct tally_repl_options {
     size_t size;
     void *context; /* for the callbacks */

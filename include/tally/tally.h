@@ -11,13 +11,17 @@
  *         fprintf(stderr, "%s\n", tally_error_message(tally_last_error(vm)));
  *     tally_vm_close(vm);
  *
+ * The *host* is your program. A *guest* is untrusted code that it runs in a *sandbox*. A
+ * *custodian* owns threads, files and sandboxes, is charged for them, and can be shut down.
+ * docs/terms.md has the other words.
+ *
  * - Whatever a Scheme program does comes back as a status. Nothing here aborts, exits, installs a
  *   signal handler or jumps over the caller's frames.
  * - VMs share nothing. Each may be used by any OS thread, but by one at a time.
- * - Scheme threads run only during a call that is said to run. Their output has been delivered by
- *   the time that it returns.
- * - A *notice* is a callback that may come in the middle of a collection or a shutdown. It may call
- *   tally_release and tally_interrupt. Any other call on its VM fails, and does nothing.
+ * - Scheme threads run only during a *run*: a call whose comment says that it runs. Their output
+ *   has been delivered by the time that it returns.
+ * - A *restricted callback* is one that may come in the middle of a collection or a shutdown. It
+ *   may call tally_release and tally_interrupt. Any other call on its VM fails, and does nothing.
  * - Text is UTF-8. Tally copies what it is given.
  * - Later versions may add enumerators, and fields at the end of a struct. Start each struct from
  *   its TALLY_ initializer, which records the size that you compiled against.
@@ -78,8 +82,8 @@ typedef struct tally_vm tally_vm;
 /* Who is charged for an object that several custodians reach. */
 typedef enum tally_accounting {
     TALLY_ACCOUNTING_PRECISE,      /* each of them, in full */
-    TALLY_ACCOUNTING_BLAME_CHILD,  /* one, never an ancestor of another that reaches it */
-    TALLY_ACCOUNTING_BLAME_PARENT, /* one, never a descendant of another that reaches it */
+    TALLY_ACCOUNTING_BLAME_CHILD,  /* just one, and a descendant rather than its ancestor */
+    TALLY_ACCOUNTING_BLAME_PARENT, /* just one, and an ancestor rather than its descendant */
     TALLY_ACCOUNTING_OFF           /* nobody, and there can be no memory limits */
 } tally_accounting;
 
@@ -112,8 +116,8 @@ TALLY_API tally_status tally_vm_open(const tally_vm_options *options, tally_vm *
 TALLY_API int tally_open_destination(const char *path, bool *is_replaced);
 
 /* Ends VM's threads, closes its files, sockets and sandboxes, and frees it. VM may be NULL. Inside
- * a host function or a notice it does nothing. Output that tally_run_for left is delivered first;
- * the standard streams get a second to take theirs. */
+ * a host function or a restricted callback it does nothing. Output that tally_run_for left is
+ * delivered first; the standard streams get a second to take theirs. */
 TALLY_API void tally_vm_close(tally_vm *vm);
 
 /* ---- Trusted programs ----
@@ -194,7 +198,7 @@ typedef struct tally_sandbox_options {
     uint64_t time_nanoseconds; /* by the wall clock */
     uint64_t steps;
     /* Passing one of these raises an error in the guest. */
-    uint64_t handles; /* files and sockets open at once */
+    uint64_t handles; /* files, sockets and isolates open at once */
     uint64_t integer_bits;
     /* Gives the guest the process's standard streams. Otherwise its input is empty, and its output
      * is kept for tally_sandbox_take_output. What the streams will not take by a second after the
@@ -227,8 +231,8 @@ TALLY_API tally_status tally_sandbox_open(tally_vm *vm, const tally_sandbox_opti
                                           tally_sandbox **sandbox);
 
 /* Ends SANDBOX's threads, lets its memory go, and frees it. SANDBOX may be NULL. A host
- * function may close even the sandbox that called it, but a notice can close none. Unlike a handle,
- * the pointer is not checked: never use it after this, or after tally_vm_close. */
+ * function may close even the sandbox that called it, but a restricted callback can close none.
+ * Unlike a handle, the pointer is not checked: never use it after this, or after tally_vm_close. */
 TALLY_API void tally_sandbox_close(tally_sandbox *sandbox);
 
 /* As tally_run_file and tally_run_text. Tally opens the file, but reading and expanding it happen

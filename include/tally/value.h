@@ -71,9 +71,10 @@ TALLY_API tally_value tally_retain(tally_vm *vm, tally_value x);
 /* Gives up a unique or counted handle. Releasing none succeeds, like free(NULL). */
 TALLY_API bool tally_release(tally_vm *vm, tally_value handle);
 
-/* Has tally_vm_close call the notice REPORT for each scope that is still open, and each handle that
- * was neither released nor in a custodian's name: "a unique handle to a procedure, update". One
- * that a finalizer or another notice releases as the VM closes is no leak. */
+/* Has tally_vm_close call the restricted callback REPORT for each scope that is still open, and
+ * each handle that was neither released nor in a custodian's name: "a unique handle to a procedure,
+ * update". One that a finalizer or another restricted callback releases as the VM closes is no
+ * leak. */
 TALLY_API bool tally_on_leak(tally_vm *vm, void (*report)(void *data, const char *description),
                              void *data);
 
