@@ -3,8 +3,11 @@
 
 #include "compiler/tree.h"
 #include "vm/backtrace.h"
+#include "vm/bytecode_verifier.h"
 #include "vm/cell.h"
 #include "vm/error.h"
+
+#include <assert.h>
 
 #define FIRST_BUDGET_BYTES ((size_t)48 * 1024)
 #define QUICK_GROWTH_BYTES ((size_t)1024 * 1024)
@@ -85,6 +88,8 @@ static bool add_dependencies(struct compiler *compiler, const struct lambda *pro
     return true;
 }
 
+/* Makes the code objects, fills in their constants, which may name one another, and puts them on
+ * the lists of the cells that they rely on. Returns the closure for the whole form. */
 static value link_procedures(struct compiler *compiler) {
     struct heap *heap = &compiler->vm->heap;
     value *pool = compiler->pool.items;
@@ -98,6 +103,7 @@ static value link_procedures(struct compiler *compiler) {
         value *constants = code_constants(as_code(code));
         for (size_t k = 0; k < procedure->constants.count; k++)
             heap_store(heap, code, &constants[k], pool[procedure->constants.items[k]]);
+        assert(bytecode_is_valid(as_code(code)));
     }
     for (size_t i = 0; i < compiler->procedures.count; i++)
         if (!add_dependencies(compiler, compiler->procedures.items[i]))
