@@ -65,9 +65,12 @@ PRIMITIVE(prim_make_cell_varying, "%make-cell-varying!", ARITY(1, 1), CAP_NONE,
     return VALUE_VOID;
 }
 
-PRIMITIVE(prim_forward_cell, "%forward-cell!", ARITY(2, 2), CAP_NONE,
-          "(%forward-cell! cell origin) Have CELL read as ORIGIN until it is given a value.") {
-    return cell_forward(&vm->heap, args[0], args[1]) ? VALUE_VOID : VALUE_FAILURE;
+PRIMITIVE(
+    prim_forward_cell, "%forward-cell!", ARITY(3, 3), CAP_NONE,
+    "(%forward-cell! cell origin writes?) Have CELL read as ORIGIN until it is given a value. "
+    "If WRITES?, assigning it assigns ORIGIN.") {
+    enum forwarding forwarding = args[2] != VALUE_FALSE ? FORWARD_WRITES : FORWARD_READS;
+    return cell_forward(&vm->heap, args[0], args[1], forwarding) ? VALUE_VOID : VALUE_FAILURE;
 }
 
 PRIMITIVE(prim_cell_value, "%cell-value", ARITY(1, 1), CAP_NONE, "(%cell-value cell) Its value.") {

@@ -10,7 +10,14 @@
 #include "object/code.h"
 #include "object/list.h"
 
-/* The `state` of a cell that code relies on. It is pinned. */
+/* What assigning a forwarding cell does. */
+enum forwarding {
+    FORWARD_READS,  /* gives it a value of its own */
+    FORWARD_WRITES, /* assigns the cell that it forwards to */
+};
+
+/* The `state` of a cell that code relies on, or that forwards. It is pinned, and the length in its
+ * header is an enum forwarding. */
 struct assumption {
     value header;
     value expected; /* the cell's value, or else the cell that it forwards to */

@@ -2,13 +2,17 @@
 
 #include "vm/opcodes.h"
 
+#include <assert.h>
+
 value cell_value(value cell) {
     while (cell_origin(cell) != VALUE_FALSE)
         cell = cell_origin(cell);
     return as_cell(cell)->content;
 }
 
-/* Only three units change, so a call keeps the operands that its return address leads to. */
+/* Writes a jump to GUARD's cold path over its instruction. The one before is unfused, or it would
+ * run the old one. Only three units change, so a call that is under way keeps the operands that its
+ * return address leads to. */
 static void divert(char *code, const struct guard *guard) {
     uint16_t *pc = (uint16_t *)(code + guard->offset);
     uint16_t *previous = pc - guard->previous_units;
@@ -17,7 +21,9 @@ static void divert(char *code, const struct guard *guard) {
     operand_set_target(pc + 1, code + guard->cold_offset);
 }
 
+/* Makes CELL vary, and diverts every guard on it. */
 static void invalidate(struct heap *heap, value cell) {
+    assert(as_cell(cell)->state != CELL_CONSTANT);
     value state = as_cell(cell)->state;
     as_cell(cell)->state = CELL_VARIES;
     if (!is_pointer(state))
@@ -40,14 +46,20 @@ void cell_define(struct heap *heap, value cell, value content) {
     heap_store(heap, cell, &as_cell(cell)->content, content);
 }
 
+void cell_assign_forwarding(struct heap *heap, value cell, value content) {
+    assert(cell_origin(cell) != VALUE_FALSE);
+    bool passes_on = object_length(as_cell(cell)->state) == FORWARD_WRITES;
+    cell_define(heap, passes_on ? cell_origin(cell) : cell, content);
+}
+
 void cell_make_varying(struct heap *heap, value cell) {
     if (cell_origin(cell) == VALUE_FALSE)
         invalidate(heap, cell);
 }
 
-static value assumption_new(struct heap *heap, value expected) {
+static value assumption_new(struct heap *heap, value expected, enum forwarding forwarding) {
     ROOT(heap, expected);
-    value assumption = heap_allocate_pinned(heap, TYPE_ASSUMPTION, 0);
+    value assumption = heap_allocate_pinned(heap, TYPE_ASSUMPTION, forwarding);
     if (!is_failure(assumption)) {
         as_assumption(assumption)->expected = expected;
         list_init(&as_assumption(assumption)->dependents);
@@ -55,11 +67,12 @@ static value assumption_new(struct heap *heap, value expected) {
     return assumption;
 }
 
-bool cell_forward(struct heap *heap, value cell, value origin) {
+bool cell_forward(struct heap *heap, value cell, value origin, enum forwarding forwarding) {
+    assert(cell != origin && cell_origin(origin) != cell);
     if (cell_origin(cell) == origin)
         return true;
     ROOT(heap, cell);
-    value assumption = assumption_new(heap, origin);
+    value assumption = assumption_new(heap, origin, forwarding);
     if (is_failure(assumption))
         return false;
     invalidate(heap, cell);
@@ -70,9 +83,12 @@ bool cell_forward(struct heap *heap, value cell, value origin) {
 
 bool cell_add_dependent(struct heap *heap, value cell, value expected,
                         struct dependency *dependency) {
+    assert(cell_is_stable(cell) && !is_failure(expected));
+    assert(as_cell(cell)->state == CELL_STABLE ||
+           as_assumption(as_cell(cell)->state)->expected == expected);
     ROOT(heap, cell);
     if (as_cell(cell)->state == CELL_STABLE) {
-        value assumption = assumption_new(heap, expected);
+        value assumption = assumption_new(heap, expected, FORWARD_READS);
         if (is_failure(assumption))
             return false;
         heap_store(heap, cell, &as_cell(cell)->state, assumption);

@@ -89,7 +89,7 @@ static bool access_empty_cell(struct vm *vm, const struct instruction *instructi
     if (reads)
         vm->frame[*instruction->operands[0]] = cell_value(cell);
     else
-        cell_define(&vm->heap, cell, operand_value(vm, instruction, 1));
+        cell_assign_forwarding(&vm->heap, cell, operand_value(vm, instruction, 1));
     vm->instruction = instruction->end;
     return true;
 }

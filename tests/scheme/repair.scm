@@ -120,6 +120,15 @@
                       (lambda (path) (as-file imports `(load ,path) '(last '(1)))))
                'loaded))
 
+(test "and when it assigns that name, there is still only one variable"
+  (define (through . definitions)
+    (saved definitions
+           (lambda (path)
+             (as-file imports `(load ,path) '(set! last 5) '(define seen (get))
+                      '(eval '(set! last 7)) '(list seen last (get))))))
+  (check-equal (through '(define last 1) '(define (get) last)) '(5 7 7))
+  (check-equal (through imports '(define last 1) '(define (get) last)) '(5 7 7)))
+
 (define hooks
   '(define-library (hooks)
      (import (scheme base))

@@ -136,7 +136,7 @@
 (define (global-stand-for! global import)
   (if (%cell-constant? import)
       (%set-cell-value! (global-cell global) (%cell-value import))
-      (%forward-cell! (global-cell global) import))
+      (%forward-cell! (global-cell global) import #f))
   (set-global-origin! global import))
 
 ;; An open namespace reaches each import through a variable of its own, which it may redefine.
@@ -151,7 +151,7 @@
 (define (namespace-supply! namespace name global)
   (let ((entry (assq name (namespace-awaited namespace))))
     (when (and entry (global? global))
-      (%forward-cell! (cdr entry) (global-cell global))
+      (%forward-cell! (cdr entry) (global-cell global) #t)
       (set-namespace-awaited! namespace
                               (filter (lambda (other) (not (eq? other entry)))
                                       (namespace-awaited namespace)))

@@ -5,6 +5,8 @@
 #include "vm/cell.h"
 #include "vm/instructions/machine.h"
 
+#include <assert.h>
+
 INSTRUCTION(MOVE) {
     value *target = take_target(m);
     *target = take_register(m);
@@ -34,6 +36,7 @@ INSTRUCTION(GLOBAL) {
 INSTRUCTION(SET_GLOBAL) {
     value cell = take_constant(m);
     REQUIRE(as_cell(cell)->content != VALUE_ABSENT);
+    assert(as_cell(cell)->state == CELL_VARIES);
     return store(m, cell, &as_cell(cell)->content, take_register(m));
 }
 
@@ -45,6 +48,7 @@ INSTRUCTION(DEFINE) {
 
 INSTRUCTION(DEFINE_CONSTANT) {
     value cell = take_constant(m);
+    assert(!is_pointer(as_cell(cell)->state));
     as_cell(cell)->state = CELL_CONSTANT;
     return store(m, cell, &as_cell(cell)->content, take_register(m));
 }
