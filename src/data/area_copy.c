@@ -14,13 +14,12 @@ struct measurement {
     value culprit;
 };
 
-static bool is_everlasting(const struct measurement *measurement, value v) {
-    return !is_pointer(v) ||
-           (has_type(v, TYPE_SYMBOL) && heap_in_image(measurement->numbering.heap, v));
-}
-
 static bool stays_outside(value entry) {
     return has_type(entry, TYPE_SYMBOL) || has_type(entry, TYPE_AREA);
+}
+
+static bool is_copied(value entry) {
+    return !stays_outside(entry);
 }
 
 static uint32_t find_place(struct measurement *measurement, value entry) {
@@ -35,9 +34,8 @@ static uint32_t find_place(struct measurement *measurement, value entry) {
 }
 
 /* All the parts of another area have one entry, which is that area. */
-static enum finding note(struct measurement *measurement, value v) {
-    if (is_everlasting(measurement, v))
-        return FOUND_ALL;
+static inline enum finding note(struct numbering *numbering, value v) {
+    struct measurement *measurement = CONTAINER_OF(numbering, struct measurement, numbering);
     measurement->use_count += has_type(v, TYPE_SYMBOL);
     value entry = area_or_value(measurement->numbering.heap, v);
     uint32_t *slot = numbering_slot(&measurement->numbering, entry);
@@ -54,19 +52,8 @@ static enum finding note(struct measurement *measurement, value v) {
 }
 
 static enum finding measure_graph(struct measurement *measurement, value datum) {
-    NO_COLLECTION(measurement->numbering.heap);
-    const struct numbering *numbering = &measurement->numbering;
-    numbering_begin(&measurement->numbering);
     measurement->object_bytes = measurement->outside_count = measurement->use_count = 0;
-    enum finding finding = note(measurement, datum);
-    for (size_t i = 0; i < numbering->count && finding == FOUND_ALL; i++) {
-        if (stays_outside(numbering->objects[i]))
-            continue;
-        struct slots slots = data_slots(numbering->objects[i]);
-        for (size_t j = 0; j < slots.count && finding == FOUND_ALL; j++)
-            finding = note(measurement, slots.first[j]);
-    }
-    return finding;
+    return numbering_walk(&measurement->numbering, datum, note, is_copied);
 }
 
 static value copy_of(const struct measurement *measurement, const struct area *area,
@@ -82,7 +69,7 @@ static value copy_of(const struct measurement *measurement, const struct area *a
 static bool translate(const struct measurement *measurement, const struct area *area, size_t holder,
                       value *slot) {
     value v = *slot;
-    if (is_everlasting(measurement, v))
+    if (is_everlasting(measurement->numbering.heap, v))
         return false;
     if (area_has(v))
         return true;

@@ -54,7 +54,7 @@ static inline bool numbering_add(struct numbering *numbering, uint32_t *slot, va
     return true;
 }
 
-/* What the copiers share besides. */
+/* ---- The walk that `share` and messages both make ---- */
 
 enum finding { FOUND_ALL, FOUND_TOO_MANY, FOUND_CULPRIT };
 
@@ -71,6 +71,36 @@ static inline bool type_is_data(enum type type) {
 static inline struct slots data_slots(value object) {
     return is_pair(object) ? (struct slots){&as_pair(object)->car, 2}
                            : object_slots(value_address(object));
+}
+
+/* Whether V means the same in every heap. Each VM has the image, but a procedure from it is no more
+ * data than any other. */
+static inline bool is_everlasting(const struct heap *heap, value v) {
+    return !is_pointer(v) || (has_type(v, TYPE_SYMBOL) && heap_in_image(heap, v));
+}
+
+/* Begins NUMBERING, and searches breadth first from ROOT, with its objects as the queue. NOTE sees
+ * each reference that is not everlasting, and numbers what is new. The search goes on through those
+ * that IS_ENTERED accepts, and stops at the first finding that is not FOUND_ALL. */
+ALWAYS_INLINE enum finding numbering_walk(struct numbering *numbering, value root,
+                                          enum finding (*note)(struct numbering *, value),
+                                          bool (*is_entered)(value object)) {
+    NO_COLLECTION(numbering->heap);
+    numbering_begin(numbering);
+    struct slots slots = {&root, 1};
+    for (size_t next = 0;; next++) {
+        for (size_t i = 0; i < slots.count; i++) {
+            value v = slots.first[i];
+            enum finding finding =
+                is_everlasting(numbering->heap, v) ? FOUND_ALL : note(numbering, v);
+            if (finding != FOUND_ALL)
+                return finding;
+        }
+        if (next == numbering->count)
+            return FOUND_ALL;
+        value object = numbering->objects[next];
+        slots = is_entered(object) ? data_slots(object) : (struct slots){0};
+    }
 }
 
 #endif

@@ -33,7 +33,7 @@ static inline struct isolate *as_isolate(value v) {
 value isolate_start(struct vm *vm, struct custodian *custodian, value setup, value ports,
                     bool is_worker);
 
-/* None of these collects. */
+/* None of the next four collects. */
 
 /* ISOLATE is not over. What it has yet to print is dropped. */
 void isolate_kill(struct vm *vm, struct isolate *isolate);
@@ -50,7 +50,7 @@ void isolate_finalize(struct isolate *isolate);
  * which may be #f, and gives #t; or waits for one; or gives #f once ISOLATE is over. */
 value isolate_relay(struct vm *vm, value isolate, value output, value errors);
 
-/* events.c. A CHANNEL is an endpoint, or an isolate. */
+/* As events. A CHANNEL is an endpoint, or an isolate. */
 
 extern const struct event_source isolate_event_source;
 

@@ -14,7 +14,8 @@ struct channel_side {
     unsigned number;
 };
 
-/* The sides that a message holds. */
+/* The channel sides that a message carries. They are apart from it so that closing a channel can
+ * take them out of its queued messages. */
 struct freight {
     struct freight *next;
     size_t count;
@@ -46,7 +47,7 @@ static inline size_t message_record_words(value first_word) {
     return is_bare ? 2 : header_bytes(first_word) / sizeof(value);
 }
 
-/* pack.c. These take linear time, which they count as work, and may collect. */
+/* These take linear time, which they count as work, and may collect. */
 
 /* NULL if the primitive must return VALUE_FAILURE: V cannot be sent, or memory was refused. */
 struct message *message_pack(struct vm *vm, value v);
@@ -58,8 +59,6 @@ struct message *message_try_pack(struct vm *vm, value v, value *culprit);
 
 /* Whether V can be sent, as a boolean; or VALUE_FAILURE. */
 value message_can_hold(struct vm *vm, value v);
-
-/* message.c */
 
 /* A new copy of the value. May collect. */
 value message_unpack(struct vm *vm, struct message *message);
