@@ -102,6 +102,7 @@ static inline enum equality compare(value first, value second, int64_t *restrict
 }
 
 enum equality equal_compare(struct vm *vm, value a, value b, int64_t *fuel) {
+    NO_COLLECTION(&vm->heap);
     int64_t before = *fuel;
     enum equality equality = compare(a, b, fuel);
     vm_count_work(vm, (size_t)(before - *fuel));

@@ -170,6 +170,7 @@ ALWAYS_INLINE enum walk_end walk_key(struct vm *vm, struct walk *walk, value key
 }
 
 struct quick_hash hash_quickly(struct vm *vm, value key) {
+    NO_COLLECTION(&vm->heap);
     struct slots stack[STACK_DEPTH];
     struct walk walk = {stack, STACK_DEPTH, .fuel = QUICK_FUEL};
     enum walk_end end = walk_key(vm, &walk, key);

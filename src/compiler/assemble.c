@@ -1,6 +1,8 @@
 /* assemble.c: a listing to the bytes of a code object. */
 #include "compiler/listing.h"
 
+#include <assert.h>
+
 /* Most constants that come again do so soon. */
 #define CONSTANTS_SEARCHED 24
 
@@ -232,6 +234,8 @@ void listing_assemble(struct listing *listing) {
     code->sites_offset = (uint32_t)assembler.sites_offset;
     code->dependencies_offset = (uint32_t)assembler.dependencies_offset;
     code->dependencies_end = (uint32_t)assembler.dependencies_end;
+    assert(assembler.sites_offset + assembler.site_count * sizeof(struct site) ==
+           assembler.maps_offset);
     procedure->image = code;
     procedure->image_bytes = assembler.constants_offset;
 }

@@ -208,7 +208,9 @@ static size_t generate_in_order(struct generator *generator, struct node **nodes
     return first;
 }
 
-/* Puts the values of COUNT NODES in the registers from FIRST. */
+/* Puts the values of COUNT NODES in the registers from FIRST, as a tail call or a loop needs. A
+ * computed value goes straight to its place unless a later node reads that register. Then come the
+ * moves, in an order that overwrites no source, and last the constants. */
 static void shuffle(struct generator *generator, struct node **nodes, size_t count, size_t first) {
     if (generator->next_register < first + count)
         generate_reserve(generator, first + count - generator->next_register);

@@ -50,6 +50,7 @@ static void make_attempt(void *data) {
 
 /* The passes recurse, deeper than the host's stack may allow. */
 static int run_passes_aside(struct compiler *compiler, value form) {
+    NO_COLLECTION(&compiler->vm->heap);
     struct attempt attempt = {compiler, form, ESCAPE_NO_MEMORY};
     if (side_stack_map(&compiler->vm->side_stack))
         side_stack_call(&compiler->vm->side_stack, make_attempt, &attempt);

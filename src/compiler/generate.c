@@ -1,6 +1,8 @@
 /* generate.c: instructions for every form but calls. */
 #include "compiler/generator.h"
 
+#include <assert.h>
+
 /* A procedure copies its captured variables into registers at its start, and so keeps only those
  * that it will still use. One that has more than this reads each from its closure. A thunk that is
  * handed on, as to `thread` or by `guard`, seldom runs twice but may run long, so it copies more.
@@ -202,7 +204,8 @@ static bool needs_closure(const struct variable *variable) {
     return variable_has_closure(variable) && variable->lambda->is_open;
 }
 
-/* Makes the closures of COUNT variables that are bound together, and ties them to one another. */
+/* Makes the closures of COUNT variables that are bound together, and may refer to one another. Each
+ * captures #f in place of one that is made after it, and is patched once all exist. */
 static void generate_closures(struct generator *generator, struct variable **variables,
                               size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -330,6 +333,7 @@ void generate_guard(struct generator *generator, struct node *node,
     uint64_t shared = last->opcode == OP_GUARD ? last->operands[0] : cold;
     for (const struct premise *premise = node->premises; premise != NULL; premise = premise->next)
         EMIT(generator, OP_GUARD, shared)->prediction = premise->prediction;
+    assert(!generator->is_cold); /* a cold path relies on nothing */
     listing->has_guards = true;
     generate_arm(generator, node->children[0], context);
     EMIT(generator, OP_JUMP, end);

@@ -99,7 +99,8 @@ static void widen_guarded_site(struct liveness *liveness, struct line *line) {
         line->live = encode(liveness);
 }
 
-/* Returns whether what is live at the head of some loop has grown. */
+/* One backward pass of the dataflow. Only loops jump back, so it is repeated only if what is live
+ * at the head of one has grown, which it returns. The last pass RECORDS the maps. */
 static bool sweep(struct liveness *liveness, const bool *heads_loop, bool records) {
     struct listing *listing = liveness->listing;
     size_t bytes = liveness->words * sizeof(uint32_t);

@@ -198,6 +198,9 @@ static void parse_rest(struct parser *parser, struct node *call, value forms, en
     parser->trust = TRUST_GUARDED;
 }
 
+/* Makes (let (arguments that may call) (guard hot cold)). The hot call is parsed trusting every
+ * prediction, and each one that it uses becomes a premise of the guard. The cold one trusts none.
+ */
 struct node *predict_region(struct parser *parser, value form) {
     size_t count = count_pairs(form) - 2;
     struct node *hot = node_new(parser->compiler, NODE_CALL, count + 1, parser->place);

@@ -18,6 +18,7 @@ void console_detach(struct vm *vm) {
 }
 
 void console_note_output(struct vm *vm, int stream, const uint8_t *bytes, size_t count) {
+    NO_COLLECTION(&vm->heap);
     struct console *console = vm->io->console;
     if (console == NULL || !console->is_terminal[stream])
         return;
@@ -29,6 +30,7 @@ void console_note_output(struct vm *vm, int stream, const uint8_t *bytes, size_t
 }
 
 void console_finish_line(struct vm *vm) {
+    NO_COLLECTION(&vm->heap);
     struct console *console = vm->io->console;
     if (console == NULL || !console->has_editor)
         return;
@@ -40,6 +42,7 @@ void console_finish_line(struct vm *vm) {
 }
 
 void console_reveal(struct vm *vm) {
+    NO_COLLECTION(&vm->heap);
     struct console *console = vm->io->console;
     if (console == NULL || !console->is_hidden)
         return;
@@ -49,6 +52,7 @@ void console_reveal(struct vm *vm) {
 }
 
 void console_cancel_entry(struct vm *vm) {
+    NO_COLLECTION(&vm->heap);
     struct console *console = vm->io->console;
     if (console == NULL || !console->has_entry)
         return;

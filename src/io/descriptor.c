@@ -101,6 +101,7 @@ static int set_up_poll(struct descriptor *descriptor) {
 }
 
 int descriptor_watch(struct descriptor_half *half) {
+    NO_COLLECTION(&half->descriptor->vm->heap);
     struct descriptor *descriptor = half->descriptor;
     int error = descriptor->polled_number < 0 ? set_up_poll(descriptor) : 0;
     if (error == 0)
@@ -149,6 +150,7 @@ static int release(struct descriptor *descriptor) {
 }
 
 int descriptor_detach(struct vm *vm, struct descriptor_half *half) {
+    NO_COLLECTION(&vm->heap);
     struct descriptor *descriptor = half->descriptor;
     if (descriptor == NULL)
         return 0;

@@ -191,6 +191,7 @@ int grant_add_address(struct vm *vm, struct custodian *sandbox, const char *host
 /* ---- Using ---- */
 
 bool grant_allows_address(struct vm *vm, const char *host, uint16_t port_number) {
+    NO_COLLECTION(&vm->heap);
     return has_address(vm, vm->accounts.running->sandbox, host, port_number);
 }
 
@@ -270,9 +271,11 @@ static int try_each(struct vm *vm, unsigned kinds, const char *name, int flags, 
 }
 
 int grant_open(struct vm *vm, unsigned kinds, const char *name, int flags) {
+    NO_COLLECTION(&vm->heap);
     return try_each(vm, kinds, name, flags, false);
 }
 
 int grant_unlink(struct vm *vm, const char *name) {
+    NO_COLLECTION(&vm->heap);
     return try_each(vm, GRANT_WRITE, name, 0, true);
 }

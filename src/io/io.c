@@ -13,6 +13,7 @@
 #define CLOSING_GRACE_NANOSECONDS 1000000000
 
 static void on_idle(struct vm *vm) {
+    NO_COLLECTION(&vm->heap);
     if (vm->io == NULL)
         return;
     if (vm->io->standard[STDOUT_FILENO] != NULL && vm->io->standard[STDOUT_FILENO]->end != 0)
@@ -65,6 +66,7 @@ value io_standard_port(struct vm *vm, int stream) {
 }
 
 void io_close_port(struct vm *vm, value port) {
+    NO_COLLECTION(&vm->heap);
     port_close(vm, as_port(port));
 }
 
@@ -103,6 +105,7 @@ static bool flush_ports(struct vm *vm, bool may_block) {
 }
 
 int io_flush(struct vm *vm) {
+    NO_COLLECTION(&vm->heap);
     /* Files do not wait behind a stalled pipe, as the process may be killed meanwhile. */
     if (!flush_ports(vm, false))
         flush_ports(vm, true);

@@ -45,6 +45,7 @@ static bool deliver(struct port *port) {
 }
 
 bool output_deliver(struct vm *vm, struct port *port) {
+    NO_COLLECTION(&vm->heap);
     /* Anything that standard error still holds is older, and may be for the same pipe. */
     if (port == vm->io->standard[STDOUT_FILENO] && vm->io->standard[STDERR_FILENO] != NULL)
         deliver(vm->io->standard[STDERR_FILENO]);

@@ -151,6 +151,7 @@ static void close_at_shutdown(struct accounts *accounts, struct resource *resour
 }
 
 void port_note_lost_write(struct vm *vm, struct custodian *writer, int error) {
+    NO_COLLECTION(&vm->heap);
     if (vm->io->orphaned_error == 0)
         vm->io->orphaned_error = error;
     for (; error != 0 && writer != NULL && writer->write_error == 0; writer = writer->parent)
@@ -169,6 +170,7 @@ static const struct resource_kind uncounted_port = {close_at_shutdown, .is_handl
 
 void port_open(struct vm *vm, struct port *port, struct descriptor *descriptor,
                struct custodian *custodian) {
+    NO_COLLECTION(&vm->heap);
     /* The two ports of a connection are one handle. */
     bool is_counted = !descriptor->is_standard && descriptor->halves[DIRECTION_IN] == NULL;
     descriptor_attach(descriptor, port->flags & PORT_INPUT ? DIRECTION_IN : DIRECTION_OUT,
@@ -199,6 +201,7 @@ static int close_descriptor_port(struct vm *vm, struct port *port) {
 }
 
 int port_close(struct vm *vm, struct port *port) {
+    NO_COLLECTION(&vm->heap);
     if ((port->flags & PORT_OPEN) == 0)
         return 0;
     port->flags &= ~(unsigned)PORT_OPEN;

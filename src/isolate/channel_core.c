@@ -1,5 +1,6 @@
 #include "isolate/channel_core.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Of one side: its holders, and the messages on their way to it. */
@@ -16,7 +17,7 @@ struct channel_core {
     size_t capacity;
     struct link listeners;
     bool is_owned;
-    struct link deed; /* only the owner's thread uses this */
+    struct link deed; /* in its owner's list; only that OS thread uses this */
 };
 
 bool channel_core_new(size_t capacity, struct link *owned, struct external_account *external,
@@ -50,6 +51,7 @@ static void unlock(struct channel_core *core) {
     free(core);
 }
 
+/* Wakes the VMs that wait to make one of these TRANSFERS on SIDE. Each listener hears once. */
 static void announce(struct channel_core *core, unsigned side, unsigned transfers) {
     LIST_EACH (link, &core->listeners) {
         struct listener *listener = CONTAINER_OF(link, struct listener, link);
@@ -102,6 +104,7 @@ struct message *channel_side_release(struct channel_side side) {
     struct queue *queue = &side.core->queues[side.number];
     struct message *undeliverable = NULL;
     pthread_mutex_lock(&side.core->lock);
+    assert(queue->holders > 0);
     if (--queue->holders == 0) {
         undeliverable = queue->first;
         queue->first = NULL;
@@ -182,6 +185,7 @@ bool channel_side_put(struct channel_side side, struct message *message) {
     pthread_mutex_lock(&side.core->lock);
     bool is_ready = readiness_of(side, TRANSFER_PUT) == READINESS_READY;
     if (is_ready) {
+        assert(message->next == NULL && (queue->count == 0) == (queue->first == NULL));
         *(queue->count++ == 0 ? &queue->first : &queue->last->next) = message;
         queue->last = message;
         announce(side.core, !side.number, TRANSFER_GET);

@@ -19,6 +19,7 @@ value endpoint_new(struct vm *vm, struct channel_side side) {
 
 bool endpoints_join(struct vm *vm, struct external_charge *owner, size_t capacity,
                     struct endpoint *endpoints[2]) {
+    NO_COLLECTION(&vm->heap);
     struct channel_side sides[2];
     if (!channel_core_new(capacity, &owner->cores, owner->external, sides))
         return false;

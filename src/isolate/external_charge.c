@@ -51,7 +51,7 @@ static struct external_charge *make(struct vm *vm, struct custodian *custodian,
         object_length_for(TYPE_EXTERNAL_CHARGE, sizeof(struct external_charge)));
     struct external_account *external = is_failure(object) || custodian->is_shut_down
                                             ? NULL
-                                            : external_account_new(lease_child_tab(vm));
+                                            : external_account_new(lease_child_account(vm));
     if (external == NULL)
         return NULL;
     struct external_charge *charge = value_address(object);
@@ -99,6 +99,7 @@ struct external_account *external_charge_add(struct vm *vm, size_t bytes) {
 }
 
 void external_charge_restate(struct vm *vm, struct external_charge *charge, size_t bytes) {
+    NO_COLLECTION(&vm->heap);
     if (bytes == charge->bytes)
         return;
     if (charge->is_occupied)
@@ -108,6 +109,7 @@ void external_charge_restate(struct vm *vm, struct external_charge *charge, size
 }
 
 void external_charge_vacate(struct vm *vm, struct external_charge *charge) {
+    NO_COLLECTION(&vm->heap);
     if (!charge->is_occupied)
         return;
     external_charge_restate(vm, charge, 0);
@@ -116,6 +118,7 @@ void external_charge_vacate(struct vm *vm, struct external_charge *charge) {
 }
 
 size_t external_charges_refresh(struct vm *vm, const struct custodian *top) {
+    NO_COLLECTION(&vm->heap);
     size_t saved = 0;
     LIST_EACH (link, &vm->isolates->charges) {
         struct external_charge *charge = CONTAINER_OF(link, struct external_charge, link);

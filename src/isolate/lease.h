@@ -1,4 +1,5 @@
-/* lease.h: all that an isolate and its maker have in common. The maker frees it.
+/* lease.h: the record that an isolate shares with its maker, the VM that started it: what it has
+ * used, what it may use, and its output. The maker frees it.
  * - The isolate reports what it has used, and the maker says how much it may. It never goes past
  *   that, but waits, so a maker that is slow or is not running loses nothing.
  * - The maker waits for the isolate only when a limit is about to fire, and when its VM closes. */

@@ -6,6 +6,8 @@
 #include "system/size.h"
 #include "system/system.h"
 
+#include <assert.h>
+
 /* The maker hears of smaller changes only when something else makes it look. */
 #define NOTABLE_NANOSECONDS 10000000
 #define NOTABLE_BYTES (128 * KIB)
@@ -25,6 +27,7 @@ static size_t unbilled_bytes(const struct vm *vm) {
 
 /* Each static function from here on that takes the lease is called with its lock held. */
 
+/* Writes what the VM has used into the lease, without waking the maker. */
 static void note_use(struct vm *vm, struct lease *lease) {
     const struct custodian *root = vm->accounts.root;
     heap_report_allocation(&vm->heap);
@@ -48,6 +51,7 @@ static bool is_notable(const struct use *now, const struct use *before) {
            now->handles != before->handles;
 }
 
+/* Whether the maker has told the isolate to end. */
 static bool is_judged(const struct lease *lease) {
     return lease->stop_reason.reason != SHUTDOWN_NONE;
 }
@@ -60,6 +64,9 @@ static void condemn(struct vm *vm, struct custodian *custodian, struct stop_reas
     custodian_doom(&vm->accounts, custodian, stop_reason.reason);
 }
 
+/* Applies the lease to this VM: its allowance becomes the heap's ceiling, and an order to end dooms
+ * the root. In a worker a broken limit dooms only the root's children, so the root can report it.
+ */
 static void obey(struct vm *vm, struct lease *lease) {
     struct custodian *root = vm->accounts.root;
     struct isolate_hooks *hooks = &vm->isolates->hooks;
@@ -80,6 +87,7 @@ static void obey(struct vm *vm, struct lease *lease) {
     heap_withdraw_allowance(&vm->heap);
 }
 
+/* Collects, and empties caches if PRESSURE says so. The lock is let go meanwhile. */
 static void yield(struct vm *vm, struct lease *lease, enum pressure pressure) {
     lease_unlock(lease);
     remote_yield(&vm->accounts, pressure);
@@ -194,7 +202,7 @@ bool lease_child_admit_handle(struct accounts *accounts) {
     return is_admitted;
 }
 
-struct external_account *lease_child_tab(const struct vm *vm) {
+struct external_account *lease_child_account(const struct vm *vm) {
     return vm->isolates->own_lease != NULL ? vm->isolates->own_lease->terms.external : NULL;
 }
 
@@ -215,6 +223,7 @@ static void send_output(struct vm *vm, const struct relay *relay, const void *by
     if (!is_judged(lease) && count != 0) {
         if (lease->output_end == 0)
             wake_maker(lease);
+        assert(lease->output_end + count <= LEASE_OUTPUT_BYTES);
         memcpy(lease->output + lease->output_end, bytes, count);
         lease->output_end += count;
         lease->is_error_output = is_error;

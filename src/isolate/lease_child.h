@@ -12,7 +12,7 @@ bool lease_child_admit(struct accounts *accounts, size_t bytes);
 bool lease_child_admit_handle(struct accounts *accounts);
 
 /* The outer external account for those of VM's custodians; NULL if it is no isolate. */
-struct external_account *lease_child_tab(const struct vm *vm);
+struct external_account *lease_child_account(const struct vm *vm);
 
 /* A port whose output the maker passes on to one of its own. May collect. */
 value lease_child_port(struct vm *vm, bool is_error);

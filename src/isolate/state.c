@@ -50,6 +50,7 @@ static void refresh(struct accounts *accounts) {
 }
 
 bool isolates_init(struct vm *vm, struct lease *own_lease) {
+    NO_COLLECTION(&vm->heap);
     if (vm->isolates != NULL)
         return true;
     struct isolates *isolates = calloc(1, sizeof *isolates);

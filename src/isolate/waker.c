@@ -2,6 +2,8 @@
 
 #include "sched/wait.h"
 
+#include <assert.h>
+
 void waker_init(struct waker *waker, struct waker *head) {
     *waker = (struct waker){.lock = PTHREAD_MUTEX_INITIALIZER,
                             .roll_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -37,6 +39,7 @@ static void count_as_busy(struct waker *waker) {
 }
 
 void waker_retire(struct waker *waker) {
+    assert(waker->head->busy_count > 0);
     if (--waker->head->busy_count == 0)
         waker_wake(waker->head, NULL);
 }
@@ -81,8 +84,11 @@ static bool ask_all_to_collect(struct waker *head) {
     return has_asked;
 }
 
+/* The last of a family to park wakes the head. If the head is itself the last, all are stuck: it
+ * has the others collect, and reports a deadlock once none has run since it last did. */
 bool waker_park(struct waker *waker) {
     pthread_mutex_lock(&waker->lock);
+    assert(!waker->is_parked && waker->head->busy_count > 0);
     waker->is_parked = !wait_is_woken(waker->vm);
     bool is_last = waker->is_parked && --waker->head->busy_count == 0;
     bool is_deadlocked = is_last && waker == waker->head;

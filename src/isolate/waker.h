@@ -1,9 +1,11 @@
-/* waker.h: where other OS threads call for a VM's attention; and how a deadlock among VMs is found.
- * - A family is a VM, its head, and the isolates below it. It counts its members that could still
- *   do something unasked. A member that is woken is counted by whoever wakes it, before that can
- * stop.
- * - So if the count is zero, nothing in the family will ever run. The head then has each member
- *   that has run since its last time collect, as that may ready a will or free an endpoint.
+/* waker.h: a VM's wake-up flag and queue. Other OS threads set it, and the scheduler polls it
+ * between time slices. Wakers also detect a deadlock among VMs:
+ * - A VM that is no isolate is the *head* of all the isolates below it. It counts those of them,
+ *   and itself, that are busy. A VM *parks* when only another could wake it, and leaves the count.
+ * - Whoever wakes a parked VM counts it again, before the waker itself can park. So if the count is
+ *   zero, none of them will ever run.
+ * - The head then has each collect, unless it has not run since it last did, as that may ready a
+ *   will or free an endpoint.
  * - A waker's lock is the last to be taken. */
 #ifndef TALLY_ISOLATE_WAKER_H
 #define TALLY_ISOLATE_WAKER_H

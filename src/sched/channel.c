@@ -63,6 +63,7 @@ static value take_from_putter(struct vm *vm, struct channel *channel) {
 }
 
 value channel_try_get(struct vm *vm, struct channel *channel) {
+    NO_COLLECTION(&vm->heap);
     value offer = take_from_putter(vm, channel);
     if (channel->count == 0)
         return offer;
@@ -78,6 +79,7 @@ value channel_try_get(struct vm *vm, struct channel *channel) {
 }
 
 bool channel_try_hand_over(struct vm *vm, struct channel *channel, value v) {
+    NO_COLLECTION(&vm->heap);
     struct waiter *getter = waiter_first(vm, &channel->getters);
     if (getter != NULL)
         waiter_commit(vm, getter, v);

@@ -2,7 +2,10 @@
 
 #include "sched/priority.h"
 
-/* Enters TURN, which is CHILD's or else CUSTODIAN's own, among CUSTODIAN's contenders. */
+#include <assert.h>
+
+/* Enters RUN_NODE, which is CHILD's or else CUSTODIAN's own, among CUSTODIAN's contenders, and so
+ * on up the tree. Its key is raised to the present, so that time spent blocked earns nothing. */
 static void contend(struct custodian *custodian, struct custodian *child,
                     struct pairing_node *run_node) {
     for (; custodian != NULL && !pairing_is_member(run_node); custodian = custodian->parent) {
@@ -31,6 +34,7 @@ void fair_add(struct thread *thread) {
 
 void fair_remove(struct thread *thread) {
     struct custodian *custodian = thread->custodian;
+    assert(thread->state == THREAD_READY);
     list_remove(&thread->ready);
     if (!list_is_empty(&sched_entity_of(custodian)->ready))
         return;
@@ -47,6 +51,7 @@ void fair_remove(struct thread *thread) {
 }
 
 void fair_rotate(struct thread *thread) {
+    assert(thread->state == THREAD_READY);
     list_remove(&thread->ready);
     list_append(&sched_entity_of(thread->custodian)->ready, &thread->ready);
 }
@@ -61,6 +66,7 @@ struct thread *fair_choose(struct custodian *root) {
         custodian =
             sched_entity_custodian(CONTAINER_OF(entity->contenders, struct sched_entity, run_node));
     }
+    assert(custodian == root); /* a child contends only while something below it can run */
     return NULL;
 }
 

@@ -3,6 +3,8 @@
 #include "account/pool/pool.h"
 #include "system/size.h"
 
+#include <assert.h>
+
 /* A child's time passes at most this much faster than its parent's own threads'. */
 #define MOST_FACTOR 1e6
 /* Virtual times are wound back at the second, so that with debts of the first they never wrap. */
@@ -65,7 +67,9 @@ static void move_heap(struct pairing_node **from, struct pairing_node **to) {
         (*to)->referrer = to;
 }
 
-/* PARENT's own threads come along, with their debt. */
+/* Makes LEVEL the one whose children contend in PARENT, and sets the former one's aside. PARENT's
+ * own threads contend at every level, so they stay, as far ahead of its virtual time as they were.
+ */
 static void make_top(struct custodian *parent, struct priority_level *level) {
     struct sched_entity *entity = sched_entity_of(parent);
     struct ranking *ranking = ranking_of(parent);
@@ -118,7 +122,8 @@ void priority_leave(struct custodian *child) {
     }
 }
 
-/* For CHILD's level. This keeps the order of the keys, and so the heaps. */
+/* Resets the virtual time of CHILD's level to 0, before it can wrap. This keeps the order of the
+ * keys, and so the heaps. */
 static void wind_back(const struct custodian *child) {
     uint64_t time = *time_of(child);
     LIST_EACH (link, &child->parent->children) {
@@ -201,6 +206,7 @@ static bool start_ranking(struct heap *heap, struct custodian *parent) {
 
 bool priority_set_share(struct accounts *accounts, struct custodian *child, int64_t priority,
                         double weight) {
+    assert(child->parent != NULL && weight > 0);
     value kept = object_value(child);
     ROOT(accounts->heap, kept);
     if (child->parent->ranking == VALUE_FALSE && !start_ranking(accounts->heap, child->parent))

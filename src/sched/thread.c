@@ -5,6 +5,8 @@
 #include "sched/state.h"
 #include "sched/waiter.h"
 
+#include <assert.h>
+
 static void close_thread(struct accounts *accounts, struct resource *resource);
 
 static const struct resource_kind thread_kind = {.close = close_thread, .is_boundary = true};
@@ -30,7 +32,9 @@ value thread_spawn(struct vm *vm, struct custodian *custodian, value parameters,
 
 void thread_restart(struct vm *vm, value object, struct custodian *custodian, value parameters,
                     value call) {
+    NO_COLLECTION(&vm->heap);
     struct thread *thread = as_thread(object);
+    assert(thread->custodian == NULL && thread->result == VALUE_ABSENT);
     thread->ending = STOP_NONE;
     /* Threads that each choose once must not all choose alike. */
     struct custodian *family = custodian->sandbox != NULL ? custodian->sandbox : vm->accounts.root;
@@ -59,6 +63,7 @@ static bool awaits_nested(const struct thread *thread) {
 }
 
 void thread_break(struct vm *vm, value thread) {
+    NO_COLLECTION(&vm->heap);
     struct thread *broken = as_thread(thread);
     while (awaits_nested(broken)) {
         broken = as_thread(broken->nested);
@@ -70,6 +75,7 @@ void thread_break(struct vm *vm, value thread) {
 }
 
 void thread_suspend(struct vm *vm, struct thread *thread) {
+    NO_COLLECTION(&vm->heap);
     if (thread->state == THREAD_DEAD)
         return;
     if (thread->state == THREAD_PARKED)
@@ -95,6 +101,7 @@ static void save_cells_out(struct vm *vm, struct thread *thread) {
 }
 
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread) {
+    NO_COLLECTION(&vm->heap);
     value unfinished = thread->unfinished;
     thread->unfinished = VALUE_FALSE;
     if (unfinished != VALUE_FALSE)
@@ -102,6 +109,7 @@ void thread_abandon_unfinished(struct vm *vm, struct thread *thread) {
 }
 
 void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
+    NO_COLLECTION(&vm->heap);
     if (thread->state == THREAD_DEAD)
         return;
     if (UNLIKELY(thread->is_under_host)) {
@@ -129,6 +137,7 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
 
 void thread_if_abandoned(struct vm *vm, value thread, value object,
                          void (*abandon)(struct vm *vm, value object)) {
+    NO_COLLECTION(&vm->heap);
     thread_store(vm, as_thread(thread), &as_thread(thread)->unfinished, object);
     as_thread(thread)->abandon = abandon;
 }
@@ -138,11 +147,13 @@ void wait_if_abandoned(struct vm *vm, value object, void (*abandon)(struct vm *v
 }
 
 value thread_end_running(struct vm *vm, enum stop ending) {
+    NO_COLLECTION(&vm->heap);
     thread_running(vm)->ending = ending;
     return vm_block(vm);
 }
 
 void thread_kill(struct vm *vm, value thread) {
+    NO_COLLECTION(&vm->heap);
     thread_end(vm, as_thread(thread), STOP_KILLED);
 }
 

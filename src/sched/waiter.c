@@ -7,6 +7,8 @@
 #include "sched/will.h"
 #include "vm/parameter.h"
 
+#include <assert.h>
+
 /* An array of up to this many waiters is kept for the thread's next choice. */
 #define KEPT_WAITERS 16
 
@@ -37,6 +39,7 @@ bool waiter_reserve(struct vm *vm, size_t count) {
 
 void waiter_plan(struct thread *thread, struct wait_queue *queue, enum queue_place place,
                  size_t choice) {
+    assert(thread->waiter_count <= spare_waiters(thread));
     *waiter_at(thread, thread->waiter_count++) = (struct waiter){
         .thread = thread, .queue = queue, .choice = (uint32_t)choice, .place = place};
 }
@@ -60,6 +63,7 @@ static void join_queue(struct waiter *waiter) {
     first->previous = waiter;
 }
 
+/* The queue that WAITER is on. One inside an object that moves is found afresh from that object. */
 static struct wait_queue *queue_of(const struct waiter *waiter) {
     if (waiter->place == QUEUE_FIXED)
         return waiter->queue;
@@ -87,6 +91,7 @@ static void leave_queue(struct waiter *waiter) {
 }
 
 void waiter_withdraw(struct vm *vm, struct thread *thread) {
+    NO_COLLECTION(&vm->heap);
     for (size_t i = 0; i < thread->waiter_count; i++)
         leave_queue(waiter_at(thread, i));
     waiter_forget(thread);
@@ -95,11 +100,14 @@ void waiter_withdraw(struct vm *vm, struct thread *thread) {
 }
 
 void waiter_wake(struct vm *vm, struct thread *thread) {
+    NO_COLLECTION(&vm->heap);
+    assert(thread->state == THREAD_PARKED);
     waiter_withdraw(vm, thread);
     fair_add(thread);
 }
 
 void waiter_commit(struct vm *vm, struct waiter *waiter, value result) {
+    NO_COLLECTION(&vm->heap);
     struct thread *thread = waiter->thread;
     if (waiter->choice != 0)
         as_vector(thread->awaited)->items[0] = fixnum_of(waiter->choice);
@@ -113,6 +121,7 @@ static void time_out(struct vm *vm, struct timer *timer) {
 }
 
 value waiter_park(struct vm *vm, value awaited, uint64_t deadline) {
+    NO_COLLECTION(&vm->heap);
     struct thread *thread = thread_running(vm);
     thread_store(vm, thread, &thread->awaited, awaited);
     thread->is_shielded = false;
@@ -131,15 +140,18 @@ value waiter_park(struct vm *vm, value awaited, uint64_t deadline) {
 
 value waiter_park_on(struct vm *vm, value object, struct wait_queue *queue,
                      enum queue_place place) {
+    NO_COLLECTION(&vm->heap);
     waiter_plan(thread_running(vm), queue, place, 0);
     return waiter_park(vm, object, TIME_NEVER);
 }
 
 value wait_on(struct vm *vm, value object, struct wait_queue *queue) {
+    NO_COLLECTION(&vm->heap);
     return waiter_park_on(vm, object, queue, QUEUE_FIXED);
 }
 
 void wait_wake_all(struct vm *vm, struct wait_queue *queue) {
+    NO_COLLECTION(&vm->heap);
     while (queue->first != NULL)
         waiter_wake(vm, queue->first->thread);
 }

@@ -7,6 +7,7 @@
 #define LEAST_STRIDE_BYTES (16 * KIB)
 
 value watch_try(struct vm *vm, const struct custodian *custodian, value bytes) {
+    NO_COLLECTION(&vm->heap);
     struct watch *watch = &vm->scheduler->watch;
     size_t work = 0, figure = availability_of(&vm->accounts, custodian, &work);
     vm_count_work(vm, work);

@@ -39,6 +39,7 @@ static void invalidate(struct heap *heap, value cell) {
 }
 
 void cell_define(struct heap *heap, value cell, value content) {
+    NO_COLLECTION(heap);
     value state = as_cell(cell)->state;
     value expected = is_pointer(state) ? as_assumption(state)->expected : as_cell(cell)->content;
     if (expected != VALUE_ABSENT && expected != content)
@@ -47,12 +48,14 @@ void cell_define(struct heap *heap, value cell, value content) {
 }
 
 void cell_assign_forwarding(struct heap *heap, value cell, value content) {
+    NO_COLLECTION(heap);
     assert(cell_origin(cell) != VALUE_FALSE);
     bool passes_on = object_length(as_cell(cell)->state) == FORWARD_WRITES;
     cell_define(heap, passes_on ? cell_origin(cell) : cell, content);
 }
 
 void cell_make_varying(struct heap *heap, value cell) {
+    NO_COLLECTION(heap);
     if (cell_origin(cell) == VALUE_FALSE)
         invalidate(heap, cell);
 }

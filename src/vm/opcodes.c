@@ -2,6 +2,8 @@
 
 #include "object/list.h"
 
+#include <assert.h>
+
 #define ROW(name, operands, primitive, flags, meaning) {#name, operands, primitive, flags},
 const struct opcode_row opcode_rows[OPCODE_COUNT] = {OPCODES(ROW)};
 
@@ -71,5 +73,6 @@ const struct site *instruction_site(const struct code *code, const uint16_t *pc)
         else
             high = middle;
     }
+    assert(low < code->site_count);
     return &sites[low];
 }

@@ -98,6 +98,7 @@ value parameter_cell(struct vm *vm, value parameter) {
 }
 
 value parameter_value(struct vm *vm, value parameter) {
+    NO_COLLECTION(&vm->heap);
     value cell = parameter_cell(vm, parameter);
     return cell == VALUE_FALSE ? cell : thread_cell_value(vm, cell);
 }

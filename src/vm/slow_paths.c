@@ -6,6 +6,8 @@
 #include "vm/procedure.h"
 #include "vm/stack.h"
 
+#include <assert.h>
+
 static void return_result(struct vm *vm, value result) {
     vm->instruction = (const uint16_t *)vm->frame[-1];
     vm->frame -= vm->instruction[RETURN_BASE];
@@ -31,6 +33,7 @@ static bool check_call(struct vm *vm, value procedure, size_t count) {
     return true;
 }
 
+/* Enters frame[0] with its arguments in place, first freezing the stack if that has overflowed. */
 static bool start_call(struct vm *vm) {
     vm->primitive = NULL;
     vm->steps_left--;
@@ -94,6 +97,8 @@ static bool access_empty_cell(struct vm *vm, const struct instruction *instructi
     return true;
 }
 
+/* Does INSTRUCTION's work by calling the primitive that it stands for, with no frame of its own.
+ * The arguments are copied to vm->operands, where a collection finds them. */
 static bool call_fallback(struct vm *vm, const struct instruction *instruction) {
     /* A run of slow arithmetic may be long though it makes no call. Allocation must not be where
      * a thread yields, or scheduling would depend on the collector. */
@@ -145,6 +150,7 @@ static value values_item(value values, size_t i) {
     return has_type(values, TYPE_VALUES) ? as_values(values)->items[i] : values;
 }
 
+/* RECEIVE and RECEIVE_REST: spreads multiple values over registers. */
 static bool receive(struct vm *vm, const struct instruction *instruction) {
     const value *source = &vm->frame[*instruction->operands[0]];
     bool has_rest = instruction->opcode == OP_RECEIVE_REST;
@@ -251,7 +257,10 @@ static void raise_signalled(struct vm *vm, enum signal signal) {
     vm_interrupt(vm, exception);
 }
 
+/* Alternates between the interpreter and one slow path at a time. A primitive or slow path that
+ * gives up leaves a signal, which says whether to call, block or raise. */
 enum run_result vm_run(struct vm *vm) {
+    assert(vm->fiber != NULL && vm->instruction == NULL && heap_may_collect(&vm->heap));
     vm->result = VALUE_VOID;
     stack_set_limit(vm);
     if (vm->fiber->answer != VALUE_ABSENT) {

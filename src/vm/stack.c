@@ -1,5 +1,6 @@
 #include "vm/stack.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define STACK_MAX_LIMIT_WORDS ((size_t)64 * 1024)
@@ -18,7 +19,8 @@
 #define FROZEN_MOST_WORDS 256
 #define FROZEN_MOST_FRAMES 64
 
-/* Each looks like the end of a call that puts its result in the callee's own frame[0]. */
+/* Return addresses that lead into the machine: below the first frame, and above an interrupted one.
+ * Each looks like the end of a call that puts its result in the callee's own frame[0]. */
 static const uint16_t underflow_stub[] = {0, 0, 0, 0, OP_UNDERFLOW};
 static const uint16_t resume_stub[] = {0, 0, 0, 0, OP_RESUME};
 #define STUB_ADDRESS(stub) ((value)((stub)-RETURN_TARGET))
@@ -26,6 +28,7 @@ static const uint16_t resume_stub[] = {0, 0, 0, 0, OP_RESUME};
 /* Between an interrupted frame's registers and the next frame: its instruction, and the stub. */
 #define INTERRUPTION_WORDS 2
 
+/* As stack_caller, for a frame that stack_interrupt stopped between calls. */
 static struct frame interrupted_caller(value *callee) {
     const uint16_t *pc = (const uint16_t *)callee[-INTERRUPTION_WORDS];
     const struct code *code = instruction_code(pc);
@@ -80,7 +83,9 @@ void stack_set_limit(struct vm *vm) {
     vm->stack_limit = vm->stack + (words < STACK_MAX_LIMIT_WORDS ? words : STACK_MAX_LIMIT_WORDS);
 }
 
-/* Freezes about WANTED words of the frames below *TOP, and moves *TOP down past them. */
+/* Copies about WANTED words of the frames below *TOP into one new object, and moves *TOP down past
+ * them. Registers that a site does not keep become 0, so the collector can scan the object like any
+ * other. Return addresses are even, so they pass for no pointer. */
 static value freeze_some(struct vm *vm, value **top, size_t wanted) {
     struct frame frames[FROZEN_MOST_FRAMES];
     value codes[FROZEN_MOST_FRAMES];
@@ -97,6 +102,7 @@ static value freeze_some(struct vm *vm, value **top, size_t wanted) {
     } while (bottom > stack_first_frame(vm) && (size_t)(*top - bottom) < wanted &&
              frame_count < FROZEN_MOST_FRAMES);
 
+    assert(bottom >= stack_first_frame(vm));
     size_t word_count = (size_t)(*top - bottom);
     value object = object_new(&vm->heap, TYPE_FRAMES, word_count + code_count);
     if (is_failure(object))
@@ -121,6 +127,7 @@ static value freeze_some(struct vm *vm, value **top, size_t wanted) {
 }
 
 bool stack_freeze(struct vm *vm) {
+    assert(vm->instruction == NULL);
     value *first = stack_first_frame(vm);
     if (vm->frame == first)
         return true;
@@ -146,6 +153,7 @@ bool stack_freeze(struct vm *vm) {
 }
 
 value *stack_thaw(struct vm *vm) {
+    assert(has_type(vm->frozen, TYPE_FRAMES));
     const struct frames *frozen = as_frames(vm->frozen);
     size_t word_count = (size_t)fixnum_value(frozen->word_count);
     memcpy(stack_first_frame(vm), frozen->words, word_count * sizeof(value));
@@ -156,7 +164,9 @@ value *stack_thaw(struct vm *vm) {
 }
 
 void stack_interrupt(struct vm *vm) {
+    assert(opcode_rows[opcode_unfuse(*vm->instruction)].flags & FALLIBLE);
     vm->frame += instruction_code(vm->instruction)->register_count + INTERRUPTION_WORDS;
+    assert(vm->frame + STACK_SPARE_ARGUMENTS < vm->stack + vm->stack_words);
     vm->frame[-INTERRUPTION_WORDS] = (value)vm->instruction;
     vm->frame[-1] = STUB_ADDRESS(resume_stub);
     vm->frame[0] = vm_hook(vm, HOOK_VOID);

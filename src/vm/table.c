@@ -182,6 +182,7 @@ bool table_depends_on_addresses(value table) {
 }
 
 uint32_t table_find(struct heap *heap, value table, value key, uint32_t hash) {
+    NO_COLLECTION(heap);
     struct table *self = as_table(table);
     if (self->count == 0)
         return TABLE_NO_ENTRY;
@@ -232,6 +233,7 @@ void table_change_hash(value table, uint32_t entry, uint32_t hash) {
 }
 
 value table_get(struct heap *heap, value table, value key) {
+    NO_COLLECTION(heap);
     uint32_t entry = table_find(heap, table, key, TABLE_HASH_IDENTITY);
     return entry == TABLE_NO_ENTRY ? VALUE_ABSENT : table_datum(table, entry);
 }

@@ -4,6 +4,7 @@
 #include "vm/parameter.h"
 #include "vm/stack.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static const struct dynamic_state no_dynamic_state = {VALUE_NULL, VALUE_NULL, VALUE_NULL,
@@ -67,6 +68,7 @@ static void fiber_save(struct vm *vm, struct fiber *fiber, value frames, value c
 }
 
 void fiber_init(struct vm *vm, struct fiber *fiber, value call, value parameters, bool inherit) {
+    NO_COLLECTION(&vm->heap);
     struct dynamic_state dynamic = no_dynamic_state;
     dynamic.parameters = parameters;
     if (inherit)
@@ -88,6 +90,8 @@ void fiber_clear(struct vm *vm, struct fiber *fiber) {
 }
 
 bool vm_load(struct vm *vm, struct fiber *fiber) {
+    NO_COLLECTION(&vm->heap);
+    assert(vm->fiber == NULL && is_vector(fiber->call));
     size_t length = object_length(fiber->call);
     if (!stack_fit_arguments(vm, length))
         return false;
@@ -102,6 +106,7 @@ bool vm_load(struct vm *vm, struct fiber *fiber) {
 }
 
 bool vm_unload(struct vm *vm) {
+    assert(vm->fiber != NULL && vm->instruction == NULL);
     if (!stack_freeze(vm))
         return false;
     value call = object_new(&vm->heap, TYPE_VECTOR, vm->argument_count + 1);
@@ -123,6 +128,7 @@ void vm_interrupt(struct vm *vm, value exception) {
 }
 
 value vm_tail_call(struct vm *vm, value procedure, const value *args, size_t count) {
+    assert(vm->instruction == NULL && vm->frame + count < vm->stack + vm->stack_words);
     if (count > 0)
         memmove(vm->frame + 1, args, count * sizeof(value));
     vm->frame[0] = procedure;

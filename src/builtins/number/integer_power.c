@@ -5,6 +5,7 @@
 #include <math.h>
 
 uint64_t word_gcd(struct vm *vm, uint64_t a, uint64_t b) {
+    NO_COLLECTION(&vm->heap);
     if (a == 0 || b == 0)
         return a | b;
     vm_count_work(vm, 4 * word_bits(a < b ? a : b));

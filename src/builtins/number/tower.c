@@ -10,6 +10,7 @@ value error_division_by_zero(struct vm *vm) {
 }
 
 double real_to_scaled_double(struct vm *vm, value real, int64_t *exponent) {
+    NO_COLLECTION(&vm->heap);
     double x = real_to_double(vm, real);
     *exponent = 0;
     return is_flonum(real) || is_fixnum(real) || isnormal(x)
@@ -18,11 +19,13 @@ double real_to_scaled_double(struct vm *vm, value real, int64_t *exponent) {
 }
 
 double complex number_to_complex_double(struct vm *vm, value number) {
+    NO_COLLECTION(&vm->heap);
     return complex_double(real_to_double(vm, number_real_part(number)),
                           real_to_double(vm, number_imaginary_part(number)));
 }
 
 double complex number_to_scaled_complex(struct vm *vm, value number, int64_t *exponent) {
+    NO_COLLECTION(&vm->heap);
     double complex z = number_to_complex_double(vm, number);
     *exponent = 0;
     if (!number_is_exact(number) || number == fixnum_of(0))

@@ -53,6 +53,7 @@ static inline value real_from_double(struct vm *vm, double x) {
 
 /* number_to_double, with its work counted. Does not collect. */
 static inline double real_to_double(struct vm *vm, value real) {
+    NO_COLLECTION(&vm->heap);
     if (is_flonum(real))
         return flonum_value(real);
     if (is_fixnum(real))

@@ -94,6 +94,7 @@ void workspace_close(struct workspace *workspace) {
 }
 
 void workspace_run(struct workspace *workspace, void (*job)(void *data), void *data) {
+    NO_COLLECTION(&workspace->vm->heap);
     region_enter(&workspace->region);
     if (workspace->reserved_bytes != 0)
         side_stack_call(&workspace->vm->side_stack, job, data);
