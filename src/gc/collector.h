@@ -48,11 +48,6 @@ struct nursery_segment {
     void *owner;
 };
 
-struct symbol_table {
-    struct symbol **buckets;
-    size_t bucket_count, count;
-};
-
 struct collector {
     struct heap *heap;
     uintptr_t image_start;
@@ -83,7 +78,6 @@ struct collector {
 
     bool is_tracing;
     struct range *mark_stack;
-    struct symbol_table recent_symbols, old_symbols;
     void (*finalizers[TYPE_COUNT])(struct heap *heap, value object); /* or NULL */
     void (*on_will_ready)(struct heap *heap, value will);
 
@@ -170,7 +164,7 @@ void major_collect(struct heap *heap, enum collection kind);
 /* symbol_table.c */
 
 /* Drops the symbols that TRACE did not reach, and counts the rest as old. */
-void symbol_table_sweep(struct collector *collector, struct trace *trace);
+void symbol_table_sweep(struct trace *trace);
 
 /* verify.c */
 

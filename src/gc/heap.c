@@ -119,8 +119,8 @@ void heap_destroy(struct heap *heap) {
     if (heap->nursery_start != 0)
         munmap((void *)heap->nursery_start, collector->mapping_bytes);
     free((void *)heap->areas.buckets);
-    free(collector->recent_symbols.buckets);
-    free(collector->old_symbols.buckets);
+    free(heap->recent_symbols.buckets);
+    free(heap->old_symbols.buckets);
     free(collector);
     heap->collector = NULL;
 }
@@ -132,7 +132,7 @@ void heap_set_governor(struct heap *heap, struct governor *governor) {
 
 size_t heap_bytes_in_use(const struct heap *heap) {
     const struct collector *collector = heap->collector;
-    size_t buckets = collector->recent_symbols.bucket_count + collector->old_symbols.bucket_count;
+    size_t buckets = heap->recent_symbols.bucket_count + heap->old_symbols.bucket_count;
     return (size_t)(heap->free - collector->young_start) + collector->middle.bytes +
            collector->old.bytes + collector->scratch_bytes + buckets * sizeof(struct symbol *);
 }

@@ -57,6 +57,12 @@ static inline struct area **area_bucket(const struct area_table *table, const vo
                            (table->bucket_count - 1)];
 }
 
+/* See symbol_table.h. */
+struct symbol_table {
+    struct symbol **buckets;
+    size_t bucket_count, count;
+};
+
 struct heap {
     char *free, *limit; /* the part of the nursery that may be filled without asking */
     uintptr_t nursery_start;
@@ -77,6 +83,7 @@ struct heap {
     uint64_t will_count; /* gives each will its serial number */
     struct heap_statistics statistics;
     struct area_table areas;
+    struct symbol_table recent_symbols, old_symbols;
     struct collector *collector;
 };
 

@@ -10,27 +10,6 @@
 
 #define LEAST_BUCKETS 256
 
-static value find_in_table(const struct symbol_table *table, const char *name, size_t bytes,
-                           uint32_t hash, size_t *work) {
-    if (table->count == 0)
-        return VALUE_FALSE;
-    struct symbol *symbol = table->buckets[hash & (table->bucket_count - 1)];
-    for (; symbol != NULL; symbol = symbol->next) {
-        if (symbol_is_named(symbol, name, bytes, hash))
-            return object_value(symbol);
-        *work += 4 + (symbol->hash == hash ? bytes / sizeof(value) : 0);
-    }
-    return VALUE_FALSE;
-}
-
-value symbol_table_find(const struct heap *heap, const char *name, size_t bytes, uint32_t hash,
-                        size_t *work) {
-    value symbol = find_in_table(&heap->collector->recent_symbols, name, bytes, hash, work);
-    return symbol != VALUE_FALSE
-               ? symbol
-               : find_in_table(&heap->collector->old_symbols, name, bytes, hash, work);
-}
-
 static void link_symbol(struct symbol_table *table, struct symbol *symbol) {
     struct symbol **bucket = &table->buckets[symbol->hash & (table->bucket_count - 1)];
     symbol->next = *bucket;
@@ -66,13 +45,12 @@ static bool has_buckets(struct symbol_table *table) {
 }
 
 bool symbol_table_prepare(struct heap *heap) {
-    return has_buckets(&heap->collector->recent_symbols) &&
-           has_buckets(&heap->collector->old_symbols);
+    return has_buckets(&heap->recent_symbols) && has_buckets(&heap->old_symbols);
 }
 
 void symbol_table_add(struct heap *heap, value symbol) {
     assert(heap_generation(heap, symbol) == COLLECT_MIDDLE);
-    insert(&heap->collector->recent_symbols, as_symbol(symbol));
+    insert(&heap->recent_symbols, as_symbol(symbol));
 }
 
 /* Empties TABLE, and adds its survivors to the list SURVIVORS. */
@@ -103,14 +81,15 @@ static void shrink(struct symbol_table *table) {
         resize(table, bucket_count);
 }
 
-void symbol_table_sweep(struct collector *collector, struct trace *trace) {
-    struct symbol *survivors = take_survivors(&collector->recent_symbols, trace, NULL);
+void symbol_table_sweep(struct trace *trace) {
+    struct heap *heap = trace->heap;
+    struct symbol *survivors = take_survivors(&heap->recent_symbols, trace, NULL);
     if (trace->oldest == COLLECT_FULL)
-        survivors = take_survivors(&collector->old_symbols, trace, survivors);
+        survivors = take_survivors(&heap->old_symbols, trace, survivors);
     for (struct symbol *next; survivors != NULL; survivors = next) {
         next = survivors->next;
-        insert(&collector->old_symbols, survivors);
+        insert(&heap->old_symbols, survivors);
     }
-    shrink(&collector->recent_symbols);
-    shrink(&collector->old_symbols);
+    shrink(&heap->recent_symbols);
+    shrink(&heap->old_symbols);
 }

@@ -11,9 +11,26 @@ static inline bool symbol_is_named(const struct symbol *symbol, const char *name
            (bytes == 0 || memcmp(symbol->name, name, bytes) == 0);
 }
 
+static inline value symbol_table_search(const struct symbol_table *table, const char *name,
+                                        size_t bytes, uint32_t hash, size_t *work) {
+    if (table->count == 0)
+        return VALUE_FALSE;
+    struct symbol *symbol = table->buckets[hash & (table->bucket_count - 1)];
+    for (; symbol != NULL; symbol = symbol->next) {
+        if (symbol_is_named(symbol, name, bytes, hash))
+            return object_value(symbol);
+        *work += 4 + (symbol->hash == hash ? bytes / sizeof(value) : 0);
+    }
+    return VALUE_FALSE;
+}
+
 /* The symbol, or #f. Adds to *WORK, which may be much: a guest can choose names that collide. */
-value symbol_table_find(const struct heap *heap, const char *name, size_t bytes, uint32_t hash,
-                        size_t *work);
+static inline value symbol_table_find(const struct heap *heap, const char *name, size_t bytes,
+                                      uint32_t hash, size_t *work) {
+    value symbol = symbol_table_search(&heap->recent_symbols, name, bytes, hash, work);
+    return symbol != VALUE_FALSE ? symbol
+                                 : symbol_table_search(&heap->old_symbols, name, bytes, hash, work);
+}
 
 /* Comes before symbol_table_add, which then cannot fail. False if the system refuses. */
 bool symbol_table_prepare(struct heap *heap);

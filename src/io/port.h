@@ -55,6 +55,7 @@ struct port {
 
     struct descriptor_half half; /* only a descriptor port is this long */
 };
+ASSERT_VALUE_FIELDS(PORT_VALUE_FIELDS, offsetof(struct port, start));
 
 /* A relay's `detail` is a bytevector that starts with this. IS_GUESTS says whether the bytes have
  * come out of a sandbox. */

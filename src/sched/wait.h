@@ -1,5 +1,5 @@
 /* wait.h: how a thread waits for something outside the scheduler, such as a socket.
- * struct wait_queue is in account/share.h, as custodians have one. */
+ * struct wait_queue is in sched/entity.h, as custodians have one. */
 #ifndef TALLY_SCHED_WAIT_H
 #define TALLY_SCHED_WAIT_H
 
