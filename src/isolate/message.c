@@ -30,7 +30,7 @@ ALWAYS_INLINE value entry_for(const struct heap *heap, value v) {
     return has_type(v, TYPE_ISOLATE) ? as_isolate(v)->channel : v;
 }
 
-static value first_word_of(value entry) {
+ALWAYS_INLINE value first_word_of(value entry) {
     return is_pair(entry) ? fixnum_of(0) : HEADER(object_type(entry), object_length(entry));
 }
 
@@ -40,18 +40,19 @@ static inline enum finding note(struct numbering *numbering, value v) {
     uint32_t *slot = numbering_slot(&graph->numbering, entry);
     if (*slot != NUMBERING_NONE)
         return FOUND_ALL;
-    if (has_type(entry, TYPE_AREA)) {
-        graph->segment_count++;
-    } else if (has_type(entry, TYPE_ISOLATE_CHANNEL)) {
-        graph->side_count++;
-    } else if (!is_entered(entry) && !has_type(entry, TYPE_SYMBOL)) {
-        graph->culprit = v;
-        return FOUND_CULPRIT;
+    enum type type = object_type(entry);
+    if (!is_entered(entry) && type != TYPE_SYMBOL) {
+        if (type != TYPE_AREA && type != TYPE_ISOLATE_CHANNEL) {
+            graph->culprit = v;
+            return FOUND_CULPRIT;
+        }
+        graph->segment_count += type == TYPE_AREA;
+        graph->side_count += type == TYPE_ISOLATE_CHANNEL;
     }
     graph->record_words += message_record_words(first_word_of(entry));
     if (!numbering_add(&graph->numbering, slot, entry))
         return FOUND_TOO_MANY;
-    graph->numbering.notes[*slot] = object_type(entry);
+    graph->numbering.notes[*slot] = type;
     return FOUND_ALL;
 }
 
