@@ -59,6 +59,19 @@ foreach(case IN LISTS cases)
   set_tests_properties(${name} PROPERTIES LABELS cases TIMEOUT 300)
 endforeach()
 
+# What these tests find depends on how much runs in a given time, so their time is counted in steps.
+# The runaway cases keep the real clock, since they are about work that takes time without steps.
+set(timed_tests ${cases})
+list(FILTER timed_tests INCLUDE REGEX "^cases/(accounting|pools|sandbox|threads)/")
+list(TRANSFORM timed_tests REPLACE "\\.scm$" "")
+set_tests_properties(${timed_tests}
+  cases/reported/limit-follows-thread cases/reported/tiny-limit-small-job
+  scheme/custodians scheme/sandbox scheme/heavy/scheduling scheme/heavy/plug-in-charges
+  api/call_test
+  PROPERTIES ENVIRONMENT TALLY_STEP_CLOCK=50)
+# The system schedules isolates. A slow clock lets them get little ahead while their parent waits.
+set_tests_properties(scheme/heavy/isolate-limits PROPERTIES ENVIRONMENT TALLY_STEP_CLOCK=1)
+
 file(GLOB suites CONFIGURE_DEPENDS cli/*_test.py)
 foreach(suite IN LISTS suites)
   get_filename_component(name ${suite} NAME_WE)

@@ -229,7 +229,7 @@ static enum readiness readiness_of(tally_vm *vm, const struct wait *wait) {
 
 /* Runs until it is worth looking again. A poll, like tally_run_for, does not wait for output. */
 static tally_status run_for(tally_vm *vm, struct wait *wait) {
-    uint64_t now = meter_read_clock(CLOCK_MONOTONIC);
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
     if (!wait->has_run)
         wait->start = now;
     uint64_t left = size_sub_saturating(wait->nanoseconds, now - wait->start);

@@ -154,8 +154,7 @@ static value await_job(struct vm *machine, value *args, size_t count) {
     const struct job *job = (const void *)persistent->tail;
     persistent_detach(vm, persistent);
     scheduler_lift_time_limit(machine, as_custodian(evaluation));
-    job->sandbox->report.time_nanoseconds +=
-        meter_read_clock(CLOCK_MONOTONIC) - job->start_nanoseconds;
+    job->sandbox->report.time_nanoseconds += clock_read(CLOCK_MONOTONIC) - job->start_nanoseconds;
 
     struct host_call call;
     function_enter(vm, &call);
@@ -214,7 +213,7 @@ tally_status tally_sandbox_start(tally_sandbox *sandbox, tally_value procedure,
         return api_failure(vm);
     }
     *(struct job *)persistent->tail =
-        (struct job){sandbox, done, data, meter_read_clock(CLOCK_MONOTONIC)};
+        (struct job){sandbox, done, data, clock_read(CLOCK_MONOTONIC)};
     attachment_update(vm);
     return api_succeed(vm);
 }

@@ -12,7 +12,7 @@
 /* The address tells it from every other open VM, and the time from any closed one. */
 void handles_init(struct handles *handles) {
     uint64_t address = (uintptr_t)handles * UINT64_C(0x9e3779b97f4a7c15);
-    handles->id = (address + 2 * meter_read_clock(CLOCK_MONOTONIC)) | 1;
+    handles->id = (address + 2 * clock_read_real(CLOCK_MONOTONIC)) | 1;
 }
 
 void handles_destroy(struct handles *handles) {

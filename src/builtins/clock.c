@@ -1,26 +1,18 @@
 /* clock.c: the clocks of (scheme time) and (tally base). */
+#include "system/clock.h"
 #include "vm/vm.h"
 
-#include <time.h>
-
-#define NANOSECONDS_PER_SECOND 1000000000
 #define JIFFIES_PER_SECOND 1000000
-
-static int64_t read_nanoseconds(clockid_t clock) {
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
-}
 
 PRIMITIVE(prim_current_second, "current-second", ARITY(0, 0), CAP_NONE,
           "(current-second) The seconds since 1970 began in UTC, as an inexact number.") {
-    return flonum_new(&vm->heap, (double)read_nanoseconds(CLOCK_REALTIME) / 1e9);
+    return flonum_new(&vm->heap, (double)clock_read(CLOCK_REALTIME) / 1e9);
 }
 
 PRIMITIVE(prim_current_jiffy, "current-jiffy", ARITY(0, 0), CAP_NONE,
           "(current-jiffy) A count of jiffies that never goes back, from an arbitrary start.") {
-    return fixnum_of(read_nanoseconds(CLOCK_MONOTONIC) /
-                     (NANOSECONDS_PER_SECOND / JIFFIES_PER_SECOND));
+    return fixnum_of(
+        (int64_t)(clock_read(CLOCK_MONOTONIC) / (NANOSECONDS_PER_SECOND / JIFFIES_PER_SECOND)));
 }
 
 PRIMITIVE(prim_jiffies_per_second, "jiffies-per-second", ARITY(0, 0), CAP_NONE,
@@ -30,10 +22,10 @@ PRIMITIVE(prim_jiffies_per_second, "jiffies-per-second", ARITY(0, 0), CAP_NONE,
 
 PRIMITIVE(prim_current_inexact_milliseconds, "current-inexact-milliseconds", ARITY(0, 0), CAP_NONE,
           "(current-inexact-milliseconds) The milliseconds since 1970 began, with a fraction.") {
-    return flonum_new(&vm->heap, (double)read_nanoseconds(CLOCK_REALTIME) / 1e6);
+    return flonum_new(&vm->heap, (double)clock_read(CLOCK_REALTIME) / 1e6);
 }
 
 PRIMITIVE(prim_current_process_milliseconds, "current-process-milliseconds", ARITY(0, 0), CAP_NONE,
           "(current-process-milliseconds) The processor time that the process has used.") {
-    return fixnum_of(read_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) / 1000000);
+    return fixnum_of((int64_t)(clock_read(CLOCK_PROCESS_CPUTIME_ID) / NANOSECONDS_PER_MILLISECOND));
 }

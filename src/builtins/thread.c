@@ -196,7 +196,7 @@ PRIMITIVE(prim_time_after, "%time-after", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_sleep_until, "%sleep-until", ARITY(1, 1), CAP_NONE,
           "(%sleep-until deadline) Blocks until DEADLINE, from %time-after.") {
     uint64_t deadline = (uint64_t)fixnum_value(args[0]);
-    if (deadline <= meter_read_clock(CLOCK_MONOTONIC))
+    if (deadline <= clock_read(CLOCK_MONOTONIC))
         return VALUE_VOID;
     return waiter_park(vm, VALUE_FALSE, deadline);
 }

@@ -213,7 +213,7 @@ size_t lease_parent_press(struct accounts *accounts, struct custodian *top,
     size_t before = 0, after = 0;
     LIST_EACH (link, &vm->isolates->leases)
         before += start_pressing(lease_of_link(link), top, pressure);
-    uint64_t deadline = meter_read_clock(CLOCK_MONOTONIC) + PATIENCE_NANOSECONDS +
+    uint64_t deadline = clock_read_real(CLOCK_MONOTONIC) + PATIENCE_NANOSECONDS +
                         before * PATIENCE_NANOSECONDS_PER_BYTE;
     LIST_EACH (link, &vm->isolates->leases)
         after += finish_pressing(vm, lease_of_link(link), deadline);

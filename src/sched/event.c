@@ -62,7 +62,7 @@ static struct attempt try_shutdown(value event, struct custodian *custodian) {
 
 static struct attempt try_alarm(value event) {
     clockid_t clock = as_event(event)->datum != VALUE_FALSE ? CLOCK_MONOTONIC : CLOCK_REALTIME;
-    double now = (double)meter_read_clock(clock) / (double)NANOSECONDS_PER_MILLISECOND;
+    double now = (double)clock_read(clock) / (double)NANOSECONDS_PER_MILLISECOND;
     double milliseconds_left = flonum_value(as_event(event)->subject) - now;
     if (milliseconds_left > 0)
         return (struct attempt){.result = VALUE_ABSENT,
@@ -158,8 +158,7 @@ static value try_all(struct vm *vm, value choices, bool may_wait, uint64_t *dead
 }
 
 static bool has_come(uint64_t deadline) {
-    return deadline == 0 ||
-           (deadline != TIME_NEVER && deadline <= meter_read_clock(CLOCK_MONOTONIC));
+    return deadline == 0 || (deadline != TIME_NEVER && deadline <= clock_read(CLOCK_MONOTONIC));
 }
 
 static size_t count_of_kind(value choices, enum event_kind kind) {

@@ -149,21 +149,39 @@ static void sleep_unless_woken(struct loop *loop, uint64_t nanoseconds) {
 
 /* Yielding, as whoever is to wake may be waiting for this very core. */
 static void spin_then_sleep(struct loop *loop, uint64_t nanoseconds) {
-    uint64_t start = meter_read_clock(CLOCK_MONOTONIC);
+    uint64_t start = clock_read_real(CLOCK_MONOTONIC);
     while (loop->was_brief && loop->state != STATE_WOKEN &&
-           meter_read_clock(CLOCK_MONOTONIC) - start < SPIN_NANOSECONDS)
+           clock_read_real(CLOCK_MONOTONIC) - start < SPIN_NANOSECONDS)
         sched_yield();
     sleep_unless_woken(loop, nanoseconds);
     loop->was_brief =
-        loop->state == STATE_WOKEN && meter_read_clock(CLOCK_MONOTONIC) - start < BRIEF_NANOSECONDS;
+        loop->state == STATE_WOKEN && clock_read_real(CLOCK_MONOTONIC) - start < BRIEF_NANOSECONDS;
 }
 
-void loop_block(struct loop *loop, uint64_t nanoseconds, bool spins) {
+static void block(struct loop *loop, uint64_t nanoseconds, bool spins) {
     if (!loop_is_alive(loop))
         (spins ? spin_then_sleep : sleep_unless_woken)(loop, nanoseconds);
     else if (loop->state != STATE_WOKEN)
         run_once(loop, nanoseconds);
     loop->state = STATE_QUIET;
+}
+
+/* Simulated time jumps to the end of a wait that only a timer can end. A wait for I/O or for an
+ * isolate takes the time that it really takes. */
+static void block_simulated(struct loop *loop, uint64_t nanoseconds, bool spins) {
+    if (nanoseconds != UINT64_MAX && !spins && !loop_is_alive(loop)) {
+        if (atomic_exchange(&loop->state, STATE_QUIET) != STATE_WOKEN)
+            clock_simulate_wait(nanoseconds);
+        return;
+    }
+    uint64_t start = clock_read_real(CLOCK_MONOTONIC);
+    block(loop, nanoseconds, spins);
+    uint64_t waited = clock_read_real(CLOCK_MONOTONIC) - start;
+    clock_simulate_wait(waited < nanoseconds ? waited : nanoseconds);
+}
+
+void loop_block(struct loop *loop, uint64_t nanoseconds, bool spins) {
+    (clock_is_simulated() ? block_simulated : block)(loop, nanoseconds, spins);
 }
 
 void loop_wake(struct loop *loop) {

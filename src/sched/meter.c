@@ -2,23 +2,17 @@
 
 #define CORRECTION_NANOSECONDS (NANOSECONDS_PER_MILLISECOND / 2)
 
-uint64_t meter_read_clock(clockid_t clock) {
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 static uint64_t less_or_zero(uint64_t amount, uint64_t taken) {
     return amount > taken ? amount - taken : 0;
 }
 
 uint64_t meter_lap(struct meter *meter) {
-    uint64_t now = meter_read_clock(CLOCK_MONOTONIC);
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
     uint64_t lap = now - meter->now;
     meter->now = now;
     if (now - meter->corrected_at < CORRECTION_NANOSECONDS)
         return lap;
-    uint64_t cpu = meter_read_clock(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     uint64_t lost = less_or_zero(now - meter->corrected_at, cpu - meter->cpu_when_corrected);
     meter->corrected_at = now;
     meter->cpu_when_corrected = cpu;

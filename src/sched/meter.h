@@ -5,19 +5,12 @@
 #ifndef TALLY_SCHED_METER_H
 #define TALLY_SCHED_METER_H
 
-#include <stdint.h>
-#include <time.h>
-
-#define NANOSECONDS_PER_MILLISECOND UINT64_C(1000000)
-#define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
+#include "system/clock.h"
 
 struct meter {
     uint64_t now; /* the monotonic clock, as last read */
     uint64_t corrected_at, cpu_when_corrected;
 };
-
-/* In nanoseconds. */
-uint64_t meter_read_clock(clockid_t clock);
 
 /* The CPU time since the last lap. Ignore it to leave that time unbilled. */
 uint64_t meter_lap(struct meter *meter);

@@ -42,6 +42,7 @@ static void on_bill(struct accounts *accounts, struct custodian *custodian, uint
 }
 
 bool scheduler_init(struct vm *vm) {
+    clock_init();
     vm->scheduler = calloc(1, sizeof *vm->scheduler);
     if (vm->scheduler == NULL)
         return false;
@@ -66,6 +67,8 @@ void scheduler_destroy(struct vm *vm) {
 /* Bills the running custodian for STEPS, and for the time since the last bill. */
 static void bill(struct vm *vm, uint64_t steps) {
     struct accounts *accounts = &vm->accounts;
+    if (UNLIKELY(clock_is_simulated()))
+        clock_simulate_steps(steps);
     uint64_t lap = meter_lap(&vm->scheduler->meter);
     uint64_t nanoseconds =
         lap > accounts->rebate_nanoseconds ? lap - accounts->rebate_nanoseconds : 0;
@@ -284,7 +287,7 @@ static bool idle(struct vm *vm, uint64_t end) {
         return scheduler->target != VALUE_FALSE && is_woken_by_collecting(vm);
     if (end < time)
         time = end;
-    uint64_t now = meter_read_clock(CLOCK_MONOTONIC);
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
     if (time > now)
         loop_block(&scheduler->loop, time == TIME_NEVER ? time : time - now,
                    vm->accounts.isolate_hooks != NULL);
@@ -444,7 +447,7 @@ uint64_t scheduler_idle_nanoseconds(struct vm *vm) {
     uint64_t time = timer_next_time(vm);
     if (time == TIME_NEVER)
         return NO_LIMIT;
-    uint64_t now = meter_read_clock(CLOCK_MONOTONIC);
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
     return time > now ? time - now : 0;
 }
 

@@ -3,7 +3,7 @@
 #include "sched/state.h"
 
 uint64_t timer_time_after(double seconds) {
-    uint64_t now = meter_read_clock(CLOCK_MONOTONIC);
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
     double nanoseconds = seconds > 0 ? seconds * (double)NANOSECONDS_PER_SECOND : 0;
     if (nanoseconds >= (double)FIXNUM_MAX)
         return FIXNUM_MAX;

@@ -1,12 +1,12 @@
 #include "system/system.h"
 
 #include "system/cgroup.h"
+#include "system/clock.h"
 #include "system/size.h"
 
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Room for the program, its C stack, the nursery and its spare blocks. */
@@ -60,16 +60,10 @@ int system_start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(void
     return error;
 }
 
-static uint64_t read_clock(clockid_t clock) {
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
-}
-
 uint64_t system_nanoseconds(void) {
-    return read_clock(CLOCK_MONOTONIC);
+    return clock_read(CLOCK_MONOTONIC);
 }
 
 uint64_t system_cpu_nanoseconds(void) {
-    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }

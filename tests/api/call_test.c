@@ -241,8 +241,7 @@ static void test_limits_bind_a_nested_call(void **state) {
     const tally_sandbox_options usual = TALLY_SANDBOX_OPTIONS;
     tally_sandbox_options steps = usual, time = usual, memory = usual;
     steps.steps = 200000;
-    time.time_nanoseconds =
-        getenv("TALLY_GC_STRESS") != NULL ? 2000 * MILLISECOND : 200 * MILLISECOND;
+    time.time_nanoseconds = 200 * MILLISECOND;
     memory.memory_bytes = MIB;
     assert_stopped_beneath(*state, &steps, spin, TALLY_LIMIT_STEPS);
     assert_stopped_beneath(*state, &time, spin, TALLY_LIMIT_TIME);
@@ -426,7 +425,7 @@ static void test_ports_lead_to_the_host(void **state) {
     assert_string_equal(errors, "!two");
 
     options.input_port = &ports[1];
-    assert_int_not_equal(tally_sandbox_open(vm, &options, &sandbox), TALLY_OK);
+    assert_status(vm, tally_sandbox_open(vm, &options, &sandbox), TALLY_MISUSE, "input port");
     assert_fails(vm, !tally_redirect(vm, 1, ports[0]), TALLY_ERROR, "an output port");
     assert_fails(vm, !tally_redirect(vm, 3, ports[1]), TALLY_MISUSE, "stream");
     assert_none(vm, tally_output_port(vm, NULL, NULL), TALLY_MISUSE, "NULL");

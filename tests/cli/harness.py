@@ -9,6 +9,7 @@ from pathlib import Path
 
 TALLY = str(Path(os.environ["TALLY"]).resolve())
 MIB = 1 << 20
+STEP_CLOCK = {"TALLY_STEP_CLOCK": "50"}  # an environment in which time is counted in steps
 SPIN = "(let spin () (spin))"
 HOARD = "(define kept '()) (let more () (set! kept (cons (make-vector 100 0) kept)) (more))"
 

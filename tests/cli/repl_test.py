@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
-from harness import HOARD, SPIN, CommandTest
+from harness import HOARD, SPIN, STEP_CLOCK, CommandTest
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
 class ReplTest(CommandTest):
-    def repl(self, *lines, arguments=()):
-        return self.tally(*arguments, feed="\n".join(lines) + "\n")
+    def repl(self, *lines, arguments=(), **options):
+        return self.tally(*arguments, feed="\n".join(lines) + "\n", **options)
 
 
 class CommandsTest(ReplTest):
@@ -137,9 +137,8 @@ class ChildrenTest(ReplTest):
                (parameterize ((current-custodian (make-custodian))) (thread thread-receive))
                (thread-receive)""",
         )
-        result = self.repl(
-            ",run --memory 1M nest.scm &", "(sleep 0.2)", ",ps", ",kill 2", ",kill 1"
-        )
+        lines = [",run --memory 1M nest.scm &", "(sleep 0.2)", ",ps", ",kill 2", ",kill 1"]
+        result = self.repl(*lines, environment=STEP_CLOCK)
         self.assertRegex(
             result.stdout,
             r"0 repl .*\n +1 `-nest.scm +\[#{5}\.{5}\] +5\d\dK +1M .* 1 waiting\n"

@@ -3,7 +3,7 @@
 import json
 import os
 
-from harness import HOARD, MIB, SPIN, CommandTest
+from harness import HOARD, MIB, SPIN, STEP_CLOCK, CommandTest
 
 
 class LimitTest(CommandTest):
@@ -90,7 +90,7 @@ class ReportTest(CommandTest):
             (f"(let ((kept {kept})) (sleep 99) (display kept))", "--time=0.5"),
         ]:
             with self.subTest(program):
-                _, report = self.guest(program, limit)
+                _, report = self.guest(program, limit, environment=STEP_CLOCK)
                 self.assertTrue(3000000 <= report["peak_bytes"] < 3 * MIB, report)
 
     def test_a_guest_that_exits_with_124_was_not_stopped(self):

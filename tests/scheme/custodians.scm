@@ -67,7 +67,7 @@
 (test "sleeping costs no CPU"
   (let ((c (make-custodian)))
     (thread-wait (spawn c (lambda () (sleep 0.2))))
-    (check (< (custodian-cpu-time c) 0.15))))
+    (check (< (custodian-cpu-time c) 0.001))))
 
 (test "a guest has no authority outside its sandbox"
   (let* ((s (make-sandbox))

@@ -1,3 +1,4 @@
+;; CTest runs this with TALLY_STEP_CLOCK, which makes the shares of CPU time exact.
 (load "../check.scm")
 (load "../threads.inc")
 
@@ -9,7 +10,7 @@
     (custodian-limit-cpu both 0.2)
     (spawn crowd (lambda () (collect 200 (lambda () (thread spin)))))
     (thread-wait (spawn lone spin))
-    (check (< 0.7 (/ (custodian-cpu-time lone) (custodian-cpu-time crowd)) 1.4))))
+    (check (< 0.97 (/ (custodian-cpu-time lone) (custodian-cpu-time crowd)) 1.03))))
 
 (test "a sleeper gains nothing by sleeping"
   (let* ((both (make-custodian)) (early (make-custodian both)) (late (make-custodian both)))
@@ -18,7 +19,7 @@
     (custodian-limit-cpu late 0.05 both)
     (let ((before (custodian-cpu-time early)))
       (thread-wait (spawn late spin))
-      (check (> (- (custodian-cpu-time early) before) 0.025)))))
+      (check (< 0.047 (- (custodian-cpu-time early) before) 0.053)))))
 
 (test "threads in a sandbox interleave the same way each time"
   (define (interleaving)
