@@ -5,8 +5,9 @@ CASE.out, if there is one, is the exact standard output. Comment lines in the ca
   ;; run: ARGUMENTS   what goes before the file's name; each such line is a run of its own
   ;; exit: N          the exit status, if not 0
   ;; stderr: TEXT     something that standard error contains
-  ;; verdict: A|B     what a sandbox's report may say: ok, error, or the name of a limit
+  ;; verdict: WORD    what a sandbox's report says: ok, error, or the name of a limit
 
+A case that ends in an error must say which, with `stderr`.
 A sandbox must also keep the whole process within 1.5 times its --memory, plus 24 MiB.
 """
 
@@ -37,9 +38,9 @@ class Case:
     def arguments(self, run):
         """A limit that is not the one under test must not fire on a slow or busy machine."""
         arguments = shlex.split(run)
-        for verdicts in self.says("verdict"):
+        for verdict in self.says("verdict"):
             for limit in ("cpu", "time"):
-                if limit not in verdicts:
+                if limit != verdict:
                     arguments += [f"--{limit}", "250s"]
         return arguments
 
@@ -61,7 +62,7 @@ class Case:
             fields = json.loads(report.read_text(encoding="utf-8"))
             status = {"ok": status, "error": 1, "limit": 124}[fields["status"]]
             verdict = fields["limit"] or fields["status"]
-            if verdict not in self.says("verdict")[0].split("|"):
+            if verdict != self.says("verdict")[0]:
                 yield f"the verdict is {verdict}: {fields['message']}"
         if result.returncode != status:
             yield f"the exit status is {result.returncode}, not {status}\n{errors[:4000]}"
@@ -69,6 +70,8 @@ class Case:
         expected = self.path.with_suffix(".out")
         if expected.exists() and expected.read_bytes() != result.stdout:
             yield f"the output is not {expected.name}, but\n{result.stdout[:4000].decode()}"
+        if status == 1 and not self.says("stderr"):
+            yield "the case would pass with any error: it needs a `;; stderr:` line"
         for text in self.says("stderr"):
             if text not in errors:
                 yield f"standard error lacks {text!r}\n{errors[:4000]}"

@@ -51,7 +51,8 @@ class DestinationTest(CommandTest):
     def test_standard_input_is_not_replaced(self):
         for flag in FLAGS:
             text = self.earlier(flag)
-            self.expect(self.shell(f'"$TALLY" sandbox {flag} earlier -e 1 < earlier'), 2)
+            result = self.shell(f'"$TALLY" sandbox {flag} earlier -e 1 < earlier')
+            self.expect(result, 2, stderr="it is the program, or another input")
             self.assertEqual(self.read("earlier"), text)
 
     def test_an_inherited_descriptor_is_appended_to(self):

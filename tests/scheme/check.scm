@@ -3,7 +3,7 @@
 ;;   (test "what it shows" body ...)   goes on to the next test if the body raises
 ;;   (check expression)                it is true
 ;;   (check-equal expression expected) it is equal? to EXPECTED
-;;   (check-error expression [text])   it raises; TEXT is part of the message and irritants
+;;   (check-error expression text)     it raises; TEXT is part of the message and irritants
 
 (define check:test-name "outside any test")
 (define check:passes 0)
@@ -75,7 +75,7 @@
                  (lambda (actual)
                    (check:fail (check:text expression) " returned " (check:text actual)))
                  (lambda (e)
-                   (if (or (not part) (check:contains? (check:exception-text e) part))
+                   (if (check:contains? (check:exception-text e) part)
                        (check:pass)
                        (check:fail (check:text expression) " raised " (check:exception-text e)
                                    ", which lacks " (check:text part))))))
@@ -94,7 +94,6 @@
 
 (define-syntax check-error
   (syntax-rules ()
-    ((_ expression) (check:error 'expression (lambda () expression) #f))
     ((_ expression part) (check:error 'expression (lambda () expression) part))))
 
 (define (finish)

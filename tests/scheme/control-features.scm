@@ -8,9 +8,9 @@
   (check (call/cc procedure?))
   (check-equal (list (apply + (list 3 4)) (apply + 1 2 '(3 4)) (apply apply list '(1 (2))))
                '(7 10 (1 2)))
-  (check-error (apply + 3))
-  (check-error (apply + 1 '(2 . 3)))
-  (check-error (apply 5 '())))
+  (check-error (apply + 3) "as its last argument")
+  (check-error (apply + 1 '(2 . 3)) "as its last argument")
+  (check-error (apply 5 '()) "expected a procedure"))
 
 (test "mapping"
   (check-equal (map cadr '((a b) (d e))) '(b e))
@@ -40,7 +40,7 @@
   (check-equal (all-values values) '())
   (check-equal (all-values (lambda () (call/cc (lambda (k) (k 1 2))))) '(1 2))
   (check-equal (all-values (lambda () (dynamic-wind list (lambda () (values 1 2)) list))) '(1 2))
-  (check-error (call-with-values (lambda () (values 1 2)) (lambda (a) a))))
+  (check-error (call-with-values (lambda () (values 1 2)) (lambda (a) a)) "1 argument"))
 
 (test "dynamic-wind runs its thunks on every entry and exit"
   (let* ((path '()) (again #f) (add (lambda (step) (set! path (cons step path)))))
@@ -73,8 +73,9 @@
                'an-error)
   (check-equal (with-exception-handler (lambda (e) 42)
                                        (lambda () (+ (raise-continuable "a number") 23))) 65)
-  (check-error (with-exception-handler (lambda (e) 'returned) (lambda () (raise 'an-error))))
-  (check-error (with-exception-handler 1 (lambda () 2))))
+  (check-error (with-exception-handler (lambda (e) 'returned) (lambda () (raise 'an-error)))
+               "handler returned")
+  (check-error (with-exception-handler 1 (lambda () 2)) "expected a procedure"))
 
 (test "a handler runs where the raise was, under the handler outside it"
   (let ((p (make-parameter 'outside)))
@@ -95,6 +96,6 @@
   (check (error-object? (caught (lambda () (car 1)))))
   (check (read-error? (caught (lambda () (read (open-input-string ")"))))))
   (check (file-error? (caught (lambda () (open-input-file "fixtures/absent")))))
-  (check-error (error-object-message 1)))
+  (check-error (error-object-message 1) "expected an error object"))
 
 (finish)

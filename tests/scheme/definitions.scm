@@ -28,7 +28,7 @@
   (check-equal (list top-a top-b top-rest) '(1 2 (3 4)))
   (check-equal (let () (define-values (x y) (values 1 2)) (define-values all (values x y)) all)
                '(1 2))
-  (check-error (let () (define-values (x y) (values 1)) x))
+  (check-error (let () (define-values (x y) (values 1)) x) "expected 2 values")
   (check-error (run '(define-values (x x) (values 1 2))) "bound twice"))
 
 (define-record-type <pare> (kons x y) pare? (x kar set-kar!) (y kdr))

@@ -6,7 +6,7 @@
 (test "literals"
   (check-equal (list 'a '#(a b) ''a '() '"abc" #(1 2) #\a)
                '(a #(a b) (quote a) () "abc" #(1 2) #\a))
-  (check-error (set-car! '(1 2) 3))
+  (check-error (set-car! '(1 2) 3) "cannot change the literal")
   (check-error (run '()) "not an expression")
   (check-error (run '(quote)) "quote: expected (quote datum)")
   (check-error (run '(quote a b)) "quote: expected"))
@@ -83,7 +83,7 @@
   (check-error (run '(let ((x)) x)) "let: expected a binding")
   (check-error (run '(let ((x 1) (x 2)) x)) "bound twice")
   (check-error (run '(let loop ())) "must end with an expression")
-  (check-error (run '(letrec* ((a (list b)) (b (list 1))) a))))
+  (check-error (run '(letrec* ((a (list b)) (b (list 1))) a)) "before its definition"))
 
 (test "coming back into a value binds every variable afresh"
   (define (total-after-return bind)
@@ -103,7 +103,7 @@
   (check-equal (let ((a 1)) (let-values (((a . b) (values 2 3)) (c (values a))) (list a b c)))
                '(2 (3) (1)))
   (check-equal (let*-values () (define x 1) x) 1)
-  (check-error (let-values (((a b) (values 1))) a))
+  (check-error (let-values (((a b) (values 1))) a) "expected 2 values")
   (check-error (run '(let-values (((a) 1) ((a) 2)) a)) "bound twice"))
 
 (test "do and named let"
@@ -145,7 +145,7 @@
   (check-equal (list (parameterize ((radix 2)) (radix)) (radix)) '(2 10))
   (check-equal (parameterize () (define x 1) x) 1)
   (check-error (parameterize ((radix 'ten)) 1) "bad radix")
-  (check-error (parameterize ((car 1)) 1)))
+  (check-error (parameterize ((car 1)) 1) "expected a parameter"))
 
 (test "guard"
   (define (classify thing)
@@ -190,13 +190,13 @@
                  ((start end) (do ((r '() (cons e r)) (e (- end 1) (- e 1))) ((< e start) r)))))
   (check-equal (list (range 3) (range 3 5)) '((0 1 2) (3 4)))
   (check-equal ((case-lambda ((a) 1) (all all) ((a b) 2)) 1 2) '(1 2))
-  (check-error (range))
-  (check-error ((case-lambda))))
+  (check-error (range) "expected 1 or 2 arguments")
+  (check-error ((case-lambda)) "another number of arguments"))
 
 (test "include"
   (check-equal (let () (include "fixtures/expander/parts/outer.scm") (list outer inner)) '(1 2))
   (check-equal (include-ci "fixtures/expander/parts/shouting.scm") '(quiet "LOUD"))
-  (check-error (run '(include "fixtures/expander/absent.scm")))
+  (check-error (run '(include "fixtures/expander/absent.scm")) "cannot open")
   (check-error (run '(include absent)) "name of a file"))
 
 (test "a second return into a letrec value assigns the variable"

@@ -17,7 +17,7 @@
 (test "receive"
   (check-equal (receive (a . rest) (values 1 2 3) (list a rest)) '(1 (2 3)))
   (check-equal (receive all (values) all) '())
-  (check-error (receive (a) (values 1 2) a)))
+  (check-error (receive (a) (values 1 2) a) "expected 1 value"))
 
 (test "cut and cute"
   (check-equal ((cut list 1 <> 3 <>) 2 4) '(1 2 3 4))

@@ -159,7 +159,8 @@
   (check-equal (list (else? else) (let ((else 1)) (else? else))) '(#t #f))
   (check-equal (quoted) '(a))
   (check-error
-   (run '(let ((x 1)) (let-syntax ((m (er-macro-transformer (lambda (f r c) x)))) (m)))))
+   (run '(let ((x 1)) (let-syntax ((m (er-macro-transformer (lambda (f r c) x)))) (m))))
+   "outside its scope")
   (check-error (run '(define-syntax faulty (er-macro-transformer 1))) "a procedure"))
 
 (define kept #f)

@@ -101,8 +101,9 @@
 (test "a guest does not run the host's handlers or exits"
   (let ((s (sandbox)) (guests 0) (me (current-thread)))
     (define (note . ignored) (unless (eq? (current-thread) me) (set! guests (+ guests 1))))
-    (check-error (with-exception-handler note (lambda () (sandbox-call s raise-continuable 1))))
-    (check-error (dynamic-wind note (lambda () (sandbox-call s exit)) note))
+    (check-error (with-exception-handler note (lambda () (sandbox-call s raise-continuable 1)))
+                 "handler returned")
+    (check-error (dynamic-wind note (lambda () (sandbox-call s exit)) note) "the guest exited")
     (check-equal guests 0)))
 
 (test "a guest gets no fresh limits from its own wrapped procedure"

@@ -113,7 +113,8 @@
 
 (test "reading goes on after an error"
   (let ((port (open-input-string "#\\nonsense \"\\q\" ) next")))
-    (do ((i 0 (+ i 1))) ((= i 3)) (check-error (read port)))
+    (for-each (lambda (text) (check-error (read port) text))
+              '("unknown character" "unknown escape" "unexpected )"))
     (check-equal (read port) 'next)))
 
 (finish)

@@ -36,7 +36,7 @@
     (check-equal (sandbox-call s p) 'default)
     (sandbox-call s p 'first)
     (check-equal (sandbox-call s p) 'first)
-    (check-error (sandbox-call s (lambda () (p 'second) (raise 'oops))))
+    (check-error (sandbox-call s (lambda () (p 'second) (raise 'oops))) "oops")
     (check-equal (sandbox-call s p) 'second)
     (check-equal (p) 'hosts)
     (check-equal (sandbox-call (sandbox) p) 'default)))
@@ -80,8 +80,8 @@
 
 (test "a continuation does not cross the edge"
   (let ((s (sandbox)))
-    (check-error (call/cc (lambda (k) (sandbox-call s k 1))))
-    (check-error ((sandbox-call s call/cc values) 1))))
+    (check-error (call/cc (lambda (k) (sandbox-call s k 1))) "cannot cross")
+    (check-error ((sandbox-call s call/cc values) 1) "cannot cross")))
 
 (test "an inner sandbox is bound by the outer one"
   (let ((s (sandbox 'integer-bits 100 'output 5)))

@@ -119,7 +119,7 @@
   (check-error (string-join '("a" b)) "string-join: expected a string")
   (check-error (string-join (circular-list "a")) "string-join: expected a list")
   (check-error (string-join '() " " 'strict-infix) "strict-infix")
-  (check-error (string-upcase! "literal"))
+  (check-error (string-upcase! "literal") "cannot change the literal")
   (check-error (xsubstring "" 0 1) "xsubstring")
   (check-error (string-split "a" "") "string-split: expected"))
 

@@ -1,5 +1,7 @@
 ;; With accounting off nobody is charged and memory limits are errors, but custodians still work.
 ;; run: --accounting off
+;; stderr: custodian-limit-memory: memory accounting is off
+;; stderr: custodian-require-memory: memory accounting is off
 
 (define MiB (* 1024 1024))
 (define (blob mebibytes) (make-bytevector (* mebibytes MiB) 1))
@@ -19,7 +21,9 @@
 ;; A shutdown may wait for the next scheduling point, so give it one.
 (define (enforce-limits) (collect-garbage) (sleep 0.01))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 (define (spawn c thunk) (parameterize ((current-custodian c)) (thread thunk)))
 
 ;; A thread under C that keeps one value, at first the empty list.

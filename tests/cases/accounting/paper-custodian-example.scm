@@ -1,4 +1,7 @@
 ;; Section 2: shutting a child custodian down ends everything that its thread started.
+;; stderr: tcp-accept-ready?: the listener is closed
+;; stderr: thread: the custodian has been shut down
+;; stderr: make-custodian: the custodian has been shut down
 
 (define (show label . facts)
   (display label)
@@ -9,7 +12,9 @@
 (define (show-stopped label . custodians)
   (apply show label (map (lambda (c) (if (custodian-shut-down? c) 'stopped 'alive)) custodians)))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 (define (spawn c thunk) (parameterize ((current-custodian c)) (thread thunk)))
 (define (block-forever) (let wait () (sleep 1000) (wait)))
 

@@ -2,6 +2,7 @@
 ;; run: --accounting precise
 ;; run: --accounting blame-child
 ;; run: --accounting blame-parent
+;; stderr: thread: the custodian has been shut down
 
 (define (show label . facts)
   (display label)
@@ -12,7 +13,9 @@
 (define (show-stopped label . custodians)
   (apply show label (map (lambda (c) (if (custodian-shut-down? c) 'stopped 'alive)) custodians)))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 
 ;; Runs THUNK on a new thread and returns its value.
 (define (on-new-thread thunk)

@@ -1,4 +1,5 @@
 ;; TCP on the loopback address carries text and bytes, and a shutdown closes a custodian's sockets.
+;; stderr: tcp-accept: the listener is closed
 
 (define (show label . facts)
   (display label)
@@ -6,7 +7,9 @@
   (for-each (lambda (fact) (display " ") (write fact)) facts)
   (newline))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 (define (spawn c thunk) (parameterize ((current-custodian c)) (thread thunk)))
 
 (define (listening-port listener)

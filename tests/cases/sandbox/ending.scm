@@ -1,4 +1,8 @@
 ;; sandbox-kill, a guest's exit and a shutdown each end one sandbox with its threads, and no other.
+;; stderr: sandbox-eval: the sandbox has ended, for the reason
+;; stderr: sandbox-eval: the guest exited with status
+;; stderr: sandbox-eval: the evaluation was shut down
+;; stderr: kill-thread: the current custodian does not manage the thread
 
 (define (show label . facts)
   (display label)
@@ -6,7 +10,9 @@
   (for-each (lambda (fact) (display " ") (write fact)) facts)
   (newline))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 
 (define (outcome s datum) (attempt (lambda () (sandbox-eval s datum))))
 (define (reason s) (custodian-shutdown-reason (sandbox-custodian s)))

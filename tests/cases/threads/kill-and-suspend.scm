@@ -1,4 +1,6 @@
 ;; kill-thread ends a thread without running its code; thread-suspend holds it until thread-resume.
+;; stderr: kill-thread: the current custodian does not manage the thread
+;; stderr: thread-suspend: the current custodian does not manage the thread
 
 (define (show label . facts)
   (display label)
@@ -6,7 +8,9 @@
   (for-each (lambda (fact) (display " ") (write fact)) facts)
   (newline))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 (define (spawn c thunk) (parameterize ((current-custodian c)) (thread thunk)))
 (define (block-forever) (let wait () (sleep 1000) (wait)))
 

@@ -1,4 +1,5 @@
 ;; Each thread has an unbounded first-in, first-out mailbox.
+;; stderr: thread-send: the thread is dead:
 
 (define (show label . facts)
   (display label)
@@ -6,7 +7,9 @@
   (for-each (lambda (fact) (display " ") (write fact)) facts)
   (newline))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 
 (define main (current-thread))
 (define (receive count)

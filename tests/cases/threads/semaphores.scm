@@ -1,4 +1,5 @@
 ;; A semaphore counts posts, blocks at zero, and gives mutual exclusion.
+;; stderr: make-semaphore: expected a non-negative fixnum, but got
 
 (define (show label . facts)
   (display label)
@@ -6,7 +7,9 @@
   (for-each (lambda (fact) (display " ") (write fact)) facts)
   (newline))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 
 (define (drain s) (let loop ((n 0)) (if (semaphore-try-wait? s) (loop (+ n 1)) n)))
 

@@ -1,4 +1,5 @@
 ;; sync waits for one of several events and returns that event's result.
+;; stderr: sync: expected an event, but got
 
 (define (show label . facts)
   (display label)
@@ -6,7 +7,9 @@
   (for-each (lambda (fact) (display " ") (write fact)) facts)
   (newline))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 
 (define s (make-semaphore 1))
 (define ch (make-channel))

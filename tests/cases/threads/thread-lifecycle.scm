@@ -1,4 +1,5 @@
 ;; A thread runs its thunk once, can be waited for, and does not keep the program running.
+;; stderr: thread: expected a procedure of no arguments, but got
 
 (define (show label . facts)
   (display label)
@@ -6,7 +7,9 @@
   (for-each (lambda (fact) (display " ") (write fact)) facts)
   (newline))
 
-(define (attempt thunk) (guard (e (#t 'raised)) (thunk)))
+(define (attempt thunk)
+  (guard (e (#t (eprintf "~a\n" (if (error-object? e) (error-object-message e) e)) 'raised))
+    (thunk)))
 
 ;; Runs THUNK on a new thread and returns its value.
 (define (on-new-thread thunk)

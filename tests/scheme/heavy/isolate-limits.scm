@@ -209,8 +209,10 @@
              (spawn (channel near) (near)
                (let next () (isolate-channel-put near (make-bytevector 1000000)) (next)))))
     (check-equal (stopped-by in-isolate) 'memory-limit)
+    ;; Once the stopped isolate has let go of its end, reading past the queue is an error.
     (let count ((queued 0))
-      (if (bytevector? (isolate-channel-try-get far))
+      (if (guard (e ((check:contains? (check:exception-text e) "an isolate failed") #f))
+            (bytevector? (isolate-channel-try-get far)))
           (count (+ queued 1))
           (check (< 20 queued 36))))))
 
