@@ -93,6 +93,7 @@ static void collect_and_judge(struct accounts *accounts, enum payer payer) {
  * since only that shows what was really freed. ROUNDS have been taken for this shortage already. */
 static void collect_fully(struct accounts *accounts, enum payer payer, unsigned rounds) {
     struct heap *heap = accounts->heap;
+    ONE_PAUSE(heap);
     collect_and_judge(accounts, payer);
     size_t work_left = 64 * MIB + POOL_MOST_ROUNDS * heap_bytes_in_use(heap);
     for (unsigned round = 1; accounts->has_pools && round <= POOL_MOST_ROUNDS; round++) {

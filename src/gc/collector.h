@@ -115,7 +115,7 @@ ALWAYS_INLINE void object_move(value *from, value *to, size_t bytes) {
 
 /* heap.c */
 
-/* Counts the time since START as one pause, and returns it. */
+/* Counts the time since START as spent collecting, and as part of a pause. Returns it. */
 uint64_t heap_end_pause(struct heap *heap, uint64_t start);
 
 /* space.c */

@@ -259,11 +259,14 @@ void heap_expect_garbage(struct heap *heap, size_t bytes, size_t recent_bytes) {
 }
 
 uint64_t heap_end_pause(struct heap *heap, uint64_t start) {
-    uint64_t pause = system_nanoseconds() - start;
-    heap->statistics.total_nanoseconds += pause;
-    if (pause > heap->statistics.longest_pause_nanoseconds)
-        heap->statistics.longest_pause_nanoseconds = pause;
-    return pause;
+    ONE_PAUSE(heap);
+    uint64_t now = system_nanoseconds();
+    if (heap->pause_start == 0)
+        heap->pause_start = start;
+    heap->statistics.total_nanoseconds += now - start;
+    if (now - heap->pause_start > heap->statistics.longest_pause_nanoseconds)
+        heap->statistics.longest_pause_nanoseconds = now - heap->pause_start;
+    return now - start;
 }
 
 static void log_collection(const struct heap *heap, enum collection kind, size_t bytes_before,
@@ -369,6 +372,7 @@ static bool is_admitted(struct heap *heap, size_t bytes, bool is_young) {
  * that it judges by fresh figures. */
 bool heap_make_room(struct heap *heap, size_t bytes) {
     assert(bytes <= HEAP_MAX_SMALL_BYTES);
+    ONE_PAUSE(heap);
     if (!passes_switches(heap))
         return false;
     if (nursery_room(heap) < bytes || heap->collector->is_requested[COLLECT_MINOR])
@@ -388,6 +392,7 @@ bool heap_make_room(struct heap *heap, size_t bytes) {
 /* The governor goes first, so that an absurd request costs no collection. A collection may doom
  * whoever is asking, so it is asked again after one. */
 static bool may_tenure(struct heap *heap, size_t bytes) {
+    ONE_PAUSE(heap);
     return passes_switches(heap) && is_admitted(heap, bytes, false) &&
            (!collect_if_due(heap, bytes) || is_admitted(heap, bytes, false));
 }
@@ -400,6 +405,7 @@ static void count_tenured(struct heap *heap, size_t bytes) {
 }
 
 static value allocate_pinned(struct heap *heap, enum type type, size_t length, unsigned flags) {
+    ONE_PAUSE(heap);
     if (length > OBJECT_MAX_LENGTH)
         return VALUE_FAILURE;
     value header = HEADER(type, length);
@@ -452,6 +458,7 @@ void heap_restate_bytes(struct heap *heap, value object, size_t old_bytes, size_
 
 value *heap_allocate_tenured(struct heap *heap, size_t bytes) {
     assert(bytes <= HEAP_MAX_SMALL_BYTES && bytes % OBJECT_ALIGNMENT == 0);
+    ONE_PAUSE(heap);
     struct cursor *cursor = &heap->collector->promotion;
     if (!may_tenure(heap, bytes))
         return NULL;
@@ -469,6 +476,7 @@ value *heap_allocate_tenured(struct heap *heap, size_t bytes) {
 }
 
 bool heap_reserve_scratch(struct heap *heap, size_t bytes) {
+    ONE_PAUSE(heap);
     if (bytes >= UNKNOWN_LIMIT_BYTES || !passes_switches(heap) || !is_admitted(heap, bytes, false))
         return false;
     heap->collector->scratch_bytes += bytes;

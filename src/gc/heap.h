@@ -74,6 +74,8 @@ struct heap {
     size_t (*visit_machine)(struct heap *heap, struct visitor *visitor);
     /* Set while the VM saves a thread or reports a refusal: only the system may refuse. */
     bool urgent;
+    unsigned pause_depth;         /* open ONE_PAUSE scopes */
+    uint64_t pause_start;         /* when their first collection or audit began, or 0 */
     unsigned no_collection_depth; /* open traces and NO_COLLECTION scopes */
     /* Each collection counts as one of every lesser kind too. An object's address can have changed
      * only if the count for its heap_generation has. */
@@ -102,6 +104,17 @@ static inline void no_collection_end(unsigned **depth) {
         &(heap)->no_collection_depth;                                           \
     ++*no_collection_scope
 #endif
+
+static inline void one_pause_end(struct heap **heap) {
+    if (--(*heap)->pause_depth == 0)
+        (*heap)->pause_start = 0;
+}
+
+/* No program runs until the end of the enclosing block, so all of its collections and audits, and
+ * the time between them, count as one pause. */
+#define ONE_PAUSE(paused)                                                            \
+    __attribute__((cleanup(one_pause_end))) struct heap *one_pause_scope = (paused); \
+    one_pause_scope->pause_depth++
 
 static inline bool heap_may_collect(const struct heap *heap) {
     return heap->no_collection_depth == 0;

@@ -1,5 +1,6 @@
 /* The collector's edges, which a small random program does not come near. */
 #include "data/symbol.h"
+#include "gc/collector.h"
 #include "gc/governor.h"
 #include "gc/weak.h"
 #include "heap_support.h"
@@ -172,6 +173,21 @@ static void test_only_the_chosen_allocation_fails(void **state) {
     }
 }
 
+static void test_the_collections_for_one_allocation_are_one_pause(void **state) {
+    struct heap *heap = *state;
+    const struct heap_statistics *statistics = &heap->statistics;
+    heap->collector->is_requested[COLLECT_MINOR] = true;
+    heap->collector->is_requested[COLLECT_FULL] = true;
+    assert_true(heap_make_room(heap, OBJECT_ALIGNMENT));
+    assert_int_equal(heap->collections[COLLECT_MINOR], 2);
+    assert_true(statistics->longest_pause_nanoseconds >= statistics->total_nanoseconds);
+
+    heap->statistics = (struct heap_statistics){0};
+    heap_collect(heap, COLLECT_FULL);
+    heap_collect(heap, COLLECT_FULL);
+    assert_true(statistics->longest_pause_nanoseconds < statistics->total_nanoseconds);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -183,6 +199,7 @@ int main(void) {
         TEST(test_wills_on_one_object_become_ready_one_at_a_time_newest_first),
         TEST(test_one_will_does_not_save_the_object_of_another),
         TEST(test_symbols_stay_interned_only_while_kept),
+        TEST(test_the_collections_for_one_allocation_are_one_pause),
         cmocka_unit_test(test_only_the_chosen_allocation_fails),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
