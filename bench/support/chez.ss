@@ -38,3 +38,10 @@
   (let ((out (make-bytevector (- end start))))
     (bytevector-copy! from start out 0 (- end start))
     out))
+;; Start-up is too long and too uneven to subtract, so the program reports its own time.
+(define (timed program)
+  (let ((start (current-time 'time-process)))
+    (program)
+    (let ((spent (time-difference (current-time 'time-process) start)))
+      (fprintf (transcoded-port (standard-error-port 'none) (native-transcoder)) "cpu-seconds ~f~%"
+               (+ (time-second spent) (/ (time-nanosecond spent) 1e9))))))

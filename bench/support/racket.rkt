@@ -14,8 +14,7 @@
 (define hash-table-set! hash-set!)
 (define hash-table-exists? hash-has-key?)
 
-;; Racket does no accounting until a limit is set, so to set none is to turn it off.
-(define (accounting-policy) (if (member "accounting=off" (command-line)) 'off 'blame-parent))
+(define (accounting-policy) 'blame-parent)
 (define (accounting-statistics) '())
 
 ;; These are named, but not called, on Racket.

@@ -1,16 +1,19 @@
-"""Times a folder of portable programs on Tally and on its peers."""
+"""Times a folder of portable programs on Tally and on its peers, with start-up left out."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 from . import systems
-from .results import Cell, cell, geometric_mean, least, ratio, summary
+from .noise import Estimate, against, mean_of
+from .results import cell, median, ratio, show, summary
 from .session import Job, Session
 
 SANDBOX = "Tally, sandbox"
 GUILE_INTERPRETER = "Guile, no JIT"
 LUAJIT_INTERPRETER = "LuaJIT, no JIT"
+
+Times = dict[str, dict[str, list[float]]]  # by program, then by system
 
 
 def jobs_for(session: Session, program: Path) -> dict[str, Job | None]:
@@ -18,52 +21,77 @@ def jobs_for(session: Session, program: Path) -> dict[str, Job | None]:
     return {
         "Tally": Job([session.tally, program], output),
         SANDBOX: Job([session.tally, "sandbox", "--cpu=120", "--time=600", program], output),
-        GUILE_INTERPRETER: systems.guile(session, program, output, jit=False),
-        "Guile": systems.guile(session, program, output, jit=True),
-        "Petite": systems.petite(session, program, output),
         "Chez": systems.chez(session, program, output),
+        "Racket": systems.racket_r7rs(session, program, output),
+        "Guile": systems.guile(session, program, output, jit=True),
+        GUILE_INTERPRETER: systems.guile(session, program, output, jit=False),
+        "Petite": systems.petite(session, program, output),
         "Lua": systems.lua(session, program, output, "lua5.4"),
+        "LuaJIT": systems.lua(session, program, output, "luajit"),
         LUAJIT_INTERPRETER: systems.lua(session, program, output, "luajit", "-joff"),
     }
+
+
+def take_times(session: Session, folder: Path) -> Times:
+    """In milliseconds."""
+    empty = jobs_for(session, systems.empty_program(session))
+    start_up = {system: session.start_up_seconds(job) for system, job in empty.items()}
+    programs = sorted(folder.glob("*.scm"))
+    times: Times = {}
+    for program in session.size(programs, programs[:1]):
+        runs = session.interleave(f"{folder.name}/{program.stem}", jobs_for(session, program), 3)
+        times[program.stem] = {
+            system: each.cpu_after(start_up[system], 1000) for system, each in runs.items()
+        }
+    return times
+
+
+def extent(ratios: list[Estimate]) -> str:
+    values = [each.value for each in ratios if each.value > 0]
+    return f"{show(min(values))} to {show(max(values))}" if values else "-"
+
+
+def compare_with_peers(session: Session, name: str, times: Times, peers: list[str]) -> None:
+    fastest = [
+        min(peers, key=lambda peer: median(row[peer]) if row[peer] else float("inf"))
+        for row in times.values()
+    ]
+    columns = {peer: [against(row["Tally"], row[peer]) for row in times.values()] for peer in peers}
+    columns["The fastest"] = [columns[peer][number] for number, peer in enumerate(fastest)]
+
+    title = "Tally's time over each peer's; below 1 is faster"
+    table = session.report.table(title, "Program", *columns, "Which is")
+    for program, peer, *ratios in zip(times, fastest, *columns.values()):
+        table.add(program, *(cell(each.value) for each in ratios), peer)
+    table.add("geometric mean", *(cell(mean_of(each).value) for each in columns.values()), "")
+    table.add("range", *map(extent, columns.values()), "")
+
+    for peer, ratios in columns.items():
+        session.report.quote(f"{name}, {peer}", f"{show(mean_of(ratios).value)} ({extent(ratios)})")
 
 
 def compare(session: Session, folder: Path, goals: dict[str, float]) -> None:
     """GOALS gives, for some peers, the most that the mean of Tally's time over theirs may be."""
     report = session.report
-    programs = sorted(folder.glob("*.scm"))
-    times: dict[str, dict[str, list[float]]] = {}
-    for program in session.size(programs, programs[:1]):
-        runs = session.interleave(f"{folder.name}/{program.stem}", jobs_for(session, program), 3)
-        times[program.stem] = {system: each.cpu(1000) for system, each in runs.items()}
-    others = [
-        system
-        for system in next(iter(times.values()))
-        if system != "Tally" and any(row[system] for row in times.values())
+    times = take_times(session, folder)
+    measured = [
+        system for system in next(iter(times.values())) if any(r[system] for r in times.values())
     ]
-    peers = [system for system in others if system != SANDBOX]
-
-    def against(system: str) -> list[float]:
-        return [ratio(least(row["Tally"]), least(row[system])) for row in times.values()]
-
-    table = report.table("CPU time in milliseconds", "Program", "Tally", *others)
+    table = report.table("CPU time in milliseconds, without start-up", "Program", *measured)
     for name, row in times.items():
-        table.add(name, *(summary(row[system], best=True) for system in ["Tally", *others]))
+        table.add(name, *(summary(row[system]) for system in measured))
+    if peers := [system for system in measured if system not in ("Tally", SANDBOX)]:
+        compare_with_peers(session, folder.name, times, peers)
 
-    if peers:
-        table = report.table("Tally's time over each peer's; below 1 is faster", "Program", *peers)
-        for name, *ratios in zip(times, *map(against, peers)):
-            table.add(name, *map(cell, ratios))
-        table.add("geometric mean", *(cell(geometric_mean(against(peer))) for peer in peers))
-
-    def relative(system: str) -> Cell:
-        return cell(ratio(1, geometric_mean(against(system))))
+    def mean(system: str, other: str) -> Estimate:
+        return mean_of(against(row[system], row[other]) for row in times.values())
 
     title = f"{folder.name}: CPU time, with Tally's as 1 (geometric mean; shorter is faster)"
     chart = report.chart(folder.name, title, "time")
-    for system in sorted(["Tally", *others], key=lambda system: relative(system).value or 0):
-        chart.add(system, relative(system))
+    relative = {system: ratio(1, mean("Tally", system).value) for system in measured}
+    for system in sorted(measured, key=relative.__getitem__):
+        chart.add(system, cell(relative[system]))
 
     for peer, goal in goals.items():
-        report.target(f"Time against {peer}", geometric_mean(against(peer)), goal)
-    sandboxed = ratio(1, geometric_mean(against(SANDBOX)))
-    report.target("Time under `tally sandbox` against plain `tally`", sandboxed, 1.05)
+        report.target(f"Time against {peer}", mean("Tally", peer), goal)
+    report.target("Time under `tally sandbox` against plain `tally`", mean(SANDBOX, "Tally"), 1.05)

@@ -37,7 +37,9 @@ def field(path: str, pattern: str, otherwise: str) -> str:
 
 def commit() -> str:
     git = ["git", "-C", str(ROOT)]
-    changed = ask(*git, "status", "--porcelain", "--untracked-files=no", "--", ":!docs")
+    changed = ask(
+        *git, "status", "--porcelain", "--untracked-files=no", "--", ":!docs", ":!README.md"
+    )
     name = ask(*git, "rev-parse", "--short", "HEAD") or "unknown"
     return f"{name}, with changes" if changed else name
 

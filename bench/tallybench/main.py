@@ -6,18 +6,17 @@ import argparse
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from . import machine, suites
 from .build import build
 from .charts import write_charts
 from .process import Failure, execute
-from .publish import publish
+from .publish import SUMMARY_PAGES, TABLES_PAGE, publish
 from .results import Report, Results, load
 from .session import ROOT, Session, progress
-from .tables import as_text, tables_of
-
-PAGE = ROOT / "docs" / "performance.md"
+from .tables import as_text, tables_of, verdict
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -31,6 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("suites", nargs="*", metavar="SUITE", help="default: all of them")
+    add("--skip", action="append", default=[], metavar="SUITE", help="leave this suite out")
     add("--runs", type=int, metavar="N", help="rounds of each measurement (default: the suite's)")
     add("--tally", type=Path, metavar="FILE", help="measure this executable, and build nothing")
     add("--no-peers", action="store_true", help="run Tally alone, and count no instructions")
@@ -38,9 +38,9 @@ def parse_arguments() -> argparse.Namespace:
     output_help = "where results.json and the charts go (default: build/bench)"
     add("--output", type=Path, default=ROOT / "build" / "bench", metavar="DIR", help=output_help)
     add("--from", type=Path, dest="saved", metavar="JSON", help="use these results; run nothing")
-    add("--publish", action="store_true", help="rewrite docs/performance.md and docs/charts")
+    add("--publish", action="store_true", help="rewrite the figures in README.md and docs/")
     options = parser.parse_args()
-    if unknown := [name for name in options.suites if name not in suites.NAMES]:
+    if unknown := [name for name in options.suites + options.skip if name not in suites.NAMES]:
         parser.error(f"no suite is called {unknown[0]}; there are {', '.join(suites.NAMES)}")
     if options.runs is not None and options.runs < 1:
         parser.error("--runs must be at least 1")
@@ -64,6 +64,8 @@ def measure(options: argparse.Namespace) -> Results:
     cache.mkdir(parents=True, exist_ok=True)
     absent: set[str] = set()
     for name in dict.fromkeys(options.suites or suites.NAMES):
+        if name in options.skip:
+            continue
         report = results.suites[name] = Report()
         start = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="tally-bench-") as work:
@@ -90,14 +92,16 @@ def measure(options: argparse.Namespace) -> Results:
     return results
 
 
-def recall(path: Path, names: list[str]) -> Results:
+def recall(path: Path, names: list[str], skipped: list[str]) -> Results:
     try:
         results = load(path)
     except ValueError as error:
         raise Failure(f"{path}: {error}") from error
     if lacking := [name for name in names if name not in results.suites]:
         raise Failure(f"{path} has no results for {', '.join(lacking)}")
-    results.suites = {name: results.suites[name] for name in names or results.suites}
+    results.suites = {
+        name: results.suites[name] for name in names or results.suites if name not in skipped
+    }
     for name, report in results.suites.items():
         print_report(name, report, results.quick)
     return results
@@ -107,10 +111,9 @@ def print_ending(results: Results) -> None:
     print()
     for key, value in results.machine.items():
         print(f"{key}: {value}")
-    verdicts = [target.met for report in results.suites.values() for target in report.targets]
+    verdicts = Counter(verdict(t) for report in results.suites.values() for t in report.targets)
     if not results.quick:
-        met, missed, unknown = (verdicts.count(verdict) for verdict in (True, False, None))
-        print(f"Targets: {met} met, {missed} missed, {unknown} not measured")
+        print("Targets:", ", ".join(f"{count} {word}" for word, count in verdicts.most_common()))
     for name, report in results.suites.items():
         for failure in report.failures:
             print(f"FAILED in {name}: {failure}", file=sys.stderr)
@@ -119,13 +122,17 @@ def print_ending(results: Results) -> None:
 def main() -> int:
     options = parse_arguments()
     try:
-        results = recall(options.saved, options.suites) if options.saved else measure(options)
+        results = (
+            recall(options.saved, options.suites, options.skip)
+            if options.saved
+            else measure(options)
+        )
         print_ending(results)
         if not options.saved:
             print(f"Results and charts are in {options.output}")
         if options.publish:
-            publish(results, PAGE)
-            print(f"Rewrote {PAGE}")
+            publish(results, ROOT)
+            print("Rewrote", ", ".join([TABLES_PAGE, *SUMMARY_PAGES]))
     except (Failure, OSError) as error:
         progress("")
         print(f"bench/run: {error}", file=sys.stderr)

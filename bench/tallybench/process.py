@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import resource
 import subprocess
 import time
@@ -22,6 +23,7 @@ class Run:
     output: str
     cpu_seconds: float
     wall_seconds: float
+    own_seconds: float | None  # the CPU time since start-up, if the program reported it
 
     def figures(self) -> dict[str, float]:
         """The output, read as lines of a name and a number."""
@@ -56,4 +58,5 @@ def execute(
             f"exit status {done.returncode}: {(done.stderr or done.stdout)[-600:].strip()}"
         )
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return Run(done.stdout, cpu, wall)
+    own = re.search(r"^cpu-seconds (\S+)$", done.stderr, re.MULTILINE)
+    return Run(done.stdout, cpu, wall, float(own[1]) if own else None)

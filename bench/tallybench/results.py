@@ -9,9 +9,11 @@ from __future__ import annotations
 import json
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+from .noise import Estimate
 
 MISSING = math.nan
 MIB = 1 << 20
@@ -33,12 +35,6 @@ def ratio(a: float, b: float) -> float:
     return a / b if b > 0 else MISSING
 
 
-def geometric_mean(values: Iterable[float]) -> float:
-    """Of those values that are not missing."""
-    known = [value for value in values if value > 0]
-    return statistics.geometric_mean(known) if known else MISSING
-
-
 def show(value: float, unit: str = "") -> str:
     """Three significant digits, or all that come before the point."""
     if math.isnan(value):
@@ -46,6 +42,12 @@ def show(value: float, unit: str = "") -> str:
     if abs(value) >= 100 or value == round(value):
         return f"{value:,.0f}{unit}"
     return f"{value:.{min(4, 2 - math.floor(math.log10(abs(value))))}f}{unit}"
+
+
+def show_estimate(found: Estimate, unit: str = "") -> str:
+    if math.isinf(found.high) or found.low == found.high:
+        return show(found.value, unit)
+    return f"{show(found.value, unit)} ({show(found.low)} to {show(found.high)})"
 
 
 @dataclass
@@ -59,9 +61,9 @@ def cell(value: float, unit: str = "", samples: Sequence[float] = ()) -> Cell:
     return Cell(show(value, unit), None if math.isnan(value) else value, list(samples))
 
 
-def summary(samples: Sequence[float], unit: str = "", *, best: bool = False) -> Cell:
-    """The median, or the least if BEST, with the spread: half the range, as a share of that."""
-    value = least(samples) if best else median(samples)
+def summary(samples: Sequence[float], unit: str = "") -> Cell:
+    """The median, with the spread: half the range, as a share of that."""
+    value = median(samples)
     result = cell(value, unit, samples)
     spread = 50 * ratio(greatest(samples) - least(samples), abs(value))
     if spread >= 0.5:
@@ -87,7 +89,7 @@ class Target:
     found: str
     value: float | None
     goal: str
-    met: bool | None
+    met: bool | None  # None if nothing was measured, or if noise leaves it open
 
 
 @dataclass
@@ -99,6 +101,7 @@ class Report:
     targets: list[Target] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     seconds: float = 0
+    quotations: dict[str, str] = field(default_factory=dict)
 
     def table(self, title: str, *columns: str) -> Table:
         self.tables.append(Table(title, list(columns)))
@@ -109,24 +112,35 @@ class Report:
         self.charts[name] = Table(title, ["", *series])
         return self.charts[name]
 
+    def quote(self, figure: str, text: str) -> None:
+        """Offers TEXT to the summary pages: see publish.py."""
+        self.quotations[figure] = text
+
     def target(
         self,
         measure: str,
-        value: float,
+        found: Estimate | float,
         at_most: float = math.inf,
         unit: str = "",
         at_least: float | None = None,
     ) -> None:
+        """FOUND is a plain number only if it is a count or a size, which load does not change."""
         if at_least is None:
             goal = f"≤ {at_most:,g}"
         elif at_most == math.inf:
             goal = f"≥ {at_least:,g}"
         else:
             goal = f"{at_least:,g} to {at_most:,g}"
-        met = value <= at_most and (at_least is None or value >= at_least)
-        found = cell(value, unit)
-        verdict = None if found.value is None else met
-        self.targets.append(Target(measure, found.text, found.value, goal + unit, verdict))
+        if not isinstance(found, Estimate):
+            found = Estimate(found, found, found)
+        floor = -math.inf if at_least is None else at_least
+        met = None
+        if floor <= found.low and found.high <= at_most:
+            met = True
+        elif found.high < floor or at_most < found.low:
+            met = False
+        value = cell(found.value).value
+        self.targets.append(Target(measure, show_estimate(found, unit), value, goal + unit, met))
 
 
 @dataclass
@@ -154,6 +168,7 @@ def load(path: Path) -> Results:
                 [Target(**each) for each in report["targets"]],
                 report["failures"],
                 report["seconds"],
+                report["quotations"],
             )
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError("it is not a file of results") from error

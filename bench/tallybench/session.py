@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from .process import Failure, Run, execute
-from .results import Report
+from .results import Report, median
 
 BENCH = Path(__file__).resolve().parent.parent
 ROOT = BENCH.parent
+
+LEAST_SECONDS = 1e-6  # keeps a difference of times positive
 
 T = TypeVar("T")
 
@@ -37,6 +39,11 @@ class Runs:
 
     def cpu(self, scale: float = 1) -> list[float]:
         return [run.cpu_seconds * scale for run in self.runs]
+
+    def cpu_after(self, start_up_seconds: float, scale: float = 1) -> list[float]:
+        """Without start-up: by the program's own clock if it has one, or else by subtraction."""
+        times = (run.own_seconds or run.cpu_seconds - start_up_seconds for run in self.runs)
+        return [max(seconds, LEAST_SECONDS) * scale for seconds in times]
 
     def wall(self, scale: float = 1) -> list[float]:
         return [run.wall_seconds * scale for run in self.runs]
@@ -91,6 +98,13 @@ class Session:
                     again.append((name, job))
             waiting = again[1:] + again[:1]
         return results
+
+    def start_up_seconds(self, empty: Job | None) -> float:
+        """The CPU time of a job that does nothing. It is not needed for one that times itself."""
+        if empty is None or execute(empty.command).own_seconds is not None:
+            return 0
+        runs = (execute(empty.command, "", empty.environment) for _ in range(self.size(9, 1)))
+        return median([run.cpu_seconds for run in runs])
 
     def insist(self, holds: bool, complaint: str) -> None:
         if not holds:

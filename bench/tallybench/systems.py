@@ -14,6 +14,12 @@ def quoted(path: Path) -> str:
     return json.dumps(str(path), ensure_ascii=False)
 
 
+def empty_program(session: Session) -> Path:
+    for suffix, text in {".lua": "", ".out": "", ".scm": "(import (scheme base))\n"}.items():
+        (session.work / f"empty{suffix}").write_text(text)
+    return session.work / "empty.scm"
+
+
 def guile(session: Session, program: Path, output: str, *, jit: bool) -> Job | None:
     if not (binary := session.find("guile")):
         return None
@@ -31,7 +37,7 @@ def chez_source(session: Session, program: Path) -> Path:
     source = session.work / f"{program.stem}.ss"
     prelude = (BENCH / "support" / "chez.ss").read_text()
     body = program.read_text().partition("\n")[2]
-    source.write_text(f"{prelude}(let ()\n{body}\n(void))")
+    source.write_text(f"{prelude}(timed (lambda ()\n{body}\n(void)))")
     return source
 
 
@@ -49,6 +55,25 @@ def chez(session: Session, program: Path, output: str) -> Job | None:
     return Job([binary, "--program", compiled], output)
 
 
+def compile_racket(binary: str, module: Path) -> None:
+    """By default Racket would interpret a large form, where it can make machine code."""
+    execute([binary, "-l-", "raco", "make", module], "", {"PLT_CS_COMPILE_LIMIT": "10000000"})
+
+
+def racket_r7rs(session: Session, program: Path, output: str) -> Job | None:
+    """A portable program as a compiled module, with support/r7rs.rkt in place of its import."""
+    if not (binary := session.find("racket")):
+        return None
+    if not (names := session.work / "r7rs.rkt").exists():
+        names.write_text((BENCH / "support" / names.name).read_text())
+    module = session.work / f"{program.stem}.rkt"
+    head = f'#lang racket/base\n(require "{names.name}")\n(define start-time (start-timing))'
+    body = program.read_text().partition("\n")[2]
+    module.write_text(f"{head}\n{body}\n(report-time start-time)\n")
+    compile_racket(binary, module)
+    return Job([binary, module], output)
+
+
 def lua(session: Session, program: Path, output: str, name: str, *flags: str) -> Job | None:
     source = program.with_suffix(".lua")
     binary = source.exists() and session.find(name)
@@ -64,7 +89,7 @@ def tally(session: Session, program: Path, policy: str = "precise", **settings: 
     return Job([session.tally, "--accounting", policy, program, *arguments(settings)])
 
 
-def racket(session: Session, program: Path, *, once: bool = True, **settings: object) -> Job | None:
+def racket(session: Session, program: Path, **settings: object) -> Job | None:
     """The same, compiled beforehand as a module. A .rkt file beside it supplies further names."""
     if not (binary := session.find("racket")):
         return None
@@ -78,8 +103,8 @@ def racket(session: Session, program: Path, *, once: bool = True, **settings: ob
                 copy.write_text(names.read_text())
                 imports += f'(require "{copy.name}")\n'
         module.write_text(f"#lang racket/base\n{imports}(include (file {quoted(program)}))\n")
-        execute([binary, "-l-", "raco", "make", module])
-    return Job([binary, module, *arguments(settings)], once=once)
+        compile_racket(binary, module)
+    return Job([binary, module, *arguments(settings)])
 
 
 def erlang(session: Session, program: Path, **settings: object) -> Job | None:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from .results import Report, Table
+from .results import Report, Table, Target
 
-VERDICTS = {True: "met", False: "MISSED", None: "not measured"}
+VERDICTS = {True: "met", False: "MISSED", None: "within the noise"}
+
+
+def verdict(target: Target) -> str:
+    return "not measured" if target.value is None else VERDICTS[target.met]
 
 
 def tables_of(report: Report, judged: bool = True) -> list[Table]:
     """The report's tables, and then its targets as one more."""
     targets = Table("Targets", ["Measure", "Found", "Target", "Verdict"])
     for each in report.targets:
-        targets.add(each.measure, each.found, each.goal, VERDICTS[each.met] if judged else "-")
+        targets.add(each.measure, each.found, each.goal, verdict(each) if judged else "-")
     return [table for table in [*report.tables, targets] if table.rows]
 
 

@@ -2,31 +2,38 @@
 
 Its `run(session)` takes runs with `session.interleave`, and adds tables, charts and targets to
 `session.report`. With `session.quick` it takes a second or so. It has a block of its name in
-docs/performance.md.
+docs/results.md.
 """
 
 from importlib import import_module
+from types import ModuleType
 
 from ..session import Session
 
 NAMES = [
     "speed",
     "programs",
+    "held-out",
     "startup",
     "loading",
     "containment",
     "scaling",
     "sandboxes",
     "paper",
+    "instructions",
     "pools",
     "messages",
     "embedding",
 ]
 
 
+def module(name: str) -> ModuleType:
+    return import_module(f".{name.replace('-', '_')}", __name__)
+
+
 def summary(name: str) -> str:
-    return (import_module(f".{name}", __name__).__doc__ or "").partition("\n")[0]
+    return (module(name).__doc__ or "").partition("\n")[0]
 
 
 def run(name: str, session: Session) -> None:
-    import_module(f".{name}", __name__).run(session)
+    module(name).run(session)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..results import MIB, cell, greatest, median, ratio, summary
+from ..noise import Estimate, against, estimate, quotient
+from ..results import MIB, cell, greatest, median, show, summary
 from ..session import BENCH, Runs, Session
 from ..systems import racket, tally
 
@@ -13,7 +14,7 @@ def beside_racket(session: Session, name: str, runs: int, **settings: object) ->
     program = FOLDER / f"{name}.scm"
     jobs = {
         "Tally": tally(session, program, "precise", **settings),
-        "Racket": racket(session, program, once=True, **settings),
+        "Racket": racket(session, program, **settings),
     }
     results = session.interleave(name, jobs, runs)
     return results["Tally"], results["Racket"]
@@ -23,7 +24,7 @@ def overshoot(session: Session) -> None:
     report = session.report
     host_mib = session.size(512, 4)
     settings = {"host-mib": host_mib, "trials": session.size(5, 1)}
-    ours, theirs = beside_racket(session, "overshoot", 2, **settings)
+    ours, theirs = beside_racket(session, "overshoot", 3, **settings)
     title = "Stopping a guest that hoards under a 16 MiB limit"
     table = report.table(title, "Host", "Tally held", "Racket held", "Tally took", "Racket took")
     chart = report.chart(
@@ -36,22 +37,35 @@ def overshoot(session: Session) -> None:
         most = [cell(greatest(samples), " MiB", samples) for samples in held]
         table.add(label, *most, *(summary(samples, " ms") for samples in took))
         chart.add(f"host {label}", *most)
+        for system, each in zip(("Tally", "Racket"), most):
+            report.quote(f"held, {host}, {system}", each.text)
         report.target(f"Held under a 16 MiB limit, host {label}", greatest(held[0]), 18, " MiB")
-    empty, full = (median(ours.figure(f"{host}-stop-ms")) for host in hosts)
-    report.target("Time to stop it beside the full host, against the empty", ratio(full, empty), 2)
-    against_racket = ratio(full, median(theirs.figure("full-host-stop-ms")))
+    empty, full = (estimate(ours.figure(f"{host}-stop-ms")) for host in hosts)
+    report.target(
+        "Time to stop it beside the full host, against the empty", quotient(full, empty), 2
+    )
+    against_racket = quotient(full, estimate(theirs.figure("full-host-stop-ms")))
     report.target("Time to stop it beside the full host, against Racket", against_racket, 0.2)
 
 
 def fairness(session: Session) -> None:
     report = session.report
-    ours, theirs = beside_racket(session, "fairness", 1, seconds=session.size(2, 0.1))
-    table = report.table("One busy thread beside a sibling with 1,000", "", "Tally", "Racket")
-    share, late = "lone-share-percent", "host-late-ms"
-    table.add("its share of the CPU", *(summary(r.figure(share), "%") for r in (ours, theirs)))
-    table.add("the host wakes late by", *(summary(r.figure(late), " ms") for r in (ours, theirs)))
-    report.target("The lone thread's share", median(ours.figure(share)), 55, "%", at_least=45)
-    report.target("The host's lateness", greatest(ours.figure(late)), 20, " ms")
+    program, seconds = FOLDER / "fairness.scm", session.size(2, 0.1)
+    jobs = {
+        "Tally": tally(session, program, "precise", seconds=seconds),
+        "Racket by default": racket(session, program, seconds=seconds),
+        "Racket with thread groups": racket(session, program, seconds=seconds, groups="#t"),
+    }
+    runs = session.interleave("fairness", jobs, 3)
+    shares = {system: each.figure("lone-share-percent") for system, each in runs.items()}
+    delays = {system: each.figure("host-late-ms") for system, each in runs.items()}
+    table = report.table("One busy thread beside a sibling with 1,000", "", *jobs)
+    table.add("its share of the CPU", *(summary(each, "%") for each in shares.values()))
+    table.add("the host wakes late by", *(summary(each, " ms") for each in delays.values()))
+    for system, share in shares.items():
+        report.quote(f"share, {system}", show(median(share), "%"))
+    report.target("The lone thread's share", estimate(shares["Tally"]), 55, "%", at_least=45)
+    report.target("The host's lateness", estimate(delays["Tally"]), 20, " ms")
 
 
 def creation_cost(session: Session) -> None:
@@ -68,8 +82,8 @@ def creation_cost(session: Session) -> None:
         table.add(label, *(summary(each.figure(name), unit) for each in (ours, theirs)))
     size = median(ours.figure("bytes-each"))
     report.target("Size of a limited custodian with a thread", size, 1500, " bytes")
-    times = (median(each.figure("create-microseconds-each")) for each in (ours, theirs))
-    report.target("Time to make one, against Racket", ratio(*times), 0.25)
+    times = (each.figure("create-microseconds-each") for each in (ours, theirs))
+    report.target("Time to make one, against Racket", against(*times), 0.25)
 
 
 def collection_time(session: Session) -> None:
@@ -79,7 +93,7 @@ def collection_time(session: Session) -> None:
     settings = {"live-mib": live, "counts": f"({' '.join(map(str, counts))})", "trials": 3}
     policies = ["blame-child", "precise"]
     jobs = {policy: tally(session, program, policy, **settings) for policy in ["off", *policies]}
-    peer = racket(session, program, once=True, **settings)
+    peer = racket(session, program, **settings)
     runs = session.interleave("collection-time", {**jobs, "Racket": peer}, 3)
 
     columns = ["off", *policies, "Racket"]
@@ -92,8 +106,8 @@ def collection_time(session: Session) -> None:
         table.add(label, *(summary(runs[column].figure(name)) for column in columns))
     report.chart("collection-time", table.title, *columns).rows = table.rows[1:]
 
-    def milliseconds(system: str, case: str) -> float:
-        return median(runs[system].figure(f"{case}-ms"))
+    def milliseconds(system: str, case: str) -> Estimate:
+        return estimate(runs[system].figure(f"{case}-ms"))
 
     baseline = milliseconds("off", "no-limits")
     for policy, kind, goal in [
@@ -103,13 +117,17 @@ def collection_time(session: Session) -> None:
         ("precise", "shared", 3),
     ]:
         measure = f"Collecting for {counts[-1]:,}, {kind}: `{policy}` against `off`"
-        report.target(measure, ratio(milliseconds(policy, f"{kind}-{counts[-1]}"), baseline), goal)
+        report.target(
+            measure, quotient(milliseconds(policy, f"{kind}-{counts[-1]}"), baseline), goal
+        )
+    sharing = quotient(milliseconds("precise", f"shared-{counts[-1]}"), baseline)
+    report.quote("collecting shared data", show(sharing.value))
     case = f"unshared-{counts[-1]}"
-    net = milliseconds("Racket", case) - milliseconds("Racket", "empty")
+    net = milliseconds("Racket", case).scaled(1, -milliseconds("Racket", "empty").value)
     measure = (
         f"Collecting for {counts[-1]:,}, unshared: `precise` against Racket less its empty heap"
     )
-    report.target(measure, ratio(milliseconds("precise", case), net), 0.75)
+    report.target(measure, quotient(milliseconds("precise", case), net), 0.75)
 
     for charge in runs["precise"].figure(f"shared-{counts[-1]}-least-charge"):
         session.insist(charge >= live * MIB, "precise did not charge every sharer in full")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from ..noise import against
 from ..process import Failure, execute
-from ..results import cell, median, ratio, summary
+from ..results import cell, show, summary
 from ..session import BENCH, ROOT, Job, Session
 
 CROSSINGS = [
@@ -56,12 +57,13 @@ def measure_calls(session: Session) -> None:
         "Tally": Job([tally_host(session, "calls-tally"), calls]),
         "Lua": Job([lua, calls]) if lua else None,
     }
-    runs = session.interleave("embedding calls", jobs, 7)
+    runs = session.interleave("embedding calls", jobs, 5)
     table = session.report.table("The C API, in nanoseconds", "Work", "Tally", "Lua 5.4", "Ratio")
     for figure, work, goal in CROSSINGS:
         ours, theirs = (runs[name].figure(figure) for name in jobs)
-        against_lua = ratio(median(ours), median(theirs))
-        table.add(work, summary(ours), summary(theirs), cell(against_lua))
+        against_lua = against(ours, theirs)
+        table.add(work, summary(ours), summary(theirs), cell(against_lua.value))
+        session.report.quote(figure, show(against_lua.value))
         session.report.target(f"{work}, against Lua", against_lua, goal)
 
 
@@ -80,10 +82,10 @@ def measure_buffers(session: Session) -> None:
         runs = session.interleave(f"buffers of {size}", jobs, 3)
         for percent in quarantines:
             time, memory = (
-                ratio(median(runs[percent].figure(name)), median(runs["malloc"].figure(name)))
+                against(runs[percent].figure(name), runs["malloc"].figure(name))
                 for name in ("time", "memory")
             )
-            table.add(size, f"{percent}%", cell(time), cell(memory))
+            table.add(size, f"{percent}%", cell(time.value), cell(memory.value))
             if percent == USUAL_QUARANTINE:
                 session.report.target(f"Time for buffers of {size}, against `malloc`", time, 1.3)
                 session.report.target(f"Memory for buffers of {size}, the same", memory, 1.3)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from .. import generated
-from ..results import cell, least, ratio, summary
+from ..noise import against
+from ..results import cell, summary
 from ..session import Job, Session
-from ..systems import quoted
+from ..systems import empty_program, quoted
 
 # A name, a generator, and the smaller of two sizes; the larger is ten times that.
 SHAPES = [
@@ -17,20 +18,24 @@ SHAPES = [
 ]
 
 # Guile may take minutes. To stop it sooner only understates Tally's lead.
-GUILE_SECONDS = 10
+GUILE_SECONDS = 3
 
 
 def guile_compiling(session: Session, source: Path) -> Job | None:
     if not (guile := session.find("guile")):
         return None
     form = f"""
-        (define (end finished) (format #t "finished ~a~%" finished) (force-output)
+        (define start (get-internal-run-time))
+        (define (end finished)
+          (format #t "finished ~a~%cpu-ms ~a~%" finished
+                  (/ (- (get-internal-run-time) start) internal-time-units-per-second 0.001))
+          (force-output)
           (primitive-_exit 0))
         (sigaction SIGPROF (lambda (signal) (end 0)))
         (setitimer ITIMER_PROF 0 0 {GUILE_SECONDS} 0)
         (compile-file {quoted(source)} #:output-file {quoted(source.with_suffix(".go"))})
         (end 1)"""
-    return Job([guile, "--no-auto-compile", "--r7rs", "-c", form], once=True)
+    return Job([guile, "--no-auto-compile", "--r7rs", "-c", form])
 
 
 def run(session: Session) -> None:
@@ -38,6 +43,7 @@ def run(session: Session) -> None:
     table = report.table(
         "CPU time to load, in milliseconds", "Program", "Tally", "Ten times as long", "Ratio"
     )
+    start_up = session.start_up_seconds(Job([session.tally, empty_program(session)]))
     for name, generate, full_size in SHAPES:
         size = session.size(full_size, 20)
         jobs: dict[str, Job | None] = {}
@@ -49,14 +55,13 @@ def run(session: Session) -> None:
             jobs["guile"] = guile_compiling(session, session.work / "short.scm")
 
         runs = session.interleave(f"loading {name}", jobs, 3)
-        short, long = runs["short"].cpu(1000), runs["long"].cpu(1000)
-        growth = ratio(least(long), least(short))
-        times = (summary(samples, best=True) for samples in (short, long))
-        table.add(f"{size:,} {name}", *times, cell(growth))
+        short, long = (runs[key].cpu_after(start_up, 1000) for key in ("short", "long"))
+        growth = against(long, short)
+        table.add(f"{size:,} {name}", summary(short), summary(long), cell(growth.value))
         report.target(f"Time for ten times the {name}", growth, 15)
         if generate is generated.ordinary:
-            compiling = runs["guile"].cpu(1000)
+            compiling = runs["guile"].figure("cpu-ms")
             stopped = ", stopped unfinished" if 0 in runs["guile"].figure("finished") else ""
             table.add(f"Guile compiling the same{stopped}", summary(compiling), "", "")
-            against_guile = ratio(least(short), least(compiling))
+            against_guile = against(short, compiling)
             report.target(f"Time for {size:,} lines against Guile's compiler", against_guile, 0.2)

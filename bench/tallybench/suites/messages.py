@@ -7,8 +7,9 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from ..noise import against
 from ..process import Run
-from ..results import MIB, greatest, median, ratio, summary
+from ..results import MIB, median, show, summary
 from ..session import BENCH, Job, Session
 from ..systems import arguments, erlang, racket, tally
 
@@ -91,7 +92,7 @@ def program_jobs(session: Session, program: Program) -> dict[str, Job | None]:
         PRIVATE: spread(program.slow_to_cross),
         HYBRID: spread(program.slow_to_cross, share="#t"),
         BLOCKS: spread(False, blocks="#t"),
-        RACKET: checked(racket(session, one_heap, once=False, **same), rounds),
+        RACKET: checked(racket(session, one_heap, **same), rounds),
         ERLANG: checked(erlang(session, FOLDER / "messages.erl", **same), rounds),
     }
 
@@ -117,20 +118,27 @@ def architectures(session: Session) -> None:
         if program.name in ("ring", "life"):
             for peer, most in [(RACKET, 0.5), (ERLANG, 1)]:
                 measure = f"Time for {program.name} on the shared heap, against {peer}"
-                report.target(measure, ratio(median(ms[SHARED]), median(ms[peer])), most)
+                found = against(ms[SHARED], ms[peer])
+                report.target(measure, found, most)
+                report.quote(f"{program.name}, {peer}", show(found.value))
+            report.quote(f"{program.name}, isolates", show(against(ms[PRIVATE], ms[SHARED]).value))
+        if program.name == "keeplive":
+            for system in (SHARED, ERLANG):
+                pause = median(runs[system].figure("longest-pause-ms"))
+                report.quote(f"pause, {system}", show(pause, " ms"))
 
 
 def large_value(session: Session) -> None:
     mib, trips = session.size((100, 300), (1, 5))
     job = tally(session, FOLDER / "large-value.scm", mib=mib, trips=trips)
-    runs = session.interleave("large value", {"Tally": job}, 1)["Tally"]
+    runs = session.interleave("large value", {"Tally": job}, 3)["Tally"]
     small, large = runs.figure("small-shared"), runs.figure("large-shared")
     table = session.report.table("To an isolate and back", "Value", "Microseconds")
     table.add("64 bytes, shared", summary(small))
     table.add(f"{mib} MiB, shared", summary(large))
     table.add(f"{mib} MiB, copied", summary(runs.figure("large-copied")))
-    against = median([ratio(*pair) for pair in zip(large, small)])
-    session.report.target(f"Sending a shared {mib} MiB, against a shared 64 bytes", against, 2)
+    found = against(large, small)
+    session.report.target(f"Sending a shared {mib} MiB, against a shared 64 bytes", found, 2)
 
 
 def minor_collections(session: Session) -> None:
@@ -148,10 +156,10 @@ def minor_collections(session: Session) -> None:
     table = session.report.table("A minor collection", "With", "Microseconds")
     for label, samples in times.items():
         table.add(label, summary(samples))
-    deep = greatest([median(times[label]) for label in stacks])
-    for label, time in [(crowd, median(times[crowd])), ("the worst of the deep stacks", deep)]:
-        against = ratio(time, median(times[alone]))
-        session.report.target(f"A minor collection with {label}, against without", against, 1.2)
+    deep = max((times[label] for label in stacks), key=median)
+    for label, time in [(crowd, times[crowd]), ("the worst of the deep stacks", deep)]:
+        found = against(time, times[alone])
+        session.report.target(f"A minor collection with {label}, against without", found, 1.2)
 
 
 def batch(session: Session) -> None:
@@ -184,7 +192,8 @@ def batch(session: Session) -> None:
     table = session.report.table(title, "", "Wall clock", "CPU")
     for label, each in runs.items():
         table.add(label, summary(each.wall()), summary(each.cpu()))
-    speed = ratio(*(median(each.wall()) for each in runs.values()))
+    speed = against(*(each.wall() for each in runs.values()))
+    session.report.quote("two jobs", show(speed.value))
     session.report.target("Speed of `batch --jobs 2`, against `--jobs 1`", speed, at_least=1.7)
 
 
@@ -207,10 +216,8 @@ def neighbours(session: Session) -> None:
     table = session.report.table(title, "The heap is", "Its owner spins", "Its owner collects")
     for place in windows:
         table.add(place, summary(gaps(place, "spin")), summary(gaps(place, "collect")))
-    against = ratio(median(gaps(apart, "collect")), median(gaps(apart, "spin")))
-    session.report.target(
-        "Longest pause while another isolate collects, against usual", against, 1.5
-    )
+    found = against(gaps(apart, "collect"), gaps(apart, "spin"))
+    session.report.target("Longest pause while another isolate collects, against usual", found, 1.5)
 
 
 def run(session: Session) -> None:

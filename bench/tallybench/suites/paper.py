@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ..instructions import count_instructions
+from ..noise import FEWEST_SAMPLES, against
 from ..results import MIB, Cell, cell, least, median, ratio, summary
 from ..session import BENCH, Job, Runs, Session
 from ..systems import racket, tally
 
 POLICIES = ["blame-child", "precise"]
-RACKET_OFF, RACKET = "Racket, no limits", "Racket"
+RACKET = "Racket"
 
 
 @dataclass
@@ -42,9 +42,10 @@ class Program:
         settings = {**self.settings(session, scale), **more}
         return tally(session, path, policy, **settings)
 
-    def racket_job(self, session: Session, scale: int, **more: object) -> Job | None:
+    def racket_job(self, session: Session, scale: int) -> Job | None:
         path = BENCH / "paper" / f"{self.name.lower()}.scm"
-        return racket(session, path, once=True, **self.settings(session, scale), **more)
+        job = racket(session, path, **self.settings(session, scale))
+        return job and replace(job, once=True)
 
 
 SLIGHT = {"blame-child": 3.0, "precise": 3.0}
@@ -79,10 +80,8 @@ Timings = dict[str, dict[str, Runs]]
 
 
 def take_timings(session: Session, program: Program) -> dict[str, Runs]:
-    jobs: dict[str, Job | None] = {"off": None, RACKET_OFF: None}
+    jobs: dict[str, Job | None] = {"off": None}
     jobs.update({each: program.job(session, each, program.scale) for each in program.policies()})
-    if not program.needs_limits:
-        jobs[RACKET_OFF] = program.racket_job(session, program.scale, accounting="off")
     jobs[RACKET] = program.racket_job(session, program.scale)
     runs = session.interleave(program.name, jobs, 5)
     for policy in POLICIES:
@@ -91,10 +90,13 @@ def take_timings(session: Session, program: Program) -> dict[str, Runs]:
     return runs
 
 
-def slowdown(time: float, baseline: float) -> Cell:
-    result = cell(100 * (ratio(time, baseline) - 1))
+def slowdown(times: list[float], baseline: list[float]) -> Cell:
+    found = against(times, baseline).as_percent_more()
+    result = cell(found.value)
     if result.value is not None:
         result.text = f"{result.value:+.1f}%"
+        if found.low <= 0 <= found.high:
+            result.text = "within the noise" if len(times) >= FEWEST_SAMPLES else "too few runs"
     return result
 
 
@@ -110,11 +112,10 @@ def figure_4(session: Session, timings: Timings) -> None:
         seconds = {system: each.figure("cpu-ms", 0.001) for system, each in runs.items()}
         published = dict(zip(["off", *POLICIES], program.paper_times))
         label = f"{program.name}: {program.scaled.format(program.scale)}"
-        for system in [*program.policies(), RACKET_OFF, RACKET]:
+        for system in [*program.policies(), RACKET]:
             if not (times := seconds[system]):
                 continue
-            baseline = {"off": [], RACKET_OFF: [], RACKET: seconds[RACKET_OFF]}
-            slower = slowdown(median(times), median(baseline.get(system, seconds["off"])))
+            slower = slowdown(times, seconds["off"] if system in POLICIES else [])
             table.add(
                 label,
                 system,
@@ -127,28 +128,8 @@ def figure_4(session: Session, timings: Timings) -> None:
             label = ""
         chart.add(program.name, *(summary(seconds[system]) for system in chart.columns[1:]))
         for policy, most in program.most_slowdown.items():
-            slower_by = 100 * (ratio(median(seconds[policy]), median(seconds["off"])) - 1)
+            slower_by = against(seconds[policy], seconds["off"]).as_percent_more()
             report.target(f"{program.name} under `{policy}`: more time", slower_by, most, "%")
-
-
-def instructions(session: Session) -> None:
-    report = session.report
-    table = report.table(
-        "Instructions, at a smaller scale", "Program", "off, in millions", *POLICIES
-    )
-    for program in PROGRAMS:
-        if program.needs_limits:
-            continue
-        scale = program.counting_scale
-        jobs = {policy: program.job(session, policy, scale) for policy in program.policies()}
-        counts = count_instructions(session, program.name, jobs)
-        more = (slowdown(counts[policy], counts["off"]) for policy in POLICIES)
-        table.add(
-            f"{program.name}: {program.scaled.format(scale)}", cell(counts["off"] / 1e6), *more
-        )
-        for policy, most in program.most_slowdown.items():
-            extra = 100 * (ratio(counts[policy], counts["off"]) - 1)
-            report.target(f"{program.name} under `{policy}`: more instructions", extra, most, "%")
 
 
 def resident_memory(session: Session, timings: Timings) -> None:
@@ -221,7 +202,6 @@ def accuracy(session: Session, timings: Timings) -> None:
 def run(session: Session) -> None:
     timings = {program.name: take_timings(session, program) for program in PROGRAMS}
     figure_4(session, timings)
-    instructions(session)
     figure_3(session)
     resident_memory(session, timings)
     kill_test(session)

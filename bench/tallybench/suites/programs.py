@@ -1,4 +1,4 @@
-"""Eight ordinary programs, against Guile and Chez Scheme."""
+"""Eight ordinary programs, against Chez Scheme, Racket and Guile."""
 
 from ..comparison import GUILE_INTERPRETER, compare
 from ..session import BENCH, Session

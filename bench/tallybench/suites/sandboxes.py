@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..results import MIB, median, ratio, summary
+from ..noise import against, estimate, quotient
+from ..results import MIB, median, ratio, show, summary
 from ..session import BENCH, Session
 from ..systems import racket, tally
 
@@ -24,7 +25,9 @@ def life_cycle(session: Session) -> None:
     table = report.table("One sandbox", "", *jobs)
     table.add("make it, evaluate `(+ 1 2)`, kill it", *(summary(each, " µs") for each in times))
     table.add("size when idle", *(summary(each, " KiB") for each in sizes))
-    report.target("A sandbox's life against Racket's", ratio(*map(median, times)), 0.005)
+    report.target("A sandbox's life against Racket's", against(*times), 0.005)
+    for system, size in zip(jobs, sizes):
+        report.quote(f"idle, {system}", show(median(size), " KiB"))
     report.target("Size of an idle sandbox", median(sizes[0]), 8, " KiB")
 
 
@@ -54,7 +57,7 @@ def tenants(session: Session) -> None:
         "Tally": tally(session, program, tenants=count, requests=requests),
         "Racket": racket(session, program, tenants=count, requests=requests),
     }
-    runs = session.interleave("tenants", jobs, 1).values()
+    runs = session.interleave("tenants", jobs, 3).values()
     table = report.table(f"{count:,} tenants beside one that keeps running away", "", *jobs)
     chart = report.chart("tenants", "Milliseconds that tenants wait, beside a runaway", *jobs)
     for label, name in [
@@ -65,8 +68,8 @@ def tenants(session: Session) -> None:
         table.add(label, *(summary(each.figure(name), " ms") for each in runs))
     chart.rows = list(table.rows)
     table.add("times the runaway was stopped", *(summary(each.figure("stops")) for each in runs))
-    ours, theirs = (median(each.figure("99th-percentile-ms")) for each in runs)
-    report.target("99th-percentile reply against Racket's", ratio(ours, theirs), 0.1)
+    ours, theirs = (estimate(each.figure("99th-percentile-ms")) for each in runs)
+    report.target("99th-percentile reply against Racket's", quotient(ours, theirs), 0.1)
     report.target("99th-percentile reply", ours, 20, " ms")
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..results import cell, median, ratio, summary
+from ..noise import Estimate, estimate, quotient
+from ..results import cell, summary
 from ..session import BENCH, Session
 from ..systems import tally
 
@@ -20,21 +21,21 @@ def series(session: Session, name: str, kinds: list[str], sizes: list[tuple[int,
         settings = {"live-mib": live, "counts": f"({count})", "kinds": f"({' '.join(kinds)})"}
         label = f"{live:,} MiB, {count:,} custodians"
         jobs[label] = tally(session, PROGRAM, "precise", trials=3, **settings)
-    runs = session.interleave(f"scaling {name}", jobs, 1)
+    runs = session.interleave(f"scaling {name}", jobs, 3)
 
     title = f"A full collection under `precise` as the {name} grows"
     table = report.table(title, "Heap", "Data", "Milliseconds", "Microseconds for each MiB")
     chart = report.chart(f"scaling-{name}", f"Microseconds to collect a MiB, by {name}", *kinds)
-    rates: dict[str, list[float]] = {kind: [] for kind in kinds}
+    rates: dict[str, list[Estimate]] = {kind: [] for kind in kinds}
     for label, (live, count) in zip(jobs, sizes):
         for kind in kinds:
             times = runs[label].figure(f"{kind}-{count}-ms")
-            rates[kind].append(1000 * median(times) / live)
-            table.add(label, kind, summary(times), cell(rates[kind][-1]))
-        chart.add(label, *(cell(rates[kind][-1]) for kind in kinds))
+            rates[kind].append(estimate(times).scaled(1000 / live))
+            table.add(label, kind, summary(times), cell(rates[kind][-1].value))
+        chart.add(label, *(cell(rates[kind][-1].value) for kind in kinds))
     for kind in kinds:
         measure = f"Time for each MiB, largest {name} against smallest, {kind}"
-        report.target(measure, ratio(rates[kind][-1], rates[kind][0]), MOST_GROWTH)
+        report.target(measure, quotient(rates[kind][-1], rates[kind][0]), MOST_GROWTH)
 
 
 def run(session: Session) -> None:

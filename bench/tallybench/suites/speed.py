@@ -1,4 +1,4 @@
-"""Twelve small kernels, against Guile, Chez Scheme and Lua."""
+"""Twelve small kernels, against Chez Scheme, Racket, Guile and Lua."""
 
 from ..comparison import GUILE_INTERPRETER, LUAJIT_INTERPRETER, compare
 from ..session import BENCH, Session

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..results import cell, median, ratio
+from ..noise import against
+from ..results import cell, median, show
 from ..session import Job, Session
 
 SUM = "(display (+ 1 2))"
@@ -20,11 +21,14 @@ def run(session: Session) -> None:
         "tally sandbox": Job([session.tally, "sandbox", program], "3"),
         "lua5.4 -e": peer("lua5.4", "-e", "io.write(1 + 2)"),
         "guile -c": peer("guile", "-c", SUM),
+        "petite --script": peer("petite", "--script", str(program)),
+        "racket -e": peer("racket", "-I", "racket/base", "-e", SUM),
     }
-    runs = session.interleave("startup", jobs, 100)
+    runs = session.interleave("startup", jobs, 25)
     table = session.report.table("Start-up, in milliseconds", "Command", "CPU", "Wall clock")
     for name, each in runs.items():
         clocks = (each.cpu(1000), each.wall(1000))
         table.add(f"`{name}`", *(cell(median(samples), samples=samples) for samples in clocks))
-    against_lua = ratio(median(runs["tally -e"].cpu()), median(runs["lua5.4 -e"].cpu()))
+        session.report.quote(name, show(median(each.cpu(1000)), " ms"))
+    against_lua = against(runs["tally -e"].cpu(), runs["lua5.4 -e"].cpu())
     session.report.target("CPU time of `tally -e` against `lua5.4 -e`", against_lua, 4)

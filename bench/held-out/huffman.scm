@@ -1,0 +1,81 @@
+(import (scheme base) (scheme write))
+
+;; Compresses text with a Huffman code, and expands it again.
+
+(define-record-type node (make-node weight byte left right) node?
+  (weight weight) (byte byte) (left left) (right right))
+
+(define words '#("the" "of" "custodian" "memory" "a" "limit" "thread" "is" "charged" "to" "Quick,"
+                 "jumps" "zebra." "(why?)" "1984" "and"))
+
+(define (text seed count)
+  (let ((port (open-output-string)))
+    (do ((i 0 (+ i 1)) (state seed (modulo (* state 48271) 2147483647)))
+        ((= i count) (string->utf8 (get-output-string port)))
+      (write-string (vector-ref words (modulo state (vector-length words))) port)
+      (write-char #\space port))))
+
+(define (insert tree forest)
+  (if (or (null? forest) (< (weight tree) (weight (car forest))))
+      (cons tree forest)
+      (cons (car forest) (insert tree (cdr forest)))))
+
+(define (leaves bytes)
+  (let ((counts (make-vector 256 0)))
+    (do ((i 0 (+ i 1))) ((= i (bytevector-length bytes)))
+      (let ((b (bytevector-u8-ref bytes i)))
+        (vector-set! counts b (+ (vector-ref counts b) 1))))
+    (do ((b 0 (+ b 1))
+         (forest '() (let ((count (vector-ref counts b)))
+                       (if (zero? count) forest (insert (make-node count b #f #f) forest)))))
+        ((= b 256) forest))))
+
+(define (join forest)
+  (if (null? (cdr forest))
+      (car forest)
+      (let ((a (car forest)) (b (cadr forest)))
+        (join (insert (make-node (+ (weight a) (weight b)) #f a b) (cddr forest))))))
+
+(define (codes tree)
+  (let ((table (make-vector 256 '())))
+    (let walk ((tree tree) (path '()))
+      (cond ((byte tree) (vector-set! table (byte tree) (reverse path)))
+            (else (walk (left tree) (cons 0 path))
+                  (walk (right tree) (cons 1 path)))))
+    table))
+
+(define (compress bytes table)
+  (let ((out (make-bytevector (bytevector-length bytes) 0)) (size 0) (pending 0) (count 0))
+    (define (emit! bit)
+      (set! pending (+ (* 2 pending) bit))
+      (set! count (+ count 1))
+      (when (= count 8)
+        (bytevector-u8-set! out size pending)
+        (set! size (+ size 1))
+        (set! pending 0)
+        (set! count 0)))
+    (do ((i 0 (+ i 1))) ((= i (bytevector-length bytes)))
+      (for-each emit! (vector-ref table (bytevector-u8-ref bytes i))))
+    (do () ((zero? count)) (emit! 0))
+    (bytevector-copy out 0 size)))
+
+(define (decompress packed tree)
+  (let ((out (make-bytevector (weight tree) 0)))
+    (let next ((at tree) (size 0) (index 0) (place 128))
+      (cond ((= size (weight tree)) out)
+            ((byte at) (bytevector-u8-set! out size (byte at)) (next tree (+ size 1) index place))
+            ((zero? place) (next at size (+ index 1) 128))
+            (else
+             (let ((one? (odd? (quotient (bytevector-u8-ref packed index) place))))
+               (next (if one? (right at) (left at)) size index (quotient place 2))))))))
+
+(let next ((seed 1) (before 0) (after 0))
+  (if (> seed 12)
+      (begin (display (list before after)) (newline))
+      (let* ((bytes (text seed 15000))
+             (tree (join (leaves bytes)))
+             (packed (compress bytes (codes tree))))
+        (unless (equal? (decompress packed tree) bytes) (error "the text has changed"))
+        (next (+ seed 1)
+              (+ before (bytevector-length bytes))
+              (+ after (bytevector-length packed))))))
