@@ -80,9 +80,9 @@ function(tally_sources variable)
 endfunction()
 
 # All that does not need the image.
-tally_sources(core_sources system object gc data account debug vm sched io isolate compiler builtins)
+tally_sources(core_sources system object gc data account debug vm sched io isolate compiler sandbox builtins)
 add_library(tally_core OBJECT ${core_sources})
-target_include_directories(tally_core PUBLIC src)
+target_include_directories(tally_core PUBLIC include src)
 target_link_libraries(tally_core PUBLIC ${dependencies})
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   # Left alone, GCC merges the instructions' jumps into one, which the processor predicts badly.

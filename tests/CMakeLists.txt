@@ -5,7 +5,8 @@
 file(GLOB unit_support CONFIGURE_DEPENDS unit/*.c)
 list(FILTER unit_support EXCLUDE REGEX "_test\\.c$")
 add_library(tally_internals STATIC ${unit_support} $<TARGET_OBJECTS:tally_core>)
-target_include_directories(tally_internals PUBLIC ${PROJECT_SOURCE_DIR}/src unit)
+target_include_directories(tally_internals
+  PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src unit)
 target_link_libraries(tally_internals
   PUBLIC system::gmp system::unistring system::uv system::cmocka m)
 

@@ -217,7 +217,8 @@ typedef struct tally_sandbox_options {
     bool allow_isolates; /* lets the guest start isolates, within its limits */
 } tally_sandbox_options;
 
-/* 128 MiB of memory, 16 MiB of output, 10 s of CPU, 60 s of time, any number of steps. */
+/* 128 MiB of memory, 16 MiB of output, 10 s of CPU, 60 s of time, any number of steps. These are
+ * the defaults of make-sandbox and of the command line too. */
 #define TALLY_SANDBOX_OPTIONS                                                                  \
     {                                                                                          \
         sizeof(tally_sandbox_options), UINT64_C(128) << 20, UINT64_C(16) << 20,                \

@@ -7,6 +7,7 @@
 #define TALLY_API_API_H
 
 #include "api/handle.h"
+#include "runtime/protocol.h"
 #include "runtime/runtime.h"
 
 #include <stdarg.h>
@@ -16,8 +17,9 @@ struct tally_error {
     tally_status status;
     tally_limit limit;
     unsigned line, column;
-    bool has_raised; /* the exception is in vm->raised */
-    char file[1024]; /* empty if the place is not known */
+    bool has_raised;       /* the exception is in vm->raised */
+    bool is_out_of_memory; /* and it is an out-of-memory error */
+    char file[1024];       /* empty if the place is not known */
     char message[2048];
     char backtrace[4096];
 };
@@ -43,9 +45,9 @@ struct quarantine {
 struct tally_vm {
     struct runtime runtime;
     struct handles handles;
-    unsigned notices;                        /* in progress */
-    struct host_call *call;                  /* the innermost, or NULL */
-    size_t raised, spare_thread, spare_call; /* kept in the runtime; each may be #f */
+    unsigned notices;                            /* in progress */
+    struct host_call *call;                      /* the innermost, or NULL */
+    size_t raised, spare_evaluation, spare_call; /* kept in the runtime; each may be #f */
     struct attachment *attachment;
     struct quarantine quarantine;
     struct link sandboxes;
@@ -167,13 +169,13 @@ tally_status api_fail(tally_vm *vm, tally_status status, const char *format, ...
     __attribute__((format(printf, 3, 4)));
 tally_status api_fail_with(tally_vm *vm, tally_status status, const char *format, va_list arguments)
     __attribute__((format(printf, 3, 0)));
+/* Adds to the message of the error that has just been set. */
+void api_add_to_message(tally_vm *vm, const char *text, const char *more);
 tally_status api_no_memory(tally_vm *vm);
 
-/* For an allocation that failed: perhaps because a limit has doomed whoever is running. */
+/* For a function that returned VALUE_FAILURE: it raised an error, or was refused memory, perhaps
+ * because a limit has doomed whoever is running. */
 tally_status api_refused(tally_vm *vm);
-
-/* CUSTODIAN is one that a limit has doomed. */
-tally_status api_limited(tally_vm *vm, const struct custodian *custodian);
 
 /* TALLY_OK if VM is usable and its root custodian is alive. */
 tally_status api_check_alive(tally_vm *vm);
@@ -181,22 +183,14 @@ tally_status api_check_alive(tally_vm *vm);
 /* The same, for a call that a host function may not make. */
 tally_status api_check_outermost(tally_vm *vm);
 
-/* EXCEPTION is a description, unless making one failed in its turn. */
-tally_status api_raised(tally_vm *vm, value exception, bool is_guest);
-
-/* For a run that waited for THREAD and ended with STOP. An uncaught out-of-memory error in a guest
- * is TALLY_LIMIT. */
-tally_status api_conclude(tally_vm *vm, enum stop stop, value thread, bool is_guest);
+/* Makes a status of OUTCOME. For a GUEST, an uncaught out-of-memory error is TALLY_LIMIT. */
+tally_status api_conclude(tally_vm *vm, struct outcome outcome, enum outcome_subject subject,
+                          bool is_guest);
 
 /* Delivers the output of a run that came to STATUS, which a failure to do so may change. */
 tally_status api_deliver_output(tally_vm *vm, tally_status status);
 
-/* call.c */
-
-/* Calls PROCEDURE on a new thread, and runs until that ends. Any argument may be VALUE_FAILURE. On
- * TALLY_OK sets *RESULT, unless RESULT is NULL, to a value that nothing keeps. */
-tally_status api_call(tally_vm *vm, enum hook procedure, value *arguments, size_t count,
-                      value *result);
+/* options.c */
 
 /* A list of the strings in TEXTS, which is NULL or ends with NULL. May collect. */
 value api_string_list(tally_vm *vm, const char *const *texts);
@@ -204,6 +198,16 @@ value api_string_list(tally_vm *vm, const char *const *texts);
 /* Copies a struct that starts with its size, which may be an earlier version's, over one that holds
  * the defaults. False if the size is not that of any version up to this one. */
 bool api_read_options(void *defaults, size_t first_version_bytes, const void *given);
+
+/* Checks GIVEN, which may be NULL, and copies it over the defaults in CHOSEN. */
+tally_status api_read_sandbox_options(tally_vm *vm, tally_sandbox_options *chosen,
+                                      const tally_sandbox_options *given);
+
+/* OPTIONS as a list of make-sandbox's keys and values. May collect. */
+value api_sandbox_keys(tally_vm *vm, const tally_sandbox_options *options, bool with_ports);
+
+/* For the STATUS of a call that made a sandbox: unless memory ran out, an error is the options'. */
+tally_status api_blame_options(tally_vm *vm, tally_status status);
 
 /* source.c */
 
@@ -218,19 +222,8 @@ tally_status api_run_text(tally_vm *vm, const char *name, const char *text, size
 
 /* sandbox.c */
 
-/* Checks GIVEN, which may be NULL, and copies it over the defaults in CHOSEN. */
-tally_status api_read_sandbox_options(tally_vm *vm, tally_sandbox_options *chosen,
-                                      const tally_sandbox_options *given);
-
-/* Fills in all of REPORT but its time, from a sandbox's CUSTODIAN. */
-void api_read_usage(const struct custodian *custodian, tally_report *report);
-
-/* The limits and grants in OPTIONS, as a list of make-sandbox's keys and values. May collect. */
-value api_sandbox_keys(tally_vm *vm, const tally_sandbox_options *options);
-
-/* For the STATUS of a call that made a sandbox: a key that was refused is TALLY_MISUSE, and any
- * other error is for lack of memory. */
-tally_status api_blame_options(tally_vm *vm, tally_status status);
+/* Fills in all of REPORT but its time. */
+void api_report_usage(struct usage_totals totals, tally_report *report);
 
 /* Those that the host has not closed, once no notice can name one. */
 void api_free_sandboxes(tally_vm *vm);
@@ -270,11 +263,16 @@ tally_status api_return_call(tally_vm *vm, tally_status status);
 value api_checked_call(tally_vm *vm, tally_value procedure, const tally_value *args, size_t count);
 value api_pack_eval(tally_vm *vm, const char *text);
 
-/* A watched thread that will make CALL, and describe its uncaught exception. */
-value api_start_thread(tally_vm *vm, struct custodian *custodian, value parameters, value call);
-/* For such a THREAD that is dead, and whose run came to STATUS. RESULT may be NULL. */
-tally_status api_finish_thread(tally_vm *vm, value thread, tally_status status,
-                               tally_value *result);
+/* A request for CALL as trusted code. It uses the last call's thread, if no program could tell. */
+struct evaluation_request api_request(tally_vm *vm, value call);
+/* For such an EVALUATION that has come to OUTCOME, and so to STATUS. RESULT may be NULL. */
+tally_status api_finish_call(tally_vm *vm, value evaluation, struct outcome outcome,
+                             tally_status status, tally_value *result);
+
+/* Calls a PROCEDURE of the image's, and waits. Any argument may be VALUE_FAILURE. On TALLY_OK sets
+ * *RESULT, unless RESULT is NULL, to a value that nothing keeps. */
+tally_status api_call(tally_vm *vm, enum hook procedure, value *arguments, size_t count,
+                      value *result);
 
 /* As tally_call, but fails by returning none. */
 tally_value api_call_builtin(tally_vm *vm, enum hook hook, const tally_value *args, size_t count);

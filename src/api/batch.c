@@ -3,7 +3,6 @@
  * - Reports point into the heap, so nothing may collect between a result and its callback. */
 #include "api/api.h"
 
-#include "builtins/batch.h"
 #include "io/io.h"
 #include "io/port.h"
 #include "system/size.h"
@@ -18,10 +17,6 @@
 #define FILES_PER_ISOLATE 4
 /* Each OS thread reserves much, which a tight ulimit -v would take from the guests. */
 #define ISOLATE_ADDRESS_BYTES (256 * MIB)
-
-/* These agree with scheme/host/batch.scm. */
-enum role { ROLE_OF_FILE, ROLE_OF_INPUT, ROLE_OF_PRELUDE, ROLE_OF_TEST };
-enum { RESULT_ENDING, RESULT_FIGURES, RESULT_NANOSECONDS, RESULT_OUTPUT, RESULT_ERROR_OUTPUT };
 
 /* A report, with what it points to. */
 struct entry {
@@ -49,13 +44,13 @@ static value record_of(const struct batch *batch) {
 
 struct addition {
     struct batch *batch;
-    enum role role;
+    enum batch_part part;
     bool is_done;
 };
 
 static tally_status add_source(void *context, value source, value name) {
     struct addition *addition = context;
-    value arguments[] = {record_of(addition->batch), fixnum_of(addition->role), source, name};
+    value arguments[] = {record_of(addition->batch), fixnum_of(addition->part), source, name};
     tally_status status =
         api_call(addition->batch->vm, HOOK_BATCH_ADD, arguments, COUNT_OF(arguments), NULL);
     addition->is_done = status == TALLY_OK;
@@ -63,8 +58,8 @@ static tally_status add_source(void *context, value source, value name) {
 }
 
 /* Output that some other guest failed to write is no fault of this file's. */
-static tally_status add(struct batch *batch, enum role role, const char *path) {
-    struct addition addition = {batch, role, false};
+static tally_status add(struct batch *batch, enum batch_part part, const char *path) {
+    struct addition addition = {batch, part, false};
     tally_status status = api_check_alive(batch->vm);
     if (status == TALLY_OK && path != NULL)
         status =
@@ -82,7 +77,8 @@ static tally_status open_batch(struct batch *batch, const tally_batch_options *o
         options->pool_bytes < FIXNUM_MAX ? fixnum_of((int64_t)options->pool_bytes) : VALUE_FALSE;
     if (pool != VALUE_FALSE && api_accounts(vm)->policy == POLICY_OFF)
         return api_fail(vm, TALLY_MISUSE, "accounting is off, so there can be no pool");
-    value arguments[] = {api_sandbox_keys(vm, &limits), boolean_of(options->keep_going), pool,
+    value arguments[] = {api_sandbox_keys(vm, &limits, false), boolean_of(options->keep_going),
+                         pool,
                          batch->isolates != 0 ? fixnum_of((int64_t)batch->isolates) : VALUE_FALSE};
     value record = VALUE_FALSE;
     status = api_call(vm, HOOK_BATCH_OPEN, arguments, COUNT_OF(arguments), &record);
@@ -91,51 +87,12 @@ static tally_status open_batch(struct batch *batch, const tally_batch_options *o
     batch->kept = runtime_keep(&vm->runtime, record);
     if (batch->kept == RUNTIME_NOT_KEPT)
         return api_no_memory(vm);
-    status = add(batch, ROLE_OF_INPUT, options->input);
+    status = add(batch, PART_INPUT, options->input);
     if (status == TALLY_OK)
-        status = add(batch, ROLE_OF_PRELUDE, options->prelude);
+        status = add(batch, PART_PRELUDE, options->prelude);
     for (size_t i = 0; i < batch->test_count && status == TALLY_OK; i++)
-        status = add(batch, ROLE_OF_TEST, batch->tests[i]);
+        status = add(batch, PART_TEST, batch->tests[i]);
     return status;
-}
-
-/* Sets *RESULTS to the list for the earliest file under way, which nothing keeps. */
-static tally_status await_results(struct batch *batch, value *results) {
-    tally_vm *vm = batch->vm;
-    struct vm *machine = &vm->runtime.vm;
-    value thread = runtime_spawn(&vm->runtime, HOOK_BATCH_NEXT, (value[]){record_of(batch)}, 1);
-    if (is_failure(thread))
-        return api_no_memory(vm);
-    ROOT(&machine->heap, thread);
-    enum stop stop;
-    while ((stop = scheduler_run(machine, thread, NULL)) == STOP_DEADLOCK) {
-        value any = record_of(batch);
-        tally_status ended = api_call(vm, HOOK_BATCH_END_DEADLOCK, &any, 1, &any);
-        stop = ended == TALLY_INTERRUPTED ? STOP_INTERRUPTED : stop;
-        if (ended != TALLY_OK || any == VALUE_FALSE)
-            break;
-    }
-    tally_status status = api_conclude(vm, stop, thread, false);
-    thread_kill(machine, thread);
-    *results = thread_result(thread);
-    return status;
-}
-
-static void conclude_limited(tally_vm *vm, value figures) {
-    struct custodian limited = {0};
-    batch_read_figures(figures, &limited);
-    api_limited(vm, &limited);
-}
-
-static void conclude(tally_vm *vm, value ending) {
-    if (ending == VALUE_TRUE)
-        api_succeed(vm);
-    else if (is_fixnum(ending))
-        api_exit(vm, (int)fixnum_value(ending));
-    else if (has_type(ending, TYPE_BYTEVECTOR))
-        conclude_limited(vm, ending);
-    else
-        api_raised(vm, ending, true);
 }
 
 /* For a run that ended as vm->error says, and used and wrote nothing. */
@@ -163,14 +120,13 @@ static void read_output(value output, const char **text, size_t *bytes) {
 
 static void finish_entry(struct entry *entry, const value *fields) {
     tally_batch_report *report = &entry->report;
-    if (fields[RESULT_FIGURES] == VALUE_FALSE)
+    if (fields[RESULT_USAGE] == VALUE_FALSE)
         return;
-    struct custodian sandbox = {0};
-    batch_read_figures(fields[RESULT_FIGURES], &sandbox);
-    api_read_usage(&sandbox, &entry->used);
+    api_report_usage(*(const struct usage_totals *)as_bytevector(fields[RESULT_USAGE])->bytes,
+                     &entry->used);
     entry->used.time_nanoseconds = (uint64_t)fixnum_value(fields[RESULT_NANOSECONDS]);
     read_output(fields[RESULT_OUTPUT], &report->output, &report->output_bytes);
-    read_output(fields[RESULT_ERROR_OUTPUT], &report->error_output, &report->error_output_bytes);
+    read_output(fields[RESULT_ERRORS], &report->error_output, &report->error_output_bytes);
 }
 
 /* Fills in the entries for FILE, the earliest under way. */
@@ -179,13 +135,14 @@ static tally_status await_entries(struct batch *batch, const char *file,
     value results = VALUE_NULL;
     tally_status status = api_check_alive(batch->vm);
     if (status == TALLY_OK && refusal->status == TALLY_OK)
-        status = await_results(batch, &results);
+        status = api_call(batch->vm, HOOK_BATCH_NEXT, (value[]){record_of(batch)}, 1, &results);
     if (status != TALLY_OK)
         return status;
     for (size_t i = 0; i <= batch->test_count; i++) {
         const value *fields = results != VALUE_NULL ? as_record(car(results))->fields : NULL;
         if (fields != NULL)
-            conclude(batch->vm, fields[RESULT_ENDING]);
+            api_conclude(batch->vm, outcome_from_value(fields[RESULT_OUTCOME]), SUBJECT_PROGRAM,
+                         true);
         else if (refusal->status != TALLY_OK)
             batch->vm->error = *refusal;
         else
@@ -210,7 +167,7 @@ static tally_status run_files(struct batch *batch, const char *const *files,
     struct tally_error *vacant = batch->refusals;
     for (size_t started = 0, reported = 0; files[reported] != NULL; reported++) {
         for (; files[started] != NULL && started - reported < batch->window; started++) {
-            if (add(batch, ROLE_OF_FILE, files[started]) == TALLY_INTERRUPTED)
+            if (add(batch, PART_FILE, files[started]) == TALLY_INTERRUPTED)
                 return TALLY_INTERRUPTED;
             *vacant = batch->vm->error;
             vacant = next_refusal(batch, vacant);

@@ -1,8 +1,8 @@
 /* custodian.c: custodians, their limits and figures, and what they close for the host. */
 #include "api/api.h"
 
-#include "builtins/sandbox.h"
 #include "debug/report.h"
+#include "sched/deadline.h"
 
 #define FIRST_USAGE_BYTES (offsetof(tally_usage, steps) + sizeof(uint64_t))
 
@@ -17,10 +17,9 @@ struct custodian *api_take_custodian(tally_vm *vm, tally_value custodian) {
 bool api_check_custodian(tally_vm *vm, const struct custodian *custodian) {
     if (LIKELY(custodian->reason == SHUTDOWN_NONE))
         return true;
-    struct custodian blamed = *custodian;
-    blamed.reason = custodian->cause;
-    if (sandbox_find_limited(&blamed, NULL) != NULL)
-        api_limited(vm, &blamed);
+    if (shutdown_is_by_limit(custodian->cause))
+        api_conclude(vm, outcome_of_shutdown(custodian_stop_reason(custodian)), SUBJECT_PROGRAM,
+                     false);
     else
         api_fail(vm, TALLY_STOPPED, "the %scustodian has been shut down",
                  custodian == api_accounts(vm)->root ? "root " : "");
@@ -83,7 +82,7 @@ bool tally_custodian_limit(tally_vm *vm, tally_value custodian, tally_limit limi
     return conclude_limit(
         vm, limit == TALLY_LIMIT_MEMORY ? accounts_limit_memory(accounts, measured, amount, stopped)
             : limit == TALLY_LIMIT_TIME
-                ? scheduler_limit_time(api_machine(vm), measured, (double)amount / 1e9)
+                ? deadline_limit_custodian(api_machine(vm), measured, amount, DEADLINE_AWAITED)
                 : accounts_limit_usage(accounts, measured, usages[limit], amount, stopped));
 }
 

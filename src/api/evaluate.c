@@ -1,5 +1,4 @@
-/* evaluate.c: a host's calls of trusted code, and its definitions in any top level.
- * - A call reuses the thread of the last one, unless a program could tell. */
+/* evaluate.c: a host's calls of trusted code, and its definitions in any top level. */
 #include "api/api.h"
 
 #include "object/code.h"
@@ -65,34 +64,37 @@ tally_status api_return_call(tally_vm *vm, tally_status status) {
     return status;
 }
 
-value api_start_thread(tally_vm *vm, struct custodian *custodian, value parameters, value call) {
-    struct vm *machine = api_machine(vm);
-    value thread = runtime_kept(&vm->runtime, vm->spare_thread);
-    if (thread == VALUE_FALSE) {
-        thread = thread_spawn(machine, custodian, parameters, call);
-        if (is_failure(thread))
-            return thread;
-    } else {
-        runtime_replace(&vm->runtime, vm->spare_thread, VALUE_FALSE);
-        thread_restart(machine, thread, custodian, parameters, call);
-    }
-    thread_watch(thread);
-    as_thread(thread)->fiber.dynamic.handlers = vm_hook(machine, HOOK_HOST_DESCRIBING_HANDLERS);
-    return thread;
+tally_status api_call(tally_vm *vm, enum hook procedure, value *arguments, size_t count,
+                      value *result) {
+    value evaluation = runtime_spawn(&vm->runtime, procedure, arguments, count);
+    if (is_failure(evaluation))
+        return api_refused(vm);
+    struct outcome outcome = evaluation_run(api_machine(vm), evaluation);
+    if (result != NULL)
+        *result = outcome.payload;
+    return api_conclude(vm, outcome, SUBJECT_PROGRAM, false);
 }
 
-tally_status api_finish_thread(tally_vm *vm, value thread, tally_status status,
-                               tally_value *result) {
-    struct thread *ended = as_thread(thread);
-    value returned = ended->result;
-    ended->result = VALUE_ABSENT;
-    if (!ended->is_known && runtime_is_alive(&vm->runtime))
-        runtime_replace(&vm->runtime, vm->spare_thread, thread);
-    if (status == TALLY_OK && result != NULL && tally_is_none(*result = api_give(vm, returned)))
+struct evaluation_request api_request(tally_vm *vm, value call) {
+    struct evaluation_request request = runtime_request(&vm->runtime, call);
+    value spare = runtime_kept(&vm->runtime, vm->spare_evaluation);
+    if (spare != VALUE_FALSE) {
+        request.spare = spare;
+        runtime_replace(&vm->runtime, vm->spare_evaluation, VALUE_FALSE);
+    }
+    return request;
+}
+
+tally_status api_finish_call(tally_vm *vm, value evaluation, struct outcome outcome,
+                             tally_status status, tally_value *result) {
+    if (!as_thread(evaluation)->is_known && runtime_is_alive(&vm->runtime))
+        runtime_replace(&vm->runtime, vm->spare_evaluation, evaluation);
+    if (status == TALLY_OK && result != NULL &&
+        tally_is_none(*result = api_give(vm, outcome.payload)))
         return vm->error.status;
     status = api_deliver_output(vm, status);
-    if (status != TALLY_OK && result != NULL)
-        *result = tally_none();
+    if (status != TALLY_OK)
+        api_clear(result);
     return status;
 }
 
@@ -102,20 +104,19 @@ static tally_status run_call(tally_vm *vm, value call, bool as_caller, tally_val
     struct custodian *custodian = as_caller ? machine->accounts.running : machine->accounts.root;
     if (!api_check_custodian(vm, custodian))
         return vm->error.status;
-    value parameters = as_caller ? machine->dynamic.parameters
-                                 : runtime_kept(&vm->runtime, vm->runtime.parameters);
-    value thread = api_start_thread(vm, custodian, parameters, call);
-    if (is_failure(thread))
+    struct evaluation_request request = api_request(vm, call);
+    if (as_caller) {
+        request.custodian = custodian;
+        request.parameters = machine->dynamic.parameters;
+        request.cells = thread_cells_bequeath(machine);
+    }
+    value evaluation = evaluation_start(machine, &request);
+    if (is_failure(evaluation))
         return api_refused(vm);
-    if (!as_caller)
-        as_thread(thread)->fiber.dynamic.inherited_cells = VALUE_FALSE;
-    ROOT(&machine->heap, thread);
-    enum stop stop = scheduler_run(machine, thread, NULL);
-    thread_kill(machine, thread);
-    tally_status status = stop == STOP_SHUT_DOWN && !api_check_custodian(vm, custodian)
-                              ? vm->error.status
-                              : api_conclude(vm, stop, thread, custodian->sandbox != NULL);
-    return api_finish_thread(vm, thread, status, result);
+    bool is_guest = custodian->sandbox != NULL;
+    struct outcome outcome = evaluation_run(machine, evaluation);
+    tally_status status = api_conclude(vm, outcome, SUBJECT_PROGRAM, is_guest);
+    return api_finish_call(vm, evaluation, outcome, status, result);
 }
 
 tally_status tally_call(tally_vm *vm, tally_value procedure, const tally_value *args, size_t count,
@@ -181,9 +182,7 @@ tally_value tally_spawn(tally_vm *vm, tally_value custodian, tally_value procedu
     value parameters =
         parameter_bind(machine, runtime_kept(&vm->runtime, vm->runtime.parameters),
                        vm_hook(machine, HOOK_CURRENT_CUSTODIAN), object_value(owner));
-    value thread = thread_spawn(machine, owner, parameters, call);
-    if (!is_failure(thread))
-        as_thread(thread)->fiber.dynamic.inherited_cells = VALUE_FALSE;
+    value thread = thread_spawn(machine, owner, parameters, VALUE_FALSE, call);
     tally_value handle = api_give(vm, thread);
     if (!is_failure(thread) && tally_is_none(handle))
         thread_kill(machine, thread);

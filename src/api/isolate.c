@@ -7,13 +7,6 @@
 #include "sched/meter.h"
 #include "system/size.h"
 #include "system/system.h"
-#include "vm/error.h"
-
-#include <stdio.h>
-
-/* Scheme knows these two by number. */
-enum source_kind { SOURCE_LIBRARY, SOURCE_FILE, SOURCE_TEXT };
-enum goal { GOAL_GET, GOAL_PUT, GOAL_DEATH };
 
 unsigned tally_processor_count(void) {
     return system_processor_count();
@@ -149,52 +142,20 @@ bool tally_isolate_channel_close(tally_vm *vm, tally_value channel) {
 
 /* ---- How an isolate ended ---- */
 
-static bool is_named(value symbol, const char *name) {
-    return object_length(symbol) == strlen(name) &&
-           memcmp(as_symbol(symbol)->name, name, strlen(name)) == 0;
-}
-
-static bool has_raised_out_of_memory(const struct isolate *isolate) {
-    value left = isolate->result;
-    return is_pair(left) && has_type(cdr(left), TYPE_ERROR) &&
-           as_error(cdr(left))->kind == fixnum_of(ERROR_OUT_OF_MEMORY);
-}
-
-/* WHY is one of %isolate-outcome's symbols. */
-static tally_status report_stop(tally_vm *vm, const struct isolate *isolate, value why) {
-    if (is_named(why, "killed"))
-        return api_fail(vm, TALLY_STOPPED, "the isolate was killed");
-    if (is_named(why, "deadlock"))
-        return api_fail(vm, TALLY_ERROR, "deadlock: every thread of the isolate's is blocked");
-    if (is_named(why, shutdown_reason_name(SHUTDOWN_REQUESTED)))
-        return api_fail(vm, TALLY_STOPPED, "the isolate's custodian was shut down");
-    for (enum shutdown_reason reason = SHUTDOWN_MEMORY_LIMIT; reason <= SHUTDOWN_OUTPUT_LIMIT;
-         reason++) {
-        if (!is_named(why, shutdown_reason_name(reason)))
-            continue;
-        api_limited(vm, &(struct custodian){.reason = reason,
-                                            .fired_limit = isolate->stop_reason.fired_limit,
-                                            .fired_at = isolate->stop_reason.fired_at});
-        if (reason != isolate->stop_reason.reason) /* the figures went with its heap */
-            snprintf(vm->error.message, sizeof vm->error.message,
-                     "stopped by a limit inside the isolate: %s", shutdown_reason_name(reason));
-        return TALLY_LIMIT;
-    }
-    return api_fail(vm, TALLY_NO_MEMORY, "the isolate ran out of memory");
-}
-
-/* On TALLY_OK, sets *RESULTS to a list of its result, which nothing keeps. ISOLATE is over, and is
- * rooted. */
-static tally_status report_outcome(tally_vm *vm, value isolate, value *results) {
-    tally_status status = api_call(vm, HOOK_HOST_ISOLATE_OUTCOME, &isolate, 1, results);
-    if (status == TALLY_ERROR && has_raised_out_of_memory(as_isolate(isolate))) {
-        vm->error.limit = TALLY_LIMIT_MEMORY;
-        return vm->error.status = TALLY_LIMIT;
-    }
-    if (status != TALLY_OK || is_pair(*results))
-        return status;
-    return is_fixnum(*results) ? api_exit(vm, (int)fixnum_value(*results))
-                               : report_stop(vm, as_isolate(isolate), *results);
+/* On TALLY_OK, sets *RESULT to a value that nothing keeps. ISOLATE is over, and is rooted. */
+static tally_status report_outcome(tally_vm *vm, value isolate, value *result) {
+    value evaluation = runtime_spawn(&vm->runtime, HOOK_HOST_ISOLATE_OUTCOME, &isolate, 1);
+    if (is_failure(evaluation))
+        return api_refused(vm);
+    struct outcome outcome = evaluation_run(api_machine(vm), evaluation);
+    bool is_isolates = as_isolate(isolate)->outcome == NULL; /* and not a failure to unpack that */
+    if (outcome.kind == OUTCOME_RETURNED)
+        outcome = outcome_from_value(outcome.payload);
+    *result = outcome.payload;
+    tally_status status = api_conclude(vm, outcome, SUBJECT_ISOLATE, is_isolates);
+    if (outcome.kind == OUTCOME_LIMIT && as_isolate(isolate)->stop_reason.reason == SHUTDOWN_NONE)
+        api_add_to_message(vm, ", inside the isolate", "");
+    return status;
 }
 
 /* CHANNEL can carry no more. As in Scheme, that is where an isolate's failure shows. */
@@ -237,7 +198,7 @@ static tally_status run_for(tally_vm *vm, struct wait *wait) {
         return api_fail(vm, TALLY_TIMED_OUT, "timed out");
     wait->has_run = true;
     if (left == 0)
-        return api_run_ready(vm, (struct run_bound){0, 0});
+        return api_run_ready(vm, (struct run_bound){0});
     value arguments[] = {wait->subject, fixnum_of(wait->goal),
                          wait->nanoseconds == TALLY_UNLIMITED
                              ? VALUE_FALSE
@@ -318,6 +279,6 @@ tally_status tally_isolate_wait(tally_vm *vm, tally_value isolate, uint64_t nano
     value results = VALUE_FALSE;
     if (await(vm, &wait) == TALLY_OK && report_outcome(vm, wait.subject, &results) == TALLY_OK &&
         result != NULL)
-        *result = api_give(vm, car(results));
+        *result = api_give(vm, results);
     return conclude_wait(vm) == TALLY_TIMED_OUT ? TALLY_TIMED_OUT : conclude(vm, result, 1);
 }

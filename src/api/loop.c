@@ -21,7 +21,9 @@ struct attachment {
 tally_status api_run_ready(tally_vm *vm, struct run_bound bound) {
     enum stop stop = scheduler_run_ready(api_machine(vm), &bound);
     bool is_uneventful = stop == STOP_DEADLOCK || stop == STOP_BOUND;
-    return api_conclude(vm, is_uneventful ? STOP_FINISHED : stop, VALUE_FALSE, false);
+    struct outcome outcome = is_uneventful ? outcome_of(OUTCOME_RETURNED, VALUE_FALSE)
+                                           : outcome_of_run(api_machine(vm), stop);
+    return api_conclude(vm, outcome, SUBJECT_PROGRAM, false);
 }
 
 tally_status tally_run_for(tally_vm *vm, uint64_t nanoseconds, uint64_t steps) {
@@ -29,7 +31,7 @@ tally_status tally_run_for(tally_vm *vm, uint64_t nanoseconds, uint64_t steps) {
     if (status != TALLY_OK)
         return status;
     struct vm *machine = api_machine(vm);
-    status = api_run_ready(vm, (struct run_bound){nanoseconds, steps});
+    status = api_run_ready(vm, (struct run_bound){nanoseconds, steps, NULL});
     if (machine->isolates != NULL)
         machine->isolates->has_news = false;
     api_forget_raised(vm);

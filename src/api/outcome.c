@@ -1,32 +1,21 @@
-/* outcome.c: turns the end of a run into a status and an error. */
+/* outcome.c: turns an outcome, or a refusal, into a status and an error. */
 #include "api/api.h"
 
-#include "builtins/sandbox.h"
 #include "io/io.h"
 #include "io/port.h"
 #include "io/terminal.h"
 #include "isolate/state.h"
 #include "vm/error.h"
 
+#include <assert.h>
 #include <stdio.h>
-
-/* The fields of %description, in scheme/host/report.scm. */
-enum description_field {
-    DESCRIPTION_MESSAGE,
-    DESCRIPTION_FILE,
-    DESCRIPTION_LINE,
-    DESCRIPTION_COLUMN,
-    DESCRIPTION_BACKTRACE,
-    DESCRIPTION_IS_OUT_OF_MEMORY,
-    DESCRIPTION_RAISED,
-};
 
 static tally_status set_status(tally_vm *vm, tally_status status) {
     struct tally_error *error = &vm->error;
     error->status = status;
     error->limit = TALLY_LIMIT_NONE;
     error->line = error->column = 0;
-    error->has_raised = false;
+    error->has_raised = error->is_out_of_memory = false;
     error->file[0] = error->message[0] = error->backtrace[0] = '\0';
     return status;
 }
@@ -75,18 +64,14 @@ tally_status api_fail(tally_vm *vm, tally_status status, const char *format, ...
     return status;
 }
 
+void api_add_to_message(tally_vm *vm, const char *text, const char *more) {
+    size_t used = strlen(vm->error.message);
+    (void)snprintf(vm->error.message + used, sizeof vm->error.message - used, "%s%s", text, more);
+}
+
 tally_value api_misuse(tally_vm *vm, const char *message) {
     api_fail(vm, TALLY_MISUSE, "%s", message);
     return tally_none();
-}
-
-tally_status api_refused(tally_vm *vm) {
-    struct vm *machine = api_machine(vm);
-    /* What failed may have raised an error, which nobody will take. */
-    machine->signal = SIGNAL_OUT_OF_MEMORY;
-    machine->result = VALUE_VOID;
-    return api_check_custodian(vm, machine->accounts.running) ? api_no_memory(vm)
-                                                              : vm->error.status;
 }
 
 tally_status api_no_memory(tally_vm *vm) {
@@ -106,13 +91,6 @@ static tally_limit limit_of(enum shutdown_reason reason) {
     default:
         return TALLY_LIMIT_MEMORY;
     }
-}
-
-tally_status api_limited(tally_vm *vm, const struct custodian *custodian) {
-    set_status(vm, TALLY_LIMIT);
-    vm->error.limit = limit_of(custodian->reason);
-    sandbox_describe_limit(custodian, vm->error.message);
-    return TALLY_LIMIT;
 }
 
 tally_status api_check_alive(tally_vm *vm) {
@@ -151,15 +129,17 @@ static bool read_description(struct tally_error *error, const value *fields) {
     return fields[DESCRIPTION_IS_OUT_OF_MEMORY] != VALUE_FALSE;
 }
 
-tally_status api_raised(tally_vm *vm, value exception, bool is_guest) {
+/* EXCEPTION is a description, unless making one failed in its turn. */
+static tally_status conclude_raised(tally_vm *vm, value exception, bool is_guest) {
     bool is_out_of_memory = has_type(exception, TYPE_ERROR) &&
                             as_error(exception)->kind == fixnum_of(ERROR_OUT_OF_MEMORY);
     api_fail(vm, TALLY_ERROR, is_out_of_memory ? "out of memory" : "uncaught exception");
-    if (is_record_of(exception, vm_hook(&vm->runtime.vm, HOOK_DESCRIPTION_TYPE))) {
+    if (is_record_of(exception, vm_hook(api_machine(vm), HOOK_DESCRIPTION_TYPE))) {
         is_out_of_memory = read_description(&vm->error, as_record(exception)->fields);
         exception = as_record(exception)->fields[DESCRIPTION_RAISED];
     }
     api_set_raised(vm, exception);
+    vm->error.is_out_of_memory = is_out_of_memory;
     if (is_out_of_memory && is_guest) {
         vm->error.status = TALLY_LIMIT;
         vm->error.limit = TALLY_LIMIT_MEMORY;
@@ -168,41 +148,47 @@ tally_status api_raised(tally_vm *vm, value exception, bool is_guest) {
     return vm->error.status;
 }
 
-tally_status api_conclude(tally_vm *vm, enum stop stop, value thread, bool is_guest) {
-    struct vm *machine = &vm->runtime.vm;
-    const struct custodian *limited = sandbox_find_limited(machine->accounts.root, NULL);
-    if (limited != NULL)
-        return api_limited(vm, limited);
-    switch (stop) {
-    case STOP_FINISHED:
+/* For the outcomes that have only a message. */
+static const tally_status statuses[OUTCOME_KIND_COUNT] = {
+    [OUTCOME_LIMIT] = TALLY_LIMIT,         [OUTCOME_SHUT_DOWN] = TALLY_STOPPED,
+    [OUTCOME_KILLED] = TALLY_STOPPED,      [OUTCOME_DEADLOCK] = TALLY_ERROR,
+    [OUTCOME_TOO_DEEP] = TALLY_ERROR,      [OUTCOME_INTERRUPTED] = TALLY_INTERRUPTED,
+    [OUTCOME_NO_MEMORY] = TALLY_NO_MEMORY, [OUTCOME_REFUSED] = TALLY_NO_MEMORY,
+};
+
+tally_status api_conclude(tally_vm *vm, struct outcome outcome, enum outcome_subject subject,
+                          bool is_guest) {
+    const struct custodian *root = api_accounts(vm)->root;
+    if (UNLIKELY(shutdown_is_by_limit(root->reason)))
+        outcome = outcome_of_shutdown(custodian_stop_reason(root));
+    if (outcome.kind == OUTCOME_RETURNED)
         return api_check_alive(vm);
-    case STOP_EXIT:
-        return api_exit(vm, scheduler_exit_status(machine));
-    case STOP_RAISED:
-        return api_raised(vm, thread_result(thread), is_guest);
-    case STOP_OUT_OF_MEMORY:
-        return api_raised(vm, vm_hook(machine, HOOK_OUT_OF_MEMORY), is_guest);
-    case STOP_DEADLOCK:
-        return api_fail(vm, TALLY_ERROR,
-                        "deadlock: every thread is blocked, and nothing can wake one%s",
-                        isolates_have_failed_unheard(machine)
-                            ? "; an isolate has failed, and waiting for it would say why"
-                            : "");
-    case STOP_INTERRUPTED:
-        return api_fail(vm, TALLY_INTERRUPTED, "interrupted");
-    case STOP_TOO_DEEP:
-        return api_fail(vm, TALLY_ERROR,
-                        "the host's calls nest more than %d deep, or too deep for its stack",
-                        SCHEDULER_MOST_NESTING);
-    case STOP_BOUND: /* that of a run beneath this one */
-        api_fail(vm, TALLY_LIMIT, "stopped by the time limit");
-        vm->error.limit = TALLY_LIMIT_TIME;
-        return TALLY_LIMIT;
-    case STOP_SHUT_DOWN:
-        return api_fail(vm, TALLY_STOPPED, "the program's custodian was shut down");
-    default:
-        return api_fail(vm, TALLY_STOPPED, "the program's thread was killed");
-    }
+    if (outcome.kind == OUTCOME_RAISED)
+        return conclude_raised(vm, outcome.payload, is_guest);
+    if (outcome.kind == OUTCOME_EXITED)
+        return api_exit(vm, (int)fixnum_value(outcome.payload));
+    assert(statuses[outcome.kind] != TALLY_OK);
+    bool has_hint =
+        outcome.kind == OUTCOME_DEADLOCK && isolates_have_failed_unheard(api_machine(vm));
+    api_fail(vm, statuses[outcome.kind], "%s%s", outcome_describe(outcome, subject).text,
+             has_hint ? "; an isolate has failed, and waiting for it would say why" : "");
+    if (outcome.kind == OUTCOME_LIMIT && vm->notices == 0)
+        vm->error.limit = limit_of(outcome.limit.reason);
+    return statuses[outcome.kind];
+}
+
+tally_status api_refused(tally_vm *vm) {
+    struct vm *machine = api_machine(vm);
+    value raised = machine->signal == SIGNAL_RAISE ? machine->result : VALUE_FALSE;
+    machine->signal = SIGNAL_OUT_OF_MEMORY; /* no Scheme code will take what was raised */
+    machine->result = VALUE_VOID;
+    if (!api_check_custodian(vm, machine->accounts.running))
+        return vm->error.status;
+    if (!has_type(raised, TYPE_ERROR) || as_error(raised)->kind == fixnum_of(ERROR_OUT_OF_MEMORY))
+        return api_no_memory(vm);
+    set_status(vm, TALLY_ERROR);
+    copy_text(as_error(raised)->message, vm->error.message, sizeof vm->error.message);
+    return TALLY_ERROR;
 }
 
 tally_status api_deliver_output(tally_vm *vm, tally_status status) {
@@ -218,8 +204,7 @@ tally_status api_deliver_output(tally_vm *vm, tally_status status) {
     if (status == TALLY_OK || status == TALLY_STOPPED || status == TALLY_EXITED ||
         status == TALLY_UNFINISHED)
         return api_fail(vm, TALLY_ERROR, "%s", text);
-    size_t used = strlen(vm->error.message);
-    (void)snprintf(vm->error.message + used, sizeof vm->error.message - used, "; and %s", text);
+    api_add_to_message(vm, "; and ", text);
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* repl.c: runs the loop in scheme/repl/, and joins it to the host's callbacks.
- * - The loop's thread hears of an interrupt or a deadlock by mail, so that neither can catch it
- *   halfway through anything. */
+ * - The loop's thread hears of an interrupt by mail, which cannot catch it halfway through
+ *   anything. */
 #include "api/api.h"
 
 #include "io/console.h"
@@ -112,7 +112,7 @@ static value parse_limits(struct console *console, value vector) {
                      repl->options.parse_limits(repl->options.context, &rest, &limits);
     repl->vm->notices--;
     if (is_parsed) {
-        result = api_sandbox_keys(repl->vm, &limits);
+        result = api_sandbox_keys(repl->vm, &limits, false);
         result = pair_new(api_heap(repl->vm), fixnum_of(rest - words), result);
     }
     free((void *)words);
@@ -130,24 +130,18 @@ static bool should_leave(struct repl *repl) {
     return leaves;
 }
 
-/* The mail is #t for an interrupt, and #f for a deadlock. Unread mail means that the loop's own
- * thread is part of the deadlock. */
-static enum stop run_loop(struct repl *repl, value thread) {
+static struct outcome run_loop(struct repl *repl, value thread) {
     struct vm *machine = api_machine(repl->vm);
-    for (;;) {
-        enum stop stop = scheduler_run(machine, thread, NULL);
-        bool has_mail = as_thread(thread)->mailbox.first != VALUE_NULL;
-        if (stop != STOP_INTERRUPTED && (stop != STOP_DEADLOCK || has_mail))
-            return stop;
-        if (stop == STOP_INTERRUPTED && should_leave(repl))
-            return stop;
+    enum stop stop;
+    while ((stop = scheduler_run(machine, thread, NULL)) == STOP_INTERRUPTED &&
+           !should_leave(repl)) {
         machine->heap.urgent = true;
-        bool is_sent =
-            mailbox_send(machine, as_thread(thread), boolean_of(stop == STOP_INTERRUPTED));
+        bool is_sent = mailbox_send(machine, as_thread(thread), VALUE_TRUE);
         machine->heap.urgent = false;
         if (!is_sent)
-            return STOP_OUT_OF_MEMORY;
+            return evaluation_conclude(machine, thread, STOP_OUT_OF_MEMORY);
     }
+    return evaluation_conclude(machine, thread, stop);
 }
 
 static tally_status interact(struct repl *repl) {
@@ -159,8 +153,7 @@ static tally_status interact(struct repl *repl) {
         return api_no_memory(repl->vm);
     ROOT(&machine->heap, thread);
     console_attach(machine, &repl->console);
-    tally_status status = api_conclude(repl->vm, run_loop(repl, thread), thread, false);
-    thread_kill(machine, thread);
+    tally_status status = api_conclude(repl->vm, run_loop(repl, thread), SUBJECT_PROGRAM, false);
     console_detach(machine);
     free((void *)repl->names);
     return status;

@@ -1,105 +1,71 @@
-/* sandbox_call.c: a host's calls into a sandbox.
- * - Each call is an evaluation, with a custodian that has the sandbox's limits on CPU and steps.
- *   Making one costs many times more than a short call, so one that was left as it was found is
- *   used again, with its usage forgotten. */
+/* sandbox_call.c: a host's evaluations in a sandbox.
+ * - A run waits for the guest's own thread, so no other thread takes a step after that one ends. */
 #include "api/sandbox.h"
 
-#include "sched/meter.h"
+#include "io/io.h"
+#include "sandbox/sandbox.h"
 #include "sched/thread.h"
 #include "sched/wait.h"
+#include "system/clock.h"
 #include "vm/procedure.h"
 
-/* The vector that %host-prepare-evaluation returns. C notes the limits in its last slot. */
-enum { EVALUATION_CUSTODIAN, EVALUATION_PARAMETERS, EVALUATION_CELLS, EVALUATION_LIMITS };
-
-/* The tail of its persistent handle. */
-struct first_limits {
-    uint64_t usage[USAGE_KINDS];
-};
-
-static const struct persistent_kind evaluation_kind = {PERSISTENT_RESOURCE};
-
-static value *fields_of(const struct persistent_handle *evaluation) {
-    return as_vector(evaluation->content)->items;
-}
-
-static bool is_as_new(const struct persistent_handle *evaluation) {
-    const struct custodian *custodian = as_custodian(fields_of(evaluation)[EVALUATION_CUSTODIAN]);
-    return custodian->reason == SHUTDOWN_NONE && list_is_empty(&custodian->children) &&
-           list_is_empty(&custodian->resources) && custodian->boxes == VALUE_FALSE &&
-           custodian->limits == fields_of(evaluation)[EVALUATION_LIMITS] &&
-           custodian_has_only_limits(custodian, (const uint64_t *)evaluation->tail);
-}
-
-static struct persistent_handle *prepare_evaluation(tally_sandbox *sandbox) {
+/* An evaluation of CALL, or VALUE_FAILURE with an error. */
+static value start(tally_sandbox *sandbox, value call, bool is_run_at_once) {
     tally_vm *vm = sandbox->vm;
-    struct custodian *own = sandbox_custodian(sandbox);
-    value prepared = sandbox_record(sandbox);
-    tally_status status = api_call(vm, HOOK_HOST_PREPARE_EVALUATION, &prepared, 1, &prepared);
-    if (status == TALLY_ERROR && api_check_custodian(vm, own))
-        api_no_memory(vm);
-    struct persistent_handle *evaluation =
-        status == TALLY_OK
-            ? persistent_new(vm, own, &evaluation_kind, prepared, sizeof(struct first_limits))
-            : NULL;
-    if (evaluation == NULL)
-        return NULL;
-    value *fields = fields_of(evaluation);
-    const struct custodian *custodian = as_custodian(fields[EVALUATION_CUSTODIAN]);
-    heap_store(api_heap(vm), evaluation->content, &fields[EVALUATION_LIMITS], custodian->limits);
-    custodian_usage_limits(custodian, (uint64_t *)evaluation->tail);
-    /* Only now, since a callback may have made another while that ran. */
-    tally_release(vm, persistent_to_value(vm, persistent_find(vm, sandbox->evaluation)));
-    sandbox->evaluation = persistent_to_value(vm, evaluation);
+    if (is_failure(call) || api_check_alive(vm) != TALLY_OK)
+        return VALUE_FAILURE;
+    struct evaluation_request request = api_request(vm, call);
+    request.is_run_at_once = is_run_at_once;
+    value evaluation = sandbox_start_for_host(api_machine(vm), sandbox->custodian, &request);
+    if (is_failure(evaluation) && api_check_custodian(vm, sandbox->custodian))
+        api_refused(vm);
     return evaluation;
 }
 
-static bool check_alive(tally_sandbox *sandbox) {
-    if (tally_sandbox_is_alive(sandbox))
-        return true;
-    sandbox_ended(sandbox);
-    return false;
+static tally_status conclude(const tally_sandbox *sandbox, struct outcome outcome) {
+    tally_status status = api_conclude(sandbox->vm, outcome, SUBJECT_PROGRAM, true);
+    /* An out-of-memory error says only what was refused. */
+    if (status == TALLY_LIMIT && sandbox->vm->error.is_out_of_memory &&
+        sandbox->memory_bytes != NO_LIMIT)
+        api_add_to_message(sandbox->vm, ", under the memory limit of ",
+                           outcome_describe_size(sandbox->memory_bytes).text);
+    return status;
 }
 
-/* A thread that will make CALL in a fresh evaluation, or VALUE_FAILURE with an error. */
-static value start_call(tally_sandbox *sandbox, value call) {
-    tally_vm *vm = sandbox->vm;
-    struct vm *machine = api_machine(vm);
-    if (is_failure(call) || !check_alive(sandbox))
-        return VALUE_FAILURE;
-    ROOT(&machine->heap, call);
-    const struct persistent_handle *evaluation = persistent_find(vm, sandbox->evaluation);
-    if (evaluation == NULL || !is_as_new(evaluation))
-        evaluation = prepare_evaluation(sandbox);
-    if (evaluation == NULL)
-        return VALUE_FAILURE;
-    struct custodian *custodian = as_custodian(fields_of(evaluation)[EVALUATION_CUSTODIAN]);
-    if (!api_check_custodian(vm, custodian))
-        return VALUE_FAILURE;
-    memset(custodian->used, 0, sizeof custodian->used);
-    value thread =
-        api_start_thread(vm, custodian, fields_of(evaluation)[EVALUATION_PARAMETERS], call);
-    if (is_failure(thread)) {
-        api_refused(vm);
-        return thread;
-    }
-    struct thread *started = as_thread(thread);
-    value cells = fields_of(evaluation)[EVALUATION_CELLS];
-    thread_store(machine, started, &started->cells_out, cells);
-    thread_store(machine, started, &started->fiber.dynamic.inherited_cells, as_box(cells)->content);
-    return thread;
+/* The time limit of a run that began at START holds even if nobody reads its output. */
+static tally_status deliver_in_time(tally_sandbox *sandbox, uint64_t start, tally_status status) {
+    const uint64_t grace = NANOSECONDS_PER_SECOND, limit = sandbox->time_nanoseconds;
+    if (limit >= NO_LIMIT / 2 || api_is_running(sandbox->vm) ||
+        io_deliver_streams_by(api_machine(sandbox->vm), start + limit + grace) ||
+        status == TALLY_LIMIT)
+        return status;
+    api_fail(sandbox->vm, TALLY_LIMIT, "stopped by the time limit, with output that nobody read");
+    sandbox->vm->error.limit = TALLY_LIMIT_TIME;
+    return TALLY_LIMIT;
 }
 
-static tally_status run_call(tally_sandbox *sandbox, value call, tally_value *result) {
+static tally_status await(tally_sandbox *sandbox, value evaluation, tally_value *result) {
+    struct vm *machine = api_machine(sandbox->vm);
+    value own = object_value(sandbox->custodian);
+    ROOT(&machine->heap, own);
+    bool *wants_measurement = &sandbox->custodian->guest.wants_last_measurement;
+    bool wanted_measurement = *wants_measurement;
+    *wants_measurement = machine->accounts.policy != POLICY_OFF;
+    struct outcome outcome = evaluation_run(machine, evaluation);
+    *wants_measurement = wanted_measurement;
+    struct run_times times = scheduler_latest_run(machine);
+    sandbox->report.time_nanoseconds += times.end - times.start;
+    sandbox->has_run = true;
+    tally_status status = deliver_in_time(sandbox, times.start, conclude(sandbox, outcome));
+    return api_finish_call(sandbox->vm, evaluation, outcome, status, result);
+}
+
+static tally_status run(tally_sandbox *sandbox, value call, tally_value *result) {
     tally_vm *vm = sandbox->vm;
     sandbox->users++;
-    value thread = start_call(sandbox, call);
-    tally_status status = api_failure(vm);
-    if (!is_failure(thread)) {
-        ROOT(api_heap(vm), thread);
-        status = sandbox_await(sandbox, object_value(as_thread(thread)->custodian), thread);
-        status = api_finish_thread(vm, thread, status, result);
-    }
+    value evaluation = start(sandbox, call, true);
+    tally_status status =
+        is_failure(evaluation) ? api_failure(vm) : await(sandbox, evaluation, result);
     sandbox_stop_using(sandbox);
     return status;
 }
@@ -109,24 +75,51 @@ tally_status tally_sandbox_call(tally_sandbox *sandbox, tally_value procedure,
     tally_vm *vm = sandbox != NULL ? sandbox->vm : NULL;
     value call = api_borrow_call(vm, procedure, args, count);
     api_clear(result);
-    if (sandbox == NULL)
-        return TALLY_MISUSE;
-    return is_failure(call) ? api_failure(vm)
-                            : api_return_call(vm, run_call(sandbox, call, result));
+    if (is_failure(call))
+        return api_failure(vm);
+    tally_status status = sandbox_check_alive(sandbox);
+    return api_return_call(vm, status == TALLY_OK ? run(sandbox, call, result) : status);
 }
 
 tally_status tally_sandbox_eval(tally_sandbox *sandbox, const char *text, tally_value *result) {
     api_clear(result);
-    if (sandbox == NULL || !api_is_usable(sandbox->vm))
-        return TALLY_MISUSE;
-    return run_call(sandbox, api_pack_eval(sandbox->vm, text), result);
+    tally_status status = sandbox_check_alive(sandbox);
+    return status == TALLY_OK ? run(sandbox, api_pack_eval(sandbox->vm, text), result) : status;
+}
+
+/* ---- Programs ---- */
+
+static tally_status run_program(void *context, value source, value name) {
+    tally_sandbox *sandbox = context;
+    tally_vm *vm = sandbox->vm;
+    value parts[] = {vm_hook(api_machine(vm), HOOK_HOST_RUN), source, name};
+    value call = object_from(api_heap(vm), TYPE_VECTOR, parts, COUNT_OF(parts));
+    return is_failure(call) ? api_refused(vm) : run(sandbox, call, NULL);
+}
+
+/* A limit so small that it fired before any run is still that sandbox's first run's outcome. */
+static tally_status check_may_run(const tally_sandbox *sandbox) {
+    return sandbox != NULL && !sandbox->has_run ? api_check_alive(sandbox->vm)
+                                                : sandbox_check_alive(sandbox);
+}
+
+tally_status tally_sandbox_run_file(tally_sandbox *sandbox, const char *path) {
+    tally_status status = check_may_run(sandbox);
+    return status == TALLY_OK ? api_run_file(sandbox->vm, path, run_program, sandbox) : status;
+}
+
+tally_status tally_sandbox_run_text(tally_sandbox *sandbox, const char *name, const char *text,
+                                    size_t bytes) {
+    tally_status status = check_may_run(sandbox);
+    return status == TALLY_OK ? api_run_text(sandbox->vm, name, text, bytes, run_program, sandbox)
+                              : status;
 }
 
 /* ---- Calls that are not waited for ----
  *
- * A thread of the root's waits for each, in a primitive whose datum is the job's hold. */
+ * A thread of the root's waits for each, in a primitive whose datum is a persistent handle. That
+ * holds the evaluation, and has a job as its tail. */
 
-/* The persistent handle's content is a pair of the evaluation's custodian and its thread. */
 struct job {
     tally_sandbox *sandbox;
     tally_done *done;
@@ -148,19 +141,19 @@ static value await_job(struct vm *machine, value *args, size_t count) {
     (void)count;
     tally_vm *vm = api_of(machine);
     struct persistent_handle *persistent = value_address(procedure_data(args[-1])[0]);
-    value evaluation = car(persistent->content), thread = cdr(persistent->content);
-    if (thread_ending(thread) == STOP_NONE)
-        return wait_on(machine, thread, &as_thread(thread)->death_waiters);
+    value evaluation = persistent->content;
+    if (thread_ending(evaluation) == STOP_NONE)
+        return wait_on(machine, evaluation, &as_thread(evaluation)->death_waiters);
     const struct job *job = (const void *)persistent->tail;
     persistent_detach(vm, persistent);
-    scheduler_lift_time_limit(machine, as_custodian(evaluation));
     job->sandbox->report.time_nanoseconds += clock_read(CLOCK_MONOTONIC) - job->start_nanoseconds;
 
     struct host_call call;
     function_enter(vm, &call);
     tally_value result = tally_none();
-    tally_status status = sandbox_conclude(job->sandbox, evaluation, thread, thread_ending(thread));
-    status = api_finish_thread(vm, thread, status, &result);
+    struct outcome outcome = evaluation_take_outcome(machine, evaluation);
+    tally_status status =
+        api_finish_call(vm, evaluation, outcome, conclude(job->sandbox, outcome), &result);
     sandbox_stop_using(job->sandbox);
     if (job->done != NULL)
         job->done(vm, job->data, status, result);
@@ -170,26 +163,18 @@ static value await_job(struct vm *machine, value *args, size_t count) {
 
 static const struct primitive job_waiter = {await_job, "tally_sandbox_start", "", TAIL_ARITY(0, 0)};
 
-/* THREAD is rooted. */
-static struct persistent_handle *watch(tally_sandbox *sandbox, value thread) {
-    tally_vm *vm = sandbox->vm;
+static struct persistent_handle *watch(tally_vm *vm, value evaluation) {
     struct vm *machine = api_machine(vm);
-    struct custodian *evaluation = as_thread(thread)->custodian, *root = machine->accounts.root;
-    uint64_t nanoseconds = sandbox->bound.nanoseconds;
-    bool is_timed = nanoseconds == NO_LIMIT ||
-                    scheduler_limit_time(machine, evaluation, (double)nanoseconds / 1e9);
-    value content =
-        is_timed ? pair_new(&machine->heap, object_value(evaluation), thread) : VALUE_FAILURE;
+    struct custodian *root = machine->accounts.root;
     struct persistent_handle *persistent =
-        persistent_new(vm, root, &job_kind, content, sizeof(struct job));
+        persistent_new(vm, root, &job_kind, evaluation, sizeof(struct job));
     if (persistent == NULL)
         return NULL;
     value waiter =
         procedure_with_data(machine, &job_waiter, (value[]){object_value(persistent)}, 1);
     value call = vector_new(&machine->heap, 1, waiter);
-    value watcher =
-        thread_spawn(machine, root, runtime_kept(&vm->runtime, vm->runtime.parameters), call);
-    if (!is_failure(watcher))
+    value parameters = runtime_kept(&vm->runtime, vm->runtime.parameters);
+    if (!is_failure(thread_spawn(machine, root, parameters, VALUE_FALSE, call)))
         return persistent;
     persistent_detach(vm, persistent);
     api_refused(vm);
@@ -199,16 +184,17 @@ static struct persistent_handle *watch(tally_sandbox *sandbox, value thread) {
 tally_status tally_sandbox_start(tally_sandbox *sandbox, tally_value procedure,
                                  const tally_value *args, size_t count, tally_done *done,
                                  void *data) {
-    if (sandbox == NULL)
-        return TALLY_MISUSE;
+    tally_status status = sandbox_check_alive(sandbox);
+    if (status != TALLY_OK)
+        return status;
     tally_vm *vm = sandbox->vm;
     sandbox->users++;
-    value thread = start_call(sandbox, api_checked_call(vm, procedure, args, count));
-    ROOT(api_heap(vm), thread);
-    struct persistent_handle *persistent = is_failure(thread) ? NULL : watch(sandbox, thread);
+    value evaluation = start(sandbox, api_checked_call(vm, procedure, args, count), false);
+    ROOT(api_heap(vm), evaluation);
+    struct persistent_handle *persistent = is_failure(evaluation) ? NULL : watch(vm, evaluation);
     if (persistent == NULL) {
-        if (!is_failure(thread))
-            thread_kill(api_machine(vm), thread);
+        if (!is_failure(evaluation))
+            thread_kill(api_machine(vm), evaluation);
         sandbox_stop_using(sandbox);
         return api_failure(vm);
     }
@@ -216,40 +202,4 @@ tally_status tally_sandbox_start(tally_sandbox *sandbox, tally_value procedure,
         (struct job){sandbox, done, data, clock_read(CLOCK_MONOTONIC)};
     attachment_update(vm);
     return api_succeed(vm);
-}
-
-/* ---- Its top level ---- */
-
-static tally_status check_usable(tally_sandbox *sandbox) {
-    if (sandbox == NULL || !api_is_usable(sandbox->vm))
-        return TALLY_MISUSE;
-    return check_alive(sandbox) ? TALLY_OK : TALLY_STOPPED;
-}
-
-tally_status tally_sandbox_define(tally_sandbox *sandbox, const char *name, tally_value x) {
-    tally_status status = check_usable(sandbox);
-    return status == TALLY_OK ? api_define(sandbox->vm, sandbox_custodian(sandbox), name, x)
-                              : status;
-}
-
-tally_status tally_sandbox_lookup(tally_sandbox *sandbox, const char *name, tally_value *result) {
-    api_clear(result);
-    tally_status status = check_usable(sandbox);
-    return status == TALLY_OK ? api_lookup(sandbox->vm, sandbox_custodian(sandbox), name, result)
-                              : status;
-}
-
-tally_status tally_sandbox_define_library(tally_sandbox *sandbox, const char *name,
-                                          const tally_export *exports, size_t count) {
-    tally_status status = check_usable(sandbox);
-    if (status != TALLY_OK)
-        return status;
-    return api_define_library(sandbox->vm, sandbox_custodian(sandbox), name, exports, count);
-}
-
-tally_value tally_sandbox_custodian(tally_sandbox *sandbox) {
-    if (sandbox == NULL || !api_is_usable(sandbox->vm) ||
-        !api_check_custodian(sandbox->vm, api_accounts(sandbox->vm)->root))
-        return tally_none();
-    return api_give(sandbox->vm, object_value(sandbox_custodian(sandbox)));
 }

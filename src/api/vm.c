@@ -23,9 +23,9 @@ static bool start(tally_vm *vm, const tally_vm_options *options) {
     if (!runtime_init(&vm->runtime, options->heap_limit_bytes, policies[options->accounting]))
         return false;
     vm->raised = runtime_keep(&vm->runtime, VALUE_FALSE);
-    vm->spare_thread = runtime_keep(&vm->runtime, VALUE_FALSE);
+    vm->spare_evaluation = runtime_keep(&vm->runtime, VALUE_FALSE);
     vm->spare_call = runtime_keep(&vm->runtime, VALUE_FALSE);
-    if (vm->raised == RUNTIME_NOT_KEPT || vm->spare_thread == RUNTIME_NOT_KEPT ||
+    if (vm->raised == RUNTIME_NOT_KEPT || vm->spare_evaluation == RUNTIME_NOT_KEPT ||
         vm->spare_call == RUNTIME_NOT_KEPT)
         return false;
     value arguments[] = {VALUE_FALSE, VALUE_FALSE};

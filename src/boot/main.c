@@ -4,6 +4,7 @@
 #include "builtins/number/workspace.h"
 #include "compiler/compiler.h"
 #include "data/symbol.h"
+#include "runtime/protocol.h"
 #include "sched/thread.h"
 #include "vm/error.h"
 #include "vm/procedure.h"
@@ -140,7 +141,7 @@ static value call(struct boot *boot, value *items, size_t count) {
     size_t length = object_length_for(TYPE_THREAD, sizeof(struct thread));
     value fiber = boot_checked(heap_allocate_pinned(&vm->heap, TYPE_THREAD, length));
     ROOT(&vm->heap, fiber);
-    fiber_init(vm, value_address(fiber), request, VALUE_NULL, false);
+    fiber_init(vm, value_address(fiber), request, VALUE_NULL, VALUE_FALSE);
     if (!vm_load(vm, value_address(fiber)))
         boot_checked(VALUE_FAILURE);
     value handler = as_cell(cell_named(boot, "%boot-handler"))->content;
@@ -187,11 +188,37 @@ static void check_all_exported(struct boot *boot, value builtins) {
                       boot_symbol(boot, named->primitive->name));
 }
 
+/* A_NAME is %a-name. */
+static void define_enumerator(struct boot *boot, const char *c_name, int number) {
+    char name[64] = "%";
+    for (size_t i = 0; c_name[i] != '\0' && i + 2 < sizeof name; i++)
+        name[i + 1] = (char)(c_name[i] == '_' ? '-' : c_name[i] - 'A' + 'a');
+    define_constant(boot, cell_named(boot, name), fixnum_of(number));
+}
+
+/* FIELDS ends with NULL. */
+static void check_record(struct boot *boot, const char *name, const char *const *fields) {
+    value type = as_cell(cell_named(boot, name))->content;
+    value rest = has_type(type, TYPE_RECORD_TYPE) ? as_record_type(type)->field_names : VALUE_NULL;
+    for (; is_pair(rest) && *fields != NULL && strcmp(as_symbol(car(rest))->name, *fields) == 0;
+         fields++)
+        rest = cdr(rest);
+    if (rest != VALUE_NULL || *fields != NULL)
+        boot_fail(VALUE_FALSE, "runtime/protocol.h gives other fields for",
+                  boot_symbol(boot, name));
+}
+
+#define DEFINE_ENUMERATOR(name) define_enumerator(boot, #name, name);
+#define FIELD_NAME(id, name) name,
+#define CHECK_RECORD(name, fields) \
+    check_record(boot, name, (const char *const[]){fields(FIELD_NAME) NULL});
+
 static void build(struct boot *boot, const char *directory) {
     struct vm *vm = &boot->vm;
     value kernel = VALUE_NULL;
     value files = VALUE_NULL;
     define_primitives(boot);
+    SCHEME_CONSTANTS(DEFINE_ENUMERATOR)
     read_sources(boot, directory, &kernel, &files);
     ROOT(&vm->heap, files);
     value thunk = compiler_compile(vm, kernel);
@@ -207,6 +234,7 @@ static void build(struct boot *boot, const char *directory) {
     define_constant(boot, boot->hooks[HOOK_BUILTIN_LIBRARIES], libraries);
     check_all_defined(boot);
     check_all_exported(boot, libraries);
+    SCHEME_RECORDS(CHECK_RECORD)
 }
 
 int main(int argc, char **argv) {

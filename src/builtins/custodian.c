@@ -198,15 +198,6 @@ PRIMITIVE(prim_custodian_limit_handles, "custodian-limit-handles", ARITY(2, 2), 
     return VALUE_VOID;
 }
 
-PRIMITIVE(prim_custodian_limit_time, "%custodian-limit-time", ARITY(2, 2), CAP_NONE,
-          "(%custodian-limit-time custodian seconds) Shuts it down after SECONDS; #f lifts that.") {
-    if (args[1] == VALUE_FALSE)
-        scheduler_lift_time_limit(vm, as_custodian(args[0]));
-    else if (!scheduler_limit_time(vm, as_custodian(args[0]), real_to_double(vm, args[1])))
-        return VALUE_FAILURE;
-    return VALUE_VOID;
-}
-
 PRIMITIVE(prim_custodian_peak_memory, "custodian-peak-memory", ARITY(1, 1), CAP_NONE,
           "(custodian-peak-memory custodian) Its highest measured charge, in bytes.") {
     EXPECT_CUSTODIAN(args[0]);

@@ -64,12 +64,14 @@ PRIMITIVE(prim_fail, "%fail", ARITY(2, ANY_COUNT), CAP_NONE,
 }
 
 PRIMITIVE(prim_wrong_type, "%wrong-type", ARITY(3, 3), CAP_NONE,
-          "(%wrong-type who what culprit) Raise the error that a primitive named WHO would.") {
+          "(%wrong-type who what culprit) Raise the error that a primitive would. WHO may be #f.") {
     enum { MOST_CHARS = 100 };
     char what[4 * MOST_CHARS + 1];
     size_t length = string_length(args[1]);
     what[string_to_utf8(args[1], 0, length < MOST_CHARS ? length : MOST_CHARS, what)] = '\0';
     vm->primitive = NULL;
+    if (args[0] == VALUE_FALSE)
+        return error_raise(vm, ERROR_GENERAL, args[2], "expected %s, but got", what);
     return error_raise(vm, ERROR_GENERAL, args[2], "%s: expected %s, but got",
                        as_symbol(args[0])->name, what);
 }

@@ -3,9 +3,9 @@
 
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
-#include "data/symbol.h"
 #include "isolate/lease_child.h"
 #include "isolate/state.h"
+#include "sandbox/outcome.h"
 #include "sched/event.h"
 #include "system/system.h"
 
@@ -55,20 +55,23 @@ PRIMITIVE(prim_isolate_kill, "isolate-kill", ARITY(1, 1), CAP_NONE,
 }
 
 /* For one that did not get as far as leaving an outcome. */
-static value describe_ending(struct vm *vm, const struct isolate *isolate) {
-    const char *kind = isolate->stop == STOP_DEADLOCK ? "deadlock" : "killed";
+static struct outcome implied_outcome(const struct isolate *isolate) {
     if (isolate->stop_reason.reason != SHUTDOWN_NONE)
-        kind = shutdown_reason_name(isolate->stop_reason.reason);
-    else if (isolate->stop == STOP_NONE)
-        kind = "refused";
-    else if (isolate->stop == STOP_OUT_OF_MEMORY || isolate->stop == STOP_RAISED)
-        kind = "out-of-memory";
-    return symbol_from_c(&vm->heap, kind);
+        return outcome_of_shutdown(isolate->stop_reason);
+    switch (isolate->stop) {
+    case STOP_NONE:
+        return outcome_of(OUTCOME_REFUSED, VALUE_FALSE);
+    case STOP_OUT_OF_MEMORY:
+    case STOP_RAISED:
+        return outcome_of(OUTCOME_NO_MEMORY, VALUE_FALSE);
+    default:
+        return outcome_of(isolate->stop == STOP_DEADLOCK ? OUTCOME_DEADLOCK : OUTCOME_KILLED,
+                          VALUE_FALSE);
+    }
 }
 
 PRIMITIVE(prim_isolate_outcome, "%isolate-outcome", ARITY(1, 1), CAP_NONE,
-          "(%isolate-outcome isolate) Blocks until it is dead. Then what it left, or an exit "
-          "status, or a symbol that says why it left nothing.") {
+          "(%isolate-outcome isolate) Blocks until it is dead. Its results are a list.") {
     struct isolate *isolate = as_isolate(args[0]);
     if (isolate->lease != NULL)
         return wait_on_system(vm, args[0], &isolate->waiters);
@@ -82,7 +85,8 @@ PRIMITIVE(prim_isolate_outcome, "%isolate-outcome", ARITY(1, 1), CAP_NONE,
         isolate->outcome = NULL;
         vm->isolates->unheard_failures -= isolate->has_failed;
     }
-    return isolate->result != VALUE_ABSENT ? isolate->result : describe_ending(vm, isolate);
+    return isolate->result != VALUE_ABSENT ? isolate->result
+                                           : outcome_to_value(&vm->heap, implied_outcome(isolate));
 }
 
 PRIMITIVE(prim_isolate_leave, "%isolate-leave!", ARITY(1, 1), CAP_NONE,
@@ -92,7 +96,7 @@ PRIMITIVE(prim_isolate_leave, "%isolate-leave!", ARITY(1, 1), CAP_NONE,
         return VALUE_FAILURE;
     message_free(vm->isolates->own_lease->outcome);
     vm->isolates->own_lease->outcome = message;
-    vm->isolates->own_lease->has_failed = is_pair(args[0]) && car(args[0]) == VALUE_FALSE;
+    vm->isolates->own_lease->has_failed = outcome_from_value(args[0]).kind == OUTCOME_RAISED;
     return VALUE_VOID;
 }
 

@@ -1,118 +1,85 @@
-#include "builtins/sandbox.h"
+/* sandbox.c: making sandboxes, and what lies at their edges, for src/scheme/host/. */
+#include "sandbox/sandbox.h"
 
-#include "sched/scheduler.h"
-#include "vm/error.h"
-#include "vm/parameter.h"
+#include "builtins/custodian.h"
+#include "io/port.h"
+#include "sched/meter.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
-static bool is_limited(const struct custodian *custodian) {
-    return custodian != NULL && custodian->reason != SHUTDOWN_NONE &&
-           custodian->reason != SHUTDOWN_REQUESTED && custodian->reason != SHUTDOWN_PARENT;
+/* ---- Options ---- */
+
+/* The error names the procedure WHO, or none if that is #f. */
+static value refuse(struct vm *vm, value who, const char *complaint, value culprit) {
+    vm->primitive = NULL;
+    return who != VALUE_FALSE
+               ? error_raise(vm, ERROR_GENERAL, culprit, "%s: %s", as_symbol(who)->name, complaint)
+               : error_raise(vm, ERROR_GENERAL, culprit, "%s", complaint);
 }
 
-const struct custodian *sandbox_find_limited(const struct custodian *evaluation,
-                                             const struct custodian *sandbox) {
-    if (is_limited(evaluation))
-        return evaluation;
-    return evaluation->reason == SHUTDOWN_PARENT && is_limited(sandbox) ? sandbox : NULL;
+static value refuse_amount(struct vm *vm, value who, const char *key, value amount) {
+    char complaint[100];
+    snprintf(complaint, sizeof complaint, "expected a non-negative number or #f for %s, but got",
+             key);
+    return refuse(vm, who, complaint, amount);
 }
 
-/* AMOUNT to at most DECIMALS places, and then UNIT. The point of %f would be the host's locale's.
- */
-static struct sandbox_figure figure_of(double amount, int decimals, const char *unit) {
-    struct sandbox_figure figure;
-    uint64_t scale = (uint64_t)pow(10, decimals);
-    uint64_t scaled = (uint64_t)llrint(amount * (double)scale);
-    size_t end = (size_t)snprintf(figure.text, sizeof figure.text, "%" PRIu64 ".%0*" PRIu64,
-                                  scaled / scale, decimals, scaled % scale);
-    while (figure.text[end - 1] == '0')
-        end--;
-    if (figure.text[end - 1] == '.')
-        end--;
-    snprintf(figure.text + end, sizeof figure.text - end, " %s", unit);
-    return figure;
+/* AMOUNT is #f or a non-negative real. A limit that is too large to be reached is none. */
+static uint64_t limit_from(struct vm *vm, const struct sandbox_option *option, value amount) {
+    if (amount == VALUE_FALSE)
+        return NO_LIMIT;
+    if (option->type == OPTION_COUNT && is_fixnum(amount))
+        return (uint64_t)fixnum_value(amount);
+    double scale = option->type == OPTION_SECONDS ? (double)NANOSECONDS_PER_SECOND : 1;
+    double scaled = real_to_double(vm, amount) * scale;
+    return scaled < 1e18 ? (uint64_t)scaled : NO_LIMIT;
 }
 
-struct sandbox_figure sandbox_size(uint64_t bytes) {
-    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB"};
-    size_t unit = 0;
-    while (unit + 1 < COUNT_OF(units) && bytes >> 10 * (unit + 1) != 0)
-        unit++;
-    return figure_of((double)bytes / (double)((uint64_t)1 << 10 * unit), 1, units[unit]);
-}
-
-static struct sandbox_figure figure_of_nanoseconds(uint64_t nanoseconds) {
-    return figure_of((double)nanoseconds / 1e9, 3, "s");
-}
-
-void sandbox_describe_limit(const struct custodian *custodian,
-                            char text[static SANDBOX_DESCRIPTION_BYTES]) {
-    const size_t room = SANDBOX_DESCRIPTION_BYTES;
-    uint64_t limit = custodian->fired_limit;
-    uint64_t figure = custodian->fired_at;
-    switch (custodian->reason) {
-    case SHUTDOWN_MEMORY_LIMIT:
-        snprintf(text, room, "stopped by the memory limit of %s, holding %s",
-                 sandbox_size(limit).text, sandbox_size(figure).text);
-        break;
-    case SHUTDOWN_MEMORY_REQUIREMENT:
-        snprintf(text, room, "stopped to keep %s of memory available", sandbox_size(limit).text);
-        break;
-    case SHUTDOWN_HEAP_LIMIT:
-        snprintf(text, room, "stopped by the heap limit of %s, holding %s of memory",
-                 sandbox_size(limit).text, sandbox_size(figure).text);
-        break;
-    case SHUTDOWN_EVICTED:
-        snprintf(text, room, "evicted from a pool of %s, holding %s of memory",
-                 sandbox_size(limit).text, sandbox_size(figure).text);
-        break;
-    case SHUTDOWN_CPU_LIMIT:
-        snprintf(text, room, "stopped by the cpu limit of %s, after %s",
-                 figure_of_nanoseconds(limit).text, figure_of_nanoseconds(figure).text);
-        break;
-    case SHUTDOWN_TIME_LIMIT:
-        snprintf(text, room, "stopped by the time limit of %s", figure_of_nanoseconds(limit).text);
-        break;
-    case SHUTDOWN_STEP_LIMIT:
-        snprintf(text, room, "stopped by the limit of %" PRIu64 " steps, after %" PRIu64, limit,
-                 figure);
-        break;
-    case SHUTDOWN_OUTPUT_LIMIT:
-        snprintf(text, room, "stopped by the output limit of %s", sandbox_size(limit).text);
-        break;
-    default:
-        snprintf(text, room, "stopped by a limit");
+PRIMITIVE(prim_read_limits, "%read-limits", ARITY(3, 3), CAP_NONE,
+          "(%read-limits who keys-and-values sandbox?) Checks the keys of make-sandbox, or of "
+          "call-under-limits, and gives the limits among them in a bytevector.") {
+    value who = args[0];
+    bool is_sandbox = args[2] != VALUE_FALSE;
+    struct limits limits = is_sandbox ? limits_default() : limits_none();
+    for (value rest = args[1]; rest != VALUE_NULL; rest = cdr(cdr(rest))) {
+        vm_count_work(vm, 64);
+        const struct sandbox_option *option = has_type(car(rest), TYPE_SYMBOL)
+                                                  ? sandbox_option_named(as_symbol(car(rest))->name)
+                                                  : NULL;
+        if (option == NULL || !(is_sandbox || option->is_for_calls))
+            return refuse(vm, who, "unknown key", car(rest));
+        if (cdr(rest) == VALUE_NULL)
+            return refuse(vm, who, "no value for the key", car(rest));
+        value amount = car(cdr(rest));
+        if (!option_is_limit(option))
+            continue;
+        if (amount != VALUE_FALSE && !(is_real(amount) && real_to_double(vm, amount) >= 0))
+            return refuse_amount(vm, who, option->key, amount);
+        *limits_field(&limits, option) = limit_from(vm, option, amount);
     }
+    if (limits.memory_bytes != NO_LIMIT && vm->accounts.policy == POLICY_OFF)
+        return refuse(vm, who, "accounting is off, so 'memory must be #f, but is",
+                      fixnum_of((int64_t)limits.memory_bytes));
+    value bytes = object_new(&vm->heap, TYPE_BYTEVECTOR, sizeof limits);
+    if (!is_failure(bytes))
+        *(struct limits *)as_bytevector(bytes)->bytes = limits;
+    return bytes;
 }
 
-PRIMITIVE(prim_find_limited, "%find-limited", ARITY(2, 2), CAP_NONE,
-          "(%find-limited evaluation sandbox) Whichever custodian a limit stopped, or #f.") {
-    const struct custodian *found = sandbox_find_limited(
-        as_custodian(args[0]), args[1] != VALUE_FALSE ? as_custodian(args[1]) : NULL);
-    return found != NULL ? object_value(found) : VALUE_FALSE;
+/* ---- Sandboxes ---- */
+
+PRIMITIVE(prim_confine, "%confine!", ARITY(1, 1), CAP_NONE,
+          "(%confine! custodian) Makes a new custodian a sandbox's, with no access.") {
+    sandbox_confine(as_custodian(args[0]));
+    return VALUE_VOID;
 }
 
-PRIMITIVE(prim_describe_limit, "%describe-limit", ARITY(1, 1), CAP_NONE,
-          "(%describe-limit custodian) Which limit stopped CUSTODIAN, and at what figure.") {
-    char text[SANDBOX_DESCRIPTION_BYTES];
-    sandbox_describe_limit(as_custodian(args[0]), text);
-    return string_from_c(&vm->heap, text);
-}
-
-PRIMITIVE(prim_confine, "%confine!", ARITY(3, 3), CAP_NONE,
-          "(%confine! custodian output-bytes integer-bits) Makes a new custodian a sandbox's.") {
-    struct custodian *custodian = as_custodian(args[0]);
-    custodian->sandbox = custodian;
-    custodian->guest.capabilities = CAP_NONE;
-    if (is_fixnum(args[2]) && (size_t)fixnum_value(args[2]) < custodian->guest.integer_bits)
-        custodian->guest.integer_bits = (size_t)fixnum_value(args[2]);
-    if (!is_fixnum(args[1]) || custodian->reason != SHUTDOWN_NONE)
-        return VALUE_VOID;
-    uint64_t bytes = (uint64_t)fixnum_value(args[1]);
-    return accounts_limit_usage(&vm->accounts, custodian, USAGE_OUTPUT_BYTES, bytes, custodian)
+PRIMITIVE(prim_open_sandbox, "%open-sandbox!", ARITY(4, 4), CAP_NONE,
+          "(%open-sandbox! custodian parameters limits one-run?) Readies it for evaluations.") {
+    struct limits limits = *(const struct limits *)as_bytevector(args[2])->bytes;
+    if (limits.memory_bytes != NO_LIMIT)
+        vm_cut_slice(vm); /* a new bound may take a full collection */
+    return sandbox_open(vm, as_custodian(args[0]), args[1], limits, args[3] != VALUE_FALSE)
                ? VALUE_VOID
                : VALUE_FAILURE;
 }
@@ -123,49 +90,25 @@ PRIMITIVE(prim_enclosing_sandbox, "%enclosing-sandbox", ARITY(0, 0), CAP_NONE,
     return sandbox != NULL ? object_value(sandbox) : VALUE_FALSE;
 }
 
+PRIMITIVE(prim_exporting_custodian, "%exporting-custodian", ARITY(0, 0), CAP_NONE,
+          "(%exporting-custodian) The current custodian, unless a guest has made one current that "
+          "is outside its own evaluation: then that evaluation's.") {
+    const struct custodian *current = wait_current_custodian(vm);
+    const struct custodian *evaluation = sandbox_running_evaluation(vm);
+    vm_count_work(vm, current->depth);
+    return object_value(evaluation == NULL || custodian_contains(evaluation, current) ? current
+                                                                                      : evaluation);
+}
+
 PRIMITIVE(prim_may_govern, "%may-govern?", ARITY(1, 1), CAP_NONE,
           "(%may-govern? custodian) Whether it is shut down, or inside the caller's sandbox.") {
-    const struct custodian *sandbox = vm->accounts.running->sandbox;
-    const struct custodian *custodian = as_custodian(args[0]);
-    return boolean_of(sandbox == NULL || custodian->is_shut_down ||
-                      custodian_contains(sandbox, custodian));
+    return boolean_of(custodian_is_in_reach(vm, as_custodian(args[0])));
 }
 
-PRIMITIVE(prim_spawn_evaluation, "%spawn-evaluation", ARITY(4, 4), CAP_NONE,
-          "(%spawn-evaluation custodian parameters cells thunk) A watched thread, or #f if "
-          "CUSTODIAN is doomed. It has CELLS instead of its creator's preserved thread cells.") {
-    value call = vector_new(&vm->heap, 1, args[3]);
-    if (is_failure(call))
-        return call;
-    if (as_custodian(args[0])->reason != SHUTDOWN_NONE)
-        return VALUE_FALSE;
-    value thread = thread_spawn(vm, as_custodian(args[0]), args[1], call);
-    if (is_failure(thread))
-        return thread;
-    struct fiber *fiber = value_address(thread);
-    heap_store(&vm->heap, thread, &fiber->dynamic.inherited_cells, args[2]);
-    thread_watch(thread);
-    return thread;
-}
-
-PRIMITIVE(prim_evaluation_cells, "%evaluation-cells", ARITY(0, 0), CAP_NONE,
-          "(%evaluation-cells) The running thread's preserved cells, for %spawn-evaluation.") {
-    return thread_cells_bequeath(vm);
-}
-
-PRIMITIVE(prim_evaluation_outcome, "%evaluation-outcome", ARITY(1, 1), CAP_NONE,
-          "(%evaluation-outcome thread) For a dead thread: (#t . its result), (#f . its uncaught "
-          "exception), or #f if it was stopped.") {
-    switch (thread_ending(args[0])) {
-    case STOP_FINISHED:
-        return pair_new(&vm->heap, VALUE_TRUE, thread_result(args[0]));
-    case STOP_RAISED:
-        return pair_new(&vm->heap, VALUE_FALSE, thread_result(args[0]));
-    case STOP_OUT_OF_MEMORY:
-        return pair_new(&vm->heap, VALUE_FALSE, vm_hook(vm, HOOK_OUT_OF_MEMORY));
-    default:
-        return VALUE_FALSE;
-    }
+PRIMITIVE(prim_measure_at_end, "%measure-at-end!", ARITY(1, 1), CAP_NONE,
+          "(%measure-at-end! custodian) Has a sandbox's peak include what it holds as it ends.") {
+    as_custodian(args[0])->guest.wants_last_measurement = vm->accounts.policy != POLICY_OFF;
+    return VALUE_VOID;
 }
 
 /* What an isolate that a sandbox starts must be confined by. */
@@ -177,9 +120,10 @@ PRIMITIVE(prim_confinement, "%confinement", ARITY(1, 1), CAP_NONE,
     const struct custodian *sandbox = as_custodian(args[0])->sandbox;
     if (sandbox == NULL)
         return VALUE_FALSE;
-    value bits = fixnum_of(
-        sandbox->guest.integer_bits < FIXNUM_MAX ? (int64_t)sandbox->guest.integer_bits : -1);
-    value fields[] = {fixnum_of(sandbox->guest.capabilities), bits, sandbox->guest_values.grants};
+    size_t bits = sandbox->guest.integer_bits;
+    value fields[] = {fixnum_of(sandbox->guest.capabilities),
+                      fixnum_of(bits < FIXNUM_MAX ? (int64_t)bits : -1),
+                      sandbox->guest_values.grants};
     value access = object_from(&vm->heap, TYPE_VECTOR, fields, COUNT_OF(fields));
     return pair_new(&vm->heap, object_value(sandbox), access);
 }
@@ -188,9 +132,50 @@ PRIMITIVE(prim_confine_alike, "%confine-alike!", ARITY(2, 2), CAP_NONE,
           "(%confine-alike! custodian access) Makes a new custodian a sandbox's, with ACCESS.") {
     struct custodian *custodian = as_custodian(args[0]);
     const value *fields = as_vector(args[1])->items;
-    custodian->sandbox = custodian;
+    sandbox_confine(custodian);
     custodian->guest.capabilities = (unsigned)fixnum_value(fields[CONFINEMENT_CAPABILITIES]);
     custodian->guest.integer_bits = (size_t)fixnum_value(fields[CONFINEMENT_INTEGER_BITS]);
     heap_store(&vm->heap, args[0], &custodian->guest_values.grants, fields[CONFINEMENT_GRANTS]);
     return VALUE_VOID;
+}
+
+/* ---- Charged boxes ---- */
+
+PRIMITIVE(
+    prim_charged_box, "%charged-box", ARITY(3, 3), CAP_NONE,
+    "(%charged-box custodian x lasts?) Holds X at CUSTODIAN's cost. After a shutdown X is let "
+    "go, or if LASTS? is charged to whoever holds the box.") {
+    enum custodian_role role = args[2] != VALUE_FALSE ? ROLE_LASTING_CHARGED_BOX : ROLE_CHARGED_BOX;
+    value box = evaluation_new_custodian(vm, as_custodian(args[0]), role);
+    if (!is_failure(box))
+        heap_store(&vm->heap, box, &as_custodian(box)->guest_values.content, args[1]);
+    return box;
+}
+
+PRIMITIVE(prim_charged_box_value, "%charged-box-value", ARITY(1, 1), CAP_NONE,
+          "(%charged-box-value box) What BOX holds, or #f if it has let go.") {
+    const struct custodian *box = as_custodian(args[0]);
+    return box->reason == SHUTDOWN_NONE || box->guest.role == ROLE_LASTING_CHARGED_BOX
+               ? box->guest_values.content
+               : VALUE_FALSE;
+}
+
+PRIMITIVE(prim_end_charged_box, "%end-charged-box!", ARITY(1, 1), CAP_NONE,
+          "(%end-charged-box! box) Shuts BOX down, whatever the caller's authority.") {
+    custodian_doom(&vm->accounts, as_custodian(args[0]), SHUTDOWN_REQUESTED);
+    return VALUE_VOID;
+}
+
+/* ---- Ports that stand for a guest's standard streams ---- */
+
+PRIMITIVE(prim_memory_stream, "%memory-stream", ARITY(1, 1), CAP_NONE,
+          "(%memory-stream bytes) A port for both text and bytes, as a standard stream is. It "
+          "reads BYTES, uncopied, or if that is #f it gathers output.") {
+    unsigned direction = args[0] != VALUE_FALSE ? PORT_INPUT : PORT_OUTPUT;
+    return port_new_in_memory(vm, direction | PORT_TEXTUAL | PORT_BINARY, args[0]);
+}
+
+PRIMITIVE(prim_weakly_borrowed_port, "%weakly-borrowed-port", ARITY(1, 1), CAP_NONE,
+          "(%weakly-borrowed-port port) Reads from PORT, but neither keeps it nor pays for it.") {
+    return port_new_wrapper(vm, args[0], object_value(vm->accounts.root));
 }

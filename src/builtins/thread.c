@@ -7,47 +7,20 @@
 #include "sched/event.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
+#include "vm/parameter.h"
 #include "vm/procedure.h"
 
 #define EXPECT_THREAD(v) EXPECT(has_type(v, TYPE_THREAD), "a thread", v)
 
-static value spawn(struct vm *vm, value thunk, value custodian) {
-    EXPECT(is_procedure(thunk) && procedure_accepts(thunk, 0), "a procedure of no arguments",
-           thunk);
-    EXPECT_LIVE_CUSTODIAN(custodian);
-    vm_count_work(vm, 128);
-    value call = vector_new(&vm->heap, 1, thunk);
-    return thread_spawn(vm, as_custodian(custodian), vm->dynamic.parameters, call);
-}
-
 PRIMITIVE(prim_thread, "thread", ARITY(1, 1), CAP_NONE,
           "(thread thunk) A new thread, of the current custodian's, that calls THUNK.") {
-    return spawn(vm, args[0], object_value(wait_current_custodian(vm)));
-}
-
-PRIMITIVE(prim_nest_thread, "%call-in-nested-thread", ARITY(2, 2), CAP_NONE,
-          "(%call-in-nested-thread thunk custodian) A watched thread that takes the caller's "
-          "breaks, and gets one if the caller dies.") {
-    value nested = spawn(vm, args[0], args[1]);
-    if (is_failure(nested))
-        return nested;
-    thread_watch(nested);
-    struct thread *self = thread_running(vm);
-    thread_store(vm, self, &self->nested, nested);
-    as_thread(nested)->has_break = self->has_break;
-    self->has_break = false;
-    return nested;
-}
-
-PRIMITIVE(prim_take_outcome, "%take-thread-outcome!", ARITY(1, 1), CAP_NONE,
-          "(%take-thread-outcome! thread) For a dead, watched thread: (#t . its result), (#f . its "
-          "uncaught exception), or #f if it was stopped.") {
-    struct thread *thread = as_thread(args[0]);
-    value result = thread->result;
-    thread->result = VALUE_ABSENT;
-    if (result == VALUE_ABSENT)
-        return VALUE_FALSE;
-    return pair_new(&vm->heap, boolean_of(thread->ending == STOP_FINISHED), result);
+    EXPECT(is_procedure(args[0]) && procedure_accepts(args[0], 0), "a procedure of no arguments",
+           args[0]);
+    struct custodian *custodian = wait_current_custodian(vm);
+    EXPECT_LIVE_CUSTODIAN(object_value(custodian));
+    vm_count_work(vm, 128);
+    value call = vector_new(&vm->heap, 1, args[0]);
+    return thread_spawn(vm, custodian, vm->dynamic.parameters, thread_cells_bequeath(vm), call);
 }
 
 PRIMITIVE(prim_is_watched, "%thread-watched?", ARITY(0, 0), CAP_NONE,

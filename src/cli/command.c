@@ -27,14 +27,9 @@ static const char help[] =
     "  --trace FILE         record charges, collections and shutdowns, for Perfetto\n"
     "  --help, --version\n"
     "\n"
-    "Limits, any of which may be none:\n"
-    "  --memory SIZE        that the program keeps (128M)\n"
-    "  --cpu TIME           of processor time (10s)\n"
-    "  --time TIME          by the wall clock (60s)\n"
-    "  --steps N            calls and turns of loops, the same on every run (none)\n"
-    "  --output SIZE        to standard output and error together (16M)\n"
-    "  --handles N          files and sockets open at once (64)\n"
-    "  --integer-bits N     in one integer (1048576)\n"
+    "Limits, any of which may be none:\n";
+
+static const char help_after_limits[] =
     "  --report FILE        write the outcome and what was used to FILE, as JSON\n"
     "\n"
     "Grants, each of which may be repeated:\n"
@@ -55,10 +50,6 @@ static const char help[] =
     "SIZE is bytes, or K, M or G, as in 1.5G. TIME is seconds, or ms, s or m, as in 250ms.\n"
     "Exit status: 0 or the program's own; 1 for an uncaught error; 2 for a wrong command line or\n"
     "an unreadable FILE; 124 when a limit stopped the program.\n";
-
-void command_print_help(FILE *stream) {
-    fprintf(stream, "%s%s", usage, help);
-}
 
 __attribute__((format(printf, 1, 2))) static bool refuse(const char *format, ...) {
     va_list arguments;
@@ -103,6 +94,7 @@ struct flag {
     enum flag_kind kind;
     enum quantity quantity; /* of a limit, */
     size_t offset;          /* and where it goes in tally_sandbox_options */
+    const char *meaning;    /* and its line in the help */
     enum list list;         /* of a flag that may be repeated */
 };
 
@@ -119,13 +111,13 @@ static const struct flag flags[] = {
     {"--collector", .kind = FLAG_COLLECTOR},
     {"--trace", .kind = FLAG_TRACE},
     {"--report", .kind = FLAG_REPORT},
-    {"--memory", LIMIT(QUANTITY_BYTES, memory_bytes)},
-    {"--cpu", LIMIT(QUANTITY_NANOSECONDS, cpu_nanoseconds)},
-    {"--time", LIMIT(QUANTITY_NANOSECONDS, time_nanoseconds)},
-    {"--steps", LIMIT(QUANTITY_COUNT, steps)},
-    {"--output", LIMIT(QUANTITY_BYTES, output_bytes)},
-    {"--handles", LIMIT(QUANTITY_COUNT, handles)},
-    {"--integer-bits", LIMIT(QUANTITY_COUNT, integer_bits)},
+    {"--memory", LIMIT(QUANTITY_BYTES, memory_bytes), "that the program keeps"},
+    {"--cpu", LIMIT(QUANTITY_NANOSECONDS, cpu_nanoseconds), "of processor time"},
+    {"--time", LIMIT(QUANTITY_NANOSECONDS, time_nanoseconds), "by the wall clock"},
+    {"--steps", LIMIT(QUANTITY_COUNT, steps), "calls and turns of loops, the same on every run"},
+    {"--output", LIMIT(QUANTITY_BYTES, output_bytes), "to standard output and error together"},
+    {"--handles", LIMIT(QUANTITY_COUNT, handles), "files and sockets open at once"},
+    {"--integer-bits", LIMIT(QUANTITY_COUNT, integer_bits), "in one integer"},
     {"--allow-read", .kind = FLAG_GRANT, .list = LIST_ALLOW_READ},
     {"--allow-write", .kind = FLAG_GRANT, .list = LIST_ALLOW_WRITE},
     {"--allow-net", .kind = FLAG_GRANT, .list = LIST_ALLOW_NET},
@@ -138,6 +130,24 @@ static const struct flag flags[] = {
     {"--jobs", .kind = FLAG_JOBS},
     {"--pool", .kind = FLAG_POOL, .quantity = QUANTITY_BYTES},
 };
+
+static void print_limit(FILE *stream, const struct flag *flag) {
+    static const tally_sandbox_options defaults = TALLY_SANDBOX_OPTIONS;
+    enum { FLAG_COLUMNS = 20 };
+    fprintf(stream, "  %s %-*s%s (", flag->name, FLAG_COLUMNS - (int)strlen(flag->name),
+            quantity_placeholder(flag->quantity), flag->meaning);
+    quantity_print(stream, flag->quantity,
+                   *(const uint64_t *)((const char *)&defaults + flag->offset));
+    fputs(")\n", stream);
+}
+
+void command_print_help(FILE *stream) {
+    fprintf(stream, "%s%s", usage, help);
+    for (const struct flag *flag = flags; flag < flags + sizeof flags / sizeof *flags; flag++)
+        if (flag->kind == FLAG_LIMIT)
+            print_limit(stream, flag);
+    fputs(help_after_limits, stream);
+}
 
 /* Sets *ATTACHED to the value that is part of WORD, as in --cpu=2 or -Ilib, or to NULL. */
 static const struct flag *find_flag(const char *word, const char **attached) {

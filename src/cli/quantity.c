@@ -1,6 +1,7 @@
 #include "quantity.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 #include <tally/tally.h>
 
@@ -80,4 +81,19 @@ bool quantity_parse(enum quantity quantity, const char *text, uint64_t *amount) 
         part = (part + (uint64_t)(fraction[i - 1] - '0') * scale) / 10;
     return !__builtin_mul_overflow(whole, scale, amount) &&
            !__builtin_add_overflow(*amount, part, amount);
+}
+
+const char *quantity_placeholder(enum quantity quantity) {
+    return quantity == QUANTITY_BYTES ? "SIZE" : quantity == QUANTITY_NANOSECONDS ? "TIME" : "N";
+}
+
+void quantity_print(FILE *stream, enum quantity quantity, uint64_t amount) {
+    if (amount == TALLY_UNLIMITED)
+        fputs("none", stream);
+    else if (quantity == QUANTITY_BYTES)
+        fprintf(stream, "%" PRIu64 "M", amount >> 20);
+    else if (quantity == QUANTITY_NANOSECONDS)
+        fprintf(stream, "%" PRIu64 "s", amount / 1000000000);
+    else
+        fprintf(stream, "%" PRIu64, amount);
 }

@@ -8,6 +8,7 @@
 #include "system/size.h"
 #include "system/system.h"
 #include "vm/error.h"
+#include "vm/parameter.h"
 
 #include <stdlib.h>
 
@@ -49,8 +50,9 @@ static void close_isolate(struct accounts *accounts, struct resource *resource) 
     const struct custodian *custodian = lease_payer(isolate->lease);
     lease_parent_bill(vm, isolate->lease);
     isolate->lease->is_shut_down = true;
-    isolate->stop_reason =
-        (struct stop_reason){custodian->cause, custodian->fired_limit, custodian->fired_at};
+    isolate->stop_reason = custodian_stop_reason(custodian);
+    if (!shutdown_is_by_limit(custodian->cause)) /* its maker's exit is not its own */
+        isolate->stop_reason.reason = SHUTDOWN_REQUESTED;
     pass_stop_reason(isolate->lease, isolate->stop_reason);
     lease_parent_look_soon(vm, isolate->lease);
 }
@@ -204,7 +206,8 @@ static bool start_relay(struct vm *vm, struct custodian *parent, value isolate, 
         return false;
     as_custodian(hidden)->guest.role = ROLE_RELAY;
     value thread = as_custodian(hidden)->reason == SHUTDOWN_NONE
-                       ? thread_spawn(vm, as_custodian(hidden), vm->dynamic.parameters, call)
+                       ? thread_spawn(vm, as_custodian(hidden), vm->dynamic.parameters,
+                                      thread_cells_bequeath(vm), call)
                        : VALUE_FAILURE;
     if (is_failure(thread))
         return false;

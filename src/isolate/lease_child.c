@@ -56,17 +56,6 @@ static bool is_judged(const struct lease *lease) {
     return lease->stop_reason.reason != SHUTDOWN_NONE;
 }
 
-static void condemn(struct vm *vm, struct custodian *custodian, struct stop_reason stop_reason) {
-    if (custodian->reason != SHUTDOWN_NONE)
-        return;
-    custodian->fired_limit = stop_reason.fired_limit;
-    custodian->fired_at = stop_reason.fired_at;
-    custodian_doom(&vm->accounts, custodian, stop_reason.reason);
-}
-
-/* Applies the lease to this VM: its allowance becomes the heap's ceiling, and an order to end dooms
- * the root. In a worker a broken limit dooms only the root's children, so the root can report it.
- */
 static void obey(struct vm *vm, struct lease *lease) {
     struct custodian *root = vm->accounts.root;
     struct isolate_hooks *hooks = &vm->isolates->hooks;
@@ -80,9 +69,10 @@ static void obey(struct vm *vm, struct lease *lease) {
         lease->stop_reason.reason != SHUTDOWN_REQUESTED) {
         *ceiling = hooks->checkpoint_bytes = SIZE_MAX;
         LIST_EACH (link, &root->children)
-            condemn(vm, CONTAINER_OF(link, struct custodian, sibling), lease->stop_reason);
+            custodian_stop(&vm->accounts, CONTAINER_OF(link, struct custodian, sibling),
+                           lease->stop_reason);
     } else if (is_judged(lease)) {
-        condemn(vm, root, lease->stop_reason);
+        custodian_stop(&vm->accounts, root, lease->stop_reason);
     }
     heap_withdraw_allowance(&vm->heap);
 }

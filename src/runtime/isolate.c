@@ -5,7 +5,6 @@
 #include "isolate/lease_child.h"
 #include "isolate/state.h"
 #include "runtime/runtime.h"
-#include "sched/channel.h"
 
 #include <stdlib.h>
 
@@ -20,28 +19,23 @@ static bool bind_ports(struct runtime *runtime) {
 }
 
 /* What C roots keep is charged to whoever is running, so they keep nothing of this. */
-static value spawn_main(struct runtime *runtime, struct lease *lease, size_t stuck) {
+static value spawn_main(struct runtime *runtime, struct lease *lease) {
     value setup = message_unpack(&runtime->vm, lease->setup);
     message_free(lease->setup);
     lease->setup = NULL;
-    return runtime_spawn(runtime, HOOK_ISOLATE_MAIN, (value[]){setup, runtime_kept(runtime, stuck)},
-                         2);
+    return runtime_spawn(runtime, lease->terms.is_worker ? HOOK_BATCH_WORKER : HOOK_ISOLATE_MAIN,
+                         &setup, 1);
 }
 
-/* A deadlock posts a semaphore, so that Scheme can make something of it. */
 static enum stop run(struct runtime *runtime, struct lease *lease) {
     struct vm *vm = &runtime->vm;
-    size_t stuck = runtime_keep(runtime, semaphore_new(&vm->heap, 0));
     lease_child_attend(vm);
-    value thread = stuck != RUNTIME_NOT_KEPT ? spawn_main(runtime, lease, stuck) : VALUE_FAILURE;
+    value thread = spawn_main(runtime, lease);
     if (is_failure(thread))
         return runtime_is_alive(runtime) ? STOP_OUT_OF_MEMORY : STOP_SHUT_DOWN;
-    enum stop stop;
-    while ((stop = scheduler_run(vm, thread, NULL)) == STOP_DEADLOCK &&
-           as_semaphore(runtime_kept(runtime, stuck))->count == 0)
-        semaphore_post(vm, as_semaphore(runtime_kept(runtime, stuck)));
+    enum stop stop = scheduler_run(vm, thread, NULL);
     enum shutdown_reason reason = vm->accounts.root->reason;
-    if (stop == STOP_OUT_OF_MEMORY || (reason != SHUTDOWN_NONE && reason != SHUTDOWN_REQUESTED))
+    if (stop == STOP_OUT_OF_MEMORY || shutdown_is_by_limit(reason))
         endpoints_break(vm);
     (void)io_flush(vm); /* %isolate-run has seen to the program's own files */
     return stop;

@@ -55,6 +55,17 @@ bool runtime_bind(struct runtime *runtime, enum hook parameter, value v) {
     return true;
 }
 
+struct evaluation_request runtime_request(struct runtime *runtime, value call) {
+    return (struct evaluation_request){
+        .call = call,
+        .parameters = runtime_kept(runtime, runtime->parameters),
+        .handlers = vm_hook(&runtime->vm, HOOK_HOST_HANDLERS),
+        .custodian = runtime->vm.accounts.root,
+        .nanoseconds = NO_LIMIT,
+        .is_run_at_once = true,
+    };
+}
+
 value runtime_spawn(struct runtime *runtime, enum hook procedure, value *arguments, size_t count) {
     struct vm *vm = &runtime->vm;
     for (size_t i = 0; i < count; i++)
@@ -67,14 +78,8 @@ value runtime_spawn(struct runtime *runtime, enum hook procedure, value *argumen
     as_vector(call)->items[0] = vm_hook(vm, procedure);
     for (size_t i = 0; i < count; i++)
         as_vector(call)->items[i + 1] = arguments[i];
-    value thread =
-        thread_spawn(vm, vm->accounts.root, runtime_kept(runtime, runtime->parameters), call);
-    if (is_failure(thread))
-        return thread;
-    /* Inside a host function, it must not get what a guest has set. */
-    ((struct fiber *)value_address(thread))->dynamic.inherited_cells = VALUE_FALSE;
-    thread_watch(thread);
-    return thread;
+    struct evaluation_request request = runtime_request(runtime, call);
+    return evaluation_start(vm, &request);
 }
 
 static bool init_kept(struct runtime *runtime) {

@@ -1,10 +1,10 @@
 /* runtime.h: a whole VM, put together from its parts and the built-in image.
- * - C calls Scheme only by starting a thread and running the scheduler until that thread ends.
+ * - C calls Scheme only by starting an evaluation and running the scheduler until that ends.
  * - Values that C keeps from one call to the next are the root custodian's, and go when it does. */
 #ifndef TALLY_RUNTIME_RUNTIME_H
 #define TALLY_RUNTIME_RUNTIME_H
 
-#include "sched/scheduler.h"
+#include "sandbox/evaluation.h"
 
 struct runtime {
     struct vm vm;
@@ -51,8 +51,11 @@ static inline void runtime_replace(struct runtime *runtime, size_t index, value 
 /* Binds PARAMETER to V for each thread that runtime_spawn starts from now on. May collect. */
 bool runtime_bind(struct runtime *runtime, enum hook parameter, value v);
 
-/* A watched thread of the root's that will call PROCEDURE with the COUNT ARGUMENTS, any of which
- * may be VALUE_FAILURE. May collect. */
+/* For C to make CALL as trusted code. An uncaught exception comes back as a description. */
+struct evaluation_request runtime_request(struct runtime *runtime, value call);
+
+/* Starts such an evaluation, of PROCEDURE on the COUNT ARGUMENTS, any of which may be
+ * VALUE_FAILURE. May collect. */
 value runtime_spawn(struct runtime *runtime, enum hook procedure, value *arguments, size_t count);
 
 #endif

@@ -1,63 +1,81 @@
-/* deadline.c: limits on a custodian's wall-clock time. A deadline is one of the custodian's
- * resources, so the custodian is not collected while its timer runs. */
-#include "sched/state.h"
-#include "sched/timer.h"
+#include "sched/deadline.h"
 
-struct deadline {
+#include "sched/entity.h"
+#include "sched/state.h"
+#include "system/size.h"
+
+struct stop_reason deadline_stop_reason(const struct deadline *deadline, uint64_t now) {
+    uint64_t overrun = size_sub_saturating(now, deadline->timer.node.key);
+    return (struct stop_reason){SHUTDOWN_TIME_LIMIT, deadline->nanoseconds,
+                                deadline->nanoseconds + overrun};
+}
+
+static void expire(struct vm *vm, struct timer *timer) {
+    const struct deadline *deadline = CONTAINER_OF(timer, struct deadline, timer);
+    custodian_stop(&vm->accounts, deadline->custodian,
+                   deadline_stop_reason(deadline, vm->scheduler->meter.now));
+}
+
+void deadline_start_at(struct vm *vm, struct deadline *deadline, uint64_t now,
+                       enum deadline_kind kind) {
+    if (deadline->nanoseconds == NO_LIMIT)
+        return;
+    timer_start(vm, &deadline->timer, now + size_min(deadline->nanoseconds, FIXNUM_MAX), expire);
+    if (kind == DEADLINE_HUSHED)
+        timer_hush(vm, &deadline->timer);
+}
+
+void deadline_start(struct vm *vm, struct deadline *deadline) {
+    if (deadline->nanoseconds != NO_LIMIT)
+        deadline_start_at(vm, deadline, timer_time_after(0), DEADLINE_AWAITED);
+}
+
+void deadline_stop(struct vm *vm, struct deadline *deadline) {
+    timer_stop(vm, &deadline->timer);
+}
+
+/* It is one of the custodian's resources, so that is not collected while the timer runs. */
+struct custodian_deadline {
     value header;
     struct resource resource;
-    struct timer timer;
-    uint64_t started;
+    struct deadline deadline;
 };
 
 static void close_deadline(struct accounts *accounts, struct resource *resource) {
-    timer_stop(vm_of_accounts(accounts), &CONTAINER_OF(resource, struct deadline, resource)->timer);
+    struct deadline *deadline =
+        &CONTAINER_OF(resource, struct custodian_deadline, resource)->deadline;
+    deadline_stop(vm_of_accounts(accounts), deadline);
+    sched_entity_of(deadline->custodian)->deadline = NULL;
 }
 
 static const struct resource_kind deadline_kind = {.close = close_deadline};
 
-static void expire(struct vm *vm, struct timer *timer) {
-    const struct deadline *deadline = CONTAINER_OF(timer, struct deadline, timer);
-    struct custodian *custodian = deadline->resource.custodian;
-    if (custodian->reason != SHUTDOWN_NONE)
-        return;
-    custodian->fired_limit = timer->node.key - deadline->started;
-    custodian->fired_at = vm->scheduler->meter.now - deadline->started;
-    custodian_doom(&vm->accounts, custodian, SHUTDOWN_TIME_LIMIT);
-}
-
-void scheduler_lift_time_limit(struct vm *vm, struct custodian *custodian) {
-    struct deadline *deadline = sched_entity_of(custodian)->deadline;
-    if (deadline == NULL || custodian->reason != SHUTDOWN_NONE)
-        return;
-    timer_stop(vm, &deadline->timer);
-    custodian_remove_resource(&vm->accounts, &deadline->resource);
-    sched_entity_of(custodian)->deadline = NULL;
-}
-
-void scheduler_hush_time_limit(struct vm *vm, struct custodian *custodian) {
-    struct deadline *deadline = sched_entity_of(custodian)->deadline;
-    if (deadline != NULL)
-        timer_hush(vm, &deadline->timer);
-}
-
-bool scheduler_limit_time(struct vm *vm, struct custodian *custodian, double seconds) {
+static struct deadline *add_deadline(struct vm *vm, struct custodian *custodian) {
     value owner = object_value(custodian);
     ROOT(&vm->heap, owner);
-    value object = heap_allocate_pinned(&vm->heap, TYPE_DEADLINE,
-                                        object_length_for(TYPE_DEADLINE, sizeof(struct deadline)));
+    size_t length = object_length_for(TYPE_DEADLINE, sizeof(struct custodian_deadline));
+    value object = heap_allocate_pinned(&vm->heap, TYPE_DEADLINE, length);
     if (is_failure(object))
-        return false;
-    uint64_t started = timer_time_after(0);
-    uint64_t time = timer_time_after(seconds);
-    const struct deadline *old = sched_entity_of(custodian)->deadline;
-    if (custodian->reason != SHUTDOWN_NONE || (old != NULL && old->timer.node.key <= time))
+        return NULL;
+    struct custodian_deadline *made = value_address(object);
+    custodian_add_resource(&vm->accounts, custodian, &made->resource, &deadline_kind, object);
+    made->deadline = (struct deadline){.custodian = custodian};
+    return sched_entity_of(custodian)->deadline = &made->deadline;
+}
+
+bool deadline_limit_custodian(struct vm *vm, struct custodian *custodian, uint64_t nanoseconds,
+                              enum deadline_kind kind) {
+    if (nanoseconds == NO_LIMIT || custodian->reason != SHUTDOWN_NONE)
         return true;
-    scheduler_lift_time_limit(vm, custodian);
-    struct deadline *deadline = value_address(object);
-    custodian_add_resource(&vm->accounts, custodian, &deadline->resource, &deadline_kind, object);
-    timer_start(vm, &deadline->timer, time, expire);
-    deadline->started = started;
-    sched_entity_of(custodian)->deadline = deadline;
+    struct deadline *deadline = sched_entity_of(custodian)->deadline;
+    if (deadline == NULL && (deadline = add_deadline(vm, custodian)) == NULL)
+        return false;
+    uint64_t now = timer_time_after(0);
+    if (!pairing_is_member(&deadline->timer.node) ||
+        nanoseconds < size_sub_saturating(deadline->timer.node.key, now)) {
+        deadline_stop(vm, deadline);
+        deadline->nanoseconds = nanoseconds;
+        deadline_start_at(vm, deadline, now, kind);
+    }
     return true;
 }

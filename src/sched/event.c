@@ -23,6 +23,11 @@ value event_new(struct heap *heap, enum event_kind kind, value subject, value da
     return object_from(heap, TYPE_EVENT, (value[]){fixnum_of(kind), subject, datum}, 3);
 }
 
+value event_new_deadlock(struct vm *vm) {
+    return event_new(&vm->heap, EVENT_DEADLOCK, fixnum_of((int64_t)vm->scheduler->deadlocks),
+                     VALUE_FALSE);
+}
+
 bool is_event(const struct vm *vm, value v) {
     if (!has_tag(v, TAG_OBJECT))
         return false;
@@ -92,6 +97,9 @@ static struct attempt try_made_event(struct vm *vm, value event) {
     case EVENT_AVAILABILITY:
         return ready_if(true, watch_try(vm, as_custodian(subject), as_event(event)->datum),
                         &vm->scheduler->watch.waiters, QUEUE_FIXED);
+    case EVENT_DEADLOCK:
+        return ready_if(vm->scheduler->deadlocks > (uint64_t)fixnum_value(subject), event,
+                        &vm->scheduler->deadlock_waiters, QUEUE_FIXED);
     case EVENT_SEMAPHORE_PEEK:
         return ready_if(as_semaphore(subject)->count > 0, event, &as_semaphore(subject)->waiters,
                         QUEUE_SEMAPHORE);

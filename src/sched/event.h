@@ -18,6 +18,7 @@ enum event_kind {
     EVENT_SHUTDOWN,       /* `subject` is the custodian */
     EVENT_SEMAPHORE_PEEK, /* `subject` is the semaphore */
     EVENT_AVAILABILITY,   /* of the custodian `subject`, once it is not about `datum` bytes */
+    EVENT_DEADLOCK,       /* once there have been more than `subject` of them */
     EVENT_CHANNEL_PUT,    /* of `datum` on `subject` */
     EVENT_OF_SOURCE,      /* means what the event_source for `subject` takes `datum` to */
 };
@@ -51,6 +52,10 @@ static inline bool event_has_kind(value v, enum event_kind kind) {
 
 /* May collect. */
 value event_new(struct heap *heap, enum event_kind kind, value subject, value datum);
+
+/* Ready once no thread can run, and nothing can wake one. While a thread waits for it, that does
+ * not stop the run. May collect. */
+value event_new_deadlock(struct vm *vm);
 
 bool is_event(const struct vm *vm, value v);
 

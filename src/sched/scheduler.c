@@ -5,6 +5,7 @@
  *   loaded until another needs the stack.
  * - A slice is billed before its custodian is shut down, while that still has ancestors. */
 #include "account/remote.h"
+#include "sched/deadline.h"
 #include "sched/fair.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
@@ -25,7 +26,6 @@
 #define FLUSH_NANOSECONDS (50 * NANOSECONDS_PER_MILLISECOND)
 
 static void on_shutdown(struct accounts *accounts, struct custodian *custodian) {
-    sched_entity_of(custodian)->deadline = NULL;
     wait_wake_all(vm_of_accounts(accounts), &sched_entity_of(custodian)->shutdown_waiters);
 }
 
@@ -111,7 +111,7 @@ static void abandon_frames(struct vm *vm, struct thread *thread) {
         return;
     }
     thread->was_abandoned = true;
-    fiber_init(vm, &thread->fiber, call, parameters, false);
+    fiber_init(vm, &thread->fiber, call, parameters, VALUE_FALSE);
     thread_resume(thread);
 }
 
@@ -297,6 +297,31 @@ static bool idle(struct vm *vm, uint64_t end) {
     return true;
 }
 
+/* Wakes the threads that wait for a deadlock, if there are any and this is one. */
+static bool announce_deadlock(struct vm *vm) {
+    struct scheduler *scheduler = vm->scheduler;
+    if (scheduler->never_waits || scheduler->deadlock_waiters.first == NULL)
+        return false;
+    scheduler->deadlocks++;
+    wait_wake_all(vm, &scheduler->deadlock_waiters);
+    return true;
+}
+
+/* Starts the deadline of a run that is beginning, if it has one. */
+static void start_deadline(struct vm *vm, struct deadline *deadline) {
+    struct scheduler *scheduler = vm->scheduler;
+    if (deadline == NULL || deadline->nanoseconds == NO_LIMIT)
+        return;
+    deadline_start_at(vm, deadline, scheduler->meter.now, DEADLINE_HUSHED);
+    const struct deadline *outer = scheduler->earliest_deadline;
+    if (outer == NULL || deadline->timer.node.key < outer->timer.node.key)
+        scheduler->earliest_deadline = deadline;
+}
+
+const struct deadline *scheduler_earliest_deadline(const struct vm *vm) {
+    return vm->scheduler->earliest_deadline;
+}
+
 static uint64_t saturating_sum(uint64_t a, uint64_t b) {
     return a + b < a ? UINT64_MAX : a + b;
 }
@@ -320,7 +345,7 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
         }
         if (next != NULL)
             run_slice(vm, next);
-        else if (!idle(vm, end_time))
+        else if (!idle(vm, end_time) && !announce_deadlock(vm))
             return STOP_DEADLOCK;
         had_slice = true;
     }
@@ -336,15 +361,15 @@ static void refuse_to_block(struct vm *vm, struct thread *thread) {
 }
 
 /* Nobody is shut down meanwhile, since that could end the threads that wait beneath. */
-static enum stop run_alone(struct vm *vm, struct thread *thread) {
+static enum stop run_alone(struct vm *vm, struct thread *thread, const struct deadline *outer) {
     struct scheduler *scheduler = vm->scheduler;
     while (!thread_is_over(thread)) {
         if (scheduler->stop == STOP_EXIT)
             return STOP_EXIT;
         if (scheduler->interrupted)
             return STOP_INTERRUPTED;
-        if (scheduler->meter.now >= scheduler->end_time)
-            return STOP_BOUND;
+        if (outer != NULL && scheduler->meter.now >= outer->timer.node.key)
+            return STOP_OVERDUE;
         start_slice(vm, thread->custodian, SLICE_STEPS);
         run_thread(vm, thread);
         if (!thread_is_over(thread) && thread->state != THREAD_READY && vm->fiber != NULL)
@@ -370,7 +395,7 @@ static void return_to(struct vm *vm, struct thread *caller, int64_t steps) {
     stack_set_limit(vm);
 }
 
-static enum stop run_nested(struct vm *vm, struct thread *thread, uint64_t nanoseconds) {
+static enum stop run_nested(struct vm *vm, struct thread *thread, struct deadline *deadline) {
     struct scheduler *scheduler = vm->scheduler;
     struct thread *caller = thread_running(vm);
     if (scheduler->nesting == SCHEDULER_MOST_NESTING ||
@@ -380,23 +405,23 @@ static enum stop run_nested(struct vm *vm, struct thread *thread, uint64_t nanos
     if (thread_is_over(caller) || !vm_unload(vm))
         return thread_is_over(caller) ? STOP_SHUT_DOWN : STOP_OUT_OF_MEMORY;
     const struct primitive *primitive = vm->primitive;
-    uint64_t outer_call = vm->nested_call, outer_end = scheduler->end_time;
-    uint64_t end = saturating_sum(scheduler->meter.now, nanoseconds);
+    uint64_t outer_call = vm->nested_call;
+    const struct deadline *outer_deadline = scheduler->earliest_deadline;
     int64_t slice_end = (int64_t)scheduler->steps + vm->steps_left;
-    scheduler->end_time = end < outer_end ? end : outer_end;
+    start_deadline(vm, deadline);
     vm->nested_call = ++scheduler->nested_calls;
     scheduler->nesting++;
     caller->is_under_host = true;
 
-    enum stop stop = run_alone(vm, thread);
+    enum stop stop = run_alone(vm, thread, outer_deadline);
     thread_end(vm, thread, stop == STOP_SHUT_DOWN ? stop : STOP_KILLED);
 
     caller->is_under_host = false;
     scheduler->nesting--;
     vm->nested_call = outer_call;
-    scheduler->end_time = outer_end;
+    scheduler->earliest_deadline = outer_deadline;
     vm->primitive = primitive;
-    bool must_stop = stop == STOP_EXIT || stop == STOP_INTERRUPTED || stop == STOP_BOUND;
+    bool must_stop = stop == STOP_EXIT || stop == STOP_INTERRUPTED || stop == STOP_OVERDUE;
     return_to(vm, caller, must_stop ? 0 : slice_end - (int64_t)scheduler->steps);
     return stop;
 }
@@ -404,10 +429,10 @@ static enum stop run_nested(struct vm *vm, struct thread *thread, uint64_t nanos
 enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bound) {
     struct scheduler *scheduler = vm->scheduler;
     ROOT(&vm->heap, thread);
-    struct run_bound span = bound != NULL ? *bound : (struct run_bound){NO_LIMIT, NO_LIMIT};
+    struct run_bound span = bound != NULL ? *bound : (struct run_bound){NO_LIMIT, NO_LIMIT, NULL};
     if (vm->fiber != NULL) {
         uint64_t start = scheduler->meter.now;
-        enum stop stop = run_nested(vm, as_thread(thread), span.nanoseconds);
+        enum stop stop = run_nested(vm, as_thread(thread), span.deadline);
         scheduler->latest_run = (struct run_times){start, scheduler->meter.now};
         return stop;
     }
@@ -415,7 +440,7 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     scheduler->stop = thread != VALUE_FALSE ? thread_ending(thread) : STOP_NONE;
     waive(vm);
     uint64_t start = scheduler->meter.now, end = saturating_sum(start, span.nanoseconds);
-    scheduler->end_time = thread != VALUE_FALSE ? end : TIME_NEVER;
+    start_deadline(vm, span.deadline);
     enum stop stop = run_until_stopped(vm, end, saturating_sum(scheduler->steps, span.steps));
     scheduler->latest_run = (struct run_times){start, scheduler->meter.now};
     if (vm->fiber != NULL)
@@ -424,6 +449,7 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     flush(vm);
     custodian_shut_down_doomed(&vm->accounts);
     scheduler->target = VALUE_FALSE;
+    scheduler->earliest_deadline = NULL;
     return scheduler->stop != STOP_NONE ? scheduler->stop : stop;
 }
 

@@ -7,6 +7,8 @@
 
 #include "vm/vm.h"
 
+struct deadline;
+
 /* After vm_init. After a failure too, scheduler_destroy frees what there is. */
 bool scheduler_init(struct vm *vm);
 
@@ -15,9 +17,10 @@ bool scheduler_init(struct vm *vm);
 void scheduler_destroy(struct vm *vm);
 
 /* A new thread of CUSTODIAN's, which is not doomed, about to make CALL: a vector of a procedure and
- * its arguments. PARAMETERS is as for fiber_init, and must bind current-custodian. It inherits the
- * running thread's cells, if one is running. May collect. */
-value thread_spawn(struct vm *vm, struct custodian *custodian, value parameters, value call);
+ * its arguments. PARAMETERS and CELLS are as for fiber_init, and the first must bind
+ * current-custodian. May collect. */
+value thread_spawn(struct vm *vm, struct custodian *custodian, value parameters, value cells,
+                   value call);
 
 /* Has THREAD keep its result or its uncaught exception, which is then not printed. */
 void thread_watch(value thread);
@@ -46,6 +49,7 @@ enum stop {
     /* Why else a run stops. The thread is alive, and another run may go on with it. */
     STOP_DEADLOCK,
     STOP_BOUND,
+    STOP_OVERDUE, /* it is nested in a run whose deadline has passed */
     STOP_INTERRUPTED,
     STOP_EXIT,     /* see scheduler_exit_status */
     STOP_TOO_DEEP, /* it would pass SCHEDULER_MOST_NESTING, or overflow the C stack */
@@ -54,20 +58,23 @@ enum stop {
 /* STOP_NONE while THREAD is alive. */
 enum stop thread_ending(value thread);
 
-/* Either may be NO_LIMIT. They are checked between slices. */
 struct run_bound {
-    uint64_t nanoseconds, steps;
+    uint64_t nanoseconds, steps; /* a budget, checked between slices; either may be NO_LIMIT */
+    struct deadline *deadline;   /* NULL, or one to be started with the run, hushed */
 };
 
 /* Runs all threads until THREAD is dead, or for another reason in enum stop. THREAD may be #f, to
  * run until one of those others, and BOUND may be NULL. May collect.
  *
  * From inside a primitive the run is nested: THREAD, which is new, runs alone and cannot block. The
- * outer run's time binds it too, if that has a thread. The primitive's frame moves, and if it then
+ * deadlines of the outer runs bind it too. The primitive's frame moves, and if it then
  * has no steps left, it must not return straight to its caller. */
 enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bound);
 
 #define SCHEDULER_MOST_NESTING 100
+
+/* The earliest deadline of the runs in progress, or NULL. */
+const struct deadline *scheduler_earliest_deadline(const struct vm *vm);
 
 /* By the monotonic clock. */
 struct run_times {
@@ -93,15 +100,6 @@ int scheduler_exit_status(const struct vm *vm);
 /* Stops the run, or else the next one, with STOP_INTERRUPTED. The only function here that is safe
  * in a signal handler or on another OS thread. */
 void scheduler_interrupt(struct vm *vm);
-
-/* Dooms CUSTODIAN with SHUTDOWN_TIME_LIMIT after SECONDS, unless it has an earlier deadline. Until
- * then there is no deadlock. May collect, and is false if refused memory. The primitive
- * (%custodian-limit-time c seconds) does this, or lifts the deadline if SECONDS is #f. */
-bool scheduler_limit_time(struct vm *vm, struct custodian *custodian, double seconds);
-void scheduler_lift_time_limit(struct vm *vm, struct custodian *custodian);
-
-/* Keeps CUSTODIAN's deadline, but lets a run stop with STOP_DEADLOCK before it. */
-void scheduler_hush_time_limit(struct vm *vm, struct custodian *custodian);
 
 /* The running thread, or #f between runs. */
 value scheduler_current_thread(const struct vm *vm);

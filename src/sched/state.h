@@ -16,7 +16,7 @@ struct scheduler {
     bool slice_is_over;
 
     bool never_waits;
-    uint64_t end_time; /* past which no nested run may go */
+    const struct deadline *earliest_deadline; /* of the runs in progress, or NULL */
     struct run_times latest_run;
     uint64_t nested_calls; /* so far */
     unsigned nesting;
@@ -28,6 +28,8 @@ struct scheduler {
     size_t awaited_timers; /* those that are not hushed */
     void (*on_idle)(struct vm *vm);
     const struct event_source *sources[TYPE_COUNT];
+    uint64_t deadlocks;                 /* that have been found so far, */
+    struct wait_queue deadlock_waiters; /* and the threads that wait for the next */
     struct watch watch;
     struct loop loop;
 };

@@ -11,13 +11,9 @@ static void close_thread(struct accounts *accounts, struct resource *resource);
 
 static const struct resource_kind thread_kind = {.close = close_thread, .is_boundary = true};
 
-value thread_spawn(struct vm *vm, struct custodian *custodian, value parameters, value call) {
-    if (is_failure(parameters) || is_failure(call))
-        return VALUE_FAILURE;
-    value held[] = {parameters, call, object_value(custodian)};
-    ROOT_SLOTS(&vm->heap, root, held, COUNT_OF(held));
-    value object = heap_allocate_pinned(&vm->heap, TYPE_THREAD,
-                                        object_length_for(TYPE_THREAD, sizeof(struct thread)));
+value thread_new(struct vm *vm, size_t bytes, void (*on_end)(struct vm *, struct thread *)) {
+    value object =
+        heap_allocate_pinned(&vm->heap, TYPE_THREAD, object_length_for(TYPE_THREAD, bytes));
     if (is_failure(object))
         return object;
     struct thread *thread = as_thread(object);
@@ -26,12 +22,25 @@ value thread_spawn(struct vm *vm, struct custodian *custodian, value parameters,
     thread->unfinished = VALUE_FALSE;
     thread->result = VALUE_ABSENT;
     thread->cells_out = thread->dead_event = VALUE_FALSE;
-    thread_restart(vm, object, custodian, held[0], held[1]);
+    thread->state = THREAD_DEAD;
+    thread->on_end = on_end;
     return object;
 }
 
-void thread_restart(struct vm *vm, value object, struct custodian *custodian, value parameters,
-                    value call) {
+value thread_spawn(struct vm *vm, struct custodian *custodian, value parameters, value cells,
+                   value call) {
+    if (is_failure(parameters) || is_failure(call))
+        return VALUE_FAILURE;
+    value held[] = {parameters, cells, call, object_value(custodian)};
+    ROOT_SLOTS(&vm->heap, root, held, COUNT_OF(held));
+    value object = thread_new(vm, sizeof(struct thread), NULL);
+    if (!is_failure(object))
+        thread_start(vm, object, custodian, held[0], held[1], held[2]);
+    return object;
+}
+
+void thread_start(struct vm *vm, value object, struct custodian *custodian, value parameters,
+                  value cells, value call) {
     NO_COLLECTION(&vm->heap);
     struct thread *thread = as_thread(object);
     assert(thread->custodian == NULL && thread->result == VALUE_ABSENT);
@@ -40,7 +49,7 @@ void thread_restart(struct vm *vm, value object, struct custodian *custodian, va
     struct custodian *family = custodian->sandbox != NULL ? custodian->sandbox : vm->accounts.root;
     thread->choice_state = splitmix_next(&family->guest.choice_state);
     thread->is_watched = thread->has_break = thread->was_abandoned = thread->is_shielded = false;
-    fiber_init(vm, &thread->fiber, call, parameters, vm->fiber != NULL);
+    fiber_init(vm, &thread->fiber, call, parameters, cells);
     thread->custodian = custodian;
     custodian_add_resource(&vm->accounts, custodian, &thread->resource, &thread_kind, object);
     fair_add(thread);
@@ -90,16 +99,6 @@ void thread_resume(struct thread *thread) {
         fair_add(thread);
 }
 
-static void save_cells_out(struct vm *vm, struct thread *thread) {
-    bool is_loaded = thread == thread_running(vm);
-    value cells = (is_loaded ? &vm->dynamic : &thread->fiber.dynamic)->inherited_cells;
-    if (thread->cells_out != VALUE_FALSE && cells != VALUE_FALSE) {
-        object_make_immutable(cells);
-        heap_store(&vm->heap, thread->cells_out, &as_box(thread->cells_out)->content, cells);
-    }
-    thread->cells_out = VALUE_FALSE;
-}
-
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread) {
     NO_COLLECTION(&vm->heap);
     value unfinished = thread->unfinished;
@@ -119,9 +118,8 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
     thread_suspend(vm, thread);
     if (awaits_nested(thread))
         thread_break(vm, thread->nested);
-    save_cells_out(vm, thread);
-    if (thread->custodian->guest.role == ROLE_CALL)
-        custodian_doom(&vm->accounts, thread->custodian, SHUTDOWN_REQUESTED);
+    if (thread->on_end != NULL)
+        thread->on_end(vm, thread);
     thread_abandon_unfinished(vm, thread);
     thread->state = THREAD_DEAD;
     thread->ending = ending;

@@ -54,6 +54,7 @@ struct thread {
     bool is_under_host; /* a nested call is running above it, so its end is put off */
     bool is_known;      /* a program has been given it as a value */
     struct wait_queue mail_waiters, death_waiters;
+    void (*on_end)(struct vm *vm, struct thread *thread); /* NULL, or a larger struct's clean-up */
     void (*abandon)(struct vm *vm, value unfinished);
     struct timer timer;
     struct resource resource;
@@ -77,15 +78,19 @@ static inline void thread_store(struct vm *vm, struct thread *thread, value *slo
     heap_store(&vm->heap, object_value(thread), slot, v);
 }
 
+/* A dead thread that is the start of a struct of BYTES. ON_END is called each time that it ends,
+ * while it still has its custodian, and must not allocate. May collect. */
+value thread_new(struct vm *vm, size_t bytes, void (*on_end)(struct vm *vm, struct thread *thread));
+
 /* None of these collects, and each is harmless if THREAD is dead. */
 
 /* Not for the running thread from inside vm_run: see thread_end_running. */
 void thread_end(struct vm *vm, struct thread *thread, enum stop ending);
 
-/* Starts the dead thread OBJECT afresh, as thread_spawn would a new one. No program may know it,
- * and its result must have been taken. */
-void thread_restart(struct vm *vm, value object, struct custodian *custodian, value parameters,
-                    value call);
+/* Starts the dead thread OBJECT, as thread_spawn would a new one. No program may know it, and its
+ * result must have been taken. */
+void thread_start(struct vm *vm, value object, struct custodian *custodian, value parameters,
+                  value cells, value call);
 
 /* See wait_if_abandoned. */
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread);

@@ -59,12 +59,12 @@
 
  ;; Programs and sandboxes.
  "host/report.scm"
+ "host/outcome.scm"
  "host/process-context.scm"
  "host/grants.scm"
  "host/sandbox.scm"
  "host/export.scm"
  "host/entry.scm"
- "host/isolate-calls.scm"
  "host/submission.scm"
  "host/test-names.scm"
  "host/test-run.scm"

@@ -31,20 +31,18 @@
     X(HOST_RUN, "%host-run")                                   \
     X(HOST_INTERACT, "%host-interact")                         \
     X(HOST_OPEN_SANDBOX, "%host-open-sandbox")                 \
-    X(HOST_START_GUEST, "%host-start-guest")                   \
     X(BATCH_OPEN, "%batch-open")                               \
     X(BATCH_ADD, "%batch-add!")                                \
     X(BATCH_NEXT, "%batch-next")                               \
-    X(BATCH_END_DEADLOCK, "%batch-end-deadlock!")              \
     X(BATCH_CLOSE, "%batch-close")                             \
+    X(BATCH_WORKER, "%batch-worker")                           \
     X(ISOLATE_MAIN, "%isolate-main")                           \
     X(ISOLATE_RELAY, "%isolate-relay")                         \
     X(HOST_EVAL, "%host-eval")                                 \
     X(HOST_DEFINE, "%host-define")                             \
     X(HOST_DEFINE_LIBRARY, "%host-define-library")             \
     X(HOST_LOOKUP, "%host-lookup")                             \
-    X(HOST_PREPARE_EVALUATION, "%host-prepare-evaluation")     \
-    X(HOST_DESCRIBING_HANDLERS, "%host-describing-handlers")   \
+    X(HOST_HANDLERS, "%host-handlers")                         \
     X(HOST_DESCRIBE, "%host-describe")                         \
     X(HOST_CALL_THEN, "%host-call-then")                       \
     X(HOST_START_ISOLATE, "%host-start-isolate")               \

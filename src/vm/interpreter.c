@@ -11,11 +11,11 @@
 
 #define DISPATCH() goto *labels[*machine.pc] /* NOLINT(bugprone-macro-parentheses) */
 
-#define PERFORM(name)                      \
-    machine.at = machine.pc + 1;           \
-    outcome = do_##name(&machine);         \
-    if (UNLIKELY(outcome != OUTCOME_NEXT)) \
-        goto leave;                        \
+#define PERFORM(name)                \
+    machine.at = machine.pc + 1;     \
+    flow = do_##name(&machine);      \
+    if (UNLIKELY(flow != FLOW_NEXT)) \
+        goto leave;                  \
     machine.pc = machine.at
 
 #define HANDLER(name, ...)      \
@@ -30,21 +30,21 @@
     PERFORM(second);                                      \
     DISPATCH();
 
-enum outcome interpret(struct vm *vm) {
+enum flow interpret(struct vm *vm) {
     static const void *const labels[] = {OPCODES(LABEL) FUSED_OPCODES(FUSED_LABEL)};
     struct machine machine = {
         .vm = vm, .pc = vm->instruction, .frame = vm->frame, .steps_left = vm->steps_left};
-    enum outcome outcome;
+    enum flow flow;
     DISPATCH();
 
     OPCODES(HANDLER)
     FUSED_OPCODES(FUSED_HANDLER)
 
 leave:
-    if (outcome == OUTCOME_SLOW) {
+    if (flow == FLOW_SLOW) {
         vm->instruction = machine.pc;
         vm->frame = machine.frame;
         vm->steps_left = machine.steps_left;
     }
-    return outcome;
+    return flow;
 }

@@ -5,13 +5,13 @@
 
 #include "vm/vm.h"
 
-enum outcome {
-    OUTCOME_NEXT,   /* never returned: go on to the next instruction */
-    OUTCOME_SLOW,   /* vm->instruction needs its slow path, and has changed nothing */
-    OUTCOME_SIGNAL, /* the primitive in the top frame failed: see vm->signal */
+enum flow {
+    FLOW_NEXT,   /* never returned: go on to the next instruction */
+    FLOW_SLOW,   /* vm->instruction needs its slow path, and has changed nothing */
+    FLOW_SIGNAL, /* the primitive in the top frame failed: see vm->signal */
 };
 
 /* Runs from vm->instruction for as long as fast paths will do. */
-enum outcome interpret(struct vm *vm);
+enum flow interpret(struct vm *vm);
 
 #endif

@@ -274,7 +274,7 @@ enum run_result vm_run(struct vm *vm) {
         }
         if (vm->instruction == NULL && vm->steps_left <= 0)
             return RUN_PREEMPTED;
-        if ((vm->instruction != NULL || start_call(vm)) && interpret(vm) == OUTCOME_SLOW) {
+        if ((vm->instruction != NULL || start_call(vm)) && interpret(vm) == FLOW_SLOW) {
             if (*vm->instruction == OP_UNDERFLOW && vm->frozen == VALUE_FALSE) {
                 vm->result = vm->frame[0];
                 vm_interrupt(vm, VALUE_VOID);

@@ -1,7 +1,6 @@
 /* vm.c: the machine's registers, and the fibers that take turns in them. */
 #include "vm/vm.h"
 
-#include "vm/parameter.h"
 #include "vm/stack.h"
 
 #include <assert.h>
@@ -67,12 +66,11 @@ static void fiber_save(struct vm *vm, struct fiber *fiber, value frames, value c
     }
 }
 
-void fiber_init(struct vm *vm, struct fiber *fiber, value call, value parameters, bool inherit) {
+void fiber_init(struct vm *vm, struct fiber *fiber, value call, value parameters, value cells) {
     NO_COLLECTION(&vm->heap);
     struct dynamic_state dynamic = no_dynamic_state;
     dynamic.parameters = parameters;
-    if (inherit)
-        dynamic.inherited_cells = thread_cells_bequeath(vm);
+    dynamic.inherited_cells = cells;
     fiber_save(vm, fiber, VALUE_FALSE, call, &dynamic);
     fiber->answer = VALUE_ABSENT;
 }

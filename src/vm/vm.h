@@ -96,9 +96,9 @@ static inline struct vm *vm_of_accounts(struct accounts *accounts) {
 value vm_hook(const struct vm *vm, enum hook hook);
 
 /* Sets a new FIBER up to make CALL, a vector of a procedure and its arguments, with no frames,
- * winders or handlers. It gets PARAMETERS, and the running fiber's preserved thread cells if
- * INHERIT is set. Does not collect. */
-void fiber_init(struct vm *vm, struct fiber *fiber, value call, value parameters, bool inherit);
+ * winders or handlers. It gets PARAMETERS, and the preserved thread CELLS, which may be
+ * #f. Does not collect. */
+void fiber_init(struct vm *vm, struct fiber *fiber, value call, value parameters, value cells);
 
 /* Lets go of all that FIBER holds, unloading it if need be. Not from inside vm_run. */
 void fiber_clear(struct vm *vm, struct fiber *fiber);

@@ -410,6 +410,20 @@ static void test_the_quarantine_keeps_to_its_share_of_the_heap(void **state) {
     assert_true(heap_after_churn(vm, 50) < (int64_t)(12 * MIB + 512 * KIB));
 }
 
+static void test_a_sandbox_that_is_too_deep_says_so(void **state) {
+    tally_vm *vm = *state;
+    tally_value parent = tally_root_custodian(vm), last_but_one = parent;
+    for (int depth = 0; depth < 1000; depth++)
+        parent = tally_custodian(vm, last_but_one = parent);
+    tally_sandbox_options options = TALLY_SANDBOX_OPTIONS;
+    options.custodian = &parent;
+    tally_sandbox *sandbox;
+    assert_status(vm, tally_sandbox_open(vm, &options, &sandbox), TALLY_MISUSE, "1000 deep");
+    options.custodian = &last_but_one;
+    sandbox = open_sandbox(vm, &options);
+    assert_status(vm, tally_sandbox_eval(sandbox, "1", NULL), TALLY_ERROR, "1000 deep");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         VM_TEST(test_sandboxes_share_their_parents_limit),
@@ -420,6 +434,7 @@ int main(void) {
         VM_TEST(test_a_notice_can_release_and_do_no_more),
         VM_TEST(test_a_sandbox_that_ended_between_calls_says_why),
         VM_TEST(test_wrong_limits_are_refused),
+        VM_TEST(test_a_sandbox_that_is_too_deep_says_so),
         VM_TEST(test_a_foreign_object_has_a_type_and_is_finalized_once),
         VM_TEST(test_a_declared_size_is_charged_to_whoever_keeps_it),
         VM_TEST(test_an_arena_is_charged_and_freed_by_the_piece_or_whole),

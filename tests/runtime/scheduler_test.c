@@ -2,6 +2,8 @@
 #include "heap_support.h"
 #include "io/port.h"
 #include "runtime/runtime.h"
+#include "sched/deadline.h"
+#include "sched/entity.h"
 
 #include <stdlib.h>
 #include <uv.h>
@@ -62,7 +64,7 @@ static void test_a_bound_of_nothing_makes_headway(void **state) {
     struct fixture *fixture = *state;
     value thread = start(fixture, "(thread-wait (thread void))");
     for (int i = 0; i < 100; i++)
-        scheduler_run(fixture->vm, thread, &(struct run_bound){0, 0});
+        scheduler_run(fixture->vm, thread, &(struct run_bound){0});
     assert_int_equal(thread_ending(thread), STOP_FINISHED);
 }
 
@@ -108,15 +110,19 @@ static void test_any_thread_may_end_the_run(void **state) {
     assert_int_equal(scheduler_exit_status(fixture->vm), 7);
 }
 
+static bool limit_time(struct vm *vm, uint64_t nanoseconds) {
+    return deadline_limit_custodian(vm, vm->accounts.root, nanoseconds, DEADLINE_AWAITED);
+}
+
 static void test_a_time_limit_is_awaited_until_it_is_lifted(void **state) {
     struct fixture *fixture = *state;
     struct vm *vm = fixture->vm;
     value thread = start(fixture, "(thread-receive)");
-    assert_true(scheduler_limit_time(vm, vm->accounts.root, 1000));
-    scheduler_lift_time_limit(vm, vm->accounts.root);
+    assert_true(limit_time(vm, 1000000 * MILLISECOND));
+    deadline_stop(vm, sched_entity_of(vm->accounts.root)->deadline);
     assert_int_equal(scheduler_run(vm, thread, NULL), STOP_DEADLOCK);
-    assert_true(scheduler_limit_time(vm, vm->accounts.root, 0.005));
-    assert_true(scheduler_limit_time(vm, vm->accounts.root, 1000));
+    assert_true(limit_time(vm, 5 * MILLISECOND));
+    assert_true(limit_time(vm, 1000000 * MILLISECOND));
     assert_int_equal(scheduler_run(vm, thread, NULL), STOP_SHUT_DOWN);
     assert_int_equal(vm->accounts.root->reason, SHUTDOWN_TIME_LIMIT);
 }

@@ -131,4 +131,10 @@
     (check-equal (outcome (lambda () (call-under-limits (lambda () (sleep 99)) 'time 0.01)))
                  'time-limit)))
 
+(test "a limit above the sandbox is a limit to its caller"
+  (let ((parent (make-custodian)))
+    (custodian-limit-steps parent 50000)
+    (let ((s (parameterize ((current-custodian parent)) (make-sandbox))))
+      (check-equal (outcome (lambda () (sandbox-eval s '(let spin () (spin))))) 'step-limit))))
+
 (finish)

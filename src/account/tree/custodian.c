@@ -152,6 +152,15 @@ value custodian_box_content(const struct custodian *custodian, size_t index) {
                                                    : VALUE_FALSE;
 }
 
+void custodian_stop(struct accounts *accounts, struct custodian *custodian,
+                    struct stop_reason reason) {
+    if (custodian_is_doomed(custodian))
+        return;
+    custodian->fired_limit = reason.fired_limit;
+    custodian->fired_at = reason.fired_at;
+    custodian_doom(accounts, custodian, reason.reason);
+}
+
 void custodian_doom(struct accounts *accounts, struct custodian *custodian,
                     enum shutdown_reason reason) {
     assert(reason != SHUTDOWN_NONE);
@@ -210,7 +219,7 @@ static void shut_down(struct accounts *accounts, struct custodian *custodian) {
         resource->kind->close(accounts, resource);
     }
     sponsor_end(accounts, custodian);
-    if (custodian->guest.role == ROLE_CHARGED_BOX)
+    if (custodian->guest.role != ROLE_LASTING_CHARGED_BOX)
         custodian->guest_values.content = VALUE_FALSE;
     if (accounts->on_shutdown != NULL)
         accounts->on_shutdown(accounts, custodian);
@@ -260,10 +269,6 @@ uint64_t custodian_memory_bound(const struct custodian *custodian) {
     return size_min(ledger_of(custodian)->least_memory_limit, ledger_of(custodian)->pool_bytes);
 }
 
-void custodian_usage_limits(const struct custodian *custodian, uint64_t limits[USAGE_KINDS]) {
-    memcpy(limits, ledger_of(custodian)->least_usage_limit, sizeof(uint64_t[USAGE_KINDS]));
-}
-
 bool custodian_has_only_limits(const struct custodian *custodian,
                                const uint64_t limits[USAGE_KINDS]) {
     const struct ledger *ledger = ledger_of(custodian);
@@ -275,6 +280,7 @@ const char *shutdown_reason_name(enum shutdown_reason reason) {
     static const char *const names[] = {
         [SHUTDOWN_NONE] = NULL,
         [SHUTDOWN_REQUESTED] = "requested",
+        [SHUTDOWN_EXIT] = "requested",
         [SHUTDOWN_PARENT] = "parent",
         [SHUTDOWN_MEMORY_LIMIT] = "memory-limit",
         [SHUTDOWN_MEMORY_REQUIREMENT] = "memory-requirement",

@@ -19,7 +19,9 @@ struct accounts;
 enum shutdown_reason {
     SHUTDOWN_NONE,
     SHUTDOWN_REQUESTED,
+    SHUTDOWN_EXIT, /* requested by `exit`, whose status is `fired_at` */
     SHUTDOWN_PARENT,
+    /* The rest are limits. */
     SHUTDOWN_MEMORY_LIMIT,
     SHUTDOWN_MEMORY_REQUIREMENT,
     SHUTDOWN_HEAP_LIMIT,
@@ -134,6 +136,19 @@ value custodian_box_content(const struct custodian *custodian, size_t index);
 void custodian_doom(struct accounts *accounts, struct custodian *custodian,
                     enum shutdown_reason reason);
 
+/* The same, with the figures. */
+void custodian_stop(struct accounts *accounts, struct custodian *custodian,
+                    struct stop_reason reason);
+
+/* Why it was doomed; if that was along with an ancestor, why the ancestor was. */
+static inline struct stop_reason custodian_stop_reason(const struct custodian *custodian) {
+    return (struct stop_reason){custodian->cause, custodian->fired_limit, custodian->fired_at};
+}
+
+static inline bool shutdown_is_by_limit(enum shutdown_reason reason) {
+    return reason > SHUTDOWN_PARENT;
+}
+
 /* Figures from the ledger. All but `own_bytes` include the descendants. */
 uint64_t custodian_tenured_bytes(const struct custodian *custodian); /* outside the nursery, ever */
 size_t custodian_debt_bytes(const struct custodian *custodian);      /* since it was measured */
@@ -144,9 +159,7 @@ uint32_t custodian_handle_count(const struct custodian *custodian);
 /* The least of its own memory limits and its size as a pool, or NO_LIMIT. */
 uint64_t custodian_memory_bound(const struct custodian *custodian);
 
-/* Writes its own tightest limit on each usage, or NO_LIMIT. */
-void custodian_usage_limits(const struct custodian *custodian, uint64_t limits[USAGE_KINDS]);
-/* Whether those are still LIMITS, and it has no limit on handles. */
+/* Whether its own tightest limit on each usage is as in LIMITS, and it has none on handles. */
 bool custodian_has_only_limits(const struct custodian *custodian,
                                const uint64_t limits[USAGE_KINDS]);
 

@@ -17,7 +17,7 @@ enum custodian_role {
 struct guest_values {
     value grants;     /* of a sandbox: see io/grant.h */
     value top_level;  /* #f, or the program or sandbox that lives here; only Scheme looks inside */
-    value content;    /* #f, or what a charged box holds */
+    value content;    /* #f, a struct sandbox, or what a charged box holds */
     value identities; /* #f, or a weak table: see builtins/identity.h */
 };
 

@@ -27,30 +27,34 @@
   (results %job-results %set-job-results!)) ; latest first
 
 (define-record-type %trial
-  (%make-trial sandbox lent deadlocked?)
+  (%make-trial sandbox lent)
   %trial?
   (sandbox %trial-sandbox %set-trial-sandbox!)
-  (lent %trial-lent %set-trial-lent!) ; the ports that the guest holds weakly
-  (deadlocked? %trial-deadlocked? %set-trial-deadlocked!))
+  (lent %trial-lent %set-trial-lent!)) ; the ports that the guest holds weakly
 
-;; src/api/batch.c reads these fields. An ending is #t for success, an exit status, the figures of a
-;; custodian that a limit stopped, or an exception. If there was no sandbox, the rest are #f. Output
-;; is a port or a bytevector.
+;; C reads these fields: see src/runtime/protocol.h. If there was no sandbox, all but the first are
+;; #f. Output is a port or a bytevector.
 (define-record-type %batch-result
-  (%make-batch-result ending figures nanoseconds output errors)
+  (%make-batch-result outcome usage nanoseconds output errors)
   %batch-result?
-  (ending %result-ending)
-  (figures %result-figures)
+  (outcome %result-outcome)
+  (usage %result-usage)
   (nanoseconds %result-nanoseconds)
   (output %result-output)
   (errors %result-errors))
 
-(define (%result-with-ending result ending)
-  (%make-batch-result ending (%result-figures result) (%result-nanoseconds result)
+(define (%result-with-error result description)
+  (%make-batch-result (%raised description) (%result-usage result) (%result-nanoseconds result)
                       (%result-output result) (%result-errors result)))
 
-(define (%batch-limit batch key)
-  (cadr (memq key (%batch-keys batch))))
+;; The description of the error that RESULT came to, or #f.
+(define (%result-description result)
+  (let* ((outcome (%result-outcome result))
+         (payload (%outcome-payload outcome)))
+    (cond ((%description? payload) payload)
+          ((%outcome-is? outcome %outcome-deadlock)
+           (%plain-description (%outcome-text outcome %subject-program) #f))
+          (else #f))))
 
 (define (%plain-description message out-of-memory?)
   (%make-description message #f 0 0 "" out-of-memory? #f))
@@ -73,41 +77,28 @@
     (%weakly-borrowed-port port)))
 
 (define (%trial-open! trial batch name output errors)
-  (let* ((s (%open-sandbox (%make-program (list name) #f)
-                           (append (%batch-keys batch)
-                                   (list 'cpu #f 'steps #f 'time #f
-                                         'input-port (%trial-lend! trial (%batch-input batch))
-                                         'output-port output
-                                         'error-port errors))))
-         (custodian (sandbox-custodian s)))
-    (define (limit! impose key)
-      (let ((amount (%batch-limit batch key)))
-        (when (and amount (sandbox-alive? s)) (impose custodian amount))))
-    (%set-trial-sandbox! trial s)
-    (limit! custodian-limit-cpu 'cpu)
-    (limit! custodian-limit-steps 'steps)
-    (limit! %custodian-limit-time 'time)
-    (%hush-time-limit! custodian)))
+  (let ((ports (list 'input-port (%trial-lend! trial (%batch-input batch))
+                     'output-port output
+                     'error-port errors)))
+    (%set-trial-sandbox! trial (%open-sandbox #f (list name) (append (%batch-keys batch) ports) #t))))
 
-;; Calls THUNK as an evaluation, until that ends or the event DONE is ready. Returns the ending if
-;; something went wrong, or the guest exited; otherwise #f.
+;; Calls THUNK as an evaluation, until that ends or the event DONE is ready. Returns the outcome of
+;; an exception, a deadlock, an exit or a limit; otherwise #f.
 (define (%trial-evaluate trial thunk done)
-  (let* ((s (%trial-sandbox trial))
-         (evaluation (guard (exception ((not (sandbox-alive? s)) #f))
-                       (%measure-at-end! (sandbox-custodian s))
-                       (%start-in-sandbox 'batch s thunk)))
-         (thread (and evaluation (%evaluation-thread evaluation))))
-    (when thread
-      (sync thread done)
-      (kill-thread thread))
-    (let ((outcome (and thread (%evaluation-outcome thread))))
-      (cond ((and outcome (not (car outcome))) (cdr outcome))
-            ((%program-exit-status (%sandbox-program s)))
-            ((%find-limited (if evaluation (%evaluation-custodian evaluation) (sandbox-custodian s))
-                            (sandbox-custodian s)))
-            ((%trial-deadlocked? trial)
-             (%plain-description "deadlock: every thread is blocked, and nothing can wake one" #f))
-            (else #f)))))
+  (let ((custodian (sandbox-custodian (%trial-sandbox trial)))
+        (deadlock (%deadlock-evt)))
+    (define (stopped outcome)
+      (and outcome
+           (or (%outcome-is? outcome %outcome-exited) (%outcome-is? outcome %outcome-limit))
+           outcome))
+    (%measure-at-end! custodian)
+    (let* ((evaluation (%start-in-sandbox custodian thunk))
+           (stuck? (eq? (sync evaluation done deadlock) deadlock)))
+      (if stuck? (custodian-shutdown-all custodian) (kill-thread evaluation))
+      (let ((outcome (%await-outcome evaluation)))
+        (cond ((%outcome-is? outcome %outcome-raised) outcome)
+              (stuck? (%make-outcome %outcome-deadlock #f))
+              (else (or (stopped outcome) (stopped (%shutdown-outcome custodian)))))))))
 
 ;; A thunk for the guest that loads the prelude and FILE. FAILURE, a box, gets the first error that
 ;; is skipped. NAMES is #f, or a table for %note-prelude!.
@@ -135,12 +126,12 @@
 (define (%trial-run-alone trial batch file)
   (let* ((failure (box #f))
          (load! (%trial-loader trial batch file failure #f))
-         (ending (%trial-evaluate trial
-                                  (lambda () (load!) (custodian-shutdown-all (%enclosing-sandbox)))
-                                  never-evt)))
-    (if (and ending (not (integer? ending)))
-        ending
-        (or (unbox failure) ending #t))))
+         (outcome (%trial-evaluate trial
+                                   (lambda () (load!) (custodian-shutdown-all (%enclosing-sandbox)))
+                                   never-evt)))
+    (cond ((and outcome (not (%outcome-is? outcome %outcome-exited))) outcome)
+          ((unbox failure) => %raised)
+          (else (or outcome (%returned #f))))))
 
 (define (%trial-load-for-test trial batch file prelude)
   (let ((load! (%trial-loader trial batch file (box #f) prelude))
@@ -160,42 +151,43 @@
         (submitted (car file))
         (name (car test)))
     (define (unfinished why)
-      (%plain-description (string-append "the test did not reach its end: " why) #f))
+      (%raised (%plain-description (string-append "the test did not reach its end: " why) #f)))
     (or (%trial-load-for-test trial batch file prelude)
         (let* ((port (%trial-lend! trial (cdr test)))
-               (ending (%trial-evaluate
-                        trial
-                        (lambda () (%run-test port name submitted prelude reading verdict))
-                        never-evt)))
-          (cond ((custodian? ending) ending)
-                ((unbox verdict))
-                ((integer? ending) (unfinished (format "exit was called with status ~a" ending)))
-                (else (or ending (unfinished "its thread was stopped, or went elsewhere"))))))))
+               (outcome (%trial-evaluate
+                         trial
+                         (lambda () (%run-test port name submitted prelude reading verdict))
+                         never-evt)))
+          (cond ((and outcome (%outcome-is? outcome %outcome-limit)) outcome)
+                ((eq? (unbox verdict) #t) (%returned #f))
+                ((unbox verdict) => %raised)
+                ((not outcome) (unfinished "its thread was stopped, or went elsewhere"))
+                ((%outcome-is? outcome %outcome-exited)
+                 (unfinished (format "exit was called with status ~a" (%outcome-payload outcome))))
+                (else outcome))))))
 
 ;; TEST and READING are #f to run FILE alone.
 (define (%job-run-trial! job batch file test reading)
-  (let ((trial (%make-trial #f '() #f))
+  (let ((trial (%make-trial #f '()))
         (output (%memory-stream #f))
         (errors (%memory-stream #f))
         (start (current-jiffy)))
     (%set-job-trial! job trial)
     (let* ((parent (%batch-parent! batch))
-           (ending (guard (exception ((custodian-shut-down? parent) parent))
-                     (parameterize ((current-custodian parent))
-                       (%trial-open! trial batch (car file) output errors))
-                     (if test
-                         (%trial-run-test trial batch file test reading)
-                         (%trial-run-alone trial batch file))))
+           (outcome (guard (exception ((%shutdown-outcome parent)))
+                      (parameterize ((current-custodian parent))
+                        (%trial-open! trial batch (car file) output errors))
+                      (if test
+                          (%trial-run-test trial batch file test reading)
+                          (%trial-run-alone trial batch file))))
            (custodian (and (%trial-sandbox trial) (sandbox-custodian (%trial-sandbox trial)))))
       (%job-end-trial! job)
-      (%make-batch-result (cond ((and custodian (eq? (custodian-shutdown-reason custodian) 'parent))
-                                 (%final-figures parent))
-                                ((custodian? ending) (%final-figures ending))
-                                ((and (or (eq? ending #t) (exact-integer? ending))
+      (%make-batch-result (cond ((and (or (%outcome-is? outcome %outcome-returned)
+                                          (%outcome-is? outcome %outcome-exited))
                                       (%lost-write custodian))
-                                 => (lambda (message) (%plain-description message #f)))
-                                (else ending))
-                          (and custodian (%final-figures custodian))
+                                 => (lambda (message) (%raised (%plain-description message #f))))
+                                (else outcome))
+                          (and custodian (%usage-totals custodian))
                           (* (- (current-jiffy) start) (quotient 1000000000 (jiffies-per-second)))
                           output
                           errors))))
@@ -204,58 +196,55 @@
 
 ;; Records cannot be sent, so this is the description's fields or #f, and then the result's.
 (define (%result->message result)
-  (let ((ending (%result-ending result)))
+  (let* ((outcome (%result-outcome result))
+         (payload (%outcome-payload outcome)))
     (define (bytes port)
       (and port (get-output-bytevector port)))
-    (list (and (%description? ending)
-               (list (%description-message ending) (%description-file ending)
-                     (%description-line ending) (%description-column ending)
-                     (%description-backtrace ending) (%description-out-of-memory? ending) #f))
-          (and (not (%description? ending)) (%sendable-exception ending))
-          (%result-figures result)
+    (list (and (%description? payload)
+               (list (%description-message payload) (%description-file payload)
+                     (%description-line payload) (%description-column payload)
+                     (%description-backtrace payload) (%description-out-of-memory? payload) #f))
+          (cond ((%description? payload) #f)
+                ((%outcome-is? outcome %outcome-raised) (%raised (%sendable-exception payload)))
+                (else outcome))
+          (%result-usage result)
           (%result-nanoseconds result)
           (bytes (%result-output result))
           (bytes (%result-errors result)))))
 
-(define (%message->result description ending . rest)
-  (apply %make-batch-result (if description (apply %make-description description) ending) rest))
+(define (%message->result description outcome . rest)
+  (apply %make-batch-result (or outcome (%raised (apply %make-description description))) rest))
 
-;; What the isolate's root thread does. Returns its outcome. A deadlock posts STUCK.
-(define (%trial-in-isolate stuck keys keep-going? pool-bytes input prelude file test)
+;; What the root thread of a batch's isolate does. SETUP is as for %isolate-main.
+(define (%batch-worker setup)
   (define (named source)
     (and source (cons (%freeze! (car source)) (cdr source))))
-  (let* ((job (%make-job #f #f #f '()))
-         (batch (%make-batch keys keep-going? pool-bytes #f #f input (named prelude) '()
-                             (list job))))
-    (thread (lambda ()
-              (let watch ()
-                (semaphore-wait stuck)
-                (when (%batch-end-deadlock! batch) (watch)))))
-    (cons #t (%result->message (%job-attempt! job batch (named file) (named test))))))
+  (define (attempt keys keep-going? pool-bytes input prelude file test)
+    (let ((batch (%make-batch keys keep-going? pool-bytes #f #f input (named prelude) '() '())))
+      (%job-attempt! (%make-job #f #f #f '()) batch (named file) (named test))))
+  (%isolate-enter (cdr setup)
+                  (lambda (task access random-state)
+                    (%isolate-leave! (%returned (%result->message (apply attempt task)))))))
 
 ;; The isolate's custodian stands for the sandbox in BATCH's pool. Returns #f if the system has no
 ;; isolate to give.
 (define (%job-run-trial-apart! job batch file test)
-  (let* ((task (list 'trial (%batch-keys batch) (%batch-keep-going? batch) (%batch-pool-bytes batch)
+  (let* ((task (list (%batch-keys batch) (%batch-keep-going? batch) (%batch-pool-bytes batch)
                      (%batch-input batch) (%batch-prelude batch) file test))
          (isolate (guard (exception (#t #f))
                     (%set-job-custodian! job (make-custodian (%batch-parent! batch)))
                     (parameterize ((current-custodian (%job-custodian job)))
                       (%isolate-start task #t))))
          (result (and isolate
-                      (not (eq? (%isolate-outcome isolate) 'refused))
+                      (not (%outcome-is? (%isolate-outcome isolate) %outcome-refused))
                       (apply %message->result (%isolate-values 'batch isolate)))))
     (%job-end-trial! job)
     result))
 
 ;;; Jobs
 
-(define (%job-sandbox job)
-  (let ((trial (%job-trial job)))
-    (and trial (%trial-sandbox trial))))
-
 (define (%job-end-trial! job)
-  (let ((s (%job-sandbox job)))
+  (let ((s (and (%job-trial job) (%trial-sandbox (%job-trial job)))))
     (when s
       (%measure-at-end! (sandbox-custodian s))
       (sandbox-kill s))
@@ -265,7 +254,7 @@
 
 (define (%job-attempt! job batch file test)
   (guard (exception (#t (%job-end-trial! job)
-                        (%make-batch-result (%describe-exception exception '()) #f #f #f #f)))
+                        (%make-batch-result (%raised (%describe-exception exception '())) #f #f #f #f)))
     (unless (cdr file) (raise (%plain-description "the file is larger than the memory limit" #t)))
     (or (and (%batch-cores batch) (%job-run-trial-apart! job batch file test))
         (if test
@@ -284,7 +273,7 @@
 
 ;; Making a sandbox now shows whether KEYS are right. ISOLATES is how many to use, or #f.
 (define (%batch-open keys keep-going? pool-bytes isolates)
-  (%call-describing-exceptions (lambda () (sandbox-kill (apply make-sandbox keys))))
+  (sandbox-kill (%open-sandbox #f '() keys #f))
   (%make-batch keys keep-going? pool-bytes (and isolates (make-semaphore isolates))
                #f (bytevector) #f '() '()))
 
@@ -302,21 +291,17 @@
     (%set-job-thread! job (thread (lambda () (%job-run! job batch file))))
     (%set-batch-jobs! batch jobs)))
 
-;; ROLE is one of src/api/batch.c's.
-(define (%batch-add! batch role port name)
+(define (%batch-add! batch part port name)
   (define (read-source most)
     (cons (%freeze! name) (%read-all-bytes port most)))
   (define (read-common-source)
     (let ((source (read-source #f)))
       (if (%batch-cores batch) (cons (car source) (share (cdr source))) source)))
-  (%call-describing-exceptions
-   (lambda ()
-     (case role
-       ((0) (%batch-start-job! batch (read-source (%batch-limit batch 'memory))))
-       ((1) (%set-batch-input! batch (cdr (read-common-source))))
-       ((2) (%set-batch-prelude! batch (read-common-source)))
-       (else (%set-batch-tests! batch
-                                (append (%batch-tests batch) (list (read-common-source)))))))))
+  (cond ((eq? part %part-file)
+         (%batch-start-job! batch (read-source (car (%option-values (%batch-keys batch) 'memory)))))
+        ((eq? part %part-input) (%set-batch-input! batch (cdr (read-common-source))))
+        ((eq? part %part-prelude) (%set-batch-prelude! batch (read-common-source)))
+        (else (%set-batch-tests! batch (append (%batch-tests batch) (list (read-common-source)))))))
 
 ;; The earliest job's results, in order. There are too few if it ran out of memory itself.
 (define (%batch-next batch)
@@ -325,13 +310,6 @@
     (%job-end-trial! job)
     (%set-batch-jobs! batch (cdr (%batch-jobs batch)))
     (reverse (%job-results job))))
-
-;; For when nothing can run, so that each trial is deadlocked. Returns whether there was any.
-(define (%batch-end-deadlock! batch)
-  (let ((trials (map %job-trial (filter %job-sandbox (%batch-jobs batch)))))
-    (for-each (lambda (trial) (%set-trial-deadlocked! trial #t)) trials)
-    (for-each (lambda (trial) (sandbox-kill (%trial-sandbox trial))) trials)
-    (pair? trials)))
 
 (define (%batch-close batch)
   (for-each (lambda (job)

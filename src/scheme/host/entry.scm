@@ -1,51 +1,32 @@
-;; The procedures that the C API calls, each on a new thread of the root custodian's.
-;; A source is an input port.
+;; The procedures that the C API calls, each as an evaluation. A source is an input port.
+
+;; Each starts with these handlers, so C gets a description of what it does not catch.
+(define %host-handlers
+  (list (lambda (exception)
+          (let ((description (%describe-exception exception (%backtrace))))
+            (unless (eq? description exception)
+              (%set-description-raised! description exception))
+            (raise description)))))
 
 (define (%host-start library-directories command-line)
   (%set-custodian-top-level! (current-custodian) (%make-top-level library-directories))
-  (%make-program command-line #f))
-
-(define (%host-raise-description exception)
-  (let ((description (%describe-exception exception (%backtrace))))
-    (unless (eq? description exception)
-      (%set-description-raised! description exception))
-    (raise description)))
-
-(define (%host-call-describing thunk)
-  (with-exception-handler %host-raise-description thunk))
+  (%make-program command-line))
 
 (define (%host-run source name)
-  (%host-call-describing
-   (lambda ()
-     (%run-source (%current-top-level) source (%freeze! name))
-     (void))))
+  (%run-source (%current-top-level) source (%freeze! name))
+  (void))
 
-;; C keeps the time itself.
 (define (%host-open-sandbox command-line keys-and-values standard-streams? parent)
   (current-custodian parent)
-  (%host-call-describing
-   (lambda ()
-     (%open-sandbox (%make-program command-line #f)
-                    (append (if standard-streams?
-                                (list 'input-port (current-input-port)
-                                      'output-port (current-output-port)
-                                      'error-port (current-error-port))
-                                '())
-                            keys-and-values
-                            '(time #f))))))
-
-;; Returns the evaluation, for C to wait for.
-(define (%host-start-guest s source name)
-  (%start-in-sandbox 'sandbox s (lambda () (%host-run source name))))
-
-;; All that C needs to start evaluations in S by itself: see src/api/sandbox_call.c.
-(define (%host-prepare-evaluation s)
-  (let ((state (custodian-box-value (%sandbox-state-box s)))
-        (custodian (%limited-custodian (sandbox-custodian s) (%sandbox-allowance s))))
-    (vector custodian
-            (%bind-parameter (%guest-parameters state) current-custodian custodian)
-            (%guest-cells state)
-            #f)))
+  (%open-sandbox #f
+                 command-line
+                 (append (if standard-streams?
+                             (list 'input-port (current-input-port)
+                                   'output-port (current-output-port)
+                                   'error-port (current-error-port))
+                             '())
+                         keys-and-values)
+                 #f))
 
 ;;; Top levels
 ;; Each is named by its custodian.
@@ -54,13 +35,11 @@
   (%top-level-define! (%custodian-top-level owner) name x))
 
 (define (%host-lookup owner name)
-  (%host-call-describing
-   (lambda ()
-     (let ((cell (binding-exported
-                  (namespace-lookup (top-level-namespace (%custodian-top-level owner)) name))))
-       (if (and (%cell? cell) (%cell-bound? cell))
-           (%cell-value cell)
-           (%fail 'error "there is no variable named" name))))))
+  (let ((cell (binding-exported
+               (namespace-lookup (top-level-namespace (%custodian-top-level owner)) name))))
+    (if (and (%cell? cell) (%cell-bound? cell))
+        (%cell-value cell)
+        (%fail 'error "there is no variable named" name))))
 
 ;; #f if TEXT is no library's name.
 (define (%host-library-name text)
@@ -86,8 +65,6 @@
 
 ;;; What a host's calls run, on whichever side of a sandbox's edge they are made
 
-(define %host-describing-handlers (list %host-raise-description))
-
 (define (%host-eval text)
   (%run-source (%current-top-level) (open-input-string text) "eval"))
 
@@ -100,3 +77,33 @@
   (if then
       (then (apply procedure arguments))
       (apply procedure arguments)))
+
+;;; Isolates
+
+;; Returns #f if TEXT is no library's name, but should be.
+(define (%host-start-isolate custodian kind text name arguments)
+  (let ((source (cond ((eq? kind %source-library) (%host-library-name text))
+                      ((eq? kind %source-file) text)
+                      (else (vector text)))))
+    (current-custodian custodian)
+    (and source (%isolate-start-call source name arguments))))
+
+(define (%host-make-isolate-channel custodian capacity)
+  (current-custodian custodian)
+  (call-with-values (lambda () (make-isolate-channel capacity)) cons))
+
+;; Waits for GOAL, or for NANOSECONDS unless that is #f. It transfers nothing, so that the thread can
+;; be ended at any step.
+(define (%host-await-isolate subject goal nanoseconds)
+  (%choose-evt (vector #f (cond ((eq? goal %goal-get) subject)
+                                ((eq? goal %goal-put) (isolate-channel-put-evt subject #f))
+                                (else (isolate-dead-evt subject))))
+               (and nanoseconds (%time-after (/ nanoseconds 1e9)))))
+
+;; ISOLATE is dead. Returns its outcome, unless it raised an exception.
+(define (%host-isolate-outcome isolate)
+  (let ((outcome (%isolate-outcome isolate)))
+    (cond ((%outcome-is? outcome %outcome-raised) (raise (%outcome-payload outcome)))
+          ((%outcome-is? outcome %outcome-returned)
+           (%returned (apply values (%outcome-payload outcome))))
+          (else outcome))))

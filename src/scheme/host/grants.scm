@@ -3,26 +3,21 @@
 ;; - A denied built-in is left out of the sandbox's view of every library, so there is no name for
 ;;   it. A nested sandbox starts from its maker's view.
 
-;; The kinds of src/io/grant.h.
-(define %grant-read 1)
-(define %grant-write 2)
-(define %grant-library 4)
-
-;; The values of KEY in the association list OPTIONS, but for #f, which is none.
+;; The values of KEY among OPTIONS, but for #f, which is none.
 (define (%grant-values options key)
-  (map cdr (filter (lambda (option) (and (eq? (car option) key) (cdr option))) options)))
+  (filter values (%option-values options key)))
 
-(define (%grant-strings options key)
+(define (%grant-strings who options key)
   (map (lambda (value)
          (if (string? value)
              (string-copy value)
-             (%wrong-type 'make-sandbox (format "a string for ~a" key) value)))
+             (%wrong-type who (format "a string for ~a" key) value)))
        (%grant-values options key)))
 
 ;; The host and the port number in TEXT, as a pair. An IPv6 address is in brackets.
-(define (%grant-parse-address text)
+(define (%grant-parse-address who text)
   (define (refuse)
-    (%wrong-type 'make-sandbox "HOST:PORT for allow-net" text))
+    (%wrong-type who "HOST:PORT for allow-net" text))
   (let next ((end (- (string-length text) 1)) (port-number 0) (scale 1))
     (let ((digit (and (> end 0) (- (char->integer (string-ref text end)) (char->integer #\0)))))
       (cond ((or (not digit) (> port-number 65535) (> scale 100000)) (refuse))
@@ -51,7 +46,7 @@
   (if (string? name) (string->symbol name) name))
 
 ;; The identities of all that any library exports as NAME, a symbol or a string.
-(define (%builtins-named name)
+(define (%builtins-named who name)
   (let* ((name (%denied-symbol name))
          (synonyms (filter (lambda (names) (memq name names)) %builtin-synonyms))
          (bindings (apply append
@@ -61,10 +56,10 @@
                                (if (pair? synonyms) (car synonyms) (list name)))))
          (found (filter values bindings)))
     (when (null? found)
-      (%sandbox-fail 'make-sandbox "cannot deny what is not a built-in:" name))
+      (%sandbox-fail who "cannot deny what is not a built-in:" name))
     (map %builtin-identity found)))
 
-(define (%builtins-without builtins names)
+(define (%builtins-without who builtins names)
   (let ((denied (make-hash-table eq?)))
     (define (allowed? export)
       (not (hash-table-exists? denied (%builtin-identity (cdr export)))))
@@ -74,7 +69,7 @@
         (if (= (length allowed) (length all)) exports (alist->hash-table allowed eq?))))
     (for-each (lambda (name)
                 (for-each (lambda (identity) (hash-table-set! denied identity #t))
-                          (%builtins-named name)))
+                          (%builtins-named who name)))
               names)
     (make-builtins (map (lambda (library) (cons (car library) (narrow (cdr library))))
                         (builtins-libraries builtins))
@@ -83,31 +78,32 @@
                    (map narrow (builtins-program-imports builtins))
                    (append (map %denied-symbol names) (builtins-denied builtins)))))
 
-(define (%top-level-denying names directories builtins)
-  (top-level-with directories (if (null? names) builtins (%builtins-without builtins names))))
+(define (%top-level-denying who names directories builtins)
+  (top-level-with directories (if (null? names) builtins (%builtins-without who builtins names))))
 
 ;;; Granting
 
 ;; Gives the new sandbox's CUSTODIAN the grants in OPTIONS, and a top level.
-(define (%furnish-sandbox! custodian options)
+(define (%furnish-sandbox! who custodian options)
   (let* ((maker (top-level-in-use))
          (directories (top-level-directories maker))
          (denied (%grant-values options 'deny)))
     (define (check cause what)
       (when cause
-        (%fail 'file (string-append "make-sandbox: cannot grant access (" cause "):") what)))
+        (%fail 'file (%message-from who (string-append "cannot grant access (" cause "):")) what)))
     (define (grant-paths! key kind)
       (for-each (lambda (path) (check (%grant-path! custodian kind path) path))
-                (%grant-strings options key)))
+                (%grant-strings who options key)))
     (grant-paths! 'allow-read %grant-read)
     (grant-paths! 'allow-write %grant-write)
     (for-each (lambda (text)
-                (let ((address (%grant-parse-address text)))
+                (let ((address (%grant-parse-address who text)))
                   (check (%grant-address! custodian (car address) (cdr address)) text)))
-              (%grant-strings options 'allow-net))
+              (%grant-strings who options 'allow-net))
     ;; A folder that is not there merely has no libraries.
     (for-each (lambda (path) (%grant-path! custodian %grant-library path)) directories)
-    (when (cond ((assq 'allow-isolates options) => cdr) (else #f))
-      (%grant-isolates! custodian))
-    (%set-custodian-top-level! custodian
-                               (%top-level-denying denied directories (top-level-builtins maker)))))
+    (let ((given (%option-values options 'allow-isolates)))
+      (when (and (pair? given) (car given)) (%grant-isolates! custodian)))
+    (%set-custodian-top-level!
+     custodian
+     (%top-level-denying who denied directories (top-level-builtins maker)))))

@@ -1,11 +1,9 @@
 ;; The command line and `exit`, which belong to a program: the trusted one, or a sandbox's.
 
-;; src/api/sandbox.c reads the exit status.
 (define-record-type %program
-  (%make-program command-line exit-status)
+  (%make-program command-line)
   %program?
   (command-line %program-command-line)
-  (exit-status %program-exit-status %set-program-exit-status!)
   (loading %program-loading %set-program-loading!)) ; an isolate's source file, while it loads
 
 (define %current-program (%make-builtin-parameter #f))
@@ -29,9 +27,7 @@
   (let ((status (%exit-status-of object))
         (sandbox (%enclosing-sandbox)))
     (cond ((%on-exit) ((%on-exit) status))
-          (sandbox
-           (%set-program-exit-status! (%current-program) status)
-           (custodian-shutdown-all sandbox))
+          (sandbox (%exit-custodian! sandbox status))
           (else (%exit-program status)))))
 
 (define exit

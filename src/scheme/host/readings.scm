@@ -5,7 +5,7 @@
 
 ;; A run is a pair of a batch's result and its reading.
 (define (%run-passed? run)
-  (eq? (%result-ending (car run)) #t))
+  (%outcome-is? (%result-outcome (car run)) %outcome-returned))
 
 (define (%run-takes? run name)
   (and (memq name (%reading-taken (cdr run))) #t))
@@ -27,7 +27,7 @@
 (define (%idle-result run)
   (let ((names (append (%reading-ambiguous (cdr run)) (%reading-built-ins (cdr run))))
         (defined (%exercise-names (%reading-ambiguous (cdr run)))))
-    (%result-with-ending
+    (%result-with-error
      (car run)
      (%plain-description
       (%printable-text
@@ -42,14 +42,14 @@
 
 ;; The result of the run FAILED, which says how its reading differed from that of PASSED.
 (define (%ambiguous-result passed failed)
-  (let* ((ending (%result-ending (car failed)))
-         (cause (if (%description? ending) ending (%plain-description "a limit stopped it" #f)))
+  (let* ((error (%result-description (car failed)))
+         (cause (or error (%plain-description "a limit stopped it" #f)))
          (names (filter (lambda (name)
                           (and (memq name (%reading-ambiguous (cdr passed)))
                                (not (eq? (%run-takes? passed name) (%run-takes? failed name)))))
-                        (%reading-ambiguous (cdr (if (%description? ending) failed passed)))))
+                        (%reading-ambiguous (cdr (if error failed passed)))))
          (names (if (pair? names) names (%reading-ambiguous (cdr passed)))))
-    (%result-with-ending
+    (%result-with-error
      (car failed)
      (%make-description
       (string-append

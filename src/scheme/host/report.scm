@@ -4,7 +4,7 @@
 ;; - A guest's report shows a line of source only where the guest cannot read it back, as it runs
 ;;   files that it has no grant to read.
 
-;; src/api/outcome.c reads these fields. The backtrace is all that follows the first line.
+;; C reads these fields: see src/runtime/protocol.h. The backtrace is all that follows the first line.
 (define-record-type %description
   (%make-description message file line column backtrace out-of-memory? raised)
   %description?

@@ -115,12 +115,11 @@
         (%end-thread (make-escape (lambda (result) (%unwind-callers finish result)) result))
         (finish result))))
 
-;; Returns, raises or escapes as a callee did. OUTCOME is (#t . result) or (#f . exception).
-(define (%end-as-callee outcome)
-  (let ((value (cdr outcome)))
-    (cond ((car outcome) value)
-          ((escape? value) ((escape-continuation value) (escape-result value)))
-          (else (raise value)))))
+;; Raises what a callee raised, or escapes as it did.
+(define (%raise-as-callee exception)
+  (if (escape? exception)
+      ((escape-continuation exception) (escape-result exception))
+      (raise exception)))
 
 (define (%unwind-all)
   (wind-between (%winders) '()))

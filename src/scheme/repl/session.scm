@@ -1,6 +1,6 @@
 ;; The REPL's loop, and how it evaluates.
 ;; - The loop's own thread runs none of the user's code, so it can always prompt again. Its only
-;;   mail is from src/api/repl.c: #t for an interrupt, and #f for a deadlock.
+;;   mail is from src/api/repl.c, for an interrupt.
 ;; - Trusted code runs on one thread from prompt to prompt, and a guest's on one of its sandbox's.
 ;; - Values and errors are put into words by the thread that made them, and so within its limits.
 ;; - What was entered for a sandbox is never evaluated outside it.
@@ -26,21 +26,19 @@
   (let ((repl (make-repl editor? color? (current-custodian) (%parameters) (make-weak-hash-table)
                          0 #f '() '() #f)))
     (repl-id repl (repl-root repl))
-    (%call-describing-exceptions
-     (lambda ()
-       (if editor?
-           (let next ()
-             ;; With the heap full, any thread may be the one that is refused.
-             (when (guard (shortage ((out-of-memory-error? shortage) (%cancel-entry) #t))
-                     (repl-converse repl))
-               (next)))
-           (let ((port (current-input-port)))
-             (let next ()
-               (when (and (input-port-open? port) (repl-step repl port))
-                 (next)))))
-       (repl-stop-all repl)
-       (when (and (repl-failed? repl) (not editor?))
-         (exit 1))))))
+    (if editor?
+        (let next ()
+          ;; With the heap full, any thread may be the one that is refused.
+          (when (guard (shortage ((out-of-memory-error? shortage) (%cancel-entry) #t))
+                  (repl-converse repl))
+            (next)))
+        (let ((port (current-input-port)))
+          (let next ()
+            (when (and (input-port-open? port) (repl-step repl port))
+              (next)))))
+    (repl-stop-all repl)
+    (when (and (repl-failed? repl) (not editor?))
+      (exit 1))))
 
 ;;; Output
 
@@ -164,26 +162,45 @@
   (repl-evaluate repl
                  (lambda (top-level port) (repl-print-results (%eval-in top-level form) port))))
 
-;; Waits for EVENT, which THREAD is to bring about. Returns done, or interrupted or deadlock if
-;; THREAD was broken or stopped for that.
+;; Waits for EVENT. Returns #f, or else the outcome of an interrupt or a deadlock that came first.
+(define (repl-await repl event)
+  (sync (wrap-evt event (lambda (result) #f))
+        (wrap-evt (%deadlock-evt) (lambda (event) (%make-outcome %outcome-deadlock #f)))
+        (wrap-evt (thread-receive-evt)
+                  (lambda (event)
+                    (thread-receive)
+                    (repl-note-interrupt repl)
+                    (%make-outcome %outcome-interrupted #f)))))
+
+;; The same for an EVENT that the evaluation THREAD is to bring about. After an interrupt THREAD gets
+;; a break, and STOP ends it if that is not enough.
 (define (repl-attend repl event thread stop)
-  (let ((over (wrap-evt (choice-evt event (thread-dead-evt thread)) (lambda (result) 'done))))
-    (cond ((eq? (sync over (thread-receive-evt)) 'done) 'done)
-          ((thread-receive)
-           (repl-note-interrupt repl)
+  (let* ((over (choice-evt event thread))
+         (cut (repl-await repl over)))
+    (cond ((not cut))
+          ((%outcome-is? cut %outcome-interrupted)
            (break-thread thread)
-           (unless (eq? (sync/timeout repl-grace-seconds over (thread-receive-evt)) 'done)
-             (stop))
-           (repl-drop-mail)
-           'interrupted)
-          (else (stop) 'deadlock))))
+           (unless (sync/timeout repl-grace-seconds
+                                 (wrap-evt over (lambda (result) #t))
+                                 (wrap-evt (thread-receive-evt) (lambda (event) #f)))
+             (stop thread))
+           (repl-drop-mail))
+          (else (stop thread)))
+    cut))
 
 ;; The terminal has echoed ^C.
 (define (repl-note-interrupt repl)
   (when (repl-editor? repl)
     (newline (repl-errors))))
 
-(define repl-deadlock-text "deadlock: every thread is blocked, and nothing can wake one")
+;; What to say of an evaluation with that OUTCOME, or #f if it returned.
+(define (repl-failure-text outcome)
+  (let ((payload (%outcome-payload outcome)))
+    (cond ((%outcome-is? outcome %outcome-returned) #f)
+          ((%outcome-is? outcome %outcome-interrupted) "user break")
+          ((not (%outcome-is? outcome %outcome-raised)) (%outcome-text outcome %subject-evaluation))
+          ((%description? payload) (repl-error-text payload))
+          (else (if (out-of-memory-error? payload) "out of memory" "uncaught exception")))))
 
 ;; Nothing in these frames belongs to one task, so a continuation may come back into them. Any other
 ;; thread that comes back that way ends here.
@@ -210,59 +227,37 @@
   (unless (and (repl-worker repl) (thread-running? (car (repl-worker repl))))
     (let ((channel (if (repl-worker repl) (cdr (repl-worker repl)) (make-channel))))
       (when (repl-worker repl) (kill-thread (car (repl-worker repl))))
-      (set-repl-worker! repl (cons (%spawn-evaluation (repl-root repl) (repl-parameters repl) #f
-                                                      (lambda () (repl-work repl channel)))
+      (set-repl-worker! repl (cons (%start-program (repl-root repl)
+                                                   (lambda () (repl-work repl channel))
+                                                   (repl-parameters repl))
                                    channel))))
   (let* ((thread (car (repl-worker repl)))
          (channel (cdr (repl-worker repl)))
          (failure 'unanswered)
          (answer (wrap-evt channel (lambda (result) (set! failure result))))
-         (ending (begin (sync (channel-put-evt channel task) (thread-dead-evt thread))
-                        (repl-attend repl answer thread (lambda () (kill-thread thread))))))
+         (cut (begin (sync (channel-put-evt channel task) thread)
+                     (repl-attend repl answer thread kill-thread))))
     (cond ((%description? failure)
            (repl-complain repl (repl-error-text failure))
            (when (%description-out-of-memory? failure) (repl-explain-shortage repl)))
-          ((eq? ending 'deadlock) (repl-complain repl repl-deadlock-text))
-          ((not failure))
-          ((eq? ending 'interrupted) (repl-complain repl "user break"))
-          ((%evaluation-outcome thread)
-           => (lambda (outcome) (repl-complain repl (repl-error-text (cdr outcome)))))
-          (else (repl-complain repl "the evaluation's thread was killed")))
-    (if (eq? ending 'done) 'done 'cut)))
+          (failure (repl-complain repl (repl-failure-text (or cut (%await-outcome thread))))))
+    (if cut 'cut 'done)))
 
 (define (repl-evaluate-guest repl job task)
   (let* ((s (repl-job-sandbox job))
          (top-level (repl-top-level repl))
          (output (%metered-port (repl-output) (sandbox-custodian s)))
          (evaluation (repl-start-evaluation s (lambda () (task top-level output))))
-         (ending (repl-attend-evaluation repl evaluation))
-         (failure (repl-evaluation-failure evaluation s ending)))
+         (cut (repl-attend repl never-evt evaluation %stop-evaluation!))
+         (failure (repl-failure-text (repl-outcome evaluation cut))))
     (cond ((not (sandbox-alive? s)) (repl-revive! repl) 'cut)
           (else (when failure (repl-complain repl failure))
-                (if (eq? ending 'done) 'done 'cut)))))
+                (if cut 'cut 'done)))))
 
 (define (repl-start-evaluation s thunk)
-  (%start-in-sandbox 'sandbox s (lambda () (%call-describing-exceptions thunk) (void))))
+  (%start-in-sandbox (sandbox-custodian s) (lambda () (%call-describing-exceptions thunk) (void))))
 
-(define (repl-attend-evaluation repl evaluation)
-  (let ((custodian (%evaluation-custodian evaluation))
-        (thread (%evaluation-thread evaluation)))
-    (let ((ending (if thread
-                      (repl-attend repl never-evt thread
-                                   (lambda () (custodian-shutdown-all custodian)))
-                      'done)))
-      (%custodian-limit-time custodian #f)
-      ending)))
-
-;; Why EVALUATION, which is over, did not finish; or #f if it did.
-(define (repl-evaluation-failure evaluation s ending)
-  (let* ((thread (%evaluation-thread evaluation))
-         (outcome (and thread (%evaluation-outcome thread)))
-         (limited (%find-limited (%evaluation-custodian evaluation) (sandbox-custodian s))))
-    (cond ((and outcome (car outcome)) #f)
-          ((and outcome (%description? (cdr outcome))) (repl-error-text (cdr outcome)))
-          (outcome (if (out-of-memory-error? (cdr outcome)) "out of memory" "uncaught exception"))
-          (limited (%describe-limit limited))
-          ((eq? ending 'interrupted) "user break")
-          ((eq? ending 'deadlock) repl-deadlock-text)
-          (else "killed"))))
+;; EVALUATION's outcome; or CUT, unless that is #f, if it was stopped for that.
+(define (repl-outcome evaluation cut)
+  (let ((outcome (%await-outcome evaluation)))
+    (or (and (%outcome-is? outcome %outcome-shut-down) cut) outcome)))

@@ -61,7 +61,7 @@
     (when (%isolate-relay-piece isolate output errors)
       (relay output errors)))
   (guard (exception ((not (out-of-memory-error? exception))
-                     (%isolate-overrule! isolate (cons #f exception))
+                     (%isolate-overrule! isolate (%raised exception))
                      (relay #f #f)))
     (relay output errors)))
 
@@ -81,6 +81,9 @@
                    (cons (current-output-port) (current-error-port))
                    worker?)))
 
+(define (%isolate-start-call source name arguments)
+  (%isolate-start (cons source (cons name arguments)) #f))
+
 (define (%library-name? x)
   (define (part? x)
     (or (symbol? x) (and (exact-integer? x) (>= x 0))))
@@ -95,23 +98,15 @@
   (unless (symbol? name) (%wrong-type 'make-isolate "a symbol" name))
   (when (equal? source (%program-loading (%current-program)))
     (%fail 'error "make-isolate: this file starts an isolate on itself as it is loaded:" source))
-  (%isolate-start (append (list 'call source name) arguments) #f))
+  (%isolate-start-call source name arguments))
 
-;; An outcome is (#t value ...) or (#f . exception), unless it is one of %isolate-outcome's own.
+;; A list of what ISOLATE returned, or of its exit status.
 (define (%isolate-values who isolate)
-  (define (fail kind text . irritants)
-    (raise (%make-error kind (string-append (symbol->string who) ": " text) irritants)))
-  (let ((outcome (%isolate-outcome isolate)))
-    (case outcome
-      ((killed) (fail 'error "the isolate was killed"))
-      ((requested) (fail 'error "the isolate's custodian was shut down"))
-      ((deadlock) (fail 'error "deadlock: every thread of the isolate's is blocked"))
-      ((refused) (fail 'error "the system refused memory for the isolate"))
-      ((out-of-memory) (fail 'out-of-memory "the isolate ran out of memory"))
-      (else (cond ((symbol? outcome) (fail 'limit "the isolate was stopped by a limit:" outcome))
-                  ((integer? outcome) (list outcome))
-                  ((car outcome) (cdr outcome))
-                  (else (raise (%exception-from-isolate (cdr outcome)))))))))
+  (let* ((outcome (%isolate-outcome isolate))
+         (payload (%outcome-payload outcome)))
+    (cond ((%outcome-is? outcome %outcome-exited) (list payload))
+          ((%outcome-is? outcome %outcome-raised) (raise (%exception-from-isolate payload)))
+          (else (%outcome-values who %subject-isolate outcome)))))
 
 ;; An error's backtrace goes on from the isolate's calls to the waiter's.
 (define (%exception-from-isolate exception)
@@ -184,46 +179,42 @@
     (unless (isolate-message? results)
       (%fail 'error "isolate-wait: the isolate's result cannot be sent:"
              (if (null? (cdr results)) (car results) results)))
-    (%isolate-leave! (cons #t results))))
+    (%isolate-leave! (%returned results))))
 
-(define (%isolate-run custodian program thunk)
-  (define (end status)
-    (%set-program-exit-status! program status)
-    (custodian-shutdown-all custodian))
-  (let* ((parameters (%bind-parameter (%bind-parameter (%parameters) %on-exit end)
-                                      current-custodian
-                                      custodian))
-         (thread (%spawn-evaluation custodian parameters #f thunk)))
-    (when thread (thread-wait thread))
-    (let* ((outcome (and thread (%evaluation-outcome thread)))
-           (status (%program-exit-status program))
-           (reason (custodian-shutdown-reason custodian)))
-      (when (and outcome (not (car outcome))) (%isolate-break-channels!))
-      (custodian-shutdown-all custodian)
-      (cond ((and (or status (and outcome (car outcome))) (%lost-write custodian))
-             => (lambda (message) (%isolate-leave! (cons #f (%make-error 'file message '())))))
-            (status (%isolate-leave! status))
-            ((not outcome) (%isolate-leave! (or reason 'killed)))
-            ((not (car outcome))
-             (%isolate-leave! (cons #f (%sendable-exception (cdr outcome)))))))))
+(define (%isolate-run custodian thunk)
+  (let* ((parameters (%bind-parameter (%parameters) current-custodian custodian))
+         (end (lambda (status) (%exit-custodian! custodian status)))
+         (outcome (%await-outcome
+                   (%start-program custodian thunk (%bind-parameter parameters %on-exit end))))
+         (returned? (%outcome-is? outcome %outcome-returned))
+         (raised? (%outcome-is? outcome %outcome-raised)))
+    (when raised? (%isolate-break-channels!))
+    (custodian-shutdown-all custodian)
+    (cond ((and (or returned? (%outcome-is? outcome %outcome-exited)) (%lost-write custodian))
+           => (lambda (message) (%isolate-leave! (%raised (%make-error 'file message '())))))
+          (raised? (%isolate-leave! (%raised (%sendable-exception (%outcome-payload outcome)))))
+          ((not returned?) (%isolate-leave! outcome)))))
 
-;; SETUP is the channel and the vector that %isolate-start made. A deadlock posts STUCK.
-(define (%isolate-main setup stuck)
+;; Makes the root like the isolate's maker, from the SETTINGS that %isolate-start made. Then calls
+;; RUN on its task, its confinement and its random state.
+(define (%isolate-enter settings run)
   (define (enter task directories denied access directory command-line random-state)
-    (let ((program (%make-program command-line #f))
-          (top-level (%top-level-denying denied directories %builtin-libraries)))
-      (%set-parameters! (%bind-parameter (%bind-parameter (%parameters) %current-program program)
-                                         current-directory
-                                         directory))
-      (%set-custodian-top-level! (current-custodian) top-level)
-      (if (eq? (car task) 'trial)
-          (%isolate-leave! (apply %trial-in-isolate stuck (cdr task)))
-          (let ((custodian (make-custodian)))
-            (when access (%confine-alike! custodian access))
-            (%set-custodian-top-level! custodian top-level)
-            (%isolate-run custodian
-                          program
-                          (lambda ()
-                            (when random-state (%set-random-state! #f random-state))
-                            (%isolate-call (car setup) (cadr task) (caddr task) (cdddr task))))))))
-  (apply enter (vector->list (cdr setup))))
+    (%set-parameters! (%bind-parameter (%bind-parameter (%parameters) current-directory directory)
+                                       %current-program
+                                       (%make-program command-line)))
+    (%set-custodian-top-level! (current-custodian)
+                               (%top-level-denying #f denied directories %builtin-libraries))
+    (run task access random-state))
+  (apply enter (vector->list settings)))
+
+;; SETUP is a pair of the channel and those settings.
+(define (%isolate-main setup)
+  (define (run task access random-state)
+    (let ((custodian (make-custodian)))
+      (when access (%confine-alike! custodian access))
+      (%set-custodian-top-level! custodian (%current-top-level))
+      (%isolate-run custodian
+                    (lambda ()
+                      (when random-state (%set-random-state! #f random-state))
+                      (%isolate-call (car setup) (car task) (cadr task) (cddr task))))))
+  (%isolate-enter (cdr setup) run))

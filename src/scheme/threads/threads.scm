@@ -42,12 +42,10 @@
     ((thunk custodian)
      (unless (and (procedure? thunk) (%procedure-accepts? thunk 0))
        (%wrong-type 'call-in-nested-thread "a procedure of no arguments" thunk))
-     (let ((nested (%call-in-nested-thread (%as-callee thunk) custodian)))
-       (thread-wait nested)
-       (let ((outcome (%take-thread-outcome! nested)))
-         (if outcome
-             (%end-as-callee outcome)
-             (%fail 'error "call-in-nested-thread: the thread was killed")))))))
+     (let ((outcome (%await-outcome (%call-in-nested-thread custodian (%as-callee thunk)))))
+       (if (%outcome-finished? outcome)
+           (%outcome-values 'call-in-nested-thread %subject-call outcome)
+           (%fail 'error "call-in-nested-thread: the thread was killed"))))))
 
 (define (%check-failure-thunk who thunk)
   (unless (or (not thunk) (and (procedure? thunk) (%procedure-accepts? thunk 0)))

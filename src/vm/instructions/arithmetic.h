@@ -24,11 +24,11 @@ FAST bool widen(value v, double *number) {
     return is_fixnum(v) && (uint64_t)(fixnum_value(v) + ((int64_t)1 << 53)) >> 54 == 0;
 }
 
-FAST enum outcome set_flonum(value *target, double number) {
+FAST enum flow set_flonum(value *target, double number) {
     value encoded = flonum_encode(number);
     REQUIRE(is_immediate_flonum(encoded));
     *target = encoded;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 /* An exact zero is left to the primitives, which know what it does to signs and exactness. */
@@ -40,30 +40,30 @@ FAST enum outcome set_flonum(value *target, double number) {
     return set_flonum(target, x sign y)
 
 /* Defines name and name_I from a body that sets *target from a and b. */
-#define ARITHMETIC_INSTRUCTION(name)                                   \
-    FAST enum outcome compute_##name(value *target, value a, value b); \
-    INSTRUCTION(name) {                                                \
-        value *target = take_target(m);                                \
-        value a = take_register(m);                                    \
-        return compute_##name(target, a, take_register(m));            \
-    }                                                                  \
-    INSTRUCTION(name##_I) {                                            \
-        value *target = take_target(m);                                \
-        value a = take_register(m);                                    \
-        return compute_##name(target, a, take_immediate(m));           \
-    }                                                                  \
-    FAST enum outcome compute_##name(value *target, value a, value b)
+#define ARITHMETIC_INSTRUCTION(name)                                \
+    FAST enum flow compute_##name(value *target, value a, value b); \
+    INSTRUCTION(name) {                                             \
+        value *target = take_target(m);                             \
+        value a = take_register(m);                                 \
+        return compute_##name(target, a, take_register(m));         \
+    }                                                               \
+    INSTRUCTION(name##_I) {                                         \
+        value *target = take_target(m);                             \
+        value a = take_register(m);                                 \
+        return compute_##name(target, a, take_immediate(m));        \
+    }                                                               \
+    FAST enum flow compute_##name(value *target, value a, value b)
 
 ARITHMETIC_INSTRUCTION(ADD) {
     if (LIKELY(both_fixnums(a, b))) {
         int64_t sum;
         REQUIRE(!__builtin_add_overflow((int64_t)a, (int64_t)b, &sum));
         *target = (value)sum;
-        return OUTCOME_NEXT;
+        return FLOW_NEXT;
     }
     if (UNLIKELY(a == fixnum_of(0)) && is_immediate_flonum(b)) {
         *target = b;
-        return OUTCOME_NEXT;
+        return FLOW_NEXT;
     }
     FLONUM_OPERATION(+);
 }
@@ -73,7 +73,7 @@ ARITHMETIC_INSTRUCTION(SUBTRACT) {
         int64_t difference;
         REQUIRE(!__builtin_sub_overflow((int64_t)a, (int64_t)b, &difference));
         *target = (value)difference;
-        return OUTCOME_NEXT;
+        return FLOW_NEXT;
     }
     FLONUM_OPERATION(-);
 }
@@ -83,7 +83,7 @@ ARITHMETIC_INSTRUCTION(MULTIPLY) {
         int64_t product;
         REQUIRE(!__builtin_mul_overflow(fixnum_value(a), (int64_t)b, &product));
         *target = (value)product;
-        return OUTCOME_NEXT;
+        return FLOW_NEXT;
     }
     FLONUM_OPERATION(*);
 }
@@ -96,20 +96,20 @@ ARITHMETIC_INSTRUCTION(DIVIDE) {
 ARITHMETIC_INSTRUCTION(QUOTIENT) {
     REQUIRE(both_fixnums(a, b) && (int64_t)b > 0);
     *target = fixnum_of((int64_t)a / (int64_t)b);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 ARITHMETIC_INSTRUCTION(REMAINDER) {
     REQUIRE(both_fixnums(a, b) && (int64_t)b > 0);
     *target = (value)((int64_t)a % (int64_t)b);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 ARITHMETIC_INSTRUCTION(MODULO) {
     REQUIRE(both_fixnums(a, b) && (int64_t)b > 0);
     int64_t remainder = (int64_t)a % (int64_t)b;
     *target = (value)remainder + (remainder < 0 ? b : 0);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(INCREMENT) {
@@ -123,13 +123,13 @@ INSTRUCTION(DECREMENT) {
 }
 
 /* There is only one NaN, so that eqv? can compare bits: its sign must not change. */
-FAST enum outcome change_sign(struct machine *m, bool only_if_negative) {
+FAST enum flow change_sign(struct machine *m, bool only_if_negative) {
     value *target = take_target(m);
     value a = take_register(m);
     if (is_fixnum(a)) {
         REQUIRE(a != fixnum_of(FIXNUM_MIN));
         *target = only_if_negative && (int64_t)a > 0 ? a : -a;
-        return OUTCOME_NEXT;
+        return FLOW_NEXT;
     }
     double number = flonum_decode(a);
     REQUIRE(is_immediate_flonum(a) && !isnan(number));
@@ -152,7 +152,7 @@ INSTRUCTION(SQRT) {
 }
 
 /* Equal flonums are left to the primitive, as they may be zeros that differ, and so is NaN. */
-FAST enum outcome choose(struct machine *m, bool wants_less) {
+FAST enum flow choose(struct machine *m, bool wants_less) {
     value *target = take_target(m);
     value a = take_register(m);
     value b = take_register(m);
@@ -162,7 +162,7 @@ FAST enum outcome choose(struct machine *m, bool wants_less) {
         is_less = flonum_decode(a) < flonum_decode(b);
     }
     *target = is_less == wants_less ? a : b;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(MIN) {
@@ -173,21 +173,21 @@ INSTRUCTION(MAX) {
     return choose(m, false);
 }
 
-#define NUMBER_COMPARISON(name, operator)                                               \
-    FAST enum outcome compare_##name(struct machine *m, bool sense, value a, value b) { \
-        if (LIKELY(both_fixnums(a, b)))                                                 \
-            JUMP_ON((int64_t)a operator(int64_t) b);                                    \
-        double x, y;                                                                    \
-        REQUIRE(widen(a, &x) && widen(b, &y));                                          \
-        JUMP_ON(x operator y);                                                          \
-    }                                                                                   \
-    TEST_INSTRUCTION(name) {                                                            \
-        value a = take_register(m);                                                     \
-        return compare_##name(m, sense, a, take_register(m));                           \
-    }                                                                                   \
-    TEST_INSTRUCTION(name##_I) {                                                        \
-        value a = take_register(m);                                                     \
-        return compare_##name(m, sense, a, take_immediate(m));                          \
+#define NUMBER_COMPARISON(name, operator)                                            \
+    FAST enum flow compare_##name(struct machine *m, bool sense, value a, value b) { \
+        if (LIKELY(both_fixnums(a, b)))                                              \
+            JUMP_ON((int64_t)a operator(int64_t) b);                                 \
+        double x, y;                                                                 \
+        REQUIRE(widen(a, &x) && widen(b, &y));                                       \
+        JUMP_ON(x operator y);                                                       \
+    }                                                                                \
+    TEST_INSTRUCTION(name) {                                                         \
+        value a = take_register(m);                                                  \
+        return compare_##name(m, sense, a, take_register(m));                        \
+    }                                                                                \
+    TEST_INSTRUCTION(name##_I) {                                                     \
+        value a = take_register(m);                                                  \
+        return compare_##name(m, sense, a, take_immediate(m));                       \
     }
 
 NUMBER_COMPARISON(EQUAL, ==)

@@ -7,7 +7,7 @@
 
 INSTRUCTION(JUMP) {
     m->at = take_address(m);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(GUARD) {
@@ -22,13 +22,13 @@ INSTRUCTION(LOOP) {
     REQUIRE(m->steps_left > 0);
     m->steps_left--;
     m->at = take_address(m);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(STEP) {
     REQUIRE(m->steps_left > 0);
     m->steps_left -= (int64_t)take_number(m);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 /* Takes A, and checks that PROCEDURE can be started with that many arguments. */
@@ -44,7 +44,7 @@ FAST bool take_count_for(struct machine *m, value procedure) {
 }
 
 /* Takes W, B and S. */
-FAST enum outcome call(struct machine *m, value procedure, const uint16_t *entry) {
+FAST enum flow call(struct machine *m, value procedure, const uint16_t *entry) {
     const uint16_t *return_address = m->at - RETURN_TARGET;
     value *frame = m->frame + return_address[RETURN_BASE];
     REQUIRE(m->steps_left > 0);
@@ -54,10 +54,10 @@ FAST enum outcome call(struct machine *m, value procedure, const uint16_t *entry
     frame[0] = procedure;
     m->frame = frame;
     m->at = entry;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
-FAST enum outcome call_unknown(struct machine *m, value procedure) {
+FAST enum flow call_unknown(struct machine *m, value procedure) {
     REQUIRE(take_count_for(m, procedure));
     return call(m, procedure, closure_code(procedure)->instructions);
 }
@@ -83,12 +83,12 @@ INSTRUCTION(CALL_SELF) {
     return call(m, m->frame[0], entry);
 }
 
-FAST enum outcome tail_call(struct machine *m, value procedure) {
+FAST enum flow tail_call(struct machine *m, value procedure) {
     REQUIRE(m->steps_left > 0);
     m->steps_left--;
     m->frame[0] = procedure;
     m->at = closure_code(procedure)->instructions;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(TAIL_CALL) {
@@ -111,14 +111,14 @@ INSTRUCTION(NOTE_CALL) {
     m->vm->noted_call.instruction = m->pc;
     m->vm->noted_call.frame = m->frame;
     m->vm->noted_call.return_address = m->frame[-1];
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
-FAST enum outcome return_from(struct machine *m, value *frame, value result) {
+FAST enum flow return_from(struct machine *m, value *frame, value result) {
     m->at = (const uint16_t *)frame[-1];
     m->frame = frame - m->at[RETURN_BASE];
     m->frame[m->at[RETURN_TARGET]] = result;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(RETURN) {
@@ -154,9 +154,9 @@ INSTRUCTION(CALL_PRIMITIVE) {
     frame[0] = procedure;
     value result = run_primitive(m, frame, count);
     if (is_failure(result))
-        return OUTCOME_SIGNAL;
+        return FLOW_SIGNAL;
     m->frame[m->at[RETURN_TARGET]] = result;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(PRIMITIVE) {
@@ -166,7 +166,7 @@ INSTRUCTION(PRIMITIVE) {
     REQUIRE((primitive->capability & ~m->vm->accounts.running->guest.capabilities) == 0);
     value result = run_primitive(m, m->frame, count);
     if (is_failure(result))
-        return OUTCOME_SIGNAL;
+        return FLOW_SIGNAL;
     return return_from(m, m->vm->frame, result);
 }
 
@@ -197,15 +197,15 @@ INSTRUCTION(UNDERFLOW) {
 }
 
 INSTRUCTION(WRONG_COUNT) {
-    return OUTCOME_SLOW;
+    return FLOW_SLOW;
 }
 
 INSTRUCTION(RESUME) {
-    return OUTCOME_SLOW;
+    return FLOW_SLOW;
 }
 
 INSTRUCTION(END) {
-    return OUTCOME_SLOW;
+    return FLOW_SLOW;
 }
 
 #endif

@@ -84,11 +84,11 @@ INSTRUCTION(CONS) {
     pair->car = take_register(m);
     pair->cdr = take_register(m);
     *target = (value)pair + TAG_PAIR;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 /* PATH is the letters between c and r. */
-FAST enum outcome follow(struct machine *m, const char *path) {
+FAST enum flow follow(struct machine *m, const char *path) {
     value *target = take_target(m);
     value v = take_register(m);
 #pragma GCC unroll 3
@@ -97,7 +97,7 @@ FAST enum outcome follow(struct machine *m, const char *path) {
         v = path[i - 1] == 'a' ? car(v) : cdr(v);
     }
     *target = v;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 #define PAIR_INSTRUCTION(name, path) \
@@ -131,7 +131,7 @@ INSTRUCTION(BOX) {
     struct box *box = (struct box *)take_room(m, sizeof *box);
     *box = (struct box){HEADER(TYPE_BOX, 0), take_register(m)};
     *target = object_value(box);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(UNBOX) {
@@ -139,7 +139,7 @@ INSTRUCTION(UNBOX) {
     value box = take_register(m);
     REQUIRE(has_type(box, TYPE_BOX));
     *target = as_box(box)->content;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 FAST bool header_is_mutable(value header) {
@@ -161,7 +161,7 @@ INSTRUCTION(VECTOR_LENGTH) {
     value vector = take_register(m);
     REQUIRE(is_vector(vector));
     *target = fixnum_of((int64_t)header_length(as_vector(vector)->header));
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 /* Rotating out the tag makes anything but a fixnum too large, and a negative one is already. */
@@ -170,10 +170,10 @@ FAST size_t take_index(struct machine *m) {
     return index >> FIXNUM_SHIFT | index << (64 - FIXNUM_SHIFT);
 }
 
-FAST enum outcome vector_ref(value *target, value vector, size_t index) {
+FAST enum flow vector_ref(value *target, value vector, size_t index) {
     REQUIRE(is_vector(vector) && index < header_length(as_vector(vector)->header));
     *target = as_vector(vector)->items[index];
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(VECTOR_REF) {
@@ -188,7 +188,7 @@ INSTRUCTION(VECTOR_REF_N) {
     return vector_ref(target, vector, take_number(m));
 }
 
-FAST enum outcome vector_set(struct machine *m, value vector, size_t index) {
+FAST enum flow vector_set(struct machine *m, value vector, size_t index) {
     REQUIRE(is_vector(vector));
     value header = as_vector(vector)->header;
     REQUIRE(index < header_length(header) && header_is_mutable(header));
@@ -210,7 +210,7 @@ INSTRUCTION(STRING_LENGTH) {
     value string = take_register(m);
     REQUIRE(has_type(string, TYPE_STRING));
     *target = fixnum_of((int64_t)string_length(string));
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(STRING_REF) {
@@ -219,7 +219,7 @@ INSTRUCTION(STRING_REF) {
     size_t index = take_index(m);
     REQUIRE(has_type(string, TYPE_STRING) && index < string_length(string));
     *target = char_of(string_char(string, index));
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(CHAR_CODE) {
@@ -227,7 +227,7 @@ INSTRUCTION(CHAR_CODE) {
     value c = take_register(m);
     REQUIRE(is_char(c));
     *target = fixnum_of(char_value(c));
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(BYTE_REF) {
@@ -236,7 +236,7 @@ INSTRUCTION(BYTE_REF) {
     size_t index = take_index(m);
     REQUIRE(has_type(bytes, TYPE_BYTEVECTOR) && index < object_length(bytes));
     *target = fixnum_of(as_bytevector(bytes)->bytes[index]);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(BYTE_SET) {
@@ -246,7 +246,7 @@ INSTRUCTION(BYTE_SET) {
     REQUIRE(has_type(bytes, TYPE_BYTEVECTOR) && index < object_length(bytes));
     REQUIRE(byte <= UINT8_MAX && header_is_mutable(object_header(bytes)));
     as_bytevector(bytes)->bytes[index] = (uint8_t)byte;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(RECORD) {
@@ -265,7 +265,7 @@ INSTRUCTION(RECORD) {
         REQUIRE(is_record_of(record, take_type(m)));              \
         *target = as_record(record)->fields[take_number(m)];      \
         m->at += operand_units('K');                              \
-        return OUTCOME_NEXT;                                      \
+        return FLOW_NEXT;                                         \
     }                                                             \
     INSTRUCTION(RECORD_SET##suffix) {                             \
         value record = take_register(m);                          \

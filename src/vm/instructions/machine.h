@@ -2,7 +2,7 @@
  * - Every function here and in the files beside it is inlined into `interpret`, so the fields of
  *   struct machine stay in the processor's registers.
  * - A fast path takes its operands in the order of its row in opcodes.h.
- * - One that cannot finish returns OUTCOME_SLOW before it has changed anything. */
+ * - One that cannot finish returns FLOW_SLOW before it has changed anything. */
 #ifndef TALLY_VM_INSTRUCTIONS_MACHINE_H
 #define TALLY_VM_INSTRUCTIONS_MACHINE_H
 
@@ -10,12 +10,12 @@
 #include "vm/opcodes.h"
 
 #define FAST static inline __attribute__((always_inline))
-#define INSTRUCTION(name) FAST enum outcome do_##name(__attribute__((unused)) struct machine *m)
+#define INSTRUCTION(name) FAST enum flow do_##name(__attribute__((unused)) struct machine *m)
 
 #define REQUIRE(condition)          \
     do {                            \
         if (UNLIKELY(!(condition))) \
-            return OUTCOME_SLOW;    \
+            return FLOW_SLOW;       \
     } while (0)
 
 struct machine {
@@ -53,7 +53,7 @@ FAST value take_constant(struct machine *m) {
     return *(const value *)take_address(m);
 }
 
-FAST enum outcome jump_if(struct machine *m, bool condition) {
+FAST enum flow jump_if(struct machine *m, bool condition) {
     if (condition) {
         m->at = take_address(m);
         m->jumped = true;
@@ -62,19 +62,19 @@ FAST enum outcome jump_if(struct machine *m, bool condition) {
     } else {
         m->at += operand_units('J');
     }
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 /* Defines IF_name and UNLESS_name from a body that ends with JUMP_ON(truth). */
-#define TEST_INSTRUCTION(name)                                    \
-    FAST enum outcome test_##name(struct machine *m, bool sense); \
-    INSTRUCTION(IF_##name) {                                      \
-        return test_##name(m, true);                              \
-    }                                                             \
-    INSTRUCTION(UNLESS_##name) {                                  \
-        return test_##name(m, false);                             \
-    }                                                             \
-    FAST enum outcome test_##name(struct machine *m, bool sense)
+#define TEST_INSTRUCTION(name)                                 \
+    FAST enum flow test_##name(struct machine *m, bool sense); \
+    INSTRUCTION(IF_##name) {                                   \
+        return test_##name(m, true);                           \
+    }                                                          \
+    INSTRUCTION(UNLESS_##name) {                               \
+        return test_##name(m, false);                          \
+    }                                                          \
+    FAST enum flow test_##name(struct machine *m, bool sense)
 
 #define JUMP_ON(truth) return jump_if(m, (truth) == sense)
 
@@ -89,14 +89,14 @@ FAST value *take_room(struct machine *m, size_t bytes) {
     return words;
 }
 
-FAST enum outcome store(struct machine *m, value object, value *slot, value v) {
+FAST enum flow store(struct machine *m, value object, value *slot, value v) {
     heap_store(&m->vm->heap, object, slot, v);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 /* Makes an object from a V operand, after SKIPPED fields that the caller fills. */
-FAST enum outcome take_object(struct machine *m, value *target, enum type type, enum tag tag,
-                              size_t fields, size_t skipped) {
+FAST enum flow take_object(struct machine *m, value *target, enum type type, enum tag tag,
+                           size_t fields, size_t skipped) {
     size_t count = take_number(m);
     size_t bytes = object_align((1 + skipped + count) * sizeof(value));
     REQUIRE(bytes <= HEAP_MAX_SMALL_BYTES && has_room(m, bytes));
@@ -106,7 +106,7 @@ FAST enum outcome take_object(struct machine *m, value *target, enum type type, 
         words[1 + skipped + i] = m->frame[m->at[i]];
     m->at += count;
     *target = (value)words + tag;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 #endif

@@ -10,19 +10,19 @@
 INSTRUCTION(MOVE) {
     value *target = take_target(m);
     *target = take_register(m);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(IMMEDIATE) {
     value *target = take_target(m);
     *target = take_immediate(m);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(CONSTANT) {
     value *target = take_target(m);
     *target = take_constant(m);
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(GLOBAL) {
@@ -30,7 +30,7 @@ INSTRUCTION(GLOBAL) {
     value content = as_cell(take_constant(m))->content;
     REQUIRE(content != VALUE_ABSENT);
     *target = content;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(SET_GLOBAL) {
@@ -43,7 +43,7 @@ INSTRUCTION(SET_GLOBAL) {
 INSTRUCTION(DEFINE) {
     value cell = take_constant(m);
     cell_define(&m->vm->heap, cell, take_register(m));
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(DEFINE_CONSTANT) {
@@ -56,7 +56,7 @@ INSTRUCTION(DEFINE_CONSTANT) {
 INSTRUCTION(LOAD) {
     value *target = take_target(m);
     *target = as_box(take_register(m))->content;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(LOAD_CHECKED) {
@@ -65,7 +65,7 @@ INSTRUCTION(LOAD_CHECKED) {
     REQUIRE(content != VALUE_ABSENT);
     m->at += operand_units('K');
     *target = content;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(STORE) {
@@ -76,9 +76,9 @@ INSTRUCTION(STORE) {
 INSTRUCTION(CLOSURE) {
     value *target = take_target(m);
     value code = take_constant(m);
-    REQUIRE(take_object(m, target, TYPE_CLOSURE, TAG_CLOSURE, 1, 1) == OUTCOME_NEXT);
+    REQUIRE(take_object(m, target, TYPE_CLOSURE, TAG_CLOSURE, 1, 1) == FLOW_NEXT);
     as_closure(*target)->code = code;
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(PATCH) {
@@ -91,16 +91,16 @@ INSTRUCTION(CAPTURED) {
     value *target = take_target(m);
     value closure = take_register(m);
     *target = as_closure(closure)->captured[take_number(m)];
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
-FAST enum outcome spread(value *target, const value *items, size_t count) {
+FAST enum flow spread(value *target, const value *items, size_t count) {
     for (size_t i = 0; i < count; i++) {
         target[i] = items[i];
         /* The count is small: a call of memcpy would cost more than the loop. */
         __asm__ volatile("");
     }
-    return OUTCOME_NEXT;
+    return FLOW_NEXT;
 }
 
 INSTRUCTION(UNPACK) {
@@ -118,7 +118,7 @@ INSTRUCTION(RECEIVE) {
 }
 
 INSTRUCTION(RECEIVE_REST) {
-    return OUTCOME_SLOW;
+    return FLOW_SLOW;
 }
 
 #endif

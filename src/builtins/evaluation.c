@@ -1,0 +1,147 @@
+/* evaluation.c: starting evaluations and reading their outcomes, for src/scheme/host/. */
+#include "builtins/arguments.h"
+#include "builtins/custodian.h"
+#include "data/symbol.h"
+#include "sandbox/sandbox.h"
+#include "sched/event.h"
+#include "sched/state.h"
+#include "sched/thread.h"
+#include "vm/parameter.h"
+
+/* ARGS are a custodian, a thunk, and then parameters and cells if COUNT allows. May collect. */
+static struct evaluation_request request_from(struct vm *vm, const value *args, size_t count) {
+    value call = vector_new(&vm->heap, 1, args[1]);
+    return (struct evaluation_request){.call = call,
+                                       .parameters = count > 2 ? args[2] : vm->dynamic.parameters,
+                                       .cells = count > 3 ? args[3] : thread_cells_bequeath(vm),
+                                       .custodian = as_custodian(args[0]),
+                                       .nanoseconds = NO_LIMIT};
+}
+
+PRIMITIVE(prim_start_program, "%start-program", ARITY(3, 3), CAP_NONE,
+          "(%start-program custodian thunk parameters) An evaluation with no limits of its own.") {
+    struct evaluation_request request = request_from(vm, args, count);
+    request.cells = VALUE_FALSE;
+    request.is_program = true;
+    return evaluation_start(vm, &request);
+}
+
+PRIMITIVE(prim_start_in_sandbox, "%start-in-sandbox", ARITY(2, 2), CAP_NONE,
+          "(%start-in-sandbox custodian thunk) An evaluation in CUSTODIAN's sandbox.") {
+    struct evaluation_request request = {.call = vector_new(&vm->heap, 1, args[1])};
+    return sandbox_start(vm, as_custodian(args[0]), &request);
+}
+
+PRIMITIVE(prim_start_limited, "%start-limited", ARITY(3, 3), CAP_NONE,
+          "(%start-limited parent thunk limits) An evaluation that is like its caller, but under "
+          "LIMITS.") {
+    struct limits limits = *(const struct limits *)as_bytevector(args[2])->bytes;
+    struct evaluation_request request = request_from(vm, args, 2);
+    if (limits.memory_bytes != NO_LIMIT)
+        vm_cut_slice(vm); /* a new bound may take a full collection */
+    return evaluation_limit(vm, &request, as_custodian(args[0]), &limits)
+               ? evaluation_start(vm, &request)
+               : VALUE_FAILURE;
+}
+
+PRIMITIVE(prim_start_call, "%start-call", ARITY(6, 6), CAP_NONE,
+          "(%start-call charged-box thunk parameters cells arguments timed?) An evaluation under "
+          "CHARGED-BOX, which the caller sponsors.") {
+    struct evaluation_request request = request_from(vm, args, count);
+    return sandbox_start_call(vm, as_custodian(args[0]), &request, args[4], args[5] != VALUE_FALSE);
+}
+
+PRIMITIVE(prim_start_nested, "%call-in-nested-thread", ARITY(2, 2), CAP_NONE,
+          "(%call-in-nested-thread custodian thunk) An evaluation that takes the caller's breaks, "
+          "and gets "
+          "one if the caller dies.") {
+    EXPECT_LIVE_CUSTODIAN(args[0]);
+    vm_count_work(vm, 128);
+    struct evaluation_request request = request_from(vm, args, count);
+    value nested = evaluation_start(vm, &request);
+    if (is_failure(nested))
+        return nested;
+    struct thread *self = thread_running(vm);
+    thread_store(vm, self, &self->nested, nested);
+    as_thread(nested)->has_break = self->has_break;
+    self->has_break = false;
+    return nested;
+}
+
+PRIMITIVE(prim_preserved_cells, "%preserved-cells", ARITY(0, 0), CAP_NONE,
+          "(%preserved-cells) The running thread's, for an evaluation to start with.") {
+    return thread_cells_bequeath(vm);
+}
+
+PRIMITIVE(prim_stop_evaluation, "%stop-evaluation!", ARITY(1, 1), CAP_NONE,
+          "(%stop-evaluation! evaluation) Shuts its custodian down, unless it has ended.") {
+    const struct thread *thread = as_thread(args[0]);
+    if (thread->state == THREAD_DEAD)
+        return VALUE_VOID;
+    custodian_doom(&vm->accounts, thread->custodian, SHUTDOWN_REQUESTED);
+    return scheduler_pause(vm);
+}
+
+PRIMITIVE(prim_exit_custodian, "%exit-custodian!", ARITY(2, 2), CAP_NONE,
+          "(%exit-custodian! custodian status) Shuts it down, as the end of its program.") {
+    custodian_stop(&vm->accounts, as_custodian(args[0]),
+                   (struct stop_reason){SHUTDOWN_EXIT, .fired_at = length_value(args[1])});
+    return scheduler_pause(vm);
+}
+
+PRIMITIVE(prim_deadlock_evt, "%deadlock-evt", ARITY(0, 0), CAP_NONE,
+          "(%deadlock-evt) An event that is ready once nothing else could ever run.") {
+    return event_new_deadlock(vm);
+}
+
+/* ---- Outcomes ---- */
+
+PRIMITIVE(prim_await_outcome, "%await-outcome", ARITY(1, 1), CAP_NONE,
+          "(%await-outcome evaluation) Blocks until it has ended, and takes its outcome.") {
+    struct thread *thread = as_thread(args[0]);
+    if (thread->state != THREAD_DEAD)
+        return wait_on(vm, args[0], &thread->death_waiters);
+    return outcome_to_value(&vm->heap, evaluation_take_outcome(vm, args[0]));
+}
+
+PRIMITIVE(prim_shutdown_outcome, "%shutdown-outcome", ARITY(1, 1), CAP_NONE,
+          "(%shutdown-outcome custodian) That of what it was running, or #f if it is alive.") {
+    struct stop_reason reason = custodian_stop_reason(as_custodian(args[0]));
+    return reason.reason != SHUTDOWN_NONE ? outcome_to_value(&vm->heap, outcome_of_shutdown(reason))
+                                          : VALUE_FALSE;
+}
+
+PRIMITIVE(prim_make_outcome, "%make-outcome", ARITY(2, 2), CAP_NONE,
+          "(%make-outcome kind payload) An outcome of any kind but a limit's.") {
+    return outcome_to_value(&vm->heap,
+                            outcome_of((enum outcome_kind)fixnum_value(args[0]), args[1]));
+}
+
+PRIMITIVE(prim_outcome_is, "%outcome-is?", ARITY(2, 2), CAP_NONE,
+          "(%outcome-is? outcome kind) Whether OUTCOME is of that KIND.") {
+    return boolean_of(fixnum_of(outcome_from_value(args[0]).kind) == args[1]);
+}
+
+PRIMITIVE(prim_outcome_payload, "%outcome-payload", ARITY(1, 1), CAP_NONE,
+          "(%outcome-payload outcome) Its result, exception or exit status; for a limit, the "
+          "shutdown reason.") {
+    struct outcome outcome = outcome_from_value(args[0]);
+    return outcome.kind == OUTCOME_LIMIT
+               ? symbol_from_c(&vm->heap, shutdown_reason_name(outcome.limit.reason))
+               : outcome.payload;
+}
+
+PRIMITIVE(prim_outcome_text, "%outcome-text", ARITY(2, 2), CAP_NONE,
+          "(%outcome-text outcome subject) A message for one that neither returned nor raised.") {
+    enum outcome_subject subject = (enum outcome_subject)fixnum_value(args[1]);
+    return string_from_c(&vm->heap, outcome_describe(outcome_from_value(args[0]), subject).text);
+}
+
+PRIMITIVE(prim_usage_totals, "%usage-totals", ARITY(1, 1), CAP_NONE,
+          "(%usage-totals custodian) What it has used, in a bytevector that only C reads.") {
+    value bytes = object_new(&vm->heap, TYPE_BYTEVECTOR, sizeof(struct usage_totals));
+    if (!is_failure(bytes))
+        *(struct usage_totals *)as_bytevector(bytes)->bytes =
+            usage_totals_of(as_custodian(args[0]));
+    return bytes;
+}

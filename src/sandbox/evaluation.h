@@ -1,0 +1,57 @@
+/* evaluation.h: a call that someone waits for, made on a thread of its own.
+ * The C API, sandboxes, exports, batches and isolates all start one here, and read its outcome.
+ * - An evaluation is a thread, so its value is an event that is ready once it has ended.
+ * - Its time limit is a deadline that ends with it. Its other limits are its custodian's, and go on
+ *   binding the threads that it leaves behind.
+ * - Starting one is a single step, so its limits hold whatever becomes of whoever started it. */
+#ifndef TALLY_SANDBOX_EVALUATION_H
+#define TALLY_SANDBOX_EVALUATION_H
+
+#include "sandbox/options.h"
+#include "sandbox/outcome.h"
+
+/* The values are rooted while it starts. Of those after `parameters`, any that is 0 is absent. */
+struct evaluation_request {
+    value call;       /* a vector of a procedure and its arguments */
+    value parameters; /* as for thread_spawn */
+    value cells;      /* the preserved thread cells that it starts with */
+    value cells_out;  /* a box that gets those cells, however it ends */
+    value handlers;   /* a list of exception handlers */
+    value spare;      /* a dead evaluation that no program knows, to be used again */
+
+    struct custodian *custodian; /* that manages it */
+    uint64_t nanoseconds;        /* after which that is shut down, or NO_LIMIT */
+    bool is_program;             /* an `exit` that ends it is its own */
+    bool is_run_at_once;         /* by evaluation_run, which starts its clock */
+};
+
+#define REQUEST_VALUE_COUNT (offsetof(struct evaluation_request, custodian) / sizeof(value))
+#define ROOT_REQUEST(heap, request) \
+    ROOT_SLOTS(heap, request##_root, &(request)->call, REQUEST_VALUE_COUNT)
+
+/* These may collect. Any of a request's values may be VALUE_FAILURE. */
+
+/* If the custodian is doomed, the evaluation has ended already, and its outcome says why. */
+value evaluation_start(struct vm *vm, struct evaluation_request *request);
+
+/* Gives REQUEST a new child of PARENT as its custodian, current and under LIMITS. */
+bool evaluation_limit(struct vm *vm, struct evaluation_request *request, struct custodian *parent,
+                      const struct limits *limits);
+
+/* A new child of PARENT, or an error if that is doomed or is as deep as may be. */
+value evaluation_new_custodian(struct vm *vm, struct custodian *parent, enum custodian_role role);
+
+/* For C, which waits by running the scheduler: runs all threads until EVALUATION ends, or ends it
+ * if the run stops first. A deadlock stops the run at once, and not at the deadline. */
+struct outcome evaluation_run(struct vm *vm, value evaluation);
+
+/* The last part of that, for a run that has ended with STOP. Does not collect. */
+struct outcome evaluation_conclude(struct vm *vm, value evaluation, enum stop stop);
+
+/* The outcome of a run that stopped for a reason of its own, and not at a thread's end. */
+struct outcome outcome_of_run(const struct vm *vm, enum stop stop);
+
+/* EVALUATION has ended, and keeps its payload no longer. Does not collect. */
+struct outcome evaluation_take_outcome(struct vm *vm, value evaluation);
+
+#endif
