@@ -62,8 +62,8 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     thread_start(vm, object, is_too_late ? vm->accounts.running : custodian, request->parameters,
                  or_else(request->cells, VALUE_FALSE), request->call);
     thread_watch(object);
-    thread_store(vm, thread, &thread->fiber.dynamic.handlers,
-                 or_else(request->handlers, VALUE_NULL));
+    assert(request->handlers == 0 || heap_in_image(&vm->heap, request->handlers));
+    thread->fiber.dynamic.handlers = or_else(request->handlers, VALUE_NULL);
     evaluation->is_program = request->is_program;
     evaluation->deadline.custodian = custodian;
     evaluation->deadline.nanoseconds = is_too_late ? NO_LIMIT : request->nanoseconds;
@@ -74,7 +74,7 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     }
     thread_store(vm, thread, &thread->cells_out, or_else(request->cells_out, VALUE_FALSE));
     if (!request->is_run_at_once)
-        deadline_start(vm, &evaluation->deadline);
+        deadline_start(vm, &evaluation->deadline, DEADLINE_AWAITED);
     return object;
 }
 
@@ -119,7 +119,7 @@ struct outcome outcome_of_run(const struct vm *vm, enum stop stop) {
     case STOP_TOO_DEEP:
         return outcome_of(OUTCOME_TOO_DEEP, VALUE_FALSE);
     case STOP_OVERDUE:
-        return outcome_of_shutdown(deadline_stop_reason(scheduler_earliest_deadline(vm), 0));
+        return outcome_of_shutdown(deadline_stop_reason(vm, scheduler_earliest_deadline(vm)));
     default:
         assert(stop == STOP_OUT_OF_MEMORY);
         return outcome_of(OUTCOME_RAISED, vm_hook(vm, HOOK_OUT_OF_MEMORY));

@@ -16,7 +16,7 @@ struct evaluation_request {
     value parameters; /* as for thread_spawn */
     value cells;      /* the preserved thread cells that it starts with */
     value cells_out;  /* a box that gets those cells, however it ends */
-    value handlers;   /* a list of exception handlers */
+    value handlers;   /* a list of exception handlers, in the image */
     value spare;      /* a dead evaluation that no program knows, to be used again */
 
     struct custodian *custodian; /* that manages it */

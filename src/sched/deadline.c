@@ -4,34 +4,36 @@
 #include "sched/state.h"
 #include "system/size.h"
 
-struct stop_reason deadline_stop_reason(const struct deadline *deadline, uint64_t now) {
-    uint64_t overrun = size_sub_saturating(now, deadline->timer.node.key);
+struct stop_reason deadline_stop_reason(const struct vm *vm, const struct deadline *deadline) {
+    uint64_t overrun = size_sub_saturating(vm->scheduler->meter.now, deadline_time(deadline));
     return (struct stop_reason){SHUTDOWN_TIME_LIMIT, deadline->nanoseconds,
                                 deadline->nanoseconds + overrun};
 }
 
-static void expire(struct vm *vm, struct timer *timer) {
-    const struct deadline *deadline = CONTAINER_OF(timer, struct deadline, timer);
-    custodian_stop(&vm->accounts, deadline->custodian,
-                   deadline_stop_reason(deadline, vm->scheduler->meter.now));
+void deadline_expire(struct vm *vm, const struct deadline *deadline) {
+    custodian_stop(&vm->accounts, deadline->custodian, deadline_stop_reason(vm, deadline));
 }
 
-void deadline_start_at(struct vm *vm, struct deadline *deadline, uint64_t now,
-                       enum deadline_kind kind) {
+static void fire(struct vm *vm, struct timer *timer) {
+    deadline_expire(vm, CONTAINER_OF(timer, struct deadline, timer));
+}
+
+void deadline_start_untimed(struct deadline *deadline, uint64_t now) {
+    deadline->timer.node.key = now + size_min(deadline->nanoseconds, FIXNUM_MAX);
+}
+
+void deadline_start(struct vm *vm, struct deadline *deadline, enum deadline_kind kind) {
     if (deadline->nanoseconds == NO_LIMIT)
         return;
-    timer_start(vm, &deadline->timer, now + size_min(deadline->nanoseconds, FIXNUM_MAX), expire);
+    deadline_start_untimed(deadline, timer_time_after(0));
+    timer_start(vm, &deadline->timer, deadline_time(deadline), fire);
     if (kind == DEADLINE_HUSHED)
         timer_hush(vm, &deadline->timer);
 }
 
-void deadline_start(struct vm *vm, struct deadline *deadline) {
-    if (deadline->nanoseconds != NO_LIMIT)
-        deadline_start_at(vm, deadline, timer_time_after(0), DEADLINE_AWAITED);
-}
-
 void deadline_stop(struct vm *vm, struct deadline *deadline) {
-    timer_stop(vm, &deadline->timer);
+    if (pairing_is_member(&deadline->timer.node))
+        timer_stop(vm, &deadline->timer);
 }
 
 /* It is one of the custodian's resources, so that is not collected while the timer runs. */
@@ -70,12 +72,11 @@ bool deadline_limit_custodian(struct vm *vm, struct custodian *custodian, uint64
     struct deadline *deadline = sched_entity_of(custodian)->deadline;
     if (deadline == NULL && (deadline = add_deadline(vm, custodian)) == NULL)
         return false;
-    uint64_t now = timer_time_after(0);
     if (!pairing_is_member(&deadline->timer.node) ||
-        nanoseconds < size_sub_saturating(deadline->timer.node.key, now)) {
+        nanoseconds < size_sub_saturating(deadline_time(deadline), timer_time_after(0))) {
         deadline_stop(vm, deadline);
         deadline->nanoseconds = nanoseconds;
-        deadline_start_at(vm, deadline, now, kind);
+        deadline_start(vm, deadline, kind);
     }
     return true;
 }

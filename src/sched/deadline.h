@@ -14,14 +14,21 @@ struct deadline {
 /* A VM with a deadline to wait for is not deadlocked, unless that deadline is hushed. */
 enum deadline_kind { DEADLINE_AWAITED, DEADLINE_HUSHED };
 
-/* None of these three collects. */
-void deadline_start(struct vm *vm, struct deadline *deadline);
-void deadline_start_at(struct vm *vm, struct deadline *deadline, uint64_t now,
-                       enum deadline_kind kind);
+/* When a deadline that has been started passes. */
+static inline uint64_t deadline_time(const struct deadline *deadline) {
+    return deadline->timer.node.key;
+}
+
+/* None of these collects. */
+void deadline_start(struct vm *vm, struct deadline *deadline, enum deadline_kind kind);
 void deadline_stop(struct vm *vm, struct deadline *deadline);
 
-/* DEADLINE has been started, and had passed by the time NOW. */
-struct stop_reason deadline_stop_reason(const struct deadline *deadline, uint64_t now);
+/* A run watches its own deadline between slices, which costs a short call less than a timer. */
+void deadline_start_untimed(struct deadline *deadline, uint64_t now);
+void deadline_expire(struct vm *vm, const struct deadline *deadline);
+
+/* For a deadline that has passed. */
+struct stop_reason deadline_stop_reason(const struct vm *vm, const struct deadline *deadline);
 
 /* Gives CUSTODIAN a deadline of its own, unless it has an earlier one. May collect, and is false if
  * refused memory. */

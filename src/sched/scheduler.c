@@ -312,9 +312,9 @@ static void start_deadline(struct vm *vm, struct deadline *deadline) {
     struct scheduler *scheduler = vm->scheduler;
     if (deadline == NULL || deadline->nanoseconds == NO_LIMIT)
         return;
-    deadline_start_at(vm, deadline, scheduler->meter.now, DEADLINE_HUSHED);
+    deadline_start_untimed(deadline, scheduler->meter.now);
     const struct deadline *outer = scheduler->earliest_deadline;
-    if (outer == NULL || deadline->timer.node.key < outer->timer.node.key)
+    if (outer == NULL || deadline_time(deadline) < deadline_time(outer))
         scheduler->earliest_deadline = deadline;
 }
 
@@ -326,11 +326,18 @@ static uint64_t saturating_sum(uint64_t a, uint64_t b) {
     return a + b < a ? UINT64_MAX : a + b;
 }
 
+static uint64_t time_due(const struct deadline *deadline) {
+    return deadline != NULL ? deadline_time(deadline) : TIME_NEVER;
+}
+
 static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t end_steps) {
     struct scheduler *scheduler = vm->scheduler;
+    const uint64_t due = time_due(scheduler->earliest_deadline);
     /* However small the bound, a run has one slice, so that a host that repeats it makes headway.
      */
     for (bool had_slice = false;;) {
+        if (had_slice && scheduler->meter.now >= due && scheduler->stop == STOP_NONE)
+            deadline_expire(vm, scheduler->earliest_deadline);
         attend(vm);
         if (scheduler->stop != STOP_NONE)
             return scheduler->stop;
@@ -345,7 +352,7 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
         }
         if (next != NULL)
             run_slice(vm, next);
-        else if (!idle(vm, end_time) && !announce_deadlock(vm))
+        else if (!idle(vm, due < end_time ? due : end_time) && !announce_deadlock(vm))
             return STOP_DEADLOCK;
         had_slice = true;
     }
@@ -368,7 +375,7 @@ static enum stop run_alone(struct vm *vm, struct thread *thread, const struct de
             return STOP_EXIT;
         if (scheduler->interrupted)
             return STOP_INTERRUPTED;
-        if (outer != NULL && scheduler->meter.now >= outer->timer.node.key)
+        if (scheduler->meter.now >= time_due(outer))
             return STOP_OVERDUE;
         start_slice(vm, thread->custodian, SLICE_STEPS);
         run_thread(vm, thread);
@@ -376,6 +383,9 @@ static enum stop run_alone(struct vm *vm, struct thread *thread, const struct de
             refuse_to_block(vm, thread);
         bill_slice(vm);
         timer_fire_due(vm, scheduler->meter.now);
+        if (!thread_is_over(thread) &&
+            scheduler->meter.now >= time_due(scheduler->earliest_deadline))
+            deadline_expire(vm, scheduler->earliest_deadline);
     }
     if (scheduler->stop == STOP_EXIT)
         return STOP_EXIT;

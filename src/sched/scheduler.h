@@ -60,7 +60,7 @@ enum stop thread_ending(value thread);
 
 struct run_bound {
     uint64_t nanoseconds, steps; /* a budget, checked between slices; either may be NO_LIMIT */
-    struct deadline *deadline;   /* NULL, or one to be started with the run, hushed */
+    struct deadline *deadline;   /* NULL, or one that starts with the run, and is hushed */
 };
 
 /* Runs all threads until THREAD is dead, or for another reason in enum stop. THREAD may be #f, to
