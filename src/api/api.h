@@ -1,8 +1,8 @@
 /* api.h: what the parts of the C API share.
  * - Every public function that returns a status leaves vm->error agreeing with it.
  * - Reporting a failure allocates nothing, so it works when memory has run out.
- * - During a notice the heap may be half collected, so nothing is allocated or read from a handle,
- *   and vm->error, which belongs to the call that is in progress, is left alone. */
+ * - During a restricted callback the heap may be half collected, so nothing is allocated or read
+ *   from a handle, and vm->error, which belongs to the call that is in progress, is left alone. */
 #ifndef TALLY_API_API_H
 #define TALLY_API_API_H
 
@@ -45,7 +45,7 @@ struct quarantine {
 struct tally_vm {
     struct runtime runtime;
     struct handles handles;
-    unsigned notices;                            /* in progress */
+    unsigned restricted_calls;                   /* of restricted callbacks, in progress */
     struct host_call *call;                      /* the innermost, or NULL */
     size_t raised, spare_evaluation, spare_call; /* kept in the runtime; each may be #f */
     struct attachment *attachment;
@@ -73,7 +73,7 @@ static inline tally_vm *api_of(struct vm *machine) {
 }
 
 static inline bool api_is_usable(const tally_vm *vm) {
-    return LIKELY(vm != NULL && vm->notices == 0);
+    return LIKELY(vm != NULL && vm->restricted_calls == 0);
 }
 
 /* Whether the host has been called by a Scheme thread, so that what it runs is nested. */
@@ -225,7 +225,7 @@ tally_status api_run_text(tally_vm *vm, const char *name, const char *text, size
 /* Fills in all of REPORT but its time. */
 void api_report_usage(struct usage_totals totals, tally_report *report);
 
-/* Those that the host has not closed, once no notice can name one. */
+/* Those that the host has not closed, once no callback can name one. */
 void api_free_sandboxes(tally_vm *vm);
 
 /* value.c */
@@ -300,7 +300,7 @@ void attachment_end(tally_vm *vm);
 
 /* Call after anything that may have readied a thread or set a timer. */
 static inline void attachment_update(tally_vm *vm) {
-    if (vm->attachment != NULL && vm->notices == 0 && !api_is_running(vm))
+    if (vm->attachment != NULL && vm->restricted_calls == 0 && !api_is_running(vm))
         attachment_arm(vm);
 }
 

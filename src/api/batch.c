@@ -176,9 +176,9 @@ static tally_status run_files(struct batch *batch, const char *const *files,
         earliest = next_refusal(batch, earliest);
         if (status != TALLY_OK)
             return status;
-        batch->vm->notices++;
+        batch->vm->restricted_calls++;
         bool goes_on = callback(context, &batch->entries[0].report);
-        batch->vm->notices--;
+        batch->vm->restricted_calls--;
         if (!goes_on)
             return api_fail(batch->vm, TALLY_STOPPED, "the batch was ended by its callback");
     }

@@ -39,7 +39,7 @@ static void fetch_pages(void *start, size_t bytes) {
 #endif
 }
 
-/* At a shutdown the pages must stay, for the notices that are yet to come. */
+/* At a shutdown the pages must stay, for the callbacks that are yet to come. */
 static void end_piece(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
     (void)vm;
     size_t fixed_bytes = object_length_for(TYPE_PERSISTENT_HANDLE, sizeof *persistent);

@@ -147,10 +147,10 @@ bool tally_custodian_census(tally_vm *vm, tally_value custodian,
     struct report_row rows[TYPE_COUNT];
     size_t count =
         measured->reason == SHUTDOWN_NONE ? report_types(api_accounts(vm), measured, rows) : 0;
-    vm->notices++;
+    vm->restricted_calls++;
     for (size_t i = 0; i < count; i++)
         row(data, object_layouts[rows[i].type].name, rows[i].count, rows[i].bytes);
-    vm->notices--;
+    vm->restricted_calls--;
     api_settle(vm);
     return true;
 }
@@ -165,47 +165,50 @@ bool tally_collect(tally_vm *vm) {
 }
 
 /* The tail of a persistent handle of either kind below. */
-struct notice {
+struct shutdown_callback {
     void (*shut_down)(void *data, const char *reason);
     void (*close)(void *data);
     void *data;
 };
 
-static void give_notice(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
+static void call_back(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
     (void)vm;
-    const struct notice *notice = (const void *)persistent->tail;
-    if (notice->close != NULL)
-        notice->close(notice->data);
+    const struct shutdown_callback *callback = (const void *)persistent->tail;
+    if (callback->close != NULL)
+        callback->close(callback->data);
     else if (reason != NULL)
-        notice->shut_down(notice->data, reason);
+        callback->shut_down(callback->data, reason);
 }
 
-static const struct persistent_kind watcher_kind = {PERSISTENT_RESOURCE, .end = give_notice};
-static const struct persistent_kind resource_kind = {
-    PERSISTENT_RESOURCE, .resource.is_handle = true, .end = give_notice};
+static const struct persistent_kind watcher_kind = {PERSISTENT_RESOURCE, .end = call_back};
+static const struct persistent_kind resource_kind = {PERSISTENT_RESOURCE,
+                                                     .resource.is_handle = true, .end = call_back};
 
-static tally_value add_notice(tally_vm *vm, tally_value custodian,
-                              const struct persistent_kind *kind, struct notice notice) {
+static tally_value add_callback(tally_vm *vm, tally_value custodian,
+                                const struct persistent_kind *kind,
+                                struct shutdown_callback callback) {
     struct custodian *owner = api_take_custodian(vm, custodian);
     if (owner == NULL)
         return tally_none();
-    if (notice.shut_down == NULL && notice.close == NULL)
+    if (callback.shut_down == NULL && callback.close == NULL)
         return api_misuse(vm, "the function is NULL");
     if (kind->resource.is_handle && !accounts_may_open_handle(api_accounts(vm), owner))
         return tally_fail(vm, "the limit on open handles has been reached");
     struct persistent_handle *persistent =
-        persistent_new(vm, owner, kind, VALUE_VOID, sizeof notice);
+        persistent_new(vm, owner, kind, VALUE_VOID, sizeof callback);
     if (persistent != NULL)
-        *(struct notice *)persistent->tail = notice;
+        *(struct shutdown_callback *)persistent->tail = callback;
     return persistent_to_value(vm, persistent);
 }
 
 tally_value tally_on_shutdown(tally_vm *vm, tally_value custodian,
                               void (*shut_down)(void *data, const char *reason), void *data) {
-    return add_notice(vm, custodian, &watcher_kind, (struct notice){shut_down, NULL, data});
+    return add_callback(vm, custodian, &watcher_kind,
+                        (struct shutdown_callback){shut_down, NULL, data});
 }
 
 tally_value tally_resource(tally_vm *vm, tally_value custodian, void (*close)(void *data),
                            void *data) {
-    return add_notice(vm, custodian, &resource_kind, (struct notice){NULL, close, data});
+    return add_callback(vm, custodian, &resource_kind,
+                        (struct shutdown_callback){NULL, close, data});
 }

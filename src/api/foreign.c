@@ -24,10 +24,10 @@ const char *foreign_type_name(value foreign) {
 static void finalize(struct heap *heap, value object) {
     const struct foreign *foreign = as_foreign(object);
     tally_vm *vm = api_of(vm_of_heap(heap));
-    vm->notices++;
+    vm->restricted_calls++;
     if (foreign->pointer != NULL && foreign->type->finalize != NULL)
         foreign->type->finalize(foreign->pointer);
-    vm->notices--;
+    vm->restricted_calls--;
 }
 
 static bool check_type(tally_vm *vm, const tally_foreign_type *type) {

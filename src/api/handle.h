@@ -68,7 +68,7 @@ struct handles {
 };
 
 void handles_init(struct handles *handles);
-/* Call these before and after the runtime is destroyed. What a notice releases is no leak. */
+/* Call these before and after the runtime is destroyed. What a callback releases is no leak. */
 void handles_start_closing(tally_vm *vm);
 void handles_report_leaks(const struct handles *handles);
 void handles_destroy(struct handles *handles);

@@ -46,7 +46,7 @@ tally_status api_exit(tally_vm *vm, int code) {
 /* The arguments may point into the last error. */
 tally_status api_fail_with(tally_vm *vm, tally_status status, const char *format,
                            va_list arguments) {
-    if (vm->notices != 0)
+    if (vm->restricted_calls != 0)
         return status;
     char message[sizeof vm->error.message];
     vsnprintf(message, sizeof message, format, arguments);
@@ -172,7 +172,7 @@ tally_status api_conclude(tally_vm *vm, struct outcome outcome, enum outcome_sub
         outcome.kind == OUTCOME_DEADLOCK && isolates_have_failed_unheard(api_machine(vm));
     api_fail(vm, statuses[outcome.kind], "%s%s", outcome_describe(outcome, subject).text,
              has_hint ? "; an isolate has failed, and waiting for it would say why" : "");
-    if (outcome.kind == OUTCOME_LIMIT && vm->notices == 0)
+    if (outcome.kind == OUTCOME_LIMIT && vm->restricted_calls == 0)
         vm->error.limit = limit_of(outcome.limit.reason);
     return statuses[outcome.kind];
 }

@@ -130,9 +130,9 @@ void persistent_detach(tally_vm *vm, struct persistent_handle *persistent) {
 static void end_persistent(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
     persistent_detach(vm, persistent);
     if (persistent->kind->end != NULL) {
-        vm->notices++;
+        vm->restricted_calls++;
         persistent->kind->end(vm, persistent, reason);
-        vm->notices--;
+        vm->restricted_calls--;
     }
     persistent->content = VALUE_VOID;
 }
@@ -186,7 +186,7 @@ tally_value tally_retain(tally_vm *vm, tally_value x) {
     return persistent_to_value(vm, persistent);
 }
 
-/* The shutdown may have reached HANDLE before the notice that owns it. False if it is not
+/* The shutdown may have reached HANDLE before the callback that owns it. False if it is not
  * persistent. */
 static bool acquit(struct handles *handles, tally_value handle) {
     uint32_t index = handle.index ^ HANDLE_PERSISTENT;

@@ -14,10 +14,10 @@ static void pass_on(struct vm *machine, const struct relay *relay, const void *b
     (void)is_guests;
     const struct host_relay *host = (const struct host_relay *)relay;
     tally_vm *vm = api_of(machine);
-    vm->notices++;
+    vm->restricted_calls++;
     if (count != 0)
         host->write(host->data, bytes, count);
-    vm->notices--;
+    vm->restricted_calls--;
 }
 
 tally_value tally_output_port(tally_vm *vm,

@@ -59,10 +59,10 @@ static value start_entry(struct console *console, value prompt, value names) {
     repl->names = names != VALUE_FALSE ? copy_vector(names) : NULL;
     char **text = copy_texts(&prompt, 1);
     bool is_copied = text != NULL && (names == VALUE_FALSE || repl->names != NULL);
-    repl->vm->notices++;
+    repl->vm->restricted_calls++;
     if (is_copied)
         repl->options.start_entry(repl->options.context, text[0], (const char *const *)repl->names);
-    repl->vm->notices--;
+    repl->vm->restricted_calls--;
     free((void *)text);
     return is_copied ? VALUE_VOID : VALUE_FAILURE;
 }
@@ -70,9 +70,9 @@ static value start_entry(struct console *console, value prompt, value names) {
 static value continue_entry(struct console *console) {
     struct repl *repl = repl_of(console);
     const char *text = NULL;
-    repl->vm->notices++;
+    repl->vm->restricted_calls++;
     tally_edit edit = repl->options.continue_entry(repl->options.context, &text);
-    repl->vm->notices--;
+    repl->vm->restricted_calls--;
     switch (edit) {
     case TALLY_EDIT_UNFINISHED:
         return VALUE_FALSE;
@@ -85,16 +85,16 @@ static value continue_entry(struct console *console) {
 
 static void cancel_entry(struct console *console) {
     struct repl *repl = repl_of(console);
-    repl->vm->notices++;
+    repl->vm->restricted_calls++;
     repl->options.cancel_entry(repl->options.context);
-    repl->vm->notices--;
+    repl->vm->restricted_calls--;
 }
 
 static void show_entry(struct console *console, bool visible) {
     struct repl *repl = repl_of(console);
-    repl->vm->notices++;
+    repl->vm->restricted_calls++;
     repl->options.show_entry(repl->options.context, visible);
-    repl->vm->notices--;
+    repl->vm->restricted_calls--;
 }
 
 static value parse_limits(struct console *console, value vector) {
@@ -107,10 +107,10 @@ static value parse_limits(struct console *console, value vector) {
     if (repl->vm->runtime.vm.accounts.policy == POLICY_OFF)
         limits.memory_bytes = TALLY_UNLIMITED;
     value result = VALUE_FALSE;
-    repl->vm->notices++;
+    repl->vm->restricted_calls++;
     bool is_parsed = repl->options.parse_limits == NULL ||
                      repl->options.parse_limits(repl->options.context, &rest, &limits);
-    repl->vm->notices--;
+    repl->vm->restricted_calls--;
     if (is_parsed) {
         result = api_sandbox_keys(repl->vm, &limits, false);
         result = pair_new(api_heap(repl->vm), fixnum_of(rest - words), result);
@@ -123,10 +123,10 @@ static const struct console_host host = {start_entry, continue_entry, cancel_ent
                                          parse_limits};
 
 static bool should_leave(struct repl *repl) {
-    repl->vm->notices++;
+    repl->vm->restricted_calls++;
     bool leaves =
         repl->options.should_leave != NULL && repl->options.should_leave(repl->options.context);
-    repl->vm->notices--;
+    repl->vm->restricted_calls--;
     return leaves;
 }
 

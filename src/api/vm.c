@@ -88,7 +88,7 @@ void tally_vm_close(tally_vm *vm) {
         return;
     end_trace(vm);
     attachment_end(vm);
-    vm->notices++; /* the host is called only with notices from here on */
+    vm->restricted_calls++; /* every callback from here on is restricted */
     handles_start_closing(vm);
     runtime_destroy(&vm->runtime);
     handles_report_leaks(&vm->handles);

@@ -127,14 +127,14 @@ static void meddle(void *data) {
     assert_true(tally_is_none(tally_string(vm, "x", 1)));
     assert_int_equal(tally_type_of(vm, meddler->kept), TALLY_TYPE_NONE);
     assert_int_equal(tally_eval(vm, "1", NULL), TALLY_MISUSE);
-    assert_int_equal(tally_run_text(vm, "notice", "1", 1), TALLY_MISUSE);
+    assert_int_equal(tally_run_text(vm, "callback", "1", 1), TALLY_MISUSE);
     assert_false(tally_collect(vm));
     tally_vm_close(vm);
     assert_true(tally_release(vm, meddler->kept));
     meddler->kept = tally_none();
 }
 
-static void test_a_notice_can_release_and_do_no_more(void **state) {
+static void test_a_restricted_callback_can_release_and_do_no_more(void **state) {
     static const tally_foreign_type meddling = TALLY_FOREIGN_TYPE("meddler", meddle);
     tally_vm *vm = *state;
     struct meddler at_shutdown = {vm, tally_keep(vm, tally_void(vm))};
@@ -431,7 +431,7 @@ int main(void) {
         VM_TEST(test_a_requirement_sacrifices_another_custodian),
         VM_TEST(test_usage_and_a_census_explain_a_charge),
         VM_TEST(test_a_resource_is_closed_once_and_counts_as_a_handle),
-        VM_TEST(test_a_notice_can_release_and_do_no_more),
+        VM_TEST(test_a_restricted_callback_can_release_and_do_no_more),
         VM_TEST(test_a_sandbox_that_ended_between_calls_says_why),
         VM_TEST(test_wrong_limits_are_refused),
         VM_TEST(test_a_sandbox_that_is_too_deep_says_so),

@@ -47,7 +47,7 @@ static inline const char *shown(tally_vm *vm, tally_value x) {
     return text != NULL ? text : why(vm);
 }
 
-/* A notice that adds 1 to an int. */
+/* A callback that adds 1 to an int. */
 static inline void count_call(void *calls) {
     ++*(int *)calls;
 }

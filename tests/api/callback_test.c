@@ -25,7 +25,7 @@ static void unload_and_interrupt(void *data) {
 static const tally_foreign_type unloading = TALLY_FOREIGN_TYPE("plug-in", unload);
 static const tally_foreign_type interrupting = TALLY_FOREIGN_TYPE("plug-in", unload_and_interrupt);
 
-static void test_what_notices_release_as_the_vm_closes_is_no_leak(void **state) {
+static void test_what_callbacks_release_as_the_vm_closes_is_no_leak(void **state) {
     tally_vm *vm = *state;
     tally_sandbox *sandbox = open_sandbox(vm, NULL);
     struct plug_in plug_ins[3];
@@ -74,16 +74,16 @@ static bool close_and_use(void *vm, const tally_batch_report *report) {
     return report->status == TALLY_OK && !tally_collect(vm);
 }
 
-static void test_a_batchs_callback_is_a_notice(void **state) {
+static void test_a_batchs_callback_is_restricted(void **state) {
     const char *files[] = {"/dev/null", "/dev/null", NULL};
     assert_ok(*state, tally_batch_run(*state, NULL, files, close_and_use, *state));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        VM_TEST(test_what_notices_release_as_the_vm_closes_is_no_leak),
+        VM_TEST(test_what_callbacks_release_as_the_vm_closes_is_no_leak),
         VM_TEST(test_a_buffer_that_a_finalizer_frees_shows_nothing_else),
-        VM_TEST(test_a_batchs_callback_is_a_notice),
+        VM_TEST(test_a_batchs_callback_is_restricted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
