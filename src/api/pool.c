@@ -3,7 +3,7 @@
 
 #include "account/pool/pool.h"
 #include "gc/sizing.h"
-#include "sched/priority.h"
+#include "sched/fair.h"
 #include "system/size.h"
 #include "system/system.h"
 
@@ -22,8 +22,8 @@ bool tally_custodian_share(tally_vm *vm, tally_value custodian, int32_t priority
         return misuse(vm, "the root custodian has no share");
     if (!isfinite(weight) || weight <= 0)
         return misuse(vm, "a weight must be positive and finite");
-    bool is_set = child->reason != SHUTDOWN_NONE ||
-                  priority_set_share(api_accounts(vm), child, priority, weight);
+    bool is_set =
+        child->reason != SHUTDOWN_NONE || fair_set_share(api_accounts(vm), child, priority, weight);
     if (!is_set)
         api_refused(vm);
     api_settle(vm);

@@ -3,7 +3,7 @@
 
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
-#include "isolate/lease_child.h"
+#include "isolate/lease.h"
 #include "isolate/state.h"
 #include "sandbox/outcome.h"
 #include "sched/event.h"

@@ -4,7 +4,7 @@
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
 #include "sched/event.h"
-#include "sched/priority.h"
+#include "sched/fair.h"
 #include "sched/state.h"
 #include "system/size.h"
 
@@ -27,8 +27,8 @@ PRIMITIVE(prim_custodian_set_share, "custodian-set-share!", ARITY(3, 3), CAP_NON
         !custodian_is_in_reach(vm, custodian->parent))
         return error_raise(vm, ERROR_PERMISSION, VALUE_ABSENT,
                            "the current custodian is not above the custodian");
-    if (!priority_set_share(&vm->accounts, custodian, fixnum_value(args[1]),
-                            real_to_double(vm, args[2])))
+    if (!fair_set_share(&vm->accounts, custodian, fixnum_value(args[1]),
+                        real_to_double(vm, args[2])))
         return VALUE_FAILURE;
     /* It may have looked at every sibling. */
     return scheduler_yield(vm);

@@ -2,7 +2,7 @@
 
 #include "gc/sizing.h"
 #include "isolate/channel_core.h"
-#include "isolate/lease_child.h"
+#include "isolate/lease.h"
 #include "isolate/state.h"
 
 /* An external account is charged a little ahead, so that a steady flow of messages asks no limit.

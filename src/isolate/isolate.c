@@ -1,7 +1,7 @@
 #include "isolate/isolate.h"
 
 #include "io/output.h"
-#include "isolate/lease_parent.h"
+#include "isolate/lease.h"
 #include "isolate/state.h"
 #include "sched/event.h"
 #include "sched/loop.h"

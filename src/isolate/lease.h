@@ -7,6 +7,7 @@
 #define TALLY_ISOLATE_LEASE_H
 
 #include "account/remote.h"
+#include "isolate/external_charge.h"
 #include "isolate/message.h"
 #include "isolate/waker.h"
 #include "sched/scheduler.h"
@@ -92,5 +93,54 @@ static inline void lease_publish(struct lease *lease) {
     pthread_cond_broadcast(&lease->changed);
     pthread_mutex_unlock(&lease->lock);
 }
+
+/* lease_child.c: the isolate's side. */
+
+/* Reports, and does as the maker says. May collect, and may block the whole VM. */
+void lease_child_attend(struct vm *vm);
+
+/* As in struct isolate_hooks. */
+bool lease_child_admit(struct accounts *accounts, size_t bytes);
+bool lease_child_admit_handle(struct accounts *accounts);
+
+/* The outer external account for those of VM's custodians; NULL if it is no isolate. */
+struct external_account *lease_child_account(const struct vm *vm);
+
+/* A port whose output the maker passes on to one of its own. May collect. */
+value lease_child_port(struct vm *vm, bool is_error);
+
+/* Blocks the whole VM until that has been done. False if the isolate has been told to end, and so
+ * may have lost some. Harmless if VM is no isolate. May collect. */
+bool lease_child_await_output(struct vm *vm);
+
+/* The last two calls: just before the VM is destroyed, and afterwards. */
+void lease_child_settle(struct vm *vm);
+void lease_child_exit(struct lease *lease);
+
+/* lease_parent.c: the maker's side. It bills for its isolates, and sets their bounds. */
+
+/* Its custodian; once that has been shut down, the nearest ancestor that has not, or NULL. */
+static inline struct custodian *lease_payer(const struct lease *lease) {
+    return lease->charge->resource.custodian;
+}
+
+/* Acts on every report. Between slices. May collect. */
+void lease_parent_attend(struct vm *vm);
+
+/* None of the rest collects. */
+
+/* As in struct isolate_hooks. */
+size_t lease_parent_press(struct accounts *accounts, struct custodian *top, enum pressure pressure);
+void lease_parent_review(struct accounts *accounts);
+void lease_parent_make_way(struct accounts *accounts, size_t bytes);
+
+/* Has lease_parent_attend look at LEASE, though its isolate has not woken this VM. */
+void lease_parent_look_soon(struct vm *vm, struct lease *lease);
+
+/* Shares out afresh what the limits leave, if the running custodian takes BYTES first. */
+void lease_parent_grant_all(struct vm *vm, size_t bytes);
+
+/* Charges LEASE's payer for what has been reported. */
+void lease_parent_bill(struct vm *vm, struct lease *lease);
 
 #endif

@@ -1,4 +1,4 @@
-#include "isolate/lease_child.h"
+#include "isolate/lease.h"
 
 #include "io/port.h"
 #include "isolate/state.h"

@@ -1,4 +1,4 @@
-#include "isolate/lease_parent.h"
+#include "isolate/lease.h"
 
 #include "isolate/isolate.h"
 #include "isolate/state.h"

@@ -3,8 +3,7 @@
 
 #include "isolate/external_charge.h"
 #include "isolate/isolate.h"
-#include "isolate/lease_child.h"
-#include "isolate/lease_parent.h"
+#include "isolate/lease.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #include "io/io.h"
 #include "io/port.h"
 #include "isolate/endpoint.h"
-#include "isolate/lease_child.h"
+#include "isolate/lease.h"
 #include "isolate/state.h"
 #include "runtime/runtime.h"
 

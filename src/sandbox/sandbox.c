@@ -2,7 +2,7 @@
 
 #include "account/tree/sponsor.h"
 #include "sched/deadline.h"
-#include "sched/priority.h"
+#include "sched/fair.h"
 #include "sched/thread.h"
 
 #include <assert.h>
@@ -134,7 +134,7 @@ value sandbox_start_call(struct vm *vm, struct custodian *box, struct evaluation
     if (is_failure(work))
         return work;
     ROOT(&vm->heap, work);
-    priority_keep_up(&vm->accounts, box);
+    fair_keep_up(&vm->accounts, box);
     request->custodian = as_custodian(work);
     size_t bytes = sizeof(struct thread) + sizeof(struct custodian) + CALL_OVERHEAD_BYTES;
     value evaluation = sponsor_begin(&vm->accounts, request->custodian, arguments, bytes)

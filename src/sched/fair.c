@@ -1,8 +1,174 @@
+/* fair.c: priority levels, then choosing and charging, then setting a share.
+ * - A custodian has levels only once it has given a child a priority or a weight.
+ * - Each level has a virtual time of its own. The highest that can run has its contenders in the
+ *   custodian's sched_entity, beside its own threads. The others wait whole.
+ * - A level's members keep it alive, and it is in use only while one of them can run. */
 #include "sched/fair.h"
 
-#include "sched/priority.h"
+#include "account/pool/pool.h"
+#include "system/size.h"
 
 #include <assert.h>
+
+/* A child's time passes at most this much faster than its parent's own threads'. */
+#define MOST_FACTOR 1e6
+/* Virtual times are wound back at the second, so that with debts of the first they never wrap. */
+#define MOST_DEBT (UINT64_C(1) << 60)
+#define MOST_VIRTUAL_TIME (UINT64_C(1) << 62)
+
+/* The children of one custodian that have one priority. A pinned bytevector. */
+struct priority_level {
+    value header;
+    struct pairing_node rank; /* a higher priority has a lesser key */
+    /* These wait here while the level is not the top one. */
+    struct pairing_node *contenders;
+    uint64_t virtual_time;
+};
+
+/* A custodian's levels. A pinned bytevector. */
+struct ranking {
+    struct priority_level usual;    /* for priority 0 */
+    struct priority_level *top;     /* the highest that can run, or else `usual` */
+    struct pairing_node *outranked; /* the others that can run */
+};
+
+static uint64_t key_of(int64_t priority) {
+    return (uint64_t)INT64_MAX - (uint64_t)priority;
+}
+
+static struct ranking *ranking_of(const struct custodian *parent) {
+    return value_address(parent->ranking);
+}
+
+static struct priority_level *level_of(const struct custodian *child) {
+    return value_address(child->priority_level != VALUE_FALSE ? child->priority_level
+                                                              : child->parent->ranking);
+}
+
+static bool is_top(const struct custodian *child) {
+    return level_of(child) == ranking_of(child->parent)->top;
+}
+
+/* These two are of CHILD's level. */
+static struct pairing_node **contenders_of(const struct custodian *child) {
+    return is_top(child) ? &sched_entity_of(child->parent)->contenders
+                         : &level_of(child)->contenders;
+}
+
+static uint64_t *time_of(const struct custodian *child) {
+    return is_top(child) ? &sched_entity_of(child->parent)->virtual_time
+                         : &level_of(child)->virtual_time;
+}
+
+static bool has_child_contending(const struct sched_entity *entity) {
+    return entity->contenders != NULL &&
+           (entity->contenders != &entity->own_run_node || entity->own_run_node.child != NULL);
+}
+
+static void move_heap(struct pairing_node **from, struct pairing_node **to) {
+    *to = *from;
+    *from = NULL;
+    if (*to != NULL)
+        (*to)->referrer = to;
+}
+
+/* Makes LEVEL the one whose children contend in PARENT, and sets the former one's aside. PARENT's
+ * own threads contend at every level, so they stay, as far ahead of its virtual time as they were.
+ */
+static void make_top(struct custodian *parent, struct priority_level *level) {
+    struct sched_entity *entity = sched_entity_of(parent);
+    struct ranking *ranking = ranking_of(parent);
+    struct pairing_node *own = &entity->own_run_node;
+    bool is_own_ready = pairing_is_member(own);
+    if (is_own_ready)
+        pairing_remove(&entity->contenders, own);
+    uint64_t debt = size_sub_saturating(own->key, entity->virtual_time);
+
+    ranking->top->virtual_time = entity->virtual_time;
+    move_heap(&entity->contenders, &ranking->top->contenders);
+    if (ranking->top->contenders != NULL)
+        pairing_insert(&ranking->outranked, &ranking->top->rank);
+    if (pairing_is_member(&level->rank))
+        pairing_remove(&ranking->outranked, &level->rank);
+    ranking->top = level;
+    entity->virtual_time = level->virtual_time;
+    move_heap(&level->contenders, &entity->contenders);
+
+    own->key = entity->virtual_time + debt;
+    if (is_own_ready)
+        pairing_insert(&entity->contenders, own);
+}
+
+/* CHILD can now run. */
+static void level_enter(struct custodian *child) {
+    struct ranking *ranking = ranking_of(child->parent);
+    struct priority_level *level = level_of(child);
+    if (!is_top(child) && (!has_child_contending(sched_entity_of(child->parent)) ||
+                           level->rank.key < ranking->top->rank.key))
+        make_top(child->parent, level);
+    sched_entity_of(child)->run_node.key =
+        size_max(sched_entity_of(child)->run_node.key, *time_of(child));
+    pairing_insert(contenders_of(child), &sched_entity_of(child)->run_node);
+    if (!is_top(child) && !pairing_is_member(&level->rank))
+        pairing_insert(&ranking->outranked, &level->rank);
+}
+
+/* CHILD can no longer run. */
+static void level_leave(struct custodian *child) {
+    struct ranking *ranking = ranking_of(child->parent);
+    struct priority_level *level = level_of(child);
+    pairing_remove(contenders_of(child), &sched_entity_of(child)->run_node);
+    if (!is_top(child)) {
+        if (level->contenders == NULL)
+            pairing_remove(&ranking->outranked, &level->rank);
+    } else if (!has_child_contending(sched_entity_of(child->parent))) {
+        if (ranking->outranked != NULL)
+            make_top(child->parent, CONTAINER_OF(ranking->outranked, struct priority_level, rank));
+        else if (level != &ranking->usual)
+            make_top(child->parent, &ranking->usual);
+    }
+}
+
+/* Resets the virtual time of CHILD's level to 0, before it can wrap. This keeps the order of the
+ * keys, and so the heaps. */
+static void wind_back(const struct custodian *child) {
+    uint64_t time = *time_of(child);
+    LIST_EACH (link, &child->parent->children) {
+        struct custodian *sibling = CONTAINER_OF(link, struct custodian, sibling);
+        if (sibling->priority_level == child->priority_level)
+            sched_entity_of(sibling)->run_node.key =
+                size_sub_saturating(sched_entity_of(sibling)->run_node.key, time);
+    }
+    struct pairing_node *own = &sched_entity_of(child->parent)->own_run_node;
+    if (is_top(child))
+        own->key = size_sub_saturating(own->key, time);
+    *time_of(child) = 0;
+}
+
+static uint64_t bounded_debt(double debt) {
+    return debt < (double)MOST_DEBT ? (uint64_t)debt : MOST_DEBT;
+}
+
+static double factor_of(const struct custodian *child) {
+    double factor = child->parent->own_weight / child->weight;
+    return factor < MOST_FACTOR ? factor : MOST_FACTOR;
+}
+
+/* CHILD has used AMOUNT. */
+static void level_charge(struct custodian *child, uint64_t amount) {
+    struct pairing_node *run_node = &sched_entity_of(child)->run_node;
+    if (amount == 0)
+        return;
+    if (*time_of(child) > MOST_VIRTUAL_TIME)
+        wind_back(child);
+    bool is_contending = pairing_is_member(run_node);
+    if (is_contending)
+        pairing_remove(contenders_of(child), run_node);
+    run_node->key = size_min(run_node->key + bounded_debt((double)amount * factor_of(child)) + 1,
+                             *time_of(child) + MOST_DEBT);
+    if (is_contending)
+        pairing_insert(contenders_of(child), run_node);
+}
 
 /* Enters RUN_NODE, which is CHILD's or else CUSTODIAN's own, among CUSTODIAN's contenders, and so
  * on up the tree. Its key is raised to the present, so that time spent blocked earns nothing. */
@@ -11,7 +177,7 @@ static void contend(struct custodian *custodian, struct custodian *child,
     for (; custodian != NULL && !pairing_is_member(run_node); custodian = custodian->parent) {
         struct sched_entity *entity = sched_entity_of(custodian);
         if (UNLIKELY(custodian->ranking != VALUE_FALSE) && child != NULL) {
-            priority_enter(child);
+            level_enter(child);
         } else {
             if (run_node->key < entity->virtual_time)
                 run_node->key = entity->virtual_time;
@@ -43,7 +209,7 @@ void fair_remove(struct thread *thread) {
     for (; custodian->parent != NULL && sched_entity_of(custodian)->contenders == NULL;
          custodian = custodian->parent) {
         if (UNLIKELY(custodian->parent->ranking != VALUE_FALSE))
-            priority_leave(custodian);
+            level_leave(custodian);
         else
             pairing_remove(&sched_entity_of(custodian->parent)->contenders,
                            &sched_entity_of(custodian)->run_node);
@@ -76,7 +242,7 @@ void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t ste
         uint64_t amount = custodian->sandbox != NULL ? steps : nanoseconds;
         if (UNLIKELY(custodian->ranking != VALUE_FALSE) &&
             run_node != &sched_entity_of(custodian)->own_run_node) {
-            priority_charge(
+            level_charge(
                 sched_entity_custodian(CONTAINER_OF(run_node, struct sched_entity, run_node)),
                 amount);
         } else if (amount > 0 && pairing_is_member(run_node)) {
@@ -88,4 +254,70 @@ void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t ste
         }
         run_node = &sched_entity_of(custodian)->run_node;
     }
+}
+
+/* CHILD takes its debt along, as so much time. */
+static void move(struct accounts *accounts, struct custodian *child, value level, int64_t priority,
+                 double weight) {
+    struct pairing_node *run_node = &sched_entity_of(child)->run_node;
+    double debt = (double)size_sub_saturating(run_node->key, *time_of(child)) / factor_of(child);
+    bool is_contending = pairing_is_member(run_node);
+    if (is_contending)
+        level_leave(child);
+    heap_store(accounts->heap, object_value(child), &child->priority_level, level);
+    pool_set_weight(accounts, child, priority, weight);
+    run_node->key = *time_of(child) + bounded_debt(debt * factor_of(child));
+    if (is_contending)
+        level_enter(child);
+}
+
+/* An object of BYTES that starts with a level. May collect. */
+static value new_level(struct heap *heap, size_t bytes, int64_t priority) {
+    value object = heap_allocate_pinned(heap, TYPE_BYTEVECTOR, bytes - sizeof(value));
+    if (!is_failure(object))
+        ((struct priority_level *)value_address(object))->rank.key = key_of(priority);
+    return object;
+}
+
+/* The level of CHILD or a sibling that has PRIORITY, which is not 0; or a new one. May collect. */
+static value find_level(struct heap *heap, const struct custodian *child, int64_t priority) {
+    LIST_EACH (link, &child->parent->children) {
+        const struct custodian *sibling = CONTAINER_OF(link, struct custodian, sibling);
+        if (sibling->priority == priority)
+            return sibling->priority_level;
+    }
+    return new_level(heap, sizeof(struct priority_level), priority);
+}
+
+static bool start_ranking(struct heap *heap, struct custodian *parent) {
+    value ranking = new_level(heap, sizeof(struct ranking), 0);
+    if (is_failure(ranking))
+        return false;
+    heap_store(heap, object_value(parent), &parent->ranking, ranking);
+    ranking_of(parent)->top = &ranking_of(parent)->usual;
+    return true;
+}
+
+bool fair_set_share(struct accounts *accounts, struct custodian *child, int64_t priority,
+                    double weight) {
+    assert(child->parent != NULL && weight > 0);
+    value kept = object_value(child);
+    ROOT(accounts->heap, kept);
+    if (child->parent->ranking == VALUE_FALSE && !start_ranking(accounts->heap, child->parent))
+        return false;
+    value level = priority != 0 ? find_level(accounts->heap, child, priority) : VALUE_FALSE;
+    if (is_failure(level))
+        return false;
+    move(accounts, child, level, priority, weight);
+    return true;
+}
+
+void fair_keep_up(struct accounts *accounts, struct custodian *child) {
+    if (child->parent->ranking == VALUE_FALSE)
+        return;
+    struct ranking *ranking = ranking_of(child->parent);
+    uint64_t key = ranking->top->rank.key;
+    if (ranking->top != &ranking->usual && key < level_of(child)->rank.key)
+        move(accounts, child, object_value(ranking->top), (int64_t)((uint64_t)INT64_MAX - key),
+             child->weight);
 }

@@ -33,4 +33,12 @@ struct thread *fair_choose(struct custodian *root);
 /* Notes what CUSTODIAN's own threads have used. */
 void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t steps);
 
+/* Gives CHILD, which is alive and has a parent, its share of CPU and memory. WEIGHT is positive and
+ * finite. May collect, and changes nothing if it is refused memory. */
+bool fair_set_share(struct accounts *accounts, struct custodian *child, int64_t priority,
+                    double weight);
+
+/* Moves CHILD, which works for its parent, up to the level that its parent's threads are in. */
+void fair_keep_up(struct accounts *accounts, struct custodian *child);
+
 #endif

@@ -68,7 +68,7 @@ struct custodian {
     value limits; /* the limits and requirements that measure it */
     value boxes;  /* the contents of its custodian boxes */
     struct guest_values guest_values;
-    value priority_level; /* #f for priority 0; otherwise see sched/priority.c */
+    value priority_level; /* #f for priority 0; otherwise see sched/fair.c */
     value ranking;        /* #f until a child has been given a priority or weight; likewise */
 
     struct custodian *parent;
