@@ -80,7 +80,8 @@ function(tally_sources variable)
 endfunction()
 
 # All that does not need the image.
-tally_sources(core_sources system object gc data account debug vm sched io isolate compiler sandbox builtins)
+tally_sources(core_sources system object gc data account debug vm sched io isolate run compiler
+  sandbox builtins)
 add_library(tally_core OBJECT ${core_sources})
 target_include_directories(tally_core PUBLIC include src)
 target_link_libraries(tally_core PUBLIC ${dependencies})
@@ -98,7 +99,7 @@ if(TALLY_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "Clang")
 endif()
 if(TALLY_FUZZ)
   # Counters in the collector and the interpreter would cost much and tell inputs apart badly.
-  tally_sources(fuzzed_sources sched io compiler builtins)
+  tally_sources(fuzzed_sources sched io run compiler builtins)
   set_property(SOURCE ${fuzzed_sources} APPEND PROPERTY
     COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()

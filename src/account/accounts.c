@@ -93,14 +93,3 @@ void accounts_set_running(struct accounts *accounts, struct custodian *custodian
     bounds_set_stack_allowance(accounts);
     heap_renew_allowance(accounts->heap);
 }
-
-void custodian_shut_down_doomed(struct accounts *accounts) {
-    assert(heap_may_collect(accounts->heap)); /* a safe point */
-    accounts_measure_doomed(accounts);
-    while (accounts->doomed != NULL) {
-        struct custodian *top = accounts->doomed;
-        accounts->doomed = ledger_of(top)->next_doomed;
-        if (!top->is_shut_down)
-            custodian_shut_down_family(accounts, top);
-    }
-}

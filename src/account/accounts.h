@@ -38,16 +38,10 @@ struct accounts {
     enum policy policy;
     struct custodian *root;
     struct custodian *running; /* pays for allocation, the machine's stack and C roots */
+    int64_t steps_left;        /* of its slice; primitives may overdraw it */
+    int64_t slice_steps;       /* less steps_left, the steps taken in this slice */
     /* How much stack the running custodian may fill unseen and still be stopped in time. */
     size_t stack_allowance_bytes;
-
-    /* The next three are the scheduler's, and may be NULL. */
-
-    /* Called for each custodian as it is shut down, after its children and resources. */
-    void (*on_shutdown)(struct accounts *accounts, struct custodian *custodian);
-    /* Called when a custodian is doomed, perhaps in a collection, so that a safe point comes soon.
-     * Must not allocate. */
-    void (*on_doom)(struct accounts *accounts);
 
     /* Collecting takes place in the running thread's time. What is really others' cost is added to
      * the rebate, for the scheduler to take off that time and zero, and is passed to `on_bill`.
@@ -90,7 +84,13 @@ static inline bool accounts_running_is_doomed(const struct accounts *accounts) {
     return accounts->running->reason != SHUTDOWN_NONE;
 }
 
-/* Whether custodian_shut_down_doomed has anything to do. */
+/* Has the slice end at the next step. The steps that it had left are not taken. */
+static inline void accounts_cut_slice(struct accounts *accounts) {
+    accounts->slice_steps -= accounts->steps_left;
+    accounts->steps_left = 0;
+}
+
+/* Whether any custodian is waiting to be shut down. */
 static inline bool accounts_any_doomed(const struct accounts *accounts) {
     return accounts->doomed != NULL;
 }
@@ -101,9 +101,6 @@ void accounts_collect(struct accounts *accounts, enum collection kind);
 /* Takes the last measurement of each sandbox that wants one and is about to lose its threads. Only
  * at a safe point. */
 void accounts_measure_doomed(struct accounts *accounts);
-
-/* Shuts down all that are doomed. Only at a safe point: it closes ports and ends threads. */
-void custodian_shut_down_doomed(struct accounts *accounts);
 
 /* Each of these may collect, and is false if refused memory. STOP is doomed at the limit. */
 bool accounts_limit_memory(struct accounts *accounts, struct custodian *custodian, uint64_t bytes,

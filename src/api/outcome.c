@@ -34,7 +34,7 @@ void api_forget_raised(tally_vm *vm) {
 
 void api_settle(tally_vm *vm) {
     if (!api_is_running(vm))
-        custodian_shut_down_doomed(api_accounts(vm));
+        scheduler_shut_down_doomed(api_machine(vm));
     attachment_update(vm);
 }
 

@@ -148,7 +148,7 @@ static value call(struct boot *boot, value *items, size_t count) {
     vm->dynamic.handlers = boot_checked(pair_new(&vm->heap, handler, VALUE_NULL));
     enum run_result result;
     do {
-        vm->steps_left = INT32_MAX;
+        vm->accounts.steps_left = INT32_MAX;
         result = vm_run(vm);
     } while (result == RUN_PREEMPTED);
     if (result != RUN_FINISHED)

@@ -12,7 +12,7 @@
 
 #define CLOSING_GRACE_NANOSECONDS 1000000000
 
-static void on_idle(struct vm *vm) {
+void io_catch_up(struct vm *vm) {
     NO_COLLECTION(&vm->heap);
     if (vm->io == NULL)
         return;
@@ -31,7 +31,6 @@ bool io_init(struct vm *vm) {
     list_init(&vm->io->lookups);
     wait_register_source(vm, TYPE_PORT, &input_event_source);
     wait_register_source(vm, TYPE_LISTENER, &tcp_event_source);
-    wait_on_idle(vm, on_idle);
     return true;
 }
 

@@ -23,6 +23,11 @@ value io_open_source(struct vm *vm, const char *path, int *error);
 /* Closes the input port PORT. Does not collect. */
 void io_close_port(struct vm *vm, value port);
 
+/* Does what was put off: delivers standard output, shows the console's entry again, and stops
+ * watching descriptors that nobody waits for. Call it before the VM blocks, when a run stops, and
+ * now and then while it is busy. Does not collect. */
+void io_catch_up(struct vm *vm);
+
 /* Blocks the whole VM until the standard streams are delivered. At DEADLINE, by uv_hrtime, it drops
  * what is left and returns false. */
 bool io_deliver_streams_by(struct vm *vm, uint64_t deadline);

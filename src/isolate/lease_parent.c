@@ -40,6 +40,7 @@ static void grant(struct vm *vm, struct lease *lease, size_t taken_bytes) {
 }
 
 void lease_parent_grant_all(struct vm *vm, size_t bytes) {
+    NO_COLLECTION(&vm->heap);
     vm->isolates->hooks.step_bytes = SIZE_MAX;
     vm->isolates->hooks.tenured_bytes = custodian_tenured_bytes(vm->accounts.root);
     LIST_EACH (link, &vm->isolates->leases)
@@ -47,6 +48,7 @@ void lease_parent_grant_all(struct vm *vm, size_t bytes) {
 }
 
 void lease_parent_bill(struct vm *vm, struct lease *lease) {
+    NO_COLLECTION(&vm->heap);
     struct accounts *accounts = &vm->accounts;
     struct use before = lease->billed;
     lease_lock(lease);
@@ -70,6 +72,7 @@ void lease_parent_bill(struct vm *vm, struct lease *lease) {
 }
 
 void lease_parent_make_way(struct accounts *accounts, size_t bytes) {
+    NO_COLLECTION(accounts->heap);
     struct vm *vm = vm_of_accounts(accounts);
     LIST_EACH (link, &vm->isolates->leases)
         lease_parent_bill(vm, lease_of_link(link));
@@ -77,12 +80,14 @@ void lease_parent_make_way(struct accounts *accounts, size_t bytes) {
 }
 
 void lease_parent_look_soon(struct vm *vm, struct lease *lease) {
+    NO_COLLECTION(&vm->heap);
     lease->has_report = vm->isolates->waker->has_reports = true;
     wait_wake_vm(vm);
 }
 
 /* They may be over it already. */
 void lease_parent_review(struct accounts *accounts) {
+    NO_COLLECTION(accounts->heap);
     struct vm *vm = vm_of_accounts(accounts);
     lease_parent_make_way(accounts, 0);
     LIST_EACH (link, &vm->isolates->leases)
@@ -209,6 +214,7 @@ static size_t finish_pressing(struct vm *vm, struct lease *lease, uint64_t deadl
 
 size_t lease_parent_press(struct accounts *accounts, struct custodian *top,
                           enum pressure pressure) {
+    NO_COLLECTION(accounts->heap);
     struct vm *vm = vm_of_accounts(accounts);
     size_t before = 0, after = 0;
     LIST_EACH (link, &vm->isolates->leases)

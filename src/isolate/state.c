@@ -93,7 +93,7 @@ void isolates_destroy(struct vm *vm) {
     if (isolates == NULL)
         return;
     custodian_doom(&vm->accounts, vm->accounts.root, SHUTDOWN_REQUESTED);
-    custodian_shut_down_doomed(&vm->accounts);
+    scheduler_shut_down_doomed(vm);
     LIST_EACH (link, &isolates->leases)
         isolate_conclude(vm, lease_of_link(link));
     LIST_EACH (link, &isolates->endpoints)

@@ -147,7 +147,7 @@ struct outcome evaluation_run(struct vm *vm, value evaluation) {
         /* The threads that a guest started go with it. */
         custodian_doom(&vm->accounts, as_custodian(held[1]), SHUTDOWN_REQUESTED);
         if (vm->fiber == NULL)
-            custodian_shut_down_doomed(&vm->accounts);
+            scheduler_shut_down_doomed(vm);
     }
     return evaluation_conclude(vm, evaluation, stop);
 }

@@ -7,6 +7,7 @@
 #ifndef TALLY_SANDBOX_EVALUATION_H
 #define TALLY_SANDBOX_EVALUATION_H
 
+#include "run/run.h"
 #include "sandbox/options.h"
 #include "sandbox/outcome.h"
 

@@ -14,9 +14,9 @@ struct deadline {
 /* A VM with a deadline to wait for is not deadlocked, unless that deadline is hushed. */
 enum deadline_kind { DEADLINE_AWAITED, DEADLINE_HUSHED };
 
-/* When a deadline that has been started passes. */
+/* When a deadline that has been started passes; TIME_NEVER for NULL. */
 static inline uint64_t deadline_time(const struct deadline *deadline) {
-    return deadline->timer.node.key;
+    return deadline != NULL ? deadline->timer.node.key : TIME_NEVER;
 }
 
 /* None of these collects. */

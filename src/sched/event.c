@@ -115,6 +115,7 @@ static struct attempt try_made_event(struct vm *vm, value event) {
 
 /* Commits EVENT if it is ready. Does not collect. */
 static struct attempt try_event(struct vm *vm, value event) {
+    NO_COLLECTION(&vm->heap);
     switch (object_type(event)) {
     case TYPE_EVENT:
         return try_made_event(vm, event);

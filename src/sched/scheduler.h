@@ -1,4 +1,4 @@
-/* scheduler.h: runs a VM's threads. This is what the runtime and the C API need of it.
+/* scheduler.h: a VM's threads, as the layers above see them. run/run.h runs them.
  * - Between runs no fiber is loaded, and the root custodian is the running one.
  * - A thread is a pinned object, so its value never changes. Its custodian keeps it until it is
  *   dead; after that, whoever wants it must keep it. */
@@ -15,6 +15,10 @@ bool scheduler_init(struct vm *vm);
 /* Shuts every custodian down and closes the loop. Before vm_destroy, and after other modules have
  * called uv_close on the handles that no custodian manages. */
 void scheduler_destroy(struct vm *vm);
+
+/* Shuts down all that are doomed, and wakes the threads that wait for that. Only at a safe point.
+ */
+void scheduler_shut_down_doomed(struct vm *vm);
 
 /* A new thread of CUSTODIAN's, which is not doomed, about to make CALL: a vector of a procedure and
  * its arguments. PARAMETERS and CELLS are as for fiber_init, and the first must bind
@@ -58,19 +62,6 @@ enum stop {
 /* STOP_NONE while THREAD is alive. */
 enum stop thread_ending(value thread);
 
-struct run_bound {
-    uint64_t nanoseconds, steps; /* a budget, checked between slices; either may be NO_LIMIT */
-    struct deadline *deadline;   /* NULL, or one that starts with the run, and is hushed */
-};
-
-/* Runs all threads until THREAD is dead, or for another reason in enum stop. THREAD may be #f, to
- * run until one of those others, and BOUND may be NULL. May collect.
- *
- * From inside a primitive the run is nested: THREAD, which is new, runs alone and cannot block. The
- * deadlines of the outer runs bind it too. The primitive's frame moves, and if it then
- * has no steps left, it must not return straight to its caller. */
-enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bound);
-
 #define SCHEDULER_MOST_NESTING 100
 
 /* The earliest deadline of the runs in progress, or NULL. */
@@ -81,16 +72,8 @@ struct run_times {
     uint64_t start, end;
 };
 
-/* Those of the latest run to end. Asking reads no clock. */
-struct run_times scheduler_latest_run(const struct vm *vm);
-
-/* These are for a host that does the waiting. Not from inside a run. */
-
-/* As scheduler_run with no thread, but stops with STOP_DEADLOCK instead of waiting. */
-enum stop scheduler_run_ready(struct vm *vm, const struct run_bound *bound);
+/* Whether a run would have anything to do at once. */
 bool scheduler_has_ready(const struct vm *vm);
-/* For how long nothing will be ready, unless the loop's descriptor is. It may be NO_LIMIT. */
-uint64_t scheduler_idle_nanoseconds(struct vm *vm);
 
 /* For a primitive to return: ends the running thread, and the run with STOP_EXIT. The primitive
  * (%exit-program status) does this. */

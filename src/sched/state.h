@@ -23,16 +23,37 @@ struct scheduler {
 
     struct meter meter;
     uint64_t steps;           /* taken by all threads so far */
-    uint64_t polled, flushed; /* when the loop and on_idle last ran */
+    uint64_t polled, flushed; /* when the loop and io_catch_up last ran */
     struct pairing_node *timers;
     size_t awaited_timers; /* those that are not hushed */
-    void (*on_idle)(struct vm *vm);
     const struct event_source *sources[TYPE_COUNT];
     uint64_t deadlocks;                 /* that have been found so far, */
     struct wait_queue deadlock_waiters; /* and the threads that wait for the next */
     struct watch watch;
     struct loop loop;
 };
+
+/* These are for the main loop, in run/run.c. */
+
+struct thread;
+
+/* Starts DEADLINE, which may be NULL, for a run that is beginning. */
+void scheduler_start_deadline(struct vm *vm, struct deadline *deadline);
+
+/* Gives a slice to THREAD's custodian, and bills it. THREAD is loaded unless none is. */
+void scheduler_run_slice(struct vm *vm, struct thread *thread);
+
+/* Runs THREAD alone, from inside a primitive: see scheduler_run. */
+enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct deadline *deadline);
+
+/* Frees the stack between slices, at the loaded thread's cost. May collect. */
+void scheduler_unload(struct vm *vm);
+
+/* As scheduler_shut_down_doomed, when the running custodian may be among them. */
+void scheduler_end_doomed(struct vm *vm);
+
+/* Leaves the time since the last bill to nobody. */
+void scheduler_waive(struct vm *vm);
 
 /* A primitive may end by returning the result of one of these two. Its caller gets void. */
 

@@ -37,6 +37,7 @@ uint64_t timer_next_time(const struct vm *vm) {
 }
 
 void timer_fire_due(struct vm *vm, uint64_t now) {
+    NO_COLLECTION(&vm->heap);
     while (timer_next_time(vm) <= now) {
         struct timer *timer = CONTAINER_OF(vm->scheduler->timers, struct timer, node);
         timer_stop(vm, timer);

@@ -45,10 +45,6 @@ uv_loop_t *wait_loop(struct vm *vm);
 /* How many descriptors the loop has for itself. */
 unsigned wait_loop_descriptors(const struct vm *vm);
 
-/* ON_IDLE is called before the VM blocks, when a run stops, and about every 50 ms while it is busy.
- * It must not allocate. */
-void wait_on_idle(struct vm *vm, void (*on_idle)(struct vm *vm));
-
 /* Has the isolate hook `attend` called soon, even if the VM is blocked. Both are safe on any OS
  * thread. */
 void wait_wake_vm(struct vm *vm);

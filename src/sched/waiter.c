@@ -160,10 +160,6 @@ void wait_register_source(struct vm *vm, enum type type, const struct event_sour
     vm->scheduler->sources[type] = source;
 }
 
-void wait_on_idle(struct vm *vm, void (*on_idle)(struct vm *vm)) {
-    vm->scheduler->on_idle = on_idle;
-}
-
 unsigned wait_loop_descriptors(const struct vm *vm) {
     return vm->scheduler->loop.is_open ? loop_descriptors() : 0;
 }

@@ -33,7 +33,7 @@
 enum flow interpret(struct vm *vm) {
     static const void *const labels[] = {OPCODES(LABEL) FUSED_OPCODES(FUSED_LABEL)};
     struct machine machine = {
-        .vm = vm, .pc = vm->instruction, .frame = vm->frame, .steps_left = vm->steps_left};
+        .vm = vm, .pc = vm->instruction, .frame = vm->frame, .steps_left = vm->accounts.steps_left};
     enum flow flow;
     DISPATCH();
 
@@ -44,7 +44,7 @@ leave:
     if (flow == FLOW_SLOW) {
         vm->instruction = machine.pc;
         vm->frame = machine.frame;
-        vm->steps_left = machine.steps_left;
+        vm->accounts.steps_left = machine.steps_left;
     }
     return flow;
 }

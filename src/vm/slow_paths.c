@@ -36,7 +36,7 @@ static bool check_call(struct vm *vm, value procedure, size_t count) {
 /* Enters frame[0] with its arguments in place, first freezing the stack if that has overflowed. */
 static bool start_call(struct vm *vm) {
     vm->primitive = NULL;
-    vm->steps_left--;
+    vm->accounts.steps_left--;
     if (!check_call(vm, vm->frame[0], vm->argument_count))
         return false;
     if (vm->frame >= vm->stack_limit) {
@@ -102,7 +102,7 @@ static bool access_empty_cell(struct vm *vm, const struct instruction *instructi
 static bool call_fallback(struct vm *vm, const struct instruction *instruction) {
     /* A run of slow arithmetic may be long though it makes no call. Allocation must not be where
      * a thread yields, or scheduling would depend on the collector. */
-    if (vm->steps_left < 0 && !(instruction->row->flags & ALLOCATES)) {
+    if (vm->accounts.steps_left < 0 && !(instruction->row->flags & ALLOCATES)) {
         stack_interrupt(vm);
         return true;
     }
@@ -272,7 +272,7 @@ enum run_result vm_run(struct vm *vm) {
             vm_interrupt(vm, VALUE_VOID);
             return RUN_DOOMED;
         }
-        if (vm->instruction == NULL && vm->steps_left <= 0)
+        if (vm->instruction == NULL && vm->accounts.steps_left <= 0)
             return RUN_PREEMPTED;
         if ((vm->instruction != NULL || start_call(vm)) && interpret(vm) == FLOW_SLOW) {
             if (*vm->instruction == OP_UNDERFLOW && vm->frozen == VALUE_FALSE) {

@@ -177,7 +177,7 @@ void stack_interrupt(struct vm *vm) {
 void stack_resume(struct vm *vm) {
     vm->instruction = (const uint16_t *)vm->frame[-INTERRUPTION_WORDS];
     vm->frame -= instruction_code(vm->instruction)->register_count + INTERRUPTION_WORDS;
-    vm->steps_left++; /* the call of `void` is no step of the program's */
+    vm->accounts.steps_left++; /* the call of `void` is no step of the program's */
 }
 
 void stack_describe(const struct code *code, const struct site *site, value *place) {

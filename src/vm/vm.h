@@ -38,9 +38,7 @@ enum { PLACE_NAME, PLACE_FILE, PLACE_LINE, PLACE_COLUMN, PLACE_FIELDS };
 
 struct vm {
     struct heap heap;
-    int64_t steps_left; /* of this slice; primitives may overdraw it */
     value *stack_limit;
-    int64_t slice_steps; /* less steps_left, the steps taken in this slice */
 
     value *frame;
     size_t argument_count;       /* about to call frame[0] with this many after it, unless... */
@@ -135,13 +133,11 @@ static inline value vm_block(struct vm *vm) {
 
 /* Counts a primitive's work as steps. A unit is about one word or one character handled. */
 static inline void vm_count_work(struct vm *vm, size_t units) {
-    vm->steps_left -= (int64_t)(units / 8);
+    vm->accounts.steps_left -= (int64_t)(units / 8);
 }
 
-/* Has the slice end at the next step. The steps that it had left are not taken. */
 static inline void vm_cut_slice(struct vm *vm) {
-    vm->slice_steps -= vm->steps_left;
-    vm->steps_left = 0;
+    accounts_cut_slice(&vm->accounts);
 }
 
 /* A few milliseconds' worth, in the units of vm_count_work. */

@@ -2,6 +2,7 @@
 #ifndef TALLY_TESTS_HEAP_SUPPORT_H
 #define TALLY_TESTS_HEAP_SUPPORT_H
 
+#include "account/accounts.h"
 #include "data/construct.h"
 #include "system/size.h"
 
@@ -38,6 +39,13 @@ static inline bool hoard_one(struct heap *heap, value *list, size_t bytes) {
     if (!is_failure(longer))
         *list = longer;
     return !is_failure(longer);
+}
+
+/* What the scheduler does at a safe point. */
+static inline void shut_down_doomed(struct accounts *accounts) {
+    accounts_measure_doomed(accounts);
+    for (struct shutdown_walk walk = {0}; custodian_shut_down_next(accounts, &walk) != NULL;)
+        continue;
 }
 
 #endif

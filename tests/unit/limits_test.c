@@ -78,7 +78,7 @@ static void test_hoarder_is_stopped_within_an_eighth_beside_any_heap(void **stat
             assert_int_equal(guest->fired_limit, LIMIT);
             assert_true(guest->fired_at > LIMIT && guest->peak_bytes >= guest->fired_at);
             f->hoard = VALUE_NULL;
-            custodian_shut_down_doomed(&f->accounts);
+            shut_down_doomed(&f->accounts);
             accounts_set_running(&f->accounts, f->accounts.root);
         }
         finish(f);
@@ -281,7 +281,7 @@ static void test_system_refusal_stops_the_hoarder_and_the_heap_recovers(void **s
     size_t hoarded = hoard(f, child, KIB, 256 * MIB);
     enum shutdown_reason reason = child->reason;
     f->hoard = VALUE_NULL;
-    custodian_shut_down_doomed(&f->accounts);
+    shut_down_doomed(&f->accounts);
     size_t afterwards = hoard(f, f->accounts.root, 64 * KIB, 16 * MIB);
     assert_int_equal(setrlimit(RLIMIT_AS, &before), 0);
     assert_in_range(hoarded, 16 * MIB, 64 * MIB);

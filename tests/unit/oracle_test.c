@@ -201,9 +201,9 @@ static void build(struct trial *t, const struct plan *plan) {
     accounts_set_running(&t->accounts, custodian_at(t, oracle->running));
 }
 
-static void shut_down_doomed(struct trial *t) {
+static void shut_down_in_both(struct trial *t) {
     struct oracle_node *nodes = t->oracle.nodes;
-    custodian_shut_down_doomed(&t->accounts);
+    shut_down_doomed(&t->accounts);
     for (int i = t->oracle.node_count - 1; i > 0; i--) {
         if (nodes[i].owner != NOBODY && (nodes[i].is_doomed || nodes[nodes[i].owner].is_doomed))
             nodes[i].owner = NOBODY;
@@ -229,7 +229,7 @@ static void disturb(struct trial *t) {
             oracle->nodes[i].is_doomed |= oracle_contains(oracle, victim, i);
     }
     if (t->accounts.policy != POLICY_PRECISE || one_in(&t->random, 2))
-        shut_down_doomed(t);
+        shut_down_in_both(t);
 }
 
 static bool is_measured(const struct trial *t, int node) {

@@ -188,10 +188,11 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
     }
     ledger_of(custodian)->next_doomed = accounts->doomed;
     accounts->doomed = custodian;
-    if (accounts_running_is_doomed(accounts))
+    /* Another custodian's doom can wait for the end of the slice, which must not depend on it. */
+    if (accounts_running_is_doomed(accounts)) {
         heap_withdraw_allowance(accounts->heap);
-    if (accounts->on_doom != NULL)
-        accounts->on_doom(accounts);
+        accounts_cut_slice(accounts);
+    }
 }
 
 void custodian_detach(struct accounts *accounts, struct custodian *custodian) {
@@ -221,8 +222,6 @@ static void shut_down(struct accounts *accounts, struct custodian *custodian) {
     sponsor_end(accounts, custodian);
     if (custodian->guest.role != ROLE_LASTING_CHARGED_BOX)
         custodian->guest_values.content = VALUE_FALSE;
-    if (accounts->on_shutdown != NULL)
-        accounts->on_shutdown(accounts, custodian);
     custodian->limits = custodian->boxes = custodian->guest_values.top_level = VALUE_FALSE;
     custodian->guest_values.identities = VALUE_FALSE;
     ledger_of(custodian)->box_count = 0;
@@ -233,16 +232,29 @@ static void shut_down(struct accounts *accounts, struct custodian *custodian) {
     custodian_detach(accounts, custodian);
 }
 
-void custodian_shut_down_family(struct accounts *accounts, struct custodian *top) {
-    /* It may be charged for much that others keep too, but it can have made no more than this. */
+/* TOP may be charged for much that others keep too, but it can have made no more than this. */
+static void expect_garbage(struct heap *heap, const struct custodian *top) {
     const struct ledger *ledger = ledger_of(top);
-    size_t bytes = size_min(ledger->estimate_bytes + ledger->debt_bytes, ledger->tenured_bytes);
-    size_t recent_bytes = ledger->tenured_bytes - ledger->tenured_before_collection;
-    for (struct custodian *at = custodian_first_up(top), *next; at != NULL; at = next) {
-        next = custodian_next_up(top, at);
-        shut_down(accounts, at);
+    heap_expect_garbage(
+        heap, size_min(ledger->estimate_bytes + ledger->debt_bytes, ledger->tenured_bytes),
+        ledger->tenured_bytes - ledger->tenured_before_collection);
+}
+
+struct custodian *custodian_shut_down_next(struct accounts *accounts, struct shutdown_walk *walk) {
+    while (walk->next == NULL) {
+        walk->top = accounts->doomed;
+        if (walk->top == NULL)
+            return NULL;
+        accounts->doomed = ledger_of(walk->top)->next_doomed;
+        if (!walk->top->is_shut_down) {
+            expect_garbage(accounts->heap, walk->top);
+            walk->next = custodian_first_up(walk->top);
+        }
     }
-    heap_expect_garbage(accounts->heap, bytes, recent_bytes);
+    struct custodian *custodian = walk->next;
+    walk->next = custodian_next_up(walk->top, custodian);
+    shut_down(accounts, custodian);
+    return custodian;
 }
 
 uint64_t custodian_tenured_bytes(const struct custodian *custodian) {

@@ -140,6 +140,15 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
 void custodian_stop(struct accounts *accounts, struct custodian *custodian,
                     struct stop_reason reason);
 
+/* A place in the walk over the doomed families, children first. It starts as all zero. */
+struct shutdown_walk {
+    struct custodian *top, *next;
+};
+
+/* Shuts down one doomed custodian and returns it; NULL when none is left. Only at a safe point: it
+ * closes ports and ends threads. */
+struct custodian *custodian_shut_down_next(struct accounts *accounts, struct shutdown_walk *walk);
+
 /* Why it was doomed; if that was along with an ancestor, why the ancestor was. */
 static inline struct stop_reason custodian_stop_reason(const struct custodian *custodian) {
     return (struct stop_reason){custodian->cause, custodian->fired_limit, custodian->fired_at};

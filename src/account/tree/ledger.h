@@ -77,7 +77,4 @@ void custodian_detach(struct accounts *accounts, struct custodian *custodian);
 /* Raises the peaks of CUSTODIAN and its ancestors to BYTES. */
 void custodian_note_peak(struct custodian *custodian, size_t bytes);
 
-/* Shuts down TOP, which is doomed, and its descendants, children first. */
-void custodian_shut_down_family(struct accounts *accounts, struct custodian *top);
-
 #endif

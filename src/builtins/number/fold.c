@@ -16,9 +16,9 @@ static value fold_continue(struct vm *vm, enum hook hook, value *args, size_t co
 }
 
 value fold_operands(struct vm *vm, binary_operation *combine, value *args, size_t count) {
-    int64_t deadline = vm->steps_left - FOLD_STEPS;
+    int64_t deadline = vm->accounts.steps_left - FOLD_STEPS;
     for (size_t i = 1; i < count; i++) {
-        if (vm->steps_left < deadline)
+        if (vm->accounts.steps_left < deadline)
             return fold_continue(vm, HOOK_CONTINUE_FOLD, args + i - 1, count - i + 1);
         value result = combine(vm, args[i - 1], args[i]);
         if (is_failure(result))
@@ -31,9 +31,9 @@ value fold_operands(struct vm *vm, binary_operation *combine, value *args, size_
 }
 
 value fold_chain(struct vm *vm, binary_operation *related, value *args, size_t count) {
-    int64_t deadline = vm->steps_left - FOLD_STEPS;
+    int64_t deadline = vm->accounts.steps_left - FOLD_STEPS;
     for (size_t i = 1; i < count; i++) {
-        if (vm->steps_left < deadline)
+        if (vm->accounts.steps_left < deadline)
             return fold_continue(vm, HOOK_CONTINUE_CHAIN, args + i - 1, count - i + 1);
         value result = related(vm, args[i - 1], args[i]);
         if (result != VALUE_TRUE)

@@ -136,9 +136,9 @@ FAST value run_primitive(struct machine *m, value *frame, size_t count) {
     vm->frame = frame;
     vm->argument_count = count;
     vm->instruction = NULL;
-    vm->steps_left = m->steps_left;
+    vm->accounts.steps_left = m->steps_left;
     value result = vm->primitive->body(vm, frame + 1, count);
-    m->steps_left = vm->steps_left;
+    m->steps_left = vm->accounts.steps_left;
     return result;
 }
 

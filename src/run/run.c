@@ -1,0 +1,191 @@
+#include "run/run.h"
+
+#include "account/remote.h"
+#include "io/io.h"
+#include "sched/deadline.h"
+#include "sched/fair.h"
+#include "sched/state.h"
+
+#include <assert.h>
+
+#define POLL_NANOSECONDS NANOSECONDS_PER_MILLISECOND
+#define FLUSH_NANOSECONDS (50 * NANOSECONDS_PER_MILLISECOND)
+
+static void flush(struct vm *vm) {
+    vm->scheduler->flushed = vm->scheduler->meter.now;
+    io_catch_up(vm);
+}
+
+static void attend_isolates(struct vm *vm) {
+    vm->scheduler->is_woken = false;
+    vm->accounts.isolate_hooks->attend(vm);
+}
+
+/* Does what is due between two slices. The next to run did not cause it, and does not pay. */
+static void attend(struct vm *vm) {
+    struct scheduler *scheduler = vm->scheduler;
+    uint64_t now = scheduler->meter.now;
+    bool is_poll_due = now - scheduler->polled >= POLL_NANOSECONDS;
+    if (is_poll_due) {
+        scheduler->polled = now;
+        if (now - scheduler->flushed >= FLUSH_NANOSECONDS)
+            flush(vm);
+        loop_poll(&scheduler->loop);
+    }
+    bool has_isolates_due =
+        UNLIKELY(vm->accounts.isolate_hooks != NULL) && (is_poll_due || scheduler->is_woken);
+    if (has_isolates_due)
+        attend_isolates(vm);
+    if (is_poll_due || has_isolates_due || timer_next_time(vm) <= now ||
+        accounts_any_doomed(&vm->accounts)) {
+        timer_fire_due(vm, now);
+        scheduler_end_doomed(vm);
+        scheduler_waive(vm);
+    }
+    if (UNLIKELY(scheduler->watch.waiters.first != NULL))
+        watch_attend(vm);
+}
+
+static bool has_work(struct vm *vm) {
+    scheduler_end_doomed(vm);
+    watch_attend(vm);
+    return sched_entity_of(vm->accounts.root)->contenders != NULL ||
+           vm->scheduler->stop != STOP_NONE;
+}
+
+/* A collection may yet ready a will or fire a limit that a thread waits for. */
+static bool is_woken_by_collecting(struct vm *vm) {
+    if (vm->fiber != NULL)
+        scheduler_unload(vm);
+    accounts_set_running(&vm->accounts, vm->accounts.root);
+    accounts_collect(&vm->accounts, COLLECT_FULL);
+    scheduler_waive(vm);
+    const struct isolate_hooks *hooks = vm->accounts.isolate_hooks;
+    if (has_work(vm) || hooks == NULL)
+        return has_work(vm);
+    /* It may have freed the last end of a channel that an isolate waits on. */
+    if (!hooks->park(vm))
+        return false;
+    hooks->unpark(vm);
+    return true;
+}
+
+/* Waits until a thread may be ready, or for the time END. False if none ever can be. */
+static bool idle(struct vm *vm, uint64_t end) {
+    struct scheduler *scheduler = vm->scheduler;
+    flush(vm);
+    if (vm->accounts.isolate_hooks != NULL)
+        attend_isolates(vm);
+    if (has_work(vm))
+        return true;
+    if (scheduler->never_waits)
+        return false;
+    uint64_t time = timer_next_time(vm);
+    bool is_stuck = scheduler->awaited_timers == 0 && !loop_is_alive(&scheduler->loop);
+    if (is_stuck && (vm->accounts.isolate_hooks == NULL || !vm->accounts.isolate_hooks->park(vm)))
+        return scheduler->target != VALUE_FALSE && is_woken_by_collecting(vm);
+    if (end < time)
+        time = end;
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
+    if (time > now)
+        loop_block(&scheduler->loop, time == TIME_NEVER ? time : time - now,
+                   vm->accounts.isolate_hooks != NULL);
+    if (is_stuck)
+        vm->accounts.isolate_hooks->unpark(vm);
+    scheduler_waive(vm);
+    return true;
+}
+
+/* Wakes the threads that wait for a deadlock, if there are any and this is one. */
+static bool announce_deadlock(struct vm *vm) {
+    struct scheduler *scheduler = vm->scheduler;
+    if (scheduler->never_waits || scheduler->deadlock_waiters.first == NULL)
+        return false;
+    scheduler->deadlocks++;
+    wait_wake_all(vm, &scheduler->deadlock_waiters);
+    return true;
+}
+
+static uint64_t saturating_sum(uint64_t a, uint64_t b) {
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t end_steps) {
+    struct scheduler *scheduler = vm->scheduler;
+    const uint64_t due = deadline_time(scheduler->earliest_deadline);
+    /* However small the bound, a run has one slice, so that a host that repeats it makes headway.
+     */
+    for (bool had_slice = false;;) {
+        if (had_slice && scheduler->meter.now >= due && scheduler->stop == STOP_NONE)
+            deadline_expire(vm, scheduler->earliest_deadline);
+        attend(vm);
+        if (scheduler->stop != STOP_NONE)
+            return scheduler->stop;
+        if (scheduler->interrupted && atomic_exchange(&scheduler->interrupted, false))
+            return STOP_INTERRUPTED;
+        if (had_slice && (scheduler->meter.now >= end_time || scheduler->steps >= end_steps))
+            return STOP_BOUND;
+        struct thread *next = fair_choose(vm->accounts.root);
+        if (next != NULL && vm->fiber != NULL && vm->fiber != &next->fiber) {
+            scheduler_unload(vm); /* which may doom anyone, so choose again */
+            continue;
+        }
+        if (next != NULL)
+            scheduler_run_slice(vm, next);
+        else if (!idle(vm, due < end_time ? due : end_time) && !announce_deadlock(vm))
+            return STOP_DEADLOCK;
+        had_slice = true;
+    }
+}
+
+enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bound) {
+    struct scheduler *scheduler = vm->scheduler;
+    ROOT(&vm->heap, thread);
+    struct run_bound span = bound != NULL ? *bound : (struct run_bound){NO_LIMIT, NO_LIMIT, NULL};
+    if (vm->fiber != NULL) {
+        uint64_t start = scheduler->meter.now;
+        enum stop stop = scheduler_run_nested(vm, as_thread(thread), span.deadline);
+        scheduler->latest_run = (struct run_times){start, scheduler->meter.now};
+        return stop;
+    }
+    assert(scheduler->nesting == 0 && scheduler->target == VALUE_FALSE);
+    scheduler->target = thread;
+    scheduler->stop = thread != VALUE_FALSE ? thread_ending(thread) : STOP_NONE;
+    scheduler_waive(vm);
+    uint64_t start = scheduler->meter.now, end = saturating_sum(start, span.nanoseconds);
+    scheduler_start_deadline(vm, span.deadline);
+    enum stop stop = run_until_stopped(vm, end, saturating_sum(scheduler->steps, span.steps));
+    scheduler->latest_run = (struct run_times){start, scheduler->meter.now};
+    if (vm->fiber != NULL)
+        scheduler_unload(vm);
+    accounts_set_running(&vm->accounts, vm->accounts.root);
+    flush(vm);
+    scheduler_shut_down_doomed(vm);
+    scheduler->target = VALUE_FALSE;
+    scheduler->earliest_deadline = NULL;
+    return scheduler->stop != STOP_NONE ? scheduler->stop : stop;
+}
+
+struct run_times scheduler_latest_run(const struct vm *vm) {
+    return vm->scheduler->latest_run;
+}
+
+enum stop scheduler_run_ready(struct vm *vm, const struct run_bound *bound) {
+    struct scheduler *scheduler = vm->scheduler;
+    loop_drain(&scheduler->loop);
+    scheduler->never_waits = true;
+    enum stop stop = scheduler_run(vm, VALUE_FALSE, bound);
+    scheduler->never_waits = false;
+    return stop;
+}
+
+uint64_t scheduler_idle_nanoseconds(struct vm *vm) {
+    loop_drain(&vm->scheduler->loop);
+    if (scheduler_has_ready(vm) || loop_is_behind(&vm->scheduler->loop))
+        return 0;
+    uint64_t time = timer_next_time(vm);
+    if (time == TIME_NEVER)
+        return NO_LIMIT;
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
+    return time > now ? time - now : 0;
+}
