@@ -47,6 +47,10 @@ tally_add_scheme_tests(scheme/heavy scheme)
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
+add_test(NAME unit/folders_test COMMAND Python3::Interpreter -B -m unittest folders_test
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/unit)
+set_tests_properties(unit/folders_test PROPERTIES LABELS unit)
+
 if(TALLY_SANITIZE)
   set(case_options --sanitized)
 endif()
