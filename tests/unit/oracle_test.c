@@ -170,6 +170,8 @@ static void make_edges(struct trial *t) {
                 continue;
             int target =
                 is_local && !is_custodian ? (i + count - 2 + pick(t, 10)) % count : pick(t, count);
+            if (is_custodian) /* only this kind keeps its content once it is shut down */
+                as_custodian(object)->guest.role = ROLE_LASTING_CHARGED_BOX;
             heap_store(&t->heap, object,
                        is_custodian ? &as_custodian(object)->guest_values.content
                                     : slot_of(object, edge),
