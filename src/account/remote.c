@@ -84,7 +84,7 @@ void remote_yield(struct accounts *accounts, enum pressure pressure) {
     remote_press(accounts, accounts->root, pressure);
     if (pressure == PRESSURE_EMPTY_CACHES && accounts->cache_uses != 0) {
         measure_anchors(accounts, accounts->root);
-        cache_empty(accounts, (struct contender){accounts->root, true}, SIZE_MAX, false,
+        cache_empty(accounts, (struct holder){accounts->root, true}, SIZE_MAX, false,
                     system_nanoseconds());
     }
     heap_collect_governed(accounts->heap, COLLECT_FULL);

@@ -61,6 +61,7 @@ PRIMITIVE(prim_available_memory_evt, "available-memory-evt", ARITY(2, 2), CAP_NO
           "available memory, once that differs from BYTES by a sixteenth.") {
     EXPECT_CUSTODIAN(args[0]);
     EXPECT_LENGTH(args[1]);
+    availability_refresh(&vm->accounts, as_custodian(args[0]));
     return event_new(&vm->heap, EVENT_AVAILABILITY, args[0],
                      fixnum_of((int64_t)length_value(args[1])));
 }

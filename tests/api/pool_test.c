@@ -33,6 +33,38 @@ static void test_the_lighter_tenant_is_evicted(void **state) {
     assert_none(vm, guest_eval(heavy, KEEP(50)), TALLY_LIMIT, "evicted from a pool of 4 MiB");
 }
 
+#define HOARD_IN(box) \
+    "(let more () (set-box! " box " (cons (make-bytevector 50000) (unbox " box "))) (more))"
+
+static void test_a_heavy_tenant_goes_before_its_host(void **state) {
+    tally_vm *vm = *state;
+    tally_value pool = new_pool(vm, 4 * MIB);
+    tally_value arguments[] = {pool, eval(vm, "(make-bytevector 3000000)")};
+    assert_ok(vm, tally_call(vm, eval(vm, "make-custodian-box"), arguments, 2, NULL));
+    tally_sandbox *heavy = open_tenant(vm, pool, 1e9);
+    assert_none(vm, guest_eval(heavy, KEEP(50)), TALLY_LIMIT, "evicted from a pool of 4 MiB");
+    assert_null(usage_of(vm, pool).shutdown_reason);
+}
+
+static void test_sharers_go_before_a_modest_tenant(void **state) {
+    tally_vm *vm = *state;
+    for (int count = 2; count <= 6; count += 4) {
+        tally_value pool = new_pool(vm, 8 * MIB), common = eval(vm, "(box '())");
+        tally_sandbox *modest = open_tenant(vm, pool, 1), *sharers[6];
+        assert_false(tally_is_none(guest_eval(modest, KEEP(10))));
+        for (int i = 0; i < count; i++) {
+            sharers[i] = open_tenant(vm, pool, 1);
+            assert_ok(vm, tally_sandbox_define(sharers[i], "common", common));
+            assert_ok(vm, tally_sandbox_define(sharers[i], "theirs", guest_eval(modest, "kept")));
+        }
+        assert_none(vm, guest_eval(sharers[0], HOARD_IN("common")), TALLY_LIMIT, "evicted");
+        assert_true(tally_collect(vm));
+        assert_true(tally_sandbox_is_alive(modest));
+        for (int i = 0; i < count; i++)
+            assert_false(tally_sandbox_is_alive(sharers[i]));
+    }
+}
+
 static void test_a_cache_box_is_emptied_for_its_pool(void **state) {
     tally_vm *vm = *state;
     tally_sandbox *tenant = open_tenant(vm, new_pool(vm, MIB), 1);
@@ -95,6 +127,8 @@ static void test_the_adaptive_collector_follows_the_hosts_figure(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         VM_TEST(test_the_lighter_tenant_is_evicted),
+        VM_TEST(test_a_heavy_tenant_goes_before_its_host),
+        VM_TEST(test_sharers_go_before_a_modest_tenant),
         VM_TEST(test_a_cache_box_is_emptied_for_its_pool),
         VM_TEST(test_wrong_arguments_are_refused),
         VM_TEST(test_the_adaptive_collector_follows_the_hosts_figure),

@@ -48,4 +48,9 @@ void audit_expose_areas(struct custodian *top, bool is_exposed);
  * marked outside its family. False, with nothing added, if that takes too much memory or time. */
 bool shared_charges_add(struct trace *trace, uint32_t phase_count);
 
+/* For an audit whose phases are each their own family: divides what several of them reach in
+ * proportion to the weights in their owners' ranks, and sets each rank's level. False, with the
+ * levels undefined, if that takes too much memory or time. */
+bool shared_charges_divide(struct trace *trace, uint32_t phase_count);
+
 #endif

@@ -239,6 +239,7 @@ static __attribute__((noinline)) bool walk_tree(struct graph *graph, uint32_t nu
         return false;
     while (walk.range.slot != walk.range.end || graph->pending.count != 0) {
         if (walk.range.slot == walk.range.end)
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a range is pending */
             walk.range = ((struct range *)graph->pending.items)[--graph->pending.count];
         if (!follow(&walk, number, *walk.range.slot++))
             return false;
@@ -383,6 +384,15 @@ static void charge(const struct pass *pass, uint64_t mask, size_t bytes) {
         pass->members[__builtin_ctzll(mask)]->charge_bytes += bytes;
 }
 
+/* Passes on the mask of the node NUMBER, which has had all of its sources', and returns it. */
+static inline uint64_t push_mask(struct graph *graph, uint32_t number) {
+    const struct node *node = node_at(graph, number);
+    uint64_t mask = node_at(graph, node->component)->mask;
+    for (size_t edge = node->first_edge; mask != 0 && edge < edges_end(graph, number); edge++)
+        node_at(graph, node_at(graph, edge_at(graph, edge))->component)->mask |= mask;
+    return mask;
+}
+
 /* Pushes the masks along the edges, sources first, and charges each node to the members that reach
  * it. Those whose own family marked it have paid for it already. */
 static void run_pass(struct graph *graph, const struct pass *pass) {
@@ -393,11 +403,9 @@ static void run_pass(struct graph *graph, const struct pass *pass) {
     size_t bytes = 0;
     for (size_t i = graph->nodes.count; i-- > 0;) {
         const struct node *node = node_at(graph, graph->order[i]);
-        uint64_t mask = node_at(graph, node->component)->mask;
+        uint64_t mask = push_mask(graph, graph->order[i]);
         if (mask == 0)
             continue;
-        for (size_t edge = node->first_edge; edge < edges_end(graph, graph->order[i]); edge++)
-            node_at(graph, node_at(graph, edge_at(graph, edge))->component)->mask |= mask;
         if (pass->low <= node->marker && node->marker <= pass->high)
             mask &= ~graph->within[node->marker];
         if (mask != payers) {
@@ -419,11 +427,8 @@ static bool is_affordable(const struct graph *graph, uint32_t phase_count) {
            MOST_VISITS + graph->trace->bytes / 2;
 }
 
-static bool run_passes(struct graph *graph, uint32_t phase_count) {
+static void run_passes(struct graph *graph, uint32_t phase_count) {
     const struct mark_phase *phases = graph->trace->phases;
-    graph->within = markers_resize(graph->trace, NULL, 0, phase_count * sizeof *graph->within);
-    if (graph->within == NULL)
-        return false;
     for (uint32_t phase = 0; phase < phase_count;) {
         struct pass pass = {.low = phase_count};
         for (; phase < phase_count && pass.count < COUNT_OF(pass.members); phase++) {
@@ -436,10 +441,62 @@ static bool run_passes(struct graph *graph, uint32_t phase_count) {
         if (pass.count != 0)
             run_pass(graph, &pass);
     }
-    return true;
 }
 
-bool shared_charges_add(struct trace *trace, uint32_t phase_count) {
+static struct rank *rank_of_phase(const struct graph *graph, uint32_t phase) {
+    return &ledger_of(graph->trace->phases[phase].owner)->rank;
+}
+
+/* Sends the masks of the phases from LOW through the graph. Either adds their weights to the
+ * WEIGHTS of the nodes that they reach, or, once those are complete, raises their levels. */
+static void run_dividing_pass(struct graph *graph, uint32_t low, uint32_t phase_count,
+                              double *weights, bool is_complete) {
+    struct pass pass = {.low = low, .high = (uint32_t)size_min(low + 63, phase_count - 1)};
+    for (uint32_t phase = low; phase <= pass.high; phase++)
+        graph->within[phase] = (uint64_t)1 << (phase - low);
+    seed_masks(graph, &pass);
+    for (size_t i = graph->nodes.count; i-- > 0;) {
+        uint32_t number = graph->order[i];
+        const struct node *node = node_at(graph, number);
+        uint64_t mask = push_mask(graph, number);
+        if (low <= node->marker && node->marker <= pass.high)
+            mask |= graph->within[node->marker];
+        for (; mask != 0; mask &= mask - 1) {
+            struct rank *rank = rank_of_phase(graph, low + (uint32_t)__builtin_ctzll(mask));
+            if (is_complete)
+                rank->level += (double)node->bytes / weights[number];
+            else
+                weights[number] += rank->weight;
+        }
+    }
+}
+
+/* Moves the nodes' bytes out of their markers' counts, and into the levels of all who reach them.
+ * The weights take the place of the searches, which are over. */
+static void run_dividing_passes(struct graph *graph, uint32_t phase_count) {
+    _Static_assert(sizeof(struct search) >= sizeof(double), "a weight fits in a search");
+    double *weights = graph->searches.items;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        struct mark_phase *marker = &graph->trace->phases[node_at(graph, i)->marker];
+        marker->bytes = size_sub_saturating(marker->bytes, node_at(graph, i)->bytes);
+        weights[i] = 0;
+    }
+    for (uint32_t low = 0; low < phase_count; low += 64)
+        run_dividing_pass(graph, low, phase_count, weights, false);
+    for (uint32_t low = 0; low < phase_count; low += 64)
+        run_dividing_pass(graph, low, phase_count, weights, true);
+}
+
+/* A division visits a node once for each phase that reaches it. */
+static bool is_divisible(const struct graph *graph, uint32_t phase_count) {
+    return (size_t)phase_count * graph->nodes.count + phase_count / 64 * graph->edges.count <=
+           MOST_VISITS + graph->trace->bytes / 2;
+}
+
+/* Builds the graph and, if ADMITS says that it is small enough, has RUN send masks through it. */
+static bool with_graph(struct trace *trace, uint32_t phase_count,
+                       bool (*admits)(const struct graph *, uint32_t),
+                       void (*run)(struct graph *, uint32_t)) {
     if (trace->side.is_abandoned || trace->side.cross_edge_count == 0)
         return !trace->side.is_abandoned;
     struct graph graph = {.trace = trace};
@@ -449,8 +506,11 @@ bool shared_charges_add(struct trace *trace, uint32_t phase_count) {
     graph.nodes = array_borrow(&spare, 8 * sixteenth, sizeof(struct node));
     graph.searches = array_borrow(&spare, 5 * sixteenth, sizeof(struct search));
     graph.edges = array_borrow(&spare, 3 * sixteenth, sizeof(uint32_t));
-    bool is_done = build_graph(&graph) && is_affordable(&graph, phase_count) &&
-                   collapse_cycles(&graph) && run_passes(&graph, phase_count);
+    if (build_graph(&graph) && admits(&graph, phase_count) && collapse_cycles(&graph))
+        graph.within = markers_resize(trace, NULL, 0, phase_count * sizeof *graph.within);
+    bool is_done = graph.within != NULL;
+    if (is_done)
+        run(&graph, phase_count);
     array_free(&graph, &graph.nodes, sizeof(struct node));
     array_free(&graph, &graph.searches, sizeof(struct search));
     array_free(&graph, &graph.edges, sizeof(uint32_t));
@@ -458,4 +518,21 @@ bool shared_charges_add(struct trace *trace, uint32_t phase_count) {
     free(graph.index);
     free(graph.within);
     return is_done;
+}
+
+bool shared_charges_add(struct trace *trace, uint32_t phase_count) {
+    return with_graph(trace, phase_count, is_affordable, run_passes);
+}
+
+bool shared_charges_divide(struct trace *trace, uint32_t phase_count) {
+    struct mark_phase *phases = trace->phases;
+    for (uint32_t i = 0; i < phase_count; i++)
+        ledger_of(phases[i].owner)->rank.level = 0;
+    if (!with_graph(trace, phase_count, is_divisible, run_dividing_passes))
+        return false;
+    for (uint32_t i = 0; i < phase_count; i++) {
+        struct rank *rank = &ledger_of(phases[i].owner)->rank;
+        rank->level += (double)phases[i].bytes / rank->weight;
+    }
+    return true;
 }

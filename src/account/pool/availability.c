@@ -4,11 +4,12 @@
  * these up, which counts free memory twice. Here they come from one equation, so each byte counts
  * once. Under a parent whose figure is F, a contender of weight W can hold the X at which
  *
- *     X + higher priorities + the sum over its peers of min(held, X * weight / W) = F
+ *     X + the parent's own + higher priorities + the sum of peers' min(held, X * weight / W) = F
  *
  * because until then, whenever the pool is over, someone else exceeds its share by more. */
 #include "account/pool/pool.h"
 #include "account/pool/pool_usage.h"
+#include "system/system.h"
 
 #include <math.h>
 
@@ -16,6 +17,7 @@
 #define MOST_STEPS 16
 /* This part is held back, so that whoever takes all of its figure does not tie with a neighbour. */
 #define MARGIN_PART 64
+#define MOST_AUDITS_OF_HEAP 2
 #define NEGLIGIBLE_BYTES (16 * KIB)
 
 static size_t held_bytes(const struct custodian *custodian) {
@@ -29,11 +31,42 @@ uint64_t availability_version(const struct accounts *accounts) {
            accounts->statistics.audits;
 }
 
+/* A collection counts what PARENT lends its children as theirs, but evicting them would not free
+ * it. So its own roots are audited, once for each collection and at its own expense. That is
+ * skipped while all that it could have lent is within the margin. Returns the bytes audited. */
+static size_t measure_lent(struct accounts *accounts, struct custodian *parent) {
+    struct ledger *ledger = ledger_of(parent);
+    uint64_t stamp = accounts->heap->collections[COLLECT_FULL];
+    if (ledger->lent_stamp == stamp || parent->children.next == parent->children.previous)
+        return 0;
+    ledger->lent_stamp = stamp;
+    ledger->lent_bytes = 0;
+    size_t size = heap_known_limit_bytes(accounts->heap), counted = ledger->own_bytes;
+    for (const struct custodian *at = parent; at != NULL; at = at->parent)
+        size = size_min(size, ledger_of(at)->pool_bytes);
+    if (size_sub_saturating(held_bytes(parent), counted) <= size / MARGIN_PART / 2)
+        return 0;
+    uint64_t start = system_cpu_nanoseconds();
+    measure_anchors(accounts, parent);
+    size_t reached = pool_usage_of(accounts, (struct holder){parent, false}, SIZE_MAX);
+    LIST_EACH (link, &parent->children)
+        if (custodian_is_helper(custodian_of_sibling(link)))
+            counted += held_bytes(custodian_of_sibling(link));
+    ledger->lent_bytes = size_sub_saturating(reached, counted);
+    limits_bill(accounts, parent, system_cpu_nanoseconds() - start);
+    return reached;
+}
+
 void availability_refresh(struct accounts *accounts, const struct custodian *custodian) {
     heap_report_allocation(accounts->heap);
     if (ledger_of(accounts->root)->young_bytes >
         ledger_of(custodian)->young_bytes + NEGLIGIBLE_BYTES)
         accounts_collect(accounts, COLLECT_MINOR);
+    if (accounts->policy == POLICY_OFF || custodian_is_doomed(custodian))
+        return;
+    size_t work_left = MOST_AUDITS_OF_HEAP * heap_bytes_in_use(accounts->heap);
+    for (struct custodian *at = custodian->parent; at != NULL && work_left != 0; at = at->parent)
+        work_left = size_sub_saturating(work_left, measure_lent(accounts, at));
 }
 
 /* All that PARENT's contenders hold, with what they share counted once. */
@@ -47,64 +80,44 @@ static size_t used_bytes(const struct custodian *parent, size_t *work) {
     return size_max(size_sub_saturating(sum, ledger_of(parent)->overlap_bytes), most);
 }
 
-/* A level is bytes held for each unit of weight. */
-struct claim {
-    int64_t priority;
-    /* Peers cannot be pushed below this level: their parent's own roots would be chosen first, and
-     * the claimant would go with them. */
-    double least_level;
-};
-
-/* If CHILD's parent may hold BYTES. */
-static struct claim claim_of(const struct custodian *child, size_t bytes) {
-    const struct custodian *parent = child->parent;
-    struct claim claim = {child->priority, 0};
-    if (claim.priority == pool_own_priority(parent) &&
-        ledger_of(parent)->own_bytes >=
-            size_sub_saturating(bytes, ledger_of(parent)->overlap_bytes) / POOL_SPARED_PART / 2)
-        claim.least_level = (double)ledger_of(parent)->own_bytes / parent->own_weight;
-    return claim;
-}
-
-/* Near some level, the neighbours keep `fixed_bytes` and that level for each unit of `weight`. */
+/* Near some level, which is bytes held for each unit of the claimant's weight, the neighbours keep
+ * `fixed_bytes` and that level for each unit of `weight`. */
 struct resistance {
     double fixed_bytes, weight;
 };
 
-static void resist(struct resistance *sum, struct claim claim, const struct custodian *neighbour,
-                   double level) {
-    double held = (double)held_bytes(neighbour), weight = neighbour->weight;
-    if (custodian_is_tenant(neighbour) && neighbour->priority < claim.priority)
+static void resist(struct resistance *sum, const struct custodian *claimant,
+                   const struct custodian *neighbour, double level) {
+    double held = (double)held_bytes(neighbour), weight = neighbour->weight / claimant->weight;
+    bool is_ranked = custodian_is_tenant(neighbour) && !custodian_is_helper(neighbour);
+    if (is_ranked && neighbour->priority < claimant->priority)
         return;
-    if (!custodian_is_tenant(neighbour) || neighbour->priority > claim.priority ||
-        held / weight <= fmax(level, claim.least_level))
+    if (!is_ranked || neighbour->priority > claimant->priority || held / weight <= level ||
+        held == 0)
         sum->fixed_bytes += held;
-    else if (level < claim.least_level)
-        sum->fixed_bytes += claim.least_level * weight;
     else
         sum->weight += weight;
 }
 
-/* What CHILD could hold by taking from its neighbours, if its parent may hold BYTES. */
+/* What CHILD could hold by taking from its neighbours, if its parent may hold BYTES. Each is taken
+ * to hold its whole charge, which is no less than it answers for. */
 static size_t claimable_bytes(const struct custodian *child, size_t bytes, size_t *work) {
     const struct custodian *parent = child->parent;
-    struct claim claim = claim_of(child, bytes);
-    /* Evictions do not free what is shared. */
-    size_t kept = ledger_of(parent)->own_bytes + ledger_of(parent)->overlap_bytes;
+    size_t kept = ledger_of(parent)->own_bytes + ledger_of(parent)->lent_bytes;
     double room = (double)size_sub_saturating(bytes, kept), level = 0;
     for (int step = 0; step < MOST_STEPS; step++) {
-        struct resistance sum = {0, child->weight};
+        struct resistance sum = {0, 1};
         LIST_EACH (link, &parent->children) {
             if (custodian_of_sibling(link) != child)
-                resist(&sum, claim, custodian_of_sibling(link), level);
+                resist(&sum, child, custodian_of_sibling(link), level);
             ++*work;
         }
         double next = (room - sum.fixed_bytes) / sum.weight;
         if (next <= level)
             break;
-        level = level < claim.least_level ? fmin(next, claim.least_level) : next;
+        level = next;
     }
-    return (size_t)fmin(level * child->weight, room);
+    return (size_t)level;
 }
 
 struct figure {
@@ -135,10 +148,6 @@ static struct figure hand_down(struct figure above, const struct custodian *chil
         return figure;
     figure.pooled_bytes = size_max(size_sub_saturating(above.pooled_bytes, others),
                                    claimable_bytes(child, above.pooled_bytes, work));
-    /* If its parent would go before the pool looked inside CHILD, nobody there can take more. */
-    if ((double)figure.pooled_bytes / child->weight <=
-        claim_of(child, above.pooled_bytes).least_level)
-        figure.limited_bytes = size_min(figure.limited_bytes, figure.pooled_bytes);
     return figure;
 }
 

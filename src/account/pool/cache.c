@@ -88,15 +88,12 @@ static struct cache_box *weigh(struct trace *trace, uint64_t now) {
     return sort_coldest_first(weighed, now);
 }
 
-struct emptying cache_empty(struct accounts *accounts, struct contender holder, size_t wanted_bytes,
+struct emptying cache_empty(struct accounts *accounts, struct holder holder, size_t wanted_bytes,
                             bool only_cold, uint64_t now) {
     struct trace trace;
     trace_begin_audit(&trace, accounts->heap, SIZE_MAX);
     trace.weak.stops_at_caches = true;
-    for (struct custodian *at = holder.custodian; at != NULL;
-         at = holder.is_family ? custodian_next_down(holder.custodian, at) : NULL)
-        pool_usage_mark(accounts, &trace, at);
-    trace_drain(&trace);
+    pool_usage_mark(accounts, &trace, holder);
     struct cache_box *box = weigh(&trace, now);
     struct emptying done = {.audited_bytes = trace.bytes};
     for (; box != NULL && done.freed_bytes < wanted_bytes && !(only_cold && box->warm_until > now);

@@ -1,9 +1,9 @@
 /* pool.h: custodians that share scarce memory by priority and weight (Walfield and Brinkmann).
- * - A custodian's contenders are its children and, as one more, its own roots. Those rank with its
- *   highest-priority child.
  * - A pool is watched as a limit is. When it is over, caches are emptied and it is measured again.
  *   Only a victim with no cache left is shut down.
- * - A contender answers for what the pool would be rid of without it. */
+ * - A tenant answers for all that it reaches. What several peers reach is divided among them by
+ *   weight, so none answers for more than its charge, and the victim is always over its share.
+ * - A custodian's own roots go only if the loss of all its descendants would not be enough. */
 #ifndef TALLY_ACCOUNT_POOL_POOL_H
 #define TALLY_ACCOUNT_POOL_POOL_H
 
@@ -20,7 +20,8 @@ void pool_set_weight(struct accounts *accounts, struct custodian *custodian, int
  * number of custodians that it looked at to *WORK. Does not collect. */
 size_t availability_of(struct accounts *accounts, const struct custodian *custodian, size_t *work);
 
-/* Counts what others have in the nursery, so that availability_of can see it. May collect. */
+/* Counts what others have in the nursery, and what CUSTODIAN's ancestors keep themselves, so that
+ * availability_of can see it. May collect. */
 void availability_refresh(struct accounts *accounts, const struct custodian *custodian);
 
 /* Changes whenever a figure may have, other than by allocation. */

@@ -6,11 +6,19 @@
 #include "gc/area.h"
 #include "system/size.h"
 
-/* What one contender of a pool holds, by the latest pool_usage_measure. */
+/* What some roots in a pool hold, by the latest pool_usage_measure. This and the rank are kept in
+ * the ledger because memory must be taken back when the system has none to give. */
 struct stake {
-    size_t first_bytes; /* reached by nobody who comes before it, parents first */
-    size_t sole_bytes;  /* that the pool would be rid of without it */
-    size_t cold_bytes;  /* reached only through cache boxes that have not been read lately */
+    size_t bytes;      /* reached by nobody who comes before them, parents first */
+    size_t cold_bytes; /* reached only through cache boxes that have not been read lately */
+};
+
+/* Where a contender stands in a ranking: see pool/pool_usage.h. */
+struct rank {
+    int64_t priority;
+    double weight;        /* scaled by a factor that its peers have in common */
+    double level;         /* the bytes that it answers for, for each unit of weight */
+    double weight_before; /* of the peers that give way after it */
 };
 
 /* Unless it says otherwise, each figure includes the descendants. */
@@ -26,7 +34,10 @@ struct ledger {
 
     size_t own_bytes;     /* the part of its charge and debt that is no child's */
     size_t overlap_bytes; /* how far that and its children's charges add up to more than its own */
+    size_t lent_bytes;    /* that its own roots reach, but is counted as its children's */
+    uint64_t lent_stamp;  /* the number of full collections when that was measured */
     struct stake family_stake, own_stake;
+    struct rank rank;
 
     uint64_t tenured_bytes, tenured_before_collection; /* all its debt, ever; at the last full */
     uint32_t handle_count, handle_limit;

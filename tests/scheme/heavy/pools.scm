@@ -121,7 +121,7 @@
         (collect-garbage)
         (check-equal (reasons pool a b c) '(#f evicted evicted #f))))))
 
-(test "a pool's own threads outlast a tenant of any priority, unless they hold more"
+(test "a pool's own threads outlast a tenant of any priority, unless they alone overflow it"
   (with-pool 8
     (lambda (pool)
       (let ((high (tenant pool 5 1)))
@@ -130,6 +130,64 @@
         (check-equal (reasons pool high) '(#f evicted))
         (hold! pool (lambda () (blobs 8)))
         (check-equal (reasons pool) '(evicted))))))
+
+(define (hoard-in box)
+  (lambda () (let more () (set-box! box (cons (blob) (unbox box))) (more))))
+
+(test "a host outlasts a hoarder of any weight, at any depth"
+  (for-each (lambda (weight)
+              (with-pool 8
+                (lambda (pool)
+                  (let* ((inner (tenant pool 0 weight)) (hog (tenant inner 0 weight)))
+                    (hold! pool (lambda () (blobs 3)))
+                    (hold! inner (lambda () (blobs 3)))
+                    (hold! hog (lambda () (blobs 8)))
+                    (check-equal (reasons pool inner hog) '(#f #f evicted))))))
+            '(1e-300 1 10 1e300)))
+
+(test "a host's warm caches go before a tenant that holds less"
+  (with-pool 8
+    (lambda (pool)
+      (let ((c (tenant pool 0 1)))
+        (full (hold! pool (lambda () (cached (blobs 7)))))
+        (hold! c (lambda () (blobs 3)))
+        (collect-garbage)
+        (check-equal (reasons pool c) '(#f #f))))))
+
+(test "a few hoarders go before the many readers of a larger table"
+  (with-pool 8
+    (lambda (pool)
+      (let ((table (blobs 4))
+            (common (box '()))
+            (readers (map (lambda (i) (tenant pool 0 1)) (iota 70)))
+            (a (tenant pool 0 1))
+            (b (tenant pool 0 1)))
+        (for-each (lambda (c) (make-custodian-box c table)) readers)
+        (make-custodian-box b common)
+        (make-custodian-box (car readers) (box (car table)))
+        (hold! a (hoard-in common))
+        (collect-garbage)
+        (check-equal (reasons pool a b) '(#f evicted evicted))
+        (check-equal (filter custodian-shut-down? readers) '())))))
+
+(test "a tenant answers for what it hoards in a higher priority's box"
+  (with-pool 8
+    (lambda (pool)
+      (let ((common (box '())) (modest (tenant pool 0 1)) (hog (tenant pool 0 1)))
+        (make-custodian-box (tenant pool 1 1) common)
+        (hold! modest (lambda () (blobs 2)))
+        (hold! hog (hoard-in common))
+        (check-equal (reasons pool hog) '(#f evicted))))))
+
+(test "a sandbox outlasts a sandbox inside it"
+  (with-pool 8
+    (lambda (pool)
+      (let ((s (parameterize ((current-custodian pool)) (make-sandbox))))
+        (check-equal (sandbox-eval s '(let ((kept (make-bytevector 6000000)) (inner (make-sandbox)))
+                                        (guard (e (#t (and kept (sandbox-limit-error-reason e))))
+                                          (sandbox-eval inner '(let f ((x '())) (f (cons 0 x)))))))
+                     'evicted)
+        (check (sandbox-alive? s))))))
 
 (test "a host that holds more than each of many tenants does not go down with them all"
   (with-pool 4
@@ -178,6 +236,16 @@
         (check (about? (custodian-available-memory (tenant pool 1 1)) 12))
         (check (about? (custodian-available-memory (tenant pool -1 1)) 1))
         (check-equal (reasons idle) '(#f))))))
+
+(test "what a host lends to a neighbour is not available"
+  (with-pool 16
+    (lambda (pool)
+      (let ((reader (tenant pool 0 1)) (c (tenant pool 0 1)) (table (blobs 12)))
+        (make-custodian-box pool table)
+        (make-custodian-box reader table)
+        (collect-garbage)
+        (check (<= (custodian-available-memory c) (* 4 mib)))
+        (check (not (sync/timeout 0 (available-memory-evt c (custodian-available-memory c)))))))))
 
 (test "the figure respects the limits and requirements above"
   (let* ((outer (make-custodian)) (pool (make-custodian outer)) (c (make-custodian pool)))
