@@ -35,6 +35,8 @@ PRIMITIVE(prim_start_in_sandbox, "%start-in-sandbox", ARITY(2, 2), CAP_NONE,
 PRIMITIVE(prim_start_limited, "%start-limited", ARITY(3, 3), CAP_NONE,
           "(%start-limited parent thunk limits) An evaluation that is like its caller, but under "
           "LIMITS.") {
+    vm->primitive = NULL; /* its errors name no procedure */
+    EXPECT_LIVE_CUSTODIAN(args[0]);
     struct limits limits = *(const struct limits *)as_bytevector(args[2])->bytes;
     struct evaluation_request request = request_from(vm, args, 2);
     if (limits.memory_bytes != NO_LIMIT)
@@ -53,8 +55,7 @@ PRIMITIVE(prim_start_call, "%start-call", ARITY(6, 6), CAP_NONE,
 
 PRIMITIVE(prim_start_nested, "%call-in-nested-thread", ARITY(2, 2), CAP_NONE,
           "(%call-in-nested-thread custodian thunk) An evaluation that takes the caller's breaks, "
-          "and gets "
-          "one if the caller dies.") {
+          "and gets one if the caller dies.") {
     EXPECT_LIVE_CUSTODIAN(args[0]);
     vm_count_work(vm, 128);
     struct evaluation_request request = request_from(vm, args, count);

@@ -137,4 +137,10 @@
     (let ((s (parameterize ((current-custodian parent)) (make-sandbox))))
       (check-equal (outcome (lambda () (sandbox-eval s '(let spin () (spin))))) 'step-limit))))
 
+(test "call-under-limits stays inside its caller's sandbox, whatever custodian is current"
+  (check-equal (outcome (lambda ()
+                          (call-in-nested-thread (lambda () (call-under-limits current-custodian))
+                                                 (sandbox-custodian (sandbox)))))
+               'denied))
+
 (finish)
