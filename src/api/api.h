@@ -164,7 +164,6 @@ static inline tally_status api_succeed(tally_vm *vm) {
     return vm->error.status = TALLY_OK;
 }
 
-tally_status api_exit(tally_vm *vm, int code);
 tally_status api_fail(tally_vm *vm, tally_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 tally_status api_fail_with(tally_vm *vm, tally_status status, const char *format, va_list arguments)
@@ -254,7 +253,6 @@ bool api_wrong_type(tally_vm *vm, const char *expected, value v);
 
 /* evaluate.c: all of these may collect. A call is a vector of a procedure and its arguments. */
 
-value api_pack_call(tally_vm *vm, value procedure, const tally_value *args, size_t count);
 /* As api_checked_call, for a call that is waited for. Once it is over, api_return_call lets go of
  * its arguments and returns STATUS. */
 value api_borrow_call(tally_vm *vm, tally_value procedure, const tally_value *args, size_t count);

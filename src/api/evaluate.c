@@ -7,7 +7,7 @@
 
 #define MOST_SPARE_ARGUMENTS 16
 
-value api_pack_call(tally_vm *vm, value procedure, const tally_value *args, size_t count) {
+static value pack_call(tally_vm *vm, value procedure, const tally_value *args, size_t count) {
     ROOT(api_heap(vm), procedure);
     value call = api_object(vm, TYPE_VECTOR, 1, args, count);
     if (!is_failure(call))
@@ -28,13 +28,13 @@ value api_checked_call(tally_vm *vm, tally_value procedure, const tally_value *a
     value v = check_call(vm, procedure, args, count);
     if (is_failure(v))
         return v;
-    value call = api_pack_call(vm, v, args, count);
+    value call = pack_call(vm, v, args, count);
     if (is_failure(call))
         api_refused(vm);
     return call;
 }
 
-/* Allocating between two turns of a guest starts a new run of the nursery, and the cache misses of
+/* Allocating between two calls of a guest starts a new nursery segment, and the cache misses of
  * that cost nearly half of a short call. */
 value api_borrow_call(tally_vm *vm, tally_value procedure, const tally_value *args, size_t count) {
     value v = check_call(vm, procedure, args, count);
@@ -115,7 +115,9 @@ static tally_status run_call(tally_vm *vm, value call, bool as_caller, tally_val
         return api_refused(vm);
     bool is_guest = custodian->sandbox != NULL;
     struct outcome outcome = evaluation_run(machine, evaluation);
-    tally_status status = api_conclude(vm, outcome, SUBJECT_PROGRAM, is_guest);
+    tally_status status = outcome.kind == OUTCOME_SHUT_DOWN && !api_check_custodian(vm, custodian)
+                              ? vm->error.status
+                              : api_conclude(vm, outcome, SUBJECT_PROGRAM, is_guest);
     return api_finish_call(vm, evaluation, outcome, status, result);
 }
 
@@ -138,7 +140,7 @@ tally_value api_call_builtin(tally_vm *vm, enum hook hook, const tally_value *ar
         before = vm->error;
     value raised = runtime_kept(&vm->runtime, vm->raised);
     ROOT(api_heap(vm), raised);
-    value call = api_pack_call(vm, vm_hook(api_machine(vm), hook), args, count);
+    value call = pack_call(vm, vm_hook(api_machine(vm), hook), args, count);
     if (is_failure(call))
         return api_give(vm, call);
     if (run_call(vm, call, api_is_running(vm), &result) == TALLY_OK && had_error) {

@@ -38,11 +38,6 @@ void api_settle(tally_vm *vm) {
     attachment_update(vm);
 }
 
-tally_status api_exit(tally_vm *vm, int code) {
-    vm->exit_code = code;
-    return set_status(vm, TALLY_EXITED);
-}
-
 /* The arguments may point into the last error. */
 tally_status api_fail_with(tally_vm *vm, tally_status status, const char *format,
                            va_list arguments) {
@@ -165,8 +160,10 @@ tally_status api_conclude(tally_vm *vm, struct outcome outcome, enum outcome_sub
         return api_check_alive(vm);
     if (outcome.kind == OUTCOME_RAISED)
         return conclude_raised(vm, outcome.payload, is_guest);
-    if (outcome.kind == OUTCOME_EXITED)
-        return api_exit(vm, (int)fixnum_value(outcome.payload));
+    if (outcome.kind == OUTCOME_EXITED) {
+        vm->exit_code = (int)fixnum_value(outcome.payload);
+        return set_status(vm, TALLY_EXITED);
+    }
     assert(statuses[outcome.kind] != TALLY_OK);
     bool has_hint =
         outcome.kind == OUTCOME_DEADLOCK && isolates_have_failed_unheard(api_machine(vm));

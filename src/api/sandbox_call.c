@@ -75,7 +75,7 @@ tally_status tally_sandbox_call(tally_sandbox *sandbox, tally_value procedure,
     tally_vm *vm = sandbox != NULL ? sandbox->vm : NULL;
     value call = api_borrow_call(vm, procedure, args, count);
     api_clear(result);
-    if (is_failure(call))
+    if (sandbox == NULL || is_failure(call))
         return api_failure(vm);
     tally_status status = sandbox_check_alive(sandbox);
     return api_return_call(vm, status == TALLY_OK ? run(sandbox, call, result) : status);

@@ -21,7 +21,7 @@ const struct sandbox_option sandbox_options[] = {
     {"input-port", OPTION_PORT, .offset = FIELD(input_port)},
     {"output-port", OPTION_PORT, .offset = FIELD(output_port)},
     {"error-port", OPTION_PORT, .offset = FIELD(error_port)},
-    {NULL},
+    {.key = NULL},
 };
 
 const struct sandbox_option *sandbox_option_named(const char *key) {

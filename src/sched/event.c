@@ -98,6 +98,7 @@ static struct attempt try_made_event(struct vm *vm, value event) {
         return ready_if(true, watch_try(vm, as_custodian(subject), as_event(event)->datum),
                         &vm->scheduler->watch.waiters, QUEUE_FIXED);
     case EVENT_DEADLOCK:
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a VM that runs has a scheduler */
         return ready_if(vm->scheduler->deadlocks > (uint64_t)fixnum_value(subject), event,
                         &vm->scheduler->deadlock_waiters, QUEUE_FIXED);
     case EVENT_SEMAPHORE_PEEK:

@@ -12,7 +12,7 @@
 /* Makes CUSTODIAN a pool of BYTES, unless it is a smaller one already. Does not collect. */
 void pool_set_size(struct accounts *accounts, struct custodian *custodian, uint64_t bytes);
 
-/* Records the priority and weight of CUSTODIAN, which has a parent. For priority_set_share. */
+/* Records the priority and weight of CUSTODIAN, which has a parent. For fair_set_share. */
 void pool_set_weight(struct accounts *accounts, struct custodian *custodian, int64_t priority,
                      double weight);
 
