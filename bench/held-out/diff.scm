@@ -8,8 +8,9 @@
   (modulo state n))
 
 (define (random-line)
-  (string-append "item " (number->string (random-below 1000)) " costs "
-                 (number->string (random-below 100000)) (make-string (random-below 8) #\!)))
+  (let* ((item (random-below 1000)) (price (random-below 100000)) (stress (random-below 8)))
+    (string-append "item " (number->string item) " costs " (number->string price)
+                   (make-string stress #\!))))
 
 (define (revise lines)
   (if (null? lines)

@@ -46,7 +46,10 @@
 (define (error message . irritants) (raise (exn:fail message (current-continuation-marks))))
 (define (square x) (* x x))
 (define (string-for-each action string) (for ([c (in-string string)]) (action c)))
-(define (vector-for-each action vector) (for ([x (in-vector vector)]) (action x)))
+(define vector-for-each
+  (case-lambda
+    [(action a) (for ([x (in-vector a)]) (action x))]
+    [(action a b) (for ([x (in-vector a)] [y (in-vector b)]) (action x y))]))
 
 ;; Racket's own clocks count whole milliseconds.
 (define cpu-seconds

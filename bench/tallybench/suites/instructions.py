@@ -7,6 +7,9 @@ from ..results import cell, ratio, show
 from ..session import Session
 from .paper import POLICIES, PROGRAMS, SHARED
 
+# The scheduler goes by the clock, so load would change the counts. This is about Tally's real pace.
+STEP_CLOCK = {"TALLY_STEP_CLOCK": "5"}
+
 
 def run(session: Session) -> None:
     report = session.report
@@ -17,6 +20,8 @@ def run(session: Session) -> None:
             continue
         scale = program.counting_scale
         jobs = {policy: program.job(session, policy, scale) for policy in program.policies()}
+        for job in jobs.values():
+            job.environment = STEP_CLOCK
         counts = count_instructions(session, program.name, jobs)
         extra = {policy: 100 * (ratio(counts[policy], counts["off"]) - 1) for policy in POLICIES}
         label = f"{program.name}: {program.scaled.format(scale)}"
