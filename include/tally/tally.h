@@ -255,7 +255,7 @@ TALLY_API tally_status tally_sandbox_take_output(tally_sandbox *sandbox, const c
 /* What a sandbox has used since it was opened. */
 typedef struct tally_report {
     size_t size;
-    uint64_t peak_bytes;      /* the highest charge measured */
+    uint64_t peak_bytes;      /* as measured: at least half of the most that it held */
     uint64_t allocated_bytes; /* all that its threads allocated */
     uint64_t output_bytes;
     uint64_t cpu_nanoseconds;

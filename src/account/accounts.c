@@ -1,5 +1,6 @@
 /* accounts.c: makes the custodian tree the heap's governor, and keeps count of who allocates. */
 #include "account/enforce.h"
+#include "account/limit/handover.h"
 #include "account/limit/limit.h"
 #include "account/measure/measure.h"
 
@@ -51,15 +52,18 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
     *accounts = (struct accounts){
         .heap = heap,
         .policy = policy,
+        .slack_changes = 1,
         .governor = {.admit = enforce_admit,
                      .collect = enforce_collect,
                      .exhausted = enforce_exhausted,
                      .allowance = bounds_allowance,
                      .allocated = count_allocated,
                      .promoted = count_promoted,
+                     .changed = handover_changed,
                      .trace = show_roots,
                      .destroy = destroy},
     };
+    list_init(&accounts->suspects);
     value root = custodian_new(accounts, NULL);
     if (is_failure(root)) {
         destroy(&accounts->governor);
@@ -84,12 +88,19 @@ void accounts_set_running(struct accounts *accounts, struct custodian *custodian
     struct custodian *before = accounts->running;
     if (custodian == before)
         return;
+    if (UNLIKELY(accounts->heap->holdings.store_count != 0))
+        holdings_report_stores(accounts->heap);
+    accounts->heap->holdings.running =
+        custodian->sandbox != NULL ? &ledger_of(custodian->sandbox)->watcher : NULL;
     heap_start_nursery_segment(accounts->heap, custodian->is_shut_down ? NULL : custodian);
     if (before->is_shut_down && before != accounts->root)
         heap_unpin_root(object_value(before));
     if (custodian->is_shut_down)
         heap_pin_root(object_value(custodian), false);
     accounts->running = custodian;
-    bounds_set_stack_allowance(accounts);
+    if (ledger_of(custodian)->stack_allowance_stamp == accounts->slack_changes)
+        accounts->stack_allowance_bytes = ledger_of(custodian)->stack_allowance_bytes;
+    else
+        bounds_set_stack_allowance(accounts);
     heap_renew_allowance(accounts->heap);
 }

@@ -59,13 +59,15 @@ struct accounts {
     struct observer *observer; /* or NULL */
     uint64_t custodians_made;
     struct custodian *doomed;  /* not yet shut down; each stands for its descendants too */
+    struct link suspects;      /* sandboxes that must be measured for what they were handed */
     struct mark_phase *phases; /* with room for every custodian, so that collecting needs none */
     size_t custodian_count, phase_capacity;
     size_t root_own_bytes, doomed_bytes; /* in the latest full collection */
     size_t heap_grace_bytes;             /* the heap limit is not looked at again below this */
     size_t graced_limit_bytes;           /* while the limit is still this */
     uint64_t cache_uses;                 /* how often a cache box has been made or read */
-    uint64_t changes; /* counts the dooms, and the new limits, pools and weights */
+    uint64_t changes;       /* counts the dooms, and the new limits, pools and weights */
+    uint64_t slack_changes; /* from 1: see bounds_note_new_slack */
     bool has_pools, has_weights;
 };
 
@@ -94,6 +96,16 @@ static inline void accounts_cut_slice(struct accounts *accounts) {
 static inline bool accounts_any_doomed(const struct accounts *accounts) {
     return accounts->doomed != NULL;
 }
+
+/* Whether accounts_judge_suspects has anything to do. */
+static inline bool accounts_any_suspects(const struct accounts *accounts) {
+    return !list_is_empty(&accounts->suspects) || accounts->heap->holdings.store_count != 0;
+}
+
+/* Measures the sandboxes that may have been handed too much, and fires their limits. May collect.
+ * The next allocation and the end of a slice both do this, so call it only where neither need come
+ * soon. */
+void accounts_judge_suspects(struct accounts *accounts);
 
 /* Collects on the running custodian's request. A full collection measures and checks limits. */
 void accounts_collect(struct accounts *accounts, enum collection kind);

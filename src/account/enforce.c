@@ -20,7 +20,8 @@ enum payer { PAYER_RUNNING, PAYER_PROMOTERS };
 struct request {
     size_t bytes; /* with the scratch memory that is in use */
     size_t audited_bytes;
-    unsigned rounds; /* of revocation */
+    unsigned rounds;     /* of revocation */
+    bool is_for_suspect; /* nothing is allocated: a sandbox has been handed something */
 };
 
 static void audit_and_bill(struct accounts *accounts, struct custodian *custodian) {
@@ -135,23 +136,32 @@ static bool prefers_collection(const struct accounts *accounts, const struct led
            ledger->tenured_bytes - ledger->tenured_before_collection >= heap_bytes / 4;
 }
 
+/* Audits CUSTODIAN, and brings its figures up to date. */
+static struct audit audit_and_record(struct accounts *accounts, struct custodian *custodian,
+                                     size_t budget_bytes, struct request *request) {
+    struct ledger *ledger = ledger_of(custodian);
+    struct audit audit = audit_measure(accounts, custodian, budget_bytes);
+    request->audited_bytes += audit.most_bytes;
+    if (audit.is_complete) {
+        ledger->estimate_bytes = audit.most_bytes;
+        ledger->debt_bytes = 0;
+        ledger->has_large_loan = false;
+    }
+    if (accounts->policy == POLICY_PRECISE) {
+        custodian->charge_bytes = audit.sure_bytes;
+        custodian_note_peak(custodian, audit.sure_bytes);
+    }
+    return audit;
+}
+
 /* Audits CUSTODIAN, and returns whether that settles the matter. It does if even the most that it
  * may hold is within its bounds, or, under `precise`, if what it surely holds is not. Then *BYTES
  * is the figure to judge by. */
 static bool settle_by_audit(struct accounts *accounts, struct custodian *custodian,
                             struct request *request, size_t *bytes) {
-    struct ledger *ledger = ledger_of(custodian);
-    struct audit audit = audit_measure(accounts, custodian, bounds_ceiling(ledger));
-    request->audited_bytes += audit.most_bytes;
+    const struct ledger *ledger = ledger_of(custodian);
+    struct audit audit = audit_and_record(accounts, custodian, bounds_ceiling(ledger), request);
     bool is_precise = accounts->policy == POLICY_PRECISE;
-    if (audit.is_complete) {
-        ledger->estimate_bytes = audit.most_bytes;
-        ledger->debt_bytes = 0;
-    }
-    if (is_precise) {
-        custodian->charge_bytes = audit.sure_bytes;
-        custodian_note_peak(custodian, audit.sure_bytes);
-    }
     *bytes = audit.sure_bytes;
     /* A pool's victim is chosen by what is sure and what is not, together. */
     if (audit.most_bytes + request->bytes > ledger->pool_bytes &&
@@ -180,10 +190,12 @@ static void measure_and_judge(struct accounts *accounts, struct custodian *custo
                               struct request *request) {
     struct ledger *ledger = ledger_of(custodian);
     size_t bytes;
-    if (prefers_collection(accounts, ledger, request) ||
-        !settle_by_audit(accounts, custodian, request, &bytes)) {
+    bool audits = request->is_for_suspect || !prefers_collection(accounts, ledger, request);
+    if (!audits || !settle_by_audit(accounts, custodian, request, &bytes)) {
         const struct custodian *doomed_before = accounts->doomed;
+        ledger->watcher.keeps_counts = audits; /* it still holds all that the audit left counted */
         collect_for(accounts, custodian, request);
+        ledger->watcher.keeps_counts = false;
         if (accounts->doomed != doomed_before)
             return; /* what they held must not count against the request */
         if (ledger->needs_audit)
@@ -214,9 +226,61 @@ static void keep_limits(struct accounts *accounts, struct custodian *custodian,
     if (!bounds_need_measuring(ledger, request->bytes))
         return;
     limits_prune(accounts, custodian);
-    while (!accounts_running_is_doomed(accounts) && bounds_need_measuring(ledger, request->bytes))
+    while (!accounts_running_is_doomed(accounts) && !custodian_is_doomed(custodian) &&
+           bounds_need_measuring(ledger, request->bytes))
         measure_and_judge(accounts, custodian, request);
-    bounds_set_stack_allowance(accounts);
+    bounds_note_new_slack(accounts);
+}
+
+/* Sees to it that SANDBOX's peak is at least half of what it holds once REQUEST is allocated. */
+static void keep_peak(struct accounts *accounts, struct custodian *sandbox,
+                      struct request *request) {
+    struct ledger *ledger = ledger_of(sandbox);
+    if (ledger->young_bytes != 0 &&
+        peak_needs_measuring(sandbox, ledger->young_bytes + request->bytes))
+        accounts_collect(accounts, COLLECT_MINOR);
+    if (!peak_needs_measuring(sandbox, request->bytes))
+        return;
+    size_t bytes;
+    if (request->audited_bytes > 2 * heap_bytes_in_use(accounts->heap)) {
+        collect_fully(accounts, PAYER_RUNNING, request->rounds); /* for a whole nest of sandboxes */
+        bytes = sandbox->charge_bytes;
+    } else {
+        bytes = audit_and_record(accounts, sandbox, SIZE_MAX, request).sure_bytes;
+    }
+    custodian_note_peak(sandbox, bytes + request->bytes);
+    ledger->peak_mark_bytes = ledger->estimate_bytes + request->bytes;
+    bounds_note_new_slack(accounts);
+}
+
+static void judge_suspect(struct accounts *accounts, struct custodian *sandbox,
+                          struct request *request) {
+    value kept = object_value(sandbox);
+    ROOT(accounts->heap, kept);
+    uint64_t start = system_cpu_nanoseconds();
+    if (bounds_apply(ledger_of(sandbox)))
+        keep_limits(accounts, sandbox, request);
+    if (!custodian_is_doomed(sandbox))
+        keep_peak(accounts, sandbox, request);
+    limits_bill(accounts,
+                custodian_contains(sandbox, accounts->running) ? accounts->running : sandbox,
+                system_cpu_nanoseconds() - start);
+}
+
+/* While the running custodian is doomed nobody is measured, so the suspects wait. */
+void accounts_judge_suspects(struct accounts *accounts) {
+    holdings_report_stores(accounts->heap);
+    if (list_is_empty(&accounts->suspects))
+        return;
+    ONE_PAUSE(accounts->heap);
+    struct request request = {.is_for_suspect = true};
+    while (!list_is_empty(&accounts->suspects) && !accounts_running_is_doomed(accounts)) {
+        struct ledger *ledger = CONTAINER_OF(accounts->suspects.next, struct ledger, suspicion);
+        list_remove(&ledger->suspicion);
+        if (!custodian_is_doomed(custodian_of_ledger(ledger)))
+            judge_suspect(accounts, custodian_of_ledger(ledger), &request);
+    }
+    heap_renew_allowance(accounts->heap);
 }
 
 /* The root's child that holds most, counting the request; NULL if the root itself holds more. */
@@ -337,6 +401,8 @@ bool enforce_admit(struct governor *governor, size_t bytes, bool is_young) {
          (bytes > HEAP_MAX_SMALL_BYTES && bytes > heap_known_limit_bytes(accounts->heap))))
         return false;
     struct request request = {.bytes = bytes + heap_scratch_bytes(accounts->heap)};
+    if (accounts_any_suspects(accounts))
+        accounts_judge_suspects(accounts);
     tell_isolates(accounts, request.bytes);
     struct custodian *at = accounts->running;
     do {
@@ -344,7 +410,11 @@ bool enforce_admit(struct governor *governor, size_t bytes, bool is_young) {
             keep_limits(accounts, at, &request);
         at = at->parent;
     } while (at != NULL);
-    return !accounts_running_is_doomed(accounts) &&
-           keep_heap_limit(accounts, bytes, request.rounds) && keep_lease(accounts, bytes) &&
-           !accounts_running_is_doomed(accounts);
+    if (accounts_running_is_doomed(accounts) || !keep_heap_limit(accounts, bytes, request.rounds) ||
+        !keep_lease(accounts, bytes))
+        return false;
+    for (at = accounts->running->sandbox; at != NULL; at = at->parent)
+        if (peak_is_kept(accounts, at) && !accounts_running_is_doomed(accounts))
+            keep_peak(accounts, at, &request);
+    return !accounts_running_is_doomed(accounts);
 }

@@ -4,6 +4,7 @@
  *   no C frame is left between two Scheme frames. */
 #include "api/api.h"
 
+#include "account/limit/handover.h"
 #include "sched/thread.h"
 #include "sched/wait.h"
 #include "vm/error.h"
@@ -62,14 +63,20 @@ static __attribute__((noinline)) value end_otherwise(tally_vm *vm, struct host_c
     if (call->waits && !(is_tail && call->tail_waits))
         thread_abandon_unfinished(machine, self);
     if (is_tail) {
+        if (!call->tail_waits)
+            handover_call(&machine->accounts, machine->accounts.root, self->custodian, call->tail);
         const value *items = as_vector(call->tail)->items;
         return vm_tail_call(machine, items[0], items + 1, object_length(call->tail) - 1);
     }
     value result = tally_is_none(returned) ? VALUE_FAILURE : api_take(vm, returned);
     if (accounts_running_is_doomed(&machine->accounts))
         return VALUE_FAILURE;
-    if (is_failure(result))
-        return error_raise_value(machine, last_exception(vm, call->function->name));
+    if (is_failure(result)) {
+        value exception = last_exception(vm, call->function->name);
+        handover(&machine->accounts, machine->accounts.root, self->custodian, exception);
+        return error_raise_value(machine, exception);
+    }
+    handover(&machine->accounts, machine->accounts.root, self->custodian, result);
     thread_store(machine, self, &self->fiber.answer, result);
     return vm_block(machine);
 }
@@ -113,6 +120,8 @@ static inline value invoke(struct vm *machine, const struct host_function *self,
     value result = is_plain ? vm->handles.slots[returned.index] : VALUE_ABSENT;
     if (UNLIKELY(result == VALUE_ABSENT))
         result = end_otherwise(vm, &call, returned);
+    else if (is_pointer(result))
+        result = handover_from_host(&machine->accounts, result);
     function_leave(vm, &call);
     machine->primitive = NULL; /* it may be collected */
     return result;
@@ -324,6 +333,7 @@ tally_status tally_resume(tally_vm *vm, tally_pending pending, tally_value resul
             outcome = vm_hook(api_machine(vm), HOOK_OUT_OF_MEMORY);
     }
     heap_store(api_heap(vm), object_value(persistent), &persistent->content, outcome);
+    handover(api_accounts(vm), api_accounts(vm)->root, persistent->owner, outcome);
     persistent_detach(vm, persistent);
     wait_wake_all(api_machine(vm), &pending_of(persistent)->waiters);
     attachment_update(vm);

@@ -1,6 +1,7 @@
 /* inspect.c: reads values for the host. No pointer that it hands out is to an object that moves. */
 #include "api/api.h"
 
+#include "account/limit/handover.h"
 #include "builtins/number/number.h"
 #include "object/code.h"
 #include "vm/table.h"
@@ -249,6 +250,7 @@ bool tally_set_item(tally_vm *vm, tally_value vector, size_t index, tally_value 
     if (index >= object_length(v))
         return fail_index(vm, index);
     heap_store(api_heap(vm), v, &as_vector(v)->items[index], api_take(vm, x));
+    (void)handover_from_host(api_accounts(vm), api_take(vm, x));
     return true;
 }
 
@@ -271,9 +273,12 @@ tally_value tally_table_get(tally_vm *vm, tally_value table, tally_value key,
 
 bool tally_table_set(tally_vm *vm, tally_value table, tally_value key, tally_value x) {
     tally_value done = use_table(vm, HOOK_HASH_TABLE_SET, (tally_value[]){table, key, x}, 3);
-    if (!tally_is_none(done))
-        handles_pop_to(&vm->handles, done.index);
-    return !tally_is_none(done);
+    if (tally_is_none(done))
+        return false;
+    handles_pop_to(&vm->handles, done.index);
+    (void)handover_from_host(api_accounts(vm), api_take(vm, key));
+    (void)handover_from_host(api_accounts(vm), api_take(vm, x));
+    return true;
 }
 
 tally_value tally_table_entries(tally_vm *vm, tally_value table) {

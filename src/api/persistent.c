@@ -1,6 +1,7 @@
 /* persistent.c: the handles that outlast scopes. */
 #include "api/api.h"
 
+#include "account/limit/handover.h"
 #include "vm/procedure.h"
 
 #include <stdio.h>
@@ -39,7 +40,7 @@ static uint32_t add_entry(struct handles *handles, struct persistent_handle *per
 }
 
 /* Between runs OWNER allocates it, so that its limits apply at once. In a run that would count the
- * running thread's stack as OWNER's, so the caller does, and the next measurement puts it right. */
+ * running thread's stack as OWNER's, so the caller does, and hands it over. */
 static value allocate_for(tally_vm *vm, struct custodian *owner, size_t bytes) {
     struct accounts *accounts = api_accounts(vm);
     struct custodian *running = accounts->running;
@@ -48,6 +49,8 @@ static value allocate_for(tally_vm *vm, struct custodian *owner, size_t bytes) {
     value object = heap_allocate_pinned(api_heap(vm), TYPE_PERSISTENT_HANDLE,
                                         object_length_for(TYPE_PERSISTENT_HANDLE, bytes));
     accounts_set_running(accounts, running);
+    if (api_is_running(vm) && !is_failure(object))
+        handover_bytes(accounts, running, owner, bytes);
     return object;
 }
 
@@ -151,9 +154,16 @@ void persistent_close(struct accounts *accounts, struct resource *resource) {
 static struct persistent_handle *keep(tally_vm *vm, struct custodian *owner,
                                       const struct persistent_kind *kind, tally_value x) {
     value v = api_take(vm, x);
-    return is_failure(v)
-               ? NULL
-               : persistent_new(vm, owner != NULL ? owner : api_accounts(vm)->root, kind, v, 0);
+    if (is_failure(v))
+        return NULL;
+    struct accounts *accounts = api_accounts(vm);
+    struct persistent_handle *persistent =
+        persistent_new(vm, owner != NULL ? owner : accounts->root, kind, v, 0);
+    if (persistent != NULL) {
+        handover(accounts, accounts->running, accounts->root, persistent->content);
+        handover(accounts, accounts->root, persistent->owner, persistent->content);
+    }
+    return persistent;
 }
 
 tally_value tally_keep(tally_vm *vm, tally_value x) {

@@ -1,6 +1,7 @@
 /* custodian.c: making custodians, limiting them and shutting them down. */
 #include "builtins/custodian.h"
 
+#include "account/limit/handover.h"
 #include "builtins/arguments.h"
 #include "data/symbol.h"
 #include "sched/event.h"
@@ -45,6 +46,8 @@ PRIMITIVE(prim_custodian_is_shut_down, "custodian-shut-down?", ARITY(1, 1), CAP_
 PRIMITIVE(prim_custodian_shutdown_reason, "custodian-shutdown-reason", ARITY(1, 1), CAP_NONE,
           "(custodian-shutdown-reason custodian) A symbol for why it was shut down, or #f.") {
     EXPECT_CUSTODIAN(args[0]);
+    if (accounts_any_suspects(&vm->accounts))
+        accounts_judge_suspects(&vm->accounts);
     const char *name = shutdown_reason_name(as_custodian(args[0])->reason);
     return name != NULL ? symbol_from_c(&vm->heap, name) : VALUE_FALSE;
 }
@@ -104,6 +107,8 @@ PRIMITIVE(prim_make_custodian_box, "make-custodian-box", ARITY(2, 2), CAP_NONE,
           "shut down.") {
     EXPECT_LIVE_CUSTODIAN(args[0]);
     value index = custodian_add_box(&vm->accounts, as_custodian(args[0]), args[1]);
+    handover(&vm->accounts, vm->accounts.running, as_custodian(args[0]), args[1]);
+    handover_bytes(&vm->accounts, vm->accounts.running, as_custodian(args[0]), 2 * sizeof(value));
     return object_from(&vm->heap, TYPE_CUSTODIAN_BOX, (value[]){args[0], index}, 2);
 }
 
@@ -118,7 +123,12 @@ PRIMITIVE(prim_custodian_box_value, "custodian-box-value", ARITY(1, 1), CAP_NONE
     const struct custodian_box *box = as_custodian_box(args[0]);
     if (as_custodian(box->custodian)->reason != SHUTDOWN_NONE)
         return VALUE_FALSE;
-    return custodian_box_content(as_custodian(box->custodian), index_value(box->index));
+    value content = custodian_box_content(as_custodian(box->custodian), index_value(box->index));
+    if (as_custodian(box->custodian)->sandbox != vm->accounts.running->sandbox) {
+        handover(&vm->accounts, as_custodian(box->custodian), vm->accounts.root, content);
+        handover_loan(&vm->accounts, args[0], content);
+    }
+    return content;
 }
 
 PRIMITIVE(prim_accounting_available, "custodian-memory-accounting-available?", ARITY(0, 0),

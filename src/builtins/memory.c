@@ -1,4 +1,5 @@
 /* memory.c: collections, memory figures, weak boxes, ephemerons and wills. */
+#include "account/limit/handover.h"
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
 #include "data/symbol.h"
@@ -78,6 +79,7 @@ PRIMITIVE(prim_is_weak_box, "weak-box?", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_weak_box_value, "weak-box-value", ARITY(1, 2), CAP_NONE,
           "(weak-box-value box [default]) What BOX holds; DEFAULT or #f once that is collected.") {
     EXPECT(has_type(args[0], TYPE_WEAK_BOX), "a weak box", args[0]);
+    handover_loan(&vm->accounts, args[0], as_weak_box(args[0])->content);
     return present_or(as_weak_box(args[0])->content, args, count);
 }
 

@@ -1,6 +1,7 @@
 /* sandbox.c: making sandboxes, and what lies at their edges, for src/scheme/host/. */
 #include "sandbox/sandbox.h"
 
+#include "account/limit/handover.h"
 #include "builtins/custodian.h"
 #include "io/port.h"
 #include "sched/meter.h"
@@ -137,6 +138,25 @@ PRIMITIVE(prim_confine_alike, "%confine-alike!", ARITY(2, 2), CAP_NONE,
     custodian->guest.integer_bits = (size_t)fixnum_value(fields[CONFINEMENT_INTEGER_BITS]);
     heap_store(&vm->heap, args[0], &custodian->guest_values.grants, fields[CONFINEMENT_GRANTS]);
     return VALUE_VOID;
+}
+
+/* No less than the records and table entries by which a top level binds one name. */
+#define DEFINITION_BYTES 256
+
+PRIMITIVE(prim_note_definition, "%note-definition!", ARITY(3, 3), CAP_NONE,
+          "(%note-definition! custodian name x) Says that its top level has been given X.") {
+    struct accounts *accounts = &vm->accounts;
+    handover(accounts, accounts->running, as_custodian(args[0]), args[2]);
+    handover_bytes(accounts, accounts->running, as_custodian(args[0]),
+                   DEFINITION_BYTES + object_length(args[1]));
+    return VALUE_VOID;
+}
+
+PRIMITIVE(
+    prim_note_lookup, "%note-lookup!", ARITY(2, 2), CAP_NONE,
+    "(%note-lookup! custodian x) Says that the host has taken X from its top level. Returns X.") {
+    handover(&vm->accounts, as_custodian(args[0]), vm->accounts.root, args[1]);
+    return args[1];
 }
 
 /* ---- Charged boxes ---- */

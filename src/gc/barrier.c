@@ -20,7 +20,7 @@ bool barrier_remembers(const struct span *span, const value *slot) {
     return (span->remembered[word / 64] >> word % 64 & 1) != 0;
 }
 
-static void note_young(struct heap *heap, value object, value *slot) {
+ALWAYS_INLINE void note_young(struct heap *heap, value object, value *slot) {
     struct collector *collector = heap->collector;
     if (UNLIKELY(collector->log_count >= LOG_NEARLY_FULL)) {
         collector->is_requested[COLLECT_MINOR] = true;
@@ -35,7 +35,7 @@ static void note_young(struct heap *heap, value object, value *slot) {
     collector->log[collector->log_count++] = (struct logged_store){object, slot};
 }
 
-void heap_store_remembered(struct heap *heap, value object, value *slot, value pointer) {
+ALWAYS_INLINE void store_and_remember(struct heap *heap, value object, value *slot, value pointer) {
     assert(!heap_in_image(heap, object) && !area_has(object)); /* both are immutable */
     value before = *slot;
     *slot = pointer;
@@ -48,6 +48,24 @@ void heap_store_remembered(struct heap *heap, value object, value *slot, value p
             span_of(area_or_object(heap, value_address(pointer)))->generation == COLLECT_MIDDLE)
             barrier_remember(heap->collector, span, slot);
     }
+}
+
+static __attribute__((noinline)) void store_watchfully(struct heap *heap, value object, value *slot,
+                                                       value pointer) {
+    bool is_young = heap_is_young(heap, object);
+    if (is_young || span_of(value_address(object))->is_watched)
+        holdings_note_store(heap, object, slot);
+    if (is_young)
+        *slot = pointer;
+    else
+        store_and_remember(heap, object, slot, pointer);
+}
+
+void heap_store_remembered(struct heap *heap, value object, value *slot, value pointer) {
+    if (UNLIKELY(heap->holdings.is_armed))
+        store_watchfully(heap, object, slot, pointer);
+    else
+        store_and_remember(heap, object, slot, pointer);
 }
 
 void barrier_visit(struct span *span, struct visitor *visitor) {

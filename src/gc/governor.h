@@ -21,6 +21,10 @@ struct governor {
     void (*allocated)(struct governor *governor, size_t bytes, bool is_young);
     /* A minor collection has emptied a segment of OWNER's, and BYTES of it survived. */
     void (*promoted)(struct governor *governor, void *owner, size_t bytes);
+    /* Whoever is running has stored into COUNT SLOTS of an object that WATCHER watches, or has made
+     * it larger by BYTES. Must not collect. */
+    void (*changed)(struct governor *governor, struct watcher *watcher, const value *slots,
+                    size_t count, size_t bytes);
     /* Shows a full collection every root, and calls trace_settle. */
     void (*trace)(struct governor *governor, struct trace *trace);
     void (*destroy)(struct governor *governor);
@@ -43,12 +47,12 @@ static inline void heap_withdraw_allowance(struct heap *heap) {
 }
 
 /* The heap limit if it has been needed yet, and otherwise a huge number. */
-size_t heap_known_limit_bytes(const struct heap *heap);
+__attribute__((pure)) size_t heap_known_limit_bytes(const struct heap *heap);
 
 /* Shows the C roots and the machine, and returns the bytes of stack in use. */
 size_t heap_visit_roots(struct heap *heap, struct visitor *visitor);
 
-size_t heap_scratch_bytes(const struct heap *heap);
+__attribute__((pure)) size_t heap_scratch_bytes(const struct heap *heap);
 
 /* The gaps in sparse blocks, which the next full collection will start to close. */
 size_t heap_wasted_bytes(const struct heap *heap);

@@ -59,6 +59,7 @@ static bool map_nursery(struct heap *heap) {
     collector->segments = (struct nursery_segment *)(mapping + segments_at);
     collector->card_survivors = (uint16_t *)(mapping + cards_at);
     heap->nursery_start = (uintptr_t)mapping;
+    heap_set_private_start(heap, heap->nursery_start);
     heap->free = heap->limit = collector->young_start = collector->reported = mapping;
     collector->segments[collector->segment_count++].start = mapping;
     return true;
@@ -118,6 +119,7 @@ void heap_destroy(struct heap *heap) {
     space_destroy(collector);
     if (heap->nursery_start != 0)
         munmap((void *)heap->nursery_start, collector->mapping_bytes);
+    holdings_destroy(&heap->holdings);
     free((void *)heap->areas.buckets);
     free(heap->recent_symbols.buckets);
     free(heap->old_symbols.buckets);
@@ -134,7 +136,8 @@ size_t heap_bytes_in_use(const struct heap *heap) {
     const struct collector *collector = heap->collector;
     size_t buckets = heap->recent_symbols.bucket_count + heap->old_symbols.bucket_count;
     return (size_t)(heap->free - collector->young_start) + collector->middle.bytes +
-           collector->old.bytes + collector->scratch_bytes + buckets * sizeof(struct symbol *);
+           collector->old.bytes + collector->scratch_bytes + buckets * sizeof(struct symbol *) +
+           holding_bytes(heap->holdings.tables[HOLDINGS_TENURED].count);
 }
 
 size_t heap_known_limit_bytes(const struct heap *heap) {
@@ -214,7 +217,8 @@ static size_t nursery_room(const struct heap *heap) {
 void heap_start_nursery_segment(struct heap *heap, void *owner) {
     struct collector *collector = heap->collector;
     struct nursery_segment *latest = &collector->segments[collector->segment_count - 1];
-    heap_report_allocation(heap);
+    if (heap->free != collector->reported)
+        heap_report_allocation(heap);
     if (latest->start != heap->free) {
         heap->free += -(uintptr_t)heap->free % CARD_BYTES;
         collector->reported = heap->free;
@@ -286,6 +290,7 @@ struct collection_figures heap_collect(struct heap *heap, enum collection kind) 
     uint64_t start = system_nanoseconds();
     uint64_t cpu_start = kind == COLLECT_FULL ? system_cpu_nanoseconds() : 0;
     size_t bytes_before = heap_bytes_in_use(heap);
+    holdings_report_stores(heap);
     for (int lesser = COLLECT_MINOR; lesser <= (int)kind; lesser++) {
         heap->collections[lesser]++;
         collector->is_requested[lesser] = false;
@@ -447,6 +452,7 @@ bool heap_declare_bytes(struct heap *heap, value object, size_t old_bytes, size_
         return false;
     heap_restate_bytes(heap, object, old_bytes, new_bytes);
     count_tenured(heap, growth);
+    holdings_note_growth(heap, object, growth);
     return true;
 }
 

@@ -7,6 +7,7 @@
 #ifndef TALLY_GC_HEAP_H
 #define TALLY_GC_HEAP_H
 
+#include "gc/holdings.h"
 #include "object/data.h"
 #include "object/image.h"
 
@@ -67,6 +68,9 @@ struct heap {
     char *free, *limit; /* the part of the nursery that may be filled without asking */
     uintptr_t nursery_start;
     size_t nursery_bytes;
+    /* The end of the nursery in which nothing is watched, so that stores need no barrier. */
+    uintptr_t private_start;
+    size_t private_bytes;
     const struct image *image;
     struct root *roots;
     /* Shows the machine's registers and stack, which belong to whoever is running, and returns the
@@ -85,6 +89,7 @@ struct heap {
     uint64_t will_count; /* gives each will its serial number */
     struct heap_statistics statistics;
     struct area_table areas;
+    struct holdings holdings;
     struct symbol_table recent_symbols, old_symbols;
     struct collector *collector;
 };
@@ -204,11 +209,17 @@ bool heap_in_image(const struct heap *heap, value pointer);
 /* The least collection that could move or free POINTER; COLLECTION_KINDS if it is in the image. */
 enum collection heap_generation(const struct heap *heap, value pointer);
 
-/* The barrier's slow path: stores a pointer into an object outside the nursery. */
+/* Stores need no barrier from START to the end of the nursery. */
+static inline void heap_set_private_start(struct heap *heap, uintptr_t start) {
+    heap->private_start = start;
+    heap->private_bytes = heap->nursery_start + heap->nursery_bytes - start;
+}
+
+/* The barrier's slow path: stores a pointer into any other object. */
 void heap_store_remembered(struct heap *heap, value object, value *slot, value pointer);
 
 static inline void heap_store(struct heap *heap, value object, value *slot, value v) {
-    if (is_pointer(v) && !heap_is_young(heap, object))
+    if (is_pointer(v) && object - heap->private_start >= heap->private_bytes)
         heap_store_remembered(heap, object, slot, v);
     else
         *slot = v;

@@ -156,6 +156,7 @@ void major_collect(struct heap *heap, enum collection kind) {
         trace_ungoverned(&trace, &middle, &old);
     space_count_filled(collector, &collector->evacuation);
     symbol_table_sweep(&trace);
+    holdings_sweep(&trace);
     barrier_forget_all(collector);
 
     size_t survived_bytes = collector->old.bytes - old_bytes_before;

@@ -170,6 +170,7 @@ void minor_collect(struct heap *heap) {
     heap_report_allocation(heap);
     size_t bytes_before = collector->middle.bytes;
     copy_survivors(heap);
+    holdings_promote(heap);
     if (collector->governor != NULL)
         report_segments(heap, collector->middle.bytes - bytes_before);
     empty_nursery(heap);

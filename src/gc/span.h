@@ -28,6 +28,7 @@ struct span {
     bool is_boundary;
     bool is_pinned : 1, is_pinned_root : 1, is_awaited : 1, is_grey : 1, has_young : 1;
     bool is_lent : 1, has_preface : 1; /* see heap_allocate_lent */
+    bool is_watched : 1;               /* an object here has been: see holdings.h */
     size_t bytes; /* a block's objects, as last measured; all of a pinned object's memory */
     struct span *next, *next_remembered, *next_grey, *next_touched;
     struct markers *markers;

@@ -42,6 +42,10 @@ static void attend(struct vm *vm) {
         scheduler_end_doomed(vm);
         scheduler_waive(vm);
     }
+    if (UNLIKELY(accounts_any_suspects(&vm->accounts))) {
+        accounts_judge_suspects(&vm->accounts);
+        scheduler_end_doomed(vm);
+    }
     if (UNLIKELY(scheduler->watch.waiters.first != NULL))
         watch_attend(vm);
 }

@@ -195,8 +195,10 @@ static void on_audited(struct observer *observer, struct custodian *custodian, s
     add(timeline, "\"name\":\"audit\",\"args\":{");
     add_custodian(timeline, "custodian", custodian);
     add(timeline, "\"bytes\":%zu}}", bytes);
-    if (timeline->accounts->policy == POLICY_PRECISE)
+    if (timeline->accounts->policy == POLICY_PRECISE) {
+        custodian->observed_bytes = SIZE_MAX; /* even if the sum is the same, its parts are not */
         add_charge(timeline, custodian, end, bytes, 0);
+    }
     flush(timeline);
 }
 

@@ -1,5 +1,6 @@
 #include "sandbox/evaluation.h"
 
+#include "account/limit/handover.h"
 #include "sched/deadline.h"
 #include "sched/thread.h"
 #include "vm/error.h"
@@ -12,6 +13,7 @@ struct evaluation {
     struct deadline deadline;
     struct stop_reason stopped; /* why its custodian was doomed, if that was before it ended */
     bool is_program;
+    bool crosses_edge; /* whoever waits for it is not in the same sandbox */
 };
 
 static void finish(struct vm *vm, struct thread *thread);
@@ -35,6 +37,8 @@ static void finish(struct vm *vm, struct thread *thread) {
     struct evaluation *evaluation = (struct evaluation *)thread;
     deadline_stop(vm, &evaluation->deadline);
     save_cells(vm, thread);
+    if (evaluation->crosses_edge)
+        handover(&vm->accounts, thread->custodian, vm->accounts.root, thread->result);
     evaluation->stopped = custodian_stop_reason(thread->custodian);
     if (thread->custodian->guest.role == ROLE_CALL)
         custodian_doom(&vm->accounts, thread->custodian, SHUTDOWN_REQUESTED);
@@ -65,6 +69,7 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     assert(request->handlers == 0 || heap_in_image(&vm->heap, request->handlers));
     thread->fiber.dynamic.handlers = or_else(request->handlers, VALUE_NULL);
     evaluation->is_program = request->is_program;
+    evaluation->crosses_edge = custodian->sandbox != vm->accounts.running->sandbox;
     evaluation->deadline.custodian = custodian;
     evaluation->deadline.nanoseconds = is_too_late ? NO_LIMIT : request->nanoseconds;
     if (is_too_late) {
@@ -159,6 +164,8 @@ struct outcome evaluation_take_outcome(struct vm *vm, value evaluation) {
     ended->thread.result = VALUE_ABSENT;
     if (ended->thread.ending == STOP_FINISHED || ended->thread.ending == STOP_RAISED) {
         assert(result != VALUE_ABSENT);
+        if (ended->crosses_edge)
+            handover(&vm->accounts, vm->accounts.root, vm->accounts.running, result);
         return outcome_of(ended->thread.ending == STOP_FINISHED ? OUTCOME_RETURNED : OUTCOME_RAISED,
                           result);
     }

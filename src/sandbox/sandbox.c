@@ -1,5 +1,6 @@
 #include "sandbox/sandbox.h"
 
+#include "account/limit/handover.h"
 #include "account/tree/sponsor.h"
 #include "sched/deadline.h"
 #include "sched/fair.h"
@@ -120,6 +121,8 @@ value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
             return VALUE_FAILURE;
         keep_as_spare(&vm->heap, sandbox_of(custodian), request);
     }
+    if (UNLIKELY(vm->accounts.running->sandbox != NULL)) /* a host function runs as its caller */
+        handover_call(&vm->accounts, vm->accounts.root, custodian, request->call);
     return start(vm, custodian, request);
 }
 

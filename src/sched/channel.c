@@ -1,5 +1,6 @@
 #include "sched/channel.h"
 
+#include "account/limit/handover.h"
 #include "sched/event.h"
 #include "sched/wait.h"
 #include "sched/waiter.h"
@@ -58,6 +59,7 @@ static value take_from_putter(struct vm *vm, struct channel *channel) {
         return VALUE_ABSENT;
     value event = waiter_event(putter);
     value offer = putter->choice == 0 ? putter->thread->offer : as_event(event)->datum;
+    handover(&vm->accounts, putter->thread->custodian, vm->accounts.running, offer);
     waiter_commit(vm, putter, event);
     return offer;
 }
@@ -106,6 +108,7 @@ bool mailbox_send(struct vm *vm, struct thread *thread, value message) {
     if (is_failure(pair))
         return false;
     fifo_append(&vm->heap, object_value(thread), &thread->mailbox, pair);
+    handover(&vm->accounts, vm->accounts.running, thread->custodian, pair);
     wait_wake_all(vm, &thread->mail_waiters);
     return true;
 }

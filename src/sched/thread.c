@@ -1,5 +1,6 @@
 #include "sched/thread.h"
 
+#include "account/limit/handover.h"
 #include "object/splitmix.h"
 #include "sched/fair.h"
 #include "sched/state.h"
@@ -53,6 +54,8 @@ void thread_start(struct vm *vm, value object, struct custodian *custodian, valu
     thread->custodian = custodian;
     custodian_add_resource(&vm->accounts, custodian, &thread->resource, &thread_kind, object);
     fair_add(thread);
+    if (custodian->sandbox != vm->accounts.running->sandbox)
+        handover_call(&vm->accounts, vm->accounts.running, custodian, thread->fiber.call);
 }
 
 void thread_watch(value thread) {

@@ -1,5 +1,6 @@
 #include "sched/waiter.h"
 
+#include "account/limit/handover.h"
 #include "sched/channel.h"
 #include "sched/event.h"
 #include "sched/fair.h"
@@ -111,6 +112,7 @@ void waiter_commit(struct vm *vm, struct waiter *waiter, value result) {
     struct thread *thread = waiter->thread;
     if (waiter->choice != 0)
         as_vector(thread->awaited)->items[0] = fixnum_of(waiter->choice);
+    handover(&vm->accounts, vm->accounts.running, thread->custodian, result);
     thread_store(vm, thread, &thread->fiber.answer, result);
     thread->is_shielded = true;
     waiter_wake(vm, thread);

@@ -153,7 +153,7 @@ static void test_a_restricted_callback_can_release_and_do_no_more(void **state) 
 static void test_a_sandbox_that_ended_between_calls_says_why(void **state) {
     tally_vm *vm = *state;
     tally_sandbox *sandbox = open_limited(vm, MIB, TALLY_UNLIMITED);
-    assert_ok(vm, tally_sandbox_define(sandbox, "gift", eval(vm, "(make-bytevector 2000000)")));
+    assert_ok(vm, tally_sandbox_define(sandbox, "large", eval(vm, "(make-bytevector 2000000)")));
     assert_true(tally_collect(vm));
     assert_status(vm, tally_sandbox_eval(sandbox, "1", NULL), TALLY_STOPPED, "memory-limit");
 }

@@ -90,6 +90,10 @@ class ReportTest(BatchTest):
         self.assertEqual(report["limit"], "time")
         self.assertGreaterEqual(report["wall_seconds"], 0.05)
 
+    def test_the_peak_includes_what_did_not_last(self):
+        (report,) = self.batch(["(length (make-list 62500 0))"])
+        self.assertTrue(500000 <= report["peak_bytes"] < 1100000, report)
+
     def test_figures_are_the_programs_own(self):
         program = "(define kept (make-vector 100000 0)) (thread newline) (sleep)"
         reports = self.batch([program, "", program, program], "--jobs=2")

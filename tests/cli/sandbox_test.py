@@ -93,6 +93,10 @@ class ReportTest(CommandTest):
                 _, report = self.guest(program, limit, environment=STEP_CLOCK)
                 self.assertTrue(3000000 <= report["peak_bytes"] < 3 * MIB, report)
 
+    def test_the_peak_includes_what_did_not_last(self):
+        _, report = self.guest("(length (make-list 65536 0))")
+        self.assertTrue(MIB / 2 <= report["peak_bytes"] < 1.1 * MIB, report)
+
     def test_a_guest_that_exits_with_124_was_not_stopped(self):
         result, report = self.guest("(exit 124)")
         self.expect(result, 124, "", "^$")

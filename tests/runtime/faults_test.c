@@ -38,27 +38,27 @@ static int close_vm(void **state) {
     return 0;
 }
 
-struct holdings {
+struct footprint {
     size_t bytes, descriptors;
 };
 
-static struct holdings holdings_of(tally_vm *vm) {
+static struct footprint holdings_of(tally_vm *vm) {
     must_run(vm, "(collect-garbage) (collect-garbage)");
-    struct holdings holdings = {vm->runtime.vm.accounts.root->charge_bytes, 0};
+    struct footprint holdings = {vm->runtime.vm.accounts.root->charge_bytes, 0};
     for (int number = 0; number < 256; number++)
         holdings.descriptors += fcntl(number, F_GETFD) >= 0;
     return holdings;
 }
 
-static void assert_nothing_leaked(tally_vm *vm, struct holdings before) {
-    struct holdings after = holdings_of(vm);
+static void assert_nothing_leaked(tally_vm *vm, struct footprint before) {
+    struct footprint after = holdings_of(vm);
     assert_in_range(after.bytes, 1, before.bytes + SLACK_BYTES);
     assert_int_equal(after.descriptors, before.descriptors);
 }
 
 static void test_a_guest_can_be_stopped_at_any_step(void **state) {
     tally_vm *vm = *state;
-    struct holdings before = holdings_of(vm);
+    struct footprint before = holdings_of(vm);
     must_run(vm, "(each (vector-length programs) stop-at-each-step)");
     assert_nothing_leaked(vm, before);
 }
@@ -77,7 +77,7 @@ static bool run_refusing(tally_vm *vm, const char *program, uint64_t nth) {
 
 static void test_any_allocation_can_be_refused(void **state) {
     tally_vm *vm = *state;
-    struct holdings before = holdings_of(vm);
+    struct footprint before = holdings_of(vm);
     for (int index = 0; index < PROGRAMS; index++) {
         char program[32];
         (void)snprintf(program, sizeof program, "(attempt %d #f)", index);

@@ -35,26 +35,38 @@ struct room bounds_heap_room(struct accounts *accounts) {
 
 size_t bounds_allowance(struct governor *governor) {
     const struct accounts *accounts = accounts_of_governor(governor);
-    if (accounts_running_is_doomed(accounts))
+    if (accounts_running_is_doomed(accounts) || !list_is_empty(&accounts->suspects))
         return 0;
     size_t bytes =
         size_sub_saturating(size_min(bounds_heap_ceiling(accounts), remote_checkpoint(accounts)),
                             heap_bytes_in_use(accounts->heap));
     for (const struct custodian *at = accounts->running; at != NULL; at = at->parent) {
         const struct ledger *ledger = ledger_of(at);
-        if (bounds_apply(ledger))
-            bytes =
-                size_min(bytes, size_sub_saturating(bounds_ceiling(ledger),
-                                                    bounds_tenured(ledger) + ledger->young_bytes +
+        size_t ceiling = bounds_apply(ledger) ? bounds_ceiling(ledger) : SIZE_MAX;
+        if (peak_is_kept(accounts, at))
+            ceiling = size_min(ceiling, peak_ceiling(at));
+        if (ceiling != SIZE_MAX)
+            bytes = size_min(
+                bytes, size_sub_saturating(ceiling, bounds_tenured(ledger) + ledger->young_bytes +
                                                         heap_scratch_bytes(accounts->heap)));
     }
     return bytes;
 }
 
 void bounds_set_stack_allowance(struct accounts *accounts) {
-    size_t bytes = MOST_STACK_ALLOWANCE_BYTES;
-    for (const struct custodian *at = accounts->running; at != NULL; at = at->parent)
+    size_t slack_bytes = 5 * MOST_STACK_ALLOWANCE_BYTES;
+    for (const struct custodian *at = accounts->running; at != NULL; at = at->parent) {
         if (bounds_apply(ledger_of(at)))
-            bytes = size_min(bytes, bounds_slack(ledger_of(at)) / 5);
-    accounts->stack_allowance_bytes = bytes;
+            slack_bytes = size_min(slack_bytes, bounds_slack(ledger_of(at)));
+        if (peak_is_kept(accounts, at))
+            slack_bytes = size_min(slack_bytes, peak_slack(at));
+    }
+    struct ledger *ledger = ledger_of(accounts->running);
+    accounts->stack_allowance_bytes = ledger->stack_allowance_bytes = slack_bytes / 5;
+    ledger->stack_allowance_stamp = accounts->slack_changes;
+}
+
+void bounds_note_new_slack(struct accounts *accounts) {
+    accounts->slack_changes++;
+    bounds_set_stack_allowance(accounts);
 }

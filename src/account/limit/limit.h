@@ -13,6 +13,7 @@
 #include "account/tree/ledger.h"
 
 #define BOUNDS_LEAST_SLACK_BYTES (256 * KIB)
+#define PEAK_LEAST_SLACK_BYTES (128 * KIB)
 
 /* The tighter of its memory limit and its size as a pool, since a pool is watched as a limit is. */
 static inline size_t bounds_least(const struct ledger *ledger) {
@@ -42,7 +43,7 @@ static inline size_t bounds_ceiling(const struct ledger *ledger) {
     return bounds_threshold(ledger) + bounds_slack(ledger) / 4 * 3;
 }
 
-/* No less than what it holds outside the nursery, except for objects that others allocated. */
+/* No less than what it holds outside the nursery: see struct ledger. */
 static inline size_t bounds_tenured(const struct ledger *ledger) {
     return ledger->estimate_bytes + ledger->debt_bytes;
 }
@@ -56,6 +57,31 @@ static inline bool bounds_need_measuring(const struct ledger *ledger, size_t req
 /* Whether a custodian that was measured at BYTES is over, or would be far over with REQUEST. */
 static inline bool bounds_are_broken(const struct ledger *ledger, size_t bytes, size_t request) {
     return bytes > bounds_threshold(ledger) || bytes + request > bounds_ceiling(ledger);
+}
+
+/* A sandbox's peak P is kept in the same way, with a slack of P: it is audited once its estimate
+ * and debt pass 3P/2, they and its young bytes never pass 7P/4, and the rest is for the stack. */
+static inline bool peak_is_kept(const struct accounts *accounts,
+                                const struct custodian *custodian) {
+    return custodian->sandbox == custodian && accounts->policy != POLICY_OFF;
+}
+
+static inline size_t peak_threshold(const struct custodian *sandbox) {
+    return size_max(sandbox->peak_bytes, ledger_of(sandbox)->peak_mark_bytes);
+}
+
+static inline size_t peak_slack(const struct custodian *sandbox) {
+    return size_max(peak_threshold(sandbox), PEAK_LEAST_SLACK_BYTES);
+}
+
+static inline size_t peak_ceiling(const struct custodian *sandbox) {
+    return peak_threshold(sandbox) + peak_slack(sandbox) / 4 * 3;
+}
+
+static inline bool peak_needs_measuring(const struct custodian *sandbox, size_t request) {
+    size_t bytes = bounds_tenured(ledger_of(sandbox));
+    return bytes > peak_threshold(sandbox) + peak_slack(sandbox) / 2 ||
+           bytes + request > peak_ceiling(sandbox);
 }
 
 /* The heap limit is kept in the same way, by the heap's own size, and only a full collection can
@@ -110,6 +136,8 @@ struct room bounds_heap_room(struct accounts *accounts);
 size_t bounds_allowance(struct governor *governor);
 /* Sets `stack_allowance_bytes` for the running custodian. */
 void bounds_set_stack_allowance(struct accounts *accounts);
+/* The same, when a bound or a peak has changed, so that others' allowances may have too. */
+void bounds_note_new_slack(struct accounts *accounts);
 
 void bounds_grant_grace(struct accounts *accounts, size_t bytes);
 /* After a full collection, which may have left the heap far below the end of its grace. */

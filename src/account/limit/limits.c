@@ -116,7 +116,7 @@ static bool add_limit(struct accounts *accounts, struct custodian *custodian, in
 void limits_apply_new_bound(struct accounts *accounts, const struct custodian *custodian) {
     accounts->changes++;
     remote_review(accounts, custodian);
-    bounds_set_stack_allowance(accounts);
+    bounds_note_new_slack(accounts);
     heap_renew_allowance(accounts->heap);
 }
 

@@ -35,13 +35,33 @@ static void mark_custodians(struct accounts *accounts, struct trace *trace, stru
     trace_drain(trace);
 }
 
+/* An empty custodian that the family refers to is sure to stay, with all that it holds. */
+static void mark_wanted_custodians(struct accounts *accounts, struct trace *trace) {
+    while (trace->woken != NULL) {
+        value object = object_value(span_pinned_object(trace->woken));
+        trace->woken = trace->woken->next_grey;
+        trace_claim(trace, object);
+        measure_roots(accounts, trace, as_custodian(object));
+        trace_drain(trace);
+    }
+}
+
+static void await_empty_custodians(struct custodian *top, bool is_awaited) {
+    for (struct custodian *at = top; (at = custodian_next_down(top, at)) != NULL;)
+        if (!ledger_of(at)->is_anchored)
+            span_of_pinned(at)->is_awaited = is_awaited;
+}
+
 static void begin(struct accounts *accounts, struct trace *trace, struct custodian *top,
                   size_t budget_bytes) {
     accounts->statistics.audits++;
     trace_begin_audit(trace, accounts->heap, budget_bytes);
     measure_anchors(accounts, top);
     audit_expose_areas(top, true);
+    await_empty_custodians(top, true);
     mark_custodians(accounts, trace, top, true);
+    mark_wanted_custodians(accounts, trace);
+    await_empty_custodians(top, false);
 }
 
 static void audit_end(struct accounts *accounts, struct trace *trace, struct custodian *top,
@@ -58,6 +78,7 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
     mark_custodians(accounts, &trace, top, false);
     mark_areas(&trace, top);
     trace_assume(&trace, true);
+    holdings_keep_marked(&trace, &ledger_of(top)->watcher);
     audit_end(accounts, &trace, top, sure_bytes);
     return (struct audit){sure_bytes, trace.bytes, !trace_is_over_budget(&trace)};
 }

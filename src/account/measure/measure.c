@@ -39,6 +39,9 @@ void measure_roots(const struct accounts *accounts, struct trace *trace,
     }
     if (custodian == accounts->running)
         trace_machine(trace);
+    /* A guest could make any number of sandboxes, so their marks are not free. */
+    if (custodian->parent != NULL && custodian->parent->sandbox != NULL)
+        trace->bytes += holding_bytes(ledger_of(custodian)->watcher.entry_count);
 }
 
 static struct custodian *owner_of(const struct mark_phase *phase) {
@@ -274,6 +277,7 @@ void measure_restart_ledgers(struct accounts *accounts) {
         struct ledger *ledger = ledger_of(at);
         if (!custodian_is_doomed(at))
             ledger->debt_bytes = 0;
+        ledger->has_large_loan = false;
         ledger->tenured_before_collection = ledger->tenured_bytes;
         find_overlap(at);
     }

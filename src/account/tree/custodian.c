@@ -50,6 +50,7 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     list_init(&custodian->sibling);
     list_init(&custodian->resources);
     list_init(&custodian->areas);
+    list_init(&ledger_of(custodian)->suspicion);
     custodian->number = accounts->custodians_made++;
     custodian->guest.capabilities = CAP_ALL;
     custodian->guest.integer_bits = SIZE_MAX;
@@ -198,6 +199,8 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
 void custodian_detach(struct accounts *accounts, struct custodian *custodian) {
     assert(list_is_empty(&custodian->children) && list_is_empty(&custodian->resources));
     list_remove(&custodian->sibling);
+    list_remove(&ledger_of(custodian)->suspicion);
+    holdings_forget(accounts->heap, &ledger_of(custodian)->watcher);
     custodian->parent = custodian->sandbox = NULL;
     accounts->custodian_count--;
     if (custodian == accounts->root || custodian == accounts->running)

@@ -27,10 +27,19 @@ struct ledger {
     size_t largest_requirement;
     uint64_t pool_bytes; /* or NO_LIMIT */
 
-    /* Their sum bounds its charge, except for objects that another allocated and handed to it. */
+    /* Their sum bounds a sandbox's charge. Any other custodian's may be more, by the objects that
+     * another allocated. */
     size_t estimate_bytes; /* no less than the charge when it was last measured */
-    size_t debt_bytes;     /* that it has put outside the nursery since */
+    size_t debt_bytes;     /* that it has put outside the nursery since, or was handed */
     size_t young_bytes;    /* that it has put in the nursery */
+
+    /* Only for a sandbox: see limit/handover.h. */
+    struct watcher watcher;
+    struct link suspicion;  /* in `suspects` */
+    size_t peak_mark_bytes; /* the most that it may have held at its latest audit for the peak */
+
+    size_t stack_allowance_bytes;   /* when it last ran */
+    uint64_t stack_allowance_stamp; /* `slack_changes` at that time */
 
     size_t own_bytes;     /* the part of its charge and debt that is no child's */
     size_t overlap_bytes; /* how far that and its children's charges add up to more than its own */
@@ -48,12 +57,17 @@ struct ledger {
     uint32_t phase, family_size; /* in the latest full collection */
     bool has_requirement;        /* of its own */
     bool is_anchored;            /* it stays even if nothing refers to it */
+    bool has_large_loan;         /* since it was measured: see handover_loan */
     bool needs_audit;            /* the side tables could not tell its charge */
     uint32_t isolate_count;
 };
 
 static inline struct ledger *ledger_of(const struct custodian *custodian) {
     return (struct ledger *)(custodian + 1);
+}
+
+static inline struct custodian *custodian_of_ledger(struct ledger *ledger) {
+    return (struct custodian *)ledger - 1;
 }
 
 static inline struct accounts *accounts_of_governor(struct governor *governor) {

@@ -32,13 +32,14 @@
 ;; Each is named by its custodian.
 
 (define (%host-define owner name x)
-  (%top-level-define! (%custodian-top-level owner) name x))
+  (%top-level-define! (%custodian-top-level owner) name x)
+  (%note-definition! owner name x))
 
 (define (%host-lookup owner name)
   (let ((cell (binding-exported
                (namespace-lookup (top-level-namespace (%custodian-top-level owner)) name))))
     (if (and (%cell? cell) (%cell-bound? cell))
-        (%cell-value cell)
+        (%note-lookup! owner (%cell-value cell))
         (%fail 'error "there is no variable named" name))))
 
 ;; #f if TEXT is no library's name.
@@ -60,7 +61,8 @@
       (set-top-level-libraries! top-level
                                 (cons (cons name table)
                                       (filter (lambda (entry) (not (equal? (car entry) name)))
-                                              (top-level-libraries top-level)))))
+                                              (top-level-libraries top-level))))
+      (for-each (lambda (export) (%note-definition! owner (car export) (cdr export))) exports))
     name))
 
 ;;; What a host's calls run, on whichever side of a sandbox's edge they are made

@@ -107,7 +107,7 @@
   (let ((top-level (%sandbox-top-level 'sandbox-define! s)))
     (unless (symbol? name) (%wrong-type 'sandbox-define! "a symbol" name))
     (%top-level-define! top-level name value)
-    (void)))
+    (%note-definition! (sandbox-custodian s) name value)))
 
 ;;; Evaluations
 

@@ -1,0 +1,136 @@
+#include "account/limit/handover.h"
+
+#include "account/limit/limit.h"
+
+/* The sandbox that SANDBOX is in, or NULL. */
+static struct custodian *outer_sandbox(const struct custodian *sandbox) {
+    return sandbox->parent != NULL ? sandbox->parent->sandbox : NULL;
+}
+
+static void add_debt(struct accounts *accounts, struct custodian *sandbox, size_t bytes) {
+    struct ledger *ledger = ledger_of(sandbox);
+    ledger->debt_bytes += bytes;
+    if (bounds_need_measuring(ledger, ledger->young_bytes) ||
+        peak_needs_measuring(sandbox, ledger->young_bytes)) {
+        list_remove(&ledger->suspicion);
+        list_append(&accounts->suspects, &ledger->suspicion);
+        heap_withdraw_allowance(accounts->heap);
+    } else if (sandbox == accounts->running->sandbox) {
+        heap_renew_allowance(accounts->heap);
+    }
+}
+
+/* More than this breaks its limit, whatever else it holds. */
+static size_t weighing_budget(const struct ledger *ledger) {
+    return size_min(bounds_least(ledger), SIZE_MAX / 8) / 4 * 5 + BOUNDS_LEAST_SLACK_BYTES;
+}
+
+/* The bytes of V that are new to SANDBOX. A guest pays for the marks of the sandboxes that it has
+ * made, since it could make any number. */
+ALWAYS_INLINE size_t weigh(struct accounts *accounts, struct custodian *sandbox,
+                           enum crossing crossing, value v) {
+    if (custodian_is_doomed(sandbox) || accounts->policy == POLICY_OFF)
+        return 0;
+    struct ledger *ledger = ledger_of(sandbox);
+    uint32_t entries_before = ledger->watcher.entry_count;
+    size_t bytes = holdings_weigh(accounts->heap, &ledger->watcher, crossing, v,
+                                  sandbox->guest_values.top_level, weighing_budget(ledger));
+    if (ledger->watcher.entry_count != entries_before) {
+        for (struct custodian *at = outer_sandbox(sandbox); at != NULL; at = outer_sandbox(at))
+            add_debt(accounts, at, holding_bytes(ledger->watcher.entry_count - entries_before));
+    }
+    return bytes;
+}
+
+ALWAYS_INLINE void cross(struct accounts *accounts, struct custodian *sandbox,
+                         enum crossing crossing, value v) {
+    size_t bytes = weigh(accounts, sandbox, crossing, v);
+    if (bytes != 0)
+        add_debt(accounts, sandbox, bytes);
+}
+
+void handover_cross(struct accounts *accounts, const struct custodian *giver,
+                    const struct custodian *taker, value v) {
+    NO_COLLECTION(accounts->heap);
+    for (struct custodian *from = giver->sandbox, *to = taker->sandbox; from != to;) {
+        if (to == NULL || (from != NULL && from->depth > to->depth)) {
+            cross(accounts, from, CROSSING_OUT, v);
+            from = outer_sandbox(from);
+        } else {
+            cross(accounts, to, CROSSING_IN, v);
+            to = outer_sandbox(to);
+        }
+    }
+}
+
+static __attribute__((noinline)) void cross_each(struct accounts *accounts,
+                                                 const struct custodian *giver,
+                                                 const struct custodian *taker, value call,
+                                                 size_t first) {
+    for (size_t i = object_length(call); i-- > first;)
+        handover(accounts, giver, taker, as_vector(call)->items[i]);
+}
+
+/* The usual call is a host's, of the same procedure as last time. */
+void handover_call(struct accounts *accounts, const struct custodian *giver,
+                   const struct custodian *taker, value call) {
+    const struct custodian *sandbox = taker->sandbox;
+    const value *items = as_vector(call)->items;
+    if (giver->sandbox != NULL || sandbox == NULL || outer_sandbox(sandbox) != NULL ||
+        ledger_of(sandbox)->watcher.familiar != items[0] ||
+        ledger_of(sandbox)->watcher.familiar_stamp != accounts->heap->collections[COLLECT_MINOR]) {
+        cross_each(accounts, giver, taker, call, 0);
+        return;
+    }
+    size_t first = 1, count = object_length(call);
+    while (first < count && !is_pointer(items[first]))
+        first++;
+    if (first < count)
+        cross_each(accounts, giver, taker, call, first);
+}
+
+value handover_from_host(struct accounts *accounts, value v) {
+    handover(accounts, accounts->root, accounts->running, v);
+    if (LIKELY(!accounts_any_suspects(accounts)))
+        return v;
+    ROOT(accounts->heap, v);
+    accounts_judge_suspects(accounts);
+    return accounts_running_is_doomed(accounts) ? VALUE_FAILURE : v;
+}
+
+void handover_bytes(struct accounts *accounts, const struct custodian *giver,
+                    const struct custodian *taker, size_t bytes) {
+    if (accounts->policy == POLICY_OFF)
+        return;
+    for (struct custodian *at = taker->sandbox; at != NULL && !custodian_contains(at, giver);
+         at = outer_sandbox(at))
+        add_debt(accounts, at, bytes);
+}
+
+/* A loan is how a guest reads something larger than its limit, so between two measurements the
+ * first such value is let by. */
+void handover_loan(struct accounts *accounts, value box, value v) {
+    struct custodian *at = accounts->running->sandbox;
+    if (at == NULL || !is_pointer(v) || !holdings_is_watched(accounts->heap, box))
+        return;
+    for (; at != NULL; at = outer_sandbox(at)) {
+        struct ledger *ledger = ledger_of(at);
+        size_t bytes = weigh(accounts, at, CROSSING_IN, v);
+        if (bytes > bounds_least(ledger) && !ledger->has_large_loan)
+            ledger->has_large_loan = true;
+        else if (bytes != 0)
+            add_debt(accounts, at, bytes);
+    }
+}
+
+void handover_changed(struct governor *governor, struct watcher *watcher, const value *slots,
+                      size_t count, size_t bytes) {
+    struct accounts *accounts = accounts_of_governor(governor);
+    struct custodian *sandbox = custodian_of_ledger(CONTAINER_OF(watcher, struct ledger, watcher));
+    bool is_own = custodian_contains(sandbox, accounts->running);
+    for (size_t i = 0; i < count; i++)
+        if (is_pointer(slots[i]))
+            cross(accounts, sandbox, is_own ? CROSSING_OUT : CROSSING_IN, slots[i]);
+    if (bytes != 0 && !is_own)
+        add_debt(accounts, sandbox, bytes);
+}

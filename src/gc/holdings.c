@@ -1,0 +1,450 @@
+/* holdings.c: watchers' marks, in two hash tables: one for the nursery and one for the rest.
+ * - A head is hashed by its chunk alone, so the barrier finds it at once. Others are hashed by
+ * chunk and watcher, so a value that many hold costs each no more.
+ * - Entries are removed only when a collection rebuilds their table. */
+#include "gc/holdings.h"
+
+#include "gc/collector.h"
+#include "gc/trace.h"
+
+#include <stdlib.h>
+
+#define CHUNK_BYTES ((uintptr_t)64 * OBJECT_ALIGNMENT)
+#define LEAST_ENTRIES 64
+#define FEW_STRETCHES 32
+/* A value this small that refers to nothing is counted each time: that costs less than a mark. */
+#define SMALL_LEAF_BYTES 256
+
+enum { COUNTED = 1, WATCHED = 2 };
+
+static uintptr_t chunk_of(const value *address) {
+    return (uintptr_t)address & ~(CHUNK_BYTES - 1);
+}
+
+static uint64_t bit_of(const value *address) {
+    return (uint64_t)1 << (uintptr_t)address / OBJECT_ALIGNMENT % 64;
+}
+
+/* The object that the lowest of BITS stands for. */
+static value *object_at(uintptr_t chunk, uint64_t bits) {
+    return (value *)(chunk + (uintptr_t)__builtin_ctzll(bits) * OBJECT_ALIGNMENT);
+}
+
+/* ---- Tables ---- */
+
+static int table_index(const struct heap *heap, const value *address) {
+    return heap_is_young(heap, (value)address) ? HOLDINGS_YOUNG : HOLDINGS_TENURED;
+}
+
+ALWAYS_INLINE uint32_t *bucket_of(const struct holding_table *table, uintptr_t chunk,
+                                  const struct watcher *watcher) {
+    return &table->buckets[((chunk + 31 * (uintptr_t)watcher) * 0x9e3779b97f4a7c15U >> 32) &
+                           (table->capacity - 1)];
+}
+
+ALWAYS_INLINE struct holding *find_head(const struct holding_table *table, uintptr_t chunk) {
+    if (table->count == 0)
+        return NULL;
+    for (uint32_t i = *bucket_of(table, chunk, NULL); i != 0; i = table->entries[i].next_in_bucket)
+        if (table->entries[i].chunk == chunk && table->entries[i].is_head)
+            return &table->entries[i];
+    return NULL;
+}
+
+/* WATCHER's entry for the chunk of HEAD, which may be NULL. */
+ALWAYS_INLINE struct holding *find(const struct holding_table *table, struct holding *head,
+                                   const struct watcher *watcher) {
+    if (head == NULL || head->watcher == watcher)
+        return head;
+    for (uint32_t i = *bucket_of(table, head->chunk, watcher); i != 0;
+         i = table->entries[i].next_in_bucket)
+        if (table->entries[i].chunk == head->chunk && table->entries[i].watcher == watcher)
+            return &table->entries[i];
+    return NULL;
+}
+
+/* Adds ENTRY to table WHICH, which has room. */
+static struct holding *append(struct holdings *holdings, int which, struct holding entry) {
+    struct holding_table *table = &holdings->tables[which];
+    struct holding *head = find_head(table, entry.chunk);
+    uint32_t index = ++table->count;
+    uint32_t *bucket = bucket_of(table, entry.chunk, head == NULL ? NULL : entry.watcher);
+    entry.is_head = head == NULL;
+    entry.watched_by_any = entry.watched;
+    entry.next_in_bucket = *bucket;
+    entry.next_of_chunk = head == NULL ? 0 : head->next_of_chunk;
+    entry.next_of_watcher = entry.watcher->first[which];
+    *bucket = entry.watcher->first[which] = index;
+    entry.watcher->entry_count++;
+    if (head != NULL) {
+        head->next_of_chunk = index;
+        head->watched_by_any |= entry.watched;
+    }
+    table->entries[index] = entry;
+    return &table->entries[index];
+}
+
+/* Takes every entry out of its watcher's list, and out of the count. */
+static void unlink_all(struct holding_table *table, int which) {
+    for (uint32_t i = 1; i <= table->count; i++) {
+        struct watcher *watcher = table->entries[i].watcher;
+        if (watcher != NULL) {
+            watcher->first[which] = 0;
+            watcher->entry_count--;
+        }
+    }
+    table->count = 0;
+}
+
+/* Links the entries again, without the empty ones. */
+static void rebuild(struct holdings *holdings, int which) {
+    struct holding_table *table = &holdings->tables[which];
+    uint32_t count = table->count;
+    unlink_all(table, which);
+    memset(table->buckets, 0, table->capacity * sizeof *table->buckets);
+    for (uint32_t i = 1; i <= count; i++)
+        if ((table->entries[i].counted | table->entries[i].watched) != 0)
+            append(holdings, which, table->entries[i]);
+}
+
+/* Entries keep their indices, so that a sweep may add to the table that it is going through. */
+static bool resize(struct holding_table *table, uint32_t capacity) {
+    assert(capacity > table->count);
+    uint32_t *buckets = calloc(capacity, sizeof *buckets);
+    struct holding *entries =
+        buckets != NULL ? realloc(table->entries, capacity * sizeof *entries) : NULL;
+    if (entries == NULL) {
+        free(buckets);
+        return false;
+    }
+    free(table->buckets);
+    *table = (struct holding_table){entries, buckets, table->count, capacity};
+    for (uint32_t i = 1; i <= table->count; i++) {
+        uint32_t *bucket =
+            bucket_of(table, entries[i].chunk, entries[i].is_head ? NULL : entries[i].watcher);
+        entries[i].next_in_bucket = *bucket;
+        *bucket = i;
+    }
+    return true;
+}
+
+static void shrink(struct holding_table *table) {
+    uint32_t capacity = table->capacity;
+    while (capacity > LEAST_ENTRIES && table->count < capacity / 8)
+        capacity /= 2;
+    if (capacity != table->capacity)
+        (void)resize(table, capacity);
+}
+
+static inline bool may_be_stored_into(const value *address) {
+    value header = address[0];
+    return !is_header(header) ||
+           (header_type(header) != TYPE_CLOSURE && header_type(header) != TYPE_CODE &&
+            header_type(header) != TYPE_SYMBOL && header_type(header) != TYPE_BYTEVECTOR);
+}
+
+/* Has stores into the object at ADDRESS come to holdings_note_store. */
+static inline void arm_barrier(struct heap *heap, const value *address) {
+    heap->holdings.is_armed = true;
+    if (heap_is_young(heap, (value)address))
+        heap_set_private_start(heap, (uintptr_t)heap->free);
+    else
+        span_of(address)->is_watched = true;
+}
+
+/* Gives the object at ADDRESS the MARKS, and returns those that it lacked; -1 if refused memory. */
+ALWAYS_INLINE int mark(struct heap *heap, struct watcher *watcher, const value *address,
+                       int marks) {
+    int which = table_index(heap, address);
+    struct holding_table *table = &heap->holdings.tables[which];
+    struct holding *head = find_head(table, chunk_of(address)), *entry = find(table, head, watcher);
+    if (UNLIKELY(entry == NULL)) {
+        if (table->count + 1 >= table->capacity &&
+            (table->capacity > UINT32_MAX / 2 ||
+             !resize(table, (uint32_t)size_max(2 * (size_t)table->capacity, LEAST_ENTRIES))))
+            return -1;
+        entry = append(&heap->holdings, which,
+                       (struct holding){chunk_of(address), watcher,
+                                        .is_pinned = word_is_pinned_header(address[0])});
+        head = find_head(table, entry->chunk);
+    }
+    uint64_t bit = bit_of(address);
+    marks &=
+        ((entry->counted & bit) == 0 ? COUNTED : 0) | ((entry->watched & bit) == 0 ? WATCHED : 0);
+    if ((marks & COUNTED) != 0)
+        entry->counted |= bit;
+    if ((marks & WATCHED) != 0) {
+        entry->watched |= bit;
+        head->watched_by_any |= bit;
+        if (may_be_stored_into(address))
+            arm_barrier(heap, address);
+    }
+    return marks;
+}
+
+void holdings_forget(struct heap *heap, struct watcher *watcher) {
+    for (int which = 0; which < HOLDINGS_TABLES; which++) {
+        struct holding *entries = heap->holdings.tables[which].entries;
+        for (uint32_t i = watcher->first[which]; i != 0; i = entries[i].next_of_watcher) {
+            entries[i].watcher = NULL;
+            entries[i].counted = entries[i].watched = 0;
+        }
+    }
+    *watcher = (struct watcher){0};
+}
+
+void holdings_destroy(struct holdings *holdings) {
+    for (int which = 0; which < HOLDINGS_TABLES; which++) {
+        free(holdings->tables[which].entries);
+        free(holdings->tables[which].buckets);
+    }
+    free(holdings->stores);
+}
+
+/* ---- Weighing ---- */
+
+/* Slots that a search has still to follow, and the marks that it is to give through them. */
+struct stretch {
+    const value *slot, *end;
+    int marks;
+};
+
+struct search {
+    struct stretch *stack;
+    size_t depth, capacity;
+    struct stretch few[FEW_STRETCHES];
+};
+
+static bool push(struct search *search, struct stretch stretch) {
+    if (UNLIKELY(search->depth == search->capacity)) {
+        bool is_first = search->stack == search->few;
+        struct stretch *stack =
+            realloc(is_first ? NULL : search->stack, 2 * search->capacity * sizeof *stack);
+        if (stack == NULL)
+            return false;
+        if (is_first)
+            memcpy(stack, search->few, sizeof search->few);
+        search->stack = stack;
+        search->capacity *= 2;
+    }
+    search->stack[search->depth++] = stretch;
+    return true;
+}
+
+static __attribute__((noinline)) size_t search_from(struct heap *heap, struct watcher *watcher,
+                                                    enum crossing crossing, value root, value known,
+                                                    size_t budget_bytes) {
+    struct search search;
+    search.stack = search.few;
+    search.capacity = FEW_STRETCHES;
+    search.depth = 1;
+    search.few[0] =
+        (struct stretch){&root, &root + 1, crossing == CROSSING_IN ? COUNTED | WATCHED : WATCHED};
+    size_t bytes = 0;
+    while (search.depth != 0 && bytes <= budget_bytes) {
+        struct stretch *top = &search.stack[search.depth - 1];
+        value v = *top->slot++;
+        int marks = top->marks;
+        if (top->slot == top->end)
+            search.depth--;
+        if (!is_pointer(v) || v == known || collector_in_image(heap->collector, v))
+            continue;
+        value *address = area_or_object(heap, value_address(v));
+        bool is_pinned = word_is_pinned_header(address[0]);
+        if (is_pinned && span_of_pinned(address)->is_boundary)
+            continue;
+        marks = mark(heap, watcher, address, marks);
+        if (marks <= 0) {
+            bytes = marks == 0 ? bytes : budget_bytes + 1;
+            continue;
+        }
+        heap->stepless_work++;
+        if ((marks & COUNTED) != 0)
+            bytes += is_pinned ? span_of_pinned(address)->bytes : object_bytes(address);
+        struct slots slots = trace_strong_slots(address);
+        if (slots.count != 0 && (crossing == CROSSING_IN || !has_tag(v, TAG_CLOSURE)) &&
+            !push(&search, (struct stretch){slots.first, slots.first + slots.count, marks}))
+            bytes = budget_bytes + 1;
+    }
+    if (search.stack != search.few)
+        free(search.stack);
+    return bytes;
+}
+
+static inline bool is_small_leaf(value v) {
+    if (!has_tag(v, TAG_OBJECT) || word_is_pinned_header(object_header(v)))
+        return false;
+    struct slots slots = object_slots(value_address(v));
+    return (slots.count == 0 || (has_type(v, TYPE_STRING) && !is_pointer(slots.first[0]))) &&
+           object_bytes(value_address(v)) <= SMALL_LEAF_BYTES;
+}
+
+size_t holdings_weigh(struct heap *heap, struct watcher *watcher, enum crossing crossing, value v,
+                      value known, size_t budget_bytes) {
+    assert(is_pointer(v) && budget_bytes < SIZE_MAX);
+    value *address = value_address(v);
+    if (is_small_leaf(v))
+        return crossing == CROSSING_IN ? object_bytes(address) : 0;
+    const struct holding_table *table = &heap->holdings.tables[table_index(heap, address)];
+    const struct holding *entry = find(table, find_head(table, chunk_of(address)), watcher);
+    if (entry != NULL && (entry->counted & entry->watched & bit_of(address)) != 0) {
+        if (has_tag(v, TAG_CLOSURE)) {
+            watcher->familiar = v;
+            watcher->familiar_stamp = heap->collections[COLLECT_MINOR];
+        }
+        return 0;
+    }
+    return search_from(heap, watcher, crossing, v, known, budget_bytes);
+}
+
+/* ---- Watching ---- */
+
+/* The head of OBJECT's chunk, if anyone watches OBJECT. */
+ALWAYS_INLINE const struct holding *watching_head(const struct heap *heap, value object) {
+    const value *address = value_address(object);
+    const struct holding *head =
+        find_head(&heap->holdings.tables[table_index(heap, address)], chunk_of(address));
+    return head != NULL && (head->watched_by_any & bit_of(address)) != 0 ? head : NULL;
+}
+
+bool holdings_is_watched(struct heap *heap, value object) {
+    return watching_head(heap, object) != NULL;
+}
+
+/* Tells the governor of STORE, and of BYTES more, once for each watcher that watches its object.
+ * The governor may add entries meanwhile, so none is kept by address. */
+static void tell_watchers(struct heap *heap, struct watched_store store, size_t bytes) {
+    const value *address = value_address(store.object);
+    const struct holding_table *table = &heap->holdings.tables[table_index(heap, address)];
+    const struct holding *head = watching_head(heap, store.object);
+    struct governor *governor = heap->collector->governor;
+    for (uint32_t i = head != NULL ? (uint32_t)(head - table->entries) : 0; i != 0;
+         i = table->entries[i].next_of_chunk)
+        if ((table->entries[i].watched & bit_of(address)) != 0)
+            governor->changed(governor, table->entries[i].watcher, store.slot,
+                              (size_t)(store.end - store.slot), bytes);
+}
+
+static __attribute__((noinline)) void log_store(struct heap *heap, value object, value *slot) {
+    struct holdings *holdings = &heap->holdings;
+    if (holdings->store_count == holdings->store_capacity) {
+        size_t capacity = size_max(2 * holdings->store_capacity, LEAST_ENTRIES);
+        struct watched_store *stores = realloc(holdings->stores, capacity * sizeof *stores);
+        if (stores == NULL)
+            return;
+        holdings->stores = stores;
+        holdings->store_capacity = capacity;
+    }
+    holdings->stores[holdings->store_count++] = (struct watched_store){object, slot, slot + 1};
+}
+
+void holdings_note_store(struct heap *heap, value object, value *slot) {
+    struct holdings *holdings = &heap->holdings;
+    const struct holding *head = watching_head(heap, object);
+    if (head == NULL)
+        return;
+    if (head->watcher != holdings->running || head->next_of_chunk != 0)
+        heap_withdraw_allowance(heap);
+    struct watched_store *last =
+        holdings->store_count != 0 ? &holdings->stores[holdings->store_count - 1] : NULL;
+    if (last == NULL || last->object != object || slot + 1 < last->slot || slot > last->end)
+        log_store(heap, object, slot);
+    else if (slot == last->end)
+        last->end++;
+    else if (slot < last->slot)
+        last->slot--;
+}
+
+void holdings_note_growth(struct heap *heap, value object, size_t bytes) {
+    value *address = value_address(object);
+    tell_watchers(heap, (struct watched_store){object, address, address}, bytes);
+}
+
+void holdings_report_stores(struct heap *heap) {
+    NO_COLLECTION(heap);
+    struct holdings *holdings = &heap->holdings;
+    for (size_t i = 0; i < holdings->store_count; i++)
+        tell_watchers(heap, holdings->stores[i], 0);
+    holdings->store_count = 0;
+    if (holdings->store_capacity > LOG_ENTRIES) {
+        free(holdings->stores);
+        holdings->stores = NULL;
+        holdings->store_capacity = 0;
+    }
+}
+
+/* ---- Collections ---- */
+
+/* Of the objects that BITS stand for, gives the copies of those that have moved ENTRY's marks. */
+static void follow_moved(struct heap *heap, struct holding entry, uint64_t bits) {
+    for (; bits != 0; bits &= bits - 1) {
+        const value *address = object_at(entry.chunk, bits);
+        uint64_t bit = bit_of(address);
+        if (address[0] == IMMEDIATE_FORWARDED)
+            mark(heap, entry.watcher, (const value *)address[1],
+                 ((entry.counted & bit) != 0 ? COUNTED : 0) |
+                     ((entry.watched & bit) != 0 ? WATCHED : 0));
+    }
+}
+
+void holdings_promote(struct heap *heap) {
+    struct holding_table *table = &heap->holdings.tables[HOLDINGS_YOUNG];
+    if (table->count == 0)
+        return;
+    heap_set_private_start(heap, heap->nursery_start);
+    for (uint32_t i = 1; i <= table->count; i++)
+        follow_moved(heap, table->entries[i],
+                     table->entries[i].counted | table->entries[i].watched);
+    shrink(table);
+    unlink_all(table, HOLDINGS_YOUNG);
+    memset(table->buckets, 0, table->capacity * sizeof *table->buckets);
+}
+
+/* Those of ENTRY's BITS whose objects TRACE has marked, or does not judge. */
+static uint64_t standing(const struct trace *trace, const struct holding *entry, uint64_t bits,
+                         bool spares_lent) {
+    if (bits == 0)
+        return 0;
+    if (!entry->is_pinned) {
+        struct span *span = span_of_block((const void *)entry->chunk);
+        return span->generation > trace->oldest
+                   ? bits
+                   : bits & span_bits_of(span, (const value *)entry->chunk)->mark;
+    }
+    for (uint64_t rest = bits; rest != 0; rest &= rest - 1) {
+        const value *address = object_at(entry->chunk, rest);
+        const struct span *span = span_of_pinned(address);
+        if (span->generation <= trace->oldest && span->bits[0].mark == 0 &&
+            !(spares_lent && span->is_lent))
+            bits &= ~bit_of(address);
+    }
+    return bits;
+}
+
+void holdings_sweep(const struct trace *trace) {
+    struct heap *heap = trace->heap;
+    struct holding_table *table = &heap->holdings.tables[HOLDINGS_TENURED];
+    if (table->count == 0)
+        return;
+    for (uint32_t i = 1; i <= table->count; i++) {
+        struct holding *entry = &table->entries[i];
+        if (trace->oldest == COLLECT_FULL && entry->watcher != NULL &&
+            !entry->watcher->keeps_counts)
+            entry->counted = 0;
+        struct holding before = *entry;
+        uint64_t bits = entry->counted | entry->watched, kept = standing(trace, entry, bits, true);
+        entry->counted &= kept;
+        entry->watched &= kept;
+        follow_moved(heap, before, bits & ~kept);
+    }
+    rebuild(&heap->holdings, HOLDINGS_TENURED);
+    shrink(table);
+}
+
+void holdings_keep_marked(const struct trace *trace, struct watcher *watcher) {
+    assert(watcher->first[HOLDINGS_YOUNG] == 0);
+    watcher->familiar = VALUE_FALSE;
+    struct holding *entries = trace->heap->holdings.tables[HOLDINGS_TENURED].entries;
+    for (uint32_t i = watcher->first[HOLDINGS_TENURED]; i != 0; i = entries[i].next_of_watcher)
+        entries[i].counted = standing(trace, &entries[i], entries[i].counted, false);
+}

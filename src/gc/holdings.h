@@ -1,0 +1,98 @@
+/* holdings.h: which objects have crossed the edge of which watcher, such as a sandbox.
+ * For each watcher, an object may have either of two marks. Both follow it when it moves.
+ * - COUNTED: the watcher's figures allow for it and all that it reaches, so weighing stops there.
+ * - WATCHED: both the watcher and others may have it, so stores into it are logged.
+ * Weighing marks what it visits, so its cost is that of what is new to the watcher. */
+#ifndef TALLY_GC_HOLDINGS_H
+#define TALLY_GC_HOLDINGS_H
+
+#include "object/value.h"
+
+struct heap;
+struct trace;
+
+enum { HOLDINGS_YOUNG, HOLDINGS_TENURED, HOLDINGS_TABLES };
+
+/* Starts as zero, and must not move. */
+struct watcher {
+    uint32_t first[HOLDINGS_TABLES]; /* its entries in each table */
+    uint32_t entry_count;
+    /* The latest closure that was found to have both marks, and the number of collections by then.
+     */
+    value familiar;
+    uint64_t familiar_stamp;
+    bool keeps_counts; /* through a full collection, which otherwise clears them */
+};
+
+/* One watcher's marks on a chunk: 64 places where an object could start. Entries refer to each
+ * other by index, and 0 is none. The first for each chunk is its head. */
+struct holding {
+    uintptr_t chunk;
+    struct watcher *watcher; /* NULL once forgotten */
+    uint64_t counted, watched;
+    uint64_t watched_by_any; /* in a head */
+    uint32_t next_in_bucket, next_of_chunk, next_of_watcher;
+    bool is_head, is_pinned;
+};
+
+struct holding_table {
+    struct holding *entries;
+    uint32_t *buckets;
+    uint32_t count, capacity; /* of both arrays, and 0 or a power of two */
+};
+
+/* Neighbouring slots of a watched object that have been stored into. */
+struct watched_store {
+    value object;
+    value *slot, *end;
+};
+
+struct holdings {
+    struct holding_table tables[HOLDINGS_TABLES];
+    struct watcher *running; /* whose own stores can wait; or NULL */
+    struct watched_store *stores;
+    size_t store_count, store_capacity;
+    bool is_armed; /* until then, the barrier need not look for watched objects */
+};
+
+/* What a search is for. */
+enum crossing {
+    CROSSING_IN,  /* the watcher is given the value: count it and watch it */
+    CROSSING_OUT, /* it gives the value away: watch it, but not what only its closures can see */
+};
+
+/* None of these collects. If the system refuses memory, marks are lost. */
+
+/* Marks what V reaches, short of boundaries and of the object KNOWN, and returns the bytes that
+ * were not counted before. It gives up once they pass BUDGET_BYTES, or if refused memory, and then
+ * returns more than that. */
+size_t holdings_weigh(struct heap *heap, struct watcher *watcher, enum crossing crossing, value v,
+                      value known, size_t budget_bytes);
+
+bool holdings_is_watched(struct heap *heap, value object);
+
+/* Tells the governor of the logged stores, and empties the log. */
+void holdings_report_stores(struct heap *heap);
+
+/* Keeps WATCHER's counts only on what the audit TRACE has marked. */
+void holdings_keep_marked(const struct trace *trace, struct watcher *watcher);
+
+void holdings_forget(struct heap *heap, struct watcher *watcher);
+
+/* The C memory that so many entries take. */
+static inline size_t holding_bytes(size_t entry_count) {
+    return entry_count * (sizeof(struct holding) + sizeof(uint32_t));
+}
+
+/* The rest is for the collector's own files. */
+
+/* SLOT of OBJECT has been given a pointer. */
+void holdings_note_store(struct heap *heap, value object, value *slot);
+/* OBJECT counts as BYTES more than it did. */
+void holdings_note_growth(struct heap *heap, value object, size_t bytes);
+/* After a minor collection's copying, and after another's marking. */
+void holdings_promote(struct heap *heap);
+void holdings_sweep(const struct trace *trace);
+void holdings_destroy(struct holdings *holdings);
+
+#endif
