@@ -72,6 +72,7 @@ list(TRANSFORM timed_tests REPLACE "\\.scm$" "")
 set_tests_properties(${timed_tests}
   cases/reported/limit-follows-thread cases/reported/tiny-limit-small-job
   scheme/custodians scheme/sandbox scheme/heavy/scheduling scheme/heavy/plug-in-charges
+  scheme/heavy/isolate-turns
   api/call_test
   PROPERTIES ENVIRONMENT TALLY_STEP_CLOCK=50)
 # The system schedules isolates. A slow clock lets them get little ahead while their parent waits.

@@ -192,7 +192,8 @@ typedef struct tally_sandbox_options {
     size_t size;
     /* Any limit may be TALLY_UNLIMITED. Passing one of these two ends the sandbox. */
     uint64_t memory_bytes;
-    uint64_t output_bytes; /* standard output and error together */
+    /* Standard output and error together: of each run, and kept for tally_sandbox_take_output. */
+    uint64_t output_bytes;
     /* These are for each run. Passing one ends that run and its threads; definitions stay. */
     uint64_t cpu_nanoseconds;
     uint64_t time_nanoseconds; /* by the wall clock */
@@ -215,15 +216,17 @@ typedef struct tally_sandbox_options {
     const tally_value *custodian;                             /* its parent, instead of the root */
     const tally_value *input_port, *output_port, *error_port; /* these override the above */
     bool allow_isolates; /* lets the guest start isolates, within its limits */
+    /* A limit on all that it ever writes to granted files. Past it, a write raises a file error. */
+    uint64_t written_bytes;
 } tally_sandbox_options;
 
-/* 128 MiB of memory, 16 MiB of output, 10 s of CPU, 60 s of time, any number of steps. These are
- * the defaults of make-sandbox and of the command line too. */
+/* 128 MiB of memory, 16 MiB of output, 10 s of CPU, 60 s of time, any number of steps, 256 MiB
+ * written to files. These are the defaults of make-sandbox and of the command line too. */
 #define TALLY_SANDBOX_OPTIONS                                                                  \
     {                                                                                          \
         sizeof(tally_sandbox_options), UINT64_C(128) << 20, UINT64_C(16) << 20,                \
             UINT64_C(10000000000), UINT64_C(60000000000), TALLY_UNLIMITED, 64, 1048576, false, \
-            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false                        \
+            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false, UINT64_C(256) << 20   \
     }
 
 /* Sets *SANDBOX to a new sandbox, or to NULL on failure. OPTIONS may be NULL. A memory limit under
@@ -248,7 +251,7 @@ TALLY_API bool tally_sandbox_is_alive(const tally_sandbox *sandbox);
 
 /* Sets *TEXT to what the guest has written since the last call, followed by a NUL, and *BYTES, if
  * BYTES is not NULL, to its length. The text belongs to SANDBOX, and lasts until the next call.
- * Works after the sandbox has ended. Runs. */
+ * It is UTF-8. Works after the sandbox has ended. */
 TALLY_API tally_status tally_sandbox_take_output(tally_sandbox *sandbox, const char **text,
                                                  size_t *bytes);
 
@@ -267,7 +270,8 @@ typedef struct tally_report {
     { sizeof(tally_report), 0, 0, 0, 0, 0, 0 }
 
 /* Fills in *REPORT, or returns false if an argument is wrong. A sandbox that is alive is measured
- * first, which takes a full collection, and ends it if it is over its memory limit. */
+ * first, which takes a full collection, and ends it if it is over its memory limit. This waits for
+ * its isolates that have been told to end, so that all their CPU time is counted. */
 TALLY_API bool tally_sandbox_report(tally_sandbox *sandbox, tally_report *report);
 
 #ifdef __cplusplus

@@ -4,6 +4,8 @@
 #include "system/system.h"
 
 #define LEAST_SLACK_BYTES (128 * KIB)
+/* The CPU time that a limit must have left for each isolate that runs: enough for a long step. */
+#define TURN_RESERVE_NANOSECONDS 250000000
 
 static void narrow(struct allowance *allowance, struct room room, size_t taken_bytes,
                    size_t isolates) {
@@ -19,10 +21,27 @@ static uint64_t lesser_share(uint64_t share, uint64_t limit, uint64_t used, size
                : size_min(share, (size_sub_saturating(limit, used) + isolates - 1) / isolates);
 }
 
+static void narrow_cpu(struct allowance *allowance, const struct custodian *custodian,
+                       uint64_t limit, uint64_t used) {
+    if (limit == NO_LIMIT)
+        return;
+    size_t isolates = size_max(ledger_of(custodian)->isolate_count, 1);
+    allowance->nanoseconds = lesser_share(allowance->nanoseconds, limit, used, isolates);
+    size_t turns = size_max(size_sub_saturating(limit, used) / TURN_RESERVE_NANOSECONDS, 1);
+    if (turns < isolates && turns <= allowance->turns) {
+        allowance->rationer = custodian;
+        allowance->turns = turns;
+    }
+}
+
 struct allowance remote_allowance(struct accounts *accounts, const struct custodian *custodian,
                                   size_t taken_bytes) {
-    struct allowance allowance = {SIZE_MAX, SIZE_MAX, NO_LIMIT, NO_LIMIT,
-                                  accounts->isolate_hooks->has_handle_limit};
+    struct allowance allowance = {.bytes = SIZE_MAX,
+                                  .slack_bytes = SIZE_MAX,
+                                  .nanoseconds = NO_LIMIT,
+                                  .steps = NO_LIMIT,
+                                  .has_handle_limit = accounts->isolate_hooks->has_handle_limit,
+                                  .turns = SIZE_MAX};
     const struct custodian *taker = accounts->running;
     narrow(&allowance, bounds_heap_room(accounts), taken_bytes,
            size_max(ledger_of(accounts->root)->isolate_count, 1));
@@ -33,14 +52,24 @@ struct allowance remote_allowance(struct accounts *accounts, const struct custod
         while (taker->depth > at->depth && taker->parent != NULL)
             taker = taker->parent;
         narrow(&allowance, bounds_room(ledger), taker == at ? taken_bytes : 0, isolates);
-        allowance.nanoseconds = lesser_share(allowance.nanoseconds, limits[USAGE_CPU_NANOSECONDS],
-                                             at->used[USAGE_CPU_NANOSECONDS], isolates);
+        narrow_cpu(&allowance, at, limits[USAGE_CPU_NANOSECONDS], at->used[USAGE_CPU_NANOSECONDS]);
         allowance.steps =
             lesser_share(allowance.steps, limits[USAGE_STEPS], at->used[USAGE_STEPS], isolates);
         allowance.has_handle_limit |= ledger->handle_limit != UINT32_MAX;
     }
+    narrow_cpu(&allowance, accounts->root, accounts->isolate_hooks->spare_nanoseconds, 0);
     allowance.slack_bytes = size_max(allowance.slack_bytes, LEAST_SLACK_BYTES);
     return allowance;
+}
+
+void remote_bill(struct accounts *accounts, const struct custodian *custodian) {
+    if (!custodian->is_shut_down && ledger_of(custodian)->isolate_count != 0)
+        accounts->isolate_hooks->bill(accounts, custodian, false);
+}
+
+void remote_settle(struct accounts *accounts, const struct custodian *sandbox) {
+    if (accounts->isolate_hooks != NULL)
+        accounts->isolate_hooks->bill(accounts, sandbox, true);
 }
 
 bool remote_is_doubtful(const struct custodian *custodian) {

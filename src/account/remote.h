@@ -2,7 +2,9 @@
  * - It is charged as the declared size of a resource, so limits, pools and reports all see it.
  * - An isolate's figure includes its garbage. So it is pressed to collect before any limit fires.
  * - Each isolate is allowed an even share of what its custodian's limits leave, however long
- *   this VM takes to look at it. The shares are cut before its own threads take much of that. */
+ *   this VM takes to look at it. The shares are cut before its own threads take much of that.
+ * - No isolate can be stopped in the middle of a step. So as a limit on CPU draws near, fewer run
+ *   at once, and at the last only one: it is then passed by one step, as a thread would pass it. */
 #ifndef TALLY_ACCOUNT_REMOTE_H
 #define TALLY_ACCOUNT_REMOTE_H
 
@@ -19,6 +21,13 @@ struct isolate_hooks {
     /* Nothing in this VM can wake it. Returns whether another can, and if so `unpark` follows. */
     bool (*park)(struct vm *vm);
     void (*unpark)(struct vm *vm);
+    /* The VM is about to block. `attend` must be called before its next slice. */
+    void (*rest)(struct vm *vm);
+    uint64_t look_time; /* by which to call `attend` even so, or UINT64_MAX */
+
+    /* Bills for the CPU that the isolates under TOP have used until now. If it WAITS, TOP is a
+     * sandbox's custodian, and those of its isolates that have been told to end do so first. */
+    void (*bill)(struct accounts *accounts, const struct custodian *top, bool waits);
 
     /* Restates the external accounts. */
     void (*refresh)(struct accounts *accounts);
@@ -38,7 +47,8 @@ struct isolate_hooks {
     size_t ceiling_bytes, checkpoint_bytes;
     size_t slack_bytes; /* of the ceiling, the part that may lie beyond a limit */
     bool (*admit)(struct accounts *accounts, size_t bytes);
-    bool has_handle_limit; /* above it, so that it must ask for handles too */
+    uint64_t spare_nanoseconds; /* of CPU that its maker still allows, or NO_LIMIT */
+    bool has_handle_limit;      /* above it, so that it must ask for handles too */
     bool (*admit_handle)(struct accounts *accounts);
 };
 
@@ -48,7 +58,18 @@ struct allowance {
     size_t slack_bytes;          /* beyond those, before it must collect and be judged */
     uint64_t nanoseconds, steps; /* or NO_LIMIT */
     bool has_handle_limit;
+    /* NULL, or a custodian that has CPU left for only TURNS of its isolates to run at once. */
+    const struct custodian *rationer;
+    size_t turns;
 };
+
+/* Brings CUSTODIAN's CPU time up to date. May doom, but does not collect. */
+void remote_bill(struct accounts *accounts, const struct custodian *custodian);
+
+/* The same for a report on SANDBOX, which may have ended. It waits for the isolates that are
+ * ending.
+ */
+void remote_settle(struct accounts *accounts, const struct custodian *sandbox);
 
 /* If the running custodian takes TAKEN_BYTES first. */
 struct allowance remote_allowance(struct accounts *accounts, const struct custodian *custodian,

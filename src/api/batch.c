@@ -111,11 +111,8 @@ static void start_entry(const tally_vm *vm, struct entry *entry, const char *fil
 }
 
 static void read_output(value output, const char **text, size_t *bytes) {
-    bool is_port = has_type(output, TYPE_PORT);
-    *bytes = is_port ? port_held_bytes(as_port(output)) : object_length(output);
-    if (*bytes > 0)
-        *text =
-            (const char *)(is_port ? port_bytes(as_port(output)) : as_bytevector(output)->bytes);
+    *bytes = object_length(output);
+    *text = *bytes > 0 ? (const char *)as_bytevector(output)->bytes : "";
 }
 
 static void finish_entry(struct entry *entry, const value *fields) {

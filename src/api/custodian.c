@@ -1,6 +1,7 @@
 /* custodian.c: custodians, their limits and figures, and what they close for the host. */
 #include "api/api.h"
 
+#include "account/remote.h"
 #include "debug/report.h"
 #include "sched/deadline.h"
 
@@ -120,6 +121,7 @@ bool tally_custodian_usage(tally_vm *vm, tally_value custodian, tally_usage *usa
         api_misuse(vm, "the usage did not start as TALLY_USAGE");
         return false;
     }
+    remote_bill(api_accounts(vm), measured);
     tally_usage found = {
         .size = usage->size,
         .shutdown_reason = shutdown_reason_name(measured->reason),

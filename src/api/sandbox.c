@@ -1,7 +1,11 @@
 /* sandbox.c: a host's sandboxes: their lives, top levels, output and reports. */
 #include "api/sandbox.h"
 
+#include "account/remote.h"
+#include "io/capture.h"
+
 #include <stdlib.h>
+#include <unistr.h>
 
 #define FIRST_REPORT_BYTES (offsetof(tally_report, steps) + sizeof(uint64_t))
 
@@ -139,6 +143,36 @@ tally_value tally_sandbox_custodian(tally_sandbox *sandbox) {
     return api_give(sandbox->vm, object_value(sandbox->custodian));
 }
 
+/* Copies TEXT with U+FFFD for each stretch that is not UTF-8, and returns the copy's length. With
+ * an OUT of NULL it only measures. */
+static size_t copy_as_utf8(const uint8_t *text, size_t bytes, uint8_t *out) {
+    size_t length = 0;
+    for (size_t at = 0; at < bytes;) {
+        ucs4_t c;
+        uint8_t unwanted[4];
+        at += (size_t)u8_mbtouc(&c, text + at, bytes - at);
+        length += (size_t)u8_uctomb(out != NULL ? out + length : unwanted, c, sizeof unwanted);
+    }
+    return length;
+}
+
+/* What CAPTURE holds, with room for a NUL; or NULL. A limit may have cut a character short, and an
+ * isolate may have written any bytes. */
+static char *captured_text(value capture, size_t *length) {
+    size_t bytes = *length = capture_bytes(capture);
+    uint8_t *written = malloc(bytes + 1);
+    if (written == NULL)
+        return NULL;
+    capture_copy(capture, written);
+    if (u8_check(written, bytes) == NULL)
+        return (char *)written;
+    uint8_t *text = malloc(copy_as_utf8(written, bytes, NULL) + 1);
+    if (text != NULL)
+        *length = copy_as_utf8(written, bytes, text);
+    free(written);
+    return (char *)text;
+}
+
 tally_status tally_sandbox_take_output(tally_sandbox *sandbox, const char **text, size_t *bytes) {
     if (sandbox == NULL)
         return TALLY_MISUSE;
@@ -148,20 +182,14 @@ tally_status tally_sandbox_take_output(tally_sandbox *sandbox, const char **text
         return status;
     if (text == NULL)
         return api_fail(vm, TALLY_MISUSE, "there is nowhere to put the text");
-    value string = runtime_kept(&vm->runtime, sandbox->kept);
-    sandbox->users++;
-    status = api_deliver_output(vm, api_call(vm, HOOK_SANDBOX_OUTPUT, &string, 1, &string));
-    bool is_closed = sandbox->users == 1;
-    sandbox_stop_using(sandbox);
-    if (status != TALLY_OK)
-        return status;
-    if (is_closed)
-        return api_fail(vm, TALLY_STOPPED, "the sandbox has been closed");
-    size_t length = string_to_utf8(string, 0, string_length(string), NULL);
-    char *output = realloc(sandbox->output, length + 1);
+    value ports = as_record(runtime_kept(&vm->runtime, sandbox->kept))->fields[SANDBOX_PORTS];
+    value capture = car(as_custodian(ports)->guest_values.content);
+    size_t length;
+    char *output = captured_text(capture, &length);
     if (output == NULL)
         return api_no_memory(vm);
-    string_to_utf8(string, 0, string_length(string), output);
+    capture_clear(capture);
+    free(sandbox->output);
     output[length] = '\0';
     *text = sandbox->output = output;
     if (bytes != NULL)
@@ -179,6 +207,10 @@ void api_report_usage(struct usage_totals totals, tally_report *report) {
 
 static void update_report(tally_sandbox *sandbox) {
     struct accounts *accounts = &sandbox->vm->runtime.vm.accounts;
+    if (runtime_is_alive(&sandbox->vm->runtime)) {
+        remote_settle(accounts, sandbox->custodian);
+        api_settle(sandbox->vm);
+    }
     if (tally_sandbox_is_alive(sandbox) && accounts->policy != POLICY_OFF) {
         accounts_collect(accounts, COLLECT_FULL);
         api_settle(sandbox->vm);

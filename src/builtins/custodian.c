@@ -2,6 +2,7 @@
 #include "builtins/custodian.h"
 
 #include "account/limit/handover.h"
+#include "account/remote.h"
 #include "builtins/arguments.h"
 #include "data/symbol.h"
 #include "sched/event.h"
@@ -218,6 +219,7 @@ PRIMITIVE(prim_custodian_peak_memory, "custodian-peak-memory", ARITY(1, 1), CAP_
 PRIMITIVE(prim_custodian_cpu_time, "custodian-cpu-time", ARITY(1, 1), CAP_NONE,
           "(custodian-cpu-time custodian) The seconds of CPU that it and its descendants used.") {
     EXPECT_CUSTODIAN(args[0]);
+    remote_bill(&vm->accounts, as_custodian(args[0]));
     uint64_t nanoseconds = as_custodian(args[0])->used[USAGE_CPU_NANOSECONDS];
     return flonum_new(&vm->heap, (double)nanoseconds / (double)NANOSECONDS_PER_SECOND);
 }

@@ -1,4 +1,5 @@
 /* evaluation.c: starting evaluations and reading their outcomes, for src/scheme/host/. */
+#include "account/remote.h"
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
 #include "data/symbol.h"
@@ -140,6 +141,7 @@ PRIMITIVE(prim_outcome_text, "%outcome-text", ARITY(2, 2), CAP_NONE,
 
 PRIMITIVE(prim_usage_totals, "%usage-totals", ARITY(1, 1), CAP_NONE,
           "(%usage-totals custodian) What it has used, in a bytevector that only C reads.") {
+    remote_settle(&vm->accounts, as_custodian(args[0]));
     value bytes = object_new(&vm->heap, TYPE_BYTEVECTOR, sizeof(struct usage_totals));
     if (!is_failure(bytes))
         *(struct usage_totals *)as_bytevector(bytes)->bytes =

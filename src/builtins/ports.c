@@ -132,31 +132,13 @@ static bool is_gathering_port(value v, unsigned kind) {
            (as_port(v)->flags & (PORT_WRAPPER | PORT_DESCRIPTOR | PORT_RELAY)) == 0;
 }
 
-static value gathered_string(struct vm *vm, const struct port *port) {
-    vm_count_work(vm, port->end);
-    return port->end == 0 ? string_new(&vm->heap, 0, false)
-                          : string_from_bytevector(&vm->heap, port->buffer, 0, port->end);
-}
-
 PRIMITIVE(prim_get_output_string, "get-output-string", ARITY(1, 1), CAP_NONE,
           "(get-output-string port) All that has been written to the string port PORT.") {
     EXPECT(is_gathering_port(args[0], PORT_TEXTUAL), "a port from open-output-string", args[0]);
-    return gathered_string(vm, as_port(args[0]));
-}
-
-PRIMITIVE(prim_take_output_string, "%take-output-string", ARITY(1, 1), CAP_NONE,
-          "(%take-output-string port) Like get-output-string, but also empties PORT.") {
-    value string = gathered_string(vm, as_port(args[0]));
-    if (!is_failure(string)) {
-        as_port(args[0])->buffer = VALUE_FALSE;
-        as_port(args[0])->end = as_port(args[0])->room = 0;
-    }
-    return string;
-}
-
-PRIMITIVE(prim_output_string_is_empty, "%output-string-empty?", ARITY(1, 1), CAP_NONE,
-          "(%output-string-empty? port) Whether the string port PORT holds no text.") {
-    return boolean_of(as_port(args[0])->end == 0);
+    const struct port *port = as_port(args[0]);
+    vm_count_work(vm, port->end);
+    return port->end == 0 ? string_new(&vm->heap, 0, false)
+                          : string_from_bytevector(&vm->heap, port->buffer, 0, port->end);
 }
 
 PRIMITIVE(prim_get_output_bytevector, "get-output-bytevector", ARITY(1, 1), CAP_NONE,

@@ -2,8 +2,11 @@
 #include "sandbox/sandbox.h"
 
 #include "account/limit/handover.h"
+#include "account/tree/quota.h"
 #include "builtins/custodian.h"
 #include "io/port.h"
+#include "isolate/lease.h"
+#include "isolate/state.h"
 #include "sched/meter.h"
 
 #include <stdio.h>
@@ -91,6 +94,12 @@ PRIMITIVE(prim_enclosing_sandbox, "%enclosing-sandbox", ARITY(0, 0), CAP_NONE,
     return sandbox != NULL ? object_value(sandbox) : VALUE_FALSE;
 }
 
+PRIMITIVE(prim_sandboxes_around, "%sandboxes-around", ARITY(1, 1), CAP_NONE,
+          "(%sandboxes-around custodian) A list of the sandboxes' custodians at or above it.") {
+    vm_count_work(vm, as_custodian(args[0])->depth);
+    return custodian_sandboxes(&vm->heap, as_custodian(args[0]));
+}
+
 PRIMITIVE(prim_exporting_custodian, "%exporting-custodian", ARITY(0, 0), CAP_NONE,
           "(%exporting-custodian) The current custodian, unless a guest has made one current that "
           "is outside its own evaluation: then that evaluation's.") {
@@ -134,6 +143,7 @@ PRIMITIVE(prim_confine_alike, "%confine-alike!", ARITY(2, 2), CAP_NONE,
     struct custodian *custodian = as_custodian(args[0]);
     const value *fields = as_vector(args[1])->items;
     sandbox_confine(custodian);
+    custodian->guest.written = quota_retain(vm->isolates->own_lease->terms.written);
     custodian->guest.capabilities = (unsigned)fixnum_value(fields[CONFINEMENT_CAPABILITIES]);
     custodian->guest.integer_bits = (size_t)fixnum_value(fields[CONFINEMENT_INTEGER_BITS]);
     heap_store(&vm->heap, args[0], &custodian->guest_values.grants, fields[CONFINEMENT_GRANTS]);
@@ -189,10 +199,8 @@ PRIMITIVE(prim_end_charged_box, "%end-charged-box!", ARITY(1, 1), CAP_NONE,
 /* ---- Ports that stand for a guest's standard streams ---- */
 
 PRIMITIVE(prim_memory_stream, "%memory-stream", ARITY(1, 1), CAP_NONE,
-          "(%memory-stream bytes) A port for both text and bytes, as a standard stream is. It "
-          "reads BYTES, uncopied, or if that is #f it gathers output.") {
-    unsigned direction = args[0] != VALUE_FALSE ? PORT_INPUT : PORT_OUTPUT;
-    return port_new_in_memory(vm, direction | PORT_TEXTUAL | PORT_BINARY, args[0]);
+          "(%memory-stream bytes) A port that reads BYTES, uncopied, as both text and bytes.") {
+    return port_new_in_memory(vm, PORT_INPUT | PORT_TEXTUAL | PORT_BINARY, args[0]);
 }
 
 PRIMITIVE(prim_weakly_borrowed_port, "%weakly-borrowed-port", ARITY(1, 1), CAP_NONE,

@@ -116,6 +116,7 @@ static const struct flag flags[] = {
     {"--time", LIMIT(QUANTITY_NANOSECONDS, time_nanoseconds), "by the wall clock"},
     {"--steps", LIMIT(QUANTITY_COUNT, steps), "calls and turns of loops, the same on every run"},
     {"--output", LIMIT(QUANTITY_BYTES, output_bytes), "to standard output and error together"},
+    {"--written", LIMIT(QUANTITY_BYTES, written_bytes), "to granted files, in all"},
     {"--handles", LIMIT(QUANTITY_COUNT, handles), "files and sockets open at once"},
     {"--integer-bits", LIMIT(QUANTITY_COUNT, integer_bits), "in one integer"},
     {"--allow-read", .kind = FLAG_GRANT, .list = LIST_ALLOW_READ},

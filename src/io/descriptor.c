@@ -1,5 +1,6 @@
 #include "io/descriptor.h"
 
+#include "account/tree/quota.h"
 #include "io/state.h"
 #include "sched/loop.h"
 #include "vm/error.h"
@@ -142,6 +143,7 @@ static void on_closed(uv_handle_t *poll) {
 static int release(struct descriptor *descriptor) {
     int number = descriptor->is_standard ? descriptor->polled_number : descriptor->number;
     list_remove(&descriptor->open);
+    quota_release(descriptor->quota);
     if (descriptor->polled_number >= 0)
         uv_close((uv_handle_t *)&descriptor->poll, on_closed);
     else

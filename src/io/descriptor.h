@@ -32,6 +32,7 @@ struct descriptor {
     struct link open, watched;
     struct descriptor_half *halves[DIRECTIONS];
     struct custodian *writer; /* has its output port, even while a shutdown closes that */
+    struct quota *quota;      /* held for a file that a guest opened to write, or NULL */
     int number;
     int polled_number; /* -1 until `poll` is set up; a duplicate for a standard stream */
     int events;        /* being watched for */

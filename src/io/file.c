@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include "account/tree/quota.h"
 #include "io/io.h"
 #include "io/port.h"
 #include "vm/error.h"
@@ -174,6 +175,8 @@ value file_open(struct vm *vm, value path, unsigned kinds) {
         return descriptor_raise(vm, MEDIUM_FILE, "cannot open the file",
                                 error != 0 ? error : ENOMEM, path);
     }
+    if (direction == DIRECTION_OUT)
+        descriptor->quota = quota_retain(custodian_quota(vm->accounts.running));
     port_open(vm, as_port(port), descriptor, owner);
     return port;
 }

@@ -1,8 +1,12 @@
 #include "io/output.h"
 
+#include "account/tree/quota.h"
+#include "io/capture.h"
 #include "io/console.h"
 #include "io/notation.h"
+#include "io/output_limit.h"
 #include "io/state.h"
+#include "vm/error.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -11,8 +15,13 @@
 #define FIRST_MEMORY_BYTES 48
 #define DEADLINE_POLL_MILLISECONDS 50
 
+static struct quota *quota_of(const struct port *port) {
+    return (port->flags & PORT_DESCRIPTOR) != 0 ? port->half.descriptor->quota : NULL;
+}
+
 static void update_room(struct port *port) {
-    bool is_plain = (port->flags & (PORT_BY_LINE | PORT_UNBUFFERED)) == 0 && port->error == 0;
+    bool is_plain = (port->flags & (PORT_BY_LINE | PORT_UNBUFFERED)) == 0 && port->error == 0 &&
+                    quota_of(port) == NULL;
     port->room = is_plain ? port_capacity(port) : 0;
 }
 
@@ -95,6 +104,8 @@ static bool resize(struct vm *vm, value *sink, size_t capacity) {
 /* Like input_need, this is false if the primitive must return VALUE_FAILURE. */
 static bool make_room(struct vm *vm, value *sink, size_t count) {
     struct port *port = as_port(*sink);
+    if ((port->flags & PORT_CAPTURE) != 0)
+        return capture_make_room(vm, sink, count);
     size_t capacity = port_capacity(port);
     bool fits = capacity > 0 && port->end + count <= capacity;
     if ((port->flags & PORT_DESCRIPTOR) == 0)
@@ -109,23 +120,6 @@ static bool make_room(struct vm *vm, value *sink, size_t count) {
     if (capacity == 0)
         return resize(vm, sink, port_usual_capacity(port));
     return (fits && port->error == 0) || !is_failure(output_flush(vm, *sink));
-}
-
-/* Spends COUNT bytes at each meter from PORT inward, and returns how many get through. */
-static size_t pass_meters(struct vm *vm, value port, size_t count) {
-    const struct custodian *last = NULL;
-    for (; is_port_with(port, PORT_WRAPPER); port = port_target(port)) {
-        struct custodian *meter = as_custodian(as_port(port)->detail);
-        vm->heap.stepless_work += 8 * (size_t)meter->depth;
-        vm_heed_stepless_work(vm);
-        if (last != NULL && custodian_contains(meter, last))
-            continue; /* what a descendant spends has been counted already */
-        uint64_t remaining = accounts_remaining(meter, USAGE_OUTPUT_BYTES);
-        accounts_spend(&vm->accounts, meter, USAGE_OUTPUT_BYTES, count);
-        count = count < remaining ? count : remaining;
-        last = meter;
-    }
-    return count;
 }
 
 /* A memory port behind a meter grows at the expense of the outermost sandbox's maker. */
@@ -158,12 +152,12 @@ value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t 
     ROOT(&vm->heap, port);
     ROOT(&vm->heap, inner);
     if (is_port_with(inner, PORT_WRAPPER)) {
-        pass_meters(vm, port, count);
+        output_limit_spend(vm, port, count);
         return accounts_running_is_doomed(&vm->accounts) ? VALUE_FAILURE : VALUE_VOID;
     }
     if (is_port_with(inner, PORT_RELAY)) {
         const struct relay *relay = (const void *)as_bytevector(as_port(inner)->detail)->bytes;
-        relay->write(vm, relay, bytes, pass_meters(vm, port, count), is_guests);
+        relay->write(vm, relay, bytes, output_limit_spend(vm, port, count), is_guests);
         return accounts_running_is_doomed(&vm->accounts) ? VALUE_FAILURE : VALUE_VOID;
     }
     int terminal = terminal_of(vm, as_port(inner));
@@ -173,8 +167,14 @@ value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t 
             ? !make_metered_room(vm, port, &inner, count)
             : !make_room(vm, &inner, count + (terminal != 0 ? TERMINAL_EXTRA_BYTES : 0)))
         return VALUE_FAILURE;
-    count = pass_meters(vm, port, count);
     struct port *sink = as_port(inner);
+    size_t offered = output_limit_spend(vm, port, count);
+    count = offered;
+    if (quota_of(sink) != NULL) {
+        vm->heap.stepless_work += 8 * (size_t)sink->half.descriptor->writer->depth;
+        vm_heed_stepless_work(vm);
+        count = quota_take(quota_of(sink), offered);
+    }
     uint8_t *end = port_bytes(sink) + sink->end;
     if (terminal == 0)
         memcpy(end, bytes, count);
@@ -187,7 +187,12 @@ value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t 
     if ((sink->flags & PORT_UNBUFFERED) != 0 ||
         ((sink->flags & PORT_BY_LINE) != 0 && memchr(bytes, '\n', count) != NULL))
         output_deliver(vm, sink);
-    return accounts_running_is_doomed(&vm->accounts) ? VALUE_FAILURE : raise_any_error(vm, sink);
+    if (accounts_running_is_doomed(&vm->accounts))
+        return VALUE_FAILURE;
+    return count == offered
+               ? raise_any_error(vm, sink)
+               : error_raise(vm, ERROR_FILE, sink->detail,
+                             "the limit on bytes written to files (written) has been reached:");
 }
 
 value output_put_char(struct vm *vm, value port, uint32_t c) {

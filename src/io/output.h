@@ -2,6 +2,7 @@
  * - Output goes a piece at a time. A piece is taken whole, or the thread waits with none of it
  *   taken. Where text is cut into pieces does not depend on its reader, so neither do steps.
  * - Only a memory port's buffer grows.
+ * - Limits count bytes as a port takes them, and cut the piece that passes one.
  * - A write that fails drops what the port held. Its error is raised at once if a thread asked for
  *   it, and otherwise by the next use of the port. */
 #ifndef TALLY_IO_OUTPUT_H

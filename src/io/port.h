@@ -23,6 +23,7 @@ enum port_flag {
     PORT_BY_LINE = 1 << 7,
     PORT_UNBUFFERED = 1 << 8,
     PORT_RELAY = 1 << 9,
+    PORT_CAPTURE = 1 << 10, /* a memory port: see capture.h */
 };
 
 /* The input, yet to come, that belongs to a line which has been read. */
@@ -37,7 +38,8 @@ struct port {
     value header;
     value buffer; /* a bytevector, or #f */
     value target; /* see port_target */
-    value detail; /* the name of a descriptor port, the custodian of a metered one, or #f */
+    value detail; /* the name of a descriptor port, the custodian of a metered one, or #f;
+                     a relay and a capture keep their state here */
 
     size_t start, end;   /* the bytes that are yet to be read or delivered */
     size_t room;         /* a write that ends before this needs no more than copying */

@@ -14,6 +14,7 @@
 
 struct external_charge {
     value header;
+    value sandboxes; /* for an isolate, a list of the sandboxes' custodians around it */
     struct resource resource;
     struct custodian *heir; /* the parent of the resource's */
     struct link link;       /* among the VM's */
@@ -22,6 +23,7 @@ struct external_charge {
     size_t bytes;     /* that it is charged as */
     bool is_occupied; /* by an isolate, whose own figure includes the external account */
 };
+ASSERT_VALUE_FIELDS(EXTERNAL_CHARGE_VALUE_FIELDS, offsetof(struct external_charge, resource));
 
 /* These may collect, and return NULL or false if refused memory. They root nothing, so use the
  * result, or hold its external account, before the next call that may collect. */

@@ -1,5 +1,6 @@
 #include "isolate/isolate.h"
 
+#include "account/tree/quota.h"
 #include "io/output.h"
 #include "isolate/lease.h"
 #include "isolate/state.h"
@@ -63,6 +64,7 @@ static void free_lease(struct lease *lease) {
     message_free(lease->setup);
     message_free(lease->outcome);
     external_account_release(lease->terms.external);
+    quota_release(lease->terms.written);
     waker_destroy(&lease->waker);
     pthread_cond_destroy(&lease->changed);
     pthread_mutex_destroy(&lease->lock);
@@ -75,6 +77,7 @@ static void wind_up(struct vm *vm, struct lease *lease) {
     lease_parent_bill(vm, lease);
     remote_count(lease_payer(lease), -1, -(int64_t)(lease->billed.handles + 1), 0);
     external_charge_vacate(vm, lease->charge);
+    lease->charge->sandboxes = VALUE_NULL;
     if (isolate != NULL) {
         custodian_remove_resource(&vm->accounts, &isolate->resource);
         isolate->lease = NULL;
@@ -96,6 +99,7 @@ static void wind_up(struct vm *vm, struct lease *lease) {
             wait_wake_all(vm, &as_endpoint(isolate->channel)->waiters);
     }
     list_remove(&lease->link);
+    list_remove(&lease->turn_link);
     free_lease(lease);
 }
 
@@ -142,6 +146,7 @@ static struct lease *lease_new(struct terms terms) {
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&lease->lock, NULL);
     lease->terms = terms;
+    list_init(&lease->turn_link);
     lease->used.bytes = lease->room_bytes = terms.base_bytes;
     /* A worker has no channel that matters, and finds its own deadlocks. */
     waker_init(&lease->waker, terms.is_worker ? NULL : terms.maker->head);
@@ -160,6 +165,7 @@ static value launch(struct vm *vm, struct isolate *isolate, struct external_char
         return VALUE_FAILURE;
     }
     lease->terms.external = external_account_retain(charge->external);
+    lease->terms.written = quota_retain(custodian_quota(custodian));
     lease->setup = setup;
     lease->isolate = isolate;
     lease->charge = charge;
@@ -235,7 +241,7 @@ static value check_room(struct vm *vm, const struct custodian *custodian) {
 
 value isolate_start(struct vm *vm, struct custodian *custodian, value setup, value ports,
                     bool is_worker) {
-    enum { SETUP, PORTS, ISOLATE, FAR_END, ROOTS };
+    enum { SETUP, PORTS, ISOLATE, FAR_END, SANDBOXES, ROOTS };
     value held[ROOTS] = {setup, ports};
     ROOT_SLOTS(&vm->heap, root, held, ROOTS);
     if (is_failure(check_room(vm, custodian)))
@@ -252,8 +258,12 @@ value isolate_start(struct vm *vm, struct custodian *custodian, value setup, val
     held[FAR_END] =
         is_failure(isolate->channel) ? VALUE_FAILURE : endpoint_new(vm, (struct channel_side){0});
     held[SETUP] = pair_new(&vm->heap, held[FAR_END], held[SETUP]);
+    held[SANDBOXES] =
+        is_failure(held[SETUP]) ? VALUE_FAILURE : custodian_sandboxes(&vm->heap, custodian);
     struct external_charge *charge =
-        is_failure(held[SETUP]) ? NULL : external_charge_new(vm, custodian);
+        is_failure(held[SANDBOXES]) ? NULL : external_charge_new(vm, custodian);
+    if (charge != NULL)
+        heap_store(&vm->heap, object_value(charge), &charge->sandboxes, held[SANDBOXES]);
     struct endpoint *endpoints[] = {as_endpoint(isolate->channel), as_endpoint(held[FAR_END])};
     if (charge == NULL || !endpoints_join(vm, charge, CHANNEL_USUAL_CAPACITY, endpoints))
         return VALUE_FAILURE;

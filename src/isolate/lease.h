@@ -2,7 +2,11 @@
  * used, what it may use, and its output. The maker frees it.
  * - The isolate reports what it has used, and the maker says how much it may. It never goes past
  *   that, but waits, so a maker that is slow or is not running loses nothing.
- * - The maker waits for the isolate only when a limit is about to fire, and when its VM closes. */
+ * - It runs only while it has a turn. It takes one at will, unless turns are rationed: then it
+ *   asks, and gives its turn up after a short while or when it waits.
+ * - The maker reads the isolate's CPU clock itself, since a long step reports nothing.
+ * - The maker waits for the isolate only when a limit is about to fire, for a sandbox's report, and
+ *   when its VM closes. */
 #ifndef TALLY_ISOLATE_LEASE_H
 #define TALLY_ISOLATE_LEASE_H
 
@@ -31,6 +35,7 @@ struct terms {
     bool is_worker;
     struct waker *maker;
     struct external_account *external; /* for what outlives it */
+    struct quota *written;             /* its sandbox's, or NULL */
 };
 
 struct lease {
@@ -45,15 +50,21 @@ struct lease {
     size_t request_bytes;  /* unless 0, it has collected, and waits to be allowed this much more */
     enum pressure yielded; /* to how much, since it last took a step */
     bool wants_handle;     /* it waits to be allowed one more */
+    bool wants_turn;
+    clockid_t cpu_clock; /* of its OS thread, from before its first turn */
     bool has_exited;
     /* and the maker these, */
     struct use allowed;
     size_t room_bytes; /* less than is allowed: how far it may grow with no limit being asked */
     bool asks_for_handles;
+    bool is_rationed;
     bool is_refused, is_refused_handle; /* its latest requests */
     enum pressure pressure;
     struct stop_reason stop_reason; /* its custodian's, or SHUTDOWN_REQUESTED for a kill */
     /* and both these. */
+    atomic_bool has_turn;     /* the maker may read this without the lock */
+    bool is_watched;          /* the maker will read its clock soon, unasked */
+    uint64_t own_nanoseconds; /* that clock, as `used` has it */
     char output[LEASE_OUTPUT_BYTES];
     size_t output_start, output_end;
     bool is_error_output, is_guests_output;
@@ -64,11 +75,13 @@ struct lease {
     bool has_failed;      /* its outcome is an exception */
     struct use announced; /* when it last woke its maker */
     uint64_t yielded_at_steps;
+    uint64_t turn_start_nanoseconds;
     uint64_t inner_nanoseconds; /* of its own isolates' CPU */
 
     /* The maker's own. */
     pthread_t thread;
     struct link link;
+    struct link turn_link;   /* among those that wait for a turn */
     struct isolate *isolate; /* NULL once that has been collected */
     struct external_charge *charge;
     bool is_shut_down, is_pressed;
@@ -96,11 +109,15 @@ static inline void lease_publish(struct lease *lease) {
 
 /* lease_child.c: the isolate's side. */
 
+/* The first call, on its own OS thread. */
+void lease_child_start(struct lease *lease);
+
 /* Reports, and does as the maker says. May collect, and may block the whole VM. */
 void lease_child_attend(struct vm *vm);
 
 /* As in struct isolate_hooks. */
 bool lease_child_admit(struct accounts *accounts, size_t bytes);
+void lease_child_rest(struct vm *vm);
 bool lease_child_admit_handle(struct accounts *accounts);
 
 /* The outer external account for those of VM's custodians; NULL if it is no isolate. */
@@ -132,6 +149,7 @@ void lease_parent_attend(struct vm *vm);
 /* As in struct isolate_hooks. */
 size_t lease_parent_press(struct accounts *accounts, struct custodian *top, enum pressure pressure);
 void lease_parent_review(struct accounts *accounts);
+void lease_parent_bill_under(struct accounts *accounts, const struct custodian *top, bool waits);
 void lease_parent_make_way(struct accounts *accounts, size_t bytes);
 
 /* Has lease_parent_attend look at LEASE, though its isolate has not woken this VM. */
@@ -140,7 +158,7 @@ void lease_parent_look_soon(struct vm *vm, struct lease *lease);
 /* Shares out afresh what the limits leave, if the running custodian takes BYTES first. */
 void lease_parent_grant_all(struct vm *vm, size_t bytes);
 
-/* Charges LEASE's payer for what has been reported. */
+/* Charges LEASE's payer for what has been reported, and for the CPU time since. */
 void lease_parent_bill(struct vm *vm, struct lease *lease);
 
 #endif

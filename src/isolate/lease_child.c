@@ -12,6 +12,7 @@
 #define NOTABLE_NANOSECONDS 10000000
 #define NOTABLE_BYTES (128 * KIB)
 #define NOTABLE_PART 32
+#define TURN_NANOSECONDS 10000000
 
 static void wake_maker(struct lease *lease) {
     lease->announced = lease->used;
@@ -33,9 +34,10 @@ static void note_use(struct vm *vm, struct lease *lease) {
     heap_report_allocation(&vm->heap);
     size_t bytes = size_sub_saturating(heap_bytes_in_use(&vm->heap),
                                        custodian_young_bytes(root) + unbilled_bytes(vm));
+    lease->own_nanoseconds = system_cpu_nanoseconds();
     lease->used = (struct use){
         .bytes = bytes + lease->terms.base_bytes,
-        .nanoseconds = system_cpu_nanoseconds() + lease->inner_nanoseconds,
+        .nanoseconds = lease->own_nanoseconds + lease->inner_nanoseconds,
         .steps = root->used[USAGE_STEPS],
         .handles = custodian_handle_count(root) + wait_loop_descriptors(vm),
         .allocated_bytes = root->allocated_bytes,
@@ -65,6 +67,10 @@ static void obey(struct vm *vm, struct lease *lease) {
     hooks->slack_bytes = lease->allowed.bytes - lease->room_bytes;
     hooks->checkpoint_bytes = size_min(*ceiling, heap_bytes_in_use(&vm->heap) + hooks->slack_bytes);
     hooks->has_handle_limit = lease->asks_for_handles;
+    hooks->spare_nanoseconds =
+        lease->allowed.nanoseconds == NO_LIMIT
+            ? NO_LIMIT
+            : size_sub_saturating(lease->allowed.nanoseconds, lease->used.nanoseconds);
     if (is_judged(lease) && lease->terms.is_worker &&
         lease->stop_reason.reason != SHUTDOWN_REQUESTED) {
         *ceiling = hooks->checkpoint_bytes = SIZE_MAX;
@@ -124,6 +130,51 @@ static bool is_overdrawn(const struct lease *lease) {
                                  lease->used.steps > lease->allowed.steps);
 }
 
+static void end_turn(struct lease *lease) {
+    lease->has_turn = false;
+    if (lease->is_rationed)
+        wake_maker(lease);
+}
+
+static void await_turn(struct vm *vm, struct lease *lease) {
+    if (!lease->has_turn) {
+        lease->wants_turn = lease->is_rationed;
+        if (lease->wants_turn)
+            wake_maker(lease);
+        while (!lease->has_turn && lease->is_rationed && !is_judged(lease))
+            stall(vm, lease);
+        lease->wants_turn = false;
+        lease->has_turn = true;
+        lease->turn_start_nanoseconds = lease->used.nanoseconds;
+    }
+    if (!lease->is_watched && lease->allowed.nanoseconds != NO_LIMIT) {
+        lease->is_watched = true;
+        wake_maker(lease);
+    }
+}
+
+/* Its output may be waiting for a reader that needs the turn. */
+static void stall_for_relay(struct vm *vm, struct lease *lease) {
+    if (lease->has_turn)
+        end_turn(lease);
+    stall(vm, lease);
+}
+
+void lease_child_start(struct lease *lease) {
+    lease_lock(lease);
+    pthread_getcpuclockid(pthread_self(), &lease->cpu_clock);
+    lease_unlock(lease);
+}
+
+void lease_child_rest(struct vm *vm) {
+    struct lease *lease = vm->isolates->own_lease;
+    if (lease == NULL)
+        return;
+    lease_lock(lease);
+    end_turn(lease);
+    lease_unlock(lease);
+}
+
 void lease_child_attend(struct vm *vm) {
     struct lease *lease = vm->isolates->own_lease;
     lease_lock(lease);
@@ -142,6 +193,10 @@ void lease_child_attend(struct vm *vm) {
             wake_maker(lease);
         stall(vm, lease);
     }
+    if (lease->is_rationed &&
+        lease->used.nanoseconds - lease->turn_start_nanoseconds >= TURN_NANOSECONDS)
+        end_turn(lease);
+    await_turn(vm, lease);
     obey(vm, lease);
     lease_unlock(lease);
 }
@@ -209,7 +264,8 @@ static void send_output(struct vm *vm, const struct relay *relay, const void *by
     while (lease->output_end != 0 && !is_judged(lease) &&
            (lease->is_error_output != is_error || lease->is_guests_output != is_guests ||
             lease->output_end + count > LEASE_OUTPUT_BYTES))
-        stall(vm, lease);
+        stall_for_relay(vm, lease);
+    await_turn(vm, lease);
     if (!is_judged(lease) && count != 0) {
         if (lease->output_end == 0)
             wake_maker(lease);
@@ -233,7 +289,8 @@ bool lease_child_await_output(struct vm *vm) {
         return true;
     lease_lock(lease);
     while (lease->output_end != 0 && !is_judged(lease))
-        stall(vm, lease);
+        stall_for_relay(vm, lease);
+    await_turn(vm, lease);
     bool goes_on = !is_judged(lease);
     if (!goes_on)
         obey(vm, lease);
@@ -252,6 +309,7 @@ void lease_child_exit(struct lease *lease) {
     lease_lock(lease);
     lease->used.nanoseconds = system_cpu_nanoseconds() + lease->inner_nanoseconds;
     lease->used.bytes = lease->terms.external->bytes;
+    lease->has_turn = false;
     lease->has_exited = true;
     wake_maker(lease);
     lease_publish(lease);

@@ -8,6 +8,8 @@
 
 /* A budget must be passed to fire, so even a spent one allows this much. */
 #define LEAST_NANOSECONDS 100000
+/* How often the clock is read of an isolate that runs under a limit on CPU. */
+#define LOOK_NANOSECONDS 10000000
 /* Isolates that have not collected by then are judged by their garbage too. */
 #define PATIENCE_NANOSECONDS NANOSECONDS_PER_SECOND
 #define PATIENCE_NANOSECONDS_PER_BYTE 4
@@ -32,6 +34,7 @@ static void grant(struct vm *vm, struct lease *lease, size_t taken_bytes) {
         .steps = sum_or_none(lease->billed.steps, more.steps, 1),
     };
     lease->asks_for_handles = more.has_handle_limit;
+    lease->is_rationed = more.rationer != NULL;
     if (lease->used.bytes > lease->allowed.bytes && lease->request_bytes == 0 && !lease->is_refused)
         waker_wake(&lease->waker, NULL);
     lease_publish(lease);
@@ -47,11 +50,32 @@ void lease_parent_grant_all(struct vm *vm, size_t bytes) {
         grant(vm, lease_of_link(link), bytes);
 }
 
+/* With the lock held, so that the OS thread cannot exit. A simulated clock moves only at steps. */
+static void read_cpu_clock(struct lease *lease) {
+    if (!lease->has_turn || clock_is_simulated())
+        return;
+    uint64_t more = size_sub_saturating(clock_read_real(lease->cpu_clock), lease->own_nanoseconds);
+    lease->own_nanoseconds += more;
+    lease->used.nanoseconds += more;
+}
+
+/* They are no longer among the payer's ancestors, but their figures are still read. */
+static void bill_ended_sandboxes(const struct lease *lease, uint64_t nanoseconds, uint64_t steps) {
+    for (value rest = lease->charge->sandboxes; is_pair(rest); rest = cdr(rest)) {
+        struct custodian *sandbox = as_custodian(car(rest));
+        if (sandbox->is_shut_down && sandbox != lease_payer(lease)) {
+            sandbox->used[USAGE_CPU_NANOSECONDS] += nanoseconds;
+            sandbox->used[USAGE_STEPS] += steps;
+        }
+    }
+}
+
 void lease_parent_bill(struct vm *vm, struct lease *lease) {
     NO_COLLECTION(&vm->heap);
     struct accounts *accounts = &vm->accounts;
     struct use before = lease->billed;
     lease_lock(lease);
+    read_cpu_clock(lease);
     struct use now = lease->billed = lease->used;
     /* Beyond its room, a figure counts only once it is free of garbage. */
     size_t bytes = lease->request_bytes != 0 ? now.bytes : size_min(now.bytes, lease->room_bytes);
@@ -62,6 +86,7 @@ void lease_parent_bill(struct vm *vm, struct lease *lease) {
         external_charge_restate(vm, lease->charge, bytes);
     if (vm->isolates->own_lease != NULL)
         vm->isolates->own_lease->inner_nanoseconds += now.nanoseconds - before.nanoseconds;
+    bill_ended_sandboxes(lease, now.nanoseconds - before.nanoseconds, now.steps - before.steps);
     struct custodian *payer = lease_payer(lease);
     if (payer == NULL)
         return;
@@ -69,6 +94,27 @@ void lease_parent_bill(struct vm *vm, struct lease *lease) {
                  now.allocated_bytes - before.allocated_bytes);
     accounts_spend(accounts, payer, USAGE_CPU_NANOSECONDS, now.nanoseconds - before.nanoseconds);
     accounts_spend(accounts, payer, USAGE_STEPS, now.steps - before.steps);
+}
+
+static bool is_under(const struct lease *lease, const struct custodian *top) {
+    for (value rest = lease->charge->sandboxes; is_pair(rest); rest = cdr(rest))
+        if (as_custodian(car(rest)) == top)
+            return true;
+    return custodian_contains(top, lease_payer(lease));
+}
+
+void lease_parent_bill_under(struct accounts *accounts, const struct custodian *top, bool waits) {
+    struct vm *vm = vm_of_accounts(accounts);
+    LIST_EACH (link, &vm->isolates->leases) {
+        struct lease *lease = lease_of_link(link);
+        if (!is_under(lease, top))
+            continue;
+        lease_lock(lease);
+        while (waits && lease->is_shut_down && !lease->has_exited)
+            pthread_cond_wait(&lease->changed, &lease->lock);
+        lease_unlock(lease);
+        lease_parent_bill(vm, lease);
+    }
 }
 
 void lease_parent_make_way(struct accounts *accounts, size_t bytes) {
@@ -92,6 +138,38 @@ void lease_parent_review(struct accounts *accounts) {
     lease_parent_make_way(accounts, 0);
     LIST_EACH (link, &vm->isolates->leases)
         lease_parent_look_soon(vm, lease_of_link(link));
+}
+
+/* ---- Turns ---- */
+
+static bool has_free_turn(struct vm *vm, const struct lease *lease) {
+    struct allowance allowance = remote_allowance(&vm->accounts, lease_payer(lease), 0);
+    if (allowance.rationer == NULL)
+        return true;
+    size_t taken = 0;
+    LIST_EACH (link, &vm->isolates->leases) {
+        const struct lease *other = lease_of_link(link);
+        if (other->has_turn && custodian_contains(allowance.rationer, lease_payer(other)) &&
+            ++taken == allowance.turns)
+            return false;
+    }
+    return true;
+}
+
+/* First come, first served. */
+static void deal_turns(struct vm *vm) {
+    LIST_EACH (link, &vm->isolates->awaiting_turns) {
+        struct lease *lease = CONTAINER_OF(link, struct lease, turn_link);
+        if (lease->is_shut_down || lease_payer(lease)->reason != SHUTDOWN_NONE ||
+            !has_free_turn(vm, lease))
+            continue;
+        list_remove(link);
+        lease_lock(lease);
+        if (lease->wants_turn)
+            lease->has_turn = true;
+        lease->wants_turn = false;
+        lease_publish(lease);
+    }
 }
 
 /* ---- Answering ---- */
@@ -162,6 +240,10 @@ static void attend_to(struct vm *vm, struct lease *lease) {
     lease_lock(lease);
     bool has_output = lease->output_end != 0 && lease->stop_reason.reason == SHUTDOWN_NONE;
     bool has_exited = lease->has_exited;
+    if (lease->wants_turn && list_is_empty(&lease->turn_link))
+        list_append(&vm->isolates->awaiting_turns, &lease->turn_link);
+    if (lease->is_watched && vm->isolates->hooks.look_time == UINT64_MAX)
+        vm->isolates->hooks.look_time = system_nanoseconds() + LOOK_NANOSECONDS;
     lease_unlock(lease);
     if (has_output)
         wait_wake_all(vm, &lease->isolate->relay);
@@ -169,10 +251,29 @@ static void attend_to(struct vm *vm, struct lease *lease) {
         isolate_conclude(vm, lease);
 }
 
+/* Has each isolate that is watched attended to, and stops watching those that have come to rest. */
+static void look(struct vm *vm) {
+    vm->isolates->hooks.look_time = UINT64_MAX;
+    LIST_EACH (link, &vm->isolates->leases) {
+        struct lease *lease = lease_of_link(link);
+        lease_lock(lease);
+        if (lease->is_watched)
+            lease->has_report = vm->isolates->waker->has_reports = true;
+        lease->is_watched = lease->is_watched && lease->has_turn;
+        lease_unlock(lease);
+    }
+}
+
 void lease_parent_attend(struct vm *vm) {
+    uint64_t look_time = vm->isolates->hooks.look_time;
+    if (look_time != UINT64_MAX && system_nanoseconds() >= look_time)
+        look(vm);
+    if (!atomic_exchange(&vm->isolates->waker->has_reports, false))
+        return;
     LIST_EACH (link, &vm->isolates->leases)
         if (atomic_exchange(&lease_of_link(link)->has_report, false))
             attend_to(vm, lease_of_link(link));
+    deal_turns(vm);
 }
 
 /* ---- Pressing ---- */

@@ -15,8 +15,7 @@ static void attend(struct vm *vm) {
         accounts_collect(&vm->accounts, COLLECT_FULL);
     }
     endpoints_attend(vm);
-    if (atomic_exchange(&isolates->waker->has_reports, false))
-        lease_parent_attend(vm);
+    lease_parent_attend(vm);
     if (isolates->own_lease != NULL)
         lease_child_attend(vm);
 }
@@ -59,6 +58,9 @@ bool isolates_init(struct vm *vm, struct lease *own_lease) {
         .attend = attend,
         .park = park,
         .unpark = unpark,
+        .rest = lease_child_rest,
+        .look_time = UINT64_MAX,
+        .bill = lease_parent_bill_under,
         .refresh = refresh,
         .press = lease_parent_press,
         .review = lease_parent_review,
@@ -67,6 +69,7 @@ bool isolates_init(struct vm *vm, struct lease *own_lease) {
         .ceiling_bytes = SIZE_MAX,
         .checkpoint_bytes = SIZE_MAX,
         .slack_bytes = SIZE_MAX,
+        .spare_nanoseconds = NO_LIMIT,
         .admit = lease_child_admit,
         .admit_handle = lease_child_admit_handle,
     };
@@ -75,6 +78,7 @@ bool isolates_init(struct vm *vm, struct lease *own_lease) {
     if (own_lease == NULL)
         waker_init(isolates->waker, NULL);
     list_init(&isolates->leases);
+    list_init(&isolates->awaiting_turns);
     list_init(&isolates->charges);
     list_init(&isolates->endpoints);
     list_init(&isolates->listening);

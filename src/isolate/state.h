@@ -12,6 +12,7 @@ struct isolates {
     struct isolate_hooks hooks;
     struct waker *waker, own_waker; /* an isolate's is in its lease instead */
     struct link leases;             /* of the isolates that it has started, until they are over */
+    struct link awaiting_turns;     /* some of those */
     struct link charges;
     struct external_charge no_charge; /* for leases, once even the root has been shut down */
     struct link endpoints;            /* of channels */

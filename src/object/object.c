@@ -60,7 +60,8 @@ const struct layout object_layouts[TYPE_COUNT] = {
 
     [TYPE_ISOLATE] = {"isolate", .value_fields = ISOLATE_VALUE_FIELDS, BYTE_TAIL},
     [TYPE_ISOLATE_CHANNEL] = {"isolate-channel", BYTE_TAIL},
-    [TYPE_EXTERNAL_CHARGE] = {"isolates-and-messages", BYTE_TAIL},
+    [TYPE_EXTERNAL_CHARGE] = {"isolates-and-messages", .value_fields = EXTERNAL_CHARGE_VALUE_FIELDS,
+                              BYTE_TAIL},
 
     [TYPE_PERSISTENT_HANDLE] = {"host-handle", .value_fields = PERSISTENT_HANDLE_VALUE_FIELDS,
                                 BYTE_TAIL},

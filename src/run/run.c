@@ -74,6 +74,22 @@ static bool is_woken_by_collecting(struct vm *vm) {
     return true;
 }
 
+/* When a timer is next due, or the isolates must be looked at. */
+static uint64_t wake_time(struct vm *vm) {
+    const struct isolate_hooks *hooks = vm->accounts.isolate_hooks;
+    uint64_t time = timer_next_time(vm);
+    return hooks != NULL && hooks->look_time < time ? hooks->look_time : time;
+}
+
+static void block(struct vm *vm, uint64_t nanoseconds) {
+    const struct isolate_hooks *hooks = vm->accounts.isolate_hooks;
+    if (hooks != NULL)
+        hooks->rest(vm);
+    loop_block(&vm->scheduler->loop, nanoseconds, hooks != NULL);
+    if (hooks != NULL)
+        vm->scheduler->is_woken = true;
+}
+
 /* Waits until a thread may be ready, or for the time END. False if none ever can be. */
 static bool idle(struct vm *vm, uint64_t end) {
     struct scheduler *scheduler = vm->scheduler;
@@ -84,7 +100,7 @@ static bool idle(struct vm *vm, uint64_t end) {
         return true;
     if (scheduler->never_waits)
         return false;
-    uint64_t time = timer_next_time(vm);
+    uint64_t time = wake_time(vm);
     bool is_stuck = scheduler->awaited_timers == 0 && !loop_is_alive(&scheduler->loop);
     if (is_stuck && (vm->accounts.isolate_hooks == NULL || !vm->accounts.isolate_hooks->park(vm)))
         return scheduler->target != VALUE_FALSE && is_woken_by_collecting(vm);
@@ -92,8 +108,7 @@ static bool idle(struct vm *vm, uint64_t end) {
         time = end;
     uint64_t now = clock_read(CLOCK_MONOTONIC);
     if (time > now)
-        loop_block(&scheduler->loop, time == TIME_NEVER ? time : time - now,
-                   vm->accounts.isolate_hooks != NULL);
+        block(vm, time == TIME_NEVER ? time : time - now);
     if (is_stuck)
         vm->accounts.isolate_hooks->unpark(vm);
     scheduler_waive(vm);
@@ -187,7 +202,7 @@ uint64_t scheduler_idle_nanoseconds(struct vm *vm) {
     loop_drain(&vm->scheduler->loop);
     if (scheduler_has_ready(vm) || loop_is_behind(&vm->scheduler->loop))
         return 0;
-    uint64_t time = timer_next_time(vm);
+    uint64_t time = wake_time(vm);
     if (time == TIME_NEVER)
         return NO_LIMIT;
     uint64_t now = clock_read(CLOCK_MONOTONIC);

@@ -43,6 +43,7 @@ static enum stop run(struct runtime *runtime, struct lease *lease) {
 
 void *runtime_isolate_main(void *context) {
     struct lease *lease = context;
+    lease_child_start(lease);
     struct heap_options options = {.limit_bytes = lease->terms.heap_limit_bytes,
                                    .nursery_bytes = lease->terms.nursery_bytes};
     struct runtime *runtime = calloc(1, sizeof *runtime);

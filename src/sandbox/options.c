@@ -11,6 +11,7 @@ const struct sandbox_option sandbox_options[] = {
     {"time", OPTION_SECONDS, LIMIT(time_nanoseconds), .is_for_calls = true},
     {"steps", OPTION_COUNT, LIMIT(steps), .is_for_calls = true},
     {"output", OPTION_COUNT, LIMIT(output_bytes), .is_for_calls = false},
+    {"written", OPTION_COUNT, LIMIT(written_bytes), .is_for_calls = false},
     {"handles", OPTION_COUNT, LIMIT(handles), .is_for_calls = false},
     {"integer-bits", OPTION_COUNT, LIMIT(integer_bits), .is_for_calls = false},
     {"allow-read", OPTION_TEXTS, .offset = FIELD(allow_read)},

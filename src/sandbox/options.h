@@ -10,7 +10,7 @@
 
 /* Each is at most FIXNUM_MAX, or is NO_LIMIT. They have the names of the public fields. */
 struct limits {
-    uint64_t memory_bytes, output_bytes, handles, integer_bits;
+    uint64_t memory_bytes, output_bytes, written_bytes, handles, integer_bits;
     uint64_t cpu_nanoseconds, time_nanoseconds, steps;
 };
 
@@ -47,7 +47,8 @@ static inline uint64_t *limits_field(struct limits *limits, const struct sandbox
 struct limits limits_default(void);
 struct limits limits_none(void);
 
-/* Puts on CUSTODIAN all of LIMITS but time, which is a deadline's job. May collect. */
+/* Puts on CUSTODIAN all of LIMITS but time and `written`, which a deadline and a quota keep.
+ * May collect. */
 bool limits_impose(struct accounts *accounts, struct custodian *custodian,
                    const struct limits *limits);
 

@@ -1,6 +1,7 @@
 #include "sandbox/sandbox.h"
 
 #include "account/limit/handover.h"
+#include "account/tree/quota.h"
 #include "account/tree/sponsor.h"
 #include "sched/deadline.h"
 #include "sched/fair.h"
@@ -20,6 +21,7 @@ static struct sandbox *sandbox_of(const struct custodian *custodian) {
 void sandbox_confine(struct custodian *custodian) {
     custodian->sandbox = custodian;
     custodian->guest.capabilities = CAP_NONE;
+    custodian->guest.output_limit = NO_LIMIT;
 }
 
 bool sandbox_open(struct vm *vm, struct custodian *custodian, value parameters,
@@ -38,10 +40,17 @@ bool sandbox_open(struct vm *vm, struct custodian *custodian, value parameters,
         sandbox->each.cpu_nanoseconds = limits.cpu_nanoseconds;
         sandbox->each.time_nanoseconds = limits.time_nanoseconds;
         sandbox->each.steps = limits.steps;
+        custodian->guest.output_limit = limits.output_bytes;
         limits.cpu_nanoseconds = limits.time_nanoseconds = limits.steps = NO_LIMIT;
+        limits.output_bytes = NO_LIMIT;
     }
-    if (!custodian->is_shut_down)
+    if (!custodian->is_shut_down) {
         heap_store(&vm->heap, object_value(custodian), &custodian->guest_values.content, object);
+        custodian->guest.written =
+            quota_new(custodian_quota(custodian->parent), limits.written_bytes);
+        if (custodian->guest.written == NULL)
+            return false;
+    }
     return limits_impose(&vm->accounts, custodian, &limits) &&
            deadline_limit_custodian(vm, custodian, limits.time_nanoseconds, DEADLINE_HUSHED);
 }
@@ -61,7 +70,10 @@ static bool add_custodian(struct vm *vm, struct custodian *custodian, struct cus
     const struct sandbox *sandbox = sandbox_of(custodian);
     struct limits limits = sandbox->each;
     request->parameters = sandbox->parameters;
-    return evaluation_limit(vm, request, parent, &limits);
+    if (!evaluation_limit(vm, request, parent, &limits))
+        return false;
+    request->custodian->guest.is_evaluation = true;
+    return true;
 }
 
 /* A sandbox that has ended gives an evaluation that has too. */

@@ -25,8 +25,8 @@ void sandbox_confine(struct custodian *custodian);
 
 /* All of these may collect. */
 
-/* Readies such a CUSTODIAN for evaluations. If IS_ONE_RUN, the limits on CPU, time and steps are
- * for its whole life, and a deadlock is found before its time is up. */
+/* Readies such a CUSTODIAN for evaluations. If IS_ONE_RUN, the limits on CPU, time, steps and
+ * output are for its whole life, and a deadlock is found before its time is up. */
 bool sandbox_open(struct vm *vm, struct custodian *custodian, value parameters,
                   struct limits limits, bool is_one_run);
 

@@ -26,7 +26,6 @@
     X(CONTINUE_CHAIN, "%continue-chain")                       \
     X(CURRENT_PROGRAM, "%current-program")                     \
     X(DESCRIPTION_TYPE, "%description")                        \
-    X(SANDBOX_OUTPUT, "sandbox-output")                        \
     X(HOST_START, "%host-start")                               \
     X(HOST_RUN, "%host-run")                                   \
     X(HOST_INTERACT, "%host-interact")                         \

@@ -50,7 +50,7 @@ class UsageTest(CommandTest):
                 self.expect(result, 124, "", "cpu limit of 0.06 s")
 
     def test_every_limit_may_be_none(self):
-        flags = ["memory", "cpu", "time", "steps", "output", "handles", "integer-bits"]
+        flags = ["memory", "cpu", "time", "steps", "output", "written", "handles", "integer-bits"]
         limits = [f"--{flag}=none" for flag in flags]
         result, _ = self.guest("(display (even? (expt 2 2000000)))", "--accounting=off", *limits)
         self.expect(result, 0, "#t")

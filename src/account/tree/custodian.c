@@ -1,4 +1,5 @@
 #include "account/tree/ledger.h"
+#include "account/tree/quota.h"
 #include "account/tree/sponsor.h"
 #include "data/construct.h"
 #include "gc/trace.h"
@@ -68,6 +69,14 @@ bool custodian_contains(const struct custodian *outer, const struct custodian *i
     while (inner != NULL && inner->depth > outer->depth)
         inner = inner->parent;
     return inner == outer;
+}
+
+value custodian_sandboxes(struct heap *heap, const struct custodian *custodian) {
+    value list = VALUE_NULL;
+    for (const struct custodian *at = custodian->sandbox; at != NULL && !is_failure(list);
+         at = at->parent->sandbox)
+        list = pair_new(heap, object_value(at), list);
+    return list;
 }
 
 /* The next in a walk, parents first, that leaves out AT's descendants. */
@@ -223,6 +232,8 @@ static void shut_down(struct accounts *accounts, struct custodian *custodian) {
         resource->kind->close(accounts, resource);
     }
     sponsor_end(accounts, custodian);
+    quota_release(custodian->guest.written);
+    custodian->guest.written = NULL;
     if (custodian->guest.role != ROLE_LASTING_CHARGED_BOX)
         custodian->guest_values.content = VALUE_FALSE;
     custodian->limits = custodian->boxes = custodian->guest_values.top_level = VALUE_FALSE;

@@ -113,6 +113,14 @@ value custodian_new(struct accounts *accounts, struct custodian *parent);
 /* Whether INNER is OUTER or one of its descendants. */
 bool custodian_contains(const struct custodian *outer, const struct custodian *inner);
 
+/* A new list of the sandboxes' custodians at or above CUSTODIAN. May collect. */
+value custodian_sandboxes(struct heap *heap, const struct custodian *custodian);
+
+/* That of its sandbox, or NULL. */
+static inline struct quota *custodian_quota(const struct custodian *custodian) {
+    return custodian->sandbox != NULL ? custodian->sandbox->guest.written : NULL;
+}
+
 /* Walks over TOP and its descendants, parents first, and ends with NULL. */
 struct custodian *custodian_next_down(const struct custodian *top, struct custodian *at);
 

@@ -34,6 +34,12 @@ struct guest_state {
     uint64_t gensym_count, identity_count;
     uint64_t choice_state; /* seeds each new thread's choices among events */
 
+    /* Only a sandbox's custodian has these. */
+    uint64_t output_limit;       /* see io/output_limit.h */
+    uint64_t stray_output_bytes; /* that none of its evaluations wrote */
+    struct quota *written;       /* for its granted files; it holds this until it is shut down */
+
+    bool is_evaluation;          /* its sandbox made it for one */
     bool wants_last_measurement; /* see accounts_measure_doomed */
 };
 

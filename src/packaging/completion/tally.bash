@@ -2,7 +2,7 @@
 
 _tally() {
     local flags='-I --accounting --heap-limit --collector --trace --help --version'
-    local limits='--memory --cpu --time --steps --output --handles --integer-bits'
+    local limits='--memory --cpu --time --steps --output --written --handles --integer-bits'
     local grants='--allow-read --allow-write --allow-net --allow-isolates --deny'
     local first=2
     case $((COMP_CWORD > 1)):${COMP_WORDS[1]} in

@@ -17,6 +17,7 @@ limits=(
   '--time=[limit time by the wall clock]:time:(none)'
   '--steps=[limit calls and turns of loops]:count:(none)'
   '--output=[limit standard output and error]:size:(none)'
+  '--written=[limit the bytes written to granted files]:size:(none)'
   '--handles=[limit open files and sockets]:count:(none)'
   '--integer-bits=[limit the size of one integer]:bits:(none)'
   '*--allow-read=[let the guest read a file or folder]:path:_files'

@@ -33,7 +33,7 @@
   (lent %trial-lent %set-trial-lent!)) ; the ports that the guest holds weakly
 
 ;; C reads these fields: see src/runtime/protocol.h. If there was no sandbox, all but the first are
-;; #f. Output is a port or a bytevector.
+;; #f. Output and errors are bytevectors.
 (define-record-type %batch-result
   (%make-batch-result outcome usage nanoseconds output errors)
   %batch-result?
@@ -169,8 +169,8 @@
 ;; TEST and READING are #f to run FILE alone.
 (define (%job-run-trial! job batch file test reading)
   (let ((trial (%make-trial #f '()))
-        (output (%memory-stream #f))
-        (errors (%memory-stream #f))
+        (output (%make-capture #t))
+        (errors (%make-capture #t))
         (start (current-jiffy)))
     (%set-job-trial! job trial)
     (let* ((parent (%batch-parent! batch))
@@ -189,8 +189,8 @@
                                 (else outcome))
                           (and custodian (%usage-totals custodian))
                           (* (- (current-jiffy) start) (quotient 1000000000 (jiffies-per-second)))
-                          output
-                          errors))))
+                          (%captured-bytes output)
+                          (%captured-bytes errors)))))
 
 ;;; Trials in isolates
 
@@ -198,8 +198,6 @@
 (define (%result->message result)
   (let* ((outcome (%result-outcome result))
          (payload (%outcome-payload outcome)))
-    (define (bytes port)
-      (and port (get-output-bytevector port)))
     (list (and (%description? payload)
                (list (%description-message payload) (%description-file payload)
                      (%description-line payload) (%description-column payload)
@@ -209,8 +207,8 @@
                 (else outcome))
           (%result-usage result)
           (%result-nanoseconds result)
-          (bytes (%result-output result))
-          (bytes (%result-errors result)))))
+          (%result-output result)
+          (%result-errors result))))
 
 (define (%message->result description outcome . rest)
   (apply %make-batch-result (or outcome (%raised (apply %make-description description))) rest))

@@ -6,7 +6,8 @@
   (%make-sandbox custodian ports)
   sandbox?
   (custodian sandbox-custodian)
-  ;; A charged box of the maker's: the port that captures, then those that the guest's hold weakly.
+  ;; A charged box of the maker's, with a list: the capture, which C reads too; the custodians of the
+  ;; sandboxes around this one; and the ports that the guest's hold weakly.
   (ports %sandbox-ports))
 
 (define (%sandbox-captured s)
@@ -44,10 +45,11 @@
         parameters
         (bind (%bind-parameter parameters (car rest) (cadr rest)) (cddr rest)))))
 
-;; If ONE-RUN?, its limits on CPU, time and steps are for its whole life.
+;; If ONE-RUN?, its limits on CPU, time, steps and output are for its whole life.
 (define (%open-sandbox who command-line options one-run?)
   (let* ((limits (%read-limits who options #t))
-         (captured (open-output-string))
+         (captured (%make-capture #f))
+         (around (%sandboxes-around (current-custodian)))
          (input (or (%option-port who options 'input-port #f) (open-input-string "")))
          (output (%option-port who options 'output-port captured))
          (error (%option-port who options 'error-port captured))
@@ -61,7 +63,8 @@
                                            (%metered-port error custodian))
                     limits
                     one-run?)
-    (%make-sandbox custodian (%charged-box (current-custodian) (list captured output error) #t))))
+    (%make-sandbox custodian
+                   (%charged-box (current-custodian) (list captured around output error) #t))))
 
 (define (make-sandbox . keys-and-values)
   "(make-sandbox key value ...) A new top level for untrusted code, with limits and no access."
@@ -86,13 +89,17 @@
   "(sandbox-kill sandbox) Ends SANDBOX and all of its threads."
   (custodian-shutdown-all (%governed-sandbox-custodian 'sandbox-kill s))
   ;; With nothing left to pay for, the charged box need not wait for a full collection.
-  (when (%output-string-empty? (%sandbox-captured s))
+  (when (%capture-empty? (%sandbox-captured s))
     (%end-charged-box! (%sandbox-ports s))))
 
 (define (sandbox-output s)
   "(sandbox-output sandbox) Returns and clears the text that SANDBOX has captured."
   (%checked-sandbox-custodian 'sandbox-output s)
-  (%take-output-string (%sandbox-captured s)))
+  ;; The tree of custodians cannot answer this, as it forgets a sandbox that has ended.
+  (let ((caller (%enclosing-sandbox)))
+    (when (and caller (not (memq caller (cadr (%charged-box-value (%sandbox-ports s))))))
+      (%fail 'permission "sandbox-output: the sandbox is not inside the caller's own")))
+  (%take-captured-string (%sandbox-captured s)))
 
 (define (%sandbox-top-level who s)
   (let* ((custodian (%governed-sandbox-custodian who s))
