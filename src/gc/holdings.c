@@ -152,22 +152,42 @@ static inline void arm_barrier(struct heap *heap, const value *address) {
         span_of(address)->is_watched = true;
 }
 
-/* Gives the object at ADDRESS the MARKS, and returns those that it lacked; -1 if refused memory. */
-ALWAYS_INLINE int mark(struct heap *heap, struct watcher *watcher, const value *address,
-                       int marks) {
+/* The entries for the chunk that was marked in last, since the next object is likely to be there
+ * too. It starts as zero, and is good until anyone else adds an entry. */
+struct place {
+    uintptr_t chunk;
+    struct holding *head, *entry;
+};
+
+/* Moves PLACE to the chunk of ADDRESS. False if refused memory. */
+static bool enter_chunk(struct heap *heap, struct watcher *watcher, struct place *place,
+                        const value *address) {
     int which = table_index(heap, address);
     struct holding_table *table = &heap->holdings.tables[which];
-    struct holding *head = find_head(table, chunk_of(address)), *entry = find(table, head, watcher);
-    if (UNLIKELY(entry == NULL)) {
+    uintptr_t chunk = chunk_of(address);
+    struct holding *head = find_head(table, chunk), *entry = find(table, head, watcher);
+    if (entry == NULL) {
         if (table->count + 1 >= table->capacity &&
             (table->capacity > UINT32_MAX / 2 ||
              !resize(table, (uint32_t)size_max(2 * (size_t)table->capacity, LEAST_ENTRIES))))
-            return -1;
-        entry = append(&heap->holdings, which,
-                       (struct holding){chunk_of(address), watcher,
-                                        .is_pinned = word_is_pinned_header(address[0])});
-        head = find_head(table, entry->chunk);
+            return false;
+        entry = append(
+            &heap->holdings, which,
+            (struct holding){chunk, watcher, .is_pinned = word_is_pinned_header(address[0])});
+        head = find_head(table, chunk);
     }
+    assert(head != NULL);
+    *place = (struct place){chunk, head, entry};
+    return true;
+}
+
+/* Gives the object at ADDRESS the MARKS, and returns those that it lacked; -1 if refused memory. */
+ALWAYS_INLINE int mark(struct heap *heap, struct watcher *watcher, struct place *place,
+                       const value *address, int marks) {
+    if ((place->entry == NULL || place->chunk != chunk_of(address)) &&
+        !enter_chunk(heap, watcher, place, address))
+        return -1;
+    struct holding *entry = place->entry;
     uint64_t bit = bit_of(address);
     marks &=
         ((entry->counted & bit) == 0 ? COUNTED : 0) | ((entry->watched & bit) == 0 ? WATCHED : 0);
@@ -175,7 +195,7 @@ ALWAYS_INLINE int mark(struct heap *heap, struct watcher *watcher, const value *
         entry->counted |= bit;
     if ((marks & WATCHED) != 0) {
         entry->watched |= bit;
-        head->watched_by_any |= bit;
+        place->head->watched_by_any |= bit;
         if (may_be_stored_into(address))
             arm_barrier(heap, address);
     }
@@ -240,6 +260,7 @@ static __attribute__((noinline)) size_t search_from(struct heap *heap, struct wa
     search.depth = 1;
     search.few[0] =
         (struct stretch){&root, &root + 1, crossing == CROSSING_IN ? COUNTED | WATCHED : WATCHED};
+    struct place place = {0};
     size_t bytes = 0;
     while (search.depth != 0 && bytes <= budget_bytes) {
         struct stretch *top = &search.stack[search.depth - 1];
@@ -253,7 +274,7 @@ static __attribute__((noinline)) size_t search_from(struct heap *heap, struct wa
         bool is_pinned = word_is_pinned_header(address[0]);
         if (is_pinned && span_of_pinned(address)->is_boundary)
             continue;
-        marks = mark(heap, watcher, address, marks);
+        marks = mark(heap, watcher, &place, address, marks);
         if (marks <= 0) {
             bytes = marks == 0 ? bytes : budget_bytes + 1;
             continue;
@@ -345,9 +366,12 @@ void holdings_note_store(struct heap *heap, value object, value *slot) {
         return;
     if (head->watcher != holdings->running || head->next_of_chunk != 0)
         heap_withdraw_allowance(heap);
-    struct watched_store *last =
-        holdings->store_count != 0 ? &holdings->stores[holdings->store_count - 1] : NULL;
-    if (last == NULL || last->object != object || slot + 1 < last->slot || slot > last->end)
+    if (holdings->store_count == 0) {
+        log_store(heap, object, slot);
+        return;
+    }
+    struct watched_store *last = &holdings->stores[holdings->store_count - 1];
+    if (last->object != object || slot + 1 < last->slot || slot > last->end)
         log_store(heap, object, slot);
     else if (slot == last->end)
         last->end++;
@@ -377,11 +401,12 @@ void holdings_report_stores(struct heap *heap) {
 
 /* Of the objects that BITS stand for, gives the copies of those that have moved ENTRY's marks. */
 static void follow_moved(struct heap *heap, struct holding entry, uint64_t bits) {
+    struct place place = {0};
     for (; bits != 0; bits &= bits - 1) {
         const value *address = object_at(entry.chunk, bits);
         uint64_t bit = bit_of(address);
         if (address[0] == IMMEDIATE_FORWARDED)
-            mark(heap, entry.watcher, (const value *)address[1],
+            mark(heap, entry.watcher, &place, (const value *)address[1],
                  ((entry.counted & bit) != 0 ? COUNTED : 0) |
                      ((entry.watched & bit) != 0 ? WATCHED : 0));
     }

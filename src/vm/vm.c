@@ -54,11 +54,12 @@ value vm_hook(const struct vm *vm, enum hook hook) {
     return as_cell(vm->hooks[hook])->content;
 }
 
-static void fiber_save(struct vm *vm, struct fiber *fiber, value frames, value call,
-                       const struct dynamic_state *dynamic) {
+ALWAYS_INLINE void fiber_save(struct vm *vm, struct fiber *fiber, value frames, value call,
+                              const struct dynamic_state *dynamic) {
     value object = object_value(fiber);
     heap_store(&vm->heap, object, &fiber->frames, frames);
     heap_store(&vm->heap, object, &fiber->call, call);
+#pragma GCC unroll 8
     for (size_t i = 0; i < DYNAMIC_STATE_FIELDS; i++) {
         value *slot = (value *)&fiber->dynamic + i;
         if (*slot != ((const value *)dynamic)[i])
