@@ -12,6 +12,7 @@ struct evaluation {
     struct thread thread;
     struct deadline deadline;
     struct stop_reason stopped; /* why its custodian was doomed, if that was before it ended */
+    bool ends_custodian;
     bool is_program;
     bool crosses_edge; /* whoever waits for it is not in the same sandbox */
 };
@@ -40,8 +41,8 @@ static void finish(struct vm *vm, struct thread *thread) {
     if (evaluation->crosses_edge)
         handover(&vm->accounts, thread->custodian, vm->accounts.root, thread->result);
     evaluation->stopped = custodian_stop_reason(thread->custodian);
-    if (thread->custodian->guest.role == ROLE_CALL)
-        custodian_doom(&vm->accounts, thread->custodian, SHUTDOWN_REQUESTED);
+    if (evaluation->ends_custodian)
+        custodian_doom(&vm->accounts, evaluation->deadline.custodian, SHUTDOWN_REQUESTED);
 }
 
 static value or_else(value v, value otherwise) {
@@ -70,6 +71,9 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     thread->fiber.dynamic.handlers = or_else(request->handlers, VALUE_NULL);
     evaluation->is_program = request->is_program;
     evaluation->crosses_edge = custodian->sandbox != vm->accounts.running->sandbox;
+    /* A host function's nested call runs under an export's custodian too, and must not end it. */
+    evaluation->ends_custodian =
+        custodian->guest.role == ROLE_CALL && custodian != vm->accounts.running;
     evaluation->deadline.custodian = custodian;
     evaluation->deadline.nanoseconds = is_too_late ? NO_LIMIT : request->nanoseconds;
     if (is_too_late) {

@@ -191,6 +191,16 @@ static void test_a_nested_call_runs_as_the_caller(void **state) {
     assert_none(vm, guest_eval(sandbox, "(nest file-exists? \"/\")"), TALLY_ERROR, "denied");
 }
 
+static void test_a_nested_call_does_not_end_the_export_that_made_it(void **state) {
+    tally_vm *vm = *state;
+    give(vm, NULL, "nest", nest, NULL);
+    assert_shows(vm,
+                 eval(vm,
+                      "(sandbox-call (make-sandbox)"
+                      "              (sandbox-export (lambda () (list (nest + 1 2) (nest + 3)))))"),
+                 "(3 3)");
+}
+
 static void test_a_nested_call_runs_alone_and_cannot_block(void **state) {
     tally_vm *vm = *state;
     give(vm, NULL, "nest", nest, NULL);
@@ -477,6 +487,7 @@ int main(void) {
         VM_TEST(test_a_host_functions_mistakes_do_no_harm),
         VM_TEST(test_a_library_is_made_in_c),
         VM_TEST(test_a_nested_call_runs_as_the_caller),
+        VM_TEST(test_a_nested_call_does_not_end_the_export_that_made_it),
         VM_TEST(test_a_nested_call_runs_alone_and_cannot_block),
         VM_TEST(test_continuations_do_not_cross_a_nested_call),
         VM_TEST(test_nesting_is_bounded),

@@ -143,4 +143,12 @@
                                                  (sandbox-custodian (sandbox)))))
                'denied))
 
+(test "a guest's exit is not that of a sandbox which it made"
+  (let* ((outer (sandbox))
+         (inner (sandbox-eval outer '(make-sandbox)))
+         (begun (make-semaphore 0)))
+    (sandbox-call outer (lambda () (thread (lambda () (semaphore-wait begun) (exit 9)))))
+    (check-error (sandbox-call inner (lambda () (semaphore-post begun) (sync never-evt)))
+                 "the evaluation was shut down")))
+
 (finish)

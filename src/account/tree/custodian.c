@@ -182,7 +182,9 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
             at = next_beside(custodian, at);
         } else {
             at->reason = at == custodian ? reason : SHUTDOWN_PARENT;
-            at->cause = reason;
+            at->cause = at == custodian ? reason : at->parent->cause;
+            if (at != custodian && at->sandbox == at && at->cause == SHUTDOWN_EXIT)
+                at->cause = SHUTDOWN_REQUESTED; /* its own guest did not exit */
             at->fired_limit = custodian->fired_limit;
             at->fired_at = custodian->fired_at;
             LIST_EACH (link, &at->areas)
