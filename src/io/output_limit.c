@@ -53,13 +53,14 @@ size_t output_limit_spend(struct vm *vm, value port, size_t count) {
     struct custodian *guest = running_guest(vm), *meter = NULL;
     if (guest != NULL)
         count = spend(vm, guest, count);
-    for (; is_port_with(port, PORT_WRAPPER); port = port_target(port)) {
+    do {
         const struct custodian *inner = meter;
         meter = as_custodian(as_port(port)->detail);
         /* The host's bytes are the port's sandbox's. What a descendant spends is counted already.
          */
         if (guest == NULL && (inner == NULL || !custodian_contains(meter, inner)))
             count = spend(vm, meter, count);
-    }
+        port = port_target(port);
+    } while (is_port_with(port, PORT_WRAPPER));
     return is_port_with(port, PORT_CAPTURE) ? enter_capture(vm, port, meter, guest, count) : count;
 }
