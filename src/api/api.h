@@ -177,7 +177,13 @@ tally_status api_no_memory(tally_vm *vm);
 tally_status api_refused(tally_vm *vm);
 
 /* TALLY_OK if VM is usable and its root custodian is alive. */
-tally_status api_check_alive(tally_vm *vm);
+static inline tally_status api_check_alive(tally_vm *vm) {
+    if (!api_is_usable(vm))
+        return TALLY_MISUSE;
+    return LIKELY(runtime_is_alive(&vm->runtime))
+               ? api_succeed(vm)
+               : api_fail(vm, TALLY_STOPPED, "the root custodian has been shut down");
+}
 
 /* The same, for a call that a host function may not make. */
 tally_status api_check_outermost(tally_vm *vm);

@@ -15,19 +15,12 @@ static value pack_call(tally_vm *vm, value procedure, const tally_value *args, s
     return call;
 }
 
-/* PROCEDURE's value if it and ARGS are fit for a call. */
-static value check_call(tally_vm *vm, tally_value procedure, const tally_value *args,
-                        size_t count) {
+value api_checked_call(tally_vm *vm, tally_value procedure, const tally_value *args, size_t count) {
     value v = api_take(vm, procedure);
     if (!is_procedure(v))
         api_wrong_type(vm, "a procedure", v);
-    return is_procedure(v) && api_check_handles(vm, args, count) ? v : VALUE_FAILURE;
-}
-
-value api_checked_call(tally_vm *vm, tally_value procedure, const tally_value *args, size_t count) {
-    value v = check_call(vm, procedure, args, count);
-    if (is_failure(v))
-        return v;
+    if (!is_procedure(v) || !api_check_handles(vm, args, count))
+        return VALUE_FAILURE;
     value call = pack_call(vm, v, args, count);
     if (is_failure(call))
         api_refused(vm);
@@ -37,10 +30,9 @@ value api_checked_call(tally_vm *vm, tally_value procedure, const tally_value *a
 /* Allocating between two calls of a guest starts a new nursery segment, and the cache misses of
  * that cost nearly half of a short call. */
 value api_borrow_call(tally_vm *vm, tally_value procedure, const tally_value *args, size_t count) {
-    value v = check_call(vm, procedure, args, count);
-    if (is_failure(v))
-        return v;
-    if (api_is_running(vm) || count > MOST_SPARE_ARGUMENTS)
+    value v = api_take(vm, procedure);
+    if (!is_procedure(v) || api_is_running(vm) || count > MOST_SPARE_ARGUMENTS ||
+        (args == NULL && count != 0))
         return api_checked_call(vm, procedure, args, count);
     value call = runtime_kept(&vm->runtime, vm->spare_call);
     if (call == VALUE_FALSE || object_length(call) != count + 1) {
@@ -49,9 +41,15 @@ value api_borrow_call(tally_vm *vm, tally_value procedure, const tally_value *ar
             runtime_replace(&vm->runtime, vm->spare_call, call);
         return call;
     }
-    for (size_t i = 0; i <= count; i++)
-        heap_store(api_heap(vm), call, &as_vector(call)->items[i],
-                   i == 0 ? v : api_take(vm, args[i - 1]));
+    value *items = as_vector(call)->items;
+    heap_store(api_heap(vm), call, &items[0], v);
+    for (size_t i = 0; i < count; i++) {
+        if (is_failure(v = api_take(vm, args[i]))) {
+            api_return_call(vm, TALLY_MISUSE);
+            return v;
+        }
+        heap_store(api_heap(vm), call, &items[i + 1], v);
+    }
     return call;
 }
 
@@ -59,8 +57,8 @@ tally_status api_return_call(tally_vm *vm, tally_status status) {
     if (api_is_running(vm) || !runtime_is_alive(&vm->runtime))
         return status;
     value call = runtime_kept(&vm->runtime, vm->spare_call);
-    for (size_t i = 0; call != VALUE_FALSE && i < object_length(call); i++)
-        as_vector(call)->items[i] = VALUE_FALSE;
+    for (size_t i = call != VALUE_FALSE ? object_length(call) : 0; i > 0; i--)
+        as_vector(call)->items[i - 1] = VALUE_FALSE;
     return status;
 }
 
@@ -76,12 +74,10 @@ tally_status api_call(tally_vm *vm, enum hook procedure, value *arguments, size_
 }
 
 struct evaluation_request api_request(tally_vm *vm, value call) {
-    struct evaluation_request request = runtime_request(&vm->runtime, call);
     value spare = runtime_kept(&vm->runtime, vm->spare_evaluation);
-    if (spare != VALUE_FALSE) {
-        request.spare = spare;
-        runtime_replace(&vm->runtime, vm->spare_evaluation, VALUE_FALSE);
-    }
+    runtime_replace(&vm->runtime, vm->spare_evaluation, VALUE_FALSE);
+    struct evaluation_request request = runtime_request(&vm->runtime, call);
+    request.spare = spare != VALUE_FALSE ? spare : 0;
     return request;
 }
 

@@ -27,7 +27,7 @@ void api_set_raised(tally_vm *vm, value exception) {
 }
 
 void api_forget_raised(tally_vm *vm) {
-    bool is_wanted = tally_last_error(vm) != NULL && vm->error.has_raised;
+    bool is_wanted = vm->error.has_raised && tally_last_error(vm) != NULL;
     if (!is_wanted && runtime_is_alive(&vm->runtime))
         runtime_replace(&vm->runtime, vm->raised, VALUE_FALSE);
 }
@@ -86,14 +86,6 @@ static tally_limit limit_of(enum shutdown_reason reason) {
     default:
         return TALLY_LIMIT_MEMORY;
     }
-}
-
-tally_status api_check_alive(tally_vm *vm) {
-    if (!api_is_usable(vm))
-        return TALLY_MISUSE;
-    return runtime_is_alive(&vm->runtime)
-               ? api_succeed(vm)
-               : api_fail(vm, TALLY_STOPPED, "the root custodian has been shut down");
 }
 
 tally_status api_check_outermost(tally_vm *vm) {

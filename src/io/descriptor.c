@@ -34,6 +34,7 @@ struct descriptor *descriptor_new(struct vm *vm, int number, enum medium medium)
     *descriptor =
         (struct descriptor){.vm = vm, .number = number, .polled_number = -1, .medium = medium};
     list_init(&descriptor->watched);
+    list_init(&descriptor->written);
     list_append(&vm->io->descriptors, &descriptor->open);
     return descriptor;
 }
@@ -143,6 +144,7 @@ static void on_closed(uv_handle_t *poll) {
 static int release(struct descriptor *descriptor) {
     int number = descriptor->is_standard ? descriptor->polled_number : descriptor->number;
     list_remove(&descriptor->open);
+    list_remove(&descriptor->written);
     quota_release(descriptor->quota);
     if (descriptor->polled_number >= 0)
         uv_close((uv_handle_t *)&descriptor->poll, on_closed);

@@ -29,7 +29,7 @@ struct descriptor_half {
 struct descriptor {
     uv_poll_t poll;
     struct vm *vm;
-    struct link open, watched;
+    struct link open, watched, written;
     struct descriptor_half *halves[DIRECTIONS];
     struct custodian *writer; /* has its output port, even while a shutdown closes that */
     struct quota *quota;      /* held for a file that a guest opened to write, or NULL */

@@ -28,6 +28,7 @@ bool io_init(struct vm *vm) {
         return false;
     list_init(&vm->io->descriptors);
     list_init(&vm->io->watched);
+    list_init(&vm->io->written);
     list_init(&vm->io->lookups);
     wait_register_source(vm, TYPE_PORT, &input_event_source);
     wait_register_source(vm, TYPE_LISTENER, &tcp_event_source);
@@ -69,9 +70,8 @@ void io_close_port(struct vm *vm, value port) {
     port_close(vm, as_port(port));
 }
 
-static struct port *writer_at(struct link *link) {
-    struct descriptor_half *writer =
-        CONTAINER_OF(link, struct descriptor, open)->halves[DIRECTION_OUT];
+static struct port *writer_of(const struct descriptor *descriptor) {
+    struct descriptor_half *writer = descriptor->halves[DIRECTION_OUT];
     return writer == NULL ? NULL : CONTAINER_OF(writer, struct port, half);
 }
 
@@ -87,10 +87,14 @@ bool io_deliver_streams_by(struct vm *vm, uint64_t deadline) {
  */
 static bool flush_ports(struct vm *vm, bool may_block) {
     bool is_done = true;
-    LIST_EACH (at, &vm->io->descriptors) {
-        struct port *port = writer_at(at);
-        if (port == NULL || (port->end == 0 && port->error == 0))
+    LIST_EACH (at, &vm->io->written) {
+        struct port *port = writer_of(CONTAINER_OF(at, struct descriptor, written));
+        if (port == NULL || (port->end == 0 && port->error == 0)) {
+            list_remove(at);
+            if (port != NULL)
+                port->room = 0; /* so that the next write lists it again */
             continue;
+        }
         bool is_delivered = output_deliver(vm, port);
         if (port->half.descriptor->medium == MEDIUM_SOCKET)
             continue;
@@ -106,7 +110,7 @@ static bool flush_ports(struct vm *vm, bool may_block) {
 int io_flush(struct vm *vm) {
     NO_COLLECTION(&vm->heap);
     /* Files do not wait behind a stalled pipe, as the process may be killed meanwhile. */
-    if (!flush_ports(vm, false))
+    if (!list_is_empty(&vm->io->written) && !flush_ports(vm, false))
         flush_ports(vm, true);
     terminal_reset_colours(vm);
     int error = vm->io->orphaned_error;

@@ -19,9 +19,14 @@ static struct quota *quota_of(const struct port *port) {
     return (port->flags & PORT_DESCRIPTOR) != 0 ? port->half.descriptor->quota : NULL;
 }
 
+/* Whether io_flush would pass PORT over. It looks only at those that may hold something. */
+static bool is_unlisted(const struct port *port) {
+    return (port->flags & PORT_DESCRIPTOR) != 0 && list_is_empty(&port->half.descriptor->written);
+}
+
 static void update_room(struct port *port) {
     bool is_plain = (port->flags & (PORT_BY_LINE | PORT_UNBUFFERED)) == 0 && port->error == 0 &&
-                    quota_of(port) == NULL;
+                    quota_of(port) == NULL && !is_unlisted(port);
     port->room = is_plain ? port_capacity(port) : 0;
 }
 
@@ -168,6 +173,10 @@ value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t 
             : !make_room(vm, &inner, count + (terminal != 0 ? TERMINAL_EXTRA_BYTES : 0)))
         return VALUE_FAILURE;
     struct port *sink = as_port(inner);
+    if (is_unlisted(sink)) {
+        list_append(&vm->io->written, &sink->half.descriptor->written);
+        update_room(sink);
+    }
     size_t offered = output_limit_spend(vm, port, count);
     count = offered;
     if (quota_of(sink) != NULL) {

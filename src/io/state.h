@@ -9,6 +9,7 @@
 struct io {
     struct link descriptors; /* all that are open */
     struct link watched;     /* those that the loop is polling */
+    struct link written;     /* those written to since io_flush last found them empty */
     struct link lookups;     /* of host names, under way */
     struct port *standard[3];
     struct terminal terminals[3];

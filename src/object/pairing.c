@@ -42,7 +42,9 @@ void pairing_insert(struct pairing_node **heap, struct pairing_node *node) {
 }
 
 void pairing_remove(struct pairing_node **heap, struct pairing_node *node) {
+    struct pairing_node *children = node->child;
     attach(node->referrer, node->sibling);
-    attach(heap, meld(*heap, meld_siblings(node->child)));
     *node = (struct pairing_node){.key = node->key};
+    if (children != NULL)
+        attach(heap, meld(*heap, meld_siblings(children)));
 }

@@ -55,17 +55,6 @@ bool runtime_bind(struct runtime *runtime, enum hook parameter, value v) {
     return true;
 }
 
-struct evaluation_request runtime_request(struct runtime *runtime, value call) {
-    return (struct evaluation_request){
-        .call = call,
-        .parameters = runtime_kept(runtime, runtime->parameters),
-        .handlers = vm_hook(&runtime->vm, HOOK_HOST_HANDLERS),
-        .custodian = runtime->vm.accounts.root,
-        .nanoseconds = NO_LIMIT,
-        .is_run_at_once = true,
-    };
-}
-
 value runtime_spawn(struct runtime *runtime, enum hook procedure, value *arguments, size_t count) {
     struct vm *vm = &runtime->vm;
     for (size_t i = 0; i < count; i++)

@@ -52,7 +52,16 @@ static inline void runtime_replace(struct runtime *runtime, size_t index, value 
 bool runtime_bind(struct runtime *runtime, enum hook parameter, value v);
 
 /* For C to make CALL as trusted code. An uncaught exception comes back as a description. */
-struct evaluation_request runtime_request(struct runtime *runtime, value call);
+static inline struct evaluation_request runtime_request(struct runtime *runtime, value call) {
+    return (struct evaluation_request){
+        .call = call,
+        .parameters = runtime_kept(runtime, runtime->parameters),
+        .handlers = vm_hook(&runtime->vm, HOOK_HOST_HANDLERS),
+        .custodian = runtime->vm.accounts.root,
+        .nanoseconds = NO_LIMIT,
+        .is_run_at_once = true,
+    };
+}
 
 /* Starts such an evaluation, of PROCEDURE on the COUNT ARGUMENTS, any of which may be
  * VALUE_FAILURE. May collect. */

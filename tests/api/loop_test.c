@@ -176,6 +176,22 @@ static void test_closing_the_vm_delivers_what_a_bounded_run_wrote(void **state) 
     assert_string_equal(text, "kept");
 }
 
+static void test_each_call_delivers_what_it_wrote_however_long_the_port_was_idle(void **state) {
+    tally_vm *vm = *state;
+    char path[] = "/tmp/tally-loop-XXXXXX", text[8];
+    int file = mkstemp(path);
+    tally_define(vm, "path", tally_string(vm, path, TALLY_UNTIL_NUL));
+    eval(vm, "(define port (open-output-file path))");
+    unlink(path);
+    for (int idle_calls = 0; idle_calls < 4; idle_calls++) {
+        eval(vm, "(write-string \"ab\" port) (write-char #\\c port)");
+        assert_int_equal(read(file, text, sizeof text), 3);
+        for (int i = 0; i < idle_calls; i++)
+            eval(vm, "#t");
+    }
+    close(file);
+}
+
 /* libuv aborts on closing a descriptor below 3. */
 static void test_the_loop_does_not_take_a_closed_standard_stream(void **state) {
     int input = dup(STDIN_FILENO);
@@ -197,6 +213,7 @@ int main(void) {
         VM_TEST(test_a_vm_runs_on_the_hosts_loop_until_it_has_nothing_to_wait_for),
         VM_TEST(test_a_null_vm_is_refused),
         cmocka_unit_test(test_closing_the_vm_delivers_what_a_bounded_run_wrote),
+        VM_TEST(test_each_call_delivers_what_it_wrote_however_long_the_port_was_idle),
         VM_TEST(test_the_loop_does_not_take_a_closed_standard_stream),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
