@@ -27,7 +27,8 @@ set_tests_properties(runtime/faults_test PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/runtime COST 100)
 tally_add_c_tests(api "api;light" tally system::cmocka system::uv pthread)
 target_link_libraries(gmp_test PRIVATE system::gmp)
-set_tests_properties(api/gmp_test api/handover_test api/small_stack_test PROPERTIES LABELS api)
+set_tests_properties(api/billing_test api/gmp_test api/handover_test api/small_stack_test
+  PROPERTIES LABELS api)
 target_compile_definitions(isolate_stress_test PRIVATE
   PROGRAM="${CMAKE_CURRENT_SOURCE_DIR}/api/isolate_stress.scm")
 
@@ -64,16 +65,20 @@ foreach(case IN LISTS cases)
   set_tests_properties(${name} PROPERTIES LABELS cases TIMEOUT 300)
 endforeach()
 
+if(TALLY_SANITIZE) # whose own memory is resident too
+  set_tests_properties(cases/neighbours/resident-many-tenants PROPERTIES DISABLED ON)
+endif()
+
 # What these tests find depends on how much runs in a given time, so their time is counted in steps.
 # The runaway cases keep the real clock, since they are about work that takes time without steps.
 set(timed_tests ${cases})
-list(FILTER timed_tests INCLUDE REGEX "^cases/(accounting|pools|sandbox|threads)/")
+list(FILTER timed_tests INCLUDE REGEX "^cases/(accounting|neighbours|pools|sandbox|threads)/")
 list(TRANSFORM timed_tests REPLACE "\\.scm$" "")
 set_tests_properties(${timed_tests}
   cases/reported/limit-follows-thread cases/reported/tiny-limit-small-job
   scheme/custodians scheme/sandbox scheme/heavy/scheduling scheme/heavy/plug-in-charges
   scheme/heavy/isolate-turns
-  api/call_test
+  scheme/heavy/collector-bills api/billing_test api/call_test
   PROPERTIES ENVIRONMENT TALLY_STEP_CLOCK=50)
 # The system schedules isolates. A slow clock lets them get little ahead while their parent waits.
 set_tests_properties(scheme/heavy/isolate-limits PROPERTIES ENVIRONMENT TALLY_STEP_CLOCK=1)

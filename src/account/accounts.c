@@ -1,7 +1,9 @@
 /* accounts.c: makes the custodian tree the heap's governor, and keeps count of who allocates. */
 #include "account/enforce.h"
+#include "account/limit/billing.h"
 #include "account/limit/handover.h"
 #include "account/limit/limit.h"
+#include "account/limit/resident.h"
 #include "account/measure/measure.h"
 
 #include <stdlib.h>
@@ -13,8 +15,10 @@ static void add_debt(struct ledger *ledger, size_t bytes) {
 
 static void count_allocated(struct governor *governor, size_t bytes, bool is_young) {
     struct custodian *at = accounts_of_governor(governor)->running;
-    if (!is_young)
+    if (!is_young) {
         ledger_of(at)->own_bytes += bytes;
+        dues_add_growth(accounts_of_governor(governor), at, bytes);
+    }
     for (; at != NULL; at = at->parent) {
         at->allocated_bytes += bytes;
         if (is_young)
@@ -24,11 +28,12 @@ static void count_allocated(struct governor *governor, size_t bytes, bool is_you
     }
 }
 
-static void count_promoted(struct governor *governor, void *owner, size_t bytes) {
-    (void)governor;
-    struct custodian *at = owner;
+static void count_promoted(struct governor *governor, const struct survivors *survivors) {
+    struct custodian *at = survivors->owner;
+    size_t bytes = survivors->bytes;
     while (at != NULL && at->is_shut_down)
         at = ledger_of(at)->heir;
+    billing_promoted(accounts_of_governor(governor), at, survivors);
     if (at != NULL)
         ledger_of(at)->own_bytes += bytes;
     for (; at != NULL; at = at->parent) {
@@ -42,6 +47,7 @@ static void show_roots(struct governor *governor, struct trace *trace) {
     struct accounts *accounts = accounts_of_governor(governor);
     limits_prune(accounts, accounts->root);
     measure_trace(accounts, trace);
+    resident_measure(accounts, trace);
 }
 
 static void destroy(struct governor *governor) {
@@ -60,9 +66,12 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
                      .allocated = count_allocated,
                      .promoted = count_promoted,
                      .changed = handover_changed,
+                     .hastened = billing_hastened,
+                     .overhead = billing_overhead,
                      .trace = show_roots,
                      .destroy = destroy},
     };
+    list_init(&accounts->promoters);
     list_init(&accounts->suspects);
     value root = custodian_new(accounts, NULL);
     if (is_failure(root)) {

@@ -33,6 +33,12 @@ struct observer {
     void (*shutting_down)(struct observer *observer, struct custodian *custodian);
 };
 
+/* What a full collection spent on the objects that custodians share. */
+struct sharing_work {
+    uint64_t nanoseconds;
+    uint64_t bytes; /* the dues that it is divided among */
+};
+
 struct accounts {
     struct heap *heap;
     enum policy policy;
@@ -69,6 +75,13 @@ struct accounts {
     uint64_t changes;       /* counts the dooms, and the new limits, pools and weights */
     uint64_t slack_changes; /* from 1: see bounds_note_new_slack */
     bool has_pools, has_weights;
+
+    /* See limit/billing.h. */
+    struct bill *bill;             /* the innermost that is open, or NULL */
+    struct link promoters;         /* those with dues toward the next middle collection */
+    uint64_t billed_nanoseconds;   /* all that has been taken off slices */
+    uint64_t overhead_nanoseconds; /* to be shared out with the next middle collection */
+    struct sharing_work sharing;
 };
 
 /* Makes the root custodian, which is running at first, and takes charge of HEAP's collections.
@@ -109,6 +122,13 @@ void accounts_judge_suspects(struct accounts *accounts);
 
 /* Collects on the running custodian's request. A full collection measures and checks limits. */
 void accounts_collect(struct accounts *accounts, enum collection kind);
+
+/* A full collection at the cost of PAYER, whoever is running. */
+void accounts_collect_for(struct accounts *accounts, struct custodian *payer);
+
+/* Readies CUSTODIAN, which has no threads or children, for another evaluation. It has used nothing,
+ * and its parent answers for the collecting that its last one has left to be done. */
+void accounts_renew(struct accounts *accounts, struct custodian *custodian);
 
 /* Takes the last measurement of each sandbox that wants one and is about to lose its threads. Only
  * at a safe point. */

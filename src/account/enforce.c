@@ -3,8 +3,9 @@
  * they are needed and fires what they break, and pool/ takes one round of memory back. */
 #include "account/enforce.h"
 
+#include "account/limit/billing.h"
+#include "account/limit/resident.h"
 #include "account/pool/pool_usage.h"
-#include "system/system.h"
 
 #define LEAST_GRACE_BYTES (64 * KIB)
 #define MOST_COMPACTIONS 2
@@ -13,9 +14,6 @@
 #define FALLBACK_BYTES (1024 * MIB)
 #define FALLBACK_HEAPS 8
 
-/* Who pays for the time of a full collection. */
-enum payer { PAYER_RUNNING, PAYER_PROMOTERS };
-
 /* One allocation that is being admitted, and the work that it has caused so far. */
 struct request {
     size_t bytes; /* with the scratch memory that is in use */
@@ -23,12 +21,6 @@ struct request {
     unsigned rounds;     /* of revocation */
     bool is_for_suspect; /* nothing is allocated: a sandbox has been handed something */
 };
-
-static void audit_and_bill(struct accounts *accounts, struct custodian *custodian) {
-    uint64_t start = system_cpu_nanoseconds();
-    audit_settle_charge(accounts, custodian);
-    limits_bill(accounts, custodian, system_cpu_nanoseconds() - start);
-}
 
 /* Audits the custodians whose charges the collection could not make exact, and sets every estimate
  * and peak. That takes custodians times heap, so it has a bound. Past it a custodian is charged as
@@ -41,7 +33,9 @@ static void settle_charges(struct accounts *accounts) {
         if (custodian_is_doomed(at))
             continue;
         if (ledger->needs_audit && work_left != 0) {
-            audit_and_bill(accounts, at);
+            uint64_t start = billing_clock(accounts);
+            audit_settle_charge(accounts, at);
+            accounts->sharing.nanoseconds += billing_clock(accounts) - start;
             work_left = size_sub_saturating(work_left, at->charge_bytes);
         }
         ledger->estimate_bytes =
@@ -73,7 +67,9 @@ static void tell_observer(struct accounts *accounts, enum collection kind,
 }
 
 /* One full collection, after which every charge is final and every broken limit has fired. */
-static void collect_and_judge(struct accounts *accounts, enum payer payer) {
+static void collect_and_judge(struct accounts *accounts) {
+    size_t interval_bytes = heap_interval_bytes(accounts->heap, COLLECT_FULL);
+    uint64_t start = billing_clock(accounts);
     struct collection_figures figures = heap_collect(accounts->heap, COLLECT_FULL);
 
     NO_COLLECTION(accounts->heap);
@@ -83,8 +79,8 @@ static void collect_and_judge(struct accounts *accounts, enum payer payer) {
         press_suspects(accounts);
     }
     limits_check_all(accounts);
-    if (payer == PAYER_PROMOTERS)
-        limits_bill_by_promotion(accounts, figures.cpu_nanoseconds);
+    resident_judge(accounts);
+    billing_collected(accounts, COLLECT_FULL, billing_clock(accounts) - start, interval_bytes);
     measure_restart_ledgers(accounts);
     bounds_shorten_grace(accounts);
     tell_observer(accounts, COLLECT_FULL, figures);
@@ -92,38 +88,61 @@ static void collect_and_judge(struct accounts *accounts, enum payer payer) {
 
 /* Collects. Then, while a pool is over its size, takes memory back from it and collects again,
  * since only that shows what was really freed. ROUNDS have been taken for this shortage already. */
-static void collect_fully(struct accounts *accounts, enum payer payer, unsigned rounds) {
+static void collect_fully(struct accounts *accounts, unsigned rounds) {
     struct heap *heap = accounts->heap;
     ONE_PAUSE(heap);
-    collect_and_judge(accounts, payer);
+    collect_and_judge(accounts);
     size_t work_left = 64 * MIB + POOL_MOST_ROUNDS * heap_bytes_in_use(heap);
     for (unsigned round = 1; accounts->has_pools && round <= POOL_MOST_ROUNDS; round++) {
         struct custodian *pool = pool_revoke_innermost(accounts, rounds + round, &work_left);
         if (pool == NULL)
             break;
-        uint64_t start = system_cpu_nanoseconds();
         value kept = object_value(pool);
         ROOT(heap, kept);
-        collect_and_judge(accounts, payer);
-        if (!custodian_contains(pool, accounts->running))
-            limits_bill(accounts, pool, system_cpu_nanoseconds() - start);
+        struct bill bill = {.payer = pool, .is_untimed = accounts->bill->payer == pool};
+        billing_open(accounts, &bill);
+        collect_and_judge(accounts);
+        billing_close(accounts, &bill);
     }
     heap_renew_allowance(heap);
 }
 
-static void collect(struct accounts *accounts, enum collection kind, enum payer payer) {
-    if (kind == COLLECT_FULL)
-        collect_fully(accounts, payer, 0);
-    else
+static void collect(struct accounts *accounts, enum collection kind) {
+    if (kind == COLLECT_FULL) {
+        collect_fully(accounts, 0);
+    } else if (kind == COLLECT_MIDDLE) {
+        size_t interval_bytes = heap_interval_bytes(accounts->heap, kind);
+        uint64_t start = billing_clock(accounts);
         tell_observer(accounts, kind, heap_collect(accounts->heap, kind));
+        billing_collected(accounts, kind, billing_clock(accounts) - start, interval_bytes);
+    } else {
+        tell_observer(accounts, kind, heap_collect(accounts->heap, kind));
+    }
 }
 
+static void collect_under(struct accounts *accounts, enum collection kind, struct bill *bill) {
+    billing_open(accounts, bill);
+    collect(accounts, kind);
+    billing_close(accounts, bill);
+}
+
+/* A minor collection bills for its survivors itself. If it is early, the rest is the caller's. */
 void enforce_collect(struct governor *governor, enum collection kind) {
-    collect(accounts_of_governor(governor), kind, PAYER_PROMOTERS);
+    struct accounts *accounts = accounts_of_governor(governor);
+    if (kind == COLLECT_MINOR)
+        collect(accounts, kind);
+    else
+        collect_under(accounts, kind, &(struct bill){.payer = NULL});
 }
 
 void accounts_collect(struct accounts *accounts, enum collection kind) {
-    collect(accounts, kind, PAYER_RUNNING);
+    collect_under(accounts, kind, &(struct bill){.payer = accounts->running, .is_untimed = true});
+}
+
+void accounts_collect_for(struct accounts *accounts, struct custodian *payer) {
+    value kept = object_value(payer);
+    ROOT(accounts->heap, kept);
+    collect_under(accounts, COLLECT_FULL, &(struct bill){.payer = payer});
 }
 
 /* A full collection frees memory too, so it is the better buy when it costs little more than an
@@ -176,11 +195,11 @@ static bool settle_by_audit(struct accounts *accounts, struct custodian *custodi
 static void collect_for(struct accounts *accounts, const struct custodian *custodian,
                         const struct request *request) {
     size_t limit = bounds_least(ledger_of(custodian));
-    collect_fully(accounts, PAYER_RUNNING, request->rounds);
+    collect_fully(accounts, request->rounds);
     for (int i = 0; i < MOST_COMPACTIONS && !accounts_running_is_doomed(accounts); i++)
         if (heap_wasted_bytes(accounts->heap) >
             size_max(limit, heap_bytes_in_use(accounts->heap)) / 8 + 2 * MIB)
-            collect_fully(accounts, PAYER_RUNNING, request->rounds);
+            collect_fully(accounts, request->rounds);
 }
 
 /* Measures CUSTODIAN, by an audit if one can settle it and otherwise by a full collection, and acts
@@ -199,7 +218,7 @@ static void measure_and_judge(struct accounts *accounts, struct custodian *custo
         if (accounts->doomed != doomed_before)
             return; /* what they held must not count against the request */
         if (ledger->needs_audit)
-            audit_and_bill(accounts, custodian);
+            audit_settle_charge(accounts, custodian);
         bytes = custodian->charge_bytes;
     }
     if (bounds_apply(ledger) && bounds_are_broken(ledger, bytes, request->bytes))
@@ -220,15 +239,21 @@ static void measure_and_judge(struct accounts *accounts, struct custodian *custo
 static void keep_limits(struct accounts *accounts, struct custodian *custodian,
                         struct request *request) {
     const struct ledger *ledger = ledger_of(custodian);
-    if (ledger->young_bytes != 0 &&
-        bounds_tenured(ledger) + ledger->young_bytes + request->bytes > bounds_ceiling(ledger))
-        accounts_collect(accounts, COLLECT_MINOR);
+    if (bounds_need_emptying(ledger, request->bytes)) {
+        struct bill bill = {.payer = billing_for_bounds(custodian, request->bytes).payer};
+        collect_under(accounts, COLLECT_MINOR, &bill);
+    }
     if (!bounds_need_measuring(ledger, request->bytes))
         return;
+    struct bill bill = billing_for_bounds(custodian, request->bytes);
+    value payer = object_value(bill.payer);
+    ROOT(accounts->heap, payer);
+    billing_open(accounts, &bill);
     limits_prune(accounts, custodian);
     while (!accounts_running_is_doomed(accounts) && !custodian_is_doomed(custodian) &&
            bounds_need_measuring(ledger, request->bytes))
         measure_and_judge(accounts, custodian, request);
+    billing_close(accounts, &bill);
     bounds_note_new_slack(accounts);
 }
 
@@ -238,18 +263,21 @@ static void keep_peak(struct accounts *accounts, struct custodian *sandbox,
     struct ledger *ledger = ledger_of(sandbox);
     if (ledger->young_bytes != 0 &&
         peak_needs_measuring(sandbox, ledger->young_bytes + request->bytes))
-        accounts_collect(accounts, COLLECT_MINOR);
+        collect_under(accounts, COLLECT_MINOR, &(struct bill){.payer = sandbox});
     if (!peak_needs_measuring(sandbox, request->bytes))
         return;
+    struct bill bill = billing_for_growth(sandbox, request->bytes, ledger->estimate_bytes / 4 + 1);
+    billing_open(accounts, &bill);
     size_t bytes;
     if (request->audited_bytes > 2 * heap_bytes_in_use(accounts->heap)) {
-        collect_fully(accounts, PAYER_RUNNING, request->rounds); /* for a whole nest of sandboxes */
+        collect_fully(accounts, request->rounds); /* for a whole nest of sandboxes */
         bytes = sandbox->charge_bytes;
     } else {
         bytes = audit_and_record(accounts, sandbox, SIZE_MAX, request).sure_bytes;
     }
     custodian_note_peak(sandbox, bytes + request->bytes);
     ledger->peak_mark_bytes = ledger->estimate_bytes + request->bytes;
+    billing_close(accounts, &bill);
     bounds_note_new_slack(accounts);
 }
 
@@ -257,14 +285,10 @@ static void judge_suspect(struct accounts *accounts, struct custodian *sandbox,
                           struct request *request) {
     value kept = object_value(sandbox);
     ROOT(accounts->heap, kept);
-    uint64_t start = system_cpu_nanoseconds();
     if (bounds_apply(ledger_of(sandbox)))
         keep_limits(accounts, sandbox, request);
     if (!custodian_is_doomed(sandbox))
         keep_peak(accounts, sandbox, request);
-    limits_bill(accounts,
-                custodian_contains(sandbox, accounts->running) ? accounts->running : sandbox,
-                system_cpu_nanoseconds() - start);
 }
 
 /* While the running custodian is doomed nobody is measured, so the suspects wait. */
@@ -335,7 +359,7 @@ static bool make_heap_room(struct accounts *accounts, size_t request_bytes, unsi
     struct heap *heap = accounts->heap;
     while (!accounts_running_is_doomed(accounts)) {
         const struct custodian *doomed_before = accounts->doomed;
-        collect_fully(accounts, PAYER_PROMOTERS, rounds);
+        collect_fully(accounts, rounds);
         size_t bytes =
             size_sub_saturating(heap_bytes_in_use(heap), accounts->doomed_bytes) + request_bytes;
         if (bytes > heap_known_limit_bytes(heap))
@@ -372,11 +396,17 @@ static bool keep_heap_limit(struct accounts *accounts, size_t request_bytes, uns
     struct heap *heap = accounts->heap;
     if (heap_bytes_in_use(heap) + request_bytes <= bounds_heap_ceiling(accounts))
         return true;
-    accounts_collect(accounts, COLLECT_MINOR);
+    struct bill bill = billing_for_heap(accounts, request_bytes);
+    value payer = bill.payer != NULL ? object_value(bill.payer) : VALUE_FALSE;
+    ROOT(heap, payer);
+    billing_open(accounts, &bill);
+    collect(accounts, COLLECT_MINOR);
     limits_prune(accounts, accounts->root);
-    return heap_bytes_in_use(heap) + request_bytes + bounds_heap_slack(accounts) / 2 <=
-               bounds_heap_ceiling(accounts) ||
-           make_heap_room(accounts, request_bytes, rounds);
+    bool has_room = heap_bytes_in_use(heap) + request_bytes + bounds_heap_slack(accounts) / 2 <=
+                        bounds_heap_ceiling(accounts) ||
+                    make_heap_room(accounts, request_bytes, rounds);
+    billing_close(accounts, &bill);
+    return has_room;
 }
 
 static void tell_isolates(struct accounts *accounts, size_t request) {

@@ -67,6 +67,13 @@ static void forget_collected(struct quarantine *quarantine, const struct heap *h
     }
 }
 
+/* The size at which the quarantine is collected. */
+static size_t quarantine_threshold(const struct quarantine *quarantine, const struct heap *heap) {
+    size_t bytes = quarantine->bytes[COLLECT_MIDDLE] + quarantine->bytes[COLLECT_FULL];
+    size_t rest = size_sub_saturating(heap_bytes_in_use(heap), bytes);
+    return size_max(rest / 100 * quarantine->percent, LEAST_QUARANTINE_BYTES);
+}
+
 static void end_buffer(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
     struct bytevector *buffer = as_bytevector(persistent->content);
     size_t bytes = header_length(buffer->header);
@@ -76,7 +83,9 @@ static void end_buffer(tally_vm *vm, struct persistent_handle *persistent, const
         return;
     return_pages(buffer->bytes, bytes);
     forget_collected(&vm->quarantine, api_heap(vm));
-    vm->quarantine.bytes[heap_generation(api_heap(vm), persistent->content)] += bytes;
+    enum collection kind = heap_generation(api_heap(vm), persistent->content);
+    vm->quarantine.bytes[kind] += bytes;
+    heap_hasten(api_heap(vm), kind, bytes, quarantine_threshold(&vm->quarantine, api_heap(vm)));
 }
 
 static const struct persistent_kind buffer_kind = {PERSISTENT_RESOURCE, .resource.is_lent = true,
@@ -88,8 +97,7 @@ static void sweep_if_due(tally_vm *vm) {
     struct quarantine *quarantine = &vm->quarantine;
     forget_collected(quarantine, heap);
     size_t recent = quarantine->bytes[COLLECT_MIDDLE], old = quarantine->bytes[COLLECT_FULL];
-    size_t rest = size_sub_saturating(heap_bytes_in_use(heap), recent + old);
-    if (recent + old > size_max(rest / 100 * quarantine->percent, LEAST_QUARANTINE_BYTES))
+    if (recent + old > quarantine_threshold(quarantine, heap))
         heap_recycle(heap, old > recent ? COLLECT_FULL : COLLECT_MIDDLE);
 }
 

@@ -15,11 +15,6 @@ void barrier_remember(struct collector *collector, struct span *span, const valu
     span->summary |= (uint64_t)1 << (word / 64 >> span->summary_shift);
 }
 
-bool barrier_remembers(const struct span *span, const value *slot) {
-    size_t word = (size_t)(slot - (const value *)span);
-    return (span->remembered[word / 64] >> word % 64 & 1) != 0;
-}
-
 ALWAYS_INLINE void note_young(struct heap *heap, value object, value *slot) {
     struct collector *collector = heap->collector;
     if (UNLIKELY(collector->log_count >= LOG_NEARLY_FULL)) {
@@ -27,12 +22,21 @@ ALWAYS_INLINE void note_young(struct heap *heap, value object, value *slot) {
         heap_withdraw_allowance(heap);
         if (collector->log_count == LOG_ENTRIES) {
             struct span *span = span_of(value_address(object));
-            barrier_remember(collector, span, slot);
+            collector->latest_segment->scanned_bytes += SCATTERED_SLOT_COST;
             span->has_young = collector->has_spilled = true;
+            barrier_remember(collector, span, slot);
             return;
         }
     }
     collector->log[collector->log_count++] = (struct logged_store){object, slot};
+}
+
+static __attribute__((noinline)) void remember_anew(struct collector *collector, struct span *span,
+                                                    const value *slot) {
+    if (barrier_remembers(span, slot))
+        return;
+    collector->latest_segment->scanned_bytes += SCATTERED_SLOT_COST;
+    barrier_remember(collector, span, slot);
 }
 
 ALWAYS_INLINE void store_and_remember(struct heap *heap, value object, value *slot, value pointer) {
@@ -46,7 +50,7 @@ ALWAYS_INLINE void store_and_remember(struct heap *heap, value object, value *sl
         struct span *span = span_of(value_address(object));
         if (span->generation == COLLECT_FULL &&
             span_of(area_or_object(heap, value_address(pointer)))->generation == COLLECT_MIDDLE)
-            barrier_remember(heap->collector, span, slot);
+            remember_anew(heap->collector, span, slot);
     }
 }
 

@@ -10,12 +10,17 @@
 #include "gc/governor.h"
 #include "gc/sizing.h"
 #include "gc/span.h"
+#include "system/clock.h"
 #include "system/size.h"
 #include "system/system.h"
 
 /* A card is a unit of the nursery in which survivors are counted. Nursery segments start on cards,
  * so that a card has one owner. */
 #define CARD_BYTES 256
+
+/* What scanning costs a collection, as so many bytes copied. A scattered slot misses the cache. */
+#define SCATTERED_SLOT_COST 16
+#define ADJACENT_SLOT_COST 1
 
 #define LOG_ENTRIES (32 * KIB)
 #define HUGE_PAGE_BYTES (2 * MIB)
@@ -28,6 +33,12 @@ struct generation {
     struct span *blocks, *pinned; /* newest first */
     size_t bytes;                 /* of objects */
     size_t footprint_bytes;       /* with the gaps between them */
+};
+
+/* What pinned objects have of malloc's. */
+struct pinned_use {
+    size_t count, bytes;
+    size_t small_bytes, small_peak_bytes; /* of the small ones; the peak is since the cap was set */
 };
 
 /* The unfilled part of a block. */
@@ -46,6 +57,9 @@ struct logged_store {
 struct nursery_segment {
     char *start;
     void *owner;
+    size_t first_logged;  /* its owner's entries in the barrier's log start here */
+    size_t scanned_bytes; /* the cost of the other slots that its owner left to be scanned */
+    size_t survived_bytes;
 };
 
 struct collector {
@@ -59,14 +73,16 @@ struct collector {
 
     char *young_start; /* the nursery's start, except under stress */
     char *young_end;   /* as far as the spare blocks allow */
+    char *touched_end; /* the nursery's huge pages are resident up to here */
+    char *ready_end;   /* the lesser of those two; the start, if every allocation must ask */
     char *reported;    /* the governor knows of allocation up to here */
-    struct nursery_segment *segments;
-    size_t segment_count;
+    struct nursery_segment *segments, *latest_segment;
     uint16_t *card_survivors; /* bytes */
     value **copy_stack;
 
     struct generation middle, old;
     size_t lent_bytes;
+    struct pinned_use pinned_use;
     struct cursor promotion, evacuation;
     struct span *scanned_pinned; /* the newest that a minor collection has seen */
     struct span *spare;
@@ -82,6 +98,7 @@ struct collector {
     void (*on_will_ready)(struct heap *heap, value will);
 
     struct governor *governor;
+    uint64_t overhead_nanoseconds; /* all that it has been told of */
     size_t scratch_bytes;
     size_t starved_bytes; /* the heap's size when the system began to refuse, or 0 */
     size_t full_threshold_bytes, expected_garbage_bytes, wasted_bytes;
@@ -96,6 +113,12 @@ struct collector {
 
 static inline bool collector_in_image(const struct collector *collector, value pointer) {
     return pointer - collector->image_start < collector->image_bytes;
+}
+
+/* Under a simulated clock, copying or marking BYTES takes time too. */
+static inline void collector_simulate_work(size_t bytes) {
+    if (clock_is_simulated())
+        clock_simulate_steps(bytes / 64);
 }
 
 /* Copies an object of BYTES, and leaves its new address behind. */
@@ -118,6 +141,9 @@ ALWAYS_INLINE void object_move(value *from, value *to, size_t bytes) {
 /* Counts the time since START as spent collecting, and as part of a pause. Returns it. */
 uint64_t heap_end_pause(struct heap *heap, uint64_t start);
 
+/* Tells the governor that the CPU time since START was overhead. */
+void heap_end_overhead(struct collector *collector, uint64_t start);
+
 /* space.c */
 
 /* BYTES of new memory, which is aligned at ALIGNED_OFFSET; or NULL. All are multiples of a block.
@@ -127,6 +153,7 @@ char *space_map(size_t bytes, size_t alignment, size_t aligned_offset);
 void space_prefer_huge_pages(char *start, size_t bytes);
 /* Tops up the spare blocks for an empty nursery, and sets `young_end` by what there is. */
 void space_reserve(struct heap *heap);
+void space_set_ready_end(struct collector *collector);
 /* Moves CURSOR to a spare block. A minor collection knows that there is one. */
 void space_advance(struct collector *collector, struct cursor *cursor, enum collection generation);
 /* The same for others, who must leave the minor collection's alone. False if the system refuses. */
@@ -144,14 +171,23 @@ void space_free(struct collector *collector, struct span *span);
 /* Gives spare blocks back to the system, but for the nursery's and KEPT_BYTES more. */
 void space_trim(struct heap *heap, size_t kept_bytes);
 void space_drop_recycled(struct collector *collector);
+/* The spare blocks beyond the nursery's. */
+size_t space_surplus_bytes(const struct heap *heap);
+/* Gives the pages of freed pinned objects back to the system: at once, or if there are many. */
+void space_release_pinned(struct collector *collector);
 void space_trim_pinned(struct collector *collector);
+/* All that malloc has free, or a huge number if it cannot say. */
+size_t space_malloc_free_bytes(void);
 void space_destroy(struct collector *collector);
 void space_poison(void *start, size_t bytes);
 
 /* barrier.c */
 
 void barrier_remember(struct collector *collector, struct span *span, const value *slot);
-bool barrier_remembers(const struct span *span, const value *slot);
+static inline bool barrier_remembers(const struct span *span, const value *slot) {
+    size_t word = (size_t)(slot - (const value *)span);
+    return (span->remembered[word / 64] >> word % 64 & 1) != 0;
+}
 void barrier_visit(struct span *span, struct visitor *visitor);
 void barrier_forget_all(struct collector *collector);
 

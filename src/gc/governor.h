@@ -8,6 +8,17 @@
 
 struct trace;
 
+/* What a minor collection found in one nursery segment. */
+struct survivors {
+    void *owner;
+    uint64_t segment; /* its number: see `segment_number` */
+    size_t bytes;
+    size_t
+        scanned_bytes; /* what its owner's stores and pinned objects cost, as so many survivors */
+    uint64_t nanoseconds; /* its part of the collection's CPU time */
+    double fullness; /* of the whole nursery, which is less than 1 if the collection was early */
+};
+
 struct governor {
     /* Whether BYTES more may be had, in the nursery or outside it. May collect. */
     bool (*admit)(struct governor *governor, size_t bytes, bool is_young);
@@ -19,8 +30,12 @@ struct governor {
     size_t (*allowance)(struct governor *governor);
     /* Whoever is running has allocated BYTES. */
     void (*allocated)(struct governor *governor, size_t bytes, bool is_young);
-    /* A minor collection has emptied a segment of OWNER's, and BYTES of it survived. */
-    void (*promoted)(struct governor *governor, void *owner, size_t bytes);
+    /* A minor collection has emptied a segment. */
+    void (*promoted)(struct governor *governor, const struct survivors *survivors);
+    /* The work in hand has brought a collection nearer, as BYTES of promotion would. */
+    void (*hastened)(struct governor *governor, enum collection kind, size_t bytes);
+    /* CPU time has gone on upkeep that serves all who allocate, such as a huge page's fault. */
+    void (*overhead)(struct governor *governor, uint64_t nanoseconds);
     /* Whoever is running has stored into COUNT SLOTS of an object that WATCHER watches, or has made
      * it larger by BYTES. Must not collect. */
     void (*changed)(struct governor *governor, struct watcher *watcher, const value *slots,
@@ -56,6 +71,12 @@ __attribute__((pure)) size_t heap_scratch_bytes(const struct heap *heap);
 
 /* The gaps in sparse blocks, which the next full collection will start to close. */
 size_t heap_wasted_bytes(const struct heap *heap);
+
+/* How much promotion usually leads to a middle or full collection. */
+size_t heap_interval_bytes(const struct heap *heap, enum collection kind);
+
+/* Says that BYTES have been added to some count that forces a collection at DUE_BYTES. */
+void heap_hasten(struct heap *heap, enum collection kind, size_t bytes, size_t due_bytes);
 
 /* Hints that about BYTES have just died, of which RECENT_BYTES were promoted lately. */
 void heap_expect_garbage(struct heap *heap, size_t bytes, size_t recent_bytes);

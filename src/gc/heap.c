@@ -47,7 +47,7 @@ static bool map_nursery(struct heap *heap) {
     size_t log_at = copy_stack_at + heap->nursery_bytes + sizeof(value *);
     size_t stack_at = log_at + LOG_ENTRIES * sizeof(struct logged_store);
     size_t segments_at = stack_at + collector->options.mark_stack_entries * sizeof(struct range);
-    size_t cards_at = segments_at + (cards + 2) * sizeof(struct nursery_segment);
+    size_t cards_at = segments_at + (2 * cards + 2) * sizeof(struct nursery_segment);
     collector->mapping_bytes = whole_blocks(cards_at + cards * sizeof(uint16_t));
     char *mapping = space_map(collector->mapping_bytes, HUGE_PAGE_BYTES, SMALL_PAGED_BYTES);
     if (mapping == NULL)
@@ -61,15 +61,24 @@ static bool map_nursery(struct heap *heap) {
     heap->nursery_start = (uintptr_t)mapping;
     heap_set_private_start(heap, heap->nursery_start);
     heap->free = heap->limit = collector->young_start = collector->reported = mapping;
-    collector->segments[collector->segment_count++].start = mapping;
+    collector->touched_end = mapping + SMALL_PAGED_BYTES;
+    collector->latest_segment = collector->segments;
+    collector->latest_segment->start = mapping;
     return true;
+}
+
+size_t heap_interval_bytes(const struct heap *heap, enum collection kind) {
+    const struct collector *collector = heap->collector;
+    if (kind == COLLECT_MIDDLE)
+        return size_max(2 * heap->nursery_bytes, collector->old.bytes / 8);
+    return size_max(heap->nursery_bytes, size_sub_saturating(collector->full_threshold_bytes,
+                                                             collector->sizing.survived_bytes));
 }
 
 /* While the heap is growing, a middle collection would free little, so it waits for a full one. */
 static size_t middle_threshold(const struct heap *heap) {
-    if (heap->collector->middle_mostly_survives)
-        return SIZE_MAX;
-    return size_max(2 * heap->nursery_bytes, heap->collector->old.bytes / 8);
+    return heap->collector->middle_mostly_survives ? SIZE_MAX
+                                                   : heap_interval_bytes(heap, COLLECT_MIDDLE);
 }
 
 void heap_set_finalizer(struct heap *heap, enum type type,
@@ -214,18 +223,33 @@ static size_t nursery_room(const struct heap *heap) {
     return heap->free < end ? (size_t)(end - heap->free) : 0;
 }
 
+/* Whether the latest segment, in which nothing was allocated, has scanning to answer for. There is
+ * room for one such segment for each card. */
+static bool has_left_slots(struct heap *heap) {
+    struct collector *collector = heap->collector;
+    const struct nursery_segment *latest = collector->latest_segment;
+    if (latest->first_logged == collector->log_count && latest->scanned_bytes == 0)
+        return false;
+    if ((size_t)(latest - collector->segments) < heap->nursery_bytes / CARD_BYTES)
+        return true;
+    collector->is_requested[COLLECT_MINOR] = true;
+    return false;
+}
+
 void heap_start_nursery_segment(struct heap *heap, void *owner) {
     struct collector *collector = heap->collector;
-    struct nursery_segment *latest = &collector->segments[collector->segment_count - 1];
-    if (heap->free != collector->reported)
-        heap_report_allocation(heap);
-    if (latest->start != heap->free) {
+    struct nursery_segment *latest = collector->latest_segment;
+    if (latest->start != heap->free || has_left_slots(heap)) {
+        if (collector->reported != heap->free)
+            heap_report_allocation(heap);
         heap->free += -(uintptr_t)heap->free % CARD_BYTES;
-        collector->reported = heap->free;
-        collector->segment_count++;
-        latest++;
+        heap->segment_number++;
+        collector->latest_segment = ++latest;
+        latest->start = collector->reported = heap->free;
+        latest->first_logged = collector->log_count;
+        latest->scanned_bytes = 0;
     }
-    *latest = (struct nursery_segment){heap->free, owner};
+    latest->owner = owner;
 }
 
 static bool is_anything_requested(const struct collector *collector) {
@@ -233,14 +257,15 @@ static bool is_anything_requested(const struct collector *collector) {
            collector->is_requested[COLLECT_FULL];
 }
 
-static void set_limit(struct heap *heap, size_t least_bytes) {
+ALWAYS_INLINE void set_limit(struct heap *heap, size_t least_bytes) {
     struct collector *collector = heap->collector;
-    size_t bytes = nursery_room(heap);
-    if (collector->options.stress_period != 0 || collector->options.failing_allocation != 0 ||
-        is_anything_requested(collector)) {
+    size_t bytes =
+        heap->free < collector->ready_end ? (size_t)(collector->ready_end - heap->free) : 0;
+    if (is_anything_requested(collector)) {
         bytes = 0;
     } else if (collector->governor != NULL) {
-        heap_report_allocation(heap);
+        if (collector->reported != heap->free)
+            heap_report_allocation(heap);
         bytes = size_min(bytes, collector->governor->allowance(collector->governor));
     }
     heap->limit = heap->free + size_max(bytes, least_bytes);
@@ -250,14 +275,27 @@ void heap_renew_allowance(struct heap *heap) {
     set_limit(heap, 0);
 }
 
+void heap_hasten(struct heap *heap, enum collection kind, size_t bytes, size_t due_bytes) {
+    struct governor *governor = heap->collector->governor;
+    if (governor != NULL && bytes != 0)
+        governor->hastened(governor, kind,
+                           (size_t)((double)size_min(bytes, due_bytes) / (double)due_bytes *
+                                    (double)heap_interval_bytes(heap, kind)));
+}
+
 void heap_expect_garbage(struct heap *heap, size_t bytes, size_t recent_bytes) {
     struct collector *collector = heap->collector;
     size_t middle = collector->middle.bytes, recent = size_min(recent_bytes, middle);
-    collector->expected_garbage_bytes += bytes - size_min(recent, bytes);
-    if (collector->expected_garbage_bytes > size_max(collector->old.bytes / 3, heap->nursery_bytes))
+    size_t old = bytes - size_min(recent, bytes);
+    size_t due = size_max(collector->old.bytes / 3, heap->nursery_bytes);
+    collector->expected_garbage_bytes += old;
+    heap_hasten(heap, COLLECT_FULL, old, due);
+    if (collector->expected_garbage_bytes > due)
         collector->is_requested[COLLECT_FULL] = true;
-    if (recent > size_max(middle / 2, heap->nursery_bytes))
+    if (recent > size_max(middle / 2, heap->nursery_bytes)) {
         collector->is_requested[COLLECT_MIDDLE] = true;
+        heap_hasten(heap, COLLECT_MIDDLE, recent, recent);
+    }
     if (is_anything_requested(collector))
         heap_withdraw_allowance(heap);
 }
@@ -271,6 +309,13 @@ uint64_t heap_end_pause(struct heap *heap, uint64_t start) {
     if (now - heap->pause_start > heap->statistics.longest_pause_nanoseconds)
         heap->statistics.longest_pause_nanoseconds = now - heap->pause_start;
     return now - start;
+}
+
+void heap_end_overhead(struct collector *collector, uint64_t start) {
+    uint64_t nanoseconds = system_cpu_nanoseconds() - start;
+    collector->overhead_nanoseconds += nanoseconds;
+    if (collector->governor != NULL)
+        collector->governor->overhead(collector->governor, nanoseconds);
 }
 
 static void log_collection(const struct heap *heap, enum collection kind, size_t bytes_before,
@@ -288,14 +333,13 @@ struct collection_figures heap_collect(struct heap *heap, enum collection kind) 
     NO_COLLECTION(heap);
     struct collector *collector = heap->collector;
     uint64_t start = system_nanoseconds();
-    uint64_t cpu_start = kind == COLLECT_FULL ? system_cpu_nanoseconds() : 0;
     size_t bytes_before = heap_bytes_in_use(heap);
     holdings_report_stores(heap);
-    for (int lesser = COLLECT_MINOR; lesser <= (int)kind; lesser++) {
+    for (int lesser = COLLECT_MINOR; lesser <= (int)kind; lesser++)
         heap->collections[lesser]++;
-        collector->is_requested[lesser] = false;
-    }
     minor_collect(heap);
+    for (int lesser = COLLECT_MINOR; lesser <= (int)kind; lesser++)
+        collector->is_requested[lesser] = false;
     if (kind != COLLECT_MINOR)
         major_collect(heap, kind);
     if (kind == COLLECT_FULL) {
@@ -312,9 +356,7 @@ struct collection_figures heap_collect(struct heap *heap, enum collection kind) 
     if (collector->options.log)
         log_collection(heap, kind, bytes_before, nanoseconds);
     set_limit(heap, 0);
-    return (struct collection_figures){start, start + nanoseconds,
-                                       kind == COLLECT_FULL ? system_cpu_nanoseconds() - cpu_start
-                                                            : 0};
+    return (struct collection_figures){start, start + nanoseconds};
 }
 
 void heap_collect_governed(struct heap *heap, enum collection kind) {
@@ -332,18 +374,26 @@ void heap_recycle(struct heap *heap, enum collection kind) {
     heap->collector->is_recycling = false;
 }
 
+/* BYTES, which the running program is asking for, are their part of the cause. */
+static void collect_to_fit(struct heap *heap, enum collection kind, size_t bytes) {
+    heap_hasten(heap, kind, bytes, heap_interval_bytes(heap, kind));
+    heap_collect_governed(heap, kind);
+}
+
 /* Collects the older generations if they would be too large with BYTES more. */
 static bool collect_if_due(struct heap *heap, size_t bytes) {
     struct collector *collector = heap->collector;
     size_t middle = collector->middle.footprint_bytes;
     if (UNLIKELY(collector->sizing.is_adaptive))
         sizing_adapt(heap);
+    else if (collector->sizing.cap_bytes != 0)
+        sizing_keep_cap(heap, bytes);
     if (collector->is_requested[COLLECT_FULL] ||
         collector->old.footprint_bytes + middle + bytes > collector->full_threshold_bytes)
-        heap_collect_governed(heap, COLLECT_FULL);
+        collect_to_fit(heap, COLLECT_FULL, bytes);
     else if (collector->is_requested[COLLECT_MIDDLE] ||
              middle + size_min(bytes, middle) > middle_threshold(heap))
-        heap_collect_governed(heap, COLLECT_MIDDLE);
+        collect_to_fit(heap, COLLECT_MIDDLE, bytes);
     else
         return false;
     return true;
@@ -373,8 +423,23 @@ static bool is_admitted(struct heap *heap, size_t bytes, bool is_young) {
     return governor->admit(governor, bytes, is_young);
 }
 
-/* The slow path of allocation. The collections that are due come before the governor is asked, so
- * that it judges by fresh figures. */
+/* The first store to a huge page can take milliseconds, which whoever comes to it has not
+ * caused.
+ */
+static void touch_nursery(struct heap *heap, size_t bytes) {
+    struct collector *collector = heap->collector;
+    if (heap->free + bytes <= collector->touched_end)
+        return;
+    assert(heap->free <= collector->touched_end);
+    uint64_t start = system_cpu_nanoseconds();
+    *(volatile char *)collector->touched_end = 0;
+    heap_end_overhead(collector, start);
+    collector->touched_end += HUGE_PAGE_BYTES;
+    space_set_ready_end(collector);
+}
+
+/* The slow path of allocation. The collections that are due come before the governor is asked,
+ * so that it judges by fresh figures. */
 bool heap_make_room(struct heap *heap, size_t bytes) {
     assert(bytes <= HEAP_MAX_SMALL_BYTES);
     ONE_PAUSE(heap);
@@ -390,6 +455,7 @@ bool heap_make_room(struct heap *heap, size_t bytes) {
         heap->collector->governor->exhausted(heap->collector->governor);
     if (!is_allowed || !has_room)
         return false;
+    touch_nursery(heap, bytes);
     set_limit(heap, bytes);
     return true;
 }
@@ -419,12 +485,16 @@ static value allocate_pinned(struct heap *heap, enum type type, size_t length, u
         return VALUE_FAILURE;
     value *address = space_new_pinned(heap->collector, header, flags);
     if (address == NULL) {
-        heap_collect_governed(heap, COLLECT_FULL);
+        collect_to_fit(heap, COLLECT_FULL, bytes);
         space_trim(heap, 0);
         address = space_new_pinned(heap->collector, header, flags);
         if (address == NULL)
             return VALUE_FAILURE;
     }
+    if (!(flags & PINNED_LENT)) /* the next minor collection scans it */
+        heap->collector->latest_segment->scanned_bytes +=
+            SCATTERED_SLOT_COST +
+            (object_layouts[type].value_elements ? length * ADJACENT_SLOT_COST : 0);
     count_tenured(heap, bytes);
     return (value)address + type_tag(type);
 }
@@ -500,7 +570,7 @@ void *heap_malloc(struct heap *heap, size_t bytes) {
     void *memory = malloc(bytes);
     if (memory != NULL)
         return memory;
-    heap_collect_governed(heap, COLLECT_FULL);
+    collect_to_fit(heap, COLLECT_FULL, bytes);
     space_trim(heap, 0);
     return malloc(bytes);
 }

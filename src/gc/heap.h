@@ -84,6 +84,7 @@ struct heap {
     /* Each collection counts as one of every lesser kind too. An object's address can have changed
      * only if the count for its heap_generation has. */
     uint64_t collections[COLLECTION_KINDS];
+    uint64_t segment_number; /* of the nursery segment that is being filled; it only rises */
     /* Work in this slice that cannot count as steps, as it depends on what others have done. */
     size_t stepless_work;
     uint64_t will_count; /* gives each will its serial number */
@@ -135,8 +136,7 @@ void heap_set_finalizer(struct heap *heap, enum type type,
 
 /* What one collection took. Times are in nanoseconds. */
 struct collection_figures {
-    uint64_t start, end;      /* by the monotonic clock */
-    uint64_t cpu_nanoseconds; /* of a full collection; otherwise 0 */
+    uint64_t start, end; /* by the monotonic clock */
 };
 
 /* Makes exactly one collection, and decides nothing by what it finds. This is for the governor. */

@@ -108,12 +108,10 @@ static void log_cross_edge(struct trace *trace, struct cross_edge cross_edge) {
 void markers_note_edge(struct trace *trace, struct span *span, value object) {
     struct mark_phase *phase = &trace->phases[trace->phase];
     bool is_known = !trace->side.is_abandoned || !span->is_mixed;
-    if (is_known) {
-        uint32_t marker = markers_first(span, value_address(object));
-        if (phase->first <= marker && marker <= trace->phase)
-            return;
-    }
+    uint32_t marker = is_known ? markers_first(span, value_address(object)) : NO_PHASE;
+    if (phase->first <= marker && marker <= trace->phase)
+        return;
     phase->has_cross_edges = true;
     if (!trace->side.is_abandoned)
-        log_cross_edge(trace, (struct cross_edge){object, trace->phase});
+        log_cross_edge(trace, (struct cross_edge){object, trace->phase, marker});
 }

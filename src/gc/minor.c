@@ -7,6 +7,8 @@
 
 /* Logged slots are scattered, so each is fetched well ahead, and then what it points to. */
 #define LOG_LOOKAHEAD 16
+/* What a segment costs in which nothing survives, as so many bytes copied. */
+#define SEGMENT_COST 64
 
 struct minor {
     struct visitor visitor;
@@ -85,7 +87,7 @@ static void forward_log(const struct minor *minor) {
         if (!forward(minor, store.slot))
             continue;
         struct span *span = span_of(value_address(store.object));
-        if (span->generation == COLLECT_FULL)
+        if (span->generation == COLLECT_FULL && !barrier_remembers(span, store.slot))
             barrier_remember(collector, span, store.slot);
     }
     collector->log_count = 0;
@@ -112,23 +114,62 @@ static void forward_new_pinned(const struct minor *minor) {
     collector->scanned_pinned = newest;
 }
 
-static void report_segments(struct heap *heap, size_t promoted_bytes) {
-    struct collector *collector = heap->collector;
-    struct governor *governor = collector->governor;
-    if (collector->segment_count == 1) {
-        governor->promoted(governor, collector->segments[0].owner, promoted_bytes);
-        return;
+static size_t take_card_survivors(struct heap *heap, const char *start, const char *end) {
+    uint16_t *card_survivors = heap->collector->card_survivors;
+    size_t bytes = 0;
+    for (size_t card = ((uintptr_t)start - heap->nursery_start) / CARD_BYTES;
+         heap->nursery_start + card * CARD_BYTES < (uintptr_t)end; card++) {
+        bytes += card_survivors[card];
+        card_survivors[card] = 0;
     }
-    for (size_t i = 0; i < collector->segment_count; i++) {
-        char *end =
-            i + 1 < collector->segment_count ? collector->segments[i + 1].start : heap->free;
-        size_t card = ((uintptr_t)collector->segments[i].start - heap->nursery_start) / CARD_BYTES;
-        size_t bytes = 0;
-        for (; heap->nursery_start + card * CARD_BYTES < (uintptr_t)end; card++) {
-            bytes += collector->card_survivors[card];
-            collector->card_survivors[card] = 0;
-        }
-        governor->promoted(governor, collector->segments[i].owner, bytes);
+    return bytes;
+}
+
+static size_t segment_cost(const struct nursery_segment *segment) {
+    return segment->survived_bytes + segment->scanned_bytes + SEGMENT_COST;
+}
+
+/* Completes each segment's figures, and returns the cost of them all. The log had LOG_COUNT. */
+static size_t count_segments(struct heap *heap, size_t promoted_bytes, size_t log_count) {
+    struct collector *collector = heap->collector;
+    struct nursery_segment *latest = collector->latest_segment;
+    size_t cost = 0;
+    for (struct nursery_segment *at = collector->segments; at <= latest; at++) {
+        at->survived_bytes =
+            latest == collector->segments
+                ? promoted_bytes
+                : take_card_survivors(heap, at->start, at < latest ? at[1].start : heap->free);
+        at->scanned_bytes += SCATTERED_SLOT_COST *
+                             ((at < latest ? at[1].first_logged : log_count) - at->first_logged);
+        cost += segment_cost(at);
+    }
+    return cost;
+}
+
+/* A full log, or a full table of segments, calls for a collection as a full nursery does. */
+static double fullness(const struct heap *heap) {
+    const struct collector *collector = heap->collector;
+    if (collector->is_requested[COLLECT_MINOR] ||
+        heap->free + HEAP_MAX_SMALL_BYTES > collector->young_end)
+        return 1;
+    return (double)(heap->free - collector->young_start) /
+           (double)(collector->young_end - collector->young_start);
+}
+
+/* Divides NANOSECONDS among the segments by their parts of COST. */
+static void report_segments(struct heap *heap, uint64_t nanoseconds, size_t cost) {
+    struct collector *collector = heap->collector;
+    const struct nursery_segment *latest = collector->latest_segment;
+    double rate = (double)nanoseconds / (double)cost;
+    double full = fullness(heap);
+    for (const struct nursery_segment *at = collector->segments; at <= latest; at++) {
+        struct survivors survivors = {.owner = at->owner,
+                                      .segment = heap->segment_number - (uint64_t)(latest - at),
+                                      .bytes = at->survived_bytes,
+                                      .scanned_bytes = at->scanned_bytes,
+                                      .nanoseconds = (uint64_t)(rate * (double)segment_cost(at)),
+                                      .fullness = full};
+        collector->governor->promoted(collector->governor, &survivors);
     }
 }
 
@@ -143,8 +184,8 @@ static void empty_nursery(struct heap *heap) {
     }
     heap->free = collector->young_start = collector->reported = start;
     collector->segments[0] =
-        (struct nursery_segment){start, collector->segments[collector->segment_count - 1].owner};
-    collector->segment_count = 1;
+        (struct nursery_segment){.start = start, .owner = collector->latest_segment->owner};
+    collector->latest_segment = collector->segments;
 }
 
 static void copy_survivors(struct heap *heap) {
@@ -152,8 +193,11 @@ static void copy_survivors(struct heap *heap) {
     if (collector->promotion.block == NULL)
         space_advance(collector, &collector->promotion, COLLECT_MIDDLE);
     struct minor minor = {
-        {visit_root}, heap, collector->segment_count > 1 ? collector->card_survivors : NULL};
-    heap_visit_roots(heap, &minor.visitor);
+        {visit_root},
+        heap,
+        collector->latest_segment != collector->segments ? collector->card_survivors : NULL};
+    size_t stack_slots = heap_visit_roots(heap, &minor.visitor) / sizeof(value);
+    collector->latest_segment->scanned_bytes += stack_slots * ADJACENT_SLOT_COST;
     if (collector->has_spilled)
         forward_spilled(&minor);
     forward_log(&minor);
@@ -163,15 +207,22 @@ static void copy_survivors(struct heap *heap) {
 
 void minor_collect(struct heap *heap) {
     struct collector *collector = heap->collector;
-    if (heap->free == collector->young_start) {
-        collector->scanned_pinned = collector->middle.pinned;
-        return;
-    }
+    uint64_t start = system_cpu_nanoseconds() - collector->overhead_nanoseconds;
+    size_t bytes_before = collector->middle.bytes, log_count = collector->log_count;
     heap_report_allocation(heap);
-    size_t bytes_before = collector->middle.bytes;
-    copy_survivors(heap);
-    holdings_promote(heap);
-    if (collector->governor != NULL)
-        report_segments(heap, collector->middle.bytes - bytes_before);
+    if (heap->free != collector->young_start) {
+        copy_survivors(heap);
+        holdings_promote(heap);
+    } else {
+        collector->scanned_pinned = collector->middle.pinned;
+    }
+    size_t cost = count_segments(heap, collector->middle.bytes - bytes_before, log_count);
+    collector_simulate_work(cost);
+    if (collector->governor != NULL) {
+        uint64_t end = system_cpu_nanoseconds();
+        report_segments(heap, end - collector->overhead_nanoseconds - start, cost);
+        if (collector->latest_segment != collector->segments)
+            heap_end_overhead(collector, end);
+    }
     empty_nursery(heap);
 }

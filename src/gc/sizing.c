@@ -1,6 +1,9 @@
 #include "gc/collector.h"
 
 #define ASKING_NANOSECONDS 50000000
+/* Of the 24 MiB that are promised beside the limits, what the nursery, its spare blocks, evacuation
+ * and the program itself leave. */
+#define CAP_EXTRA_BYTES (6 * MIB)
 
 static size_t footprint(const struct collector *collector) {
     return collector->old.footprint_bytes + collector->middle.footprint_bytes;
@@ -43,6 +46,43 @@ void sizing_start_cycle(struct heap *heap) {
     collector->expected_garbage_bytes = 0;
 }
 
+/* A collection needs an eighth more to evacuate, so five quarters of the limits come to under 1.5
+ * times. What is under no limit may double. */
+void sizing_cap(struct heap *heap, struct limited limited) {
+    struct collector *collector = heap->collector;
+    struct sizing *sizing = &collector->sizing;
+    size_t unlimited_bytes = size_sub_saturating(collector->old.bytes, limited.held_bytes);
+    size_t bytes = size_sub_saturating(limited.limit_bytes / 4 * 5, limited.stranded_bytes);
+    sizing->cap_bytes = 0;
+    if (limited.limit_bytes == 0 || sizing->is_adaptive)
+        return;
+    /* A heap that is near its cap still grows by an eighth, or it would do nothing but collect. */
+    sizing->cap_bytes =
+        size_max(bytes + 2 * unlimited_bytes + CAP_EXTRA_BYTES,
+                 footprint(collector) + size_max(footprint(collector) / 8, heap->nursery_bytes));
+    collector->pinned_use.small_peak_bytes = collector->pinned_use.small_bytes;
+    collector->full_threshold_bytes = size_min(collector->full_threshold_bytes, sizing->cap_bytes);
+}
+
+/* Large objects cannot use spare blocks, nor small ones what malloc has been given back. Only a
+ * full collection can tell how much of that is stranded. */
+void sizing_keep_cap(struct heap *heap, size_t bytes) {
+    struct collector *collector = heap->collector;
+    const struct sizing *sizing = &collector->sizing;
+    size_t room = size_sub_saturating(size_max(sizing->cap_bytes, collector->full_threshold_bytes),
+                                      footprint(collector) + bytes) +
+                  CAP_EXTRA_BYTES / 2;
+    if (collector->pinned_use.small_peak_bytes - collector->pinned_use.small_bytes > room)
+        collector->is_requested[COLLECT_FULL] = true;
+    if (space_surplus_bytes(heap) + collector->freed_pinned_bytes <= room)
+        return;
+    uint64_t start = system_cpu_nanoseconds();
+    if (collector->freed_pinned_bytes > room / 2)
+        space_release_pinned(collector);
+    space_trim(heap, room / 2);
+    heap_end_overhead(collector, start);
+}
+
 size_t sizing_spare_bytes(const struct heap *heap) {
     const struct collector *collector = heap->collector;
     size_t bytes = size_max(heap->nursery_bytes, collector->old.bytes / 4);
@@ -63,8 +103,10 @@ void sizing_set_adaptive(struct heap *heap, bool is_adaptive) {
     if (collector->sizing.is_adaptive)
         collector->full_threshold_bytes = survived + frugal_growth(heap, survived);
     collector->sizing.is_adaptive = is_adaptive;
-    if (is_adaptive)
+    if (is_adaptive) {
+        collector->sizing.cap_bytes = 0;
         sizing_adapt(heap);
+    }
 }
 
 void sizing_discount(struct heap *heap, size_t old_bytes, size_t new_bytes) {

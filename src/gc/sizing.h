@@ -1,5 +1,6 @@
 /* sizing.h: how far the heap grows before its next full collection.
- * - A frugal heap about doubles, whatever room there is.
+ * - A frugal heap about doubles, whatever room there is. It grows less if that keeps its resident
+ *   memory within 1.5 times its programs' limits.
  * - An adaptive one takes seven eighths of what is available (Walfield and Brinkmann, section 5.1),
  *   and follows that figure up and down. Past it, it grows a little at a time: only limits refuse.
  */
@@ -15,6 +16,7 @@ struct sizing {
     uint64_t asked_at;      /* 0 for never */
     size_t survived_bytes;  /* the footprint after the latest full collection */
     size_t elsewhere_bytes; /* of its size, what is really in isolates' heaps */
+    size_t cap_bytes;       /* the footprint that limits allow, or 0 if there are none */
 };
 
 /* Neither collects. Ask afterwards whether a full collection is called for. */
@@ -25,12 +27,23 @@ bool sizing_is_too_large(const struct heap *heap);
 /* NEW_BYTES of the heap, instead of OLD_BYTES, are no reason to collect it sooner or later. */
 void sizing_discount(struct heap *heap, size_t old_bytes, size_t new_bytes);
 
+/* The part of the heap that is under limits. */
+struct limited {
+    size_t limit_bytes, held_bytes;
+    size_t stranded_bytes; /* see stranded.h */
+};
+
+/* Call after a full collection. */
+void sizing_cap(struct heap *heap, struct limited limited);
+
 /* The rest is for the collector's own files. */
 
 /* For a new heap, and after each full collection. */
 void sizing_start_cycle(struct heap *heap);
 /* Brings an adaptive heap's threshold up to date, and gives back the pages that lie beyond it. */
 void sizing_adapt(struct heap *heap);
+/* Gives back the free memory that would be resident beyond the cap, once BYTES more are in use. */
+void sizing_keep_cap(struct heap *heap, size_t bytes);
 /* How much memory is worth keeping in spare blocks. */
 size_t sizing_spare_bytes(const struct heap *heap);
 

@@ -42,11 +42,22 @@ static void add_spare(struct collector *collector, struct span *block) {
     collector->spare_count++;
 }
 
+/* These are taken from the top down, so the last block of a huge page is the one that faults. */
+static struct span *take_untouched(struct collector *collector) {
+    char *block = collector->untouched + --collector->untouched_count * BLOCK_BYTES;
+    if (((uintptr_t)block + BLOCK_BYTES) % HUGE_PAGE_BYTES == 0) {
+        uint64_t start = system_cpu_nanoseconds();
+        *(volatile char *)block = 0;
+        heap_end_overhead(collector, start);
+    }
+    return (struct span *)block;
+}
+
 static struct span *take_spare(struct collector *collector) {
     assert(collector->spare != NULL || collector->untouched_count != 0);
     struct span *block = collector->spare;
     if (block == NULL)
-        return (struct span *)(collector->untouched + --collector->untouched_count * BLOCK_BYTES);
+        return take_untouched(collector);
     collector->spare = block->next;
     collector->spare_count--;
     return block;
@@ -77,12 +88,25 @@ static bool ensure_spare(struct collector *collector, size_t count) {
     if (collector->middle.blocks == NULL && collector->old.blocks == NULL)
         return map_blocks(collector, lacking + BATCH_BLOCKS, BLOCK_BYTES) ||
                map_blocks(collector, lacking, BLOCK_BYTES);
-    return map_blocks(collector, (lacking / BATCH_BLOCKS + 1) * BATCH_BLOCKS, HUGE_PAGE_BYTES) ||
-           map_blocks(collector, lacking, BLOCK_BYTES);
+    uint64_t start = system_cpu_nanoseconds();
+    bool is_mapped =
+        map_blocks(collector, (lacking / BATCH_BLOCKS + 1) * BATCH_BLOCKS, HUGE_PAGE_BYTES) ||
+        map_blocks(collector, lacking, BLOCK_BYTES);
+    heap_end_overhead(collector, start);
+    return is_mapped;
 }
 
 static size_t reserve_blocks(const struct heap *heap) {
     return heap->nursery_bytes / BLOCK_SURE_BYTES + GRACE_BLOCKS;
+}
+
+void space_set_ready_end(struct collector *collector) {
+    if (collector->options.stress_period != 0 || collector->options.failing_allocation != 0)
+        collector->ready_end = collector->young_start;
+    else if (collector->young_end < collector->touched_end)
+        collector->ready_end = collector->young_end;
+    else
+        collector->ready_end = collector->touched_end;
 }
 
 void space_reserve(struct heap *heap) {
@@ -94,6 +118,7 @@ void space_reserve(struct heap *heap) {
     size_t left = heap->nursery_start + heap->nursery_bytes - (uintptr_t)collector->young_start;
     collector->young_end =
         collector->young_start + size_min(left, spare_blocks(collector) * BLOCK_SURE_BYTES);
+    space_set_ready_end(collector);
 }
 
 static struct generation *generation_of(struct collector *collector, const struct span *span) {
@@ -237,6 +262,13 @@ void space_end_loan(struct collector *collector, struct span *span) {
     enlist_pinned(collector, span);
 }
 
+static void count_pinned(struct pinned_use *use, size_t old_bytes, size_t new_bytes) {
+    use->bytes = use->bytes - old_bytes + new_bytes;
+    use->small_bytes -= old_bytes <= HEAP_MAX_SMALL_BYTES ? old_bytes : 0;
+    use->small_bytes += new_bytes <= HEAP_MAX_SMALL_BYTES ? new_bytes : 0;
+    use->small_peak_bytes = size_max(use->small_peak_bytes, use->small_bytes);
+}
+
 value *space_new_pinned(struct collector *collector, value header, unsigned flags) {
     size_t bytes = space_pinned_bytes(header, flags);
     struct span *span = new_span(collector, header, bytes, flags);
@@ -250,6 +282,8 @@ value *space_new_pinned(struct collector *collector, value header, unsigned flag
     span->generation = COLLECT_MIDDLE;
     span->is_pinned = true;
     span->bytes = bytes;
+    collector->pinned_use.count++;
+    count_pinned(&collector->pinned_use, 0, bytes);
     span->remembered = (uint64_t *)((char *)address + header_bytes(header));
     remembered_words(header, &span->summary_shift);
     if (flags & PINNED_LENT)
@@ -263,6 +297,7 @@ void space_resize_pinned(struct collector *collector, struct span *span, size_t 
                          size_t new_bytes) {
     assert(span->is_pinned && !span->is_lent && old_bytes <= span->bytes);
     struct generation *home = generation_of(collector, span);
+    count_pinned(&collector->pinned_use, span->bytes, span->bytes - old_bytes + new_bytes);
     span->bytes = span->bytes - old_bytes + new_bytes;
     home->bytes = home->bytes - old_bytes + new_bytes;
     home->footprint_bytes = home->footprint_bytes - old_bytes + new_bytes;
@@ -286,6 +321,8 @@ void space_free(struct collector *collector, struct span *span) {
             collector->finalizers[type](collector->heap, object_value(address));
         if (poisons)
             space_poison(address, size_min(object_bytes(address), HEAP_MAX_SMALL_BYTES));
+        collector->pinned_use.count--;
+        count_pinned(&collector->pinned_use, span->bytes, 0);
         collector->freed_pinned_bytes += collector->is_recycling ? 0 : span->bytes;
         if (!recycle(collector, span))
             free(memory_of(span));
@@ -319,6 +356,10 @@ static void unmap_spare(struct collector *collector, size_t count) {
     }
 }
 
+size_t space_surplus_bytes(const struct heap *heap) {
+    return size_sub_saturating(heap->collector->spare_count, reserve_blocks(heap)) * BLOCK_BYTES;
+}
+
 void space_trim(struct heap *heap, size_t kept_bytes) {
     size_t kept = reserve_blocks(heap) + kept_bytes / BLOCK_BYTES;
     if (heap->collector->spare_count > kept)
@@ -327,12 +368,23 @@ void space_trim(struct heap *heap, size_t kept_bytes) {
 
 /* Otherwise malloc keeps the pages between the survivors, where only pinned objects can use them.
  */
-void space_trim_pinned(struct collector *collector) {
-    if (collector->freed_pinned_bytes < collector->old.bytes / 8 + 8 * MIB)
-        return;
+void space_release_pinned(struct collector *collector) {
     collector->freed_pinned_bytes = 0;
 #ifdef __GLIBC__
     malloc_trim(0);
+#endif
+}
+
+void space_trim_pinned(struct collector *collector) {
+    if (collector->freed_pinned_bytes >= collector->old.bytes / 8 + 8 * MIB)
+        space_release_pinned(collector);
+}
+
+size_t space_malloc_free_bytes(void) {
+#if defined __GLIBC__ && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 33)
+    return mallinfo2().fordblks;
+#else
+    return SIZE_MAX / 2;
 #endif
 }
 

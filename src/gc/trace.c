@@ -330,6 +330,7 @@ void trace_end(struct trace *trace) {
     assert(trace->heap->collector->is_tracing);
     trace->heap->collector->is_tracing = false;
     trace->heap->no_collection_depth--;
+    collector_simulate_work(trace->bytes);
     for (struct span *span = trace->touched; span != NULL; span = span->next_touched) {
         memset(span->bits, 0, span_bit_words(span) * sizeof *span->bits);
         free(span->markers);

@@ -19,10 +19,10 @@ struct mark_phase {
     bool has_cross_edges; /* it may have reached an object first marked outside its family */
 };
 
-/* PHASE reached OBJECT, which was first marked outside its family. */
+/* PHASE reached OBJECT, which was first marked outside its family, by MARKER. */
 struct cross_edge {
     value object;
-    uint32_t phase;
+    uint32_t phase, marker;
 };
 
 struct range {

@@ -57,12 +57,14 @@ static bool has_work(struct vm *vm) {
            vm->scheduler->stop != STOP_NONE;
 }
 
-/* A collection may yet ready a will or fire a limit that a thread waits for. */
+/* A collection may yet ready a will or fire a limit that a thread waits for. Whoever the run
+ * is waiting for pays. */
 static bool is_woken_by_collecting(struct vm *vm) {
     if (vm->fiber != NULL)
         scheduler_unload(vm);
     accounts_set_running(&vm->accounts, vm->accounts.root);
-    accounts_collect(&vm->accounts, COLLECT_FULL);
+    struct custodian *stuck = as_thread(vm->scheduler->target)->custodian;
+    accounts_collect_for(&vm->accounts, stuck->sandbox != NULL ? stuck->sandbox : stuck);
     scheduler_waive(vm);
     const struct isolate_hooks *hooks = vm->accounts.isolate_hooks;
     if (has_work(vm) || hooks == NULL)

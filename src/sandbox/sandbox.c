@@ -127,7 +127,7 @@ value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
         request->custodian = as_custodian(sandbox->spare);
         request->parameters = sandbox->spare_parameters;
         request->nanoseconds = sandbox->each.time_nanoseconds;
-        memset(request->custodian->used, 0, sizeof request->custodian->used);
+        accounts_renew(&vm->accounts, request->custodian);
     } else if (custodian->reason == SHUTDOWN_NONE) {
         if (!add_custodian(vm, custodian, custodian, request))
             return VALUE_FAILURE;

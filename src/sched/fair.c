@@ -236,6 +236,19 @@ struct thread *fair_choose(struct custodian *root) {
     return NULL;
 }
 
+void fair_charge_late(struct custodian *custodian, uint64_t nanoseconds) {
+    struct pairing_node *run_node = &sched_entity_of(custodian)->own_run_node;
+    for (struct custodian *at = custodian, *child = NULL; at != NULL; child = at, at = at->parent) {
+        uint64_t present = at->ranking != VALUE_FALSE && child != NULL
+                               ? *time_of(child)
+                               : sched_entity_of(at)->virtual_time;
+        if (!pairing_is_member(run_node) && run_node->key < present)
+            run_node->key = present;
+        run_node = &sched_entity_of(at)->run_node;
+    }
+    fair_charge(custodian, nanoseconds, 0);
+}
+
 void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t steps) {
     struct pairing_node *run_node = &sched_entity_of(custodian)->own_run_node;
     for (; custodian != NULL; custodian = custodian->parent) {

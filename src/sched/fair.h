@@ -33,6 +33,10 @@ struct thread *fair_choose(struct custodian *root);
 /* Notes what CUSTODIAN's own threads have used. */
 void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t steps);
 
+/* The same for time that is billed afterwards. It counts from the present, or one that has been
+ * blocked meanwhile would be let off. */
+void fair_charge_late(struct custodian *custodian, uint64_t nanoseconds);
+
 /* Gives CHILD, which is alive and has a parent, its share of CPU and memory. WEIGHT is positive and
  * finite. May collect, and changes nothing if it is refused memory. */
 bool fair_set_share(struct accounts *accounts, struct custodian *child, int64_t priority,

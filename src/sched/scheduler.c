@@ -4,6 +4,7 @@
  * - The loaded fiber's custodian is the running one, so it pays for the stack. A thread stays
  *   loaded until another needs the stack.
  * - A slice is billed before its custodian is shut down, while that still has ancestors. */
+#include "account/limit/billing.h"
 #include "sched/deadline.h"
 #include "sched/fair.h"
 #include "sched/state.h"
@@ -24,7 +25,7 @@
 
 static void on_bill(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds) {
     accounts_spend(accounts, custodian, USAGE_CPU_NANOSECONDS, nanoseconds);
-    fair_charge(custodian, nanoseconds, 0);
+    fair_charge_late(custodian, nanoseconds);
 }
 
 bool scheduler_init(struct vm *vm) {
@@ -38,14 +39,25 @@ bool scheduler_init(struct vm *vm) {
     return true;
 }
 
+static void shut_down_family(struct vm *vm) {
+    struct bill bill = billing_for_shutdown(&vm->accounts);
+    billing_open(&vm->accounts, &bill);
+    struct shutdown_walk walk = {0};
+    do {
+        struct custodian *ended = custodian_shut_down_next(&vm->accounts, &walk);
+        if (ended != NULL)
+            wait_wake_all(vm, &sched_entity_of(ended)->shutdown_waiters);
+    } while (walk.next != NULL);
+    billing_close(&vm->accounts, &bill);
+}
+
 void scheduler_shut_down_doomed(struct vm *vm) {
     assert(heap_may_collect(&vm->heap)); /* a safe point */
     if (!accounts_any_doomed(&vm->accounts))
         return;
     accounts_measure_doomed(&vm->accounts);
-    struct shutdown_walk walk = {0};
-    for (struct custodian *ended; (ended = custodian_shut_down_next(&vm->accounts, &walk)) != NULL;)
-        wait_wake_all(vm, &sched_entity_of(ended)->shutdown_waiters);
+    while (accounts_any_doomed(&vm->accounts))
+        shut_down_family(vm);
 }
 
 void scheduler_destroy(struct vm *vm) {

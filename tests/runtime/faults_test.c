@@ -68,9 +68,11 @@ static bool run_refusing(tally_vm *vm, const char *program, uint64_t nth) {
     struct heap *heap = api_heap(vm);
     struct collector *collector = heap->collector;
     uint64_t failing = collector->options.failing_allocation = collector->allocation_count + nth;
+    space_set_ready_end(collector);
     heap->limit = heap->free;
     tally_status status = run(vm, program);
     collector->options.failing_allocation = 0;
+    space_set_ready_end(collector);
     assert_true(status == TALLY_OK || status == TALLY_ERROR || status == TALLY_NO_MEMORY);
     return collector->allocation_count >= failing;
 }

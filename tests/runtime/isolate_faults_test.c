@@ -76,9 +76,11 @@ static bool attempt(tally_vm *vm, uint64_t nth, bool is_from_scheme) {
     struct heap *heap = api_heap(vm);
     struct collector *collector = heap->collector;
     collector->options.failing_allocation = nth != 0 ? collector->allocation_count + nth : 0;
+    space_set_ready_end(collector);
     heap->limit = heap->free;
     bool went_well = converse(vm, custodian, message, is_from_scheme ? relay : tally_none());
     collector->options.failing_allocation = 0;
+    space_set_ready_end(collector);
     const tally_error *error = tally_last_error(vm);
     if (!went_well && strstr(tally_error_message(error), "memory") == NULL)
         fail_msg("%s", tally_error_message(error));

@@ -48,6 +48,12 @@ static inline size_t bounds_tenured(const struct ledger *ledger) {
     return ledger->estimate_bytes + ledger->debt_bytes;
 }
 
+/* Whether a minor collection must come first. */
+static inline bool bounds_need_emptying(const struct ledger *ledger, size_t request) {
+    return ledger->young_bytes != 0 &&
+           bounds_tenured(ledger) + ledger->young_bytes + request > bounds_ceiling(ledger);
+}
+
 static inline bool bounds_need_measuring(const struct ledger *ledger, size_t request) {
     return bounds_apply(ledger) &&
            (bounds_tenured(ledger) > bounds_threshold(ledger) + bounds_slack(ledger) / 8 * 3 ||
@@ -157,10 +163,5 @@ void limits_check_one(struct accounts *accounts, struct custodian *custodian, si
 void limits_check_heap(struct accounts *accounts, size_t bytes);
 /* Fires all that the latest full collection found broken. */
 void limits_check_all(struct accounts *accounts);
-
-/* Has CUSTODIAN pay for CPU time that was spent in the running one's. */
-void limits_bill(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds);
-/* Shares such time out by what each custodian has tenured since the last full collection. */
-void limits_bill_by_promotion(struct accounts *accounts, uint64_t nanoseconds);
 
 #endif

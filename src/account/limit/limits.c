@@ -262,9 +262,10 @@ static const struct custodian *common_ancestor(const struct custodian *a,
 void accounts_spend(struct accounts *accounts, struct custodian *custodian, enum usage usage,
                     uint64_t amount) {
     spend_up_to(accounts, custodian, NULL, usage, amount);
-    struct custodian *sponsor = usage == USAGE_CPU_NANOSECONDS ? sponsor_of(custodian) : NULL;
-    if (sponsor != NULL)
-        spend_up_to(accounts, sponsor, common_ancestor(sponsor, custodian), usage, amount);
+    if (LIKELY(custodian->sponsor_record == NULL) || usage != USAGE_CPU_NANOSECONDS)
+        return;
+    struct custodian *sponsor = sponsor_of(custodian);
+    spend_up_to(accounts, sponsor, common_ancestor(sponsor, custodian), usage, amount);
 }
 
 uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage) {
@@ -274,31 +275,6 @@ uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage)
             least = size_min(least, size_sub_saturating(ledger_of(at)->least_usage_limit[usage],
                                                         at->used[usage]));
     return least;
-}
-
-void limits_bill(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds) {
-    NO_COLLECTION(accounts->heap);
-    if (accounts->on_bill == NULL || nanoseconds == 0)
-        return;
-    accounts->rebate_nanoseconds += nanoseconds;
-    accounts->on_bill(accounts, custodian, nanoseconds);
-}
-
-static uint64_t tenured_lately(const struct custodian *custodian) {
-    return ledger_of(custodian)->tenured_bytes - ledger_of(custodian)->tenured_before_collection;
-}
-
-void limits_bill_by_promotion(struct accounts *accounts, uint64_t nanoseconds) {
-    struct custodian *root = accounts->root;
-    if (tenured_lately(root) == 0)
-        return;
-    double rate = (double)nanoseconds / (double)tenured_lately(root);
-    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
-        uint64_t own_bytes = tenured_lately(at);
-        LIST_EACH (child, &at->children)
-            own_bytes -= tenured_lately(custodian_of_sibling(child));
-        limits_bill(accounts, at, (uint64_t)(rate * (double)own_bytes));
-    }
 }
 
 void accounts_limit_handles(struct accounts *accounts, struct custodian *custodian,

@@ -242,7 +242,7 @@ void measure_trace(struct accounts *accounts, struct trace *trace) {
     trace_settle(trace);
 
     add_up_families(accounts, count);
-    bool is_exact = !trace->side.is_wanted || shared_charges_add(trace, count);
+    bool is_exact = !trace->side.is_wanted || shared_charges_add(accounts, trace, count);
     accounts->statistics.side_bytes =
         trace->side.peak_bytes + accounts->phase_capacity * sizeof *phases;
     for (uint32_t i = 0; i < count; i++)

@@ -45,8 +45,9 @@ void audit_expose_areas(struct custodian *top, bool is_exposed);
 /* shared_charges.c */
 
 /* Adds to the custodian of each of the first PHASE_COUNT phases what it reaches that was first
- * marked outside its family. False, with nothing added, if that takes too much memory or time. */
-bool shared_charges_add(struct trace *trace, uint32_t phase_count);
+ * marked outside its family. False, with nothing added, if that takes too much memory or time.
+ * Either way it notes its time in `sharing`, and who caused that in their dues. */
+bool shared_charges_add(struct accounts *accounts, struct trace *trace, uint32_t phase_count);
 
 /* For an audit whose phases are each their own family: divides what several of them reach in
  * proportion to the weights in their owners' ranks, and sets each rank's level. False, with the

@@ -7,6 +7,7 @@
  * Its tables start in the nursery, which is empty and resident already. What they need beyond that
  * comes out of the side tables' budget. */
 #include "account/measure/measure.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,10 @@
 
 /* The passes may visit this many nodes and edges, and one more for every two bytes of heap. */
 #define MOST_VISITS (64 * MIB)
+
+/* The dues for a cross edge and for a node: about the room that each takes. */
+#define EDGE_DUES 16
+#define NODE_DUES 64
 
 struct node {
     union {
@@ -24,7 +29,10 @@ struct node {
     uint32_t marker;     /* the phase that marked the whole tree */
     uint32_t first_edge; /* its edges end where the next node's begin */
     uint32_t last_source;
-    uint32_t component;
+    union {
+        uint32_t payer; /* while the graph is built: the phase whose owner pays for it */
+        uint32_t component;
+    };
 };
 
 struct array {
@@ -34,6 +42,8 @@ struct array {
 };
 
 struct graph {
+    struct accounts *accounts; /* NULL if no dues are to be noted */
+    uint32_t payer;            /* of the nodes that are being added */
     struct trace *trace;
     struct array nodes, edges, searches;
     struct array pending; /* ranges of slots, in the tree that is being walked */
@@ -133,7 +143,7 @@ static uint32_t node_for(struct graph *graph, value head) {
     *node = (struct node){.head = head,
                           .marker = markers_first(span_of(address), address),
                           .last_source = NO_NODE,
-                          .component = NO_NODE};
+                          .payer = graph->payer};
     return *slot = (uint32_t)graph->nodes.count - 1;
 }
 
@@ -218,6 +228,11 @@ ALWAYS_INLINE bool follow(struct walk *walk, uint32_t number, value v) {
     if (is_multiply_reached(span, address))
         return add_edge(walk->graph, number, v);
     trace_fetch_beyond(address);
+    if (header_type(address[0]) == TYPE_STRING && !span->is_pinned &&
+        ((struct string *)address)->wide == VALUE_FALSE) {
+        walk->bytes += header_bytes(address[0]);
+        return true;
+    }
     if (!is_vector(v) || span->is_pinned)
         return enter(walk, span, address);
     size_t words = 1 + header_length(address[0]);
@@ -254,11 +269,46 @@ static int compare_phases(const void *a, const void *b) {
     return left < right ? -1 : left > right;
 }
 
+/* The doomed's phase has no owner, so nobody pays for it. */
+static void add_dues(struct graph *graph, uint32_t payer, size_t bytes) {
+    if (graph->accounts == NULL)
+        return;
+    struct custodian *owner = graph->trace->phases[payer].owner;
+    graph->accounts->sharing.bytes += bytes;
+    if (owner != NULL)
+        dues_add(graph->accounts, owner, DUE_SHARING, bytes);
+}
+
+/* Sharing is the doing of the nearest custodian whose family has both sharers. Afterwards each
+ * cross edge's `marker` is that one's phase. */
+static void find_payers(struct graph *graph) {
+    const struct mark_phase *phases = graph->trace->phases;
+    struct side_tables *side = &graph->trace->side;
+    struct cross_edge last = {.phase = NO_PHASE};
+    uint32_t payer = NO_PHASE;
+    for (size_t i = 0; i < side->cross_edge_count; i++) {
+        struct cross_edge *edge = &side->cross_edges[i];
+        if (edge->phase != last.phase || edge->marker != last.marker) {
+            last = *edge;
+            payer = edge->phase;
+            const struct custodian *at = phases[payer].owner;
+            while (at != NULL && at->parent != NULL &&
+                   (edge->marker < phases[payer].first || edge->marker > payer)) {
+                at = at->parent;
+                payer = ledger_of(at)->phase;
+            }
+        }
+        edge->marker = payer;
+        add_dues(graph, payer, EDGE_DUES);
+    }
+}
+
 /* Afterwards the cross edges are in order of phase, and name nodes instead of objects. */
 static bool build_graph(struct graph *graph) {
     struct side_tables *side = &graph->trace->side;
     bool is_sorted = true;
     for (size_t i = 0; i < side->cross_edge_count; i++) {
+        graph->payer = side->cross_edges[i].marker;
         side->cross_edges[i].object = node_for(graph, side->cross_edges[i].object);
         if (side->cross_edges[i].object == NO_NODE)
             return false;
@@ -266,9 +316,13 @@ static bool build_graph(struct graph *graph) {
     }
     if (!is_sorted)
         qsort(side->cross_edges, side->cross_edge_count, sizeof *side->cross_edges, compare_phases);
-    for (uint32_t i = 0; i < graph->nodes.count; i++)
+    for (uint32_t i = 0; i < graph->nodes.count; i++) {
+        graph->payer = node_at(graph, i)->payer;
+        node_at(graph, i)->component = NO_NODE;
         if (!walk_tree(graph, i))
             return false;
+        add_dues(graph, graph->payer, NODE_DUES + node_at(graph, i)->bytes / 8);
+    }
     return true;
 }
 
@@ -494,12 +548,12 @@ static bool is_divisible(const struct graph *graph, uint32_t phase_count) {
 }
 
 /* Builds the graph and, if ADMITS says that it is small enough, has RUN send masks through it. */
-static bool with_graph(struct trace *trace, uint32_t phase_count,
+static bool with_graph(struct graph graph, uint32_t phase_count,
                        bool (*admits)(const struct graph *, uint32_t),
                        void (*run)(struct graph *, uint32_t)) {
+    struct trace *trace = graph.trace;
     if (trace->side.is_abandoned || trace->side.cross_edge_count == 0)
         return !trace->side.is_abandoned;
-    struct graph graph = {.trace = trace};
     char *spare = trace->heap->free;
     size_t sixteenth =
         (trace->heap->nursery_start + trace->heap->nursery_bytes - (uintptr_t)spare) / 16;
@@ -520,15 +574,23 @@ static bool with_graph(struct trace *trace, uint32_t phase_count,
     return is_done;
 }
 
-bool shared_charges_add(struct trace *trace, uint32_t phase_count) {
-    return with_graph(trace, phase_count, is_affordable, run_passes);
+bool shared_charges_add(struct accounts *accounts, struct trace *trace, uint32_t phase_count) {
+    uint64_t start = system_cpu_nanoseconds();
+    struct graph graph = {.accounts = accounts, .trace = trace};
+    find_payers(&graph);
+    bool is_done = with_graph(graph, phase_count, is_affordable, run_passes);
+    /* Those who share little do not pay for the audits, whatever else has filled the tables. */
+    if (!is_done)
+        accounts->sharing.bytes = size_max(accounts->sharing.bytes, trace->side.budget_bytes / 4);
+    accounts->sharing.nanoseconds += system_cpu_nanoseconds() - start;
+    return is_done;
 }
 
 bool shared_charges_divide(struct trace *trace, uint32_t phase_count) {
     struct mark_phase *phases = trace->phases;
     for (uint32_t i = 0; i < phase_count; i++)
         ledger_of(phases[i].owner)->rank.level = 0;
-    if (!with_graph(trace, phase_count, is_divisible, run_dividing_passes))
+    if (!with_graph((struct graph){.trace = trace}, phase_count, is_divisible, run_dividing_passes))
         return false;
     for (uint32_t i = 0; i < phase_count; i++) {
         struct rank *rank = &ledger_of(phases[i].owner)->rank;

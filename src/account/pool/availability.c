@@ -7,9 +7,9 @@
  *     X + the parent's own + higher priorities + the sum of peers' min(held, X * weight / W) = F
  *
  * because until then, whenever the pool is over, someone else exceeds its share by more. */
+#include "account/limit/billing.h"
 #include "account/pool/pool.h"
 #include "account/pool/pool_usage.h"
-#include "system/system.h"
 
 #include <math.h>
 
@@ -46,14 +46,15 @@ static size_t measure_lent(struct accounts *accounts, struct custodian *parent) 
         size = size_min(size, ledger_of(at)->pool_bytes);
     if (size_sub_saturating(held_bytes(parent), counted) <= size / MARGIN_PART / 2)
         return 0;
-    uint64_t start = system_cpu_nanoseconds();
+    struct bill bill = {.payer = parent};
+    billing_open(accounts, &bill);
     measure_anchors(accounts, parent);
     size_t reached = pool_usage_of(accounts, (struct holder){parent, false}, SIZE_MAX);
     LIST_EACH (link, &parent->children)
         if (custodian_is_helper(custodian_of_sibling(link)))
             counted += held_bytes(custodian_of_sibling(link));
     ledger->lent_bytes = size_sub_saturating(reached, counted);
-    limits_bill(accounts, parent, system_cpu_nanoseconds() - start);
+    billing_close(accounts, &bill);
     return reached;
 }
 

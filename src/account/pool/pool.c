@@ -6,6 +6,7 @@
  *   and a round that has audited much makes do with coarser figures. */
 #include "account/pool/pool.h"
 
+#include "account/limit/billing.h"
 #include "account/pool/pool_usage.h"
 #include "system/system.h"
 
@@ -325,10 +326,11 @@ struct custodian *pool_revoke_innermost(struct accounts *accounts, unsigned roun
         if (at->charge_bytes <= ledger_of(at)->pool_bytes || custodian_is_doomed(at) ||
             custodian_contains(at, last))
             continue;
-        uint64_t start = system_cpu_nanoseconds();
+        struct bill bill = {.payer = at};
+        billing_open(accounts, &bill);
         *work_left = size_sub_saturating(*work_left, at->charge_bytes);
         pool_revoke(accounts, at, (struct shortage){at->charge_bytes, 0, round});
-        limits_bill(accounts, at, system_cpu_nanoseconds() - start);
+        billing_close(accounts, &bill);
         last = at;
     }
     return last;

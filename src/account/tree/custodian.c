@@ -79,8 +79,7 @@ value custodian_sandboxes(struct heap *heap, const struct custodian *custodian) 
     return list;
 }
 
-/* The next in a walk, parents first, that leaves out AT's descendants. */
-static struct custodian *next_beside(const struct custodian *top, struct custodian *at) {
+struct custodian *custodian_next_beside(const struct custodian *top, struct custodian *at) {
     for (; at != top; at = at->parent)
         if (at->sibling.next != &at->parent->children)
             return custodian_of_sibling(at->sibling.next);
@@ -88,7 +87,7 @@ static struct custodian *next_beside(const struct custodian *top, struct custodi
 }
 
 struct custodian *custodian_next_down(const struct custodian *top, struct custodian *at) {
-    return list_is_empty(&at->children) ? next_beside(top, at)
+    return list_is_empty(&at->children) ? custodian_next_beside(top, at)
                                         : custodian_of_sibling(at->children.next);
 }
 
@@ -179,7 +178,7 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
         return;
     for (struct custodian *at = custodian; at != NULL;) {
         if (custodian_is_doomed(at)) {
-            at = next_beside(custodian, at);
+            at = custodian_next_beside(custodian, at);
         } else {
             at->reason = at == custodian ? reason : SHUTDOWN_PARENT;
             at->cause = at == custodian ? reason : at->parent->cause;
@@ -209,6 +208,7 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
 
 void custodian_detach(struct accounts *accounts, struct custodian *custodian) {
     assert(list_is_empty(&custodian->children) && list_is_empty(&custodian->resources));
+    dues_pass_to_parent(accounts, custodian);
     list_remove(&custodian->sibling);
     list_remove(&ledger_of(custodian)->suspicion);
     holdings_forget(accounts->heap, &ledger_of(custodian)->watcher);

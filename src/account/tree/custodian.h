@@ -123,6 +123,8 @@ static inline struct quota *custodian_quota(const struct custodian *custodian) {
 
 /* Walks over TOP and its descendants, parents first, and ends with NULL. */
 struct custodian *custodian_next_down(const struct custodian *top, struct custodian *at);
+/* The next in such a walk that leaves out AT's descendants. */
+struct custodian *custodian_next_beside(const struct custodian *top, struct custodian *at);
 
 /* The same with children first. The walker may remove a custodian once it has asked for the next.
  */

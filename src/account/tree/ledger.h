@@ -2,7 +2,7 @@
 #ifndef TALLY_ACCOUNT_TREE_LEDGER_H
 #define TALLY_ACCOUNT_TREE_LEDGER_H
 
-#include "account/accounts.h"
+#include "account/tree/dues.h"
 #include "gc/area.h"
 #include "system/size.h"
 
@@ -49,6 +49,8 @@ struct ledger {
     struct rank rank;
 
     uint64_t tenured_bytes, tenured_before_collection; /* all its debt, ever; at the last full */
+    size_t stranded_bytes; /* if its bound is an outermost one: see limit/resident.h */
+    struct dues dues;
     uint32_t handle_count, handle_limit;
     size_t box_count;
     struct custodian *next_doomed;

@@ -1,0 +1,69 @@
+#include "account/limit/resident.h"
+
+#include "account/limit/limit.h"
+#include "gc/sizing.h"
+#include "gc/stranded.h"
+
+/* Stranded memory under this, and a sixteenth of the limits, is not worth counting. */
+#define NEGLIGIBLE_BYTES (2 * MIB)
+/* The part of the 24 MiB that may be stranded. */
+#define TOLERATED_EXTRA_BYTES (10 * MIB)
+
+/* The first custodian with a bound from AT on, parents first; or NULL. */
+static struct custodian *first_bounded(struct custodian *root, struct custodian *at) {
+    while (at != NULL && !bounds_apply(ledger_of(at)))
+        at = custodian_next_down(root, at);
+    return at;
+}
+
+#define EACH_OUTERMOST(at, root)                                            \
+    for (struct custodian * (at) = first_bounded(root, root); (at) != NULL; \
+         (at) = first_bounded(root, custodian_next_beside(root, at)))
+
+static size_t sum_of_limits(struct custodian *root) {
+    size_t bytes = 0;
+    EACH_OUTERMOST (at, root)
+        bytes = size_min(bytes + bounds_least(ledger_of(at)), SIZE_MAX / 4);
+    return bytes;
+}
+
+/* More than the heap's cap, so what the collector itself has let pile up never comes to it. */
+static size_t tolerated(size_t limit_bytes) {
+    return limit_bytes + limit_bytes / 3;
+}
+
+static void note_stranded(void *owner, size_t bytes) {
+    struct custodian *outermost = NULL;
+    for (struct custodian *at = owner; at != NULL; at = at->parent)
+        if (bounds_apply(ledger_of(at)))
+            outermost = at;
+    if (outermost != NULL)
+        ledger_of(outermost)->stranded_bytes += bytes;
+}
+
+void resident_measure(struct accounts *accounts, struct trace *trace) {
+    EACH_OUTERMOST (at, accounts->root)
+        ledger_of(at)->stranded_bytes = 0;
+    size_t limit_bytes = sum_of_limits(accounts->root);
+    if (limit_bytes != 0)
+        stranded_count(trace, limit_bytes / 16 + NEGLIGIBLE_BYTES, note_stranded);
+}
+
+void resident_judge(struct accounts *accounts) {
+    struct limited limited = {.limit_bytes = sum_of_limits(accounts->root)};
+    EACH_OUTERMOST (at, accounts->root) {
+        if (custodian_is_doomed(at))
+            continue;
+        limited.held_bytes += at->charge_bytes;
+        limited.stranded_bytes += ledger_of(at)->stranded_bytes;
+    }
+    sizing_cap(accounts->heap, limited);
+    if (limited.held_bytes + limited.stranded_bytes <=
+        tolerated(limited.limit_bytes) + TOLERATED_EXTRA_BYTES)
+        return;
+    EACH_OUTERMOST (at, accounts->root) {
+        size_t bytes = at->charge_bytes + ledger_of(at)->stranded_bytes;
+        if (!custodian_is_doomed(at) && bytes > tolerated(bounds_least(ledger_of(at))))
+            limits_check_one(accounts, at, bytes);
+    }
+}
