@@ -27,8 +27,8 @@ set_tests_properties(runtime/faults_test PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/runtime COST 100)
 tally_add_c_tests(api "api;light" tally system::cmocka system::uv pthread)
 target_link_libraries(gmp_test PRIVATE system::gmp)
-set_tests_properties(api/billing_test api/gmp_test api/handover_test api/small_stack_test
-  PROPERTIES LABELS api)
+set_tests_properties(api/billing_test api/gmp_test api/handover_test api/neighbour_test
+  api/small_stack_test PROPERTIES LABELS api)
 target_compile_definitions(isolate_stress_test PRIVATE
   PROGRAM="${CMAKE_CURRENT_SOURCE_DIR}/api/isolate_stress.scm")
 
@@ -78,6 +78,7 @@ set_tests_properties(${timed_tests}
   cases/reported/limit-follows-thread cases/reported/tiny-limit-small-job
   scheme/custodians scheme/sandbox scheme/heavy/scheduling scheme/heavy/plug-in-charges
   scheme/heavy/isolate-turns
+  scheme/heavy/guest-calls scheme/heavy/guest-mail scheme/heavy/non-interference
   scheme/heavy/collector-bills api/billing_test api/call_test
   PROPERTIES ENVIRONMENT TALLY_STEP_CLOCK=50)
 # The system schedules isolates. A slow clock lets them get little ahead while their parent waits.

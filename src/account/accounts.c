@@ -4,7 +4,7 @@
 #include "account/limit/handover.h"
 #include "account/limit/limit.h"
 #include "account/limit/resident.h"
-#include "account/measure/measure.h"
+#include "account/measure/burdens.h"
 
 #include <stdlib.h>
 
@@ -19,6 +19,8 @@ static void count_allocated(struct governor *governor, size_t bytes, bool is_you
         ledger_of(at)->own_bytes += bytes;
         dues_add_growth(accounts_of_governor(governor), at, bytes);
     }
+    if (!is_young && UNLIKELY(sponsor_is_burden(at)))
+        sponsor_add_debt(accounts_of_governor(governor), at, bytes);
     for (; at != NULL; at = at->parent) {
         at->allocated_bytes += bytes;
         if (is_young)
@@ -36,6 +38,8 @@ static void count_promoted(struct governor *governor, const struct survivors *su
     billing_promoted(accounts_of_governor(governor), at, survivors);
     if (at != NULL)
         ledger_of(at)->own_bytes += bytes;
+    if (at != NULL && UNLIKELY(sponsor_is_burden(at)))
+        sponsor_add_debt(accounts_of_governor(governor), at, bytes);
     for (; at != NULL; at = at->parent) {
         ledger_of(at)->young_bytes = 0;
         add_debt(ledger_of(at), bytes);
@@ -73,6 +77,8 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
     };
     list_init(&accounts->promoters);
     list_init(&accounts->suspects);
+    list_init(&accounts->calls);
+    list_init(&accounts->orphans.parcels);
     value root = custodian_new(accounts, NULL);
     if (is_failure(root)) {
         destroy(&accounts->governor);

@@ -39,6 +39,14 @@ struct sharing_work {
     uint64_t bytes; /* the dues that it is divided among */
 };
 
+/* The calls and parcels that stopped guests have left, which are charged to nobody. */
+struct orphans {
+    size_t call_count, call_bytes;
+    size_t limit_bytes; /* the least memory limit of those calls' guests */
+    struct link parcels;
+    size_t parcel_bytes; /* in the latest full collection */
+};
+
 struct accounts {
     struct heap *heap;
     enum policy policy;
@@ -56,6 +64,9 @@ struct accounts {
     void (*on_bill)(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds);
 
     struct isolate_hooks *isolate_hooks; /* NULL until it has to do with isolates */
+
+    struct link calls; /* see tree/sponsor.h */
+    struct orphans orphans;
 
     struct accounts_statistics statistics;
     bool forgoes_side_tables; /* `precise` always falls back on audits */
@@ -149,6 +160,12 @@ bool accounts_may_open_handle(struct accounts *accounts, const struct custodian 
 /* Adds to what CUSTODIAN and its ancestors have used, and dooms for each limit that is passed. */
 void accounts_spend(struct accounts *accounts, struct custodian *custodian, enum usage usage,
                     uint64_t amount);
+
+/* The same for both the steps and the CPU time of the running custodian. */
+void accounts_spend_slice(struct accounts *accounts, uint64_t steps, uint64_t nanoseconds);
+
+/* What CUSTODIAN has used, less what other guests' calls used in it. Its limits are on this. */
+uint64_t accounts_counted(const struct custodian *custodian, enum usage usage);
 
 /* What CUSTODIAN can spend without passing a limit at or above it, or NO_LIMIT. */
 uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage);

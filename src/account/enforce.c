@@ -4,6 +4,7 @@
 #include "account/enforce.h"
 
 #include "account/limit/billing.h"
+#include "account/limit/calls.h"
 #include "account/limit/resident.h"
 #include "account/pool/pool_usage.h"
 
@@ -78,6 +79,7 @@ static void collect_and_judge(struct accounts *accounts) {
         accounts->isolate_hooks->refresh(accounts);
         press_suspects(accounts);
     }
+    calls_check_all(accounts);
     limits_check_all(accounts);
     resident_judge(accounts);
     billing_collected(accounts, COLLECT_FULL, billing_clock(accounts) - start, interval_bytes);
@@ -186,6 +188,9 @@ static bool settle_by_audit(struct accounts *accounts, struct custodian *custodi
     if (audit.most_bytes + request->bytes > ledger->pool_bytes &&
         (!audit.is_complete || audit.most_bytes - audit.sure_bytes > bounds_slack(ledger) / 8))
         return false;
+    /* What only might take it a little way into its slack is not worth a collection. */
+    if (audit.is_complete && !bounds_need_measuring(ledger, request->bytes))
+        audit.most_bytes -= size_min(audit.most_bytes - audit.sure_bytes, bounds_slack(ledger) / 4);
     return (audit.is_complete && !bounds_are_broken(ledger, audit.most_bytes, request->bytes)) ||
            (is_precise && bounds_are_broken(ledger, audit.sure_bytes, request->bytes));
 }
@@ -285,8 +290,11 @@ static void judge_suspect(struct accounts *accounts, struct custodian *sandbox,
                           struct request *request) {
     value kept = object_value(sandbox);
     ROOT(accounts->heap, kept);
+    bool is_near = bounds_need_measuring(ledger_of(sandbox), 0);
     if (bounds_apply(ledger_of(sandbox)))
         keep_limits(accounts, sandbox, request);
+    if (is_near)
+        calls_keep_within(accounts, sandbox, 0);
     if (!custodian_is_doomed(sandbox))
         keep_peak(accounts, sandbox, request);
 }
@@ -305,6 +313,40 @@ void accounts_judge_suspects(struct accounts *accounts) {
             judge_suspect(accounts, custodian_of_ledger(ledger), &request);
     }
     heap_renew_allowance(accounts->heap);
+}
+
+/* The same for one above the running CALL. What that asks for is not its callee's. */
+static void keep_limits_above(struct accounts *accounts, struct custodian *custodian,
+                              struct custodian *call, struct request *request) {
+    const struct ledger *ledger = ledger_of(custodian);
+    if (custodian == call) {
+        keep_limits(accounts, custodian, request);
+        return;
+    }
+    size_t bytes = request->bytes;
+    bool is_near = bounds_tenured(ledger) + ledger->young_bytes + bytes > bounds_ceiling(ledger) ||
+                   bounds_need_measuring(ledger, bytes);
+    request->bytes = size_min(bytes, HEAP_MAX_SMALL_BYTES);
+    keep_limits(accounts, custodian, request);
+    request->bytes = bytes;
+    const struct custodian *entry = is_near ? sponsor_foreign_call(call) : NULL;
+    if (entry != NULL && entry->guest.role != ROLE_CALL && custodian->sandbox == custodian)
+        calls_keep_within(accounts, custodian, bytes);
+}
+
+/* A payer is judged by what CALL has made, not by what it asks for: that may be for the callee to
+ * keep. */
+static void keep_call_limits(struct accounts *accounts, struct custodian *call,
+                             struct request *request) {
+    for (struct custodian *at = call; at != NULL; at = at->parent)
+        if (bounds_apply(ledger_of(at)) && !accounts_running_is_doomed(accounts))
+            keep_limits_above(accounts, at, call, request);
+    struct request nothing = {.rounds = request->rounds};
+    for (struct payer_walk payer = sponsor_first_payer(call); payer.custodian != NULL;
+         payer = sponsor_next_payer(payer))
+        if (bounds_need_measuring(ledger_of(payer.custodian), 0) &&
+            !custodian_is_doomed(payer.custodian) && !accounts_running_is_doomed(accounts))
+            keep_limits(accounts, payer.custodian, &nothing);
 }
 
 /* The root's child that holds most, counting the request; NULL if the root itself holds more. */
@@ -352,7 +394,7 @@ static bool refuse_at_heap_limit(struct accounts *accounts) {
  * it collects, and then takes the mildest step that is left:
  * 1. Isolates collect their own heaps.
  * 2. Broken requirements fire, since their custodians have offered to go first.
- * 3. Caches are emptied, here and then in the victim's isolates.
+ * 3. Orphans are given up. Caches are emptied, here and then in the victim's isolates.
  * 4. One of the root's children is doomed: by priority and weight if there are any, else the
  * largest. If the root itself holds most there is nobody to stop, so the allocation is refused. */
 static bool make_heap_room(struct accounts *accounts, size_t request_bytes, unsigned rounds) {
@@ -374,6 +416,9 @@ static bool make_heap_room(struct accounts *accounts, size_t request_bytes, unsi
         if (accounts->doomed != doomed_before)
             continue; /* the next collection will tell what they held */
         struct custodian *victim = heaviest_child(accounts, request_bytes);
+        if (calls_shed_orphans(accounts, size_min(bytes - heap_known_limit_bytes(heap),
+                                                  heap_known_limit_bytes(heap) / 32)))
+            continue;
         if ((accounts->has_weights || accounts->cache_uses != 0) &&
             !pool_revoke_for_heap(accounts, (struct shortage){bytes, request_bytes, ++rounds},
                                   &victim))
@@ -434,16 +479,16 @@ bool enforce_admit(struct governor *governor, size_t bytes, bool is_young) {
     if (accounts_any_suspects(accounts))
         accounts_judge_suspects(accounts);
     tell_isolates(accounts, request.bytes);
-    struct custodian *at = accounts->running;
-    do {
-        if (bounds_apply(ledger_of(at)) && !accounts_running_is_doomed(accounts))
-            keep_limits(accounts, at, &request);
-        at = at->parent;
-    } while (at != NULL);
+    if (UNLIKELY(sponsor_is_burden(accounts->running)))
+        keep_call_limits(accounts, accounts->running, &request);
+    else
+        for (struct custodian *at = accounts->running; at != NULL; at = at->parent)
+            if (bounds_apply(ledger_of(at)) && !accounts_running_is_doomed(accounts))
+                keep_limits(accounts, at, &request);
     if (accounts_running_is_doomed(accounts) || !keep_heap_limit(accounts, bytes, request.rounds) ||
         !keep_lease(accounts, bytes))
         return false;
-    for (at = accounts->running->sandbox; at != NULL; at = at->parent)
+    for (struct custodian *at = accounts->running->sandbox; at != NULL; at = at->parent)
         if (peak_is_kept(accounts, at) && !accounts_running_is_doomed(accounts))
             keep_peak(accounts, at, &request);
     return !accounts_running_is_doomed(accounts);

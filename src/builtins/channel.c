@@ -63,8 +63,7 @@ static value put(struct vm *vm, value object, value v) {
         return VALUE_VOID;
     if (channel->count < channel->capacity)
         return channel_add(vm, object, v) ? VALUE_VOID : VALUE_FAILURE;
-    thread_store(vm, thread_running(vm), &thread_running(vm)->offer, v);
-    return waiter_park_on(vm, object, &channel->putters, QUEUE_PUTTERS);
+    return channel_wait_to_put(vm, object, v);
 }
 
 static value get(struct vm *vm, value object) {
@@ -80,7 +79,7 @@ static value try_get(struct vm *vm, value object) {
 
 PRIMITIVE(prim_make_channel, "make-channel", ARITY(0, 0), CAP_NONE,
           "(make-channel) A channel, on which a put and a get wait for each other.") {
-    return channel_new(&vm->heap, 0);
+    return channel_new(vm, 0);
 }
 
 PRIMITIVE(prim_is_channel, "channel?", ARITY(1, 1), CAP_NONE,
@@ -115,10 +114,10 @@ PRIMITIVE(prim_channel_put_evt, "channel-put-evt", ARITY(2, 2), CAP_NONE,
 PRIMITIVE(prim_make_async_channel, "make-async-channel", ARITY(0, 1), CAP_NONE,
           "(make-async-channel [limit]) A queue between threads, of at most LIMIT values.") {
     if (count == 0 || args[0] == VALUE_FALSE)
-        return channel_new(&vm->heap, SIZE_MAX);
+        return channel_new(vm, SIZE_MAX);
     EXPECT(is_length(args[0]) && args[0] != fixnum_of(0), "an exact positive integer or #f",
            args[0]);
-    return channel_new(&vm->heap, length_value(args[0]));
+    return channel_new(vm, length_value(args[0]));
 }
 
 PRIMITIVE(prim_async_channel_put, "async-channel-put", ARITY(2, 2), CAP_NONE,

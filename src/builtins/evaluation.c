@@ -1,5 +1,6 @@
 /* evaluation.c: starting evaluations and reading their outcomes, for src/scheme/host/. */
 #include "account/remote.h"
+#include "account/tree/sponsor.h"
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
 #include "data/symbol.h"
@@ -42,16 +43,19 @@ PRIMITIVE(prim_start_limited, "%start-limited", ARITY(3, 3), CAP_NONE,
     struct evaluation_request request = request_from(vm, args, 2);
     if (limits.memory_bytes != NO_LIMIT)
         vm_cut_slice(vm); /* a new bound may take a full collection */
-    return evaluation_limit(vm, &request, as_custodian(args[0]), &limits)
+    return evaluation_limit(vm, &request, as_custodian(args[0]), &limits) &&
+                   (vm->accounts.running->sponsor_record == NULL ||
+                    evaluation_sponsor(vm, &request, VALUE_FALSE))
                ? evaluation_start(vm, &request)
                : VALUE_FAILURE;
 }
 
-PRIMITIVE(prim_start_call, "%start-call", ARITY(6, 6), CAP_NONE,
-          "(%start-call charged-box thunk parameters cells arguments timed?) An evaluation under "
-          "CHARGED-BOX, which the caller sponsors.") {
-    struct evaluation_request request = request_from(vm, args, count);
-    return sandbox_start_call(vm, as_custodian(args[0]), &request, args[4], args[5] != VALUE_FALSE);
+PRIMITIVE(prim_start_call, "%start-call", ARITY(4, 4), CAP_NONE,
+          "(%start-call charged-box thunk parameters arguments) An evaluation under CHARGED-BOX, "
+          "which the caller sponsors. PARAMETERS is #f for an export's.") {
+    struct evaluation_request request = {.call = vector_new(&vm->heap, 1, args[1])};
+    request.parameters = args[2];
+    return sandbox_start_call(vm, as_custodian(args[0]), &request, args[3]);
 }
 
 PRIMITIVE(prim_start_nested, "%call-in-nested-thread", ARITY(2, 2), CAP_NONE,
@@ -60,7 +64,11 @@ PRIMITIVE(prim_start_nested, "%call-in-nested-thread", ARITY(2, 2), CAP_NONE,
     EXPECT_LIVE_CUSTODIAN(args[0]);
     vm_count_work(vm, 128);
     struct evaluation_request request = request_from(vm, args, count);
-    value nested = evaluation_start(vm, &request);
+    /* Part of a guest's call stays its burden. */
+    bool leaves_call =
+        vm->accounts.running->sponsor_record != NULL && request.custodian != vm->accounts.running;
+    value nested = leaves_call ? sandbox_start_call(vm, request.custodian, &request, VALUE_FALSE)
+                               : evaluation_start(vm, &request);
     if (is_failure(nested))
         return nested;
     struct thread *self = thread_running(vm);
@@ -89,6 +97,14 @@ PRIMITIVE(prim_exit_custodian, "%exit-custodian!", ARITY(2, 2), CAP_NONE,
     custodian_stop(&vm->accounts, as_custodian(args[0]),
                    (struct stop_reason){SHUTDOWN_EXIT, .fired_at = length_value(args[1])});
     return scheduler_pause(vm);
+}
+
+PRIMITIVE(
+    prim_foreign_call, "%foreign-call", ARITY(0, 0), CAP_NONE,
+    "(%foreign-call) The custodian of the call by which another guest has entered the running "
+    "thread's sandbox, or #f.") {
+    const struct custodian *call = sponsor_foreign_call(vm->accounts.running);
+    return call != NULL ? object_value(call) : VALUE_FALSE;
 }
 
 PRIMITIVE(prim_deadlock_evt, "%deadlock-evt", ARITY(0, 0), CAP_NONE,

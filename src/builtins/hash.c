@@ -75,8 +75,8 @@ struct walk {
     struct slots *stack;
     size_t stack_depth;
     int64_t fuel;
-    bool numbers;   /* it uses identity numbers, and so may collect */
-    bool needs_all; /* it gives up where it would otherwise leave something out */
+    const value *numbering; /* a root if it uses identity numbers, and so may collect; or NULL */
+    bool needs_all;         /* it gives up where it would otherwise leave something out */
     uint64_t hash;
 };
 
@@ -114,12 +114,12 @@ ALWAYS_INLINE enum walk_end walk_leaf(struct vm *vm, struct walk *walk, value le
         bits = contents_hash(leaf, &walk->fuel);
     } else if (!needs_number(leaf)) {
         bits = as_symbol(leaf)->hash;
-    } else if (!walk->numbers) {
+    } else if (walk->numbering == NULL) {
         bits = object_type(leaf);
         end = WALK_PARTIAL;
     } else {
         uint64_t collections = vm->heap.collections[COLLECT_MINOR];
-        bits = identity_number(vm, leaf);
+        bits = identity_number(vm, *walk->numbering, leaf);
         walk->fuel -= NUMBER_WORK;
         if (is_failure(bits))
             end = WALK_REFUSED;
@@ -180,8 +180,8 @@ struct quick_hash hash_quickly(struct vm *vm, value key) {
 
 /* Walks the root KEY until no collection gets in the way. Only the last attempt is counted as work,
  * since steps must not depend on the collector. */
-static enum walk_end walk_with_numbers(struct vm *vm, const value *key, bool needs_all,
-                                       uint64_t *bits) {
+static enum walk_end walk_with_numbers(struct vm *vm, const value *numbering, const value *key,
+                                       bool needs_all, uint64_t *bits) {
     struct slots first_stack[STACK_DEPTH];
     value later_stack = VALUE_FALSE;
     ROOT(&vm->heap, later_stack);
@@ -190,7 +190,7 @@ static enum walk_end walk_with_numbers(struct vm *vm, const value *key, bool nee
         struct slots *stack = later_stack == VALUE_FALSE
                                   ? first_stack
                                   : (struct slots *)as_bytevector(later_stack)->bytes;
-        struct walk walk = {stack, depth, fuel, .numbers = true, .needs_all = needs_all};
+        struct walk walk = {stack, depth, fuel, numbering, .needs_all = needs_all};
         enum walk_end end = walk_key(vm, &walk, *key);
         if (end == WALK_MOVED)
             continue;
@@ -205,11 +205,12 @@ static enum walk_end walk_with_numbers(struct vm *vm, const value *key, bool nee
     }
 }
 
-bool hash_thoroughly(struct vm *vm, value key, uint64_t *bits) {
+bool hash_thoroughly(struct vm *vm, value numbering, value key, uint64_t *bits) {
+    ROOT(&vm->heap, numbering);
     ROOT(&vm->heap, key);
-    enum walk_end end = walk_with_numbers(vm, &key, true, bits);
+    enum walk_end end = walk_with_numbers(vm, &numbering, &key, true, bits);
     if (end == WALK_PARTIAL)
-        end = walk_with_numbers(vm, &key, false, bits);
+        end = walk_with_numbers(vm, &numbering, &key, false, bits);
     return end != WALK_REFUSED;
 }
 
@@ -226,8 +227,8 @@ static value bounded_hash(struct vm *vm, const value *args, size_t count, uint64
 PRIMITIVE(prim_hash, "hash", ARITY(1, 2), CAP_NONE,
           "(hash object [bound]) An integer below BOUND that is the same for equal? objects.") {
     uint64_t bits;
-    return hash_thoroughly(vm, args[0], &bits) ? bounded_hash(vm, args, count, bits)
-                                               : VALUE_FAILURE;
+    return hash_thoroughly(vm, VALUE_FALSE, args[0], &bits) ? bounded_hash(vm, args, count, bits)
+                                                            : VALUE_FAILURE;
 }
 
 PRIMITIVE(
@@ -236,7 +237,7 @@ PRIMITIVE(
     if (!eqv_is_identity(args[0]) || !needs_number(args[0]))
         return bounded_hash(vm, args, count, hash_quickly(vm, args[0]).bits);
     vm_count_work(vm, NUMBER_WORK);
-    value number = identity_number(vm, args[0]);
+    value number = identity_number(vm, VALUE_FALSE, args[0]);
     return is_failure(number) ? number : bounded_hash(vm, args, count, number);
 }
 

@@ -16,7 +16,7 @@ struct quick_hash {
 struct quick_hash hash_quickly(struct vm *vm, value key);
 
 /* Looks at all of KEY unless it is circular or has millions of parts, and tells objects apart by
- * their identity numbers. False if refused memory. May collect. */
-bool hash_thoroughly(struct vm *vm, value key, uint64_t *bits);
+ * their numbers in NUMBERING, as for identity_number. False if refused memory. May collect. */
+bool hash_thoroughly(struct vm *vm, value numbering, value key, uint64_t *bits);
 
 #endif

@@ -9,6 +9,7 @@
 #include "builtins/arguments.h"
 #include "builtins/equivalence.h"
 #include "builtins/hash.h"
+#include "builtins/identity.h"
 #include "builtins/list.h"
 #include "vm/table.h"
 
@@ -45,11 +46,11 @@ static size_t count_with_hash(struct heap *heap, value table, uint32_t hash) {
 }
 
 /* Gives the thorough hash to the entries that have HASH in the root TABLE. May collect. */
-static bool thin_out(struct vm *vm, const value *table, uint32_t hash) {
+static bool thin_out(struct vm *vm, const value *table, value numbering, uint32_t hash) {
     uint32_t kept = TABLE_NO_ENTRY, entry;
     while ((entry = table_next_with_hash(&vm->heap, *table, hash, kept)) != TABLE_NO_ENTRY) {
         uint64_t bits;
-        if (!hash_thoroughly(vm, table_key(*table, entry), &bits))
+        if (!hash_thoroughly(vm, numbering, table_key(*table, entry), &bits))
             return false;
         if (table_hash(bits) == hash)
             kept = entry;
@@ -71,7 +72,10 @@ static inline bool find_hash(struct vm *vm, const value *args, bool may_add, uin
     if (!as_table(args[0])->is_crowded)
         return true;
     uint64_t bits;
-    if (!thin_out(vm, args, *hash) || !hash_thoroughly(vm, args[1], &bits))
+    value numbering = identity_numbering_of(vm, args);
+    ROOT(&vm->heap, numbering);
+    if (is_failure(numbering) || !thin_out(vm, args, numbering, *hash) ||
+        !hash_thoroughly(vm, numbering, args[1], &bits))
         return false;
     *hash = table_hash(bits);
     return true;
@@ -320,6 +324,16 @@ PRIMITIVE(prim_hash_table_code, "%hash-table-code", ARITY(2, 2), CAP_NONE,
 PRIMITIVE(prim_hash_table_is_custom, "%hash-table-custom?", ARITY(1, 1), CAP_NONE,
           "(%hash-table-custom? table) Whether TABLE's own hash function must be called.") {
     return boolean_of(as_table(args[0])->kind == TABLE_CUSTOM);
+}
+
+PRIMITIVE(prim_hash_table_numbering, "%hash-table-foreign-numbering", ARITY(1, 1), CAP_NONE,
+          "(%hash-table-foreign-numbering table) TABLE's numbering, or #f if that is the running "
+          "thread's.") {
+    value own = identity_numbering(vm);
+    if (is_failure(own))
+        return own;
+    value numbering = identity_numbering_of(vm, args); /* which has nothing left to allocate */
+    return numbering != own ? numbering : VALUE_FALSE;
 }
 
 PRIMITIVE(prim_hash_table_candidates, "%hash-table-candidates", ARITY(2, 2), CAP_NONE,

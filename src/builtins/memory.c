@@ -103,7 +103,7 @@ PRIMITIVE(
 
 PRIMITIVE(prim_make_will_executor, "make-will-executor", ARITY(0, 0), CAP_NONE,
           "(make-will-executor) An executor with no wills. It is an event, ready while one is.") {
-    return will_executor_new(&vm->heap);
+    return will_executor_new(vm);
 }
 
 PRIMITIVE(prim_is_will_executor, "will-executor?", ARITY(1, 1), CAP_NONE,
@@ -117,7 +117,7 @@ PRIMITIVE(prim_will_register, "will-register", ARITY(3, 3), CAP_NONE,
     EXPECT_WILL_EXECUTOR(args[0]);
     EXPECT(is_procedure(args[2]) && procedure_accepts(args[2], 1), "a procedure of one argument",
            args[2]);
-    return will_register(&vm->heap, args[0], args[1], args[2]) ? VALUE_VOID : VALUE_FAILURE;
+    return will_register(vm, args[0], args[1], args[2]) ? VALUE_VOID : VALUE_FAILURE;
 }
 
 static value execute(struct vm *vm, value will) {

@@ -108,6 +108,9 @@ void trace_await(value object);
 /* Whether the object in SLOT is known to be alive. If it has moved, updates SLOT. */
 bool trace_survives(const struct trace *trace, value *slot);
 
+/* Marks all that is so far known to be kept by ephemerons, or to be awaited and referred to. */
+void trace_resolve(struct trace *trace);
+
 /* Ends a collection's marking: resolves ephemerons and wills, each in the phase that marked it, and
  * clears the weak slots of the dead. */
 void trace_settle(struct trace *trace);

@@ -111,7 +111,7 @@ static void follow_in_phase(struct trace *trace, uint32_t phase, value *slot) {
     trace_root(trace, slot);
 }
 
-static void resolve_ephemerons(struct trace *trace) {
+void trace_resolve(struct trace *trace) {
     struct weak_lists *lists = &trace->weak;
     for (trace_drain(trace); lists->ephemerons != NULL || trace->woken != NULL;
          trace_drain(trace)) {
@@ -207,7 +207,7 @@ static void clear_dead_slots(struct trace *trace) {
 }
 
 void trace_settle(struct trace *trace) {
-    for (resolve_ephemerons(trace); trace->weak.wills != NULL; resolve_ephemerons(trace))
+    for (trace_resolve(trace); trace->weak.wills != NULL; trace_resolve(trace))
         resolve_wills(trace);
     clear_dead_slots(trace);
 }

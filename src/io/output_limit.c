@@ -4,25 +4,45 @@
 #include "io/capture.h"
 #include "system/size.h"
 
-/* How many of COUNT bytes fit in LIMIT after USED. SANDBOX ends unless that is all of them. */
+/* The call of another guest's into SANDBOX that the running thread works for, or NULL. */
+static struct custodian *call_into(const struct accounts *accounts,
+                                   const struct custodian *sandbox) {
+    for (struct custodian *at = accounts->running; at != NULL && !list_is_empty(&accounts->calls);
+         at = at->sandbox == NULL && at->sponsor_record != NULL ? sponsor_of(at) : at->parent)
+        if (at->sandbox == sandbox)
+            return sponsor_foreign_call(at);
+    return NULL;
+}
+
+/* How many of COUNT bytes fit in LIMIT after USED. Unless that is all of them, SANDBOX ends; or
+ * only the call, if another guest has called it. */
 static size_t admit(struct accounts *accounts, struct custodian *sandbox, uint64_t limit,
                     uint64_t used, size_t count) {
     if (used + count <= limit)
         return count;
-    custodian_stop(accounts, sandbox,
-                   (struct stop_reason){SHUTDOWN_OUTPUT_LIMIT, limit, used + count});
+    struct stop_reason reason = {SHUTDOWN_OUTPUT_LIMIT, limit, used + count};
+    struct custodian *call = call_into(accounts, sandbox);
+    custodian_stop(accounts, call != NULL ? call : sandbox, reason);
+    if (call != NULL && accounts->running->sandbox == sandbox)
+        custodian_stop(accounts, accounts->running, reason);
     return size_sub_saturating(limit, used);
 }
 
 static size_t spend(struct vm *vm, struct custodian *spender, size_t count) {
     vm->heap.stepless_work += 8 * (size_t)spender->depth;
     vm_heed_stepless_work(vm);
+    struct custodian *entry = sponsor_foreign_call(spender);
+    if (entry != NULL && !custodian_contains(entry, spender))
+        spender = entry; /* all the parts of a call count together */
     size_t allowed = size_min(count, accounts_remaining(spender, USAGE_OUTPUT_BYTES));
     for (struct custodian *at = spender, *below = NULL; at != NULL; below = at, at = at->parent) {
         if (at->sandbox != at)
             continue;
-        bool is_stray = below == NULL || !below->guest.is_evaluation;
-        uint64_t used = is_stray ? at->guest.stray_output_bytes : below->used[USAGE_OUTPUT_BYTES];
+        const struct custodian *call = call_into(&vm->accounts, at);
+        bool is_stray = call == NULL && (below == NULL || !below->guest.is_evaluation);
+        uint64_t used = is_stray
+                            ? at->guest.stray_output_bytes
+                            : accounts_counted(call != NULL ? call : below, USAGE_OUTPUT_BYTES);
         allowed = size_min(allowed, admit(&vm->accounts, at, at->guest.output_limit, used, count));
         at->guest.stray_output_bytes += is_stray ? count : 0;
     }
@@ -32,15 +52,17 @@ static size_t spend(struct vm *vm, struct custodian *spender, size_t count) {
 
 /* The custodian of the guest for which the running thread works, or NULL. */
 static struct custodian *running_guest(const struct vm *vm) {
-    struct custodian *running = vm->accounts.running;
-    struct custodian *guest = running->sandbox != NULL ? running : sponsor_of(running);
-    return guest != NULL && guest->sandbox != NULL ? guest : NULL;
+    struct custodian *guest = vm->accounts.running;
+    while (guest != NULL && guest->sandbox == NULL)
+        guest = guest->sponsor_record != NULL ? sponsor_of(guest) : NULL;
+    return guest;
 }
 
 static size_t enter_capture(struct vm *vm, value capture, struct custodian *owner,
                             const struct custodian *guest, size_t count) {
     bool is_neighbours = guest != NULL && !custodian_contains(owner, guest);
-    enum author author = is_neighbours ? AUTHOR_NEIGHBOUR : AUTHOR_OWNER;
+    enum author author =
+        is_neighbours || call_into(&vm->accounts, owner) != NULL ? AUTHOR_NEIGHBOUR : AUTHOR_OWNER;
     count = admit(&vm->accounts, is_neighbours ? guest->sandbox : owner, owner->guest.output_limit,
                   capture_count(capture, author), count);
     capture_add_count(capture, author, count);

@@ -3,7 +3,8 @@
  * - A guest spends what it writes, whoever's port it writes to. So does its sponsored call.
  * - A sandbox's limit bounds each of its evaluations, with all that lies under that one's
  *   custodian; what no evaluation wrote, over its whole life; and its capture.
- * - A neighbour's bytes in a capture are counted apart, so they end only the neighbour. */
+ * - A neighbour's bytes in a capture are counted apart, so they end only the neighbour.
+ * - So are those of a neighbour's call, which has the limit to itself. They end only the call. */
 #ifndef TALLY_IO_OUTPUT_LIMIT_H
 #define TALLY_IO_OUTPUT_LIMIT_H
 

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define MOST_THREADS 64
+#define MOST_GUEST_THREADS 4
 /* glibc's name services use alloca freely. */
 #define C_STACK_BYTES (512 * KIB)
 
@@ -19,10 +20,13 @@ struct query {
     uv_async_t done;
     query_callback *callback;
     void *data;
+    uintptr_t loop; /* only to compare, as it may have gone */
+    uint64_t guest;
     struct addrinfo *addresses;
     struct query_failure failure;
-    struct link link; /* in the queue, until a thread takes it */
-    bool is_over;     /* for its loop */
+    struct link link;    /* in the queue, until a thread takes it */
+    struct link running; /* among the running, while a thread has it */
+    bool is_over;        /* for its loop */
     unsigned references;
     char name[];
 };
@@ -32,6 +36,7 @@ _Static_assert(sizeof(struct query) <= QUERY_BYTES, "a query is charged in full"
 /* The lock also guards each query's fields from `addresses` to `references`. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct link queue = {&queue, &queue};
+static struct link running = {&running, &running};
 static unsigned thread_count;
 
 /* With the lock held. */
@@ -59,15 +64,28 @@ static struct query_failure resolve(const char *name, struct addrinfo **addresse
     return failure;
 }
 
-/* With the lock held. NULL if none is waiting. */
+/* With the lock held. */
+static bool may_run(const struct query *query) {
+    unsigned count = 0;
+    LIST_EACH (link, &running) {
+        const struct query *other = CONTAINER_OF(link, struct query, running);
+        count += other->guest == query->guest && other->loop == query->loop;
+    }
+    return query->guest == 0 || count < MOST_GUEST_THREADS;
+}
+
+/* With the lock held. NULL if none is waiting that may run. */
 static struct query *take_query(void) {
-    if (list_is_empty(&queue))
-        return NULL;
-    struct query *query = CONTAINER_OF(queue.next, struct query, link);
-    queue.next = query->link.next; /* as list_remove does, which the static analyzer cannot see */
-    list_remove(&query->link);
-    query->references++;
-    return query;
+    LIST_EACH (link, &queue) {
+        struct query *query = CONTAINER_OF(link, struct query, link);
+        if (!may_run(query))
+            continue;
+        list_remove(&query->link);
+        list_append(&running, &query->running);
+        query->references++;
+        return query;
+    }
+    return NULL;
 }
 
 static void *serve_queue(__attribute__((unused)) void *unused) {
@@ -78,6 +96,7 @@ static void *serve_queue(__attribute__((unused)) void *unused) {
         struct addrinfo *addresses = NULL;
         struct query_failure failure = resolve(query->name, &addresses);
         pthread_mutex_lock(&lock);
+        list_remove(&query->running);
         query->addresses = failure.status == 0 ? addresses : NULL;
         query->failure = failure;
         if (!query->is_over)
@@ -114,7 +133,7 @@ static int enqueue(struct query *query) {
     pthread_mutex_lock(&lock);
     list_append(&queue, &query->link);
     pthread_t thread;
-    int error = thread_count < MOST_THREADS
+    int error = thread_count < MOST_THREADS && may_run(query)
                     ? system_start_thread(&thread, C_STACK_BYTES, serve_queue, NULL)
                     : EAGAIN;
     thread_count += error == 0;
@@ -124,13 +143,17 @@ static int enqueue(struct query *query) {
     return error;
 }
 
-int resolver_ask(uv_loop_t *loop, const char *name, query_callback *callback, void *data,
-                 struct query **query) {
+int resolver_ask(uv_loop_t *loop, uint64_t guest, const char *name, query_callback *callback,
+                 void *data, struct query **query) {
     size_t name_bytes = strlen(name) + 1;
     struct query *made = malloc(sizeof *made + name_bytes);
     if (made == NULL)
         return ENOMEM;
-    *made = (struct query){.callback = callback, .data = data, .references = 1};
+    *made = (struct query){.callback = callback,
+                           .data = data,
+                           .loop = (uintptr_t)loop,
+                           .guest = guest,
+                           .references = 1};
     memcpy(made->name, name, name_bytes);
     int error = -uv_async_init(loop, &made->done, on_done);
     if (error != 0) {

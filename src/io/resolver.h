@@ -2,7 +2,8 @@
  * - libuv's pool is not used. It aborts if it is refused a thread, and a loop cannot close, nor the
  *   process exit, while a request is under way there.
  * - getaddrinfo cannot be stopped, so a cancelled query may keep its thread for a while. Nothing
- *   waits for that. The threads are bounded, and further queries queue for them. */
+ *   waits for that. The threads are bounded, and further queries queue for them.
+ * - One guest's queries, cancelled or not, have only a few of the threads at a time. */
 #ifndef TALLY_IO_RESOLVER_H
 #define TALLY_IO_RESOLVER_H
 
@@ -12,7 +13,7 @@
 struct query;
 
 /* What a query takes in C memory, besides its name. */
-#define QUERY_BYTES (sizeof(uv_async_t) + 16 * sizeof(void *))
+#define QUERY_BYTES (sizeof(uv_async_t) + 18 * sizeof(void *))
 
 /* Why a query found nothing. */
 struct query_failure {
@@ -25,9 +26,9 @@ typedef void query_callback(void *data, const struct addrinfo *addresses,
                             struct query_failure failure);
 
 /* Has LOOP call CALLBACK with DATA once NAME is resolved. Returns 0 and sets *QUERY, or an errno.
- */
-int resolver_ask(uv_loop_t *loop, const char *name, query_callback *callback, void *data,
-                 struct query **query);
+ * GUEST tells apart the guests that use LOOP, and is 0 for the host. */
+int resolver_ask(uv_loop_t *loop, uint64_t guest, const char *name, query_callback *callback,
+                 void *data, struct query **query);
 
 /* For a query that is not over. Its callback will not be called. */
 void resolver_cancel(struct query *query);

@@ -1,7 +1,9 @@
 #include "sandbox/evaluation.h"
 
 #include "account/limit/handover.h"
+#include "account/tree/sponsor.h"
 #include "sched/deadline.h"
+#include "sched/state.h"
 #include "sched/thread.h"
 #include "vm/error.h"
 #include "vm/parameter.h"
@@ -13,7 +15,7 @@ struct evaluation {
     struct deadline deadline;
     struct stop_reason stopped; /* why its custodian was doomed, if that was before it ended */
     bool ends_custodian;
-    bool is_program;
+    bool is_program, is_sponsored;
     bool crosses_edge; /* whoever waits for it is not in the same sandbox */
 };
 
@@ -34,19 +36,35 @@ static void save_cells(struct vm *vm, struct thread *thread) {
     thread->cells_out = VALUE_FALSE;
 }
 
+/* What CALL leaves running is its callee's, but its last steps are still its caller's. */
+static void end_call(struct vm *vm, struct custodian *call) {
+    if (call == vm->accounts.running)
+        scheduler_bill_slice(vm);
+    if (call->reason == SHUTDOWN_NONE)
+        sponsor_end(&vm->accounts, call);
+}
+
 static void finish(struct vm *vm, struct thread *thread) {
     struct evaluation *evaluation = (struct evaluation *)thread;
     deadline_stop(vm, &evaluation->deadline);
     save_cells(vm, thread);
     if (evaluation->crosses_edge)
         handover(&vm->accounts, thread->custodian, vm->accounts.root, thread->result);
+    if (UNLIKELY(evaluation->is_sponsored))
+        handover_end_call(&vm->accounts, thread->custodian);
     evaluation->stopped = custodian_stop_reason(thread->custodian);
     if (evaluation->ends_custodian)
         custodian_doom(&vm->accounts, evaluation->deadline.custodian, SHUTDOWN_REQUESTED);
+    else if (UNLIKELY(evaluation->is_sponsored) && evaluation->stopped.reason == SHUTDOWN_NONE)
+        end_call(vm, thread->custodian);
 }
 
 static value or_else(value v, value otherwise) {
     return v != 0 ? v : otherwise;
+}
+
+value evaluation_new(struct vm *vm) {
+    return thread_new(vm, sizeof(struct evaluation), finish);
 }
 
 value evaluation_start(struct vm *vm, struct evaluation_request *request) {
@@ -58,7 +76,10 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
         value kept = object_value(custodian);
         ROOT(&vm->heap, kept);
         ROOT_REQUEST(&vm->heap, request);
-        if (is_failure(object = thread_new(vm, sizeof(struct evaluation), finish)))
+        object = evaluation_new(vm);
+        if (is_failure(object) && request->is_sponsored)
+            custodian_doom(&vm->accounts, custodian, SHUTDOWN_REQUESTED);
+        if (is_failure(object))
             return object;
     }
     bool is_too_late = custodian->reason != SHUTDOWN_NONE;
@@ -74,6 +95,7 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     /* A host function's nested call runs under an export's custodian too, and must not end it. */
     evaluation->ends_custodian =
         custodian->guest.role == ROLE_CALL && custodian != vm->accounts.running;
+    evaluation->is_sponsored = request->is_sponsored;
     evaluation->deadline.custodian = custodian;
     evaluation->deadline.nanoseconds = is_too_late ? NO_LIMIT : request->nanoseconds;
     if (is_too_late) {
@@ -85,6 +107,29 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     if (!request->is_run_at_once)
         deadline_start(vm, &evaluation->deadline, DEADLINE_AWAITED);
     return object;
+}
+
+static bool sponsor(struct vm *vm, struct evaluation_request *request, value arguments) {
+    const struct sponsor_record *outer = vm->accounts.running->sponsor_record;
+    if (outer != NULL && outer->depth + 1 >= SPONSOR_MAX_DEPTH) {
+        vm->primitive = NULL;
+        error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "calls out of a sandbox nest at most %d deep",
+                    SPONSOR_MAX_DEPTH);
+        return false;
+    }
+    request->is_sponsored = true;
+    return sponsor_begin(&vm->accounts, request->custodian, arguments);
+}
+
+bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request, value arguments) {
+    if (is_failure(request->call) || is_failure(request->parameters))
+        return false;
+    if (!sponsor_is_able(vm->accounts.running) || request->custodian->reason != SHUTDOWN_NONE)
+        return true;
+    ROOT_REQUEST(&vm->heap, request);
+    value kept = object_value(request->custodian);
+    ROOT(&vm->heap, kept);
+    return sponsor(vm, request, arguments);
 }
 
 value evaluation_new_custodian(struct vm *vm, struct custodian *parent, enum custodian_role role) {

@@ -23,6 +23,7 @@ struct evaluation_request {
     struct custodian *custodian; /* that manages it */
     uint64_t nanoseconds;        /* after which that is shut down, or NO_LIMIT */
     bool is_program;             /* an `exit` that ends it is its own */
+    bool is_sponsored;           /* set by evaluation_sponsor */
     bool is_run_at_once;         /* by evaluation_run, which starts its clock */
 };
 
@@ -32,12 +33,19 @@ struct evaluation_request {
 
 /* These may collect. Any of a request's values may be VALUE_FAILURE. */
 
+/* A dead evaluation, for a request's `spare`. */
+value evaluation_new(struct vm *vm);
+
 /* If the custodian is doomed, the evaluation has ended already, and its outcome says why. */
 value evaluation_start(struct vm *vm, struct evaluation_request *request);
 
 /* Gives REQUEST a new child of PARENT as its custodian, current and under LIMITS. */
 bool evaluation_limit(struct vm *vm, struct evaluation_request *request, struct custodian *parent,
                       const struct limits *limits);
+
+/* If the running custodian is a guest's or is working for one, makes REQUEST that guest's burden,
+ * with ARGUMENTS: see account/tree/sponsor.h. Its custodian is new, and it must be started next. */
+bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request, value arguments);
 
 /* A new child of PARENT, or an error if that is doomed or is as deep as may be. */
 value evaluation_new_custodian(struct vm *vm, struct custodian *parent, enum custodian_role role);

@@ -6,11 +6,9 @@
 #include "sched/deadline.h"
 #include "sched/fair.h"
 #include "sched/thread.h"
+#include "system/size.h"
 
 #include <assert.h>
-
-/* A thread's first frames, and the prefixes of two pinned objects. */
-#define CALL_OVERHEAD_BYTES 512
 
 /* Good until the next allocation. NULL after a shutdown, and for an isolate's confinement. */
 static struct sandbox *sandbox_of(const struct custodian *custodian) {
@@ -44,6 +42,7 @@ bool sandbox_open(struct vm *vm, struct custodian *custodian, value parameters,
         limits.cpu_nanoseconds = limits.time_nanoseconds = limits.steps = NO_LIMIT;
         limits.output_bytes = NO_LIMIT;
     }
+    custodian->guest.memory_bytes = limits.memory_bytes;
     if (!custodian->is_shut_down) {
         heap_store(&vm->heap, object_value(custodian), &custodian->guest_values.content, object);
         custodian->guest.written =
@@ -89,12 +88,31 @@ static value start(struct vm *vm, struct custodian *custodian, struct evaluation
     return evaluation_start(vm, request);
 }
 
+/* Whether an evaluation in CUSTODIAN's sandbox is part of a guest's call. One that a guest starts
+ * in a sandbox that it has made is not, as it is the host there. */
+static bool is_for_call(const struct custodian *running, const struct custodian *custodian) {
+    return running->sponsor_record != NULL &&
+           (running->sandbox == NULL || running->sandbox == custodian ||
+            !custodian_contains(running->sandbox, custodian));
+}
+
+static value start_for_call(struct vm *vm, struct custodian *custodian, struct custodian *parent,
+                            struct evaluation_request *request) {
+    ROOT_REQUEST(&vm->heap, request);
+    if (custodian->reason == SHUTDOWN_NONE && (!add_custodian(vm, custodian, parent, request) ||
+                                               !evaluation_sponsor(vm, request, VALUE_FALSE)))
+        return VALUE_FAILURE;
+    return start(vm, custodian, request);
+}
+
 value sandbox_start(struct vm *vm, struct custodian *custodian,
                     struct evaluation_request *request) {
     /* One that a guest starts in its own sandbox goes under the guest's, or a chain of them would
      * have fresh limits for ever. */
     struct custodian *parent =
         vm->accounts.running->sandbox == custodian ? sandbox_running_evaluation(vm) : custodian;
+    if (is_for_call(vm->accounts.running, custodian))
+        return start_for_call(vm, custodian, parent, request);
     if (custodian->reason == SHUTDOWN_NONE && !add_custodian(vm, custodian, parent, request))
         return VALUE_FAILURE;
     return start(vm, custodian, request);
@@ -123,6 +141,14 @@ static void keep_as_spare(struct heap *heap, struct sandbox *sandbox,
 value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
                              struct evaluation_request *request) {
     const struct sandbox *sandbox = sandbox_of(custodian);
+    const struct custodian *running = vm->accounts.running;
+    if (UNLIKELY(sponsor_is_able(running))) {
+        /* A host function runs as its caller, and calls for it. */
+        if (custodian_contains(custodian, running))
+            handover_call(&vm->accounts, vm->accounts.root, custodian, request->call);
+        if (running->sandbox != custodian)
+            return start_for_call(vm, custodian, custodian, request);
+    }
     if (custodian->reason == SHUTDOWN_NONE && has_unused_spare(sandbox)) {
         request->custodian = as_custodian(sandbox->spare);
         request->parameters = sandbox->spare_parameters;
@@ -133,15 +159,42 @@ value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
             return VALUE_FAILURE;
         keep_as_spare(&vm->heap, sandbox_of(custodian), request);
     }
-    if (UNLIKELY(vm->accounts.running->sandbox != NULL)) /* a host function runs as its caller */
-        handover_call(&vm->accounts, vm->accounts.root, custodian, request->call);
     return start(vm, custodian, request);
 }
 
-value sandbox_start_call(struct vm *vm, struct custodian *box, struct evaluation_request *request,
-                         value arguments, bool is_timed) {
+/* A guest's call does not count against its callee's limits, so it gets its own. Its memory may be
+ * as much as the callee could ever hold. */
+static bool limit_call(struct vm *vm, struct custodian *call, bool is_export) {
+    if (call->sponsor_record == NULL)
+        return true;
     const struct sandbox *sandbox =
-        is_timed && box->sandbox != NULL ? sandbox_of(box->sandbox) : NULL;
+        is_export && call->sandbox != NULL ? sandbox_of(call->sandbox) : NULL;
+    struct limits limits = sandbox != NULL ? sandbox->each : limits_none();
+    for (const struct custodian *at = call->parent; at != NULL; at = at->parent)
+        limits.memory_bytes = size_min(limits.memory_bytes, custodian_memory_bound(at));
+    return limits_impose(&vm->accounts, call, &limits);
+}
+
+/* What the charged box of an export holds. */
+enum { SERVICE_PROCEDURE, SERVICE_PARAMETERS, SERVICE_CELLS };
+
+/* The thread is made first, so that the caller is never measured with the exporter's values. */
+static bool open_service(struct vm *vm, const struct custodian *box,
+                         struct evaluation_request *request) {
+    request->spare = evaluation_new(vm);
+    if (is_failure(request->spare))
+        return false;
+    const value *service = as_vector(box->guest_values.content)->items;
+    request->parameters = service[SERVICE_PARAMETERS];
+    request->cells = service[SERVICE_CELLS];
+    return true;
+}
+
+value sandbox_start_call(struct vm *vm, struct custodian *box, struct evaluation_request *request,
+                         value arguments) {
+    bool is_export = request->parameters == VALUE_FALSE;
+    const struct sandbox *sandbox =
+        is_export && box->sandbox != NULL ? sandbox_of(box->sandbox) : NULL;
     request->nanoseconds = sandbox != NULL ? sandbox->each.time_nanoseconds : NO_LIMIT;
     ROOT_REQUEST(&vm->heap, request);
     ROOT(&vm->heap, arguments);
@@ -151,8 +204,9 @@ value sandbox_start_call(struct vm *vm, struct custodian *box, struct evaluation
     ROOT(&vm->heap, work);
     fair_keep_up(&vm->accounts, box);
     request->custodian = as_custodian(work);
-    size_t bytes = sizeof(struct thread) + sizeof(struct custodian) + CALL_OVERHEAD_BYTES;
-    value evaluation = sponsor_begin(&vm->accounts, request->custodian, arguments, bytes)
+    value evaluation = evaluation_sponsor(vm, request, arguments) &&
+                               limit_call(vm, request->custodian, is_export) &&
+                               (!is_export || open_service(vm, box, request))
                            ? evaluation_start(vm, request)
                            : VALUE_FAILURE;
     if (is_failure(evaluation))

@@ -39,9 +39,10 @@ value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
                              struct evaluation_request *request);
 
 /* Starts REQUEST under a hidden custodian in the charged BOX, which ends with it. The running guest
- * sponsors it, and pays for its ARGUMENTS. If IS_TIMED, it has the time of BOX's sandbox. */
+ * sponsors it, and pays for its ARGUMENTS. If its parameters are #f, BOX is an export's: it gets
+ * those in BOX, and the time of BOX's sandbox. */
 value sandbox_start_call(struct vm *vm, struct custodian *box, struct evaluation_request *request,
-                         value arguments, bool is_timed);
+                         value arguments);
 
 /* The custodian of the running guest's evaluation, or NULL. */
 struct custodian *sandbox_running_evaluation(struct vm *vm);

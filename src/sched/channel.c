@@ -2,27 +2,9 @@
 
 #include "account/limit/handover.h"
 #include "sched/event.h"
+#include "sched/queue.h"
 #include "sched/wait.h"
 #include "sched/waiter.h"
-
-static void fifo_append(struct heap *heap, value owner, struct fifo *fifo, value pair) {
-    if (fifo->first == VALUE_NULL)
-        heap_store(heap, owner, &fifo->first, pair);
-    else
-        heap_store(heap, fifo->last, &as_pair(fifo->last)->cdr, pair);
-    heap_store(heap, owner, &fifo->last, pair);
-}
-
-/* Returns the first pair, emptied: an old one would keep all later ones until they too were old. */
-static value fifo_remove(struct heap *heap, value owner, struct fifo *fifo, value *item) {
-    value pair = fifo->first;
-    *item = car(pair);
-    heap_store(heap, owner, &fifo->first, cdr(pair));
-    if (fifo->first == VALUE_NULL)
-        fifo->last = VALUE_NULL;
-    *as_pair(pair) = (struct pair){VALUE_FALSE, VALUE_NULL};
-    return pair;
-}
 
 value semaphore_new(struct heap *heap, int64_t count) {
     value object = object_new(heap, TYPE_SEMAPHORE,
@@ -43,13 +25,14 @@ void semaphore_post(struct vm *vm, struct semaphore *semaphore) {
     semaphore->count++;
 }
 
-value channel_new(struct heap *heap, size_t capacity) {
-    value object =
-        object_new(heap, TYPE_CHANNEL, object_length_for(TYPE_CHANNEL, sizeof(struct channel)));
+value channel_new(struct vm *vm, size_t capacity) {
+    size_t length = object_length_for(TYPE_CHANNEL, sizeof(struct channel));
+    value object = object_new(&vm->heap, TYPE_CHANNEL, length);
     if (!is_failure(object))
         *as_channel(object) = (struct channel){.header = object_header(object),
                                                .buffer = {VALUE_NULL, VALUE_NULL},
-                                               .capacity = capacity};
+                                               .capacity = capacity,
+                                               .home = queue_running_home(vm)};
     return object;
 }
 
@@ -64,20 +47,36 @@ static value take_from_putter(struct vm *vm, struct channel *channel) {
     return offer;
 }
 
+/* Fills the room that withdrawn values have left in CHANNEL. A putter that has no parcel tries
+ * again, since there is no pair for its offer. */
+static void admit_putters(struct vm *vm, struct channel *channel) {
+    while (channel->count < channel->capacity && waiter_first(vm, &channel->putters) != NULL) {
+        struct thread *putter = channel->putters.first->thread;
+        if (has_type(putter->offer, TYPE_PARCEL) && queue_ends_in_parcel(&channel->buffer)) {
+            queue_add_parcel(&vm->heap, &channel->buffer, take_from_putter(vm, channel));
+            channel->count++;
+        } else {
+            waiter_wake(vm, putter);
+        }
+    }
+}
+
 value channel_try_get(struct vm *vm, struct channel *channel) {
     NO_COLLECTION(&vm->heap);
-    value offer = take_from_putter(vm, channel);
-    if (channel->count == 0)
-        return offer;
-    value item;
-    value pair = fifo_remove(&vm->heap, object_value(channel), &channel->buffer, &item);
-    if (offer == VALUE_ABSENT) {
-        channel->count--;
-    } else {
-        heap_store(&vm->heap, pair, &as_pair(pair)->car, offer);
-        fifo_append(&vm->heap, object_value(channel), &channel->buffer, pair);
+    if (channel->capacity == 0)
+        return take_from_putter(vm, channel);
+    queue_note_user(vm, &channel->home);
+    value object = object_value(channel);
+    struct taken taken = queue_take(vm, object, &channel->buffer);
+    channel->count -= taken.count;
+    if (taken.pair != VALUE_FALSE && waiter_first(vm, &channel->putters) != NULL) {
+        queue_add_in(&vm->heap, object, &channel->buffer, taken.pair,
+                     take_from_putter(vm, channel));
+        channel->count++;
     }
-    return item;
+    if (UNLIKELY(channel->putters.first != NULL))
+        admit_putters(vm, channel);
+    return taken.item;
 }
 
 bool channel_try_hand_over(struct vm *vm, struct channel *channel, value v) {
@@ -90,12 +89,21 @@ bool channel_try_hand_over(struct vm *vm, struct channel *channel, value v) {
 
 bool channel_add(struct vm *vm, value channel, value v) {
     ROOT(&vm->heap, channel);
-    value pair = pair_new(&vm->heap, v, VALUE_NULL);
-    if (is_failure(pair))
+    bool is_sent_out = queue_note_user(vm, &as_channel(channel)->home);
+    if (!queue_add(vm, channel, offsetof(struct channel, buffer), v, is_sent_out))
         return false;
-    fifo_append(&vm->heap, channel, &as_channel(channel)->buffer, pair);
     as_channel(channel)->count++;
     return true;
+}
+
+value channel_wait_to_put(struct vm *vm, value channel, value v) {
+    ROOT(&vm->heap, channel);
+    if (as_channel(channel)->capacity != 0 && queue_note_user(vm, &as_channel(channel)->home))
+        v = queue_wrap(vm, v);
+    if (is_failure(v))
+        return v;
+    thread_store(vm, thread_running(vm), &thread_running(vm)->offer, v);
+    return waiter_park_on(vm, channel, &as_channel(channel)->putters, QUEUE_PUTTERS);
 }
 
 bool mailbox_send(struct vm *vm, struct thread *thread, value message) {
@@ -104,18 +112,22 @@ bool mailbox_send(struct vm *vm, struct thread *thread, value message) {
         waiter_commit(vm, waiter, message);
         return true;
     }
-    value pair = pair_new(&vm->heap, message, VALUE_NULL);
-    if (is_failure(pair))
+    const struct custodian *sandbox = vm->accounts.running->sandbox;
+    bool is_sent_out = sandbox != NULL && !custodian_contains(sandbox, thread->custodian);
+    if (!queue_add(vm, object_value(thread), offsetof(struct thread, mailbox), message,
+                   is_sent_out))
         return false;
-    fifo_append(&vm->heap, object_value(thread), &thread->mailbox, pair);
-    handover(&vm->accounts, vm->accounts.running, thread->custodian, pair);
+    if (!is_sent_out)
+        handover(&vm->accounts, vm->accounts.running, thread->custodian, thread->mailbox.last);
     wait_wake_all(vm, &thread->mail_waiters);
     return true;
 }
 
+bool mailbox_has_mail(struct vm *vm, struct thread *thread) {
+    queue_skip_withdrawn(&vm->heap, object_value(thread), &thread->mailbox);
+    return thread->mailbox.first != VALUE_NULL;
+}
+
 value mailbox_try_receive(struct vm *vm, struct thread *thread) {
-    value message = VALUE_ABSENT;
-    if (thread->mailbox.first != VALUE_NULL)
-        fifo_remove(&vm->heap, object_value(thread), &thread->mailbox, &message);
-    return message;
+    return queue_take(vm, object_value(thread), &thread->mailbox).item;
 }

@@ -17,6 +17,7 @@ struct channel {
     value header;
     struct fifo buffer;
     size_t count, capacity;
+    uint64_t home; /* see queue.h */
     struct wait_queue getters, putters;
 };
 ASSERT_VALUE_FIELDS(CHANNEL_VALUE_FIELDS, offsetof(struct channel, count));
@@ -31,7 +32,7 @@ static inline struct channel *as_channel(value v) {
 
 /* These may collect. */
 value semaphore_new(struct heap *heap, int64_t count);
-value channel_new(struct heap *heap, size_t capacity);
+value channel_new(struct vm *vm, size_t capacity);
 
 void semaphore_post(struct vm *vm, struct semaphore *semaphore);
 
@@ -51,8 +52,13 @@ bool channel_try_hand_over(struct vm *vm, struct channel *channel, value v);
 /* Adds V to the buffer of CHANNEL, which has room and no getter. May collect. */
 bool channel_add(struct vm *vm, value channel, value v);
 
+/* Parks the running thread until CHANNEL takes V. For a primitive to return. May collect. */
+value channel_wait_to_put(struct vm *vm, value channel, value v);
+
 /* THREAD is alive. May collect, and is false if refused memory. */
 bool mailbox_send(struct vm *vm, struct thread *thread, value message);
+
+bool mailbox_has_mail(struct vm *vm, struct thread *thread);
 
 /* The next message, or VALUE_ABSENT. */
 value mailbox_try_receive(struct vm *vm, struct thread *thread);

@@ -89,7 +89,7 @@ static struct attempt try_made_event(struct vm *vm, value event) {
     case EVENT_ALARM:
         return try_alarm(event);
     case EVENT_MAIL:
-        return ready_if(self->mailbox.first != VALUE_NULL, event, &self->mail_waiters, QUEUE_FIXED);
+        return ready_if(mailbox_has_mail(vm, self), event, &self->mail_waiters, QUEUE_FIXED);
     case EVENT_THREAD_DEAD:
         return try_death(event, as_thread(subject));
     case EVENT_SHUTDOWN:
@@ -131,8 +131,8 @@ static struct attempt try_event(struct vm *vm, value event) {
         return (struct attempt){channel_try_get(vm, as_channel(event)), &as_channel(event)->getters,
                                 QUEUE_GETTERS, TIME_NEVER, false};
     case TYPE_WILL_EXECUTOR:
-        return ready_if(as_will_executor(event)->first_ready != VALUE_FALSE, event,
-                        &as_will_executor(event)->waiters, QUEUE_EXECUTOR);
+        return ready_if(will_is_ready(&vm->heap, event), event, &as_will_executor(event)->waiters,
+                        QUEUE_EXECUTOR);
     default:
         return try_source(vm, event, object_type(event));
     }

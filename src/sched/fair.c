@@ -6,6 +6,7 @@
 #include "sched/fair.h"
 
 #include "account/pool/pool.h"
+#include "account/tree/sponsor.h"
 #include "system/size.h"
 
 #include <assert.h>
@@ -251,8 +252,10 @@ void fair_charge_late(struct custodian *custodian, uint64_t nanoseconds) {
 
 void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t steps) {
     struct pairing_node *run_node = &sched_entity_of(custodian)->own_run_node;
-    for (; custodian != NULL; custodian = custodian->parent) {
-        uint64_t amount = custodian->sandbox != NULL ? steps : nanoseconds;
+    for (size_t crowd = 1; custodian != NULL; custodian = custodian->parent) {
+        uint64_t amount = (custodian->sandbox != NULL ? steps : nanoseconds) * crowd;
+        /* All of a guest's calls together have the share of one. */
+        crowd = UNLIKELY(custodian->sponsor_record != NULL) ? sponsor_call_count(custodian) : 1;
         if (UNLIKELY(custodian->ranking != VALUE_FALSE) &&
             run_node != &sched_entity_of(custodian)->own_run_node) {
             level_charge(

@@ -47,6 +47,8 @@ static void shut_down_family(struct vm *vm) {
         struct custodian *ended = custodian_shut_down_next(&vm->accounts, &walk);
         if (ended != NULL)
             wait_wake_all(vm, &sched_entity_of(ended)->shutdown_waiters);
+        if (ended != NULL && ended == vm->scheduler->pacer.turn)
+            pacer_end_turn(vm);
     } while (walk.next != NULL);
     billing_close(&vm->accounts, &bill);
 }
@@ -80,8 +82,7 @@ static void bill(struct vm *vm, uint64_t steps) {
         lap > accounts->rebate_nanoseconds ? lap - accounts->rebate_nanoseconds : 0;
     accounts->rebate_nanoseconds = 0;
     vm->scheduler->steps += steps;
-    accounts_spend(accounts, accounts->running, USAGE_STEPS, steps);
-    accounts_spend(accounts, accounts->running, USAGE_CPU_NANOSECONDS, nanoseconds);
+    accounts_spend_slice(accounts, steps, nanoseconds);
     fair_charge(accounts->running, nanoseconds, steps);
 }
 
@@ -98,6 +99,8 @@ void scheduler_end_doomed(struct vm *vm) {
         accounts_set_running(&vm->accounts, vm->accounts.root);
     }
     scheduler_shut_down_doomed(vm);
+    if (UNLIKELY(vm->accounts.running->is_shut_down))
+        accounts_set_running(&vm->accounts, vm->accounts.root);
 }
 
 /* THREAD's frames cannot be kept. With no handler and no exit left, it reports that and ends. */
@@ -181,8 +184,12 @@ static struct thread *hand_on(struct vm *vm, struct custodian *custodian) {
     vm->accounts.steps_left -= SWITCH_STEPS;
     if (vm->accounts.steps_left < LEAST_SLICE_STEPS || vm->scheduler->slice_is_over)
         return NULL;
-    if (UNLIKELY(accounts_any_doomed(&vm->accounts)))
-        scheduler_shut_down_doomed(vm);
+    if (UNLIKELY(accounts_any_doomed(&vm->accounts))) {
+        scheduler_bill_slice(vm); /* another's end may take CUSTODIAN along, if that is a call */
+        scheduler_end_doomed(vm);
+        if (custodian->is_shut_down)
+            return NULL;
+    }
     struct thread *next = fair_next_own(custodian);
     if (next == NULL || vm->scheduler->stop != STOP_NONE)
         return NULL;
@@ -203,7 +210,7 @@ static void start_slice(struct vm *vm, struct custodian *custodian, int64_t most
 }
 
 /* Bills the slice so far. */
-static void bill_slice(struct vm *vm) {
+void scheduler_bill_slice(struct vm *vm) {
     assert(!vm->accounts.running->is_shut_down);
     int64_t steps = vm->accounts.slice_steps - vm->accounts.steps_left;
     vm->accounts.slice_steps = vm->accounts.steps_left;
@@ -213,13 +220,15 @@ static void bill_slice(struct vm *vm) {
 void scheduler_run_slice(struct vm *vm, struct thread *thread) {
     assert(thread->state == THREAD_READY && thread->custodian->reason == SHUTDOWN_NONE);
     assert(vm->scheduler->nesting == 0);
+    if (UNLIKELY(pacer_is_needed(vm)) && pacer_hold(vm, thread))
+        return;
     struct custodian *custodian = thread->custodian;
     start_slice(vm, custodian, SLICE_STEPS);
     while (thread != NULL && run_thread(vm, thread))
         thread = hand_on(vm, custodian);
     if (vm->fiber != NULL && thread_running(vm)->state == THREAD_READY)
         fair_rotate(thread_running(vm));
-    bill_slice(vm);
+    scheduler_bill_slice(vm);
 }
 
 void scheduler_start_deadline(struct vm *vm, struct deadline *deadline) {
@@ -259,7 +268,7 @@ static enum stop run_alone(struct vm *vm, struct thread *thread, const struct de
         run_thread(vm, thread);
         if (!thread_is_over(thread) && thread->state != THREAD_READY && vm->fiber != NULL)
             refuse_to_block(vm, thread);
-        bill_slice(vm);
+        scheduler_bill_slice(vm);
         timer_fire_due(vm, scheduler->meter.now);
         if (!thread_is_over(thread) &&
             scheduler->meter.now >= deadline_time(scheduler->earliest_deadline))
@@ -289,7 +298,7 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
     if (scheduler->nesting == SCHEDULER_MOST_NESTING ||
         (scheduler->nesting > 0 && c_stack_is_low()))
         return STOP_TOO_DEEP;
-    bill_slice(vm);
+    scheduler_bill_slice(vm);
     if (thread_is_over(caller) || !vm_unload(vm))
         return thread_is_over(caller) ? STOP_SHUT_DOWN : STOP_OUT_OF_MEMORY;
     const struct primitive *primitive = vm->primitive;

@@ -4,6 +4,7 @@
 
 #include "sched/loop.h"
 #include "sched/meter.h"
+#include "sched/pacer.h"
 #include "sched/scheduler.h"
 #include "sched/wait.h"
 #include "sched/watch.h"
@@ -29,6 +30,7 @@ struct scheduler {
     const struct event_source *sources[TYPE_COUNT];
     uint64_t deadlocks;                 /* that have been found so far, */
     struct wait_queue deadlock_waiters; /* and the threads that wait for the next */
+    struct pacer pacer;
     struct watch watch;
     struct loop loop;
 };
@@ -51,6 +53,9 @@ void scheduler_unload(struct vm *vm);
 
 /* As scheduler_shut_down_doomed, when the running custodian may be among them. */
 void scheduler_end_doomed(struct vm *vm);
+
+/* Bills the running custodian for its slice so far. */
+void scheduler_bill_slice(struct vm *vm);
 
 /* Leaves the time since the last bill to nobody. */
 void scheduler_waive(struct vm *vm);

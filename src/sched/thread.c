@@ -1,6 +1,7 @@
 #include "sched/thread.h"
 
 #include "account/limit/handover.h"
+#include "account/tree/sponsor.h"
 #include "object/splitmix.h"
 #include "sched/fair.h"
 #include "sched/state.h"
@@ -48,6 +49,8 @@ void thread_start(struct vm *vm, value object, struct custodian *custodian, valu
     thread->ending = STOP_NONE;
     /* Threads that each choose once must not all choose alike. */
     struct custodian *family = custodian->sandbox != NULL ? custodian->sandbox : vm->accounts.root;
+    if (UNLIKELY(custodian->sponsor_record != NULL)) /* a call takes none of its callee's choices */
+        family = as_custodian(sponsor_first_call(custodian)->sponsor_record->guest);
     thread->choice_state = splitmix_next(&family->guest.choice_state);
     thread->is_watched = thread->has_break = thread->was_abandoned = thread->is_shielded = false;
     fiber_init(vm, &thread->fiber, call, parameters, cells);

@@ -5,6 +5,7 @@
 #ifndef TALLY_SCHED_THREAD_H
 #define TALLY_SCHED_THREAD_H
 
+#include "account/tree/parcel.h"
 #include "sched/entity.h"
 #include "sched/scheduler.h"
 #include "sched/timer.h"
@@ -19,11 +20,6 @@ struct waiter {
     struct wait_queue *queue; /* stale after a collection, unless its place is fixed */
     uint32_t choice; /* the index of its event in the thread's `awaited`; 0 if that is no vector */
     enum queue_place place;
-};
-
-/* A first-in, first-out list. Both ends are () while it is empty. */
-struct fifo {
-    value first, last;
 };
 
 enum thread_state { THREAD_READY, THREAD_PARKED, THREAD_SUSPENDED, THREAD_DEAD };

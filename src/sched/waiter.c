@@ -147,6 +147,13 @@ value waiter_park_on(struct vm *vm, value object, struct wait_queue *queue,
     return waiter_park(vm, object, TIME_NEVER);
 }
 
+void waiter_hold(struct thread *thread, struct wait_queue *queue) {
+    waiter_plan(thread, queue, QUEUE_FIXED, 0);
+    join_queue(&thread->waiter);
+    fair_remove(thread);
+    thread->state = THREAD_PARKED;
+}
+
 value wait_on(struct vm *vm, value object, struct wait_queue *queue) {
     NO_COLLECTION(&vm->heap);
     return waiter_park_on(vm, object, queue, QUEUE_FIXED);

@@ -26,6 +26,9 @@ value waiter_park(struct vm *vm, value awaited, uint64_t deadline);
 /* Plans and parks, for a wait on one QUEUE in OBJECT. */
 value waiter_park_on(struct vm *vm, value object, struct wait_queue *queue, enum queue_place place);
 
+/* Parks THREAD, which is ready but between slices, on a fixed QUEUE. Once woken it just goes on. */
+void waiter_hold(struct thread *thread, struct wait_queue *queue);
+
 /* Takes THREAD's waiters off their queues, and stops its timer. */
 void waiter_withdraw(struct vm *vm, struct thread *thread);
 

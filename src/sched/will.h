@@ -1,4 +1,6 @@
-/* will.h: will executors. Each will is in one of its executor's two lists until it is taken. */
+/* will.h: will executors. Each will is in one of its executor's two lists until it is taken.
+ * - A guest's wills on an executor that others use are in a lane: an executor of their own, inside
+ * a parcel (account/tree/parcel.h). */
 #ifndef TALLY_SCHED_WILL_H
 #define TALLY_SCHED_WILL_H
 
@@ -10,7 +12,11 @@ struct will_executor {
     value header;
     value unready;                 /* #f, or a will in a list that is linked both ways */
     value first_ready, last_ready; /* #f, or the ends of a list that is linked by `next` */
+    value lanes;                   /* #f, or the first of a chain of parcels */
+    value outer;                   /* #f, or for a lane a weak box of its executor */
     struct wait_queue waiters;
+    uint64_t home;       /* see queue.h */
+    bool has_ready_lane; /* perhaps */
 };
 ASSERT_VALUE_FIELDS(WILL_EXECUTOR_VALUE_FIELDS, offsetof(struct will_executor, waiters));
 
@@ -19,10 +25,12 @@ static inline struct will_executor *as_will_executor(value v) {
 }
 
 /* These may collect. */
-value will_executor_new(struct heap *heap);
-bool will_register(struct heap *heap, value executor, value object, value procedure);
+value will_executor_new(struct vm *vm);
+bool will_register(struct vm *vm, value executor, value object, value procedure);
 
-/* Removes the will that has been ready longest, and returns it; or #f. */
+bool will_is_ready(struct heap *heap, value executor);
+
+/* Removes the will that has been ready longest, a lane's last, and returns it; or #f. */
 value will_take(struct heap *heap, value executor);
 
 /* For weak_watch_wills. */

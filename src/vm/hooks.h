@@ -17,6 +17,7 @@
     X(TABLE_EXISTS, "%table-exists?")                          \
     X(TABLE_SET, "%table-set!")                                \
     X(TABLE_DELETE, "%table-delete!")                          \
+    X(BORROWED_NUMBERING, "%borrowed-numbering")               \
     X(CURRENT_CUSTODIAN, "current-custodian")                  \
     X(CURRENT_INPUT_PORT, "current-input-port")                \
     X(CURRENT_OUTPUT_PORT, "current-output-port")              \

@@ -114,6 +114,7 @@ value table_new(struct heap *heap, enum table_kind kind) {
                             .index = VALUE_FALSE,
                             .equivalence = VALUE_FALSE,
                             .hash_function = VALUE_FALSE,
+                            .numbering = VALUE_FALSE,
                             .kind = kind};
     forget_entries(heap, table);
     return object;
@@ -164,6 +165,7 @@ value table_copy(struct heap *heap, value table) {
         return copy;
     as_table(copy)->equivalence = as_table(table)->equivalence;
     as_table(copy)->hash_function = as_table(table)->hash_function;
+    as_table(copy)->numbering = as_table(table)->numbering;
     as_table(copy)->is_crowded = as_table(table)->is_crowded;
     return as_table(table)->count == 0 ? copy : rebuild(heap, copy, table);
 }

@@ -21,6 +21,7 @@ struct table {
     value entries;
     value index;                              /* a bytevector: the chains and the stored hashes */
     value equivalence, hash_function;         /* as given to make-hash-table, or #f */
+    value numbering;                          /* #f, or see builtins/identity.h */
     uint64_t collections[COLLECTION_KINDS];   /* the heap's, when the keys were last hashed */
     uint32_t first_movable[COLLECTION_KINDS]; /* the first entry that each kind could disturb */
     uint32_t capacity;                        /* 0, or a power of two */

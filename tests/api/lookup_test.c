@@ -7,6 +7,7 @@
 #include <semaphore.h>
 
 #define MOST_RESOLVER_THREADS 64
+#define MOST_GUEST_THREADS 4
 
 static sem_t asked, may_answer;
 
@@ -93,11 +94,38 @@ static void test_abandoned_lookups_take_a_bounded_number_of_threads(void **state
     assert_int_equal(further, 1);
 }
 
+static void test_a_guest_leaves_threads_for_its_neighbours(void **state) {
+    tally_vm *vm = *state;
+    size_t threads = os_thread_count();
+    assert_ok(vm, tally_eval(vm,
+                             "(define s (make-sandbox 'allow-net \"slow:0\"))"
+                             "(sandbox-eval s '(define (look-up) (tcp-listen 0 1 #t \"slow\")))"
+                             "(sandbox-eval s '(do ((n 0 (+ n 1))) ((= n 200))"
+                             "  (parameterize ((current-custodian (make-custodian)))"
+                             "    (sync/timeout 0.001 (thread look-up))"
+                             "    (custodian-shutdown-all (current-custodian)))))",
+                             NULL));
+    assert_ok(
+        vm,
+        tally_eval(vm, "(sandbox-eval s '(do ((n 0 (+ n 1))) ((= n 9)) (thread look-up)))", NULL));
+    run_until_idle(vm);
+    repeat(MOST_GUEST_THREADS, sem_wait, &asked);
+    assert_shows(vm,
+                 eval(vm, "(sandbox-eval (make-sandbox 'allow-net \"quick:0\")"
+                          "              '(tcp-listener? (tcp-listen 0 1 #t \"quick\")))"),
+                 "#t");
+    assert_int_not_equal(sem_trywait(&asked), 0);
+    assert_ok(vm, tally_eval(vm, "(sandbox-kill s)", NULL));
+    repeat(MOST_GUEST_THREADS, sem_post, &may_answer);
+    assert_os_threads_at_most(threads);
+}
+
 int main(void) {
     sem_init(&asked, 0, 0);
     sem_init(&may_answer, 0, 0);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_slow_lookup_holds_up_no_limit_no_other_lookup_and_no_closing),
+        VM_TEST(test_a_guest_leaves_threads_for_its_neighbours),
         VM_TEST(test_a_name_is_found_or_the_error_says_why),
         VM_TEST(test_abandoned_lookups_take_a_bounded_number_of_threads),
     };

@@ -161,13 +161,30 @@
     (check-equal (hash wide) (hash "l, and then some more")))
   (check (not (= (hash "\x141;") (hash "\x241;")))))
 
-(test "an object has one hash in every sandbox"
-  (let* ((sandbox (make-sandbox)) (pair (list (make-node))))
-    (sandbox-define! sandbox 'pair pair)
-    (let ((hashes (sandbox-eval sandbox '(list (hash pair) (hash-by-identity pair)))))
-      (sandbox-kill sandbox)
-      (collect-garbage)
-      (check-equal (list (hash pair) (hash-by-identity pair)) hashes))))
+(test "a guest takes over its host's hash of an object, and sets none for a neighbour"
+  (let* ((pair (list (make-node)))
+         (hashes (lambda () (list (hash pair) (hash-by-identity pair))))
+         (alone (sandbox-call (make-sandbox) hashes)))
+    (set! pair (list (make-node)))
+    (sandbox-call (make-sandbox) (lambda () (hash-by-identity (list 1)) (hashes)))
+    (check-equal (sandbox-call (make-sandbox) hashes) alone)
+    (let ((hosts (hashes)))
+      (check-equal (sandbox-call (make-sandbox) hashes) hosts))))
+
+(test "a table that hashes by identity works for whoever is handed it, after its maker has ended"
+  (for-each
+   (lambda (make)
+     (let* ((keys (map (lambda (i) (list (make-node))) (iota 20)))
+            (maker (make-sandbox))
+            (table (sandbox-call maker (lambda () (alist->hash-table (map list keys) (make)))))
+            (found (lambda (table)
+                     (for-each hash (reverse keys))
+                     (length (filter (lambda (key) (hash-table-exists? table key)) keys)))))
+       (check-equal (sandbox-call (make-sandbox) found table) 20)
+       (sandbox-kill maker)
+       (collect-garbage)
+       (check-equal (list (found table) (found (hash-table-copy table))) '(20 20))))
+   (list (lambda () equal?) (lambda () (lambda (a b) (equal? a b))))))
 
 (test "a key that is added while keys are being compared is not added twice"
   (letrec* ((busy #f)

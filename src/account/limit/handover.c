@@ -42,11 +42,13 @@ ALWAYS_INLINE size_t weigh(struct accounts *accounts, struct custodian *sandbox,
     return bytes;
 }
 
-ALWAYS_INLINE void cross(struct accounts *accounts, struct custodian *sandbox,
-                         enum crossing crossing, value v) {
+/* Returns the bytes that it has added to SANDBOX's debt. */
+ALWAYS_INLINE size_t cross(struct accounts *accounts, struct custodian *sandbox,
+                           enum crossing crossing, value v) {
     size_t bytes = weigh(accounts, sandbox, crossing, v);
     if (bytes != 0)
         add_debt(accounts, sandbox, bytes);
+    return bytes;
 }
 
 void handover_cross(struct accounts *accounts, const struct custodian *giver,
@@ -57,7 +59,7 @@ void handover_cross(struct accounts *accounts, const struct custodian *giver,
             cross(accounts, from, CROSSING_OUT, v);
             from = outer_sandbox(from);
         } else {
-            cross(accounts, to, CROSSING_IN, v);
+            ledger_of(taker)->handed_bytes += cross(accounts, to, CROSSING_IN, v);
             to = outer_sandbox(to);
         }
     }
@@ -105,6 +107,11 @@ void handover_bytes(struct accounts *accounts, const struct custodian *giver,
     for (struct custodian *at = taker->sandbox; at != NULL && !custodian_contains(at, giver);
          at = outer_sandbox(at))
         add_debt(accounts, at, bytes);
+}
+
+void handover_end_call(struct accounts *accounts, struct custodian *call) {
+    const struct ledger *ledger = ledger_of(call);
+    handover_bytes(accounts, accounts->root, call, ledger->handed_bytes + ledger->tenured_bytes);
 }
 
 /* A loan is how a guest reads something larger than its limit, so between two measurements the

@@ -31,6 +31,10 @@ value handover_from_host(struct accounts *accounts, value v);
 void handover_bytes(struct accounts *accounts, const struct custodian *giver,
                     const struct custodian *taker, size_t bytes);
 
+/* A guest's CALL is ending. Its callee may have kept whatever the call made or was handed, which no
+ * measurement counted while only the call reached it. */
+void handover_end_call(struct accounts *accounts, struct custodian *call);
+
 /* The running custodian has taken V out of BOX, through which it does not reach V. */
 void handover_loan(struct accounts *accounts, value box, value v);
 

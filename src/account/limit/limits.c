@@ -236,36 +236,82 @@ bool limits_forbid(const struct accounts *accounts, size_t bytes) {
     return false;
 }
 
-/* For CUSTODIAN and its ancestors below END, which may be NULL. */
-static void spend_up_to(struct accounts *accounts, struct custodian *custodian,
-                        const struct custodian *end, enum usage usage, uint64_t amount) {
-    for (struct custodian *at = custodian; at != end; at = at->parent) {
-        at->used[usage] += amount;
-        if (at->used[usage] > ledger_of(at)->least_usage_limit[usage]) {
-            fire_limits(accounts, at, (int)usage, at->used[usage]);
-            prune_one(accounts->heap, at);
-        }
+uint64_t accounts_counted(const struct custodian *custodian, enum usage usage) {
+    return size_sub_saturating(custodian->used[usage], ledger_of(custodian)->excused[usage]);
+}
+
+static __attribute__((noinline)) void check_usage(struct accounts *accounts,
+                                                  struct custodian *custodian, enum usage usage) {
+    uint64_t figure = accounts_counted(custodian, usage);
+    if (figure > ledger_of(custodian)->least_usage_limit[usage]) {
+        fire_limits(accounts, custodian, (int)usage, figure);
+        prune_one(accounts->heap, custodian);
     }
 }
 
-static const struct custodian *common_ancestor(const struct custodian *a,
-                                               const struct custodian *b) {
-    while (a != b) {
-        if (a->depth > b->depth)
-            a = a->parent;
-        else
-            b = b->parent;
+static inline void spend(struct accounts *accounts, struct custodian *custodian, enum usage usage,
+                         uint64_t amount) {
+    custodian->used[usage] += amount;
+    if (UNLIKELY(custodian->used[usage] > ledger_of(custodian)->least_usage_limit[usage]))
+        check_usage(accounts, custodian, usage);
+}
+
+/* Whether CALL is another guest's or is part of such a call, and that guest is not below CUSTODIAN.
+ */
+static bool is_excused(struct custodian *call, const struct custodian *custodian) {
+    if (!call->sponsor_record->is_foreign)
+        call = sponsor_foreign_call(call);
+    if (call == NULL || sponsor_is_paid_by(call, custodian))
+        return false;
+    const struct sponsor_record *first = sponsor_first_call(call)->sponsor_record;
+    if (first->sponsor != NULL)
+        return !custodian_contains(custodian, first->sponsor);
+    return first->heir != VALUE_FALSE && !as_custodian(first->heir)->is_shut_down &&
+           !custodian_contains(custodian, as_custodian(first->heir));
+}
+
+/* CALL has spent AMOUNT. So have those above it, and its payers if that is CPU time. */
+static __attribute__((noinline)) void spend_for_call(struct accounts *accounts,
+                                                     struct custodian *call, enum usage usage,
+                                                     uint64_t amount) {
+    bool is_callee = true;
+    for (struct custodian *at = call->parent; at != NULL; at = at->parent) {
+        is_callee = is_callee && is_excused(call, at);
+        if (is_callee)
+            ledger_of(at)->excused[usage] += amount;
+        spend(accounts, at, usage, amount);
     }
-    return a;
+    if (usage != USAGE_CPU_NANOSECONDS)
+        return;
+    for (struct payer_walk payer = sponsor_first_payer(call), next; payer.custodian != NULL;
+         payer = next) {
+        next = sponsor_next_payer(payer); /* before a doom changes it */
+        if (!custodian_contains(payer.custodian, call))
+            spend(accounts, payer.custodian, usage, amount);
+    }
 }
 
 void accounts_spend(struct accounts *accounts, struct custodian *custodian, enum usage usage,
                     uint64_t amount) {
-    spend_up_to(accounts, custodian, NULL, usage, amount);
-    if (LIKELY(custodian->sponsor_record == NULL) || usage != USAGE_CPU_NANOSECONDS)
-        return;
-    struct custodian *sponsor = sponsor_of(custodian);
-    spend_up_to(accounts, sponsor, common_ancestor(sponsor, custodian), usage, amount);
+    for (struct custodian *at = custodian; at != NULL; at = at->parent) {
+        spend(accounts, at, usage, amount);
+        if (UNLIKELY(at->sponsor_record != NULL)) {
+            spend_for_call(accounts, at, usage, amount);
+            return;
+        }
+    }
+}
+
+void accounts_spend_slice(struct accounts *accounts, uint64_t steps, uint64_t nanoseconds) {
+    struct custodian *at = accounts->running;
+    for (; at != NULL && LIKELY(at->sponsor_record == NULL); at = at->parent) {
+        spend(accounts, at, USAGE_STEPS, steps);
+        spend(accounts, at, USAGE_CPU_NANOSECONDS, nanoseconds);
+    }
+    if (UNLIKELY(at != NULL)) {
+        accounts_spend(accounts, at, USAGE_STEPS, steps);
+        accounts_spend(accounts, at, USAGE_CPU_NANOSECONDS, nanoseconds);
+    }
 }
 
 uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage) {
@@ -273,7 +319,7 @@ uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage)
     for (const struct custodian *at = custodian; at != NULL; at = at->parent)
         if (ledger_of(at)->least_usage_limit[usage] != NO_LIMIT)
             least = size_min(least, size_sub_saturating(ledger_of(at)->least_usage_limit[usage],
-                                                        at->used[usage]));
+                                                        accounts_counted(at, usage)));
     return least;
 }
 

@@ -2,7 +2,7 @@
  * - An audit moves nothing and runs no Scheme code.
  * - Its work is bounded by its budget, not by the heap's size.
  * - It counts what `precise` would, which is no less than a blame policy would. */
-#include "account/measure/measure.h"
+#include "account/measure/burdens.h"
 
 void audit_expose_areas(struct custodian *top, bool is_exposed) {
     for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at))
@@ -10,6 +10,7 @@ void audit_expose_areas(struct custodian *top, bool is_exposed) {
             span_of_pinned(area_of_link(link))->is_boundary = !is_exposed;
 }
 
+/* With the parcels, since others' references keep both. */
 static void mark_areas(struct trace *trace, struct custodian *top) {
     audit_expose_areas(top, true);
     for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at)) {
@@ -17,6 +18,7 @@ static void mark_areas(struct trace *trace, struct custodian *top) {
             value area = object_value(area_of_link(link));
             trace_root(trace, &area);
         }
+        burdens_mark_parcels(trace, at);
     }
     trace_drain(trace);
     audit_expose_areas(top, false);
@@ -26,7 +28,8 @@ static void mark_custodians(struct accounts *accounts, struct trace *trace, stru
                             bool anchored) {
     for (struct custodian *at = top; at != NULL && !trace_is_over_budget(trace);
          at = custodian_next_down(top, at)) {
-        if (custodian_is_doomed(at) || ledger_of(at)->is_anchored != anchored)
+        if (custodian_is_doomed(at) || sponsor_is_burden(at) ||
+            ledger_of(at)->is_anchored != anchored)
             continue;
         if (at != top || top == accounts->root)
             trace_claim(trace, object_value(at));
@@ -79,8 +82,9 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
     mark_areas(&trace, top);
     trace_assume(&trace, true);
     holdings_keep_marked(&trace, &ledger_of(top)->watcher);
+    size_t most_bytes = burdens_audit(accounts, &trace, top);
     audit_end(accounts, &trace, top, sure_bytes);
-    return (struct audit){sure_bytes, trace.bytes, !trace_is_over_budget(&trace)};
+    return (struct audit){sure_bytes, most_bytes, most_bytes <= budget_bytes};
 }
 
 /* Only the end of a sandbox or of one of its evaluations counts, which a guest cannot repeat. */
@@ -120,6 +124,6 @@ void audit_settle_charge(struct accounts *accounts, struct custodian *custodian)
     struct trace trace;
     audit_begin_exact(accounts, &trace, custodian);
     audit_end(accounts, &trace, custodian, trace.bytes);
-    custodian->charge_bytes = ledger->estimate_bytes = trace.bytes;
+    custodian->charge_bytes = ledger->estimate_bytes = trace.bytes + ledger->burden_bytes;
     ledger->needs_audit = false;
 }

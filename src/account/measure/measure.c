@@ -5,6 +5,8 @@
  * - An empty custodian gets its phase only if something refers to it. Otherwise it is collected. */
 #include "account/measure/measure.h"
 
+#include "account/measure/burdens.h"
+
 #include <stdlib.h>
 
 /* A custodian is anchored if it has something to lose: a resource, a box, a top level, a
@@ -15,7 +17,8 @@ void measure_anchors(const struct accounts *accounts, struct custodian *top) {
         bool is_anchored = at == accounts->root || at == accounts->running ||
                            custodian_is_doomed(at) || !list_is_empty(&at->resources) ||
                            at->boxes != VALUE_FALSE || at->guest_values.top_level != VALUE_FALSE ||
-                           ledger_of(at)->has_requirement;
+                           ledger_of(at)->has_requirement || at->sponsor_record != NULL ||
+                           !list_is_empty(&at->parcels);
         for (struct link *child = at->children.next; !is_anchored && child != &at->children;
              child = child->next)
             is_anchored = ledger_of(custodian_of_sibling(child))->is_anchored;
@@ -23,8 +26,8 @@ void measure_anchors(const struct accounts *accounts, struct custodian *top) {
     }
 }
 
-void measure_roots(const struct accounts *accounts, struct trace *trace,
-                   struct custodian *custodian) {
+void measure_all_roots(const struct accounts *accounts, struct trace *trace,
+                       struct custodian *custodian) {
     trace_fields(trace, object_value(custodian));
     LIST_EACH (link, &custodian->resources) {
         struct resource *resource = CONTAINER_OF(link, struct resource, link);
@@ -42,6 +45,12 @@ void measure_roots(const struct accounts *accounts, struct trace *trace,
     /* A guest could make any number of sandboxes, so their marks are not free. */
     if (custodian->parent != NULL && custodian->parent->sandbox != NULL)
         trace->bytes += holding_bytes(ledger_of(custodian)->watcher.entry_count);
+}
+
+void measure_roots(const struct accounts *accounts, struct trace *trace,
+                   struct custodian *custodian) {
+    if (!sponsor_is_burden(custodian))
+        measure_all_roots(accounts, trace, custodian);
 }
 
 static struct custodian *owner_of(const struct mark_phase *phase) {
@@ -155,17 +164,23 @@ static void mark_custodian(const struct accounts *accounts, struct trace *trace,
         trace_claim(trace, object_value(custodian));
     LIST_EACH (link, &custodian->children) {
         struct custodian *child = custodian_of_sibling(link);
-        if (ledger_of(child)->is_anchored && !custodian_is_doomed(child))
+        if (ledger_of(child)->is_anchored && !custodian_is_doomed(child) &&
+            !sponsor_is_burden(child))
             trace_claim(trace, object_value(child));
     }
     measure_roots(accounts, trace, custodian);
 }
 
-/* Something refers to OBJECT: an area, or a custodian that was not anchored. Marks it after all, in
- * the phase that pays for it. A custodian keeps its ancestors, to which it has raw pointers. */
+/* Something refers to OBJECT: an area, a parcel, or a custodian that was not anchored. Marks it
+ * after all, in the phase that pays for it. A custodian keeps its ancestors, to which it has raw
+ * pointers. */
 static void wake(struct trace *trace, value object) {
     if (has_type(object, TYPE_AREA)) {
         wake_area(trace, object);
+        return;
+    }
+    if (has_type(object, TYPE_PARCEL)) {
+        burdens_wake_parcel(trace, object);
         return;
     }
     for (struct custodian *at = as_custodian(object); !ledger_of(at)->is_anchored;
@@ -234,15 +249,18 @@ void measure_trace(struct accounts *accounts, struct trace *trace) {
         if (!ledger_of(owner_of(&phases[i]))->is_anchored)
             trace_await(object_value(owner_of(&phases[i])));
     }
+    burdens_await(accounts, count);
     for (uint32_t i = 0; i < count; i++)
         if (ledger_of(owner_of(&phases[i]))->is_anchored)
             mark_custodian(accounts, trace, owner_of(&phases[i]));
+    burdens_trace(accounts, trace);
     trace_enter_phase(trace, count);
     trace_doomed(accounts, trace);
     trace_settle(trace);
 
     add_up_families(accounts, count);
     bool is_exact = !trace->side.is_wanted || shared_charges_add(accounts, trace, count);
+    burdens_charge(accounts, count);
     accounts->statistics.side_bytes =
         trace->side.peak_bytes + accounts->phase_capacity * sizeof *phases;
     for (uint32_t i = 0; i < count; i++)

@@ -19,7 +19,9 @@ void measure_restart_ledgers(struct accounts *accounts);
 void measure_anchors(const struct accounts *accounts, struct custodian *top);
 
 /* Shows TRACE the roots of CUSTODIAN itself: its fields, its resources, and the machine if it is
- * running. */
+ * running. The second shows none of a burden's, as its callee does not pay for those. */
+void measure_all_roots(const struct accounts *accounts, struct trace *trace,
+                       struct custodian *custodian);
 void measure_roots(const struct accounts *accounts, struct trace *trace,
                    struct custodian *custodian);
 
@@ -27,7 +29,7 @@ void measure_roots(const struct accounts *accounts, struct trace *trace,
 
 struct audit {
     size_t sure_bytes; /* that it certainly reaches */
-    size_t most_bytes; /* with what ephemerons, wills, areas and empty custodians may add */
+    size_t most_bytes; /* with what ephemerons, wills, areas, parcels, calls and empty custodians */
     bool is_complete;  /* otherwise it stopped at its budget, and both figures may be too low */
 };
 

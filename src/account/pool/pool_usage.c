@@ -1,6 +1,8 @@
 /* pool_usage.c: finds who holds what in a pool, and which of it is in cold cache boxes. */
 #include "account/pool/pool_usage.h"
 
+#include "account/measure/burdens.h"
+
 static bool is_counted(const struct custodian *custodian) {
     return !custodian_is_doomed(custodian) && ledger_of(custodian)->is_anchored;
 }
@@ -20,7 +22,7 @@ void pool_usage_begin_audit(struct accounts *accounts, struct trace *trace, size
 }
 
 static void mark_one(struct accounts *accounts, struct trace *trace, struct custodian *custodian) {
-    if (custodian_is_doomed(custodian))
+    if (custodian_is_doomed(custodian) || sponsor_is_burden(custodian))
         return;
     LIST_EACH (link, &custodian->areas) {
         value area = object_value(CONTAINER_OF(link, struct area, link));
@@ -38,6 +40,8 @@ static void mark_one(struct accounts *accounts, struct trace *trace, struct cust
             trace_claim(trace, object_value(child));
     }
     measure_roots(accounts, trace, custodian);
+    burdens_mark_parcels(trace, custodian);
+    trace->bytes += burdens_measured_bytes(custodian);
     trace_assume(trace, false);
 }
 
@@ -114,7 +118,8 @@ bool pool_usage_measure(struct accounts *accounts, struct custodian *pool, size_
                         uint64_t now) {
     measure_anchors(accounts, pool);
     bool has_caches = audit_stakes(accounts, pool, now);
-    if (custodian_contains(pool, accounts->running) && !accounts_running_is_doomed(accounts))
+    if (custodian_contains(pool, accounts->running) && !accounts_running_is_doomed(accounts) &&
+        !sponsor_is_burden(accounts->running))
         ledger_of(accounts->running)->own_stake.bytes += request;
     for (struct custodian *at = custodian_first_up(pool); at != NULL;
          at = custodian_next_up(pool, at)) {

@@ -1,4 +1,5 @@
 #include "account/tree/ledger.h"
+#include "account/tree/parcel.h"
 #include "account/tree/quota.h"
 #include "account/tree/sponsor.h"
 #include "data/construct.h"
@@ -7,9 +8,9 @@
 
 #include <stdlib.h>
 
-/* One for each custodian, one for the newcomer, and one for the doomed. */
+/* Two for each custodian and the newcomer, as any may be a call; and two for nobody's objects. */
 static bool reserve_phase(struct accounts *accounts) {
-    if (accounts->custodian_count + 2 <= accounts->phase_capacity)
+    if (2 * accounts->custodian_count + 4 <= accounts->phase_capacity)
         return true;
     size_t capacity = accounts->phase_capacity * 3 / 2 + 16;
     struct mark_phase *phases = realloc(accounts->phases, capacity * sizeof *phases);
@@ -52,9 +53,10 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     list_init(&custodian->resources);
     list_init(&custodian->areas);
     list_init(&ledger_of(custodian)->suspicion);
+    list_init(&custodian->parcels);
     custodian->number = accounts->custodians_made++;
     custodian->guest.capabilities = CAP_ALL;
-    custodian->guest.integer_bits = SIZE_MAX;
+    custodian->guest.integer_bits = custodian->guest.memory_bytes = SIZE_MAX;
     ledger_of(custodian)->handle_limit = UINT32_MAX;
     ledger_of(custodian)->pool_bytes = NO_LIMIT;
     if (parent != NULL)
@@ -236,6 +238,7 @@ static void shut_down(struct accounts *accounts, struct custodian *custodian) {
     sponsor_end(accounts, custodian);
     quota_release(custodian->guest.written);
     custodian->guest.written = NULL;
+    parcel_pass_up(accounts, custodian);
     if (custodian->guest.role != ROLE_LASTING_CHARGED_BOX)
         custodian->guest_values.content = VALUE_FALSE;
     custodian->limits = custodian->boxes = custodian->guest_values.top_level = VALUE_FALSE;
@@ -300,7 +303,7 @@ uint64_t custodian_memory_bound(const struct custodian *custodian) {
 bool custodian_has_only_limits(const struct custodian *custodian,
                                const uint64_t limits[USAGE_KINDS]) {
     const struct ledger *ledger = ledger_of(custodian);
-    return ledger->handle_limit == UINT32_MAX &&
+    return ledger->handle_limit == UINT32_MAX && ledger->excused[USAGE_STEPS] == 0 &&
            memcmp(ledger->least_usage_limit, limits, sizeof ledger->least_usage_limit) == 0;
 }
 

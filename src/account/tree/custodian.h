@@ -76,7 +76,8 @@ struct custodian {
     struct link children, sibling;
     struct link resources;
     struct link areas;                     /* the shared data that it pays for */
-    struct sponsor_record *sponsor_record; /* while it has a sponsor */
+    struct link parcels;                   /* a sandbox's: see parcel.h */
+    struct sponsor_record *sponsor_record; /* while it is a guest's call */
     uint64_t number;                       /* in order of making, from the root's 0 */
     uint32_t depth;
 

@@ -18,7 +18,7 @@ struct guest_values {
     value grants;     /* of a sandbox: see io/grant.h */
     value top_level;  /* #f, or the program or sandbox that lives here; only Scheme looks inside */
     value content;    /* #f, a struct sandbox, or what a charged box holds */
-    value identities; /* #f, or a weak table: see builtins/identity.h */
+    value identities; /* #f, a numbering or a weak table: see builtins/identity.h */
 };
 
 struct guest_state {
@@ -37,6 +37,8 @@ struct guest_state {
     /* Only a sandbox's custodian has these. */
     uint64_t output_limit;       /* see io/output_limit.h */
     uint64_t stray_output_bytes; /* that none of its evaluations wrote */
+    size_t memory_bytes;         /* its limit, for the calls that outlast it */
+    size_t call_count;           /* of its calls in flight: see sponsor.h */
     struct quota *written;       /* for its granted files; it holds this until it is shut down */
 
     bool is_evaluation;          /* its sandbox made it for one */

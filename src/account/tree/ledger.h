@@ -51,6 +51,17 @@ struct ledger {
     uint64_t tenured_bytes, tenured_before_collection; /* all its debt, ever; at the last full */
     size_t stranded_bytes; /* if its bound is an outermost one: see limit/resident.h */
     struct dues dues;
+    uint64_t excused[USAGE_KINDS]; /* used by other guests' calls, and so not held to its limits */
+
+    /* By the latest full collection. See measure/burdens.h and limit/calls.c. */
+    size_t burden_bytes;   /* the part of its charge that only calls reach */
+    size_t outgoing_bytes; /* the part of a call's that its own calls to others reach */
+    size_t visit_bytes;    /* what a guest's calls add to the sandbox that is being measured */
+    uint32_t burden_phase;
+    bool has_visitor;
+
+    size_t handed_bytes; /* that have crossed into its sandbox for its own threads */
+
     uint32_t handle_count, handle_limit;
     size_t box_count;
     struct custodian *next_doomed;

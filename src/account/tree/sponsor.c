@@ -2,13 +2,8 @@
 
 #include "account/tree/ledger.h"
 
-struct sponsor_record {
-    value header;
-    value arguments;
-    struct custodian *work, *sponsor;
-    struct resource resource;
-};
-ASSERT_VALUE_FIELDS(SPONSOR_RECORD_VALUE_FIELDS, offsetof(struct sponsor_record, work));
+/* At least what a call's custodian and thread take, which its sponsor has allocated. */
+#define CALL_BYTES (2 * KIB)
 
 static void pass_up(struct accounts *accounts, struct resource *resource);
 
@@ -17,47 +12,151 @@ static const struct resource_kind record_kind = {.close = pass_up};
 static void attach(struct accounts *accounts, struct sponsor_record *record,
                    struct custodian *sponsor) {
     record->sponsor = sponsor;
-    record->work->sponsor_record = record;
-    custodian_add_resource(accounts, sponsor, &record->resource, &record_kind,
-                           object_value(record));
+    custodian_add_resource(accounts, sponsor != NULL ? sponsor : record->call, &record->resource,
+                           &record_kind, object_value(record));
 }
 
+/* CUSTODIAN, or if that is doomed, whoever takes on its calls. */
+static struct custodian *heir_of(struct custodian *custodian) {
+    while (custodian != NULL && custodian_is_doomed(custodian))
+        custodian = custodian->sandbox == NULL && custodian->sponsor_record != NULL
+                        ? custodian->sponsor_record->sponsor
+                        : custodian->parent;
+    return custodian;
+}
+
+/* Whether RECORD's call is only a part of its sponsor, made by a guest callee in its own sandbox.
+ */
+static bool is_part(const struct sponsor_record *record) {
+    return !record->is_foreign && record->sponsor != NULL &&
+           record->sponsor->sponsor_record != NULL && record->sponsor->sandbox != NULL;
+}
+
+struct custodian *sponsor_of(const struct custodian *call) {
+    const struct sponsor_record *record = call->sponsor_record;
+    if (is_part(record) && custodian_is_doomed(record->sponsor))
+        return NULL;
+    struct custodian *heir = heir_of(record->sponsor);
+    return heir != NULL && sponsor_is_able(heir) ? heir : NULL;
+}
+
+static size_t bytes_of(const struct custodian *call) {
+    return ledger_of(call)->estimate_bytes + ledger_of(call)->debt_bytes;
+}
+
+static void make_orphan(struct accounts *accounts, struct sponsor_record *record) {
+    struct custodian *heir = heir_of(record->sponsor);
+    record->arguments = VALUE_FALSE;
+    heap_store(accounts->heap, object_value(record), &record->heir,
+               heir != NULL ? object_value(heir) : VALUE_FALSE);
+    attach(accounts, record, NULL);
+    size_t limit_bytes = as_custodian(record->guest)->guest.memory_bytes;
+    accounts->orphans.limit_bytes = accounts->orphans.call_count++ == 0
+                                        ? limit_bytes
+                                        : size_min(accounts->orphans.limit_bytes, limit_bytes);
+    accounts->orphans.call_bytes += bytes_of(record->call);
+}
+
+/* A call that has not begun has nothing to finish. */
 static void pass_up(struct accounts *accounts, struct resource *resource) {
     struct sponsor_record *record = CONTAINER_OF(resource, struct sponsor_record, resource);
-    struct custodian *heir = record->sponsor;
-    while (heir != NULL && custodian_is_doomed(heir))
-        heir = heir->parent;
-    if (heir != NULL && heir->sandbox != NULL)
-        attach(accounts, record, heir);
+    struct custodian *call = record->call, *sponsor = sponsor_of(call);
+    if (call->is_shut_down)
+        return;
+    if (is_part(record) || (call->used[USAGE_STEPS] == 0 && call != accounts->running))
+        custodian_doom(accounts, call, SHUTDOWN_REQUESTED);
+    if (sponsor != NULL)
+        attach(accounts, record, sponsor);
     else
-        record->work->sponsor_record = NULL;
+        make_orphan(accounts, record);
 }
 
-struct custodian *sponsor_of(const struct custodian *work) {
-    return work->sponsor_record != NULL ? work->sponsor_record->sponsor : NULL;
-}
-
-bool sponsor_begin(struct accounts *accounts, struct custodian *work, value arguments,
-                   size_t bytes) {
-    struct custodian *running = accounts->running;
-    struct custodian *sponsor = running->sandbox != NULL ? running : sponsor_of(running);
-    if (sponsor == NULL)
-        return true;
+bool sponsor_begin(struct accounts *accounts, struct custodian *call, value arguments) {
+    struct custodian *sponsor = accounts->running;
+    assert(sponsor_is_able(sponsor) && call->sponsor_record == NULL);
     ROOT(accounts->heap, arguments);
-    size_t length =
-        object_length_for(TYPE_SPONSOR_RECORD, size_max(bytes, sizeof(struct sponsor_record)));
+    size_t length = object_length_for(TYPE_SPONSOR_RECORD, sizeof(struct sponsor_record));
     value object = heap_allocate_pinned(accounts->heap, TYPE_SPONSOR_RECORD, length);
     if (is_failure(object))
         return false;
-    struct sponsor_record *record = value_address(object);
+    const struct sponsor_record *outer = sponsor->sponsor_record;
+    struct custodian *guest =
+        sponsor->sandbox != NULL ? sponsor->sandbox : as_custodian(outer->guest);
+    while (guest->parent != NULL && guest->parent->sandbox != NULL &&
+           !custodian_contains(guest->parent->sandbox, call))
+        guest = guest->parent->sandbox;
+    struct sponsor_record *record = call->sponsor_record = value_address(object);
     record->arguments = arguments;
-    record->work = work;
+    record->guest = object_value(guest);
+    record->heir = VALUE_FALSE;
+    record->call = call;
+    record->depth = outer != NULL ? outer->depth + 1 : 0;
+    record->is_foreign = !custodian_contains(guest, call);
+    ledger_of(call)->estimate_bytes += CALL_BYTES;
+    guest->guest.call_count++;
+    list_append(&accounts->calls, &record->link);
     attach(accounts, record, sponsor);
     return true;
 }
 
-void sponsor_end(struct accounts *accounts, struct custodian *work) {
-    if (work->sponsor_record != NULL)
-        custodian_remove_resource(accounts, &work->sponsor_record->resource);
-    work->sponsor_record = NULL;
+void sponsor_end(struct accounts *accounts, struct custodian *call) {
+    struct sponsor_record *record = call->sponsor_record;
+    if (record == NULL)
+        return;
+    if (record->sponsor == NULL)
+        accounts->orphans.call_bytes =
+            --accounts->orphans.call_count == 0
+                ? 0
+                : size_sub_saturating(accounts->orphans.call_bytes, bytes_of(call));
+    as_custodian(record->guest)->guest.call_count--;
+    list_remove(&record->link);
+    custodian_remove_resource(accounts, &record->resource);
+    call->sponsor_record = NULL;
+}
+
+struct custodian *sponsor_first_call(struct custodian *call) {
+    for (struct custodian *sponsor;
+         (sponsor = sponsor_of(call)) != NULL && sponsor->sponsor_record != NULL;)
+        call = sponsor;
+    return call;
+}
+
+struct custodian *sponsor_foreign_call(struct custodian *custodian) {
+    const struct custodian *sandbox = custodian->sandbox;
+    while (sandbox != NULL && custodian != NULL && custodian->sandbox == sandbox) {
+        if (custodian->sponsor_record == NULL)
+            custodian = custodian->parent;
+        else if (custodian->sponsor_record->is_foreign)
+            return custodian;
+        else
+            custodian = custodian->sponsor_record->sponsor;
+    }
+    return NULL;
+}
+
+struct payer_walk sponsor_next_payer(struct payer_walk payer) {
+    if (!payer.is_call)
+        return (struct payer_walk){payer.custodian->parent, false};
+    struct custodian *sponsor = sponsor_of(payer.custodian);
+    return (struct payer_walk){sponsor, sponsor != NULL && sponsor->sponsor_record != NULL};
+}
+
+bool sponsor_is_paid_by(struct custodian *call, const struct custodian *custodian) {
+    for (struct payer_walk payer = sponsor_first_payer(call); payer.custodian != NULL;
+         payer = sponsor_next_payer(payer))
+        if (payer.custodian == custodian)
+            return true;
+    return call == custodian;
+}
+
+void sponsor_add_debt(struct accounts *accounts, struct custodian *call, size_t bytes) {
+    for (struct payer_walk payer = sponsor_first_payer(call); payer.custodian != NULL;
+         payer = sponsor_next_payer(payer)) {
+        if (!custodian_contains(payer.custodian, call))
+            ledger_of(payer.custodian)->debt_bytes += bytes;
+        else if (!payer.is_call)
+            return;
+    }
+    if (sponsor_first_call(call)->sponsor_record->sponsor == NULL)
+        accounts->orphans.call_bytes += bytes;
 }

@@ -27,7 +27,7 @@
   (let ((status (%exit-status-of object))
         (sandbox (%enclosing-sandbox)))
     (cond ((%on-exit) ((%on-exit) status))
-          (sandbox (%exit-custodian! sandbox status))
+          (sandbox (%exit-custodian! (or (%foreign-call) sandbox) status))
           (else (%exit-program status)))))
 
 (define exit

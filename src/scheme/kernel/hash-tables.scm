@@ -127,12 +127,26 @@
 ;; For a hash function that insists on being given a bound.
 (define %hash-bound 4294967291)
 
+;; Bound only while the hash function of another sandbox's table runs: see builtins/identity.h.
+(define %borrowed-numbering (%make-builtin-parameter #f))
+
+(define (%custom-hash table key)
+  (let ((hasher (%hash-table-hash-function table))
+        (numbering (%hash-table-foreign-numbering table)))
+    (cond (numbering
+           (let ((outer (%parameters)))
+             (%set-parameters! (%bind-parameter outer %borrowed-numbering numbering))
+             (let ((result (%custom-hash table key)))
+               (%set-parameters! outer)
+               result)))
+          ((%procedure-accepts? hasher 1) (hasher key))
+          (else (hasher key %hash-bound)))))
+
 (define (%table-key-code table key)
   (%hash-table-code
    table
    (if (%hash-table-custom? table)
-       (let* ((hasher (%hash-table-hash-function table))
-              (result (if (%procedure-accepts? hasher 1) (hasher key) (hasher key %hash-bound))))
+       (let ((result (%custom-hash table key)))
          (unless (exact-integer? result)
            (%wrong-type 'hash-table "an exact integer from the hash function" result))
          result)

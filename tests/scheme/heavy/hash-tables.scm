@@ -130,4 +130,15 @@
   (check-equal (hashes) (hashes))
   (check-equal (map outcome '(hash hash-by-identity)) '(60000 memory-limit)))
 
+(test "the numbers that a guest gives to its host's objects go with it"
+  (let ((objects (map list (iota 60000)))
+        (s (make-sandbox))
+        (charge (lambda () (collect-garbage) (current-memory-use (current-custodian)))))
+    (let ((before (charge)))
+      (sandbox-call s for-each hash-by-identity objects)
+      (check (> (charge) (+ before 3000000)))
+      (sandbox-kill s)
+      (check (< (charge) (+ before 100000))))
+    (check-equal (length objects) 60000)))
+
 (finish)

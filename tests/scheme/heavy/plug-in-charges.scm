@@ -39,7 +39,7 @@
     (check-equal (charge s) 0)
     (check-equal (outcome (lambda () (sandbox-eval s '(service (make-bytevector 2097152)))))
                  'time-limit)
-    (check-equal (list (charge s) (charge exporter)) '(2 6))
+    (check-equal (list (charge s) (charge exporter)) '(2 4))
     (for-each (lambda (call) (semaphore-post go) (semaphore-wait done)) '(1 2))
     (sleep 0.01)
     (check-equal (charge s) 0)))
