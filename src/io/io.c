@@ -76,6 +76,8 @@ static struct port *writer_of(const struct descriptor *descriptor) {
 }
 
 bool io_deliver_streams_by(struct vm *vm, uint64_t deadline) {
+    if (list_is_empty(&vm->io->written))
+        return true;
     bool is_whole = true;
     for (int stream = STDERR_FILENO; stream >= STDOUT_FILENO; stream--)
         if (vm->io->standard[stream] != NULL && vm->io->standard[stream]->end != 0)
