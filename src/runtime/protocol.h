@@ -12,10 +12,10 @@
 #define GOALS(X) X(GOAL_GET) X(GOAL_PUT) X(GOAL_DEATH)
 #define BATCH_PARTS(X) X(PART_FILE) X(PART_INPUT) X(PART_PRELUDE) X(PART_TEST)
 
-#define SCHEME_CONSTANTS(X)                                                                  \
-    OUTCOME_KINDS(X)                                                                         \
-    OUTCOME_SUBJECTS(X) SOURCE_KINDS(X) GOALS(X) BATCH_PARTS(X) X(GRANT_READ) X(GRANT_WRITE) \
-        X(GRANT_LIBRARY)
+#define SCHEME_CONSTANTS(X) \
+    OUTCOME_KINDS(X)        \
+    OUTCOME_SUBJECTS(X)     \
+    SOURCE_KINDS(X) GOALS(X) BATCH_PARTS(X) X(GRANT_READ) X(GRANT_WRITE) X(GRANT_LIBRARY)
 
 #define DESCRIPTION_FIELDS(X)                         \
     X(DESCRIPTION_MESSAGE, "message")                 \
