@@ -18,6 +18,7 @@ static void count_allocated(struct governor *governor, size_t bytes, bool is_you
     if (!is_young) {
         ledger_of(at)->own_bytes += bytes;
         dues_add_growth(accounts_of_governor(governor), at, bytes);
+        resident_count_pinned(accounts_of_governor(governor), bytes);
     }
     if (!is_young && UNLIKELY(sponsor_is_burden(at)))
         sponsor_add_debt(accounts_of_governor(governor), at, bytes);

@@ -30,7 +30,7 @@ static size_t stranded_by(const uintptr_t *starts, size_t count, size_t i, size_
 }
 
 void stranded_count(struct trace *trace, size_t least_bytes,
-                    void (*note)(void *owner, size_t bytes)) {
+                    void (*note)(void *owner, size_t bytes, size_t stranded_bytes)) {
     const struct collector *collector = trace->heap->collector;
     size_t count = 0, bytes = 0, total = 0, page = (size_t)sysconf(_SC_PAGESIZE);
     /* Each object strands less than a page at either end. */
@@ -56,8 +56,10 @@ void stranded_count(struct trace *trace, size_t least_bytes,
         total += stranded_by(starts, count, i, page);
     /* Gaps beyond what is free or garbage are in use: the host's own allocations lie there. */
     double part = total > most ? (double)most / (double)total : 1;
-    for (size_t i = 0; i < count; i++)
-        note(trace->phases[((struct span *)starts[i])->phase].owner,
+    for (size_t i = 0; i < count; i++) {
+        const struct span *span = (struct span *)starts[i];
+        note(trace->phases[span->phase].owner, span->bytes,
              (size_t)(part * (double)stranded_by(starts, count, i, page)));
+    }
     free(starts);
 }

@@ -5,10 +5,10 @@
 
 #include "gc/trace.h"
 
-/* At the end of a full collection's marking: tells NOTE what each pinned survivor will strand, with
- * the owner of the phase that marked it. Tells it nothing if the sum is surely under LEAST_BYTES.
- */
+/* At the end of a full collection's marking: tells NOTE each pinned survivor's size and what it
+ * will strand, with the owner of the phase that marked it. Tells it nothing if the stranded sum is
+ * surely under LEAST_BYTES. */
 void stranded_count(struct trace *trace, size_t least_bytes,
-                    void (*note)(void *owner, size_t bytes));
+                    void (*note)(void *owner, size_t bytes, size_t stranded_bytes));
 
 #endif

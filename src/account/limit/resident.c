@@ -1,6 +1,7 @@
 #include "account/limit/resident.h"
 
 #include "account/limit/limit.h"
+#include "account/tree/sponsor.h"
 #include "gc/sizing.h"
 #include "gc/stranded.h"
 
@@ -32,18 +33,46 @@ static size_t tolerated(size_t limit_bytes) {
     return limit_bytes + limit_bytes / 3;
 }
 
-static void note_stranded(void *owner, size_t bytes) {
+/* What a guest's call leaves between its callee's objects is the guest's doing. */
+void resident_count_pinned(struct accounts *accounts, size_t bytes) {
+    struct custodian *at = accounts->running;
+    if (UNLIKELY(sponsor_is_burden(at)))
+        at = sponsor_of(sponsor_first_call(at));
+    for (; at != NULL; at = at->parent)
+        ledger_of(at)->pinning.bytes += bytes;
+}
+
+/* Its own part grows with the whole, but by no more than it has just discarded. */
+static void settle_pinning(struct pinning *pinning, size_t charge_bytes) {
+    size_t kept =
+        pinning->kept_bytes != 0 ? pinning->kept_bytes : size_min(pinning->bytes, charge_bytes);
+    size_t discarded = size_sub_saturating(pinning->bytes, kept);
+    size_t before = pinning->stranded_before_bytes, now = pinning->stranded_bytes;
+    if (now >= before)
+        pinning->self_stranded_bytes += size_min(now - before, discarded);
+    else
+        pinning->self_stranded_bytes =
+            size_sub_saturating(pinning->self_stranded_bytes, before - now);
+    pinning->bytes = kept;
+}
+
+static void note_stranded(void *owner, size_t bytes, size_t stranded_bytes) {
     struct custodian *outermost = NULL;
     for (struct custodian *at = owner; at != NULL; at = at->parent)
         if (bounds_apply(ledger_of(at)))
             outermost = at;
-    if (outermost != NULL)
-        ledger_of(outermost)->stranded_bytes += bytes;
+    if (outermost != NULL) {
+        ledger_of(outermost)->pinning.kept_bytes += bytes;
+        ledger_of(outermost)->pinning.stranded_bytes += stranded_bytes;
+    }
 }
 
 void resident_measure(struct accounts *accounts, struct trace *trace) {
-    EACH_OUTERMOST (at, accounts->root)
-        ledger_of(at)->stranded_bytes = 0;
+    EACH_OUTERMOST (at, accounts->root) {
+        struct pinning *pinning = &ledger_of(at)->pinning;
+        pinning->stranded_before_bytes = pinning->stranded_bytes;
+        pinning->kept_bytes = pinning->stranded_bytes = 0;
+    }
     size_t limit_bytes = sum_of_limits(accounts->root);
     if (limit_bytes != 0)
         stranded_count(trace, limit_bytes / 16 + NEGLIGIBLE_BYTES, note_stranded);
@@ -54,15 +83,17 @@ void resident_judge(struct accounts *accounts) {
     EACH_OUTERMOST (at, accounts->root) {
         if (custodian_is_doomed(at))
             continue;
+        struct pinning *pinning = &ledger_of(at)->pinning;
+        settle_pinning(pinning, at->charge_bytes);
         limited.held_bytes += at->charge_bytes;
-        limited.stranded_bytes += ledger_of(at)->stranded_bytes;
+        limited.stranded_bytes += pinning->stranded_bytes;
     }
     sizing_cap(accounts->heap, limited);
     if (limited.held_bytes + limited.stranded_bytes <=
         tolerated(limited.limit_bytes) + TOLERATED_EXTRA_BYTES)
         return;
     EACH_OUTERMOST (at, accounts->root) {
-        size_t bytes = at->charge_bytes + ledger_of(at)->stranded_bytes;
+        size_t bytes = at->charge_bytes + ledger_of(at)->pinning.self_stranded_bytes;
         if (!custodian_is_doomed(at) && bytes > tolerated(bounds_least(ledger_of(at))))
             limits_check_one(accounts, at, bytes);
     }

@@ -21,6 +21,14 @@ struct rank {
     double weight_before; /* of the peers that give way after it */
 };
 
+/* A family's pinned objects: see limit/resident.h. */
+struct pinning {
+    size_t bytes;                      /* no less than they take now, with the garbage */
+    size_t kept_bytes, stranded_bytes; /* by the latest full collection; 0 if too few to count */
+    size_t stranded_before_bytes;      /* by the one before */
+    size_t self_stranded_bytes;        /* the part of `stranded_bytes` that it answers for */
+};
+
 /* Unless it says otherwise, each figure includes the descendants. */
 struct ledger {
     uint64_t least_memory_limit, least_usage_limit[USAGE_KINDS]; /* of its own, or NO_LIMIT */
@@ -49,7 +57,7 @@ struct ledger {
     struct rank rank;
 
     uint64_t tenured_bytes, tenured_before_collection; /* all its debt, ever; at the last full */
-    size_t stranded_bytes; /* if its bound is an outermost one: see limit/resident.h */
+    struct pinning pinning;                            /* if its bound is an outermost one */
     struct dues dues;
     uint64_t excused[USAGE_KINDS]; /* used by other guests' calls, and so not held to its limits */
 

@@ -1,0 +1,20 @@
+;; A guest allocates in turn with an honest tenant, and exits. The gaps that it leaves between the
+;; tenant's threads are not the tenant's doing.
+(define (adder sandbox make)
+  (sandbox-eval sandbox '(define kept '()))
+  (sandbox-wrap sandbox (sandbox-eval sandbox `(lambda () (set! kept (cons ,make kept))))))
+(define honest (make-sandbox 'memory (* 16 1024 1024)))
+(define guest (make-sandbox))
+(define add-thread (adder honest '(thread (lambda () (sleep 1000)))))
+(define add-gap (adder guest '(make-bytevector 9000)))
+(do ((i 0 (+ i 1))) ((= i 7000))
+  (add-thread)
+  (add-gap))
+(guard (e ((error-object? e) #f))
+  (sandbox-eval guest '(exit)))
+(collect-garbage)
+;; Nor do they become so as it goes on making garbage of its own.
+(do ((i 0 (+ i 1))) ((or (= i 20) (not (sandbox-alive? honest))))
+  (sandbox-eval honest '(do ((i 0 (+ i 1))) ((= i 2000)) (thread-wait (thread void))))
+  (collect-garbage))
+(displayln (list (sandbox-alive? honest) (sandbox-alive? guest)))
