@@ -184,7 +184,7 @@ static bool enter_chunk(struct heap *heap, struct watcher *watcher, struct place
 /* Gives the object at ADDRESS the MARKS, and returns those that it lacked; -1 if refused memory. */
 ALWAYS_INLINE int mark(struct heap *heap, struct watcher *watcher, struct place *place,
                        const value *address, int marks) {
-    if ((place->entry == NULL || place->chunk != chunk_of(address)) &&
+    if ((place->head == NULL || place->chunk != chunk_of(address)) &&
         !enter_chunk(heap, watcher, place, address))
         return -1;
     struct holding *entry = place->entry;
