@@ -1,6 +1,6 @@
 /* holdings.c: watchers' marks, in two hash tables: one for the nursery and one for the rest.
  * - A head is hashed by its chunk alone, so the barrier finds it at once. Others are hashed by
- * chunk and watcher, so a value that many hold costs each no more.
+ *   chunk and watcher, so a value that many hold costs each no more.
  * - Entries are removed only when a collection rebuilds their table. */
 #include "gc/holdings.h"
 

@@ -1,7 +1,7 @@
 /* markers.c: remembers which phase first marked each object, and logs the cross edges.
  * - A block in which one phase has marked needs no table: the span names the phase.
  * - Any other has a palette, a list of its earlier phases. An object's index in the palette is
- * spread over bit planes. So a block with two markers costs a bit an object, not a word. */
+ *   spread over bit planes. So a block with two markers costs a bit an object, not a word. */
 #include "gc/trace.h"
 
 #include <stdlib.h>

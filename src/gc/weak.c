@@ -1,6 +1,6 @@
 /* weak.c: decides the fate of weak objects at the end of a trace.
  * - An ephemeron whose key is not marked waits in a hash table, and the key's `multiply_reached`
- * bit says so. The mark loop wakes it, so chains take linear time (Hayes, 1997, is quadratic).
+ *   bit says so. The mark loop wakes it, so chains take linear time (Hayes, 1997, is quadratic).
  * - Wills are judged together, before any is marked, so one cannot save another's object. */
 #include "gc/weak.h"
 

@@ -1,7 +1,7 @@
 /* channel_core.h: the part of a channel that lies between heaps: two bounded queues, under one
  * lock.
  * - A side is held by the endpoints that stand for it, in heaps and in messages. With its last
- * holder go the messages that are on their way to it.
+ *   holder go the messages that are on their way to it.
  * - Counting holders cannot free channels that are queued in each other. Their owner's shutdown
  *   does: it closes them, and takes the endpoints out of their messages. */
 #ifndef TALLY_ISOLATE_CHANNEL_CORE_H

@@ -2,7 +2,7 @@
  * isolate's heap.
  * - Whoever sends a message pays for it until it is received.
  * - A shutdown closes the channels that the custodian made. What is still on its external account
- * passes to its parent, so that nothing is ever on nobody's bill.
+ *   passes to its parent, so that nothing is ever on nobody's bill.
  * - So does an isolate, until it has ended. Its heap stays on the bill only inside a sandbox, as a
  *   guest could start and stop them at will. Outside, the dying must not crowd out the living.
  * - An external charge that nothing needs any longer goes after a full collection. */

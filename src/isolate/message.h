@@ -1,6 +1,6 @@
 /* message.h: a value on its way from one heap to another, in C memory.
  * - It keeps the value's sharing and cycles. Symbols go by name. What an area can lend is not
- * copied, and neither is a channel.
+ *   copied, and neither is a channel.
  * - It is on its sender's external account until it is freed, which any OS thread may do. */
 #ifndef TALLY_ISOLATE_MESSAGE_H
 #define TALLY_ISOLATE_MESSAGE_H

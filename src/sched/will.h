@@ -1,6 +1,6 @@
 /* will.h: will executors. Each will is in one of its executor's two lists until it is taken.
  * - A guest's wills on an executor that others use are in a lane: an executor of their own, inside
- * a parcel (account/tree/parcel.h). */
+ *   a parcel (account/tree/parcel.h). */
 #ifndef TALLY_SCHED_WILL_H
 #define TALLY_SCHED_WILL_H
 

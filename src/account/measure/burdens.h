@@ -1,7 +1,7 @@
 /* burdens.h: measures calls (tree/sponsor.h) and parcels (tree/parcel.h), which are charged to the
  * guests that they come from.
  * - A full collection gives each call a mark phase after those of all live custodians. So that
- * phase finds just what only calls reach.
+ *   phase finds just what only calls reach.
  * - An audit cannot tell that, nor whether anyone refers to a parcel. It counts both as uncertain.
  */
 #ifndef TALLY_ACCOUNT_MEASURE_BURDENS_H

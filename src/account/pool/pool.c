@@ -1,7 +1,7 @@
 /* pool.c: takes memory back from a pool that is over its size, in rounds.
  * - A round measures the pool a few times, and then takes all that those figures show to be needed.
  *   So its cost does not depend on how many tenants go. Once it has emptied a cache, it evicts
- * nobody.
+ *   nobody.
  * - No guest can make that a long stall. After a few rounds each does twice as much as the last,
  *   and a round that has audited much makes do with coarser figures. */
 #include "account/pool/pool.h"

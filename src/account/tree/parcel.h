@@ -2,7 +2,7 @@
  * - A parcel is a boundary, and its sender's sandbox pays for it. It is collected like any other
  *   object once nothing refers to it.
  * - When that sandbox ends, the one around it becomes the sender. If there is none, the parcel is
- * an orphan, and is charged to nobody.
+ *   an orphan, and is charged to nobody.
  * - A parcel is withdrawn, which empties it, if a limit ended its sender. Orphans are withdrawn too
  *   when the heap runs out. */
 #ifndef TALLY_ACCOUNT_TREE_PARCEL_H
