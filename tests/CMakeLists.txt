@@ -65,8 +65,10 @@ foreach(case IN LISTS cases)
   set_tests_properties(${name} PROPERTIES LABELS cases TIMEOUT 300)
 endforeach()
 
-if(TALLY_SANITIZE) # whose own memory is resident too
-  set_tests_properties(cases/neighbours/resident-many-tenants PROPERTIES DISABLED ON)
+# These are about the pages of the C library's malloc, which a sanitizer replaces with its own.
+if(TALLY_SANITIZE)
+  set_tests_properties(cases/neighbours/resident-many-tenants cases/neighbours/stranded-by-threads
+    cases/neighbours/stranded-by-custodians PROPERTIES DISABLED ON)
 endif()
 
 # What these tests find depends on how much runs in a given time, so their time is counted in steps.
