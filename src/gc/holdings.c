@@ -274,6 +274,9 @@ static __attribute__((noinline)) size_t search_from(struct heap *heap, struct wa
         bool is_pinned = word_is_pinned_header(address[0]);
         if (is_pinned && span_of_pinned(address)->is_boundary)
             continue;
+        /* No store makes bytes reach anything, and a watch would keep its entry for every audit. */
+        if (has_type(v, TYPE_BYTEVECTOR) && address == value_address(v) && (marks &= COUNTED) == 0)
+            continue;
         marks = mark(heap, watcher, &place, address, marks);
         if (marks <= 0) {
             bytes = marks == 0 ? bytes : budget_bytes + 1;

@@ -94,7 +94,7 @@ ALWAYS_INLINE value *reach(struct trace *trace, value *slot) {
             refer_to_boundary(trace, span);
             return NULL;
         }
-        if (span->is_lent)
+        if (span->is_lent && !trace->is_audit)
             span->generation = COLLECT_FULL; /* no sweep will see to it */
     }
     if (span->generation > trace->oldest)
@@ -301,7 +301,7 @@ bool trace_survives(const struct trace *trace, value *slot) {
     }
     address = area_or_object(trace->heap, address);
     struct span *span = span_of(address);
-    if (span->is_lent)
+    if (span->is_lent && !trace->is_audit)
         span->generation = COLLECT_FULL; /* as SLOT is about to be */
     return span->is_lent || span->generation > trace->oldest ||
            (span_bits_of(span, address)->mark & span_bit(span, address)) != 0;
@@ -346,6 +346,7 @@ void trace_begin_audit(struct trace *trace, struct heap *heap, size_t budget_byt
     if (heap->free != heap->collector->young_start)
         heap_collect_governed(heap, COLLECT_MINOR);
     trace_begin(trace, heap, COLLECT_FULL);
+    trace->is_audit = true;
     trace->budget_bytes = budget_bytes;
     trace->start_nanoseconds = system_nanoseconds();
 }

@@ -57,6 +57,7 @@ struct trace {
     struct visitor visitor; /* takes roots for the current phase */
     struct heap *heap;
     uint8_t oldest; /* the oldest generation that it enters */
+    bool is_audit;  /* so nothing grows older */
 
     struct mark_phase *phases, only_phase;
     uint32_t phase;

@@ -116,6 +116,24 @@ static void test_the_quarantine_is_billed_to_whoever_fills_it(void **state) {
     assert_true(collecting_bill_of(vm, filler) > 4 * (collecting_bill_of(vm, keeper) - before));
 }
 
+/* Each loan makes the guest's peak due for an audit, which finds the buffer in its hands. */
+static void test_buffers_that_a_guest_only_looks_at_need_no_full_collection(void **state) {
+    tally_vm *vm = *state;
+    tally_sandbox *sandbox = open_sandbox(vm, NULL);
+    tally_value look = guest_eval(sandbox, "(lambda (bytes) (bytevector-u8-ref bytes 0))");
+    const char *count = "(cdr (assq 'full-collections (accounting-statistics)))";
+    int64_t before, after;
+    assert_true(tally_get_integer(vm, eval(vm, count), &before));
+    for (int i = 0; i < 200; i++) {
+        tally_value buffer;
+        assert_non_null(tally_buffer(vm, 200 * KIB, 0, &buffer));
+        assert_ok(vm, tally_sandbox_call(sandbox, look, &buffer, 1, NULL));
+        tally_release(vm, buffer);
+    }
+    assert_true(tally_get_integer(vm, eval(vm, count), &after));
+    assert_in_range(after - before, 0, 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         VM_TEST(test_honest_tenants_are_never_stopped_and_pay_alike),
@@ -123,6 +141,7 @@ int main(void) {
         VM_TEST(test_a_started_call_is_not_billed_for_a_neighbours_survivors),
         VM_TEST(test_a_guest_pays_for_the_search_for_its_deadlock),
         VM_TEST(test_the_quarantine_is_billed_to_whoever_fills_it),
+        VM_TEST(test_buffers_that_a_guest_only_looks_at_need_no_full_collection),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
