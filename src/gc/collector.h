@@ -160,7 +160,7 @@ void space_advance(struct collector *collector, struct cursor *cursor, enum coll
 bool space_try_advance(struct heap *heap, struct cursor *cursor, enum collection generation);
 /* Counts what has been put in CURSOR's block. */
 void space_count_filled(struct collector *collector, const struct cursor *cursor);
-enum { PINNED_ZEROED = 1, PINNED_LENT = 2 };
+enum { PINNED_ZEROED = 1, PINNED_LENT = 2, PINNED_BLANK = 4 };
 size_t space_pinned_bytes(value header, unsigned flags);
 value *space_new_pinned(struct collector *collector, value header, unsigned flags);
 void space_end_loan(struct collector *collector, struct span *span);

@@ -491,7 +491,7 @@ static value allocate_pinned(struct heap *heap, enum type type, size_t length, u
         if (address == NULL)
             return VALUE_FAILURE;
     }
-    if (!(flags & PINNED_LENT)) /* the next minor collection scans it */
+    if (!(flags & (PINNED_LENT | PINNED_BLANK))) /* the next minor collection scans it */
         heap->collector->latest_segment->scanned_bytes +=
             SCATTERED_SLOT_COST +
             (object_layouts[type].value_elements ? length * ADJACENT_SLOT_COST : 0);
@@ -501,6 +501,10 @@ static value allocate_pinned(struct heap *heap, enum type type, size_t length, u
 
 value heap_allocate_pinned(struct heap *heap, enum type type, size_t length) {
     return allocate_pinned(heap, type, length, PINNED_ZEROED);
+}
+
+value heap_allocate_blank(struct heap *heap, enum type type, size_t length) {
+    return allocate_pinned(heap, type, length, PINNED_ZEROED | PINNED_BLANK);
 }
 
 value heap_allocate_lent(struct heap *heap, size_t length, bool is_zeroed) {

@@ -174,6 +174,10 @@ static inline void *heap_allocate(struct heap *heap, size_t bytes) {
 /* An object that never moves, all zero after its header. LENGTH may be anything. May collect. */
 value heap_allocate_pinned(struct heap *heap, enum type type, size_t length);
 
+/* The same for a large object that is filled a piece at a time. No minor collection scans it, so
+ * even its first stores of values go through heap_store. */
+value heap_allocate_blank(struct heap *heap, enum type type, size_t length);
+
 /* Room in the middle generation for a small object without pointers. May collect. */
 value *heap_allocate_tenured(struct heap *heap, size_t bytes);
 

@@ -108,7 +108,7 @@ static void forward_new_pinned(const struct minor *minor) {
     struct span *newest = collector->middle.pinned;
     for (struct span *span = newest; span != collector->scanned_pinned; span = span->next) {
         struct slots slots = object_slots(span_pinned_object(span));
-        for (size_t i = 0; i < slots.count; i++)
+        for (size_t i = 0; i < slots.count && !span->is_blank; i++)
             forward(minor, &slots.first[i]);
     }
     collector->scanned_pinned = newest;

@@ -281,6 +281,7 @@ value *space_new_pinned(struct collector *collector, value header, unsigned flag
     span->phase = NO_PHASE;
     span->generation = COLLECT_MIDDLE;
     span->is_pinned = true;
+    span->is_blank = (flags & PINNED_BLANK) != 0;
     span->bytes = bytes;
     collector->pinned_use.count++;
     count_pinned(&collector->pinned_use, 0, bytes);

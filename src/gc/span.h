@@ -24,10 +24,11 @@ struct span {
     uint8_t generation;    /* COLLECT_MIDDLE or COLLECT_FULL */
     uint8_t summary_shift; /* a bit of `summary` stands for 2^this words of `remembered` */
     bool is_evacuating;
-    bool is_mixed; /* more than one phase has marked here */
-    bool is_boundary;
+    bool is_mixed : 1; /* more than one phase has marked here */
+    bool is_boundary : 1;
     bool is_pinned : 1, is_pinned_root : 1, is_awaited : 1, is_grey : 1, has_young : 1;
     bool is_lent : 1, has_preface : 1; /* see heap_allocate_lent */
+    bool is_blank : 1;                 /* see heap_allocate_blank */
     bool is_watched : 1;               /* an object here has been: see holdings.h */
     size_t bytes; /* a block's objects, as last measured; all of a pinned object's memory */
     struct span *next, *next_remembered, *next_grey, *next_touched;

@@ -1,16 +1,14 @@
 /* c_stack.h: keeps Tally within the C stack of the host's thread, which may be small.
  * - C code that recurses, the compiler's and GMP's, runs on a side stack that belongs to the VM.
- * - The side stack is mapped whole, so a limit on address space cannot stop it growing.
  * - No callback of the host's runs there, so that code must not collect. */
 #ifndef TALLY_VM_C_STACK_H
 #define TALLY_VM_C_STACK_H
 
-#include <stdbool.h>
+#include "system/coroutine.h"
 
 /* All zero at first. */
 struct side_stack {
-    char *mapping;
-    void *fiber; /* for TSan */
+    struct coroutine *coroutine;
 };
 
 /* Harmless if it is mapped already. False if the system refuses. */

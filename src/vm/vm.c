@@ -126,6 +126,13 @@ void vm_interrupt(struct vm *vm, value exception) {
     vm->argument_count = 1;
 }
 
+bool vm_await_room(struct vm *vm, size_t bytes) {
+    if (!heap_reserve_scratch(&vm->heap, bytes))
+        return false;
+    heap_release_scratch(&vm->heap, bytes);
+    return true;
+}
+
 value vm_tail_call(struct vm *vm, value procedure, const value *args, size_t count) {
     assert(vm->instruction == NULL && vm->frame + count < vm->stack + vm->stack_words);
     if (count > 0)

@@ -131,6 +131,15 @@ static inline value vm_block(struct vm *vm) {
     return VALUE_FAILURE;
 }
 
+/* For a primitive that has changed nothing yet, and is about to allocate up to BYTES, which may be
+ * many. If false, it returns VALUE_FAILURE at once: either it was refused, or a measurement must
+ * come first, and it is then called again at no cost in steps. May collect. */
+bool vm_await_room(struct vm *vm, size_t bytes);
+
+/* The most work that a primitive does in one call, in the units of vm_count_work. It leaves the
+ * rest to further calls, between which other threads run. */
+#define VM_PIECE_WORK ((size_t)1 << 13)
+
 /* Counts a primitive's work as steps. A unit is about one word or one character handled. */
 static inline void vm_count_work(struct vm *vm, size_t units) {
     vm->accounts.steps_left -= (int64_t)(units / 8);
