@@ -71,8 +71,12 @@ PRIMITIVE(prim_list, "list", ARITY(0, ANY_COUNT), CAP_NONE,
 
 PRIMITIVE(prim_length, "length", ARITY(1, 1), CAP_NONE,
           "(length list) The number of elements in LIST.") {
-    EXPECT_LIST(length, args[0]);
-    return fixnum_of((int64_t)length);
+    struct list_cursor cursor = {.at = args[0]};
+    PIECE(cursor, LIST_CURSOR_VALUES);
+    if (!list_walk_on(&piece, &cursor))
+        return piece_next(&piece);
+    return cursor.at == VALUE_NULL ? fixnum_of((int64_t)cursor.walk.pairs)
+                                   : list_error(vm, args[0], cursor.at);
 }
 
 PRIMITIVE(prim_append_two, "%append", ARITY(2, 2), CAP_NONE,

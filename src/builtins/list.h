@@ -3,7 +3,7 @@
 #ifndef TALLY_BUILTINS_LIST_H
 #define TALLY_BUILTINS_LIST_H
 
-#include "vm/vm.h"
+#include "vm/piece.h"
 
 /* Brent's method: a mark is left on each pair whose position is a power of two. Starts as zero. */
 struct list_walk {
@@ -28,6 +28,32 @@ static inline value list_measure(struct vm *vm, value list, size_t *length) {
     vm_count_work(vm, walk.pairs);
     *length = walk.pairs;
     return list;
+}
+
+/* A walk that goes on from piece to piece. Starts as {list}. */
+struct list_cursor {
+    value at;
+    struct list_walk walk;
+};
+#define LIST_CURSOR_VALUES 2
+
+/* Spends the work of handling PAIRS of a list. */
+static inline void list_spend(struct piece *piece, size_t pairs) {
+    piece_spend(piece, pairs);
+    vm_count_scattered(piece->vm, pairs);
+}
+
+/* Moves CURSOR on to what follows the last pair, or to a pair if the list is circular. False if
+ * the piece ends first. */
+static inline bool list_walk_on(struct piece *piece, struct list_cursor *cursor) {
+    struct list_walk walk = cursor->walk;
+    size_t most = walk.pairs + piece->work_left;
+    value at = cursor->at;
+    while (is_pair(at) && walk.pairs < most && list_walk_visit(&walk, at))
+        at = cdr(at);
+    list_spend(piece, walk.pairs - cursor->walk.pairs);
+    *cursor = (struct list_cursor){at, walk};
+    return !is_pair(at) || at == walk.mark;
 }
 
 /* Raises the error for a LIST that is not one. END is as list_measure gives it. */

@@ -137,7 +137,7 @@ static inline value vm_block(struct vm *vm) {
 bool vm_await_room(struct vm *vm, size_t bytes);
 
 /* The most work that a primitive does in one call, in the units of vm_count_work. It leaves the
- * rest to further calls, between which other threads run. */
+ * rest to further calls, between which other threads run: see piece.h. */
 #define VM_PIECE_WORK ((size_t)1 << 13)
 
 /* Counts a primitive's work as steps. A unit is about one word or one character handled. */
@@ -147,6 +147,13 @@ static inline void vm_count_work(struct vm *vm, size_t units) {
 
 static inline void vm_cut_slice(struct vm *vm) {
     accounts_cut_slice(&vm->accounts);
+}
+
+/* For CELLS that may each miss the cache, and so take as long as a step though they count for less:
+ * brings the end of the slice that much nearer. */
+static inline void vm_count_scattered(struct vm *vm, size_t cells) {
+    vm->accounts.steps_left -= (int64_t)cells;
+    vm->accounts.slice_steps -= (int64_t)cells;
 }
 
 /* A few milliseconds' worth, in the units of vm_count_work. */

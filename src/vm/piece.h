@@ -1,0 +1,75 @@
+/* piece.h: how a long primitive works a bounded piece at a time.
+ *
+ *     struct { value copy; size_t done; } state = {0};
+ *     PIECE(state, 1);
+ *     if (!piece_allocate(vm, &state.copy, TYPE_BYTEVECTOR, length))
+ *         return VALUE_FAILURE;
+ *     for (size_t end = piece_reach(&piece, state.done, length); state.done < end; state.done++)
+ *         ...
+ *     return state.done < length ? piece_next(&piece) : state.copy;
+ *
+ * - piece_next has the primitive called again with the same arguments, and PIECE then restores its
+ *   state. So the body runs from the top each time, and what it has finished must cost nothing.
+ * - Other threads run in between. They may change what the arguments hold, or stop this one.
+ * - The state travels in a copy of the primitive's closure. So the primitive has no data of its
+ *   own, and a call has one PIECE. It needs no TAIL_ARITY.
+ * - A primitive that is standing in for an instruction must finish in one piece. */
+#ifndef TALLY_VM_PIECE_H
+#define TALLY_VM_PIECE_H
+
+#include "object/code.h"
+#include "vm/vm.h"
+
+struct piece {
+    struct vm *vm;
+    value *state;
+    size_t value_count, state_bytes;
+    size_t work_left;
+};
+
+#define PIECE_MOST_VALUES 8
+
+/* Declares `piece`. STATE is a struct that starts with VALUE_COUNT values, which are rooted. The
+ * rest of it is plain data, with no pointer to anything that could move or be freed. */
+#define PIECE(state, value_count)                                                              \
+    struct piece piece = {vm, (value *)&(state), (value_count), sizeof(state), VM_PIECE_WORK}; \
+    if (UNLIKELY(piece_is_resumed(vm)))                                                        \
+        piece_restore(vm, &(state), (value_count), sizeof(state));                             \
+    ROOT_SLOTS(&vm->heap, piece_root, (value *)&(state), (value_count))
+
+/* Whether the running primitive has done a piece already. */
+static inline bool piece_is_resumed(const struct vm *vm) {
+    return vm->instruction == NULL && header_length(as_closure(vm->frame[0])->header) > 1;
+}
+
+void piece_restore(const struct vm *vm, void *state, size_t value_count, size_t state_bytes);
+value piece_save(struct vm *vm, const value *state, size_t value_count, size_t state_bytes);
+
+/* The primitive returns this to go on in another piece. May collect. */
+static inline value piece_next(const struct piece *piece) {
+    return piece_save(piece->vm, piece->state, piece->value_count, piece->state_bytes);
+}
+
+/* Counts UNITS of work as steps, and takes them from the piece. */
+static inline void piece_spend(struct piece *piece, size_t units) {
+    piece->work_left -= units < piece->work_left ? units : piece->work_left;
+    vm_count_work(piece->vm, units);
+}
+
+/* How far from DONE towards END the piece gets, at PER_UNIT items to a unit. Spends that work. */
+static inline size_t piece_reach_by(struct piece *piece, size_t done, size_t end, size_t per_unit) {
+    size_t most = piece->work_left * per_unit;
+    size_t items = end - done < most ? end - done : most;
+    piece_spend(piece, items / per_unit);
+    return done + items;
+}
+
+static inline size_t piece_reach(struct piece *piece, size_t done, size_t end) {
+    return piece_reach_by(piece, done, end, 1);
+}
+
+/* Makes *OBJECT, a value of the state, unless an earlier piece has: until then it is 0. Its values
+ * are 0, and are to be stored with heap_store. Its raw bytes may be stale. May collect. */
+bool piece_allocate(struct vm *vm, value *object, enum type type, size_t length);
+
+#endif
