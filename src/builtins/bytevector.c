@@ -1,18 +1,10 @@
 /* bytevector.c: bytevectors (R7RS 6.9). */
-#include "builtins/arguments.h"
+#include "builtins/sequence.h"
 
 #define EXPECT_BYTE(v) EXPECT(is_index_below(v, UINT8_MAX + 1), "an exact integer from 0 to 255", v)
 
 static uint8_t *bytes_of(value bytevector) {
     return as_bytevector(bytevector)->bytes;
-}
-
-/* For the caller to fill. */
-static value blank_bytevector(struct vm *vm, size_t length) {
-    value bytevector = object_new(&vm->heap, TYPE_BYTEVECTOR, length);
-    if (!is_failure(bytevector))
-        vm_count_work(vm, length / sizeof(value));
-    return bytevector;
 }
 
 PRIMITIVE(prim_is_bytevector, "bytevector?", ARITY(1, 1), CAP_NONE,
@@ -25,22 +17,28 @@ PRIMITIVE(prim_make_bytevector, "make-bytevector", ARITY(1, 2), CAP_NONE,
     EXPECT_LENGTH(args[0]);
     value fill = count > 1 ? args[1] : fixnum_of(0);
     EXPECT_BYTE(fill);
-    value bytevector = blank_bytevector(vm, length_value(args[0]));
-    if (!is_failure(bytevector))
-        memset(bytes_of(bytevector), (int)fixnum_value(fill), object_length(bytevector));
-    return bytevector;
+    struct making state = {0};
+    PIECE(state, 1);
+    size_t length = length_value(args[0]);
+    if (!piece_allocate(vm, &state.made, TYPE_BYTEVECTOR, length))
+        return VALUE_FAILURE;
+    size_t end = piece_reach_by(&piece, state.done, length, sizeof(value));
+    memset(bytes_of(state.made) + state.done, (int)fixnum_value(fill), end - state.done);
+    state.done = end;
+    return end < length ? piece_next(&piece) : state.made;
 }
 
 PRIMITIVE(prim_bytevector, "bytevector", ARITY(0, ANY_COUNT), CAP_NONE,
           "(bytevector byte ...) A new bytevector of the BYTEs.") {
-    vm_count_work(vm, count);
-    for (size_t i = 0; i < count; i++)
-        EXPECT_BYTE(args[i]);
-    value bytevector = blank_bytevector(vm, count);
-    if (!is_failure(bytevector))
-        for (size_t i = 0; i < count; i++)
-            bytes_of(bytevector)[i] = (uint8_t)fixnum_value(args[i]);
-    return bytevector;
+    struct making state = {0};
+    PIECE(state, 1);
+    if (!piece_allocate(vm, &state.made, TYPE_BYTEVECTOR, count))
+        return VALUE_FAILURE;
+    for (size_t end = piece_reach(&piece, state.done, count); state.done < end; state.done++) {
+        EXPECT_BYTE(args[state.done]);
+        bytes_of(state.made)[state.done] = (uint8_t)fixnum_value(args[state.done]);
+    }
+    return state.done < count ? piece_next(&piece) : state.made;
 }
 
 PRIMITIVE(prim_bytevector_length, "bytevector-length", ARITY(1, 1), CAP_NONE,
@@ -71,10 +69,7 @@ PRIMITIVE(prim_bytevector_copy, "bytevector-copy", ARITY(1, 3), CAP_NONE,
           "END.") {
     EXPECT_BYTEVECTOR(args[0]);
     EXPECT_RANGE(range, 1, object_length(args[0]));
-    value copy = blank_bytevector(vm, range_length(range));
-    if (!is_failure(copy))
-        memcpy(bytes_of(copy), bytes_of(args[0]) + range.start, range_length(range));
-    return copy;
+    return sequence_copy(vm, &args[0], range);
 }
 
 PRIMITIVE(
@@ -83,34 +78,11 @@ PRIMITIVE(
     EXPECT_BYTEVECTOR(args[0]);
     EXPECT_MUTABLE(args[0]);
     EXPECT_BYTEVECTOR(args[2]);
-    struct range range;
-    if (!arguments_copy_range(vm, args, count, object_length(args[0]), object_length(args[2]),
-                              &range))
-        return VALUE_FAILURE;
-    memmove(bytes_of(args[0]) + index_value(args[1]), bytes_of(args[2]) + range.start,
-            range_length(range));
-    vm_count_work(vm, range_length(range) / sizeof(value));
-    return VALUE_VOID;
+    return sequence_copy_into(vm, args, count);
 }
 
 PRIMITIVE(prim_bytevector_append, "bytevector-append", ARITY(0, ANY_COUNT), CAP_NONE,
           "(bytevector-append bytevector ...) A new bytevector of the bytes of each BYTEVECTOR in "
           "turn.") {
-    size_t length = 0;
-    vm_count_work(vm, count);
-    for (size_t i = 0; i < count; i++) {
-        EXPECT_BYTEVECTOR(args[i]);
-        length = length_add(length, object_length(args[i]));
-    }
-    value joined = blank_bytevector(vm, length);
-    if (is_failure(joined))
-        return joined;
-    uint8_t *to = bytes_of(joined);
-    for (size_t i = 0; i < count; i++) {
-        memcpy(to, bytes_of(args[i]), object_length(args[i]));
-        to += object_length(args[i]);
-    }
-    /* A finalizer may have emptied a lent buffer since it was counted. */
-    memset(to, 0, (size_t)(bytes_of(joined) + length - to));
-    return joined;
+    return sequence_append(vm, TYPE_BYTEVECTOR, args, count);
 }

@@ -2,6 +2,7 @@
 #include "builtins/char.h"
 
 #include "builtins/arguments.h"
+#include "vm/piece.h"
 
 #include <unicase.h>
 #include <unictype.h>
@@ -111,18 +112,38 @@ PRIMITIVE(prim_char_foldcase, "char-foldcase", ARITY(1, 1), CAP_NONE,
     return char_of(fold_simply(c));
 }
 
-static inline value all_in_order(struct vm *vm, const value *args, size_t count, unsigned accepted,
-                                 bool folded) {
-    bool ordered = true;
-    uint32_t previous = 0;
-    vm_count_work(vm, count);
-    for (size_t i = 0; i < count; i++) {
+/* How far a comparison of characters has got. */
+struct row {
+    size_t done;
+    uint32_t latest;
+    bool is_ordered;
+};
+
+static inline value check_row(struct vm *vm, const value *args, struct row *row, size_t end,
+                              unsigned accepted, bool folded) {
+    for (size_t i = row->done; i < end; i++) {
         EXPECT_CHAR(args[i]);
         uint32_t c = folded ? fold_simply(char_value(args[i])) : char_value(args[i]);
-        ordered &= i == 0 || (ordering_of(previous, c) & accepted) != 0;
-        previous = c;
+        row->is_ordered &= i == 0 || (ordering_of(row->latest, c) & accepted) != 0;
+        row->latest = c;
     }
-    return boolean_of(ordered);
+    row->done = end;
+    return boolean_of(row->is_ordered);
+}
+
+static value many_in_order(struct vm *vm, const value *args, size_t count, unsigned accepted,
+                           bool folded) {
+    struct row row = {.is_ordered = true};
+    PIECE(row, 0);
+    size_t end = piece_reach_scattered(&piece, row.done, count);
+    value result = check_row(vm, args, &row, end, accepted, folded);
+    return is_failure(result) || end == count ? result : piece_next(&piece);
+}
+
+static inline value all_in_order(struct vm *vm, const value *args, size_t count, unsigned accepted,
+                                 bool folded) {
+    return count == 2 ? check_row(vm, args, &(struct row){.is_ordered = true}, 2, accepted, folded)
+                      : many_in_order(vm, args, count, accepted, folded);
 }
 
 PRIMITIVE(prim_char_equal, "char=?", ARITY(2, ANY_COUNT), CAP_NONE,

@@ -1,5 +1,4 @@
 /* control.c: primitives for procedures, multiple values and continuations (R7RS 6.10). */
-#include "builtins/list.h"
 #include "data/symbol.h"
 #include "vm/error.h"
 #include "vm/procedure.h"
@@ -39,42 +38,6 @@ PRIMITIVE(prim_procedure_accepts, "%procedure-accepts?", ARITY(2, 2), CAP_NONE,
                       procedure_accepts(args[0], (size_t)fixnum_value(args[1])));
 }
 
-/* Makes room for the running primitive to call something with COUNT arguments. Its own arguments
- * may move with the frame. */
-static bool make_room_to_call(struct vm *vm, size_t count) {
-    vm_count_work(vm, count);
-    if (count <= STACK_SPARE_ARGUMENTS)
-        return true;
-    size_t most = count > vm->argument_count ? count : vm->argument_count;
-    if (!heap_reserve_scratch(&vm->heap, count * sizeof(value)))
-        return false;
-    heap_release_scratch(&vm->heap, count * sizeof(value)); /* they are charged as stack instead */
-    return stack_freeze(vm) && stack_fit_arguments(vm, most);
-}
-
-static value call_frame(struct vm *vm, size_t count) {
-    vm->argument_count = count;
-    vm->signal = SIGNAL_CALL;
-    return VALUE_FAILURE;
-}
-
-PRIMITIVE(prim_apply, "apply", TAIL_ARITY(2, ANY_COUNT), CAP_NONE,
-          "(apply procedure x ... list) Call PROCEDURE with the Xs and the elements of LIST.") {
-    EXPECT(is_procedure(args[0]), "a procedure", args[0]);
-    size_t length;
-    EXPECT(list_measure(vm, args[count - 1], &length) == VALUE_NULL, "a list as its last argument",
-           args[count - 1]);
-    if (!make_room_to_call(vm, count - 2 + length))
-        return VALUE_FAILURE;
-    value *frame = vm->frame;
-    value list = frame[count];
-    for (size_t i = 1; i < count; i++)
-        frame[i - 1] = frame[i];
-    for (value *slot = frame + count - 1; list != VALUE_NULL; list = cdr(list))
-        *slot++ = car(list);
-    return call_frame(vm, count - 2 + length);
-}
-
 PRIMITIVE(prim_values, "values", ARITY(0, ANY_COUNT), CAP_NONE,
           "(values x ...) Return each X to the continuation.") {
     return values_from(&vm->heap, args, count);
@@ -83,16 +46,6 @@ PRIMITIVE(prim_values, "values", ARITY(0, ANY_COUNT), CAP_NONE,
 PRIMITIVE(prim_is_values, "%values?", ARITY(1, 1), CAP_NONE,
           "(%values? result) Whether RESULT is any number of values but one.") {
     return boolean_of(has_type(args[0], TYPE_VALUES));
-}
-
-PRIMITIVE(prim_apply_values, "%apply-values", TAIL_ARITY(2, 2), CAP_NONE,
-          "(%apply-values procedure result) Call PROCEDURE with the values in RESULT.") {
-    if (!has_type(args[1], TYPE_VALUES))
-        return vm_tail_call(vm, args[0], args + 1, 1);
-    size_t length = object_length(args[1]);
-    if (!make_room_to_call(vm, length))
-        return VALUE_FAILURE;
-    return vm_tail_call(vm, vm->frame[1], as_values(vm->frame[2])->items, length);
 }
 
 enum {

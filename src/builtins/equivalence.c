@@ -3,10 +3,13 @@
 #include "builtins/arguments.h"
 #include "builtins/number/number.h"
 #include "builtins/string.h"
+#include "vm/piece.h"
 
 #include <stdlib.h>
 
 #define STACK_DEPTH 128
+/* A longer string or bytevector is compared in pieces. */
+#define LEAF_MOST_LENGTH (VM_PIECE_WORK * sizeof(value))
 
 static size_t integer_words(value v) {
     return has_type(v, TYPE_BIGNUM) ? (size_t)llabs(as_bignum(v)->size) : 1;
@@ -29,27 +32,30 @@ size_t equal_number_words(value number) {
                : real_words(number);
 }
 
+static enum equality equality_of(bool is_same) {
+    return is_same ? EQUALITY_SAME : EQUALITY_DIFFERENT;
+}
+
 /* For two objects that are not eq?, of which A holds no others that equal? looks at. */
-static bool leaves_equal(value a, value b, int64_t *fuel) {
+static enum equality compare_leaves(value a, value b, int64_t *fuel) {
     if (!has_tag(a, TAG_OBJECT) || !has_type(b, object_type(a)))
-        return false;
-    if (object_type(a) == TYPE_STRING) {
-        if (string_length(a) != string_length(b))
-            return false;
-        *fuel -= (int64_t)(string_length(a) / sizeof(value));
-        return string_compare(a, b) == ORDERING_SAME;
-    }
-    if (object_type(a) == TYPE_BYTEVECTOR) {
-        size_t length = object_length(a);
-        if (length != object_length(b))
-            return false;
+        return EQUALITY_DIFFERENT;
+    bool are_strings = object_type(a) == TYPE_STRING;
+    if (are_strings || object_type(a) == TYPE_BYTEVECTOR) {
+        size_t length = are_strings ? string_length(a) : object_length(a);
+        if (length != (are_strings ? string_length(b) : object_length(b)))
+            return EQUALITY_DIFFERENT;
+        if (length > LEAF_MOST_LENGTH)
+            return EQUALITY_UNKNOWN;
         *fuel -= (int64_t)(length / sizeof(value));
-        return memcmp(as_bytevector(a)->bytes, as_bytevector(b)->bytes, length) == 0;
+        return equality_of(
+            are_strings ? string_compare(a, b) == ORDERING_SAME
+                        : memcmp(as_bytevector(a)->bytes, as_bytevector(b)->bytes, length) == 0);
     }
     if (eqv_is_identity(a))
-        return false;
+        return EQUALITY_DIFFERENT;
     *fuel -= (int64_t)equal_number_words(a);
-    return number_eqv(a, b);
+    return equality_of(number_eqv(a, b));
 }
 
 /* For two objects that have parts. */
@@ -85,8 +91,9 @@ static inline enum equality compare(value first, value second, int64_t *restrict
             continue;
         struct slots parts = equal_parts(a);
         if (parts.first == NULL) {
-            if (!leaves_equal(a, b, fuel))
-                return EQUALITY_DIFFERENT;
+            enum equality equality = compare_leaves(a, b, fuel);
+            if (equality != EQUALITY_SAME)
+                return equality;
             continue;
         }
         struct slots others = equal_parts(b);
@@ -106,6 +113,7 @@ enum equality equal_compare(struct vm *vm, value a, value b, int64_t *fuel) {
     int64_t before = *fuel;
     enum equality equality = compare(a, b, fuel);
     vm_count_work(vm, (size_t)(before - *fuel));
+    vm_count_scattered(vm, (size_t)(before - *fuel) / 2);
     return equality;
 }
 
@@ -122,13 +130,37 @@ PRIMITIVE(prim_is_eqv, "eqv?", ARITY(2, 2), CAP_NONE,
     return boolean_of(equal_compare(vm, args[0], args[1], &fuel) == EQUALITY_SAME);
 }
 
+static bool same_elements(value a, value b, size_t start, size_t end) {
+    if (has_type(a, TYPE_BYTEVECTOR))
+        return memcmp(as_bytevector(a)->bytes + start, as_bytevector(b)->bytes + start,
+                      end - start) == 0;
+    if (!string_is_wide(a) && !string_is_wide(b))
+        return memcmp(as_string(a)->narrow + start, as_string(b)->narrow + start, end - start) == 0;
+    while (start < end && string_char(a, start) == string_char(b, start))
+        start++;
+    return start == end;
+}
+
+/* For two strings or two bytevectors, of the same length. */
+static value long_leaves_equal(struct vm *vm, value a, value b) {
+    size_t done = 0;
+    PIECE(done, 0);
+    size_t length = has_type(a, TYPE_STRING) ? string_length(a) : object_length(a);
+    size_t end = piece_reach_by(&piece, done, length, sizeof(value));
+    if (!same_elements(a, b, done, end))
+        return VALUE_FALSE;
+    done = end;
+    return done < length ? piece_next(&piece) : VALUE_TRUE;
+}
+
 PRIMITIVE(prim_is_equal, "equal?", TAIL_ARITY(2, 2), CAP_NONE,
           "(equal? a b) Whether A and B have the same contents, however deep or circular.") {
     if (args[0] == args[1] || equal_is_identity(args[0]))
         return boolean_of(args[0] == args[1]);
     int64_t fuel = EQUIVALENCE_FUEL;
     enum equality equality = equal_compare(vm, args[0], args[1], &fuel);
-    if (equality == EQUALITY_UNKNOWN)
-        return vm_tail_call(vm, vm_hook(vm, HOOK_EQUAL), args, 2);
-    return boolean_of(equality == EQUALITY_SAME);
+    if (equality != EQUALITY_UNKNOWN)
+        return boolean_of(equality == EQUALITY_SAME);
+    return equal_parts(args[0]).first == NULL ? long_leaves_equal(vm, args[0], args[1])
+                                              : vm_tail_call(vm, vm_hook(vm, HOOK_EQUAL), args, 2);
 }

@@ -38,8 +38,8 @@ static inline struct slots equal_parts(value v) {
     return (struct slots){NULL, 0};
 }
 
-/* Takes its work from *FUEL and counts it. While any fuel is left, an object that holds no others
- * gets an answer, whatever its size. */
+/* Takes its work from *FUEL and counts it. While any fuel is left, a number gets an answer,
+ * whatever its size. A long string or bytevector gets none. */
 enum equality equal_compare(struct vm *vm, value a, value b, int64_t *fuel);
 
 /* The fuel that it takes to look at all of NUMBER. */

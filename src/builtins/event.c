@@ -4,6 +4,7 @@
 #include "builtins/arguments.h"
 #include "builtins/number/tower.h"
 #include "sched/timer.h"
+#include "vm/piece.h"
 
 #define EXPECT_EVENT(v) EXPECT(is_event(vm, v), "an event", v)
 
@@ -19,11 +20,18 @@ PRIMITIVE(prim_constant_evt, "%constant-evt", ARITY(1, 1), CAP_NONE,
 
 PRIMITIVE(prim_choice_evt, "choice-evt", ARITY(0, ANY_COUNT), CAP_NONE,
           "(choice-evt event ...) An event that stands for one of the EVENTs that is ready.") {
-    for (size_t i = 0; i < count; i++)
-        EXPECT_EVENT(args[i]);
-    vm_count_work(vm, 2 * count);
-    value events = list_from(&vm->heap, args, count);
-    return event_new(&vm->heap, EVENT_CHOICE, events, VALUE_FALSE);
+    struct {
+        value events;
+        size_t checked, listed;
+    } state = {.events = VALUE_NULL};
+    PIECE(state, 1);
+    for (size_t end = piece_reach_scattered(&piece, state.checked, count); state.checked < end;
+         state.checked++)
+        EXPECT_EVENT(args[state.checked]);
+    if (!piece_list_on(&piece, &state.events, &state.listed, args, count))
+        return VALUE_FAILURE;
+    return state.listed < count ? piece_next(&piece)
+                                : event_new(&vm->heap, EVENT_CHOICE, state.events, VALUE_FALSE);
 }
 
 static value wrap(struct vm *vm, value event, value procedure) {

@@ -2,6 +2,7 @@
 #include "data/symbol.h"
 #include "vm/backtrace.h"
 #include "vm/error.h"
+#include "vm/piece.h"
 
 #define KIND_NAME(id, name) name,
 static const char *const kind_names[ERROR_KIND_COUNT] = {ERROR_KINDS(KIND_NAME)};
@@ -29,26 +30,30 @@ PRIMITIVE(prim_raise, "raise", ARITY(1, 1), CAP_NONE,
     return error_raise_value(vm, args[0]);
 }
 
-static value raise_message(struct vm *vm, enum error_kind kind, value *args, size_t count) {
-    value irritants = list_from(&vm->heap, args + 1, count - 1);
-    return error_raise_value(vm, error_new(vm, kind, args[0], irritants));
+static value raise_message(struct vm *vm, enum error_kind kind, const value *args, size_t count) {
+    value irritants = piece_list_from(vm, args + 1, count - 1);
+    return is_failure(irritants) ? irritants
+                                 : error_raise_value(vm, error_new(vm, kind, args[0], irritants));
 }
 
 /* (error 'who "message" ...) is common enough in other Schemes to be read as it is meant. */
-static value raise_in_name(struct vm *vm, value *args, size_t count) {
+static value raise_in_name(struct vm *vm, const value *args, size_t count) {
     enum { MOST_BYTES = 200, MOST_CHARS = 400 };
     char message[MOST_BYTES + 2 + 4 * MOST_CHARS];
     size_t bytes = object_length(args[0]);
     size_t length = string_length(args[1]);
     if (bytes > MOST_BYTES || length > MOST_CHARS)
         return raise_message(vm, ERROR_GENERAL, args, count);
+    value irritants = piece_list_from(vm, args + 2, count - 2);
+    if (is_failure(irritants))
+        return irritants;
+    ROOT(&vm->heap, irritants);
     memcpy(message, as_symbol(args[0])->name, bytes);
     message[bytes++] = ':';
     message[bytes++] = ' ';
     bytes += string_to_utf8(args[1], 0, length, message + bytes);
     value string = string_from_utf8(&vm->heap, message, bytes);
-    args[1] = string;
-    return is_failure(string) ? string : raise_message(vm, ERROR_GENERAL, args + 1, count - 1);
+    return error_raise_value(vm, error_new(vm, ERROR_GENERAL, string, irritants));
 }
 
 PRIMITIVE(prim_error, "error", ARITY(1, ANY_COUNT), CAP_NONE,

@@ -34,14 +34,91 @@ value list_new(struct heap *heap, size_t length, value tail) {
     return tail;
 }
 
-/* The first LENGTH elements of the rooted *SOURCE, in front of TAIL. */
-static value copy_onto(struct vm *vm, const value *source, size_t length, value tail) {
+/* The next LENGTH elements of the rooted *SOURCE, which moves on, in front of TAIL. Unless there
+ * are none, sets *LAST to the last new pair. */
+static inline value copy_onto(struct vm *vm, value *source, size_t length, value tail,
+                              value *last) {
     value copy = list_new(&vm->heap, length, tail);
     if (is_failure(copy))
         return copy;
-    for (value from = *source, to = copy; length > 0; length--, from = cdr(from))
-        to = list_fill(&vm->heap, to, car(from));
+    value from = *source, pair = *last;
+    for (value to = copy; length > 0; length--) {
+        pair = to;
+        to = list_fill(&vm->heap, pair, list_take(&from));
+    }
+    *source = from;
+    *last = pair;
     return copy;
+}
+
+/* A copy of the pairs of args[0]. It ends in the rooted *TAIL, or if that is NULL, as args[0] does.
+ */
+static value copy_long_list(struct vm *vm, const value *args, const value *tail) {
+    struct {
+        value from, first, last;
+        struct list_cursor cursor;
+        size_t done;
+    } state = {.from = args[0], .cursor.at = args[0]};
+    PIECE(state, 3 + LIST_CURSOR_VALUES);
+    if (!list_walk_on(&piece, &state.cursor))
+        return piece_next(&piece);
+    if (is_pair(state.cursor.at) || (tail != NULL && state.cursor.at != VALUE_NULL))
+        return list_error(vm, args[0], state.cursor.at);
+    size_t length = state.cursor.walk.pairs;
+    size_t pairs = piece_reach_scattered(&piece, state.done, length) - state.done;
+    if (pairs == 0 && length > 0)
+        return piece_next(&piece);
+    value last = VALUE_FALSE;
+    value copy = copy_onto(vm, &state.from, pairs, tail != NULL ? *tail : state.cursor.at, &last);
+    if (is_failure(copy))
+        return copy;
+    if (state.done == 0)
+        state.first = copy;
+    else
+        heap_store(&vm->heap, state.last, &as_pair(state.last)->cdr, copy);
+    state.last = last;
+    state.done += pairs;
+    return state.done < length ? piece_next(&piece) : state.first;
+}
+
+/* TAIL is as for copy_long_list. */
+static inline value copy_list(struct vm *vm, value *args, const value *tail) {
+    size_t length;
+    if (!list_is_short(vm, args[0], &length))
+        return copy_long_list(vm, args, tail);
+    value last = VALUE_FALSE;
+    return copy_onto(vm, &args[0], length, tail != NULL ? *tail : VALUE_NULL, &last);
+}
+
+/* Puts the next LENGTH elements of *SOURCE, which moves on, in front of *REVERSED, last first.
+ * Both are rooted. */
+static inline bool reverse_onto(struct heap *heap, value *source, size_t length, value *reversed) {
+    while (length > 0) {
+        size_t made = prepend_run(heap, length, reversed);
+        if (made == 0)
+            return false;
+        length -= made;
+        value from = *source;
+        for (struct pair *run = as_pair(*reversed); made > 0;)
+            run[--made].car = list_take(&from);
+        *source = from;
+    }
+    return true;
+}
+
+static value reverse_long_list(struct vm *vm, const value *args) {
+    struct {
+        value from, reversed;
+        struct list_cursor cursor;
+        size_t done;
+    } state = {.from = args[0], .reversed = VALUE_NULL, .cursor.at = args[0]};
+    PIECE(state, 2 + LIST_CURSOR_VALUES);
+    MEASURE_LIST(length, state.cursor, args[0]);
+    size_t pairs = piece_reach_scattered(&piece, state.done, length) - state.done;
+    if (!reverse_onto(&vm->heap, &state.from, pairs, &state.reversed))
+        return VALUE_FAILURE;
+    state.done += pairs;
+    return state.done < length ? piece_next(&piece) : state.reversed;
 }
 
 PRIMITIVE(prim_is_null, "null?", ARITY(1, 1), CAP_NONE,
@@ -52,14 +129,18 @@ PRIMITIVE(prim_is_null, "null?", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_is_list, "list?", ARITY(1, 1), CAP_NONE,
           "(list? object) Whether OBJECT is a chain of pairs that ends in the empty list.") {
     size_t length;
-    return boolean_of(list_measure(vm, args[0], &length) == VALUE_NULL);
+    if (list_is_short(vm, args[0], &length))
+        return VALUE_TRUE;
+    struct list_cursor cursor = {.at = args[0]};
+    PIECE(cursor, LIST_CURSOR_VALUES);
+    return list_walk_on(&piece, &cursor) ? boolean_of(cursor.at == VALUE_NULL) : piece_next(&piece);
 }
 
 PRIMITIVE(prim_list, "list", ARITY(0, ANY_COUNT), CAP_NONE,
           "(list object ...) A new list of the OBJECTs.") {
-    vm_count_work(vm, count);
     if (count == 0 || count > RUN_PAIRS)
-        return list_from(&vm->heap, args, count);
+        return count == 0 ? VALUE_NULL : piece_list_from(vm, args, count);
+    vm_count_work(vm, count);
     struct pair *run = heap_allocate(&vm->heap, count * sizeof *run);
     if (run == NULL)
         return VALUE_FAILURE;
@@ -69,72 +150,86 @@ PRIMITIVE(prim_list, "list", ARITY(0, ANY_COUNT), CAP_NONE,
     return (value)run + TAG_PAIR;
 }
 
+static value measure_long_list(struct vm *vm, value list) {
+    struct list_cursor cursor = {.at = list};
+    PIECE(cursor, LIST_CURSOR_VALUES);
+    MEASURE_LIST(length, cursor, list);
+    return fixnum_of((int64_t)length);
+}
+
 PRIMITIVE(prim_length, "length", ARITY(1, 1), CAP_NONE,
           "(length list) The number of elements in LIST.") {
-    struct list_cursor cursor = {.at = args[0]};
-    PIECE(cursor, LIST_CURSOR_VALUES);
-    if (!list_walk_on(&piece, &cursor))
-        return piece_next(&piece);
-    return cursor.at == VALUE_NULL ? fixnum_of((int64_t)cursor.walk.pairs)
-                                   : list_error(vm, args[0], cursor.at);
+    size_t length;
+    return list_is_short(vm, args[0], &length) ? fixnum_of((int64_t)length)
+                                               : measure_long_list(vm, args[0]);
 }
 
 PRIMITIVE(prim_append_two, "%append", ARITY(2, 2), CAP_NONE,
           "(%append list tail) A copy of LIST in front of TAIL.") {
-    EXPECT_LIST(length, args[0]);
-    return copy_onto(vm, &args[0], length, args[1]);
+    return copy_list(vm, args, &args[1]);
 }
 
 PRIMITIVE(prim_list_copy, "list-copy", ARITY(1, 1), CAP_NONE,
           "(list-copy list) A copy of the pairs of LIST, with the same elements and ending.") {
-    size_t length;
-    value end = list_measure(vm, args[0], &length);
-    return is_pair(end) ? list_error(vm, args[0], end) : copy_onto(vm, &args[0], length, end);
+    return copy_list(vm, args, NULL);
 }
 
 PRIMITIVE(prim_reverse, "reverse", ARITY(1, 1), CAP_NONE,
           "(reverse list) A new list of the elements of LIST, last first.") {
-    EXPECT_LIST(length, args[0]);
+    size_t length;
+    if (!list_is_short(vm, args[0], &length))
+        return reverse_long_list(vm, args);
     value reversed = VALUE_NULL;
     ROOT(&vm->heap, reversed);
-    while (length > 0) {
-        size_t made = prepend_run(&vm->heap, length, &reversed);
-        if (made == 0)
-            return VALUE_FAILURE;
-        length -= made;
-        value rest = args[0];
-        for (struct pair *run = as_pair(reversed); made > 0; rest = cdr(rest))
-            run[--made].car = car(rest);
-        args[0] = rest;
-    }
-    return reversed;
+    return reverse_onto(&vm->heap, &args[0], length, &reversed) ? reversed : VALUE_FAILURE;
 }
 
 static value error_too_short(struct vm *vm, value list, value index) {
     return error_raise(vm, ERROR_GENERAL, list, "index %zu is too large for", index_value(index));
 }
 
-/* What is left of LIST after INDEX pairs. Whole turns of a ring are skipped. */
+/* The length of the ring that WALK has found: how far it has come since it left its mark. */
+static size_t ring_pairs(const struct list_walk *walk) {
+    size_t marked = ((size_t)1 << (63 - __builtin_clzll(walk->pairs))) - 1;
+    return walk->pairs - marked;
+}
+
+/* Whole turns of a ring are skipped. */
+static value drop_many_pairs(struct vm *vm, value list, value index) {
+    struct {
+        struct list_cursor cursor;
+        size_t wanted;
+    } state = {{.at = list}, index_value(index)};
+    PIECE(state, LIST_CURSOR_VALUES);
+    struct list_cursor *cursor = &state.cursor;
+    for (;;) {
+        size_t left = state.wanted - cursor->walk.pairs;
+        bool ended = list_walk_by(&piece, cursor, left < piece.work_left ? left : piece.work_left);
+        left = state.wanted - cursor->walk.pairs;
+        if (left == 0)
+            return cursor->at;
+        if (!ended)
+            return piece_next(&piece);
+        if (!is_pair(cursor->at))
+            return error_too_short(vm, list, index);
+        state.wanted = left % ring_pairs(&cursor->walk);
+        cursor->walk = (struct list_walk){0};
+    }
+}
+
+/* What is left of LIST after INDEX pairs. */
 static value drop_pairs(struct vm *vm, value list, value index) {
     if (!is_index_below(index, (size_t)FIXNUM_MAX + 1))
         return error_expected(
             vm, is_length(index) ? "a smaller index" : "an exact non-negative integer", index);
-    struct list_walk walk = {0};
     size_t left = index_value(index);
+    if (left > LIST_SHORT_PAIRS)
+        return drop_many_pairs(vm, list, index);
     value at = list;
-    for (; left > 0 && is_pair(at) && list_walk_visit(&walk, at); left--)
+    for (; left > 0 && is_pair(at); left--)
         at = cdr(at);
-    vm_count_work(vm, walk.pairs);
-    if (left == 0)
-        return at;
-    if (!is_pair(at))
-        return error_too_short(vm, list, index);
-    size_t period = 1;
-    for (value other = cdr(at); other != at; other = cdr(other))
-        period++;
-    for (left %= period; left > 0; left--)
-        at = cdr(at);
-    return at;
+    list_count_work(vm, index_value(index) - left);
+    return left == 0 ? at : error_too_short(vm, list, index);
 }
 
 static value pair_at(struct vm *vm, value list, value index) {

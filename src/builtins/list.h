@@ -37,23 +37,52 @@ struct list_cursor {
 };
 #define LIST_CURSOR_VALUES 2
 
-/* Spends the work of handling PAIRS of a list. */
-static inline void list_spend(struct piece *piece, size_t pairs) {
-    piece_spend(piece, pairs);
-    vm_count_scattered(piece->vm, pairs);
-}
-
-/* Moves CURSOR on to what follows the last pair, or to a pair if the list is circular. False if
- * the piece ends first. */
-static inline bool list_walk_on(struct piece *piece, struct list_cursor *cursor) {
+/* Moves CURSOR on by up to MOST pairs. It stops at what follows the last pair, or on finding that
+ * the list is circular. False if it has done neither. */
+static inline bool list_walk_by(struct piece *piece, struct list_cursor *cursor, size_t most) {
     struct list_walk walk = cursor->walk;
-    size_t most = walk.pairs + piece->work_left;
+    size_t end = walk.pairs + most;
     value at = cursor->at;
-    while (is_pair(at) && walk.pairs < most && list_walk_visit(&walk, at))
+    while (is_pair(at) && walk.pairs < end && list_walk_visit(&walk, at))
         at = cdr(at);
-    list_spend(piece, walk.pairs - cursor->walk.pairs);
+    piece_spend_scattered(piece, walk.pairs - cursor->walk.pairs);
     *cursor = (struct list_cursor){at, walk};
     return !is_pair(at) || at == walk.mark;
+}
+
+/* The same, for as long as the piece lasts. */
+static inline bool list_walk_on(struct piece *piece, struct list_cursor *cursor) {
+    return list_walk_by(piece, cursor, piece->work_left);
+}
+
+/* Most lists have no more pairs than this, and take no piece and no watch for rings. */
+#define LIST_SHORT_PAIRS 128
+
+static inline void list_count_work(struct vm *vm, size_t pairs) {
+    vm_count_work(vm, pairs);
+    vm_count_scattered(vm, pairs);
+}
+
+/* Whether LIST is a list, and a short one. If so, sets *LENGTH and counts the work. */
+static inline bool list_is_short(struct vm *vm, value list, size_t *length) {
+    size_t pairs = 0;
+    for (; is_pair(list) && pairs < LIST_SHORT_PAIRS; list = cdr(list))
+        pairs++;
+    if (UNLIKELY(list != VALUE_NULL))
+        return false;
+    list_count_work(vm, pairs);
+    *length = pairs;
+    return true;
+}
+
+/* The first element of *LIST, which moves on. It is #f if the list has been cut since it was
+ * measured. */
+static inline value list_take(value *list) {
+    if (UNLIKELY(!is_pair(*list)))
+        return VALUE_FALSE;
+    value element = car(*list);
+    *list = cdr(*list);
+    return element;
 }
 
 /* Raises the error for a LIST that is not one. END is as list_measure gives it. */
@@ -65,6 +94,15 @@ value list_error(struct vm *vm, value list, value end);
     value length##_end = list_measure(vm, list, &(length)); \
     if (UNLIKELY(length##_end != VALUE_NULL))               \
     return list_error(vm, list, length##_end)
+
+/* Walks CURSOR to the end of LIST, and declares LENGTH. Until then it returns from the enclosing
+ * function for another piece, or with an error. */
+#define MEASURE_LIST(length, cursor, list)        \
+    if (!list_walk_on(&piece, &(cursor)))         \
+        return piece_next(&piece);                \
+    if (UNLIKELY((cursor).at != VALUE_NULL))      \
+        return list_error(vm, list, (cursor).at); \
+    size_t length = (cursor).walk.pairs
 
 /* LENGTH new pairs in front of TAIL, for the caller to fill with list_fill. May collect. */
 value list_new(struct heap *heap, size_t length, value tail);

@@ -1,10 +1,11 @@
-/* list_search.c: the member and assoc families (R7RS 6.4). A search that would compare more than
- * a few words for each pair of the list goes on in Scheme from where it has got to. */
+/* list_search.c: the member and assoc families (R7RS 6.4). A search that meets a comparison too
+ * long for one piece goes on in Scheme from where it has got to. */
 #include "builtins/arguments.h"
 #include "builtins/equivalence.h"
 #include "builtins/list.h"
 
-#define FUEL_PER_PAIR 64
+/* What comparing an element's contents counts as, besides the words that it looks at. */
+#define COMPARISON_WORK 8
 
 enum search { SEARCH_ELEMENTS, SEARCH_KEYS };
 
@@ -12,22 +13,46 @@ static value error_not_alist(struct vm *vm, value element) {
     return error_expected(vm, "a pair in the association list", element);
 }
 
+/* Goes on from AT, unless an earlier piece has got further. */
+static value search_far_by_identity(struct vm *vm, value key, value list, value at,
+                                    enum search search) {
+    struct list_cursor cursor = {.at = at};
+    PIECE(cursor, LIST_CURSOR_VALUES);
+    struct list_walk walk = cursor.walk;
+    size_t end = walk.pairs + VM_PIECE_WORK;
+    value found = VALUE_FALSE;
+    bool stopped = false;
+    for (at = cursor.at; is_pair(at) && walk.pairs < end && list_walk_visit(&walk, at);
+         at = cdr(at)) {
+        found = search == SEARCH_KEYS ? car(at) : at;
+        stopped = !is_pair(found) || car(found) == key;
+        if (stopped)
+            break;
+    }
+    list_count_work(vm, walk.pairs - cursor.walk.pairs);
+    if (stopped)
+        return is_pair(found) ? found : error_not_alist(vm, found);
+    cursor = (struct list_cursor){at, walk};
+    if (is_pair(at) && at != walk.mark)
+        return piece_next(&piece);
+    return at == VALUE_NULL ? VALUE_FALSE : list_error(vm, list, at);
+}
+
 static inline value search_by_identity(struct vm *vm, value key, value list, enum search search) {
-    struct list_walk walk = {0};
+    size_t pairs = 0;
     value at = list;
-    for (; is_pair(at) && list_walk_visit(&walk, at); at = cdr(at)) {
+    for (; is_pair(at) && pairs < LIST_SHORT_PAIRS; at = cdr(at)) {
         value found = search == SEARCH_KEYS ? car(at) : at;
-        if (UNLIKELY(!is_pair(found))) {
-            vm_count_work(vm, walk.pairs);
-            return error_not_alist(vm, found);
-        }
+        pairs++;
+        if (UNLIKELY(!is_pair(found)))
+            break;
         if (car(found) == key) {
-            vm_count_work(vm, walk.pairs);
+            list_count_work(vm, pairs);
             return found;
         }
     }
-    vm_count_work(vm, walk.pairs);
-    return at == VALUE_NULL ? VALUE_FALSE : list_error(vm, list, at);
+    list_count_work(vm, pairs);
+    return at == VALUE_NULL ? VALUE_FALSE : search_far_by_identity(vm, key, list, at, search);
 }
 
 static value search_in_scheme(struct vm *vm, const value *args, size_t count, enum search search) {
@@ -36,22 +61,26 @@ static value search_in_scheme(struct vm *vm, const value *args, size_t count, en
 }
 
 static value search_by_contents(struct vm *vm, value key, value list, enum search search) {
-    struct list_walk walk = {0};
-    int64_t fuel = EQUIVALENCE_FUEL;
-    value at = list;
-    for (; is_pair(at) && list_walk_visit(&walk, at); at = cdr(at)) {
-        value found = search == SEARCH_KEYS ? car(at) : at;
+    struct list_cursor cursor = {.at = list};
+    PIECE(cursor, LIST_CURSOR_VALUES);
+    for (; is_pair(cursor.at); cursor.at = cdr(cursor.at)) {
+        if (piece.work_left == 0)
+            return piece_next(&piece);
+        if (!list_walk_visit(&cursor.walk, cursor.at))
+            break;
+        value found = search == SEARCH_KEYS ? car(cursor.at) : cursor.at;
         if (UNLIKELY(!is_pair(found)))
             return error_not_alist(vm, found);
-        vm_count_work(vm, 8);
-        fuel += FUEL_PER_PAIR;
+        piece_spend(&piece, COMPARISON_WORK);
+        int64_t fuel = EQUIVALENCE_FUEL;
         enum equality equality = equal_compare(vm, key, car(found), &fuel);
         if (equality == EQUALITY_SAME)
             return found;
         if (equality == EQUALITY_UNKNOWN)
-            return search_in_scheme(vm, (value[]){key, at}, 2, search);
+            return search_in_scheme(vm, (value[]){key, cursor.at}, 2, search);
+        piece_deduct(&piece, (size_t)(EQUIVALENCE_FUEL - fuel));
     }
-    return at == VALUE_NULL ? VALUE_FALSE : list_error(vm, list, at);
+    return cursor.at == VALUE_NULL ? VALUE_FALSE : list_error(vm, list, cursor.at);
 }
 
 /* For a number, eqv? and equal? are the same. */

@@ -2,6 +2,7 @@
 #include "data/symbol.h"
 
 #include "builtins/string.h"
+#include "vm/piece.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -46,13 +47,17 @@ PRIMITIVE(prim_is_symbol, "symbol?", ARITY(1, 1), CAP_NONE,
 
 PRIMITIVE(prim_symbol_equal, "symbol=?", ARITY(2, ANY_COUNT), CAP_NONE,
           "(symbol=? a b ...) Whether the symbols are all the same.") {
-    bool same = true;
-    vm_count_work(vm, count);
-    for (size_t i = 0; i < count; i++) {
-        EXPECT_SYMBOL(args[i]);
-        same &= args[i] == args[0];
+    struct {
+        size_t done;
+        bool same;
+    } state = {0, true};
+    PIECE(state, 0);
+    for (size_t end = piece_reach_scattered(&piece, state.done, count); state.done < end;
+         state.done++) {
+        EXPECT_SYMBOL(args[state.done]);
+        state.same &= args[state.done] == args[0];
     }
-    return boolean_of(same);
+    return state.done < count ? piece_next(&piece) : boolean_of(state.same);
 }
 
 PRIMITIVE(prim_symbol_to_string, "symbol->string", ARITY(1, 1), CAP_NONE,

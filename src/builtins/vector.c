@@ -1,9 +1,10 @@
 /* vector.c: vectors (R7RS 6.8). */
 #include "builtins/arguments.h"
 #include "builtins/list.h"
+#include "builtins/sequence.h"
 
-/* For the caller to fill directly. */
-static value blank_vector(struct vm *vm, size_t length) {
+/* For the caller to fill directly, so LENGTH is no more than a piece's work. */
+static value unfilled_vector(struct vm *vm, size_t length) {
     value vector = object_new(&vm->heap, TYPE_VECTOR, length);
     if (!is_failure(vector))
         vm_count_work(vm, length);
@@ -19,10 +20,34 @@ PRIMITIVE(prim_is_vector, "vector?", ARITY(1, 1), CAP_NONE,
     return boolean_of(is_vector(args[0]));
 }
 
+/* Makes FILL the elements of VECTOR from *DONE up to END. False if the piece ends first. */
+static bool fill_on(struct piece *piece, value vector, value fill, size_t *done, size_t end) {
+    size_t reached = piece_reach(piece, *done, end);
+    for (size_t i = *done; i < reached; i++)
+        store_item(piece->vm, vector, i, fill);
+    *done = reached;
+    return reached == end;
+}
+
+static value make_long_vector(struct vm *vm, const value *args, size_t count) {
+    struct making state = {0};
+    PIECE(state, 1);
+    size_t length = length_value(args[0]);
+    if (!piece_allocate(vm, &state.made, TYPE_VECTOR, length))
+        return VALUE_FAILURE;
+    if (count > 1 && args[1] != fixnum_of(0))
+        fill_on(&piece, state.made, args[1], &state.done, length);
+    else
+        state.done = piece_reach(&piece, state.done, length);
+    return state.done < length ? piece_next(&piece) : state.made;
+}
+
 PRIMITIVE(prim_make_vector, "make-vector", ARITY(1, 2), CAP_NONE,
           "(make-vector length [fill]) A new vector of LENGTH elements, each FILL or 0.") {
     EXPECT_LENGTH(args[0]);
     size_t length = length_value(args[0]);
+    if (length > VM_PIECE_WORK)
+        return make_long_vector(vm, args, count);
     value vector = vector_new(&vm->heap, length, count > 1 ? args[1] : fixnum_of(0));
     if (!is_failure(vector))
         vm_count_work(vm, length);
@@ -31,10 +56,13 @@ PRIMITIVE(prim_make_vector, "make-vector", ARITY(1, 2), CAP_NONE,
 
 PRIMITIVE(prim_vector, "vector", ARITY(0, ANY_COUNT), CAP_NONE,
           "(vector object ...) A new vector of the OBJECTs.") {
-    value vector = blank_vector(vm, count);
-    if (!is_failure(vector))
-        memcpy(as_vector(vector)->items, args, count * sizeof(value));
-    return vector;
+    struct making state = {0};
+    PIECE(state, 1);
+    if (!piece_allocate(vm, &state.made, TYPE_VECTOR, count))
+        return VALUE_FAILURE;
+    for (size_t end = piece_reach(&piece, state.done, count); state.done < end; state.done++)
+        store_item(vm, state.made, state.done, args[state.done]);
+    return state.done < count ? piece_next(&piece) : state.made;
 }
 
 PRIMITIVE(prim_vector_length, "vector-length", ARITY(1, 1), CAP_NONE,
@@ -63,6 +91,8 @@ PRIMITIVE(prim_vector_to_list, "vector->list", ARITY(1, 3), CAP_NONE,
           "(vector->list vector [start end]) A new list of the elements from START up to END.") {
     EXPECT_VECTOR(args[0]);
     EXPECT_RANGE(range, 1, object_length(args[0]));
+    if (range_length(range) > VM_PIECE_WORK) /* so the vector never moves */
+        return piece_list_from(vm, as_vector(args[0])->items + range.start, range_length(range));
     value list = list_new(&vm->heap, range_length(range), VALUE_NULL);
     if (is_failure(list))
         return list;
@@ -73,9 +103,30 @@ PRIMITIVE(prim_vector_to_list, "vector->list", ARITY(1, 3), CAP_NONE,
     return list;
 }
 
+static value vector_from_long_list(struct vm *vm, const value *list, bool backwards) {
+    struct {
+        value from, vector;
+        struct list_cursor cursor;
+        size_t done;
+    } state = {.from = *list, .cursor.at = *list};
+    PIECE(state, 2 + LIST_CURSOR_VALUES);
+    MEASURE_LIST(length, state.cursor, *list);
+    if (!piece_allocate(vm, &state.vector, TYPE_VECTOR, length))
+        return VALUE_FAILURE;
+    value from = state.from;
+    size_t end = piece_reach_scattered(&piece, state.done, length);
+    for (size_t i = state.done; i < end; i++)
+        store_item(vm, state.vector, backwards ? length - 1 - i : i, list_take(&from));
+    state.from = from;
+    state.done = end;
+    return end < length ? piece_next(&piece) : state.vector;
+}
+
 static inline value vector_from_list(struct vm *vm, const value *list, bool backwards) {
-    EXPECT_LIST(length, *list);
-    value vector = blank_vector(vm, length);
+    size_t length;
+    if (!list_is_short(vm, *list, &length))
+        return vector_from_long_list(vm, list, backwards);
+    value vector = unfilled_vector(vm, length);
     if (is_failure(vector))
         return vector;
     value from = *list;
@@ -98,11 +149,7 @@ PRIMITIVE(prim_vector_copy, "vector-copy", ARITY(1, 3), CAP_NONE,
           "(vector-copy vector [start end]) A new vector of the elements from START up to END.") {
     EXPECT_VECTOR(args[0]);
     EXPECT_RANGE(range, 1, object_length(args[0]));
-    value copy = blank_vector(vm, range_length(range));
-    if (!is_failure(copy))
-        memcpy(as_vector(copy)->items, as_vector(args[0])->items + range.start,
-               range_length(range) * sizeof(value));
-    return copy;
+    return sequence_copy(vm, &args[0], range);
 }
 
 PRIMITIVE(
@@ -111,39 +158,12 @@ PRIMITIVE(
     EXPECT_VECTOR(args[0]);
     EXPECT_MUTABLE(args[0]);
     EXPECT_VECTOR(args[2]);
-    struct range range;
-    if (!arguments_copy_range(vm, args, count, object_length(args[0]), object_length(args[2]),
-                              &range))
-        return VALUE_FAILURE;
-    size_t at = index_value(args[1]), length = range_length(range);
-    const value *from = as_vector(args[2])->items + range.start;
-    if (at <= range.start)
-        for (size_t i = 0; i < length; i++)
-            store_item(vm, args[0], at + i, from[i]);
-    else
-        for (size_t i = length; i-- > 0;)
-            store_item(vm, args[0], at + i, from[i]);
-    vm_count_work(vm, length);
-    return VALUE_VOID;
+    return sequence_copy_into(vm, args, count);
 }
 
 PRIMITIVE(prim_vector_append, "vector-append", ARITY(0, ANY_COUNT), CAP_NONE,
           "(vector-append vector ...) A new vector of the elements of each VECTOR in turn.") {
-    size_t length = 0;
-    vm_count_work(vm, count);
-    for (size_t i = 0; i < count; i++) {
-        EXPECT_VECTOR(args[i]);
-        length = length_add(length, object_length(args[i]));
-    }
-    value joined = blank_vector(vm, length);
-    if (is_failure(joined))
-        return joined;
-    value *to = as_vector(joined)->items;
-    for (size_t i = 0; i < count; i++) {
-        memcpy(to, as_vector(args[i])->items, object_length(args[i]) * sizeof(value));
-        to += object_length(args[i]);
-    }
-    return joined;
+    return sequence_append(vm, TYPE_VECTOR, args, count);
 }
 
 PRIMITIVE(prim_vector_fill, "vector-fill!", ARITY(2, 4), CAP_NONE,
@@ -151,9 +171,7 @@ PRIMITIVE(prim_vector_fill, "vector-fill!", ARITY(2, 4), CAP_NONE,
     EXPECT_VECTOR(args[0]);
     EXPECT_MUTABLE(args[0]);
     EXPECT_RANGE(range, 2, object_length(args[0]));
-    value vector = args[0], fill = args[1];
-    for (size_t i = range.start; i < range.end; i++)
-        store_item(vm, vector, i, fill);
-    vm_count_work(vm, range_length(range));
-    return VALUE_VOID;
+    size_t done = range.start;
+    PIECE(done, 0);
+    return fill_on(&piece, args[0], args[1], &done, range.end) ? VALUE_VOID : piece_next(&piece);
 }

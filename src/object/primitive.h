@@ -8,7 +8,8 @@
  * - The build finds each line that starts with PRIMITIVE, so there is no list to keep.
  * - The caller checks arity and capability, so no body can forget to.
  * - The body sees `vm`, `args` and `count`. The collector updates `args`, so read them again after
- *   a call that may collect. The body may store into them, to root values of its own.
+ *   a call that may collect. Unless it takes ANY_COUNT, the body may store into them, to root
+ * values of its own.
  * - A name that starts with % is for the built-in libraries, which must pass it what it expects.
  *   No library exports it. */
 #ifndef TALLY_OBJECT_PRIMITIVE_H

@@ -6,6 +6,8 @@
     X(RAISE, "%raise")                                         \
     X(REWIND, "%rewind")                                       \
     X(SET_PARAMETER, "%set-parameter!")                        \
+    X(APPLY_VALUES, "%apply-values")                           \
+    X(VALUES_TAIL, "%values-tail")                             \
     X(VOID, "void")                                            \
     X(OUT_OF_MEMORY, "%out-of-memory-error")                   \
     X(EQUAL, "%equal-graphs?")                                 \
@@ -23,8 +25,6 @@
     X(CURRENT_OUTPUT_PORT, "current-output-port")              \
     X(CURRENT_ERROR_PORT, "current-error-port")                \
     X(CURRENT_DIRECTORY, "current-directory")                  \
-    X(CONTINUE_FOLD, "%continue-fold")                         \
-    X(CONTINUE_CHAIN, "%continue-chain")                       \
     X(CURRENT_PROGRAM, "%current-program")                     \
     X(DESCRIPTION_TYPE, "%description")                        \
     X(HOST_START, "%host-start")                               \

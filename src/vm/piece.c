@@ -46,3 +46,23 @@ bool piece_allocate(struct vm *vm, value *object, enum type type, size_t length)
     *object = made;
     return true;
 }
+
+bool piece_list_on(struct piece *piece, value *list, size_t *done, const value *items,
+                   size_t count) {
+    size_t end = piece_reach(piece, *done, count);
+    for (size_t i = *done; i < end && !is_failure(*list); i++)
+        *list = pair_new(&piece->vm->heap, items[count - 1 - i], *list);
+    *done = end;
+    return !is_failure(*list);
+}
+
+value piece_list_from(struct vm *vm, const value *items, size_t count) {
+    struct {
+        value list;
+        size_t done;
+    } state = {VALUE_NULL, 0};
+    PIECE(state, 1);
+    if (!piece_list_on(&piece, &state.list, &state.done, items, count))
+        return VALUE_FAILURE;
+    return state.done < count ? piece_next(&piece) : state.list;
+}

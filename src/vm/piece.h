@@ -10,9 +10,12 @@
  *
  * - piece_next has the primitive called again with the same arguments, and PIECE then restores its
  *   state. So the body runs from the top each time, and what it has finished must cost nothing.
- * - Other threads run in between. They may change what the arguments hold, or stop this one.
+ * - Other threads run in between. They may change what the arguments hold, or stop this one. A
+ *   vector keeps its length, but a bytevector that a host has lent may become empty.
  * - The state travels in a copy of the primitive's closure. So the primitive has no data of its
  *   own, and a call has one PIECE. It needs no TAIL_ARITY.
+ * - Where `apply` is given very many arguments, they lie in the heap. So a primitive that takes
+ *   any number never stores into `args`, and does not look at the frame or at args[-1].
  * - A primitive that is standing in for an instruction must finish in one piece. */
 #ifndef TALLY_VM_PIECE_H
 #define TALLY_VM_PIECE_H
@@ -50,16 +53,28 @@ static inline value piece_next(const struct piece *piece) {
     return piece_save(piece->vm, piece->state, piece->value_count, piece->state_bytes);
 }
 
+/* Takes UNITS of work, which have been counted as steps already, from the piece. */
+static inline void piece_deduct(struct piece *piece, size_t units) {
+    piece->work_left -= units < piece->work_left ? units : piece->work_left;
+}
+
 /* Counts UNITS of work as steps, and takes them from the piece. */
 static inline void piece_spend(struct piece *piece, size_t units) {
-    piece->work_left -= units < piece->work_left ? units : piece->work_left;
+    piece_deduct(piece, units);
     vm_count_work(piece->vm, units);
+}
+
+/* The same for CELLS that may lie anywhere in memory, such as the pairs of a list. */
+static inline void piece_spend_scattered(struct piece *piece, size_t cells) {
+    piece_spend(piece, cells);
+    vm_count_scattered(piece->vm, cells);
 }
 
 /* How far from DONE towards END the piece gets, at PER_UNIT items to a unit. Spends that work. */
 static inline size_t piece_reach_by(struct piece *piece, size_t done, size_t end, size_t per_unit) {
     size_t most = piece->work_left * per_unit;
-    size_t items = end - done < most ? end - done : most;
+    size_t left = done < end ? end - done : 0;
+    size_t items = left < most ? left : most;
     piece_spend(piece, items / per_unit);
     return done + items;
 }
@@ -68,8 +83,22 @@ static inline size_t piece_reach(struct piece *piece, size_t done, size_t end) {
     return piece_reach_by(piece, done, end, 1);
 }
 
+static inline size_t piece_reach_scattered(struct piece *piece, size_t done, size_t end) {
+    size_t reached = piece_reach(piece, done, end);
+    vm_count_scattered(piece->vm, reached - done);
+    return reached;
+}
+
 /* Makes *OBJECT, a value of the state, unless an earlier piece has: until then it is 0. Its values
  * are 0, and are to be stored with heap_store. Its raw bytes may be stale. May collect. */
 bool piece_allocate(struct vm *vm, value *object, enum type type, size_t length);
+
+/* Goes on putting the COUNT values at ITEMS, last first, in front of *LIST, which has *DONE of
+ * them. The collector must update ITEMS and not move them. False if refused. May collect. */
+bool piece_list_on(struct piece *piece, value *list, size_t *done, const value *items,
+                   size_t count);
+
+/* A new list of such ITEMS. This has the call's PIECE, so the primitive passes a failure on. */
+value piece_list_from(struct vm *vm, const value *items, size_t count);
 
 #endif

@@ -1,9 +1,21 @@
 #include "vm/procedure.h"
 
 #include "vm/error.h"
-#include "vm/opcodes.h"
 
 #include <stdio.h>
+
+/* The clauses' tests are chained, each jumping to the next. */
+void procedure_find_clause(value procedure, size_t count, struct instruction *clause) {
+    const uint16_t *pc = closure_code(procedure)->instructions;
+    for (;; pc = operand_target(clause->operands[1])) {
+        instruction_decode(pc, clause);
+        if (clause->opcode == OP_WRONG_COUNT)
+            return;
+        size_t required = *clause->operands[0];
+        if (clause->opcode == OP_CLAUSE ? count == required : count >= required)
+            return;
+    }
+}
 
 bool procedure_accepts(value procedure, size_t count) {
     if (is_primitive(procedure))
@@ -12,16 +24,9 @@ bool procedure_accepts(value procedure, size_t count) {
     const struct code *code = closure_code(procedure);
     if (code->arity != ARITY_VARIES)
         return count == code->arity;
-    /* The clauses' tests are chained, each jumping to the next. */
     struct instruction clause;
-    for (const uint16_t *pc = code->instructions;; pc = operand_target(clause.operands[1])) {
-        instruction_decode(pc, &clause);
-        if (clause.opcode == OP_WRONG_COUNT)
-            return false;
-        size_t required = *clause.operands[0];
-        if (clause.opcode == OP_CLAUSE ? count == required : count >= required)
-            return true;
-    }
+    procedure_find_clause(procedure, count, &clause);
+    return clause.opcode != OP_WRONG_COUNT;
 }
 
 const char *procedure_name(value procedure) {

@@ -3,9 +3,14 @@
 #define TALLY_VM_PROCEDURE_H
 
 #include "object/code.h"
+#include "vm/opcodes.h"
 #include "vm/vm.h"
 
 bool procedure_accepts(value procedure, size_t count);
+
+/* The instruction that admits COUNT arguments to PROCEDURE, which is no primitive and whose arity
+ * varies: a CLAUSE, a REST_CLAUSE, or else WRONG_COUNT. */
+void procedure_find_clause(value procedure, size_t count, struct instruction *clause);
 
 /* NULL if it has none. Good until the next call that may collect. */
 const char *procedure_name(value procedure);

@@ -150,8 +150,9 @@ static value values_item(value values, size_t i) {
     return has_type(values, TYPE_VALUES) ? as_values(values)->items[i] : values;
 }
 
-/* RECEIVE and RECEIVE_REST: spreads multiple values over registers. */
-static bool receive(struct vm *vm, const struct instruction *instruction) {
+/* RECEIVE and RECEIVE_REST: spreads multiple values over registers. A long REST is made by a call
+ * that interrupts the instruction. Until then it is void. */
+static bool receive(struct vm *vm, const struct instruction *instruction, value rest) {
     const value *source = &vm->frame[*instruction->operands[0]];
     bool has_rest = instruction->opcode == OP_RECEIVE_REST;
     size_t required = *instruction->operands[2] - has_rest;
@@ -161,12 +162,19 @@ static bool receive(struct vm *vm, const struct instruction *instruction) {
                     has_rest ? "at least " : "", required, required == 1 ? "" : "s", count);
         return false;
     }
-    vm_count_work(vm, count);
-    value rest = VALUE_NULL;
-    for (; count > required; count--) {
-        rest = pair_new(&vm->heap, values_item(*source, count - 1), rest);
-        if (is_failure(rest))
-            return false;
+    if (rest == VALUE_VOID && count - required > VM_PIECE_WORK) {
+        value request[] = {*source, fixnum_of((int64_t)required)};
+        stack_interrupt(vm);
+        vm_tail_call(vm, vm_hook(vm, HOOK_VALUES_TAIL), request, COUNT_OF(request));
+        return false;
+    }
+    if (rest == VALUE_VOID) {
+        vm_count_work(vm, count);
+        for (rest = VALUE_NULL; count > required; count--) {
+            rest = pair_new(&vm->heap, values_item(*source, count - 1), rest);
+            if (is_failure(rest))
+                return false;
+        }
     }
     value values = *source;
     value *target = &vm->frame[*instruction->operands[1]];
@@ -202,6 +210,17 @@ static bool refuse_call(struct vm *vm) {
     return false;
 }
 
+/* Goes back to an interrupted instruction, with the result of the call that interrupted it. */
+static bool resume(struct vm *vm) {
+    value result = vm->frame[0];
+    stack_resume(vm);
+    if (result == VALUE_VOID)
+        return true;
+    struct instruction instruction;
+    instruction_decode(vm->instruction, &instruction);
+    return receive(vm, &instruction, result);
+}
+
 static bool slow_path(struct vm *vm) {
     struct instruction instruction;
     instruction_decode(vm->instruction, &instruction);
@@ -222,7 +241,7 @@ static bool slow_path(struct vm *vm) {
         return construct(vm, &instruction, TYPE_RECORD);
     case OP_RECEIVE:
     case OP_RECEIVE_REST:
-        return receive(vm, &instruction);
+        return receive(vm, &instruction, VALUE_VOID);
     case OP_REST_CLAUSE:
         return gather_rest(vm, &instruction);
     case OP_WRONG_COUNT:
@@ -236,8 +255,7 @@ static bool slow_path(struct vm *vm) {
         vm_heed_stepless_work(vm);
         return true;
     case OP_RESUME:
-        stack_resume(vm);
-        return true;
+        return resume(vm);
     default:
         return instruction.row->primitive[0] != '\0' ? call_fallback(vm, &instruction)
                                                      : slow_call(vm, &instruction);
@@ -286,7 +304,7 @@ enum run_result vm_run(struct vm *vm) {
         enum signal signal = vm->signal;
         vm->signal = SIGNAL_OUT_OF_MEMORY; /* what a failure means unless something says more */
         if (signal == SIGNAL_CALL)
-            stack_set_limit(vm); /* `apply` may have moved the stack */
+            stack_set_limit(vm); /* the call may have frozen the stack */
         else if (accounts_running_is_doomed(&vm->accounts))
             vm->result = VALUE_VOID;
         else if (signal == SIGNAL_BLOCK)

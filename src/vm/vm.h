@@ -140,9 +140,11 @@ bool vm_await_room(struct vm *vm, size_t bytes);
  * rest to further calls, between which other threads run: see piece.h. */
 #define VM_PIECE_WORK ((size_t)1 << 13)
 
+#define VM_STEP_WORK 8
+
 /* Counts a primitive's work as steps. A unit is about one word or one character handled. */
 static inline void vm_count_work(struct vm *vm, size_t units) {
-    vm->accounts.steps_left -= (int64_t)(units / 8);
+    vm->accounts.steps_left -= (int64_t)(units / VM_STEP_WORK);
 }
 
 static inline void vm_cut_slice(struct vm *vm) {

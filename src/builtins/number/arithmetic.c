@@ -105,41 +105,49 @@ static value at_least(struct vm *vm, value a, value b) {
     return order_is(real_compare(vm, a, b), ORDER_GREATER | ORDER_EQUAL);
 }
 
-/* Every operand is checked, even those after the answer is known. */
-static inline value compare_reals(struct vm *vm, binary_operation *related, value *args,
-                                  size_t count) {
-    for (size_t i = 0; i < count; i++)
-        EXPECT(is_real(args[i]), "a real number", args[i]);
-    vm_count_work(vm, 4 * count);
-    return count == 2 ? related(vm, args[0], args[1]) : fold_chain(vm, related, args, count);
+static value check_number(struct vm *vm, value operand) {
+    EXPECT(is_number(operand), "a number", operand);
+    return operand;
+}
+
+static value check_real(struct vm *vm, value operand) {
+    EXPECT(is_real(operand), "a real number", operand);
+    return operand;
+}
+
+static inline value compare(struct vm *vm, operand_check *check, binary_operation *related,
+                            const value *args, size_t count) {
+    if (count != 2)
+        return fold_chain(vm, check, related, args, count);
+    if (is_failure(check(vm, args[0])) || is_failure(check(vm, args[1])))
+        return VALUE_FAILURE;
+    vm_count_work(vm, VM_STEP_WORK);
+    return related(vm, args[0], args[1]);
 }
 
 PRIMITIVE(prim_numbers_equal, "=", ARITY(1, ANY_COUNT), CAP_NONE,
           "(= z z ...) Whether the numbers are all equal.") {
-    for (size_t i = 0; i < count; i++)
-        EXPECT(is_number(args[i]), "a number", args[i]);
-    vm_count_work(vm, 4 * count);
-    return fold_chain(vm, equal, args, count);
+    return compare(vm, check_number, equal, args, count);
 }
 
 PRIMITIVE(prim_less, "<", ARITY(1, ANY_COUNT), CAP_NONE,
           "(< x x ...) Whether each real number is less than the next.") {
-    return compare_reals(vm, less, args, count);
+    return compare(vm, check_real, less, args, count);
 }
 
 PRIMITIVE(prim_greater, ">", ARITY(1, ANY_COUNT), CAP_NONE,
           "(> x x ...) Whether each real number is greater than the next.") {
-    return compare_reals(vm, greater, args, count);
+    return compare(vm, check_real, greater, args, count);
 }
 
 PRIMITIVE(prim_at_most, "<=", ARITY(1, ANY_COUNT), CAP_NONE,
           "(<= x x ...) Whether each real number is less than or equal to the next.") {
-    return compare_reals(vm, at_most, args, count);
+    return compare(vm, check_real, at_most, args, count);
 }
 
 PRIMITIVE(prim_at_least, ">=", ARITY(1, ANY_COUNT), CAP_NONE,
           "(>= x x ...) Whether each real number is greater than or equal to the next.") {
-    return compare_reals(vm, at_least, args, count);
+    return compare(vm, check_real, at_least, args, count);
 }
 
 /* A if its order against B is WANTED, and otherwise B. A NaN wins, and inexactness spreads. */

@@ -1,43 +1,57 @@
 #include "builtins/number/fold.h"
 
-/* Measured from the call's start, not the slice's, so that a program's count of steps repeats. */
-#define FOLD_STEPS 20000
+#include "vm/piece.h"
 
-/* Calls HOOK with the primitive's name and a list of the COUNT values at ARGS. */
-static value fold_continue(struct vm *vm, enum hook hook, value *args, size_t count) {
-    value name = string_from_c(&vm->heap, vm->primitive->name);
-    if (is_failure(name))
-        return name;
-    ROOT(&vm->heap, name);
-    value list = VALUE_NULL;
-    for (size_t i = count; i > 0 && !is_failure(list); i--)
-        list = pair_new(&vm->heap, args[i - 1], list);
-    return is_failure(list) ? list : vm_tail_call(vm, vm_hook(vm, hook), (value[]){name, list}, 2);
+/* What an operation counts as, besides the work that it counts for itself. */
+#define OPERATION_WORK 8
+
+/* Cutting the slice short does not change this. */
+static int64_t steps_spent(const struct vm *vm) {
+    return vm->accounts.slice_steps - vm->accounts.steps_left;
 }
 
-value fold_operands(struct vm *vm, binary_operation *combine, value *args, size_t count) {
-    int64_t deadline = vm->accounts.steps_left - FOLD_STEPS;
-    for (size_t i = 1; i < count; i++) {
-        if (vm->accounts.steps_left < deadline)
-            return fold_continue(vm, HOOK_CONTINUE_FOLD, args + i - 1, count - i + 1);
-        value result = combine(vm, args[i - 1], args[i]);
-        if (is_failure(result))
-            return result;
-        args[i - 1] = fixnum_of(0); /* or every partial result would stay alive */
-        args[i] = result;
-        vm_count_work(vm, 8);
+/* Applies OPERATION, and takes the work that it has counted from the piece. */
+static value operate(struct piece *piece, binary_operation *operation, value a, value b) {
+    struct vm *vm = piece->vm;
+    int64_t before = steps_spent(vm);
+    value result = operation(vm, a, b);
+    piece_deduct(piece, (size_t)(steps_spent(vm) - before) * VM_STEP_WORK);
+    return result;
+}
+
+value fold_operands(struct vm *vm, binary_operation *combine, const value *args, size_t count) {
+    struct {
+        value result;
+        size_t next;
+    } state = {args[0], 1};
+    PIECE(state, 1);
+    for (; state.next < count; state.next++) {
+        if (piece.work_left == 0)
+            return piece_next(&piece);
+        state.result = operate(&piece, combine, state.result, args[state.next]);
+        if (is_failure(state.result))
+            break;
+        piece_spend(&piece, OPERATION_WORK);
     }
-    return args[count - 1];
+    return state.result;
 }
 
-value fold_chain(struct vm *vm, binary_operation *related, value *args, size_t count) {
-    int64_t deadline = vm->accounts.steps_left - FOLD_STEPS;
-    for (size_t i = 1; i < count; i++) {
-        if (vm->accounts.steps_left < deadline)
-            return fold_continue(vm, HOOK_CONTINUE_CHAIN, args + i - 1, count - i + 1);
-        value result = related(vm, args[i - 1], args[i]);
+value fold_chain(struct vm *vm, operand_check *check, binary_operation *related, const value *args,
+                 size_t count) {
+    struct {
+        size_t checked, next;
+    } state = {0, 1};
+    PIECE(state, 0);
+    for (size_t end = piece_reach_scattered(&piece, state.checked, count); state.checked < end;)
+        if (is_failure(check(vm, args[state.checked++])))
+            return VALUE_FAILURE;
+    for (; state.next < count; state.next++) {
+        if (piece.work_left == 0)
+            return piece_next(&piece);
+        value result = operate(&piece, related, args[state.next - 1], args[state.next]);
         if (result != VALUE_TRUE)
             return result;
+        piece_spend(&piece, OPERATION_WORK);
     }
     return VALUE_TRUE;
 }

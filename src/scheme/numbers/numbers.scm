@@ -1,29 +1,5 @@
 ;; The numeric procedures that may take many steps, and so must be open to preemption.
 
-;; A primitive with many large operands hands the last of them to one of these two loops, with its
-;; own name. See src/builtins/number/fold.h.
-
-(define (%continue-fold name operands)
-  (let ((combine (folding-primitive name)))
-    (let loop ((result (car operands)) (rest (cdr operands)))
-      (if (null? rest)
-          result
-          (loop (combine result (car rest)) (cdr rest))))))
-
-(define (%continue-chain name operands)
-  (let ((related? (folding-primitive name)))
-    (let loop ((previous (car operands)) (rest (cdr operands)))
-      (or (null? rest)
-          (and (related? previous (car rest))
-               (loop (car rest) (cdr rest)))))))
-
-(define (folding-primitive name)
-  (case (string->symbol name)
-    ((+) +) ((-) -) ((*) *) ((/) /)
-    ((=) =) ((<) <) ((>) >) ((<=) <=) ((>=) >=)
-    ((max) max) ((min) min) ((gcd) gcd) ((lcm) lcm)
-    ((bitwise-and) bitwise-and) ((bitwise-ior) bitwise-ior) ((bitwise-xor) bitwise-xor)))
-
 (define (rationalize x tolerance)
   "(rationalize x tolerance) The simplest rational number that is within TOLERANCE of X."
   (unless (real? x) (%wrong-type 'rationalize "a real number" x))
