@@ -15,54 +15,70 @@
 
 #define NUMBER_WORK 16
 
+/* The most of one string or bytevector that a quick hash looks at. */
+#define QUICK_TEXT_LENGTH (VM_PIECE_WORK / 2 * sizeof(value))
+
 static inline uint64_t hash_combine(uint64_t hash, uint64_t more) {
     hash = (hash ^ more) * 0x9e3779b97f4a7c15U;
     return hash ^ hash >> 29;
 }
 
-static uint64_t bytes_hash(const uint8_t *bytes, size_t length) {
-    uint64_t hash = hash_combine(0, length), word;
+static inline uint64_t add_bytes(uint64_t hash, const uint8_t *bytes, size_t length, bool is_last) {
+    uint64_t word;
     for (; length >= sizeof word; length -= sizeof word, bytes += sizeof word) {
         memcpy(&word, bytes, sizeof word);
         hash = hash_combine(hash, word);
     }
     for (word = 0; length > 0; length--)
         word = word << 8 | *bytes++;
-    return hash_combine(hash, word);
+    return is_last ? hash_combine(hash, word) : hash;
 }
 
 /* A wide string may hold only Latin-1, and must then agree with a narrow one. */
-static uint64_t wide_hash(const uint32_t *chars, size_t length) {
-    uint64_t hash = hash_combine(0, length), high = 0, word;
-    for (size_t i = 0; i < length; i++)
-        if (chars[i] > STRING_MAX_NARROW)
-            high = hash_combine(high, (uint64_t)i << 32 | chars[i]);
-    for (; length >= sizeof word; length -= sizeof word) {
-        uint8_t low[sizeof word];
-        for (size_t i = 0; i < sizeof word; i++)
-            low[i] = (uint8_t)*chars++;
-        memcpy(&word, low, sizeof word);
-        hash = hash_combine(hash, word);
+static void add_wide(struct text_hash *hash, const uint32_t *chars, size_t end, bool is_last) {
+    for (size_t i = hash->done; i < end || is_last;) {
+        uint8_t low[64];
+        size_t count = 0;
+        for (; count < sizeof low && i < end; i++) {
+            low[count++] = (uint8_t)chars[i];
+            if (chars[i] > STRING_MAX_NARROW)
+                hash->high = hash_combine(hash->high, (uint64_t)i << 32 | chars[i]);
+        }
+        hash->low = add_bytes(hash->low, low, count, is_last && i == end);
+        if (i == end)
+            break;
     }
-    for (word = 0; length > 0; length--)
-        word = word << 8 | (uint8_t)*chars++;
-    return hash_combine(hash, word) ^ high;
 }
 
-/* For a string, a bytevector or a number on the heap. */
-static uint64_t contents_hash(value v, int64_t *fuel) {
-    if (object_type(v) == TYPE_STRING) {
-        size_t length = string_length(v);
-        *fuel -= (int64_t)(length / sizeof(value));
-        return string_is_wide(v) ? wide_hash(string_wide_chars(v), length)
-                                 : bytes_hash(as_string(v)->narrow, length);
+static inline bool is_text(value v) {
+    return has_type(v, TYPE_STRING) || has_type(v, TYPE_BYTEVECTOR);
+}
+
+static inline size_t text_length(value text) {
+    return object_type(text) == TYPE_STRING ? string_length(text) : object_length(text);
+}
+
+/* Takes HASH up to END of the LENGTH elements of TEXT from START on, and returns its bits. END is
+ * LENGTH or a multiple of 8. */
+ALWAYS_INLINE uint64_t add_text(struct text_hash *hash, value text, size_t start, size_t length,
+                                size_t end) {
+    if (hash->done == 0)
+        hash->low = hash_combine(0, length);
+    bool is_string = object_type(text) == TYPE_STRING;
+    if (is_string && string_is_wide(text)) {
+        add_wide(hash, string_wide_chars(text) + start, end, end == length);
+    } else {
+        const uint8_t *bytes = is_string ? as_string(text)->narrow : as_bytevector(text)->bytes;
+        hash->low =
+            add_bytes(hash->low, bytes + start + hash->done, end - hash->done, end == length);
     }
-    if (object_type(v) == TYPE_BYTEVECTOR) {
-        *fuel -= (int64_t)(object_length(v) / sizeof(value));
-        return ~bytes_hash(as_bytevector(v)->bytes, object_length(v));
-    }
-    *fuel -= (int64_t)equal_number_words(v);
-    return number_hash(v);
+    hash->done = end;
+    return is_string ? hash->low ^ hash->high : ~hash->low;
+}
+
+static int64_t number_fuel(value number) {
+    size_t words = equal_number_words(number);
+    return (int64_t)(words < NUMBER_HASHED_LIMBS ? words : NUMBER_HASHED_LIMBS);
 }
 
 /* For an object that is compared by identity: whether nothing in it can tell it from others. */
@@ -70,148 +86,177 @@ static inline bool needs_number(value v) {
     return is_pointer(v) && !has_type(v, TYPE_SYMBOL);
 }
 
-/* A walk over a key in preorder. */
-struct walk {
-    struct slots *stack;
-    size_t stack_depth;
-    int64_t fuel;
-    const value *numbering; /* a root if it uses identity numbers, and so may collect; or NULL */
-    bool needs_all;         /* it gives up where it would otherwise leave something out */
-    uint64_t hash;
-};
-
-enum walk_end {
-    WALK_WHOLE,
-    WALK_PARTIAL,
-    WALK_TOO_DEEP,
-    WALK_MOVED, /* a collection has voided the stack */
-    WALK_REFUSED
-};
-
-/* Finds a cycle by Brent's method. The mark is an object that the walk is inside. */
-struct cycle_finder {
-    value mark;
-    size_t mark_depth, count;
-};
-
-static inline bool closes_cycle(struct cycle_finder *finder, value container, size_t depth) {
-    if (container == finder->mark)
-        return true;
-    finder->count++;
-    if (finder->mark == VALUE_ABSENT || (finder->count & (finder->count - 1)) == 0) {
-        finder->mark = container;
-        finder->mark_depth = depth;
-    }
-    return false;
+/* No immediate value has these low bits. */
+static inline uint64_t container_bits(struct slots parts) {
+    return parts.count << 4 | TAG_PAIR;
 }
 
-ALWAYS_INLINE enum walk_end walk_leaf(struct vm *vm, struct walk *walk, value leaf) {
-    uint64_t bits = leaf;
-    enum walk_end end = WALK_WHOLE;
-    if (!is_pointer(leaf)) {
-        /* It is its own hash. */
-    } else if (!equal_is_identity(leaf)) {
-        bits = contents_hash(leaf, &walk->fuel);
-    } else if (!needs_number(leaf)) {
-        bits = as_symbol(leaf)->hash;
-    } else if (walk->numbering == NULL) {
-        bits = object_type(leaf);
-        end = WALK_PARTIAL;
-    } else {
-        uint64_t collections = vm->heap.collections[COLLECT_MINOR];
-        bits = identity_number(vm, *walk->numbering, leaf);
-        walk->fuel -= NUMBER_WORK;
-        if (is_failure(bits))
-            end = WALK_REFUSED;
-        else if (collections != vm->heap.collections[COLLECT_MINOR])
-            end = WALK_MOVED;
+ALWAYS_INLINE uint64_t quick_leaf_bits(value leaf, int64_t *fuel, bool *is_thorough) {
+    if (!is_pointer(leaf))
+        return leaf;
+    if (is_text(leaf)) {
+        size_t length = text_length(leaf), end = length;
+        if (UNLIKELY(length > QUICK_TEXT_LENGTH)) {
+            end = QUICK_TEXT_LENGTH;
+            *is_thorough = false;
+        }
+        *fuel -= (int64_t)(end / sizeof(value));
+        return add_text(&(struct text_hash){0}, leaf, 0, length, end);
     }
-    walk->hash = hash_combine(walk->hash, bits);
-    return end;
-}
-
-ALWAYS_INLINE enum walk_end walk_key(struct vm *vm, struct walk *walk, value key) {
-    struct cycle_finder finder = {.mark = VALUE_ABSENT};
-    struct slots now = {&key, 1};
-    enum walk_end end = WALK_WHOLE;
-    for (size_t depth = 0; now.count > 0 || depth > 0; walk->fuel--) {
-        if (walk->fuel <= 0)
-            return WALK_PARTIAL;
-        if (now.count == 0) {
-            now = walk->stack[--depth];
-            if (depth < finder.mark_depth)
-                finder.mark = VALUE_ABSENT;
-        }
-        value part = *now.first++;
-        now.count--;
-        struct slots parts = equal_parts(part);
-        if (parts.first == NULL) {
-            enum walk_end leaf_end = walk_leaf(vm, walk, part);
-            if (leaf_end > WALK_PARTIAL)
-                return leaf_end;
-            end = leaf_end == WALK_PARTIAL ? leaf_end : end;
-            continue;
-        }
-        /* No immediate value has these low bits. */
-        walk->hash = hash_combine(walk->hash, parts.count << 4 | TAG_PAIR);
-        if (depth == walk->stack_depth) {
-            if (walk->needs_all)
-                return WALK_TOO_DEEP;
-            end = WALK_PARTIAL;
-            continue;
-        }
-        if (now.count > 0)
-            walk->stack[depth++] = now;
-        if (walk->needs_all && closes_cycle(&finder, part, depth))
-            return WALK_PARTIAL;
-        now = parts;
+    if (!equal_is_identity(leaf)) {
+        *fuel -= number_fuel(leaf);
+        return number_hash(leaf);
     }
-    return end;
+    if (!needs_number(leaf))
+        return as_symbol(leaf)->hash;
+    *is_thorough = false;
+    return object_type(leaf);
 }
 
 struct quick_hash hash_quickly(struct vm *vm, value key) {
     NO_COLLECTION(&vm->heap);
-    struct slots stack[STACK_DEPTH];
-    struct walk walk = {stack, STACK_DEPTH, .fuel = QUICK_FUEL};
-    enum walk_end end = walk_key(vm, &walk, key);
-    vm_count_work(vm, (size_t)(QUICK_FUEL - walk.fuel));
-    return (struct quick_hash){walk.hash, end == WALK_WHOLE};
-}
-
-/* Walks the root KEY until no collection gets in the way. Only the last attempt is counted as work,
- * since steps must not depend on the collector. */
-static enum walk_end walk_with_numbers(struct vm *vm, const value *numbering, const value *key,
-                                       bool needs_all, uint64_t *bits) {
-    struct slots first_stack[STACK_DEPTH];
-    value later_stack = VALUE_FALSE;
-    ROOT(&vm->heap, later_stack);
-    const int64_t fuel = needs_all ? THOROUGH_FUEL : PREFIX_FUEL;
-    for (size_t depth = STACK_DEPTH;;) {
-        struct slots *stack = later_stack == VALUE_FALSE
-                                  ? first_stack
-                                  : (struct slots *)as_bytevector(later_stack)->bytes;
-        struct walk walk = {stack, depth, fuel, numbering, .needs_all = needs_all};
-        enum walk_end end = walk_key(vm, &walk, *key);
-        if (end == WALK_MOVED)
+    struct slots stack[STACK_DEPTH], now = {&key, 1};
+    struct quick_hash hash = {0, true};
+    int64_t fuel = QUICK_FUEL;
+    size_t containers = 0;
+    for (size_t depth = 0; now.count > 0 || depth > 0; fuel--) {
+        if (fuel <= 0) {
+            hash.is_thorough = false;
+            break;
+        }
+        if (now.count == 0)
+            now = stack[--depth];
+        value part = *now.first++;
+        now.count--;
+        struct slots parts = equal_parts(part);
+        if (parts.first == NULL) {
+            hash.bits = hash_combine(hash.bits, quick_leaf_bits(part, &fuel, &hash.is_thorough));
             continue;
-        vm_count_work(vm, (size_t)(fuel - walk.fuel));
-        *bits = walk.hash;
-        if (end != WALK_TOO_DEEP)
-            return end;
-        depth *= 4;
-        later_stack = object_new(&vm->heap, TYPE_BYTEVECTOR, depth * sizeof(struct slots));
-        if (is_failure(later_stack))
-            return WALK_REFUSED;
+        }
+        hash.bits = hash_combine(hash.bits, container_bits(parts));
+        containers++;
+        if (depth == STACK_DEPTH) {
+            hash.is_thorough = false;
+            continue;
+        }
+        if (now.count > 0)
+            stack[depth++] = now;
+        now = parts;
     }
+    vm_count_work(vm, (size_t)(QUICK_FUEL - fuel));
+    vm_count_scattered(vm, containers);
+    return hash;
 }
 
-bool hash_thoroughly(struct vm *vm, value numbering, value key, uint64_t *bits) {
-    ROOT(&vm->heap, numbering);
-    ROOT(&vm->heap, key);
-    enum walk_end end = walk_with_numbers(vm, &numbering, &key, true, bits);
-    if (end == WALK_PARTIAL)
-        end = walk_with_numbers(vm, &numbering, &key, false, bits);
-    return end != WALK_REFUSED;
+static void begin_walk(struct hash_walk *walk, value key, bool wants_prefix) {
+    *walk = (struct hash_walk){.part = key,
+                               .stack = VALUE_NULL,
+                               .mark = VALUE_ABSENT,
+                               .fuel = wants_prefix ? PREFIX_FUEL : THOROUGH_FUEL,
+                               .has_begun = true,
+                               .wants_prefix = wants_prefix};
+}
+
+/* Adds the part, which holds no others, to the hash. May collect. */
+static enum hash_end walk_leaf(struct piece *piece, struct hash_walk *walk, value numbering) {
+    value leaf = walk->part;
+    uint64_t bits;
+    if (is_text(leaf)) {
+        size_t length = text_length(leaf);
+        size_t end = piece_reach_by(piece, walk->text.done, length, sizeof(value));
+        bits = add_text(&walk->text, leaf, 0, length, end);
+        if (end < length)
+            return HASH_UNFINISHED;
+        walk->text = (struct text_hash){0};
+        walk->fuel -= (int64_t)(length / sizeof(value));
+    } else if (equal_is_identity(leaf) && needs_number(leaf)) {
+        bits = identity_number(piece->vm, numbering, leaf);
+        if (is_failure(bits))
+            return HASH_REFUSED;
+        walk->fuel -= NUMBER_WORK;
+        piece_spend(piece, NUMBER_WORK);
+    } else {
+        int64_t before = walk->fuel;
+        bits = quick_leaf_bits(leaf, &walk->fuel, &(bool){true});
+        piece_spend(piece, (size_t)(before - walk->fuel));
+    }
+    walk->bits = hash_combine(walk->bits, bits);
+    return HASH_DONE;
+}
+
+/* Goes into the part. The stack has a pair whose cdr is yet to come, or an index and then its
+ * vector. False if refused memory. */
+static bool enter(struct heap *heap, struct hash_walk *walk) {
+    if (walk->next < walk->count) {
+        value stack = pair_new(heap, walk->container, walk->stack);
+        if (is_vector(walk->container))
+            stack = pair_new(heap, fixnum_of((int64_t)walk->next), stack);
+        if (is_failure(stack))
+            return false;
+        walk->stack = stack;
+        walk->depth++;
+    }
+    walk->containers++;
+    if (walk->mark == VALUE_ABSENT || (walk->containers & (walk->containers - 1)) == 0) {
+        walk->mark = walk->part;
+        walk->mark_depth = walk->depth;
+    }
+    struct slots parts = equal_parts(walk->part);
+    walk->bits = hash_combine(walk->bits, container_bits(parts));
+    walk->container = walk->part;
+    walk->next = 0;
+    walk->count = parts.count;
+    return true;
+}
+
+/* Finds the next part, if there is one. */
+static bool move_on(struct hash_walk *walk) {
+    if (walk->next == walk->count) {
+        if (walk->stack == VALUE_NULL)
+            return false;
+        walk->next = 1;
+        if (is_fixnum(car(walk->stack))) {
+            walk->next = (size_t)fixnum_value(car(walk->stack));
+            walk->stack = cdr(walk->stack);
+        }
+        walk->container = car(walk->stack);
+        walk->stack = cdr(walk->stack);
+        walk->count = equal_parts(walk->container).count;
+        if (--walk->depth < walk->mark_depth)
+            walk->mark = VALUE_ABSENT;
+    }
+    const value *parts = equal_parts(walk->container).first;
+    assert(parts != NULL);
+    walk->part = parts[walk->next++];
+    return true;
+}
+
+enum hash_end hash_thoroughly(struct piece *piece, struct hash_walk *walk, value numbering,
+                              value key) {
+    struct heap *heap = &piece->vm->heap;
+    ROOT(heap, numbering);
+    ROOT(heap, key);
+    if (!walk->has_begun)
+        begin_walk(walk, key, false);
+    enum hash_end end = HASH_UNFINISHED;
+    size_t parts = 0;
+    for (; parts < piece->work_left; parts++) {
+        if (walk->fuel <= 0 && walk->wants_prefix) {
+            end = HASH_DONE;
+            break;
+        }
+        if (walk->fuel <= 0 || (walk->part == walk->mark && !walk->wants_prefix))
+            begin_walk(walk, key, true);
+        end = equal_parts(walk->part).first == NULL ? walk_leaf(piece, walk, numbering)
+              : enter(heap, walk)                   ? HASH_DONE
+                                                    : HASH_REFUSED;
+        if (end != HASH_DONE || !move_on(walk))
+            break;
+        walk->fuel--;
+        end = HASH_UNFINISHED;
+    }
+    piece_spend_scattered(piece, parts);
+    return end;
 }
 
 /* HASH as a fixnum below the optional bound in args[1]. */
@@ -226,9 +271,16 @@ static value bounded_hash(struct vm *vm, const value *args, size_t count, uint64
 
 PRIMITIVE(prim_hash, "hash", ARITY(1, 2), CAP_NONE,
           "(hash object [bound]) An integer below BOUND that is the same for equal? objects.") {
-    uint64_t bits;
-    return hash_thoroughly(vm, VALUE_FALSE, args[0], &bits) ? bounded_hash(vm, args, count, bits)
-                                                            : VALUE_FAILURE;
+    if (!piece_is_resumed(vm)) {
+        struct quick_hash quick = hash_quickly(vm, args[0]);
+        if (quick.is_thorough)
+            return bounded_hash(vm, args, count, quick.bits);
+    }
+    struct hash_walk walk = {0};
+    PIECE(walk, HASH_WALK_VALUES);
+    enum hash_end end = hash_thoroughly(&piece, &walk, VALUE_FALSE, args[0]);
+    return end == HASH_DONE ? bounded_hash(vm, args, count, walk.bits)
+                            : hash_unfinished(&piece, end);
 }
 
 PRIMITIVE(
@@ -245,8 +297,14 @@ PRIMITIVE(prim_string_hash, "string-hash", ARITY(1, 4), CAP_NONE,
           "(string-hash string [bound start end]) An integer below BOUND that is the same for "
           "strings that "
           "are string=?.") {
-    value part = string_part(vm, args, count, 2);
-    return is_failure(part) ? part : bounded_hash(vm, args, count, hash_quickly(vm, part).bits);
+    EXPECT_STRING(args[0]);
+    EXPECT_RANGE(range, 2, string_length(args[0]));
+    struct text_hash hash = {0};
+    PIECE(hash, 0);
+    size_t length = range_length(range);
+    size_t end = piece_reach_by(&piece, hash.done, length, sizeof(value));
+    uint64_t bits = add_text(&hash, args[0], range.start, length, end);
+    return end < length ? piece_next(&piece) : bounded_hash(vm, args, count, hash_combine(0, bits));
 }
 
 PRIMITIVE(

@@ -4,7 +4,7 @@
 #ifndef TALLY_BUILTINS_HASH_H
 #define TALLY_BUILTINS_HASH_H
 
-#include "vm/vm.h"
+#include "vm/piece.h"
 
 struct quick_hash {
     uint64_t bits;
@@ -15,8 +15,36 @@ struct quick_hash {
  * compared by identity. Does not collect. */
 struct quick_hash hash_quickly(struct vm *vm, value key);
 
+/* The hash of a string or a bytevector, so far. */
+struct text_hash {
+    size_t done;
+    uint64_t low, high; /* of the characters' low bytes, and of those that are wide */
+};
+
+/* A walk over a key in preorder, which goes on from piece to piece. Starts as zero. */
+struct hash_walk {
+    value part, container; /* what it is hashing, and what that is in */
+    value stack;           /* the containers that it will go back to */
+    value mark;            /* one that it is inside, to find a cycle by Brent's method */
+    size_t next, count;    /* of the container's parts */
+    size_t depth, mark_depth, containers;
+    int64_t fuel;
+    struct text_hash text;
+    uint64_t bits;
+    bool has_begun, wants_prefix;
+};
+#define HASH_WALK_VALUES 4
+
+enum hash_end { HASH_DONE, HASH_UNFINISHED, HASH_REFUSED };
+
 /* Looks at all of KEY unless it is circular or has millions of parts, and tells objects apart by
- * their numbers in NUMBERING, as for identity_number. False if refused memory. May collect. */
-bool hash_thoroughly(struct vm *vm, value numbering, value key, uint64_t *bits);
+ * their numbers in NUMBERING, as for identity_number. WALK is rooted. May collect. */
+enum hash_end hash_thoroughly(struct piece *piece, struct hash_walk *walk, value numbering,
+                              value key);
+
+/* What a primitive returns for an END that is not HASH_DONE. */
+static inline value hash_unfinished(const struct piece *piece, enum hash_end end) {
+    return end == HASH_UNFINISHED ? piece_next(piece) : VALUE_FAILURE;
+}
 
 #endif

@@ -3,17 +3,13 @@
  *   out of fuel. Then kernel/hash-tables.scm picks the stored key that matches, and names its entry
  *   by that key and its hash. It starts again if a change to the table has made its choice stale.
  * - Keys get the quick hash, which is cheap however large they are, until several have the same
- *   one. The table is then crowded, and keys get the thorough hash. Earlier entries change over
- *   when a key with their quick hash is sought.
- * - Each change to a table is made whole by one primitive. */
-#include "builtins/arguments.h"
+ *   one. The table is then crowded, and new keys get the thorough hash. Earlier ones change
+ *   over if they are short enough, so a key is sought under both.
+ * - Each change to a table is made whole by one call of a primitive. */
 #include "builtins/equivalence.h"
 #include "builtins/hash.h"
 #include "builtins/identity.h"
-#include "builtins/list.h"
-#include "vm/table.h"
-
-#define EXPECT_TABLE(v) EXPECT(has_type(v, TYPE_TABLE), "a hash table", v)
+#include "builtins/table_job.h"
 
 /* This many keys with one quick hash make a table crowded when another is added. */
 #define CROWD 3
@@ -37,78 +33,131 @@ static inline bool compares_by_identity(value table, value key) {
     }
 }
 
-static size_t count_with_hash(struct heap *heap, value table, uint32_t hash) {
-    size_t count = 0;
-    uint32_t entry = TABLE_NO_ENTRY;
-    while ((entry = table_next_with_hash(heap, table, hash, entry)) != TABLE_NO_ENTRY)
-        count++;
-    return count;
-}
-
-/* Gives the thorough hash to the entries that have HASH in the root TABLE. May collect. */
-static bool thin_out(struct vm *vm, const value *table, value numbering, uint32_t hash) {
-    uint32_t kept = TABLE_NO_ENTRY, entry;
-    while ((entry = table_next_with_hash(&vm->heap, *table, hash, kept)) != TABLE_NO_ENTRY) {
-        uint64_t bits;
-        if (!hash_thoroughly(vm, numbering, table_key(*table, entry), &bits))
+static bool has_crowd(struct heap *heap, value table, uint32_t hash) {
+    struct table_search search = {hash, TABLE_NO_ENTRY, 0};
+    for (size_t count = 0; count < CROWD; count++)
+        if (table_next(heap, table, &search) == TABLE_NO_ENTRY)
             return false;
-        if (table_hash(bits) == hash)
-            kept = entry;
-        else
-            table_change_hash(*table, entry, table_hash(bits));
-    }
     return true;
 }
 
-/* The rest take ARGS that start with a table and a key. Finding the key's hash may collect, and is
- * false if refused memory. */
-static inline bool find_hash(struct vm *vm, const value *args, bool may_add, uint32_t *hash) {
-    struct quick_hash quick = hash_quickly(vm, args[1]);
-    *hash = table_hash(quick.bits);
-    if (LIKELY(quick.is_thorough))
-        return true;
-    if (may_add && count_with_hash(&vm->heap, args[0], *hash) >= CROWD)
-        as_table(args[0])->is_crowded = true;
-    if (!as_table(args[0])->is_crowded)
-        return true;
-    uint64_t bits;
-    value numbering = identity_numbering_of(vm, args);
-    ROOT(&vm->heap, numbering);
-    if (is_failure(numbering) || !thin_out(vm, args, numbering, *hash) ||
-        !hash_thoroughly(vm, numbering, args[1], &bits))
-        return false;
-    *hash = table_hash(bits);
+/* The rest take ARGS that start with a table and a key. */
+
+/* Goes on with the thorough hash of the root KEY. May collect. */
+static enum hash_end hash_key(struct piece *piece, const value *args, const value *key,
+                              struct hash_walk *walk) {
+    value numbering = identity_numbering_of(piece->vm, args);
+    return is_failure(numbering) ? HASH_REFUSED : hash_thoroughly(piece, walk, numbering, *key);
+}
+
+/* The same from the start, giving up at the end of the piece. */
+static enum hash_end hash_short_key(struct piece *piece, const value *args, value key,
+                                    uint32_t *hash) {
+    struct hash_walk walk = {0};
+    ROOT_SLOTS(&piece->vm->heap, walk_root, (value *)&walk, HASH_WALK_VALUES);
+    ROOT(&piece->vm->heap, key);
+    enum hash_end end = hash_key(piece, args, &key, &walk);
+    *hash = table_hash(walk.bits);
+    return end;
+}
+
+/* Gives the thorough hash to a few entries that have QUICK. False if refused memory. */
+static bool thin_out(struct vm *vm, const value *args, uint32_t quick) {
+    struct piece only = {.vm = vm, .work_left = VM_PIECE_WORK};
+    for (size_t i = 0; i < CROWD; i++) {
+        struct table_search search = {quick, TABLE_NO_ENTRY, 0};
+        uint32_t entry = table_next(&vm->heap, args[0], &search), hash;
+        if (entry >= TABLE_TOO_FAR)
+            break;
+        enum hash_end end = hash_short_key(&only, args, table_key(args[0], entry), &hash);
+        if (end != HASH_DONE)
+            return end != HASH_REFUSED;
+        table_change_hash(args[0], entry, hash);
+    }
     return true;
 }
 
 enum search { SEARCH_DONE, SEARCH_FOR_SCHEME, SEARCH_REFUSED };
 
-static enum search locate_by_contents(struct vm *vm, const value *args, bool may_add,
-                                      struct place *place) {
-    enum table_kind kind = as_table(args[0])->kind;
-    if (kind == TABLE_CUSTOM || (kind == TABLE_STRING && !has_type(args[1], TYPE_STRING)))
-        return SEARCH_FOR_SCHEME;
-    if (!find_hash(vm, args, may_add, &place->hash))
-        return SEARCH_REFUSED;
+static inline enum search compare_keys(struct vm *vm, const value *args, struct place *place) {
     value table = args[0], key = args[1];
-    int64_t fuel = EQUIVALENCE_FUEL;
-    for (place->entry = TABLE_NO_ENTRY;; vm_count_work(vm, 8)) {
-        place->entry = table_next_with_hash(&vm->heap, table, place->hash, place->entry);
-        if (place->entry == TABLE_NO_ENTRY)
-            return SEARCH_DONE;
-        enum equality equality = equal_compare(vm, key, table_key(table, place->entry), &fuel);
+    struct table_search search = {place->hash, TABLE_NO_ENTRY, 0};
+    for (int64_t fuel = EQUIVALENCE_FUEL;; vm_count_work(vm, 8)) {
+        place->entry = table_next(&vm->heap, table, &search);
+        if (place->entry >= TABLE_TOO_FAR)
+            return place->entry == TABLE_NO_ENTRY ? SEARCH_DONE : SEARCH_FOR_SCHEME;
+        value stored = table_peek_key(as_table(table), place->entry);
+        enum equality equality = equal_compare(vm, key, stored, &fuel);
         if (equality != EQUALITY_DIFFERENT)
             return equality == EQUALITY_SAME ? SEARCH_DONE : SEARCH_FOR_SCHEME;
     }
+}
+
+/* PLACE starts with the quick hash. */
+static enum search locate_in_crowd(struct vm *vm, const value *args, bool may_add,
+                                   struct place *place) {
+    struct place earlier = *place;
+    struct piece only = {.vm = vm, .work_left = VM_PIECE_WORK};
+    enum hash_end end = hash_short_key(&only, args, args[1], &place->hash);
+    if (end != HASH_DONE)
+        return end == HASH_REFUSED ? SEARCH_REFUSED : SEARCH_FOR_SCHEME;
+    if (may_add && !thin_out(vm, args, earlier.hash))
+        return SEARCH_REFUSED;
+    enum search search = compare_keys(vm, args, place);
+    if (search != SEARCH_DONE || place->entry != TABLE_NO_ENTRY)
+        return search;
+    search = compare_keys(vm, args, &earlier);
+    place->entry = earlier.entry;
+    return search;
+}
+
+static enum search locate_by_contents(struct vm *vm, const value *args, bool may_add,
+                                      struct place *place) {
+    struct table *table = as_table(args[0]);
+    if (table->kind == TABLE_CUSTOM ||
+        (table->kind == TABLE_STRING && !has_type(args[1], TYPE_STRING)))
+        return SEARCH_FOR_SCHEME;
+    struct quick_hash quick = hash_quickly(vm, args[1]);
+    place->hash = table_hash(quick.bits);
+    if (UNLIKELY(!quick.is_thorough)) {
+        if (may_add && !table->is_crowded)
+            table->is_crowded = has_crowd(&vm->heap, args[0], place->hash);
+        if (table->is_crowded)
+            return locate_in_crowd(vm, args, may_add, place);
+    }
+    return compare_keys(vm, args, place);
 }
 
 static inline enum search locate(struct vm *vm, const value *args, bool may_add,
                                  struct place *place) {
     if (!compares_by_identity(args[0], args[1]))
         return locate_by_contents(vm, args, may_add, place);
-    *place = (struct place){table_find(&vm->heap, args[0], args[1], TABLE_HASH_IDENTITY),
-                            TABLE_HASH_IDENTITY};
-    return SEARCH_DONE;
+    *place = (struct place){table_find(&vm->heap, args[0], args[1]), TABLE_HASH_IDENTITY};
+    return LIKELY(place->entry != TABLE_TOO_FAR) ? SEARCH_DONE : SEARCH_FOR_SCHEME;
+}
+
+/* Returns from a primitive that would change the table args[0], while that has a job. */
+#define AWAIT_JOB()                                      \
+    if (UNLIKELY(as_table(args[0])->job != VALUE_FALSE)) \
+    return table_job_help(vm, args)
+
+/* Adds the key and the datum at ENTRY, which are roots. */
+static inline value add(struct vm *vm, const value *args, const value *entry, uint32_t hash) {
+    if (UNLIKELY(table_is_full(args[0]))) {
+        if (is_failure(table_rebuild(&vm->heap, args[0])))
+            return VALUE_FAILURE;
+        AWAIT_JOB();
+    }
+    return table_put(&vm->heap, args[0], TABLE_NO_ENTRY, entry[0], entry[1], hash);
+}
+
+/* Shrinks the table instead if it is sparse, and has the primitive called again. */
+static inline value delete_entry(struct vm *vm, const value *args, uint32_t entry,
+                                 uint32_t before) {
+    if (UNLIKELY(table_is_sparse(args[0])))
+        return is_failure(table_rebuild(&vm->heap, args[0])) ? VALUE_FAILURE : piece_repeat(vm);
+    table_remove(&vm->heap, args[0], entry, before);
+    return VALUE_VOID;
 }
 
 static value give_up(struct vm *vm, enum search search, enum hook hook, const value *args,
@@ -166,12 +215,6 @@ PRIMITIVE(prim_hash_table_hash, "%hash-table-hash-function", ARITY(1, 1), CAP_NO
     return as_table(args[0])->hash_function;
 }
 
-PRIMITIVE(prim_hash_table_size, "hash-table-size", ARITY(1, 1), CAP_NONE,
-          "(hash-table-size table) The number of keys in TABLE.") {
-    EXPECT_TABLE(args[0]);
-    return fixnum_of((int64_t)table_count(&vm->heap, args[0]));
-}
-
 PRIMITIVE(prim_hash_table_ref, "hash-table-ref", TAIL_ARITY(2, 4), CAP_NONE,
           "(hash-table-ref table key [fail succeed]) The value for KEY, passed through SUCCEED, or "
           "else the result of calling FAIL.") {
@@ -213,94 +256,27 @@ PRIMITIVE(prim_hash_table_set, "hash-table-set!", TAIL_ARITY(3, 3), CAP_NONE,
           "(hash-table-set! table key value) Make VALUE the value for KEY.") {
     EXPECT_TABLE(args[0]);
     EXPECT_MUTABLE(args[0]);
+    AWAIT_JOB();
     struct place place;
     enum search search = locate(vm, args, true, &place);
     if (search != SEARCH_DONE)
         return give_up(vm, search, HOOK_TABLE_SET, args, count);
-    return table_put(&vm->heap, args[0], place.entry, args[1], args[2], place.hash);
+    return place.entry == TABLE_NO_ENTRY
+               ? add(vm, args, args + 1, place.hash)
+               : table_put(&vm->heap, args[0], place.entry, args[1], args[2], place.hash);
 }
 
 PRIMITIVE(prim_hash_table_delete, "hash-table-delete!", TAIL_ARITY(2, 2), CAP_NONE,
           "(hash-table-delete! table key) Remove KEY from TABLE, if it is there.") {
     EXPECT_TABLE(args[0]);
     EXPECT_MUTABLE(args[0]);
+    AWAIT_JOB();
     struct place place;
     enum search search = locate(vm, args, false, &place);
     if (search != SEARCH_DONE)
         return give_up(vm, search, HOOK_TABLE_DELETE, args, count);
-    return table_remove(&vm->heap, args[0], place.entry);
-}
-
-PRIMITIVE(prim_hash_table_copy, "hash-table-copy", ARITY(1, 2), CAP_NONE,
-          "(hash-table-copy table [mutable?]) A new table like TABLE, which is always mutable.") {
-    EXPECT_TABLE(args[0]);
-    vm_count_work(vm, 8 * (size_t)as_table(args[0])->used);
-    return table_copy(&vm->heap, args[0]);
-}
-
-enum listing { LIST_KEYS, LIST_VALUES, LIST_PAIRS };
-
-/* A weak table may lose entries while the list is being made, so the list may start further on. */
-static value list_entries(struct vm *vm, const value *table, enum listing listing) {
-    EXPECT_TABLE(*table);
-    struct heap *heap = &vm->heap;
-    size_t room = table_count(heap, *table), pairs_each = listing == LIST_PAIRS ? 2 : 1;
-    vm_count_work(vm, 4 * (size_t)as_table(*table)->used);
-    value list = list_new(heap, room * pairs_each, VALUE_NULL);
-    if (is_failure(list))
-        return list;
-    for (size_t spare = (room - table_count(heap, *table)) * pairs_each; spare > 0; spare--)
-        list = cdr(list);
-    value to = list;
-    for (uint32_t entry = 0; entry < as_table(*table)->used; entry++) {
-        value element = table_key(*table, entry);
-        if (element == VALUE_ABSENT)
-            continue;
-        if (listing == LIST_VALUES) {
-            element = table_datum(*table, entry);
-        } else if (listing == LIST_PAIRS) {
-            value pair = cdr(to);
-            heap_store(heap, to, &as_pair(to)->cdr, list_fill(heap, pair, element));
-            heap_store(heap, pair, &as_pair(pair)->cdr, table_datum(*table, entry));
-            element = pair;
-        }
-        to = list_fill(heap, to, element);
-    }
-    return list;
-}
-
-PRIMITIVE(prim_hash_table_keys, "hash-table-keys", ARITY(1, 1), CAP_NONE,
-          "(hash-table-keys table) A list of the keys, oldest first.") {
-    return list_entries(vm, &args[0], LIST_KEYS);
-}
-
-PRIMITIVE(prim_hash_table_values, "hash-table-values", ARITY(1, 1), CAP_NONE,
-          "(hash-table-values table) A list of the values, in the order of their keys.") {
-    return list_entries(vm, &args[0], LIST_VALUES);
-}
-
-PRIMITIVE(
-    prim_hash_table_to_alist, "hash-table->alist", ARITY(1, 1), CAP_NONE,
-    "(hash-table->alist table) A list of new pairs of each key and its value, oldest first.") {
-    return list_entries(vm, &args[0], LIST_PAIRS);
-}
-
-PRIMITIVE(prim_hash_table_snapshot, "%hash-table-snapshot", ARITY(1, 1), CAP_NONE,
-          "(%hash-table-snapshot table) A vector of the number of slots in use, then each key and "
-          "its value.") {
-    vm_count_work(vm, 2 * (size_t)as_table(args[0])->used);
-    value snapshot = object_new(&vm->heap, TYPE_VECTOR, 1 + 2 * table_count(&vm->heap, args[0]));
-    if (is_failure(snapshot))
-        return snapshot;
-    value *items = as_vector(snapshot)->items;
-    int64_t filled = 1;
-    for (uint32_t entry = 0; entry < as_table(args[0])->used; entry++)
-        if (table_key(args[0], entry) != VALUE_ABSENT) {
-            items[filled++] = table_key(args[0], entry);
-            items[filled++] = table_datum(args[0], entry);
-        }
-    items[0] = fixnum_of(filled);
-    return snapshot;
+    return place.entry == TABLE_NO_ENTRY ? VALUE_VOID
+                                         : delete_entry(vm, args, place.entry, TABLE_NO_ENTRY);
 }
 
 /* The rest are for the cases that Scheme decides. A hash code is a fixnum: a table_hash, and above
@@ -317,8 +293,32 @@ static value code_of_hash(value table, uint32_t hash) {
 PRIMITIVE(prim_hash_table_code, "%hash-table-code", ARITY(2, 2), CAP_NONE,
           "(%hash-table-code table object) The hash code for a key, or for a custom hash "
           "function's result.") {
-    uint32_t hash;
-    return find_hash(vm, args, false, &hash) ? code_of_hash(args[0], hash) : VALUE_FAILURE;
+    if (compares_by_identity(args[0], args[1]))
+        return code_of_hash(args[0], TABLE_HASH_IDENTITY);
+    struct hash_walk walk = {0};
+    PIECE(walk, HASH_WALK_VALUES);
+    if (!piece_is_resumed(vm)) {
+        struct quick_hash quick = hash_quickly(vm, args[1]);
+        if (quick.is_thorough || !as_table(args[0])->is_crowded)
+            return code_of_hash(args[0], table_hash(quick.bits));
+    }
+    enum hash_end end = hash_key(&piece, args, args + 1, &walk);
+    return end == HASH_DONE ? code_of_hash(args[0], table_hash(walk.bits))
+                            : hash_unfinished(&piece, end);
+}
+
+PRIMITIVE(prim_hash_table_earlier_code, "%hash-table-earlier-code", ARITY(2, 2), CAP_NONE,
+          "(%hash-table-earlier-code table key) The other code that KEY had before TABLE was "
+          "crowded, or #f.") {
+    if (!as_table(args[0])->is_crowded || compares_by_identity(args[0], args[1]))
+        return VALUE_FALSE;
+    struct quick_hash quick = hash_quickly(vm, args[1]);
+    return quick.is_thorough ? VALUE_FALSE : code_of_hash(args[0], table_hash(quick.bits));
+}
+
+PRIMITIVE(prim_hash_table_changes, "%hash-table-changes", ARITY(1, 1), CAP_NONE,
+          "(%hash-table-changes table) A number that changes when a key is added or removed.") {
+    return fixnum_of(as_table(args[0])->changes);
 }
 
 PRIMITIVE(prim_hash_table_is_custom, "%hash-table-custom?", ARITY(1, 1), CAP_NONE,
@@ -336,59 +336,127 @@ PRIMITIVE(prim_hash_table_numbering, "%hash-table-foreign-numbering", ARITY(1, 1
     return numbering != own ? numbering : VALUE_FALSE;
 }
 
-PRIMITIVE(prim_hash_table_candidates, "%hash-table-candidates", ARITY(2, 2), CAP_NONE,
-          "(%hash-table-candidates table code) A list of the keys that have CODE, newest first; or "
-          "#f if CODE is stale.") {
+/* These take ARGS that start with a table, a code and a key. */
+
+/* A search that goes on from piece to piece. Starts as zero. */
+struct long_search {
+    struct table_search search;
+    uint32_t changes;
+};
+
+/* Prepares for this piece's part. False if that starts from the beginning, as it does whenever the
+ * table has changed. */
+static bool resume(struct vm *vm, const value *args, struct long_search *state) {
+    table_count(&vm->heap, args[0]); /* for it to catch up with collections */
+    bool goes_on = piece_is_resumed(vm) && state->changes == as_table(args[0])->changes;
+    uint32_t hash = hash_of_code(args);
+    state->search =
+        (struct table_search){hash == TABLE_HASH_IDENTITY ? table_identity_hash(args[2]) : hash,
+                              goes_on ? state->search.passed : TABLE_NO_ENTRY, 0};
+    state->changes = as_table(args[0])->changes;
+    return goes_on;
+}
+
+PRIMITIVE(prim_hash_table_candidates, "%hash-table-candidates", ARITY(3, 3), CAP_NONE,
+          "(%hash-table-candidates table code key) A list of the keys that have KEY's CODE, newest "
+          "first; or #f if CODE is stale.") {
     if (args[1] != code_of_hash(args[0], hash_of_code(args)))
         return VALUE_FALSE;
-    uint32_t hash = hash_of_code(args), entry = TABLE_NO_ENTRY;
-    size_t length = count_with_hash(&vm->heap, args[0], hash);
-    vm_count_work(vm, 8 * length);
-    value keys = list_new(&vm->heap, length, VALUE_NULL);
-    for (value to = keys; is_pair(to);) {
-        entry = table_next_with_hash(&vm->heap, args[0], hash, entry);
-        to = list_fill(&vm->heap, to, table_key(args[0], entry));
+    struct {
+        value first, last;
+        struct long_search at;
+    } state = {0};
+    PIECE(state, 2);
+    if (!resume(vm, args, &state.at))
+        state.first = state.last = VALUE_NULL;
+    uint32_t entry;
+    while ((entry = table_next(&vm->heap, args[0], &state.at.search)) < TABLE_TOO_FAR) {
+        bool is_by_identity = hash_of_code(args) == TABLE_HASH_IDENTITY;
+        if (is_by_identity && table_peek_key(as_table(args[0]), entry) != args[2])
+            continue;
+        vm_count_work(vm, 8);
+        value pair = pair_new(&vm->heap, table_key(args[0], entry), VALUE_NULL);
+        if (is_failure(pair) || is_by_identity) /* there can be no other */
+            return pair;
+        if (state.last == VALUE_NULL)
+            state.first = pair;
+        else
+            heap_store(&vm->heap, state.last, &as_pair(state.last)->cdr, pair);
+        state.last = pair;
     }
-    return keys;
+    return entry == TABLE_TOO_FAR ? piece_next(&piece) : state.first;
+}
+
+/* Calls ACT with the entry of that very key and one before it in its chain, or else returns
+ * IF_GONE. */
+static value with_stored(struct vm *vm, const value *args, value if_gone,
+                         value (*act)(struct vm *, const value *, uint32_t, uint32_t)) {
+    struct long_search state = {0};
+    PIECE(state, 0);
+    resume(vm, args, &state);
+    uint32_t before = state.search.passed, entry;
+    while ((entry = table_next(&vm->heap, args[0], &state.search)) < TABLE_TOO_FAR) {
+        if (table_peek_key(as_table(args[0]), entry) == args[2])
+            return act(vm, args, entry, before);
+        if (hash_of_code(args) != TABLE_HASH_IDENTITY)
+            vm_count_work(vm, 8);
+    }
+    return entry == TABLE_TOO_FAR ? piece_next(&piece) : if_gone;
+}
+
+static value get_datum(struct vm *vm, const value *args, uint32_t entry, uint32_t before) {
+    (void)vm, (void)before;
+    return table_datum(args[0], entry);
+}
+
+static value set_datum(struct vm *vm, const value *args, uint32_t entry, uint32_t before) {
+    (void)before;
+    return table_put(&vm->heap, args[0], entry, args[2], args[3], hash_of_code(args));
 }
 
 PRIMITIVE(
     prim_hash_table_ref_stored, "%hash-table-ref-stored", ARITY(4, 4), CAP_NONE,
     "(%hash-table-ref-stored table code key default) The value for that very KEY, or DEFAULT.") {
-    uint32_t entry = table_find(&vm->heap, args[0], args[2], hash_of_code(args));
-    return entry == TABLE_NO_ENTRY ? args[3] : table_datum(args[0], entry);
+    return with_stored(vm, args, args[3], get_datum);
 }
 
 PRIMITIVE(prim_hash_table_set_stored, "%hash-table-set-stored!", ARITY(4, 4), CAP_NONE,
           "(%hash-table-set-stored! table code key value) Set that very KEY; #f if it has gone.") {
-    uint32_t entry = table_find(&vm->heap, args[0], args[2], hash_of_code(args));
-    return entry == TABLE_NO_ENTRY
-               ? VALUE_FALSE
-               : table_put(&vm->heap, args[0], entry, args[2], args[3], hash_of_code(args));
-}
-
-/* Whether each key that has the code in ARGS is among CANDIDATES, an earlier list of them. */
-static bool has_only(struct vm *vm, const value *args, value candidates) {
-    uint32_t hash = hash_of_code(args), entry = TABLE_NO_ENTRY;
-    while ((entry = table_next_with_hash(&vm->heap, args[0], hash, entry)) != TABLE_NO_ENTRY) {
-        while (is_pair(candidates) && car(candidates) != table_key(args[0], entry))
-            candidates = cdr(candidates);
-        if (!is_pair(candidates))
-            return false;
-    }
-    return args[1] == code_of_hash(args[0], hash);
-}
-
-PRIMITIVE(prim_hash_table_add, "%hash-table-add!", ARITY(5, 5), CAP_NONE,
-          "(%hash-table-add! table code key value candidates) Add KEY, which is none of "
-          "CANDIDATES; #f if there are others by now.") {
-    return has_only(vm, args, args[4])
-               ? table_put(&vm->heap, args[0], TABLE_NO_ENTRY, args[2], args[3], hash_of_code(args))
-               : VALUE_FALSE;
+    AWAIT_JOB();
+    return with_stored(vm, args, VALUE_FALSE, set_datum);
 }
 
 PRIMITIVE(prim_hash_table_delete_stored, "%hash-table-delete-stored!", ARITY(3, 3), CAP_NONE,
           "(%hash-table-delete-stored! table code key) Remove that very KEY; #f if it has gone.") {
-    uint32_t entry = table_find(&vm->heap, args[0], args[2], hash_of_code(args));
-    return entry == TABLE_NO_ENTRY ? VALUE_FALSE : table_remove(&vm->heap, args[0], entry);
+    AWAIT_JOB();
+    return with_stored(vm, args, VALUE_FALSE, delete_entry);
+}
+
+/* Whether each key that has the code is among CANDIDATES, an earlier list of them. False too if
+ * that would take long to tell. */
+static bool has_only(struct vm *vm, const value *args, value candidates) {
+    struct long_search state = {0};
+    resume(vm, args, &state);
+    uint32_t entry, passed = 0;
+    while ((entry = table_next(&vm->heap, args[0], &state.search)) < TABLE_TOO_FAR) {
+        value key = table_peek_key(as_table(args[0]), entry);
+        if (hash_of_code(args) == TABLE_HASH_IDENTITY && key != args[2])
+            continue;
+        for (; is_pair(candidates) && car(candidates) != key; candidates = cdr(candidates))
+            if (++passed == TABLE_PIECE)
+                return false;
+        if (!is_pair(candidates))
+            return false;
+    }
+    return entry == TABLE_NO_ENTRY;
+}
+
+PRIMITIVE(prim_hash_table_add, "%hash-table-add!", ARITY(6, 6), CAP_NONE,
+          "(%hash-table-add! table code key value candidates changes) Add KEY, which was none of "
+          "CANDIDATES as of CHANGES; #f if there may be others by now.") {
+    AWAIT_JOB();
+    if (args[1] != code_of_hash(args[0], hash_of_code(args)) ||
+        (args[5] != fixnum_of(as_table(args[0])->changes) && !has_only(vm, args, args[4])))
+        return VALUE_FALSE;
+    return add(vm, args, args + 2, hash_of_code(args));
 }

@@ -1,5 +1,6 @@
 #include "vm/parameter.h"
 
+#include "vm/piece.h"
 #include "vm/procedure.h"
 #include "vm/table.h"
 
@@ -29,20 +30,42 @@ value thread_cell_value(struct vm *vm, value cell) {
     return as_thread_cell(cell)->initial;
 }
 
+/* Gives the thread its own copy of the SETTINGS that it shares, in pieces. These take no steps, as
+ * collections decide how many cells are left. */
+static value copy_settings(struct vm *vm, value *settings) {
+    struct {
+        value copy;
+        uint32_t done;
+    } state = {0};
+    PIECE(state, 1);
+    if (state.copy == 0) {
+        value copy = table_new_like(&vm->heap, as_box(*settings)->content);
+        if (is_failure(copy))
+            return copy;
+        state.copy = copy;
+    }
+    value shared = as_box(*settings)->content;
+    state.done = table_copy_piece(&vm->heap, state.copy, shared, state.done);
+    if (state.done < as_table(shared)->used)
+        return piece_next_stepless(&piece);
+    value box = box_new(&vm->heap, state.copy);
+    if (!is_failure(box))
+        *settings = box;
+    return box;
+}
+
 value thread_cell_set(struct vm *vm, value cell, value v) {
     struct heap *heap = &vm->heap;
     ROOT(heap, cell);
     ROOT(heap, v);
     value *settings = settings_for(vm, cell);
-    if (*settings == VALUE_FALSE || object_is_immutable(*settings)) {
-        value table = *settings == VALUE_FALSE ? table_new(heap, TABLE_WEAK_EQ)
-                                               : table_copy(heap, as_box(*settings)->content);
-        value box = box_new(heap, table);
+    if (*settings == VALUE_FALSE) {
+        value box = box_new(heap, table_new(heap, TABLE_WEAK_EQ));
         if (is_failure(box))
             return box;
-        heap->stepless_work += 32 * (size_t)as_table(as_box(box)->content)->count;
-        vm_heed_stepless_work(vm); /* not steps, as collections decide how many cells are left */
         *settings = box;
+    } else if (object_is_immutable(*settings) && is_failure(copy_settings(vm, settings))) {
+        return VALUE_FAILURE;
     }
     as_thread_cell(cell)->was_set = VALUE_TRUE;
     value stored = table_set(heap, as_box(*settings)->content, cell, v);

@@ -53,6 +53,20 @@ static inline value piece_next(const struct piece *piece) {
     return piece_save(piece->vm, piece->state, piece->value_count, piece->state_bytes);
 }
 
+/* The same, but the call is no step, so collections and other threads may decide how many pieces
+ * there are. The caller counts their work as stepless or scattered. */
+static inline value piece_next_stepless(const struct piece *piece) {
+    piece->vm->accounts.slice_steps--;
+    return piece_next(piece);
+}
+
+/* Like that, for a primitive that has no state to save. */
+static inline value piece_repeat(struct vm *vm) {
+    vm->accounts.slice_steps--;
+    vm->signal = SIGNAL_CALL;
+    return VALUE_FAILURE;
+}
+
 /* Takes UNITS of work, which have been counted as steps already, from the piece. */
 static inline void piece_deduct(struct piece *piece, size_t units) {
     piece->work_left -= units < piece->work_left ? units : piece->work_left;

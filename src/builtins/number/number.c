@@ -27,7 +27,7 @@ static uint64_t hash_add_word(uint64_t hash, uint64_t word) {
 
 static uint64_t hash_add_integer(uint64_t hash, value integer) {
     struct magnitude m = MAGNITUDE(integer);
-    for (mp_size_t i = 0; i < m.size; i++)
+    for (mp_size_t i = 0; i < m.size; i += 1 + m.size / NUMBER_HASHED_LIMBS)
         hash = hash_add_word(hash, m.limbs[i]);
     return hash_add_word(hash, m.negative);
 }

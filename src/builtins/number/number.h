@@ -50,7 +50,9 @@ static inline bool is_number(value v) {
 
 /* Takes any two values, and is false unless both are numbers. */
 bool number_eqv(value a, value b);
-/* The same for numbers that are eqv. */
+/* The same for numbers that are eqv. Of a longer integer it takes this many limbs, evenly spaced.
+ */
+#define NUMBER_HASHED_LIMBS 4096
 uint32_t number_hash(value number);
 /* The nearest double, ties to even. */
 double number_to_double(value real);

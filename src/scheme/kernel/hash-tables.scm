@@ -152,22 +152,27 @@
          result)
        key)))
 
-;; Calls RECEIVE on KEY's code, the keys that have it, and their tail from the one that is the same
-;; as KEY, or #f.
-(define (%table-search table key receive)
-  (let* ((code (%table-key-code table key))
-         (candidates (%hash-table-candidates table code)))
-    (if candidates
-        (receive code candidates (%member key candidates (%hash-table-equivalence-function table)))
-        (%table-search table key receive))))
+;; Calls FOUND on the code and the stored key that is the same as KEY. If there is none, calls MISSING
+;; on KEY's code, the keys that have it, and the table's count of changes before those were listed.
+(define (%table-search table key found missing)
+  (let* ((same? (hash-table-equivalence-function table))
+         (code (%table-key-code table key))
+         (changes (%hash-table-changes table))
+         ;; These come first, as a key may go from them to the others.
+         (earlier-code (%hash-table-earlier-code table key))
+         (earlier (if earlier-code (%hash-table-candidates table earlier-code key) '()))
+         (candidates (%hash-table-candidates table code key)))
+    (cond ((not candidates) (%table-search table key found missing))
+          ((%member key candidates same?) => (lambda (match) (found code (car match))))
+          ((%member key earlier same?) => (lambda (match) (found earlier-code (car match))))
+          (else (missing code candidates changes)))))
 
 (define (%table-ref/default table key default)
   (%table-search table key
-    (lambda (code candidates match)
-      (if match
-          (let ((value (%hash-table-ref-stored table code (car match) %no-table-value)))
-            (if (eq? value %no-table-value) (%table-ref/default table key default) value))
-          default))))
+    (lambda (code stored)
+      (let ((value (%hash-table-ref-stored table code stored %no-table-value)))
+        (if (eq? value %no-table-value) (%table-ref/default table key default) value)))
+    (lambda (code candidates changes) default)))
 
 (define (%table-ref table key . handlers)
   (let ((value (%table-ref/default table key %no-table-value)))
@@ -177,18 +182,17 @@
           (else value))))
 
 (define (%table-exists? table key)
-  (%table-search table key (lambda (code candidates match) (and match #t))))
+  (%table-search table key (lambda (code stored) #t) (lambda (code candidates changes) #f)))
 
 (define (%table-set! table key value)
-  (%table-search table key
-    (lambda (code candidates match)
-      (or (if match
-              (%hash-table-set-stored! table code (car match) value)
-              (%hash-table-add! table code key value candidates))
-          (%table-set! table key value)))))
+  (or (%table-search table key
+        (lambda (code stored) (%hash-table-set-stored! table code stored value))
+        (lambda (code candidates changes)
+          (%hash-table-add! table code key value candidates changes)))
+      (%table-set! table key value)))
 
 (define (%table-delete! table key)
-  (%table-search table key
-    (lambda (code candidates match)
-      (when match
-        (or (%hash-table-delete-stored! table code (car match)) (%table-delete! table key))))))
+  (or (%table-search table key
+        (lambda (code stored) (%hash-table-delete-stored! table code stored))
+        (lambda (code candidates changes) (void)))
+      (%table-delete! table key)))

@@ -83,6 +83,79 @@
     (check (< (- (memory-in-use) before) 500000))
     (check-equal (hash-table->alist table) '((0 . 0)))))
 
+(define (table-of count)
+  (let ((table (make-hash-table eq?)))
+    (do ((i 0 (+ i 1))) ((= i count) table) (hash-table-set! table i i))))
+
+(test "a large table is listed and copied as it was at one instant"
+  (let* ((size 30000)
+         (table (table-of size))
+         (writer (thread (lambda ()
+                           (do ((i 0 (+ i 1))) (#f)
+                             (hash-table-set! table (+ i size) i)
+                             (hash-table-delete! table i))))))
+    (define (consecutive? keys)
+      (and (<= size (length keys) (+ size 1)) (equal? keys (iota (length keys) (car keys)))))
+    (do ((round 0 (+ round 1))) ((= round 5))
+      (check (consecutive? (hash-table-keys table)))
+      (check (consecutive? (map car (hash-table->alist (hash-table-copy table)))))
+      (check (consecutive? (reverse (hash-table-fold table (lambda (k v r) (cons k r)) '())))))
+    (kill-thread writer)))
+
+(test "a table is whole after a thread is stopped while it grows or is listed"
+  (for-each (lambda (use)
+              (let ((table (table-of 32768)))
+                (let ((user (thread (lambda () (use table)))))
+                  (sleep 0)
+                  (check (not (thread-dead? user)))
+                  (kill-thread user))
+                (check-equal (hash-table-ref table 32767) 32767)
+                (hash-table-set! table 32768 32768)
+                (check-equal (hash-table-values table) (iota 32769))))
+            (list (lambda (table) (hash-table-set! table 32768 0))
+                  hash-table->alist
+                  hash-table-copy)))
+
+(test "a large weak table counts just the living"
+  (let ((table (make-weak-hash-table)) (keys (list-tabulate 20000 list)))
+    (for-each (lambda (key) (hash-table-set! table key #t)) keys)
+    (check-equal (hash-table-size table) 20000)
+    (set-cdr! (list-tail keys 4999) '())
+    (collect-garbage)
+    (check-equal (hash-table-size table) 5000)
+    (check-equal (hash-table-keys table) keys)))
+
+(test "a table works when all of its keys collide"
+  (let ((table (make-hash-table = (lambda (key) 0))))
+    (do ((i 0 (+ i 1))) ((= i 2200)) (hash-table-set! table i i))
+    (hash-table-set! table 1 'one)
+    (hash-table-delete! table 0)
+    (hash-table-delete! table 1100)
+    (check-equal (map (lambda (key) (hash-table-ref/default table key #f)) '(0 1 2 1100 2199))
+                 '(#f one 2 #f 2199))
+    (check-equal (hash-table-size table) 2198)))
+
+(test "long keys that differ only at the end are told apart"
+  (let ((table (make-hash-table)))
+    (define (keys i)
+      (list (string-append (make-string 100000 #\a) (number->string i))
+            (append (iota 10000) (list i))))
+    (do ((i 0 (+ i 1))) ((= i 8))
+      (for-each (lambda (key) (hash-table-set! table key i)) (append (keys i) (keys i))))
+    (check-equal (hash-table-size table) 16)
+    (check (every (lambda (i) (every (lambda (key) (= (hash-table-ref table key) i)) (keys i)))
+                  (iota 8)))
+    (check-equal (length (delete-duplicates (map hash (append-map keys (iota 8))))) 16)))
+
+(test "a thread with many cells keeps their values from its children"
+  (let ((cells (list-tabulate 5000 (lambda (i) (make-thread-cell #f #t)))))
+    (for-each (lambda (cell i) (thread-cell-set! cell 0) (thread-cell-set! (car cells) i))
+              cells
+              (iota 5000))
+    (thread-wait (thread (lambda () (thread-cell-set! (car cells) 'child))))
+    (thread-cell-set! (last cells) 1)
+    (check-equal (apply + (map thread-cell-ref cells)) 5000)))
+
 (define-record-type node (make-node) node?)
 
 (define (nest depth x)
