@@ -27,8 +27,9 @@ set_tests_properties(runtime/faults_test PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/runtime COST 100)
 tally_add_c_tests(api "api;light" tally system::cmocka system::uv pthread)
 target_link_libraries(gmp_test PRIVATE system::gmp)
+target_link_libraries(long_arithmetic_test PRIVATE system::gmp ${CMAKE_DL_LIBS})
 set_tests_properties(api/billing_test api/gmp_test api/handover_test api/neighbour_test
-  api/small_stack_test PROPERTIES LABELS api)
+  api/long_arithmetic_test api/small_stack_test PROPERTIES LABELS api)
 target_compile_definitions(isolate_stress_test PRIVATE
   PROGRAM="${CMAKE_CURRENT_SOURCE_DIR}/api/isolate_stress.scm")
 

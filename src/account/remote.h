@@ -29,6 +29,9 @@ struct isolate_hooks {
      * sandbox's custodian, and those of its isolates that have been told to end do so first. */
     void (*bill)(struct accounts *accounts, const struct custodian *top, bool waits);
 
+    /* A helper has used NANOSECONDS of CPU for this VM, which may be an isolate. */
+    void (*count_cpu)(struct vm *vm, uint64_t nanoseconds);
+
     /* Restates the external accounts. */
     void (*refresh)(struct accounts *accounts);
     /* The same, after waiting for the isolates under TOP to yield to PRESSURE. Returns how much

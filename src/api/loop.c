@@ -3,6 +3,7 @@
 #include "api/api.h"
 
 #include "isolate/state.h"
+#include "sched/job.h"
 #include "sched/meter.h"
 #include "sched/wait.h"
 
@@ -36,7 +37,7 @@ tally_status tally_run_for(tally_vm *vm, uint64_t nanoseconds, uint64_t steps) {
         machine->isolates->has_news = false;
     api_forget_raised(vm);
     attachment_update(vm);
-    if (status == TALLY_OK && scheduler_has_ready(machine))
+    if (status == TALLY_OK && (scheduler_has_ready(machine) || jobs_are_awaited(machine)))
         return vm->error.status = TALLY_UNFINISHED;
     return status;
 }
@@ -102,7 +103,8 @@ void attachment_arm(tally_vm *vm) {
     } else {
         uv_timer_stop(&attachment->alarm);
     }
-    if (uv_loop_alive(wait_loop(api_machine(vm))) || isolates_are_running(api_machine(vm)))
+    if (uv_loop_alive(wait_loop(api_machine(vm))) || isolates_are_running(api_machine(vm)) ||
+        jobs_are_awaited(api_machine(vm)))
         uv_ref((uv_handle_t *)&attachment->news);
     else
         uv_unref((uv_handle_t *)&attachment->news);

@@ -59,19 +59,12 @@ static void on_answer(void *data, const struct addrinfo *answers, struct query_f
     finish(lookup, failure);
 }
 
-/* The number of the outermost sandbox that CUSTODIAN is in, or 0. */
-static uint64_t guest_number(const struct custodian *custodian) {
-    uint64_t number = 0;
-    for (const struct custodian *at = custodian->sandbox; at != NULL; at = at->parent->sandbox)
-        number = at->number;
-    return number;
-}
-
 static void ask_resolver(struct vm *vm, struct lookup *lookup, const char *name,
                          struct custodian *owner) {
     uv_loop_t *loop = wait_loop(vm);
-    int error = loop != NULL ? resolver_ask(loop, guest_number(owner), name, on_answer, lookup,
-                                            &lookup->query)
+    const struct custodian *guest = custodian_guest(owner);
+    int error = loop != NULL ? resolver_ask(loop, guest != NULL ? guest->number : 0, name,
+                                            on_answer, lookup, &lookup->query)
                              : EMFILE;
     if (error != 0) {
         lookup->failure = (struct query_failure){EAI_SYSTEM, error};

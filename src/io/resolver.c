@@ -1,22 +1,20 @@
 #include "io/resolver.h"
 
 #include "object/list.h"
+#include "system/helper.h"
 #include "system/size.h"
-#include "system/system.h"
 
 #include <errno.h>
 #include <locale.h>
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_THREADS 64
 #define MOST_GUEST_THREADS 4
-/* glibc's name services use alloca freely. */
-#define C_STACK_BYTES (512 * KIB)
 
-/* It is freed when both its loop and the threads are done with it. */
+/* It is freed when both its loop and the helpers are done with it. */
 struct query {
+    struct task task;
     uv_async_t done;
     query_callback *callback;
     void *data;
@@ -24,22 +22,23 @@ struct query {
     uint64_t guest;
     struct addrinfo *addresses;
     struct query_failure failure;
-    struct link link;    /* in the queue, until a thread takes it */
-    struct link running; /* among the running, while a thread has it */
-    bool is_over;        /* for its loop */
-    unsigned references;
+    atomic_uint references;
     char name[];
 };
 
 _Static_assert(sizeof(struct query) <= QUERY_BYTES, "a query is charged in full");
 
-/* The lock also guards each query's fields from `addresses` to `references`. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct link queue = {&queue, &queue};
-static struct link running = {&running, &running};
-static unsigned thread_count;
+static bool is_same_guest(const struct task *earlier, const struct task *task) {
+    const struct query *one = CONTAINER_OF(earlier, struct query, task);
+    const struct query *other = CONTAINER_OF(task, struct query, task);
+    return one->guest != 0 && one->guest == other->guest && one->loop == other->loop;
+}
 
-/* With the lock held. */
+/* glibc's name services use alloca freely. */
+static struct helper_pool pool = {.stack_bytes = 512 * KIB,
+                                  .is_obstacle = is_same_guest,
+                                  .most_obstacles = MOST_GUEST_THREADS - 1};
+
 static void release(struct query *query) {
     if (--query->references != 0)
         return;
@@ -64,61 +63,26 @@ static struct query_failure resolve(const char *name, struct addrinfo **addresse
     return failure;
 }
 
-/* With the lock held. */
-static bool may_run(const struct query *query) {
-    unsigned count = 0;
-    LIST_EACH (link, &running) {
-        const struct query *other = CONTAINER_OF(link, struct query, running);
-        count += other->guest == query->guest && other->loop == query->loop;
-    }
-    return query->guest == 0 || count < MOST_GUEST_THREADS;
+static void run(struct task *task) {
+    struct query *query = CONTAINER_OF(task, struct query, task);
+    struct addrinfo *addresses = NULL;
+    query->failure = resolve(query->name, &addresses);
+    query->addresses = query->failure.status == 0 ? addresses : NULL;
 }
 
-/* With the lock held. NULL if none is waiting that may run. */
-static struct query *take_query(void) {
-    LIST_EACH (link, &queue) {
-        struct query *query = CONTAINER_OF(link, struct query, link);
-        if (!may_run(query))
-            continue;
-        list_remove(&query->link);
-        list_append(&running, &query->running);
-        query->references++;
-        return query;
-    }
-    return NULL;
-}
-
-static void *serve_queue(__attribute__((unused)) void *unused) {
-    pthread_detach(pthread_self());
-    pthread_mutex_lock(&lock);
-    for (struct query *query; (query = take_query()) != NULL;) {
-        pthread_mutex_unlock(&lock);
-        struct addrinfo *addresses = NULL;
-        struct query_failure failure = resolve(query->name, &addresses);
-        pthread_mutex_lock(&lock);
-        list_remove(&query->running);
-        query->addresses = failure.status == 0 ? addresses : NULL;
-        query->failure = failure;
-        if (!query->is_over)
-            uv_async_send(&query->done);
-        release(query);
-    }
-    thread_count--;
-    pthread_mutex_unlock(&lock);
-    return NULL;
+static void conclude(struct task *task) {
+    struct query *query = CONTAINER_OF(task, struct query, task);
+    if (!task->is_cancelled)
+        uv_async_send(&query->done);
+    release(query);
 }
 
 static void on_closed(uv_handle_t *done) {
-    pthread_mutex_lock(&lock);
     release(CONTAINER_OF(done, struct query, done));
-    pthread_mutex_unlock(&lock);
 }
 
 void resolver_cancel(struct query *query) {
-    pthread_mutex_lock(&lock);
-    query->is_over = true;
-    list_remove(&query->link);
-    pthread_mutex_unlock(&lock);
+    helper_cancel(&query->task);
     uv_close((uv_handle_t *)&query->done, on_closed);
 }
 
@@ -128,42 +92,31 @@ static void on_done(uv_async_t *done) {
     query->callback(query->data, query->addresses, query->failure);
 }
 
-/* If the system refuses a thread, one that is running will come to QUERY. Returns 0 or an errno. */
-static int enqueue(struct query *query) {
-    pthread_mutex_lock(&lock);
-    list_append(&queue, &query->link);
-    pthread_t thread;
-    int error = thread_count < MOST_THREADS && may_run(query)
-                    ? system_start_thread(&thread, C_STACK_BYTES, serve_queue, NULL)
-                    : EAGAIN;
-    thread_count += error == 0;
-    if (thread_count != 0)
-        error = 0;
-    pthread_mutex_unlock(&lock);
-    return error;
-}
-
 int resolver_ask(uv_loop_t *loop, uint64_t guest, const char *name, query_callback *callback,
                  void *data, struct query **query) {
     size_t name_bytes = strlen(name) + 1;
     struct query *made = malloc(sizeof *made + name_bytes);
     if (made == NULL)
         return ENOMEM;
-    *made = (struct query){.callback = callback,
+    *made = (struct query){.task = {.pool = &pool, .run = run, .conclude = conclude},
+                           .callback = callback,
                            .data = data,
                            .loop = (uintptr_t)loop,
                            .guest = guest,
-                           .references = 1};
+                           .failure = {EAI_SYSTEM, ECANCELED},
+                           .references = 2};
     memcpy(made->name, name, name_bytes);
     int error = -uv_async_init(loop, &made->done, on_done);
     if (error != 0) {
         free(made);
         return error;
     }
-    error = enqueue(made);
-    if (error != 0)
+    error = helper_submit(&made->task);
+    if (error != 0) {
+        made->references--;
         resolver_cancel(made);
-    else
+    } else {
         *query = made;
+    }
     return error;
 }

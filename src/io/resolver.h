@@ -1,6 +1,4 @@
-/* resolver.h: calls getaddrinfo on other OS threads, for every VM in the process.
- * - libuv's pool is not used. It aborts if it is refused a thread, and a loop cannot close, nor the
- *   process exit, while a request is under way there.
+/* resolver.h: calls getaddrinfo on helpers (system/helper.h).
  * - getaddrinfo cannot be stopped, so a cancelled query may keep its thread for a while. Nothing
  *   waits for that. The threads are bounded, and further queries queue for them.
  * - One guest's queries, cancelled or not, have only a few of the threads at a time. */
@@ -13,7 +11,7 @@
 struct query;
 
 /* What a query takes in C memory, besides its name. */
-#define QUERY_BYTES (sizeof(uv_async_t) + 18 * sizeof(void *))
+#define QUERY_BYTES (sizeof(uv_async_t) + 20 * sizeof(void *))
 
 /* Why a query found nothing. */
 struct query_failure {

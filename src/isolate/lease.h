@@ -76,7 +76,7 @@ struct lease {
     struct use announced; /* when it last woke its maker */
     uint64_t yielded_at_steps;
     uint64_t turn_start_nanoseconds;
-    uint64_t inner_nanoseconds; /* of its own isolates' CPU */
+    uint64_t inner_nanoseconds; /* of its own isolates' and its helpers' CPU */
 
     /* The maker's own. */
     pthread_t thread;
@@ -118,6 +118,7 @@ void lease_child_attend(struct vm *vm);
 /* As in struct isolate_hooks. */
 bool lease_child_admit(struct accounts *accounts, size_t bytes);
 void lease_child_rest(struct vm *vm);
+void lease_child_count_cpu(struct vm *vm, uint64_t nanoseconds);
 bool lease_child_admit_handle(struct accounts *accounts);
 
 /* The outer external account for those of VM's custodians; NULL if it is no isolate. */

@@ -166,6 +166,11 @@ void lease_child_start(struct lease *lease) {
     lease_unlock(lease);
 }
 
+void lease_child_count_cpu(struct vm *vm, uint64_t nanoseconds) {
+    if (vm->isolates->own_lease != NULL)
+        vm->isolates->own_lease->inner_nanoseconds += nanoseconds;
+}
+
 void lease_child_rest(struct vm *vm) {
     struct lease *lease = vm->isolates->own_lease;
     if (lease == NULL)

@@ -61,6 +61,7 @@ bool isolates_init(struct vm *vm, struct lease *own_lease) {
         .rest = lease_child_rest,
         .look_time = UINT64_MAX,
         .bill = lease_parent_bill_under,
+        .count_cpu = lease_child_count_cpu,
         .refresh = refresh,
         .press = lease_parent_press,
         .review = lease_parent_review,

@@ -53,6 +53,7 @@ const struct layout object_layouts[TYPE_COUNT] = {
     [TYPE_EVENT] = {"evt", .value_fields = EVENT_VALUE_FIELDS},
     [TYPE_CUSTODIAN_BOX] = {"custodian-box", .value_fields = CUSTODIAN_BOX_VALUE_FIELDS},
     [TYPE_DEADLINE] = {"deadline", BYTE_TAIL},
+    [TYPE_JOB] = {"work-in-progress", BYTE_TAIL},
     [TYPE_SANDBOX] = {"sandbox", .value_fields = SANDBOX_VALUE_FIELDS, BYTE_TAIL},
 
     [TYPE_PORT] = {"port", .value_fields = PORT_VALUE_FIELDS, BYTE_TAIL},

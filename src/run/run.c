@@ -4,7 +4,9 @@
 #include "io/io.h"
 #include "sched/deadline.h"
 #include "sched/fair.h"
+#include "sched/job.h"
 #include "sched/state.h"
+#include "system/size.h"
 
 #include <assert.h>
 
@@ -36,7 +38,10 @@ static void attend(struct vm *vm) {
         UNLIKELY(vm->accounts.isolate_hooks != NULL) && (is_poll_due || scheduler->is_woken);
     if (has_isolates_due)
         attend_isolates(vm);
-    if (is_poll_due || has_isolates_due || timer_next_time(vm) <= now ||
+    bool has_jobs_due = UNLIKELY(scheduler->concluded_jobs != NULL);
+    if (has_jobs_due)
+        jobs_attend(vm);
+    if (is_poll_due || has_isolates_due || has_jobs_due || timer_next_time(vm) <= now ||
         accounts_any_doomed(&vm->accounts)) {
         timer_fire_due(vm, now);
         scheduler_end_doomed(vm);
@@ -92,6 +97,17 @@ static void block(struct vm *vm, uint64_t nanoseconds) {
         vm->scheduler->is_woken = true;
 }
 
+/* A run that never waits still gives jobs its time, as it would if it did their work itself. */
+static bool await_jobs(struct vm *vm, uint64_t end) {
+    if (!jobs_are_awaited(vm))
+        return false;
+    uint64_t now = clock_read(CLOCK_MONOTONIC), time = size_min(end, wake_time(vm));
+    if (time > now)
+        loop_nap(&vm->scheduler->loop, size_min(time - now, POLL_NANOSECONDS));
+    scheduler_waive(vm);
+    return true;
+}
+
 /* Waits until a thread may be ready, or for the time END. False if none ever can be. */
 static bool idle(struct vm *vm, uint64_t end) {
     struct scheduler *scheduler = vm->scheduler;
@@ -101,9 +117,10 @@ static bool idle(struct vm *vm, uint64_t end) {
     if (has_work(vm))
         return true;
     if (scheduler->never_waits)
-        return false;
+        return await_jobs(vm, end);
     uint64_t time = wake_time(vm);
-    bool is_stuck = scheduler->awaited_timers == 0 && !loop_is_alive(&scheduler->loop);
+    bool is_stuck =
+        scheduler->awaited_timers == 0 && !loop_is_alive(&scheduler->loop) && !jobs_are_awaited(vm);
     if (is_stuck && (vm->accounts.isolate_hooks == NULL || !vm->accounts.isolate_hooks->park(vm)))
         return scheduler->target != VALUE_FALSE && is_woken_by_collecting(vm);
     if (end < time)
@@ -175,6 +192,8 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     scheduler_waive(vm);
     uint64_t start = scheduler->meter.now, end = saturating_sum(start, span.nanoseconds);
     scheduler_start_deadline(vm, span.deadline);
+    scheduler->is_running = true;
+    scheduler->has_time_bound = span.nanoseconds != NO_LIMIT;
     enum stop stop = run_until_stopped(vm, end, saturating_sum(scheduler->steps, span.steps));
     scheduler->latest_run = (struct run_times){start, scheduler->meter.now};
     if (vm->fiber != NULL)
@@ -182,6 +201,7 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     accounts_set_running(&vm->accounts, vm->accounts.root);
     flush(vm);
     scheduler_shut_down_doomed(vm);
+    scheduler->is_running = false;
     scheduler->target = VALUE_FALSE;
     scheduler->earliest_deadline = NULL;
     return scheduler->stop != STOP_NONE ? scheduler->stop : stop;

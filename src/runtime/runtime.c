@@ -3,6 +3,7 @@
 #include "builtins/number/workspace.h"
 #include "io/io.h"
 #include "isolate/state.h"
+#include "sched/job.h"
 #include "vm/parameter.h"
 
 #define FIRST_KEPT_SLOTS 8
@@ -103,6 +104,7 @@ bool runtime_init(struct runtime *runtime, size_t heap_limit_bytes, enum policy 
 }
 
 void runtime_destroy(struct runtime *runtime) {
+    jobs_settle(&runtime->vm, NULL);
     io_destroy(&runtime->vm);
     isolates_destroy(&runtime->vm);
     scheduler_destroy(&runtime->vm);

@@ -16,8 +16,10 @@ struct sched_entity {
     struct pairing_node run_node; /* in its parent's `contenders`, while anything below can run */
     struct pairing_node own_run_node; /* in its own, while `ready` has a thread */
     struct pairing_node *contenders;
-    uint64_t virtual_time; /* the latest at which a contender was chosen */
-    struct link ready;     /* its own threads that can run; meaningless while there are none */
+    uint64_t virtual_time;   /* the latest at which a contender was chosen */
+    struct link ready;       /* its own threads that can run; meaningless while there are none */
+    size_t holds;            /* while there are any, nothing at or below it runs */
+    struct thread *promised; /* NULL, or the thread at or below it that goes next */
 
     struct deadline *deadline; /* or NULL */
     struct wait_queue shutdown_waiters;

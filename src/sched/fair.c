@@ -184,6 +184,8 @@ static void contend(struct custodian *custodian, struct custodian *child,
                 run_node->key = entity->virtual_time;
             pairing_insert(&entity->contenders, run_node);
         }
+        if (UNLIKELY(entity->holds != 0))
+            return;
         child = custodian;
         run_node = &entity->run_node;
     }
@@ -199,22 +201,70 @@ void fair_add(struct thread *thread) {
     contend(custodian, NULL, run_node);
 }
 
+/* Takes CUSTODIAN from among its parent's contenders if it cannot run, and so on up the tree. */
+static inline void withdraw(struct custodian *custodian) {
+    for (;; custodian = custodian->parent) {
+        struct sched_entity *entity = sched_entity_of(custodian);
+        if ((entity->contenders != NULL && entity->holds == 0) ||
+            !pairing_is_member(&entity->run_node))
+            return;
+        if (UNLIKELY(custodian->parent->ranking != VALUE_FALSE))
+            level_leave(custodian);
+        else
+            pairing_remove(&sched_entity_of(custodian->parent)->contenders, &entity->run_node);
+    }
+}
+
 void fair_remove(struct thread *thread) {
     struct custodian *custodian = thread->custodian;
     assert(thread->state == THREAD_READY);
+    if (UNLIKELY(thread->promised_steps != 0))
+        fair_redeem_turn(thread);
     list_remove(&thread->ready);
     if (!list_is_empty(&sched_entity_of(custodian)->ready))
         return;
     pairing_remove(&sched_entity_of(custodian)->contenders,
                    &sched_entity_of(custodian)->own_run_node);
-    for (; custodian->parent != NULL && sched_entity_of(custodian)->contenders == NULL;
-         custodian = custodian->parent) {
-        if (UNLIKELY(custodian->parent->ranking != VALUE_FALSE))
-            level_leave(custodian);
-        else
-            pairing_remove(&sched_entity_of(custodian->parent)->contenders,
-                           &sched_entity_of(custodian)->run_node);
+    withdraw(custodian);
+}
+
+void fair_hold(struct custodian *custodian) {
+    assert(custodian->parent != NULL);
+    sched_entity_of(custodian)->holds++;
+    withdraw(custodian);
+}
+
+void fair_release(struct custodian *custodian) {
+    struct sched_entity *entity = sched_entity_of(custodian);
+    if (--entity->holds == 0 && entity->contenders != NULL)
+        contend(custodian->parent, custodian, &entity->run_node);
+}
+
+void fair_promise_turn(struct custodian *guest, struct thread *thread, int64_t steps) {
+    assert(guest == custodian_guest(thread->custodian) && thread->state == THREAD_READY);
+    sched_entity_of(guest)->promised = thread;
+    thread->promised_steps = steps > 1 ? (uint32_t)steps : 1;
+}
+
+int64_t fair_redeem_turn(struct thread *thread) {
+    int64_t steps = thread->promised_steps;
+    thread->promised_steps = 0;
+    sched_entity_of(custodian_guest(thread->custodian))->promised = NULL;
+    return steps;
+}
+
+bool fair_has_rival(const struct custodian *custodian, bool counts_inside) {
+    const struct sched_entity *entity = sched_entity_of(custodian);
+    if (counts_inside && entity->contenders != NULL &&
+        (has_child_contending(entity) || entity->ready.next != entity->ready.previous))
+        return true;
+    for (; custodian->parent != NULL; custodian = custodian->parent) {
+        const struct pairing_node *first = sched_entity_of(custodian->parent)->contenders;
+        if (first != NULL &&
+            (first != &sched_entity_of(custodian)->run_node || first->child != NULL))
+            return true;
     }
+    return false;
 }
 
 void fair_rotate(struct thread *thread) {
@@ -227,6 +277,8 @@ struct thread *fair_choose(struct custodian *root) {
     struct custodian *custodian = root;
     while (sched_entity_of(custodian)->contenders != NULL) {
         struct sched_entity *entity = sched_entity_of(custodian);
+        if (UNLIKELY(entity->promised != NULL))
+            return entity->promised;
         entity->virtual_time = entity->contenders->key;
         if (entity->contenders == &entity->own_run_node)
             return fair_next_own(custodian);

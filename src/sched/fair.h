@@ -19,6 +19,21 @@ void fair_remove(struct thread *thread);
 /* Sends THREAD, which is ready, behind its custodian's others. */
 void fair_rotate(struct thread *thread);
 
+/* Nothing at or below CUSTODIAN, which is not the root, is chosen until each hold is released. Its
+ * threads keep their states and their order. */
+void fair_hold(struct custodian *custodian);
+void fair_release(struct custodian *custodian);
+
+/* Has THREAD go next in GUEST, its outermost sandbox, and for STEPS, unless it stops being ready.
+ */
+void fair_promise_turn(struct custodian *guest, struct thread *thread, int64_t steps);
+
+/* Ends that promise, and returns the steps. */
+int64_t fair_redeem_turn(struct thread *thread);
+
+/* Whether a thread outside CUSTODIAN can run; or, if it COUNTS_INSIDE, any but one of its own. */
+bool fair_has_rival(const struct custodian *custodian, bool counts_inside);
+
 /* The next of CUSTODIAN's own threads, or NULL. */
 static inline struct thread *fair_next_own(struct custodian *custodian) {
     struct sched_entity *entity = sched_entity_of(custodian);

@@ -184,6 +184,11 @@ void loop_block(struct loop *loop, uint64_t nanoseconds, bool spins) {
     (clock_is_simulated() ? block_simulated : block)(loop, nanoseconds, spins);
 }
 
+void loop_nap(struct loop *loop, uint64_t nanoseconds) {
+    sleep_unless_woken(loop, nanoseconds);
+    loop->state = STATE_QUIET;
+}
+
 void loop_wake(struct loop *loop) {
     int saved_errno = errno;
     if (atomic_exchange(&loop->state, STATE_WOKEN) == STATE_ASLEEP)

@@ -52,6 +52,9 @@ bool loop_is_behind(const struct loop *loop);
  * it first watches for that for a moment. */
 void loop_block(struct loop *loop, uint64_t nanoseconds, bool spins);
 
+/* The same, but calls no callback, and keeps to the time more closely. */
+void loop_nap(struct loop *loop, uint64_t nanoseconds);
+
 /* Safe in a signal handler, and on another OS thread. */
 void loop_wake(struct loop *loop);
 

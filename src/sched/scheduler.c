@@ -7,6 +7,7 @@
 #include "account/limit/billing.h"
 #include "sched/deadline.h"
 #include "sched/fair.h"
+#include "sched/job.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
 #include "sched/will.h"
@@ -34,6 +35,7 @@ bool scheduler_init(struct vm *vm) {
     if (vm->scheduler == NULL)
         return false;
     vm->scheduler->target = VALUE_FALSE;
+    list_init(&vm->scheduler->jobs);
     vm->accounts.on_bill = on_bill;
     weak_watch_wills(&vm->heap, will_on_ready);
     return true;
@@ -153,6 +155,14 @@ static void raise_break(struct vm *vm, struct thread *thread) {
     vm_interrupt(vm, is_failure(error) ? vm_hook(vm, HOOK_OUT_OF_MEMORY) : error);
 }
 
+/* Has THREAD wait if it has a job that is not done. */
+static bool waits_for_job(struct vm *vm, struct thread *thread) {
+    if (thread->job == NULL || thread->job->is_done || thread->state != THREAD_READY)
+        return false;
+    job_hold(vm, thread);
+    return true;
+}
+
 /* Runs THREAD, which is loaded unless none is. True if the slice may go on afterwards. */
 static bool run_thread(struct vm *vm, struct thread *thread) {
     assert(vm->fiber == NULL || vm->fiber == &thread->fiber);
@@ -167,7 +177,16 @@ static bool run_thread(struct vm *vm, struct thread *thread) {
             return false;
     }
     thread->is_shielded = false;
+    if (UNLIKELY(thread->job != NULL) && waits_for_job(vm, thread))
+        return false; /* it was suspended and resumed meanwhile */
     enum run_result result = vm_run(vm);
+    if (UNLIKELY(thread->journal != VALUE_NULL) && result != RUN_BLOCKED) {
+        thread_store(vm, thread, &thread->journal, VALUE_NULL);
+        if (thread->job != NULL && thread->job->kind->is_pure)
+            job_forget(thread);
+    }
+    if (UNLIKELY(thread->job != NULL) && result == RUN_BLOCKED && waits_for_job(vm, thread))
+        return false;
     if (result == RUN_FINISHED && !accounts_running_is_doomed(&vm->accounts)) {
         if (thread->is_watched)
             thread_store(vm, thread, &thread->result, vm->result);
@@ -223,10 +242,12 @@ void scheduler_run_slice(struct vm *vm, struct thread *thread) {
     if (UNLIKELY(pacer_is_needed(vm)) && pacer_hold(vm, thread))
         return;
     struct custodian *custodian = thread->custodian;
-    start_slice(vm, custodian, SLICE_STEPS);
+    start_slice(vm, custodian,
+                UNLIKELY(thread->promised_steps != 0) ? fair_redeem_turn(thread) : SLICE_STEPS);
     while (thread != NULL && run_thread(vm, thread))
         thread = hand_on(vm, custodian);
-    if (vm->fiber != NULL && thread_running(vm)->state == THREAD_READY)
+    if (vm->fiber != NULL && thread_running(vm)->state == THREAD_READY &&
+        thread_running(vm)->promised_steps == 0)
         fair_rotate(thread_running(vm));
     scheduler_bill_slice(vm);
 }
@@ -325,7 +346,8 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
 
 bool scheduler_has_ready(const struct vm *vm) {
     return sched_entity_of(vm->accounts.root)->contenders != NULL ||
-           accounts_any_doomed(&vm->accounts) || vm->scheduler->is_woken;
+           accounts_any_doomed(&vm->accounts) || vm->scheduler->is_woken ||
+           vm->scheduler->concluded_jobs != NULL;
 }
 
 void wait_wake_vm(struct vm *vm) {

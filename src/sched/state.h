@@ -16,8 +16,8 @@ struct scheduler {
     atomic_bool interrupted, is_woken;
     bool slice_is_over;
 
-    bool never_waits;
-    const struct deadline *earliest_deadline; /* of the runs in progress, or NULL */
+    bool is_running, has_time_bound, never_waits; /* of the outermost run */
+    const struct deadline *earliest_deadline;     /* of the runs in progress, or NULL */
     struct run_times latest_run;
     uint64_t nested_calls; /* so far */
     unsigned nesting;
@@ -26,7 +26,10 @@ struct scheduler {
     uint64_t steps;           /* taken by all threads so far */
     uint64_t polled, flushed; /* when the loop and io_catch_up last ran */
     struct pairing_node *timers;
-    size_t awaited_timers; /* those that are not hushed */
+    size_t awaited_timers;              /* those that are not hushed */
+    size_t sleepers;                    /* threads that a timer is to wake */
+    struct link jobs;                   /* that are not done */
+    struct job *_Atomic concluded_jobs; /* newest first; helpers add to it */
     const struct event_source *sources[TYPE_COUNT];
     uint64_t deadlocks;                 /* that have been found so far, */
     struct wait_queue deadlock_waiters; /* and the threads that wait for the next */

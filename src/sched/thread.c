@@ -4,6 +4,7 @@
 #include "account/tree/sponsor.h"
 #include "object/splitmix.h"
 #include "sched/fair.h"
+#include "sched/job.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
 
@@ -20,7 +21,7 @@ value thread_new(struct vm *vm, size_t bytes, void (*on_end)(struct vm *, struct
         return object;
     struct thread *thread = as_thread(object);
     thread->awaited = thread->offer = thread->more_waiters = thread->nested = VALUE_FALSE;
-    thread->mailbox.first = thread->mailbox.last = VALUE_NULL;
+    thread->mailbox.first = thread->mailbox.last = thread->journal = VALUE_NULL;
     thread->unfinished = VALUE_FALSE;
     thread->result = VALUE_ABSENT;
     thread->cells_out = thread->dead_event = VALUE_FALSE;
@@ -107,6 +108,8 @@ void thread_resume(struct thread *thread) {
 
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread) {
     NO_COLLECTION(&vm->heap);
+    job_forget(thread);
+    thread_store(vm, thread, &thread->journal, VALUE_NULL);
     value unfinished = thread->unfinished;
     thread->unfinished = VALUE_FALSE;
     if (unfinished != VALUE_FALSE)

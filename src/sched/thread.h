@@ -35,11 +35,14 @@ struct thread {
     value cells_out;  /* #f, or a box that gets its preserved cells when it ends */
     value dead_event; /* #f until thread-dead-evt has made it */
     value unfinished; /* #f, or what `abandon` is to undo if the thread ends */
+    value journal; /* a list of the results of jobs, for a primitive that is being called again */
 
     struct link ready;           /* in its custodian's share, while it is READY */
     struct custodian *custodian; /* NULL once it is dead */
     struct waiter waiter;
-    uint64_t choice_state; /* see event_draw */
+    uint64_t choice_state;   /* see event_draw */
+    struct job *job;         /* NULL, or the one that its primitive is waiting for */
+    uint32_t promised_steps; /* not 0 while it has been promised the rest of a slice */
     uint32_t waiter_count;
     enum thread_state state;
     enum stop ending;
@@ -88,7 +91,7 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending);
 void thread_start(struct vm *vm, value object, struct custodian *custodian, value parameters,
                   value cells, value call);
 
-/* See wait_if_abandoned. */
+/* See wait_if_abandoned. It also lets go of any job. */
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread);
 
 /* For a primitive to return. */

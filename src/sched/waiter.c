@@ -96,8 +96,10 @@ void waiter_withdraw(struct vm *vm, struct thread *thread) {
     for (size_t i = 0; i < thread->waiter_count; i++)
         leave_queue(waiter_at(thread, i));
     waiter_forget(thread);
-    if (pairing_is_member(&thread->timer.node))
+    if (pairing_is_member(&thread->timer.node)) {
         timer_stop(vm, &thread->timer);
+        vm->scheduler->sleepers--;
+    }
 }
 
 void waiter_wake(struct vm *vm, struct thread *thread) {
@@ -119,6 +121,7 @@ void waiter_commit(struct vm *vm, struct waiter *waiter, value result) {
 }
 
 static void time_out(struct vm *vm, struct timer *timer) {
+    vm->scheduler->sleepers--;
     waiter_wake(vm, CONTAINER_OF(timer, struct thread, timer));
 }
 
@@ -133,8 +136,10 @@ value waiter_park(struct vm *vm, value awaited, uint64_t deadline) {
     }
     for (size_t i = 0; i < thread->waiter_count; i++)
         join_queue(waiter_at(thread, i));
-    if (deadline != TIME_NEVER)
+    if (deadline != TIME_NEVER) {
         timer_start(vm, &thread->timer, deadline, time_out);
+        vm->scheduler->sleepers++;
+    }
     fair_remove(thread);
     thread->state = THREAD_PARKED;
     return vm_block(vm);

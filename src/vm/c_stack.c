@@ -5,8 +5,6 @@
 #include <pthread.h>
 #include <stdint.h>
 
-/* Several times what the deepest nesting takes. */
-#define SIDE_STACK_BYTES (4 * MIB)
 /* For Tally's deepest chain of calls, and the frame of a host function. */
 #define LOW_BYTES (40 * KIB * C_FRAME_SCALE)
 

@@ -6,6 +6,9 @@
 
 #include "system/coroutine.h"
 
+/* Several times what the deepest nesting takes. */
+#define SIDE_STACK_BYTES ((size_t)4 << 20)
+
 /* All zero at first. */
 struct side_stack {
     struct coroutine *coroutine;

@@ -102,7 +102,7 @@ static bool access_empty_cell(struct vm *vm, const struct instruction *instructi
 static bool call_fallback(struct vm *vm, const struct instruction *instruction) {
     /* A run of slow arithmetic may be long though it makes no call. Allocation must not be where
      * a thread yields, or scheduling would depend on the collector. */
-    if (vm->accounts.steps_left < 0 && !(instruction->row->flags & ALLOCATES)) {
+    if (vm->accounts.steps_left <= 0 && !(instruction->row->flags & ALLOCATES)) {
         stack_interrupt(vm);
         return true;
     }
@@ -112,6 +112,7 @@ static bool call_fallback(struct vm *vm, const struct instruction *instruction) 
     for (; letters[i] != '\0' && letters[i] != 'J'; i++)
         vm->operands[count++] = operand_value(vm, instruction, i);
     vm->primitive = as_primitive(vm->fallbacks[instruction->opcode]);
+    vm_note_steps(vm);
     value result = vm->primitive->body(vm, vm->operands, count);
     memset(vm->operands, 0, sizeof vm->operands);
     if (is_failure(result))
@@ -275,6 +276,14 @@ static void raise_signalled(struct vm *vm, enum signal signal) {
     vm_interrupt(vm, exception);
 }
 
+/* Leaves the machine about to repeat the latest call of a primitive, with the steps that it had. */
+static void take_back_call(struct vm *vm) {
+    vm->accounts.steps_left = vm->steps_left_at_call + (vm->instruction == NULL);
+    vm->accounts.slice_steps = vm->slice_steps_at_call;
+    if (vm->instruction != NULL)
+        stack_interrupt(vm);
+}
+
 /* Alternates between the interpreter and one slow path at a time. A primitive or slow path that
  * gives up leaves a signal, which says whether to call, block or raise. */
 enum run_result vm_run(struct vm *vm) {
@@ -303,6 +312,10 @@ enum run_result vm_run(struct vm *vm) {
         }
         enum signal signal = vm->signal;
         vm->signal = SIGNAL_OUT_OF_MEMORY; /* what a failure means unless something says more */
+        if (UNLIKELY(signal == SIGNAL_CALL_AGAIN) && !accounts_running_is_doomed(&vm->accounts)) {
+            take_back_call(vm);
+            return RUN_BLOCKED;
+        }
         if (signal == SIGNAL_CALL)
             stack_set_limit(vm); /* the call may have frozen the stack */
         else if (accounts_running_is_doomed(&vm->accounts))

@@ -31,7 +31,7 @@ struct fiber {
 };
 
 /* Why a primitive returned VALUE_FAILURE. */
-enum signal { SIGNAL_OUT_OF_MEMORY, SIGNAL_RAISE, SIGNAL_CALL, SIGNAL_BLOCK };
+enum signal { SIGNAL_OUT_OF_MEMORY, SIGNAL_RAISE, SIGNAL_CALL, SIGNAL_BLOCK, SIGNAL_CALL_AGAIN };
 
 /* An entry of a backtrace. */
 enum { PLACE_NAME, PLACE_FILE, PLACE_LINE, PLACE_COLUMN, PLACE_FIELDS };
@@ -63,7 +63,8 @@ struct vm {
         value place[PLACE_FIELDS];
     } noted_call;
 
-    const struct primitive *primitive; /* the latest to be called, for its errors */
+    const struct primitive *primitive;               /* the latest to be called, for its errors */
+    int64_t steps_left_at_call, slice_steps_at_call; /* the accounts', as it began */
     enum signal signal;
     value result; /* to be raised, or of the fiber that finished */
 
@@ -113,14 +114,14 @@ void vm_interrupt(struct vm *vm, value exception);
 enum run_result {
     RUN_FINISHED,  /* it returned vm->result from its last frame */
     RUN_PREEMPTED, /* steps_left ran out */
-    RUN_BLOCKED,   /* a primitive called vm_block */
+    RUN_BLOCKED,   /* a primitive called vm_block or vm_call_again */
     RUN_DOOMED,    /* its custodian is doomed: it must be cleared, and never run again */
 };
 
 /* Runs the loaded fiber, which stays loaded. A step is a call, or an iteration of a loop. */
 enum run_result vm_run(struct vm *vm);
 
-/* A primitive may end by returning the result of one of these two. */
+/* A primitive may end by returning the result of one of these three. */
 
 /* Calls PROCEDURE in the primitive's place. ARGS, at most a few hundred, may overlap its own. */
 value vm_tail_call(struct vm *vm, value procedure, const value *args, size_t count);
@@ -128,6 +129,13 @@ value vm_tail_call(struct vm *vm, value procedure, const value *args, size_t cou
 /* Leaves vm_run. The primitive will be called again, unless the fiber is given an answer. */
 static inline value vm_block(struct vm *vm) {
     vm->signal = SIGNAL_BLOCK;
+    return VALUE_FAILURE;
+}
+
+/* The same, but gives back the steps that the call has taken. The primitive may be standing in for
+ * an instruction. */
+static inline value vm_call_again(struct vm *vm) {
+    vm->signal = SIGNAL_CALL_AGAIN;
     return VALUE_FAILURE;
 }
 
@@ -145,6 +153,19 @@ bool vm_await_room(struct vm *vm, size_t bytes);
 /* Counts a primitive's work as steps. A unit is about one word or one character handled. */
 static inline void vm_count_work(struct vm *vm, size_t units) {
     vm->accounts.steps_left -= (int64_t)(units / VM_STEP_WORK);
+}
+
+/* For whoever is about to call a primitive. */
+static inline void vm_note_steps(struct vm *vm) {
+    vm->steps_left_at_call = vm->accounts.steps_left;
+    vm->slice_steps_at_call = vm->accounts.slice_steps;
+}
+
+/* What the running primitive has counted so far. Cutting the slice short does not change it. */
+static inline size_t vm_work_of_call(const struct vm *vm) {
+    int64_t steps_before = vm->slice_steps_at_call - vm->steps_left_at_call;
+    return (size_t)(vm->accounts.slice_steps - vm->accounts.steps_left - steps_before) *
+           VM_STEP_WORK;
 }
 
 static inline void vm_cut_slice(struct vm *vm) {

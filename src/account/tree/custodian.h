@@ -60,7 +60,7 @@ struct resource {
 };
 
 /* Words set aside for `struct sched_entity`, which sched/entity.h declares. They start as zero. */
-#define CUSTODIAN_SCHEDULER_WORDS 14
+#define CUSTODIAN_SCHEDULER_WORDS 16
 
 /* A node of the tree. Its ledger follows it in the same object, and only account/ sees that. */
 struct custodian {
@@ -116,6 +116,14 @@ bool custodian_contains(const struct custodian *outer, const struct custodian *i
 
 /* A new list of the sandboxes' custodians at or above CUSTODIAN. May collect. */
 value custodian_sandboxes(struct heap *heap, const struct custodian *custodian);
+
+/* The outermost sandbox's custodian at or above CUSTODIAN, or NULL. */
+static inline struct custodian *custodian_guest(const struct custodian *custodian) {
+    struct custodian *guest = NULL;
+    for (struct custodian *at = custodian->sandbox; at != NULL; at = at->parent->sandbox)
+        guest = at;
+    return guest;
+}
 
 /* That of its sandbox, or NULL. */
 static inline struct quota *custodian_quota(const struct custodian *custodian) {

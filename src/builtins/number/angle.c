@@ -1,5 +1,7 @@
 #include "builtins/number/angle.h"
 
+#include "builtins/number/formula.h"
+
 /* Rounding a smaller angle moves it by less than 1e-9. */
 #define LARGE_RADIANS 0x1p24
 #define GUARD_BITS 96
@@ -10,35 +12,40 @@ static value floor_quotient(struct vm *vm, value a, value b) {
                : integer_divide(vm, a, b, ROUND_FLOOR, DIVISION_QUOTIENT).quotient;
 }
 
-static value floor_root(struct vm *vm, value n) {
-    bool is_exact;
-    return is_failure(n) ? n : integer_root(vm, n, 2, &is_exact);
+/* Nearly 2 pi times 2^BITS, by the Gauss-Legendre algorithm. A, B and T are fixed-point numbers,
+ * and each round doubles the bits that are right. */
+static void compute_turn(mpz_t *out, __attribute__((unused)) const mpz_t *in, uint64_t bits) {
+    mpz_t a, b, t, x;
+    mpz_inits(a, b, t, x, NULL);
+    mpz_setbit(a, bits);
+    mpz_setbit(x, 2 * bits - 1);
+    mpz_sqrt(b, x);
+    mpz_setbit(t, bits - 2);
+    for (size_t round = 0; round + 2 < word_bits(bits + 1); round++) {
+        mpz_mul(x, a, b);
+        mpz_add(b, a, b);
+        mpz_fdiv_q_2exp(b, b, 1);
+        mpz_swap(a, b); /* A is now the mean */
+        mpz_sub(out[0], b, a);
+        mpz_sqrt(b, x);
+        mpz_mul(x, out[0], out[0]);
+        mpz_fdiv_q_2exp(x, x, bits - round);
+        mpz_sub(t, t, x);
+    }
+    mpz_add(a, a, b);
+    mpz_mul(x, a, a);
+    mpz_fdiv_q(out[0], x, t);
+    mpz_fdiv_q_2exp(out[0], out[0], 1);
+    mpz_clears(a, b, t, x, NULL);
 }
 
-/* Nearly 2 pi times the root ONE, a power of two, by the Gauss-Legendre algorithm. A, B and T are
- * fixed-point numbers, and each round doubles the bits that are right. */
-static value full_turn(struct vm *vm, const value *one) {
-    enum { A, B, T, MEAN, SLOTS };
-    value v[SLOTS] = {*one};
-    ROOT_SLOTS(&vm->heap, root, v, SLOTS);
-    value x = number_operate(vm, OPERATION_MULTIPLY, *one, *one);
-    v[B] = floor_root(vm, floor_quotient(vm, x, fixnum_of(2)));
-    v[T] = floor_quotient(vm, *one, fixnum_of(4));
-    for (size_t round = 0; round + 2 < word_bits(integer_bits(*one)); round++) {
-        x = number_operate(vm, OPERATION_ADD, v[A], v[B]);
-        v[MEAN] = floor_quotient(vm, x, fixnum_of(2));
-        v[B] = floor_root(vm, number_operate(vm, OPERATION_MULTIPLY, v[A], v[B]));
-        x = number_operate(vm, OPERATION_SUBTRACT, v[A], v[MEAN]);
-        x = number_operate(vm, OPERATION_MULTIPLY, x, x);
-        x = number_operate(vm, OPERATION_MULTIPLY, x, fixnum_of((int64_t)1 << round));
-        x = floor_quotient(vm, x, *one);
-        v[T] = number_operate(vm, OPERATION_SUBTRACT, v[T], x);
-        v[A] = v[MEAN];
-    }
-    x = number_operate(vm, OPERATION_ADD, v[A], v[B]);
-    x = number_operate(vm, OPERATION_MULTIPLY, x, x);
-    x = floor_quotient(vm, x, v[T]);
-    return floor_quotient(vm, x, fixnum_of(2));
+static value full_turn(struct vm *vm, size_t bits) {
+    if (!integer_check_bits(vm, 2 * bits + 2))
+        return VALUE_FAILURE;
+    size_t limbs = bits / LIMB_BITS + 2;
+    struct cost cost = {4 * word_bits(bits) * (cost_of_product(limbs, limbs).work + 100),
+                        32 * limbs};
+    return formula_evaluate(vm, FORMULA(compute_turn, cost, bits, fixnum_of(0)), NULL);
 }
 
 value angle_reduce(struct vm *vm, value radians) {
@@ -51,11 +58,7 @@ value angle_reduce(struct vm *vm, value radians) {
     rational_to_scaled_double(radians, &exponent);
     size_t bits = (size_t)exponent + GUARD_BITS;
     ROOT(&vm->heap, radians);
-    value one = integer_shift_left(vm, fixnum_of(1), bits);
-    if (is_failure(one))
-        return one;
-    ROOT(&vm->heap, one);
-    value turn = full_turn(vm, &one);
+    value turn = full_turn(vm, bits);
     if (is_failure(turn))
         return turn;
     ROOT(&vm->heap, turn);

@@ -1,23 +1,23 @@
 /* bitwise.c: the core of SRFI 151. An exact integer is taken as two's complement, with endless
  * copies of its sign bit on the left. */
 #include "builtins/number/fold.h"
-#include "builtins/number/workspace.h"
+#include "builtins/number/formula.h"
 
 #define EXPECT_EXACT_INTEGER(v) EXPECT(is_exact_integer(v), "an exact integer", v)
 
-typedef void combiner(mpz_ptr result, mpz_srcptr a, mpz_srcptr b);
+enum combination { COMBINE_AND, COMBINE_IOR, COMBINE_XOR };
 
-static void compute_combination(mpz_ptr result, const struct operands *operands) {
-    combiner **combine = operands->other;
-    (*combine)(result, MPZ_VIEW(operands->a), MPZ_VIEW(operands->b));
+static void compute_combination(mpz_t *out, const mpz_t *in, uint64_t combination) {
+    static void (*const combiners[])(mpz_ptr, mpz_srcptr, mpz_srcptr) = {
+        [COMBINE_AND] = mpz_and, [COMBINE_IOR] = mpz_ior, [COMBINE_XOR] = mpz_xor};
+    combiners[combination](out[0], in[0], in[1]);
 }
 
-static value integer_combine(struct vm *vm, combiner *combine, value a, value b) {
+static value integer_combine(struct vm *vm, enum combination combination, value a, value b) {
     EXPECT_EXACT_INTEGER(a);
     EXPECT_EXACT_INTEGER(b);
-    return workspace_compute(vm, cost_of_pass(integer_limbs(a) + integer_limbs(b)),
-                             compute_combination,
-                             (struct operands){.a = a, .b = b, .other = &combine});
+    struct cost cost = cost_of_pass(integer_limbs(a) + integer_limbs(b));
+    return formula_evaluate(vm, FORMULA(compute_combination, cost, combination, a, b), NULL);
 }
 
 static value bitwise_and(struct vm *vm, value a, value b) {
@@ -28,15 +28,15 @@ static value bitwise_and(struct vm *vm, value a, value b) {
         uint64_t low = as_bignum(a)->limbs[0];
         return fixnum_of((int64_t)(integer_sign(a) < 0 ? 0 - low : low)) & b;
     }
-    return integer_combine(vm, mpz_and, a, b);
+    return integer_combine(vm, COMBINE_AND, a, b);
 }
 
 static value bitwise_ior(struct vm *vm, value a, value b) {
-    return is_fixnum(a) && is_fixnum(b) ? a | b : integer_combine(vm, mpz_ior, a, b);
+    return is_fixnum(a) && is_fixnum(b) ? a | b : integer_combine(vm, COMBINE_IOR, a, b);
 }
 
 static value bitwise_xor(struct vm *vm, value a, value b) {
-    return is_fixnum(a) && is_fixnum(b) ? a ^ b : integer_combine(vm, mpz_xor, a, b);
+    return is_fixnum(a) && is_fixnum(b) ? a ^ b : integer_combine(vm, COMBINE_XOR, a, b);
 }
 
 PRIMITIVE(prim_bitwise_and, "bitwise-and", ARITY(0, ANY_COUNT), CAP_NONE,
@@ -60,15 +60,15 @@ PRIMITIVE(prim_bitwise_not, "bitwise-not", ARITY(1, 1), CAP_NONE,
     return integer_subtract(vm, fixnum_of(-1), args[0]);
 }
 
-static void compute_right_shift(mpz_ptr result, const struct operands *operands) {
-    mpz_fdiv_q_2exp(result, MPZ_VIEW(operands->a), operands->word);
+static void compute_right_shift(mpz_t *out, const mpz_t *in, uint64_t bits) {
+    mpz_fdiv_q_2exp(out[0], in[0], bits);
 }
 
 static value integer_shift_right(struct vm *vm, value n, size_t bits) {
     if (is_fixnum(n))
         return fixnum_of(fixnum_value(n) >> (bits < LIMB_BITS ? bits : LIMB_BITS - 1));
-    return workspace_compute(vm, cost_of_pass(integer_limbs(n)), compute_right_shift,
-                             (struct operands){.a = n, .word = bits});
+    struct cost cost = cost_of_pass(integer_limbs(n));
+    return formula_evaluate(vm, FORMULA(compute_right_shift, cost, bits, n), NULL);
 }
 
 /* No integer has a bignum's worth of bits, so any such count is as good as another. */

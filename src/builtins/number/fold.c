@@ -5,17 +5,12 @@
 /* What an operation counts as, besides the work that it counts for itself. */
 #define OPERATION_WORK 8
 
-/* Cutting the slice short does not change this. */
-static int64_t steps_spent(const struct vm *vm) {
-    return vm->accounts.slice_steps - vm->accounts.steps_left;
-}
-
 /* Applies OPERATION, and takes the work that it has counted from the piece. */
 static value operate(struct piece *piece, binary_operation *operation, value a, value b) {
     struct vm *vm = piece->vm;
-    int64_t before = steps_spent(vm);
+    size_t before = vm_work_of_call(vm);
     value result = operation(vm, a, b);
-    piece_deduct(piece, (size_t)(steps_spent(vm) - before) * VM_STEP_WORK);
+    piece_deduct(piece, vm_work_of_call(vm) - before);
     return result;
 }
 

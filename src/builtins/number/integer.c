@@ -1,6 +1,7 @@
-/* integer.c: the four operations on exact integers. GMP's mpn layer writes each result straight
- * into a new bignum, so operands are looked at again once that has been allocated. */
-#include "builtins/number/workspace.h"
+/* integer.c: the four operations on exact integers. Unless it takes long, GMP's mpn layer writes
+ * each result straight into a new bignum, so operands are looked at again once that has been
+ * allocated. */
+#include "builtins/number/formula.h"
 
 bool integer_check_bits(struct vm *vm, size_t bits) {
     size_t limit = vm->accounts.running->guest.integer_bits;
@@ -181,6 +182,17 @@ static void divide_limbs(void *data) {
     mpn_tdiv_qr(o->out, o->remainder, 0, o->x.limbs, o->x.size, o->y.limbs, o->y.size);
 }
 
+static void compute_product(mpz_t *out, const mpz_t *in, uint64_t is_square) {
+    mpz_mul(out[0], in[0], in[is_square ? 0 : 1]);
+}
+
+static void compute_division(mpz_t *out, const mpz_t *in, uint64_t wanted) {
+    if (wanted == DIVISION_REMAINDER)
+        mpz_tdiv_r(out[1], in[0], in[1]);
+    else
+        mpz_tdiv_qr(out[0], out[1], in[0], in[1]);
+}
+
 value integer_multiply(struct vm *vm, value a, value b) {
     if (is_fixnum(a) && is_fixnum(b))
         return integer_from_wide(vm, (wide_int)fixnum_value(a) * fixnum_value(b));
@@ -188,12 +200,17 @@ value integer_multiply(struct vm *vm, value a, value b) {
         return fixnum_of(0);
     if (!integer_check_bits(vm, integer_bits(a) + integer_bits(b) - 1))
         return VALUE_FAILURE;
+    struct cost cost = cost_of_product(integer_limbs(a), integer_limbs(b));
+    if (UNLIKELY(cost_is_long(vm, cost))) {
+        cost.scratch_limbs += integer_limbs(a) + integer_limbs(b);
+        return formula_evaluate(vm, FORMULA(compute_product, cost, a == b, a, b), NULL);
+    }
     bool in_order = integer_limbs(a) >= integer_limbs(b);
     value wide = in_order ? a : b, narrow = in_order ? b : a;
     ROOT(&vm->heap, wide);
     ROOT(&vm->heap, narrow);
     struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost_of_product(integer_limbs(a), integer_limbs(b))))
+    if (!workspace_open(&workspace, vm, cost))
         return VALUE_FAILURE;
     value product = bignum_new(vm, integer_limbs(wide) + integer_limbs(narrow));
     struct magnitude x = MAGNITUDE(wide), y = MAGNITUDE(narrow);
@@ -258,12 +275,18 @@ static struct division divide_by_limb(struct vm *vm, value a, value b, enum divi
 static struct division divide_bignums(struct vm *vm, value a, value b, enum division_part wanted) {
     size_t a_limbs = integer_limbs(a), b_limbs = integer_limbs(b);
     value quotient = fixnum_of(0), remainder = fixnum_of(0);
+    struct cost cost = cost_of_division(a_limbs, b_limbs);
+    if (UNLIKELY(cost_is_long(vm, cost))) {
+        cost.scratch_limbs += a_limbs + 1;
+        quotient = formula_evaluate(vm, FORMULA(compute_division, cost, wanted, a, b), &remainder);
+        return is_failure(quotient) ? division_failed : (struct division){quotient, remainder};
+    }
     ROOT(&vm->heap, a);
     ROOT(&vm->heap, b);
     ROOT(&vm->heap, quotient);
     ROOT(&vm->heap, remainder);
     struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost_of_division(a_limbs, b_limbs)))
+    if (!workspace_open(&workspace, vm, cost))
         return division_failed;
     quotient = bignum_new(vm, a_limbs - b_limbs + 1);
     remainder = is_failure(quotient) ? quotient : bignum_new(vm, b_limbs);

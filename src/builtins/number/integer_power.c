@@ -1,6 +1,6 @@
 /* integer_power.c: greatest common divisors, powers and roots. Each costs far more than a copy of
  * its result, so GMP's mpz layer does the work in memory of its own. */
-#include "builtins/number/workspace.h"
+#include "builtins/number/formula.h"
 
 #include <math.h>
 
@@ -13,16 +13,16 @@ uint64_t word_gcd(struct vm *vm, uint64_t a, uint64_t b) {
     return mpn_gcd_1(&limb, 1, b);
 }
 
-static void compute_gcd(mpz_ptr result, const struct operands *operands) {
-    mpz_gcd(result, MPZ_VIEW(operands->a), MPZ_VIEW(operands->b));
+static void compute_gcd(mpz_t *out, const mpz_t *in, __attribute__((unused)) uint64_t word) {
+    mpz_gcd(out[0], in[0], in[1]);
 }
 
 value integer_gcd(struct vm *vm, value a, value b) {
     if (is_fixnum(a) && is_fixnum(b))
         return integer_from_wide(
             vm, word_gcd(vm, word_magnitude(fixnum_value(a)), word_magnitude(fixnum_value(b))));
-    return workspace_compute(vm, cost_of_gcd(integer_limbs(a), integer_limbs(b)), compute_gcd,
-                             (struct operands){.a = a, .b = b});
+    struct cost cost = cost_of_gcd(integer_limbs(a), integer_limbs(b));
+    return formula_evaluate(vm, FORMULA(compute_gcd, cost, 0, a, b), NULL);
 }
 
 /* False if the power overflows. */
@@ -45,8 +45,8 @@ static size_t power_least_bits(value base, uint64_t exponent) {
     return bits > (double)INTEGER_MAX_BITS ? SIZE_MAX : (size_t)bits;
 }
 
-static void compute_power(mpz_ptr result, const struct operands *operands) {
-    mpz_pow_ui(result, MPZ_VIEW(operands->a), operands->word);
+static void compute_power(mpz_t *out, const mpz_t *in, uint64_t exponent) {
+    mpz_pow_ui(out[0], in[0], exponent);
 }
 
 value integer_power(struct vm *vm, value base, uint64_t exponent) {
@@ -60,13 +60,12 @@ value integer_power(struct vm *vm, value base, uint64_t exponent) {
         return integer_shift_left(vm, fixnum_of(1), exponent);
     size_t limbs = bits / LIMB_BITS + 1;
     struct cost cost = {cost_of_product(limbs, limbs).work / 2, 8 * limbs};
-    return workspace_compute(vm, cost, compute_power,
-                             (struct operands){.a = base, .word = exponent});
+    return formula_evaluate(vm, FORMULA(compute_power, cost, exponent, base), NULL);
 }
 
-static void compute_root(mpz_ptr result, const struct operands *operands) {
-    bool *is_exact = operands->other;
-    *is_exact = mpz_root(result, MPZ_VIEW(operands->a), operands->word) != 0;
+/* The second result is 1 if the root is exact. */
+static void compute_root(mpz_t *out, const mpz_t *in, uint64_t degree) {
+    mpz_set_ui(out[1], mpz_root(out[0], in[0], degree) != 0);
 }
 
 value integer_root(struct vm *vm, value n, uint64_t degree, bool *is_exact) {
@@ -82,6 +81,8 @@ value integer_root(struct vm *vm, value n, uint64_t degree, bool *is_exact) {
     }
     size_t limbs = integer_limbs(n);
     struct cost cost = {2 * cost_of_product(limbs, limbs).work + 200, 10 * limbs};
-    return workspace_compute(vm, cost, compute_root,
-                             (struct operands){.a = n, .word = degree, .other = is_exact});
+    value exactness = fixnum_of(0);
+    value root = formula_evaluate(vm, FORMULA(compute_root, cost, degree, n), &exactness);
+    *is_exact = exactness != fixnum_of(0);
+    return root;
 }

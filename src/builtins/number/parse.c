@@ -1,8 +1,12 @@
 /* parse.c: string->number, with the syntax of R7RS 7.1.1.
  * - The whole text is scanned before anything is computed, so saying #f allocates nothing.
- * - Text is held by index, because the string may move. */
+ * - Text is held by index, because the string may move.
+ * - Only a run of digits can be long. Each piece scans the text from its start, and goes on with
+ *   the runs from where the last one left them. */
+#include "builtins/number/formula.h"
 #include "builtins/number/tower.h"
-#include "builtins/number/workspace.h"
+#include "system/size.h"
+#include "vm/piece.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,11 +20,25 @@
 
 enum exactness { EXACTNESS_AS_WRITTEN, EXACTNESS_EXACT, EXACTNESS_INEXACT };
 
+/* What scanning a character counts as. */
+#define CHARACTER_WORK 8
+/* Each part of a complex number has three at most. */
+#define MOST_RUNS 6
+
+/* A run of digits, as far as it has been scanned. Both ends of its nonzero digits are 0 if there
+ * are none. */
+struct run {
+    size_t end, nonzero_start, nonzero_end;
+};
+
 struct scanner {
     value string;
     size_t at, length;
     unsigned radix;
     enum exactness exactness;
+    struct run *runs;
+    size_t run_count;
+    size_t digits_left; /* that this piece may yet scan */
 };
 
 /* Digits, perhaps with a point among them. */
@@ -35,6 +53,7 @@ struct real_syntax {
     enum real_form form;
     bool has_sign, negative;
     struct span digits, denominator;
+    size_t point;     /* its index, or else where the digits end */
     int64_t exponent; /* the power of the radix that scales a decimal's digits */
 };
 
@@ -50,9 +69,13 @@ static uint32_t scanner_char(const struct scanner *scanner, size_t index) {
 }
 
 /* RADIX_MAX for anything but a digit. */
+static unsigned digit_value(uint32_t c) {
+    uint32_t letter = (c | ('a' - 'A')) - 'a';
+    return c - '0' < 10 ? c - '0' : letter < 26 ? letter + 10 : RADIX_MAX;
+}
+
 static unsigned scanner_digit(const struct scanner *scanner, size_t index) {
-    uint32_t c = scanner_char(scanner, index);
-    return c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'z' ? c - 'a' + 10 : RADIX_MAX;
+    return index < scanner->length ? digit_value(string_char(scanner->string, index)) : RADIX_MAX;
 }
 
 static bool scan_text(struct scanner *scanner, const char *text) {
@@ -65,10 +88,40 @@ static bool scan_text(struct scanner *scanner, const char *text) {
 }
 
 static size_t scan_digits(struct scanner *scanner) {
+    struct run *run = &scanner->runs[scanner->run_count++];
     size_t start = scanner->at;
-    while (scanner_digit(scanner, scanner->at) < scanner->radix)
-        scanner->at++;
-    return scanner->at - start;
+    if (run->end < start || (run->nonzero_end != 0 && run->nonzero_start < start))
+        *run = (struct run){.end = start};
+    for (unsigned digit;
+         scanner->digits_left > 0 && (digit = scanner_digit(scanner, run->end)) < scanner->radix;
+         scanner->digits_left--) {
+        if (digit != 0 && run->nonzero_end == 0)
+            run->nonzero_start = run->end;
+        run->end++;
+        if (digit != 0)
+            run->nonzero_end = run->end;
+    }
+    scanner->at = run->end;
+    return run->end - start;
+}
+
+/* The part of SPAN from its first digit that is not 0 to its last. It may be empty. */
+static struct span span_nonzero(const struct scanner *scanner, struct span span) {
+    struct span found = {span.end, span.end};
+    for (const struct run *run = scanner->runs; run < scanner->runs + scanner->run_count; run++)
+        if (run->nonzero_end != 0 && run->nonzero_start >= span.start && run->end <= span.end)
+            found = (struct span){size_min(found.start, run->nonzero_start), run->nonzero_end};
+    return found;
+}
+
+static struct span span_trim(const struct scanner *scanner, struct span span) {
+    return (struct span){span_nonzero(scanner, span).start, span.end};
+}
+
+/* How far a loop goes that must end within a few digits of SPAN's first nonzero one. The string may
+ * have changed since it was scanned, so the digits cannot be trusted to end it. */
+static size_t span_end_within(struct span span, size_t digits) {
+    return size_min(span.end, span.start + digits);
 }
 
 static bool scan_prefixes(struct scanner *scanner) {
@@ -96,8 +149,10 @@ static bool scan_exponent(struct scanner *scanner, struct real_syntax *real) {
     bool negative = !scan_text(scanner, "+") && scan_text(scanner, "-");
     size_t start = scanner->at, digits = scan_digits(scanner);
     int64_t exponent = 0;
-    for (size_t i = 0; i < digits && exponent < EXPONENT_CEILING; i++)
-        exponent = 10 * exponent + scanner_digit(scanner, start + i);
+    struct span span = span_trim(scanner, (struct span){start, start + digits});
+    for (size_t i = span.start; i < span_end_within(span, LIMB_BITS) && exponent < EXPONENT_CEILING;
+         i++)
+        exponent = 10 * exponent + scanner_digit(scanner, i);
     real->form = FORM_DECIMAL;
     real->exponent += negative ? -exponent : exponent;
     return digits > 0;
@@ -113,6 +168,7 @@ static bool scan_real(struct scanner *scanner, struct real_syntax *real) {
     }
     real->digits.start = scanner->at;
     size_t digits = scan_digits(scanner);
+    real->point = scanner->at;
     if (scan_text(scanner, ".")) {
         size_t places = scan_digits(scanner);
         real->form = FORM_DECIMAL;
@@ -154,16 +210,13 @@ static bool scan_number(struct scanner *scanner, struct number_syntax *number) {
     return scanner->at == scanner->length;
 }
 
-static struct span span_trim(const struct scanner *scanner, struct span span) {
-    while (span.start < span.end &&
-           (scanner_char(scanner, span.start) == '0' || scanner_char(scanner, span.start) == '.'))
-        span.start++;
-    return span;
-}
-
 /* False if it is too large for a word. */
 static bool span_to_word(const struct scanner *scanner, struct span span, uint64_t *word) {
     *word = 0;
+    if (span.end - span.start > LIMB_BITS + 1)
+        span = span_trim(scanner, span);
+    if (span.end - span.start > LIMB_BITS + 1)
+        return false;
     for (size_t i = span.start; i < span.end; i++) {
         unsigned digit = scanner_digit(scanner, i);
         if (digit < RADIX_MAX && (__builtin_mul_overflow(*word, scanner->radix, word) ||
@@ -173,16 +226,21 @@ static bool span_to_word(const struct scanner *scanner, struct span span, uint64
     return true;
 }
 
-struct numeral {
-    size_t digit_count, limbs;
-    int radix;
-};
+/* What mpn_set_str needs for LENGTH digits, with one to spare. */
+static size_t numeral_limbs(size_t length, unsigned radix) {
+    return (size_t)((double)length * log2(radix)) / LIMB_BITS + 3;
+}
 
-static void convert_digits(mpz_ptr result, const struct operands *operands) {
-    const struct numeral *numeral = operands->other;
-    mp_limb_t *out = mpz_limbs_write(result, (mp_size_t)numeral->limbs);
-    mpz_limbs_finish(result, mpn_set_str(out, as_bytevector(operands->a)->bytes,
-                                         numeral->digit_count, numeral->radix));
+/* The operands are characters, and their count. The second result is only scratch. */
+static void convert_digits(mpz_t *out, const mpz_t *in, uint64_t radix) {
+    const uint8_t *text = (const uint8_t *)mpz_limbs_read(in[0]);
+    size_t length = mpz_get_ui(in[1]), count = 0;
+    uint8_t *digits = (uint8_t *)mpz_limbs_write(out[1], (mp_size_t)mpz_size(in[0]));
+    for (size_t i = 0; i < length; i++)
+        if (digit_value(text[i]) < radix)
+            digits[count++] = (uint8_t)digit_value(text[i]);
+    mp_limb_t *limbs = mpz_limbs_write(out[0], (mp_size_t)numeral_limbs(length, (unsigned)radix));
+    mpz_limbs_finish(out[0], count != 0 ? mpn_set_str(limbs, digits, count, (int)radix) : 0);
 }
 
 static value span_to_integer(struct vm *vm, const struct scanner *scanner, struct span span) {
@@ -190,22 +248,25 @@ static value span_to_integer(struct vm *vm, const struct scanner *scanner, struc
     if (span_to_word(scanner, span, &word))
         return integer_from_uint64(vm, word);
     span = span_trim(scanner, span);
-    size_t length = span.end - span.start, count = 0;
+    size_t length = span.end - span.start;
     /* One character may be the point, and the first digit may be worth only a bit. */
-    size_t least_bits = (size_t)((double)(length - 2) * log2(scanner->radix));
+    size_t least_bits = (size_t)((double)size_sub_saturating(length, 2) * log2(scanner->radix));
     if (!integer_check_bits(vm, least_bits))
         return VALUE_FAILURE;
     value digits = object_new(&vm->heap, TYPE_BYTEVECTOR, length);
     if (is_failure(digits))
         return digits;
-    for (size_t i = span.start; i < span.end; i++)
-        if (scanner_digit(scanner, i) < RADIX_MAX)
-            as_bytevector(digits)->bytes[count++] = (uint8_t)scanner_digit(scanner, i);
-
-    size_t limbs = least_bits / LIMB_BITS + 3; /* mpn_set_str wants one to spare */
-    struct numeral numeral = {count, limbs, (int)scanner->radix};
-    return workspace_compute(vm, cost_of_radix_conversion(limbs), convert_digits,
-                             (struct operands){.a = digits, .other = &numeral});
+    if (string_is_wide(scanner->string))
+        for (size_t i = 0; i < length; i++)
+            as_bytevector(digits)->bytes[i] = (uint8_t)string_char(scanner->string, span.start + i);
+    else
+        memcpy(as_bytevector(digits)->bytes, as_string(scanner->string)->narrow + span.start,
+               length);
+    struct cost cost = cost_of_radix_conversion(numeral_limbs(length, scanner->radix));
+    cost.scratch_limbs += length / sizeof(mp_limb_t) + 1;
+    return formula_evaluate(
+        vm, FORMULA(convert_digits, cost, scanner->radix, digits, fixnum_of((int64_t)length)),
+        NULL);
 }
 
 /* strtod rounds correctly. It is given no point, the one character that depends on the locale. */
@@ -220,18 +281,14 @@ static double decimal_to_double(const struct scanner *scanner, const struct real
     }
     char text[DECISIVE_DIGITS + 32] = "0";
     size_t length = 1;
-    int64_t exponent = real->exponent;
-    bool dropped_any = false;
     struct span span = span_trim(scanner, real->digits);
-    for (size_t i = span.start; i < span.end; i++) {
-        unsigned digit = scanner_digit(scanner, i);
-        if (digit < RADIX_MAX && length < DECISIVE_DIGITS) {
-            text[length++] = RADIX_DIGITS[digit];
-        } else if (digit < RADIX_MAX) {
-            dropped_any |= digit != 0;
-            exponent++;
-        }
-    }
+    size_t end = span_end_within(span, DECISIVE_DIGITS);
+    for (size_t i = span.start; i < end; i++)
+        if (scanner_digit(scanner, i) < RADIX_MAX)
+            text[length++] = RADIX_DIGITS[scanner_digit(scanner, i)];
+    bool drops_point = real->point >= end && real->point < span.end;
+    int64_t exponent = real->exponent + (int64_t)(span.end - end) - drops_point;
+    bool dropped_any = span_nonzero(scanner, span).end > end;
     (void)snprintf(text + length, sizeof text - length, "%de%lld", dropped_any,
                    (long long)exponent - 1);
     return strtod(text, NULL);
@@ -303,12 +360,19 @@ PRIMITIVE(prim_string_to_number, "string->number", ARITY(1, 2), CAP_NONE,
     EXPECT(has_type(args[0], TYPE_STRING), "a string", args[0]);
     value radix = count > 1 ? args[1] : fixnum_of(10);
     EXPECT(is_radix(radix), "a radix from 2 to 36", radix);
+    struct run runs[MOST_RUNS] = {0};
+    PIECE(runs, 0);
+    const size_t most_digits = VM_PIECE_WORK;
     struct scanner scanner = {.string = args[0],
                               .length = string_length(args[0]),
-                              .radix = (unsigned)fixnum_value(radix)};
+                              .radix = (unsigned)fixnum_value(radix),
+                              .runs = runs,
+                              .digits_left = most_digits};
     struct number_syntax number = {0};
     bool is_valid = scan_number(&scanner, &number);
-    vm_count_work(vm, 8 * scanner.at);
+    vm_count_work(vm, CHARACTER_WORK * (most_digits - scanner.digits_left));
+    if (scanner.digits_left == 0)
+        return piece_next(&piece);
     if (!is_valid)
         return VALUE_FALSE;
     ROOT_SLOTS(&vm->heap, root, &scanner.string, 1);

@@ -1,7 +1,7 @@
 /* print.c: number->string. */
 #include "builtins/number/flonum_text.h"
+#include "builtins/number/formula.h"
 #include "builtins/number/tower.h"
-#include "builtins/number/workspace.h"
 
 /* Each _write function returns the end of what it wrote. */
 
@@ -20,22 +20,28 @@ static inline char *word_write(char *out, int64_t n, unsigned radix) {
     return out;
 }
 
+/* N is a fixnum, or the text of a bignum. */
 static char *integer_write(char *out, value n, unsigned radix) {
     if (!is_fixnum(n))
-        return out + strlen(mpz_get_str(out, (int)radix, MPZ_VIEW(n)));
+        return mempcpy(out, as_string(n)->narrow, string_length(n));
     /* Dividing by a constant is several times faster. */
     return radix == 10 ? word_write(out, fixnum_value(n), 10)
                        : word_write(out, fixnum_value(n), radix);
 }
 
-static char *real_write(char *out, value real, unsigned radix) {
-    if (is_flonum(real))
-        return flonum_write(out, flonum_value(real), radix);
-    out = integer_write(out, rational_numerator(real), radix);
-    if (is_exact_integer(real))
+/* A flonum or a numerator, and a denominator. Each integer is as for integer_write. */
+struct terms {
+    value top, bottom;
+};
+
+static char *real_write(char *out, struct terms real, unsigned radix) {
+    if (is_flonum(real.top))
+        return flonum_write(out, flonum_value(real.top), radix);
+    out = integer_write(out, real.top, radix);
+    if (real.bottom == fixnum_of(1))
         return out;
     *out++ = '/';
-    return integer_write(out, rational_denominator(real), radix);
+    return integer_write(out, real.bottom, radix);
 }
 
 static bool real_needs_plus(value real) {
@@ -44,75 +50,82 @@ static bool real_needs_plus(value real) {
     return real_sign(real) > 0;
 }
 
-static char *number_write(char *out, value number, unsigned radix) {
+static char *number_write(char *out, value number, const struct terms parts[2], unsigned radix) {
     if (is_real(number))
-        return real_write(out, number, radix);
+        return real_write(out, parts[0], radix);
     value real = as_complex(number)->real, imaginary = as_complex(number)->imaginary;
     if (real != fixnum_of(0))
-        out = real_write(out, real, radix);
+        out = real_write(out, parts[0], radix);
     if (real_needs_plus(imaginary))
         *out++ = '+';
     if (imaginary == fixnum_of(-1))
         *out++ = '-';
     else if (imaginary != fixnum_of(1))
-        out = real_write(out, imaginary, radix);
+        out = real_write(out, parts[1], radix);
     *out++ = 'i';
     return out;
 }
 
-/* The most characters that a part needs, with its signs and the NUL that GMP adds. */
-static size_t real_text_bound(value real, unsigned radix) {
-    if (is_flonum(real))
-        return FLONUM_TEXT_MAX;
-    return mpz_sizeinbase(MPZ_VIEW(rational_numerator(real)), (int)radix) +
-           mpz_sizeinbase(MPZ_VIEW(rational_denominator(real)), (int)radix) + 4;
-}
-
-static struct cost real_text_cost(value real) {
-    return is_flonum(real) ? (struct cost){2000, 0}
-                           : cost_of_radix_conversion(rational_limbs(real));
-}
+#define FLONUM_TEXT_WORK 2000
 
 static value immediate_to_string(struct vm *vm, value number, unsigned radix) {
     char text[FLONUM_TEXT_MAX];
-    size_t length = (size_t)(real_write(text, number, radix) - text);
-    vm_count_work(vm, is_fixnum(number) ? 4 * length : real_text_cost(number).work);
+    size_t length = (size_t)(real_write(text, (struct terms){number, fixnum_of(1)}, radix) - text);
+    vm_count_work(vm, is_fixnum(number) ? 4 * length : FLONUM_TEXT_WORK);
     value string = string_new(&vm->heap, length, false);
     if (!is_failure(string))
         memcpy(as_string(string)->narrow, text, length);
     return string;
 }
 
-struct writing {
-    value number;
-    unsigned radix;
-    char *out;
-};
-
-static void write_number(void *data) {
-    struct writing *writing = data;
-    writing->out = number_write(writing->out, writing->number, writing->radix);
+/* With room for a sign and a NUL. */
+static size_t text_limbs(mpz_srcptr n, unsigned radix) {
+    return (mpz_sizeinbase(n, (int)radix) + 2) / sizeof(mp_limb_t) + 1;
 }
 
-/* GMP cannot say exactly how many digits there will be, so the text is written and then copied. */
-static value number_to_string(struct vm *vm, value number, unsigned radix) {
+static void write_digits(mpz_t *out, const mpz_t *in, uint64_t radix) {
+    mp_limb_t *text = mpz_limbs_write(out[0], (mp_size_t)text_limbs(in[0], (unsigned)radix));
+    mpz_get_str((char *)text, (int)radix, in[0]);
+}
+
+static value bignum_to_string(struct vm *vm, value bignum, unsigned radix) {
+    struct cost cost = cost_of_radix_conversion(integer_limbs(bignum));
+    cost.scratch_limbs += text_limbs(MPZ_VIEW(bignum), radix);
+    return formula_evaluate(
+        vm, (struct formula){write_digits, cost, {bignum}, radix, .makes_text = true}, NULL);
+}
+
+static struct terms terms_of(value real) {
+    return is_flonum(real) ? (struct terms){real, fixnum_of(1)}
+                           : (struct terms){rational_numerator(real), rational_denominator(real)};
+}
+
+/* The length is not known beforehand, so the text is written and then copied. */
+static value compound_to_string(struct vm *vm, value number, unsigned radix) {
     ROOT(&vm->heap, number);
-    value real = number_real_part(number), imaginary = number_imaginary_part(number);
-    struct cost first = real_text_cost(real), second = real_text_cost(imaginary);
-    value text = object_new(&vm->heap, TYPE_BYTEVECTOR,
-                            real_text_bound(real, radix) + real_text_bound(imaginary, radix));
+    struct terms parts[] = {terms_of(number_real_part(number)),
+                            terms_of(number_imaginary_part(number))};
+    value *terms = (value *)parts;
+    size_t term_count = 2 * COUNT_OF(parts), most_length = 0;
+    ROOT_SLOTS(&vm->heap, root, terms, term_count);
+    for (size_t i = 0; i < term_count; i++) {
+        if (has_type(terms[i], TYPE_BIGNUM)) {
+            value digits = bignum_to_string(vm, terms[i], radix);
+            if (is_failure(digits))
+                return digits;
+            terms[i] = digits;
+            most_length += string_length(digits) + 2;
+        } else {
+            vm_count_work(vm, is_flonum(terms[i]) ? FLONUM_TEXT_WORK : LIMB_BITS);
+            most_length += (is_flonum(terms[i]) ? FLONUM_TEXT_MAX : LIMB_BITS) + 2;
+        }
+    }
+    value text = object_new(&vm->heap, TYPE_BYTEVECTOR, most_length);
     if (is_failure(text))
         return text;
     ROOT(&vm->heap, text);
-    struct cost cost = {first.work + second.work, first.scratch_limbs + second.scratch_limbs};
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost))
-        return VALUE_FAILURE;
     char *start = (char *)as_bytevector(text)->bytes;
-    struct writing writing = {number, radix, start};
-    workspace_run(&workspace, write_number, &writing);
-    size_t length = (size_t)(writing.out - start);
-    workspace_close(&workspace);
+    size_t length = (size_t)(number_write(start, number, parts, radix) - start);
     value string = string_new(&vm->heap, length, false);
     if (!is_failure(string))
         memcpy(as_string(string)->narrow, as_bytevector(text)->bytes, length);
@@ -124,6 +137,9 @@ PRIMITIVE(prim_number_to_string, "number->string", ARITY(1, 2), CAP_NONE,
     EXPECT(is_number(args[0]), "a number", args[0]);
     value radix = count > 1 ? args[1] : fixnum_of(10);
     EXPECT(is_radix(radix), "a radix from 2 to 36", radix);
-    return is_pointer(args[0]) ? number_to_string(vm, args[0], (unsigned)fixnum_value(radix))
-                               : immediate_to_string(vm, args[0], (unsigned)fixnum_value(radix));
+    unsigned base = (unsigned)fixnum_value(radix);
+    if (!is_pointer(args[0]))
+        return immediate_to_string(vm, args[0], base);
+    return has_type(args[0], TYPE_BIGNUM) ? bignum_to_string(vm, args[0], base)
+                                          : compound_to_string(vm, args[0], base);
 }

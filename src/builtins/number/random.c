@@ -41,17 +41,12 @@ static uint64_t stream_at_most(uint64_t *state, uint64_t most) {
     return word;
 }
 
-static void draw_below(mpz_ptr result, const struct operands *operands) {
-    uint64_t *state = stream_of(operands->other, operands->a);
-    const mp_limb_t *bound = as_bignum(operands->b)->limbs;
-    size_t size = integer_limbs(operands->b);
-    mp_limb_t *limbs = mpz_limbs_write(result, (mp_size_t)size);
+static void draw_below(uint64_t *state, struct magnitude bound, mp_limb_t *limbs) {
     do {
-        for (size_t i = 0; i < size - 1; i++)
+        for (mp_size_t i = 0; i < bound.size - 1; i++)
             limbs[i] = splitmix_next(state);
-        limbs[size - 1] = stream_at_most(state, bound[size - 1]);
-    } while (mpn_cmp(limbs, bound, (mp_size_t)size) >= 0);
-    mpz_limbs_finish(result, (mp_size_t)size);
+        limbs[bound.size - 1] = stream_at_most(state, bound.limbs[bound.size - 1]);
+    } while (mpn_cmp(limbs, bound.limbs, bound.size) >= 0);
 }
 
 /* BOUND is a positive exact integer. */
@@ -59,8 +54,17 @@ static value random_integer(struct vm *vm, value source, value bound) {
     if (is_fixnum(bound))
         return fixnum_of(
             (int64_t)stream_at_most(stream_of(vm, source), (uint64_t)fixnum_value(bound) - 1));
-    return workspace_compute(vm, cost_of_pass(integer_limbs(bound)), draw_below,
-                             (struct operands){.a = source, .b = bound, .other = vm});
+    ROOT(&vm->heap, source);
+    ROOT(&vm->heap, bound);
+    size_t size = integer_limbs(bound);
+    struct workspace workspace;
+    if (!workspace_open(&workspace, vm, cost_of_pass(size)))
+        return VALUE_FAILURE;
+    mp_limb_t *limbs = (mp_limb_t *)workspace.region.start;
+    draw_below(stream_of(vm, source), MAGNITUDE(bound), limbs);
+    value drawn = integer_from_magnitude(vm, (struct magnitude){limbs, (mp_size_t)size, false});
+    workspace_close(&workspace);
+    return drawn;
 }
 
 static value random_between(struct vm *vm, value *bounds) {

@@ -2,7 +2,7 @@
  * mpq layer otherwise. Only a result in lowest terms is held to the limit on an integer's bits. */
 #include "builtins/number/rational.h"
 
-#include "builtins/number/workspace.h"
+#include "builtins/number/formula.h"
 
 value rational_new(struct vm *vm, value numerator, value denominator) {
     if (denominator == fixnum_of(1))
@@ -39,53 +39,28 @@ static value fraction_operate(struct vm *vm, enum operation operation, struct fr
     return rational_new(vm, fixnum_of((int64_t)top / common), fixnum_of((int64_t)bottom / common));
 }
 
-struct rational_view {
-    mpq_t mpq;
-    mp_limb_t spare[2];
-};
+/* TERMS are a numerator and a denominator. */
+#define MPQ_VIEW(terms) (&(const __mpq_struct){*(terms)[0], *(terms)[1]})
 
-static mpq_srcptr rational_view(value rational, struct rational_view *view) {
-    magnitude_view(magnitude_of(rational_numerator(rational), &view->spare[0]),
-                   mpq_numref(view->mpq));
-    magnitude_view(magnitude_of(rational_denominator(rational), &view->spare[1]),
-                   mpq_denref(view->mpq));
-    return view->mpq;
-}
+#define TERMS(rational) rational_numerator(rational), rational_denominator(rational)
 
-static value rational_from_mpq(struct vm *vm, mpq_srcptr mpq) {
-    value numerator = integer_from_magnitude(vm, magnitude_of_mpz(mpq_numref(mpq)));
-    if (is_failure(numerator))
-        return numerator;
-    ROOT(&vm->heap, numerator);
-    value denominator = integer_from_magnitude(vm, magnitude_of_mpz(mpq_denref(mpq)));
-    return rational_new(vm, numerator, denominator);
-}
-
-struct calculation {
-    value a, b;
-    enum operation operation;
-    mpq_t result;
-    int sign; /* of a comparison */
-};
-
-static void operate(void *data) {
+static void operate(mpz_t *out, const mpz_t *in, uint64_t operation) {
     static void (*const operations[])(mpq_ptr, mpq_srcptr, mpq_srcptr) = {
         [OPERATION_ADD] = mpq_add,
         [OPERATION_SUBTRACT] = mpq_sub,
         [OPERATION_MULTIPLY] = mpq_mul,
         [OPERATION_DIVIDE] = mpq_div,
     };
-    struct calculation *c = data;
-    struct rational_view views[2];
-    mpq_init(c->result);
-    operations[c->operation](c->result, rational_view(c->a, &views[0]),
-                             rational_view(c->b, &views[1]));
+    mpq_t result;
+    mpq_init(result);
+    operations[operation](result, MPQ_VIEW(in), MPQ_VIEW(in + 2));
+    mpz_swap(out[0], mpq_numref(result));
+    mpz_swap(out[1], mpq_denref(result));
+    mpq_clear(result);
 }
 
-static void compare(void *data) {
-    struct calculation *c = data;
-    struct rational_view views[2];
-    c->sign = mpq_cmp(rational_view(c->a, &views[0]), rational_view(c->b, &views[1]));
+static void compare(mpz_t *out, const mpz_t *in, __attribute__((unused)) uint64_t word) {
+    mpz_set_si(out[0], mpq_cmp(MPQ_VIEW(in), MPQ_VIEW(in + 2)));
 }
 
 value rational_operate(struct vm *vm, enum operation operation, value a, value b) {
@@ -95,19 +70,11 @@ value rational_operate(struct vm *vm, enum operation operation, value a, value b
         if (result != VALUE_FALSE)
             return result;
     }
-    ROOT(&vm->heap, a);
-    ROOT(&vm->heap, b);
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost_of_gcd(rational_limbs(a), rational_limbs(b))))
-        return VALUE_FAILURE;
-    struct calculation calculation = {.a = a, .b = b, .operation = operation};
-    workspace_run(&workspace, operate, &calculation);
-    value result = rational_from_mpq(vm, calculation.result);
-    region_enter(&workspace.region);
-    mpq_clear(calculation.result);
-    region_leave();
-    workspace_close(&workspace);
-    return result;
+    struct cost cost = cost_of_gcd(rational_limbs(a), rational_limbs(b));
+    value denominator = fixnum_of(1);
+    value numerator =
+        formula_evaluate(vm, FORMULA(operate, cost, operation, TERMS(a), TERMS(b)), &denominator);
+    return is_failure(numerator) ? numerator : rational_new(vm, numerator, denominator);
 }
 
 enum order rational_compare(struct vm *vm, value a, value b) {
@@ -116,17 +83,10 @@ enum order rational_compare(struct vm *vm, value a, value b) {
         wide_int difference = (wide_int)x.top * y.bottom - (wide_int)y.top * x.bottom;
         return order_of_sign((difference > 0) - (difference < 0));
     }
-    ROOT(&vm->heap, a);
-    ROOT(&vm->heap, b);
     struct cost cost = cost_of_product(rational_limbs(a), rational_limbs(b));
     cost.scratch_limbs += 2 * (rational_limbs(a) + rational_limbs(b));
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost))
-        return ORDER_FAILED;
-    struct calculation calculation = {.a = a, .b = b};
-    workspace_run(&workspace, compare, &calculation);
-    workspace_close(&workspace);
-    return order_of_sign(calculation.sign);
+    value sign = formula_evaluate(vm, FORMULA(compare, cost, 0, TERMS(a), TERMS(b)), NULL);
+    return is_failure(sign) ? ORDER_FAILED : order_of_sign(integer_sign(sign));
 }
 
 value rational_round(struct vm *vm, value rational, enum rounding rounding) {

@@ -45,13 +45,13 @@ struct cost cost_of_radix_conversion(size_t limbs) {
                          10 * limbs};
 }
 
-static char *small_memory(struct vm *vm) {
+bool workspace_prepare(struct vm *vm) {
     if (vm->small_workspace == NULL) {
         vm->small_workspace = malloc(SMALL_BYTES + REGION_SLACK_BYTES);
         if (vm->small_workspace != NULL)
             gmp_memory_attach();
     }
-    return vm->small_workspace;
+    return vm->small_workspace != NULL;
 }
 
 void workspace_destroy(struct vm *vm) {
@@ -76,7 +76,7 @@ static char *large_memory(struct workspace *workspace, size_t bytes) {
 bool workspace_open(struct workspace *workspace, struct vm *vm, struct cost cost) {
     size_t bytes = larger(cost.scratch_limbs * sizeof(mp_limb_t), SMALL_BYTES);
     *workspace = (struct workspace){.vm = vm};
-    char *memory = small_memory(vm);
+    char *memory = workspace_prepare(vm) ? vm->small_workspace : NULL;
     if (memory != NULL && bytes > SMALL_BYTES)
         memory = large_memory(workspace, bytes);
     if (memory == NULL)
@@ -93,41 +93,12 @@ void workspace_close(struct workspace *workspace) {
     heap_release_scratch(&workspace->vm->heap, workspace->reserved_bytes);
 }
 
-void workspace_run(struct workspace *workspace, void (*job)(void *data), void *data) {
+void workspace_run(struct workspace *workspace, void (*function)(void *data), void *data) {
     NO_COLLECTION(&workspace->vm->heap);
     region_enter(&workspace->region);
     if (workspace->reserved_bytes != 0)
-        side_stack_call(&workspace->vm->side_stack, job, data);
+        side_stack_call(&workspace->vm->side_stack, function, data);
     else
-        job(data);
+        function(data);
     region_leave();
-}
-
-struct computation {
-    integer_job *job;
-    const struct operands *operands;
-    mpz_t result;
-};
-
-static void compute(void *data) {
-    struct computation *computation = data;
-    mpz_init(computation->result);
-    computation->job(computation->result, computation->operands);
-}
-
-value workspace_compute(struct vm *vm, struct cost cost, integer_job *job,
-                        struct operands operands) {
-    ROOT_SLOTS(&vm->heap, a_root, &operands.a, 1);
-    ROOT_SLOTS(&vm->heap, b_root, &operands.b, 1);
-    struct workspace workspace;
-    if (!workspace_open(&workspace, vm, cost))
-        return VALUE_FAILURE;
-    struct computation computation = {.job = job, .operands = &operands};
-    workspace_run(&workspace, compute, &computation);
-    value integer = integer_from_magnitude(vm, magnitude_of_mpz(computation.result));
-    region_enter(&workspace.region);
-    mpz_clear(computation.result);
-    region_leave();
-    workspace_close(&workspace);
-    return integer;
 }

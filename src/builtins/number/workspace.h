@@ -31,22 +31,12 @@ struct workspace {
 bool workspace_open(struct workspace *workspace, struct vm *vm, struct cost cost);
 void workspace_close(struct workspace *workspace);
 
-/* Every call that could make GMP allocate or free is made by a JOB, which must not collect. What
- * it allocates lasts until WORKSPACE is closed. */
-void workspace_run(struct workspace *workspace, void (*job)(void *data), void *data);
+/* Every call that could make GMP allocate or free is made by a FUNCTION, which must not collect.
+ * What it allocates lasts until WORKSPACE is closed. */
+void workspace_run(struct workspace *workspace, void (*function)(void *data), void *data);
 
-/* What an integer_job works on. It uses the fields that it needs. */
-struct operands {
-    value a, b;
-    uint64_t word;
-    void *other;
-};
-
-typedef void integer_job(mpz_ptr result, const struct operands *operands);
-
-/* The integer that JOB computes in a workspace of its own. Roots the two values. */
-value workspace_compute(struct vm *vm, struct cost cost, integer_job *job,
-                        struct operands operands);
+/* Lets VM use regions (gmp_memory.h). False if the system refuses memory. Does not collect. */
+bool workspace_prepare(struct vm *vm);
 
 /* Frees what VM keeps from one workspace to the next. */
 void workspace_destroy(struct vm *vm);

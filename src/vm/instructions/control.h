@@ -137,6 +137,7 @@ FAST value run_primitive(struct machine *m, value *frame, size_t count) {
     vm->argument_count = count;
     vm->instruction = NULL;
     vm->accounts.steps_left = m->steps_left;
+    vm_note_steps(vm);
     value result = vm->primitive->body(vm, frame + 1, count);
     m->steps_left = vm->accounts.steps_left;
     return result;
