@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from .process import execute
+from .process import Failure, execute
 from .session import ROOT, progress
 
 
@@ -12,12 +12,31 @@ def is_optimised(folder: Path) -> bool:
     return {"CMAKE_BUILD_TYPE:STRING=Release", "TALLY_SANITIZE:STRING="} <= set(cache)
 
 
+def build_in(folder: Path, source: Path) -> Path:
+    progress(f"building in {folder}")
+    execute(["cmake", "-S", source, "-B", folder, "-DCMAKE_BUILD_TYPE=Release"])
+    execute(["cmake", "--build", folder, "--target", "tally_cli", f"-j{os.cpu_count() or 1}"])
+    return folder / "tally"
+
+
 def build() -> Path:
     """Returns the executable. The usual folder is used unless it is set up for debugging."""
     folder = ROOT / "build"
     if (folder / "CMakeCache.txt").exists() and not is_optimised(folder):
         folder = ROOT / "build-release"
-    progress(f"building in {folder}")
-    execute(["cmake", "-S", ROOT, "-B", folder, "-DCMAKE_BUILD_TYPE=Release"])
-    execute(["cmake", "--build", folder, "--target", "tally_cli", f"-j{os.cpu_count() or 1}"])
-    return folder / "tally"
+    return build_in(folder, ROOT)
+
+
+def build_commit(commit: str, cache: Path) -> Path | None:
+    """The same for an earlier commit, kept in CACHE. None if the repository does not have it."""
+    source = cache / commit
+    if (built := source / "build" / "tally").exists():
+        return built
+    archive = source.with_suffix(".tar")
+    try:
+        execute(["git", "-C", ROOT, "archive", f"--prefix={commit}/", "-o", archive, commit])
+    except Failure:
+        return None
+    execute(["tar", "-xf", archive, "-C", cache])
+    archive.unlink()
+    return build_in(built.parent, source)

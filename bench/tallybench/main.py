@@ -33,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--skip", action="append", default=[], metavar="SUITE", help="leave this suite out")
     add("--runs", type=int, metavar="N", help="rounds of each measurement (default: the suite's)")
     add("--tally", type=Path, metavar="FILE", help="measure this executable, and build nothing")
+    add("--release", type=Path, metavar="FILE", help="the last release (default: built from Git)")
     add("--no-peers", action="store_true", help="run Tally alone, and count no instructions")
     add("--quick", action="store_true", help="tiny sizes and one round, to check the harness")
     output_help = "where results.json and the charts go (default: build/bench)"
@@ -78,6 +79,7 @@ def measure(options: argparse.Namespace) -> Results:
                 options.runs,
                 not options.no_peers,
                 absent,
+                options.release and options.release.resolve(),
             )
             try:
                 suites.run(name, session)

@@ -63,6 +63,7 @@ class Session:
     runs: int | None = None
     use_peers: bool = True
     absent: set[str] = field(default_factory=set)
+    release: Path | None = None  # a build of the last release, if the command line names one
 
     def size(self, full: T, quick: T) -> T:
         return quick if self.quick else full

@@ -6,8 +6,11 @@ import hashlib
 import json
 from pathlib import Path
 
+from .build import build_commit
 from .process import execute
 from .session import BENCH, Job, Session
+
+LAST_RELEASE = "df15078"
 
 
 def quoted(path: Path) -> str:
@@ -18,6 +21,14 @@ def empty_program(session: Session) -> Path:
     for suffix, text in {".lua": "", ".out": "", ".scm": "(import (scheme base))\n"}.items():
         (session.work / f"empty{suffix}").write_text(text)
     return session.work / "empty.scm"
+
+
+def last_release(session: Session) -> Path | None:
+    if session.release or not session.use_peers:
+        return session.release
+    if not (binary := build_commit(LAST_RELEASE, session.cache)):
+        session.absent.add("the last release")
+    return binary
 
 
 def guile(session: Session, program: Path, output: str, *, jit: bool) -> Job | None:

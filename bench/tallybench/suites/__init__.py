@@ -17,6 +17,7 @@ NAMES = [
     "startup",
     "loading",
     "containment",
+    "stalls",
     "scaling",
     "sandboxes",
     "paper",
