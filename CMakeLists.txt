@@ -80,8 +80,8 @@ function(tally_sources variable)
 endfunction()
 
 # All that does not need the image.
-tally_sources(core_sources system object gc data account debug vm sched io isolate run compiler
-  sandbox builtins)
+tally_sources(core_sources system object gc data account debug vm sched copy io isolate run
+  compiler sandbox builtins)
 add_library(tally_core OBJECT ${core_sources})
 target_include_directories(tally_core PUBLIC include src)
 target_link_libraries(tally_core PUBLIC ${dependencies})

@@ -238,7 +238,7 @@ tally_status tally_isolate_send(tally_vm *vm, tally_value channel, tally_value m
     ROOT(api_heap(vm), content);
     while (await(vm, &wait) == TALLY_OK) {
         value culprit;
-        struct message *packed = message_try_pack(api_machine(vm), content, &culprit);
+        struct message *packed = message_pack_at_once(api_machine(vm), content, &culprit);
         if (packed != NULL && channel_side_put(channel_endpoint(wait.subject)->side, packed))
             break;
         message_free(packed);
@@ -263,7 +263,7 @@ tally_status tally_isolate_receive(tally_vm *vm, tally_value channel, uint64_t n
     ROOT_SLOTS(api_heap(vm), root, &wait.subject, 1);
     value got = VALUE_ABSENT;
     while (got == VALUE_ABSENT && await(vm, &wait) == TALLY_OK && handles_reserve(vm, 1))
-        got = endpoint_get(api_machine(vm), channel_endpoint(wait.subject));
+        got = endpoint_get(api_machine(vm), channel_endpoint(wait.subject), true);
     if (got != VALUE_ABSENT)
         *message = api_give(vm, got);
     return conclude_wait(vm);

@@ -59,8 +59,21 @@ PRIMITIVE(prim_make_cell_stable, "%make-cell-stable!", ARITY(1, 1), CAP_NONE,
     return VALUE_VOID;
 }
 
+/* Repairs a piece of the code that relies on CELL, which is about to change. If false, the
+ * primitive returns VALUE_FAILURE, and is called again in another slice at no cost in steps. */
+static bool is_repaired(struct vm *vm, value cell) {
+    if (cell_repair(&vm->heap, cell, VM_PIECE_WORK))
+        return true;
+    vm->accounts.steps_left++;
+    vm_cut_slice(vm);
+    vm->signal = SIGNAL_CALL;
+    return false;
+}
+
 PRIMITIVE(prim_make_cell_varying, "%make-cell-varying!", ARITY(1, 1), CAP_NONE,
           "(%make-cell-varying! cell) Repair the code that assumes the value of CELL.") {
+    if (cell_origin(args[0]) == VALUE_FALSE && !is_repaired(vm, args[0]))
+        return VALUE_FAILURE;
     cell_make_varying(&vm->heap, args[0]);
     return VALUE_VOID;
 }
@@ -70,6 +83,8 @@ PRIMITIVE(
     "(%forward-cell! cell origin writes?) Have CELL read as ORIGIN until it is given a value. "
     "If WRITES?, assigning it assigns ORIGIN.") {
     enum forwarding forwarding = args[2] != VALUE_FALSE ? FORWARD_WRITES : FORWARD_READS;
+    if (cell_origin(args[0]) != args[1] && !is_repaired(vm, args[0]))
+        return VALUE_FAILURE;
     return cell_forward(&vm->heap, args[0], args[1], forwarding) ? VALUE_VOID : VALUE_FAILURE;
 }
 
@@ -82,6 +97,8 @@ PRIMITIVE(prim_cell_value, "%cell-value", ARITY(1, 1), CAP_NONE, "(%cell-value c
 
 PRIMITIVE(prim_set_cell_value, "%set-cell-value!", ARITY(2, 2), CAP_NONE,
           "(%set-cell-value! cell value) Give CELL, which is not constant, that VALUE.") {
+    if (!cell_is_as_expected(args[0], args[1]) && !is_repaired(vm, args[0]))
+        return VALUE_FAILURE;
     cell_define(&vm->heap, args[0], args[1]);
     return VALUE_VOID;
 }

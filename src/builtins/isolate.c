@@ -6,6 +6,7 @@
 #include "isolate/lease.h"
 #include "isolate/state.h"
 #include "sandbox/outcome.h"
+#include "sched/chore.h"
 #include "sched/event.h"
 #include "system/system.h"
 
@@ -21,8 +22,13 @@ PRIMITIVE(prim_processor_count, "processor-count", ARITY(0, 0), CAP_NONE,
 PRIMITIVE(prim_make_isolate, "%make-isolate", ARITY(3, 3), CAP_ISOLATES,
           "(%make-isolate setup ports worker?) Starts one under the current custodian.") {
     value custodian = object_value(wait_current_custodian(vm));
+    if (as_custodian(custodian)->reason != SHUTDOWN_NONE)
+        chore_give_up(vm);
     EXPECT_LIVE_CUSTODIAN(custodian);
-    return isolate_start(vm, as_custodian(custodian), args[0], args[1], args[2] != VALUE_FALSE);
+    struct message *setup = isolates_init(vm, NULL) ? message_pack(vm, args[0]) : NULL;
+    if (setup == NULL)
+        return VALUE_FAILURE;
+    return isolate_start(vm, as_custodian(custodian), setup, args[1], args[2] != VALUE_FALSE);
 }
 
 PRIMITIVE(prim_is_isolate, "isolate?", ARITY(1, 1), CAP_NONE,
@@ -70,20 +76,37 @@ static struct outcome implied_outcome(const struct isolate *isolate) {
     }
 }
 
+static bool has_result(const struct isolate *isolate) {
+    return isolate->result != VALUE_ABSENT && !isolate->has_failed;
+}
+
+static void end_reading(struct vm *vm, value isolate, struct message *message, bool is_read) {
+    (void)vm, (void)message, (void)is_read;
+    as_isolate(isolate)->readers--;
+}
+
+/* Several threads may be at this together. The first to finish gives them all their result. */
 PRIMITIVE(prim_isolate_outcome, "%isolate-outcome", ARITY(1, 1), CAP_NONE,
           "(%isolate-outcome isolate) Blocks until it is dead. Its results are a list.") {
     struct isolate *isolate = as_isolate(args[0]);
     if (isolate->lease != NULL)
         return wait_on_system(vm, args[0], &isolate->waiters);
-    if (isolate->outcome != NULL) {
-        bool is_overruled = isolate->result != VALUE_ABSENT && !isolate->has_failed;
-        value result = is_overruled ? isolate->result : message_unpack(vm, isolate->outcome);
+    struct chore *chore = chore_running(vm, args[0]);
+    if (chore != NULL || (isolate->outcome != NULL && !has_result(isolate))) {
+        isolate->readers += chore == NULL;
+        value result = chore != NULL
+                           ? chore_continue(vm, chore)
+                           : message_unpack(vm, isolate->outcome, false, args[0], end_reading);
         if (is_failure(result))
             return result;
-        heap_store(&vm->heap, args[0], &isolate->result, result);
+        if (!has_result(isolate))
+            heap_store(&vm->heap, args[0], &isolate->result, result);
+        vm->isolates->unheard_failures -= isolate->has_failed;
+        isolate->has_failed = false;
+    }
+    if (isolate->readers == 0) {
         message_free(isolate->outcome);
         isolate->outcome = NULL;
-        vm->isolates->unheard_failures -= isolate->has_failed;
     }
     return isolate->result != VALUE_ABSENT ? isolate->result
                                            : outcome_to_value(&vm->heap, implied_outcome(isolate));
@@ -191,10 +214,12 @@ PRIMITIVE(prim_isolate_channel_put, "%isolate-channel-put", ARITY(5, 5), CAP_NON
     struct endpoint *endpoint = channel_endpoint(args[CHANNEL]);
     bool waits = args[WAITS] != VALUE_FALSE;
     enum readiness readiness = channel_poll(vm, args[CHANNEL], TRANSFER_PUT, waits);
-    if (readiness == READINESS_NOT_YET)
-        return waits ? wait_on_system(vm, args[CHANNEL], &endpoint->waiters) : args[LATER];
-    if (readiness != READINESS_READY)
-        return args[END];
+    if (readiness == READINESS_NOT_YET && waits)
+        return wait_on_system(vm, args[CHANNEL], &endpoint->waiters);
+    if (readiness != READINESS_READY) {
+        chore_give_up(vm);
+        return args[readiness == READINESS_NOT_YET ? LATER : END];
+    }
     struct message *message = message_pack(vm, args[X]);
     if (message == NULL)
         return VALUE_FAILURE;
@@ -212,7 +237,7 @@ PRIMITIVE(prim_isolate_channel_get, "%isolate-channel-get", ARITY(4, 4), CAP_NON
     struct endpoint *endpoint = channel_endpoint(args[CHANNEL]);
     bool waits = args[WAITS] != VALUE_FALSE;
     for (;;) {
-        value message = endpoint_get(vm, endpoint);
+        value message = endpoint_get(vm, endpoint, false);
         if (message != VALUE_ABSENT)
             return message;
         enum readiness readiness = channel_poll(vm, args[CHANNEL], TRANSFER_GET, waits);

@@ -1,6 +1,6 @@
 /* share.c: immutable data that only its maker pays for. */
 #include "builtins/custodian.h"
-#include "data/area_copy.h"
+#include "copy/area_copy.h"
 #include "sched/wait.h"
 
 PRIMITIVE(
@@ -8,11 +8,7 @@ PRIMITIVE(
     "(share datum) An immutable deep copy of DATUM, that only the current custodian pays for.") {
     if (area_needs_no_copy(args[0]))
         return args[0];
-    struct area_outcome outcome;
-    value copy = area_copy(&vm->heap, args[0], &outcome);
-    vm_count_work(vm, 64 + outcome.words);
-    if (outcome.culprit != VALUE_ABSENT)
-        return error_expected(vm, "data that can be written as a literal", outcome.culprit);
+    value copy = area_share(vm, args[0]);
     if (is_failure(copy))
         return copy;
     struct custodian *maker = wait_current_custodian(vm);

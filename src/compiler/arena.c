@@ -1,57 +1,135 @@
 #include "compiler/arena.h"
 
+#include "object/list.h"
+#include "system/size.h"
+#include "system/system.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#define CHUNK_BYTES ((size_t)16 * 1024)
-#define WORK_PER_BYTE 8
+#define BYTES_PER_UNIT 32
+#define FREED_BYTES_PER_UNIT 128
 
 struct arena_chunk {
-    struct arena_chunk *next;
+    struct arena_chunk *next, *previous;
+    size_t size;
     max_align_t bytes[];
 };
 
+static bool needs_own_chunk(size_t bytes) {
+    return bytes > ARENA_CHUNK_BYTES / 4;
+}
+
+static size_t chunk_bytes_for(size_t bytes) {
+    return needs_own_chunk(bytes) ? bytes : ARENA_CHUNK_BYTES;
+}
+
 static char *add_chunk(struct arena *arena, size_t bytes) {
-    if (bytes > arena->budget_bytes - arena->bytes)
-        longjmp(arena->escape, ESCAPE_OVER_BUDGET);
-    struct arena_chunk *chunk = malloc(sizeof *chunk + bytes);
+    struct arena_chunk *chunk =
+        bytes <= arena->budget_bytes - arena->bytes ? malloc(sizeof *chunk + bytes) : NULL;
     if (chunk == NULL)
-        longjmp(arena->escape, ESCAPE_NO_MEMORY);
-    chunk->next = arena->chunks;
+        return NULL;
+    *chunk = (struct arena_chunk){arena->chunks, NULL, bytes};
+    if (arena->chunks != NULL)
+        arena->chunks->previous = chunk;
     arena->chunks = chunk;
     arena->bytes += bytes;
     return (char *)chunk->bytes;
 }
 
-void *arena_allocate(struct arena *arena, size_t bytes) {
-    bytes = (bytes + sizeof(void *)) & ~(sizeof(void *) - 1);
-    if (bytes > CHUNK_BYTES / 4)
-        return memset(add_chunk(arena, bytes), 0, bytes);
+void *arena_take(struct arena *arena, size_t bytes) {
+    if (needs_own_chunk(bytes))
+        return add_chunk(arena, bytes);
     if (bytes > (size_t)(arena->end - arena->free)) {
-        arena->free = add_chunk(arena, CHUNK_BYTES);
-        arena->end = arena->free + CHUNK_BYTES;
+        char *chunk = add_chunk(arena, ARENA_CHUNK_BYTES);
+        if (chunk == NULL)
+            return NULL;
+        arena->free = chunk;
+        arena->end = chunk + ARENA_CHUNK_BYTES;
     }
     arena->free += bytes;
+    return arena->free - bytes;
+}
+
+static void yield_or_escape(struct arena *arena, enum escape escape) {
+    if (arena->coroutine == NULL)
+        longjmp(arena->escape, (int)escape);
+    coroutine_yield(arena->coroutine);
+}
+
+static void *insist(struct arena *arena, size_t bytes) {
+    for (;;) {
+        void *memory = arena_take(arena, bytes);
+        if (memory != NULL)
+            return memory;
+        arena->wanted_bytes = arena->bytes + chunk_bytes_for(bytes);
+        if (arena->wanted_bytes <= arena->budget_bytes)
+            longjmp(arena->escape, ESCAPE_NO_MEMORY);
+        yield_or_escape(arena, ESCAPE_OVER_BUDGET);
+    }
+}
+
+void *arena_allocate(struct arena *arena, size_t bytes) {
+    bytes = (bytes + sizeof(void *)) & ~(sizeof(void *) - 1);
+    if (needs_own_chunk(bytes) || bytes > (size_t)(arena->end - arena->free))
+        return arena_copy(arena, insist(arena, bytes), NULL, bytes);
+    arena->free += bytes;
     return memset(arena->free - bytes, 0, bytes);
+}
+
+/* Gives back the last BYTES of CHUNK, which has at least that many. */
+static void shorten(struct arena_chunk *chunk, size_t bytes) {
+    chunk->size -= bytes;
+    system_discard((char *)chunk->bytes + chunk->size, bytes);
+}
+
+static void free_outgrown(struct arena *arena, struct arena_chunk *chunk) {
+    size_t bytes = chunk->size;
+    while (chunk->size > ARENA_FREED_BYTES) {
+        shorten(chunk, ARENA_FREED_BYTES);
+        arena_pace(arena, ARENA_FREED_BYTES / FREED_BYTES_PER_UNIT);
+    }
+    chunk->previous->next = chunk->next; /* the array that replaces it is a later chunk */
+    if (chunk->next != NULL)
+        chunk->next->previous = chunk->previous;
+    free(chunk);
+    arena->bytes -= bytes;
+    arena->freed_bytes += bytes;
 }
 
 void *arena_grow(struct arena *arena, void *items, size_t *capacity, size_t item_bytes) {
     size_t old_bytes = *capacity * item_bytes;
     *capacity = *capacity == 0 ? 4 : *capacity * 2;
-    void *larger = arena_allocate(arena, *capacity * item_bytes);
-    return old_bytes == 0 ? larger : memcpy(larger, items, old_bytes);
+    void *larger = arena_copy(arena, insist(arena, *capacity * item_bytes), items, old_bytes);
+    if (needs_own_chunk(old_bytes))
+        free_outgrown(arena, CONTAINER_OF(items, struct arena_chunk, bytes));
+    return larger;
 }
 
-void arena_count_work(struct arena *arena, size_t words) {
-    arena->work += words;
-    if (arena->work / WORK_PER_BYTE > arena->budget_bytes)
-        longjmp(arena->escape, ESCAPE_OVER_BUDGET);
+void arena_refuel(struct arena *arena) {
+    yield_or_escape(arena, ESCAPE_OUT_OF_FUEL);
 }
 
-void arena_free(struct arena *arena) {
-    while (arena->chunks != NULL) {
-        struct arena_chunk *next = arena->chunks->next;
-        free(arena->chunks);
-        arena->chunks = next;
+void *arena_copy(struct arena *arena, void *to, const void *from, size_t bytes) {
+    for (size_t done = 0; done < bytes; done += ARENA_CHUNK_BYTES) {
+        size_t part = size_min(bytes - done, ARENA_CHUNK_BYTES);
+        if (from != NULL)
+            memcpy((char *)to + done, (const char *)from + done, part);
+        else
+            memset((char *)to + done, 0, part);
+        arena_pace(arena, part / BYTES_PER_UNIT);
     }
+    return to;
+}
+
+bool arena_free(struct arena *arena, size_t bytes) {
+    while (arena->chunks != NULL && arena->chunks->size <= bytes) {
+        struct arena_chunk *chunk = arena->chunks;
+        arena->chunks = chunk->next;
+        bytes -= chunk->size;
+        free(chunk);
+    }
+    if (arena->chunks != NULL)
+        shorten(arena->chunks, bytes);
+    return arena->chunks == NULL;
 }

@@ -53,6 +53,7 @@ static uint16_t file_index(struct assembler *assembler, value file) {
     size_t i = 0;
     while (i < assembler->files.count && assembler->files.items[i] != file)
         i++;
+    arena_pace(&assembler->listing->compiler->arena, i / 16);
     if (i == MOST_FILES)
         return 0;
     if (i == assembler->files.count)
@@ -67,10 +68,12 @@ static size_t align_to(size_t offset, size_t alignment) {
 /* Guards in a row share one place. That needs a GUARD instruction only if the next is too short to
  * hold a DIVERT, or is jumped to from past the guard. */
 static void elide_guards(struct listing *listing) {
-    for (struct line *line = listing->lines.items; line->opcode != OP_END; line++)
+    for (struct line *line = listing->lines.items; line->opcode != OP_END; line++) {
+        arena_pace(&listing->compiler->arena, 1);
         if (line->opcode == OP_GUARD && line_is_instruction(line + 1) &&
             line_bytes(line + 1) >= line_bytes(line))
             line->opcode = LINE_GUARD;
+    }
 }
 
 /* Files the guard LINE, at OFFSET, under its prediction. Its cold path is only a label as yet. */
@@ -86,8 +89,8 @@ static void add_guard(struct listing *listing, struct line *line, size_t offset,
     if (prediction->guards.count == 0)
         ARRAY_PUSH(&compiler->arena, listing->procedure->predictions) = prediction;
     struct line *overwritten = line;
-    while (overwritten->opcode == LINE_GUARD)
-        overwritten++;
+    for (; overwritten->opcode == LINE_GUARD; overwritten++)
+        arena_pace(&compiler->arena, 1);
     ARRAY_PUSH(&compiler->arena, prediction->guards) = (struct guard){
         .offset = (uint32_t)offset,
         .cold_offset = (uint32_t)line->operands[0],
@@ -102,7 +105,7 @@ static void lay_out(struct assembler *assembler) {
     size_t offset = offsetof(struct code, instructions);
     size_t site_count = 0, previous_bytes = 0;
     for (size_t i = 0; i < listing->lines.count; i++) {
-        struct line *line = &listing->lines.items[i];
+        struct line *line = listing_visit(listing, i);
         if (line->opcode == LINE_LABEL)
             listing->labels.items[line->operands[0]] = offset;
         else if (line->opcode == LINE_GUARD || line->opcode == OP_GUARD)
@@ -123,8 +126,10 @@ static void lay_out(struct assembler *assembler) {
     assembler->maps_offset = assembler->sites_offset + site_count * sizeof(struct site);
     size_t maps_end = assembler->maps_offset + listing->long_maps.count * sizeof(uint32_t);
     offset = assembler->dependencies_offset = align_to(maps_end, _Alignof(struct dependency));
-    for (size_t i = 0; i < listing->procedure->predictions.count; i++)
+    for (size_t i = 0; i < listing->procedure->predictions.count; i++) {
+        arena_pace(&listing->compiler->arena, 1);
         offset += dependency_bytes(listing->procedure->predictions.items[i]->guards.count);
+    }
     assembler->dependencies_end = offset;
     size_t constant_bytes = listing->procedure->constants.count * sizeof(value);
     assembler->constants_offset = object_align(offset + constant_bytes) - constant_bytes;
@@ -175,7 +180,8 @@ static void put_instruction(struct assembler *assembler, struct line *line, size
         else
             *at = (uint16_t)operand;
         if (letters[i] == 'V' && operand > 0)
-            memcpy(at + 1, line->registers, operand * sizeof *at);
+            arena_copy(&assembler->listing->compiler->arena, at + 1, line->registers,
+                       operand * sizeof *at);
     }
 }
 
@@ -184,7 +190,7 @@ static void put_instructions(struct assembler *assembler) {
     size_t offset = offsetof(struct code, instructions);
     uint16_t *previous = NULL;
     for (size_t i = 0; i < listing->lines.count; i++) {
-        struct line *line = &listing->lines.items[i];
+        struct line *line = listing_visit(listing, i);
         if (!line_is_instruction(line))
             continue;
         put_instruction(assembler, line, offset);
@@ -205,6 +211,7 @@ static void put_dependencies(struct assembler *assembler) {
         dependency->guard_count = (uint32_t)prediction->guards.count;
         for (size_t k = 0; k < dependency->guard_count; k++) {
             struct guard guard = prediction->guards.items[k];
+            arena_pace(&listing->compiler->arena, 1);
             guard.cold_offset = (uint32_t)listing->labels.items[guard.cold_offset];
             dependency->guards[k] = guard;
         }
@@ -221,9 +228,8 @@ void listing_assemble(struct listing *listing) {
     assembler.bytes = arena_allocate(&listing->compiler->arena, assembler.constants_offset);
     put_instructions(&assembler);
     put_dependencies(&assembler);
-    if (listing->long_maps.count > 0)
-        memcpy(assembler.bytes + assembler.maps_offset, listing->long_maps.items,
-               listing->long_maps.count * sizeof(uint32_t));
+    arena_copy(&listing->compiler->arena, assembler.bytes + assembler.maps_offset,
+               listing->long_maps.items, listing->long_maps.count * sizeof(uint32_t));
 
     struct code *code = (struct code *)assembler.bytes;
     code->constant_count = procedure->constants.count;

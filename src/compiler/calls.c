@@ -53,6 +53,7 @@ static bool row_fits(const struct opcode_row *row, const struct node *call, bool
 static struct selection select_instruction(struct generator *generator, const struct node *call) {
     const struct vm *vm = generator->listing.compiler->vm;
     const value *fallbacks = vm->fallbacks;
+    arena_pace(&generator->listing.compiler->arena, 8);
     if (vm->optimises && call->children[0]->kind == NODE_CONSTANT &&
         is_primitive(call->children[0]->datum))
         for (enum opcode opcode = 0; opcode < (enum opcode)OPCODE_COUNT; opcode++)
@@ -82,8 +83,10 @@ static void generate_construction(struct generator *generator, struct node *call
     size_t destination = generate_destination(generator, target);
     size_t count = call->count - 1;
     uint16_t *registers = ARENA_NEW(&generator->listing.compiler->arena, uint16_t, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        arena_pace(&generator->listing.compiler->arena, 1);
         registers[i] = (uint16_t)generate_operand(generator, call->children[1 + i]);
+    }
     EMIT(generator, opcode, destination, count)->registers = registers;
     generate_delivery(generator, destination, target);
 }
@@ -157,12 +160,14 @@ static bool can_wait(const struct node *node) {
     return node->kind == NODE_CONSTANT || generate_home_of(node) != NO_REGISTER;
 }
 
-static bool is_needed_after(struct node **nodes, size_t count, size_t done, size_t index) {
+static bool is_needed_after(struct generator *generator, struct node **nodes, size_t count,
+                            size_t done, size_t index) {
     int fuel = MOST_SEARCHED;
-    for (size_t i = 0; i < count; i++)
-        if ((i > done || can_wait(nodes[i])) && may_read(nodes[i], index, &fuel))
-            return true;
-    return false;
+    bool is_needed = false;
+    for (size_t i = 0; i < count && !is_needed; i++)
+        is_needed = (i > done || can_wait(nodes[i])) && may_read(nodes[i], index, &fuel);
+    arena_pace(&generator->listing.compiler->arena, count + (size_t)(MOST_SEARCHED - fuel) / 2);
+    return is_needed;
 }
 
 static bool is_source(const size_t *sources, size_t count, size_t index) {
@@ -225,7 +230,7 @@ static void shuffle(struct generator *generator, struct node **nodes, size_t cou
         sources[i] = generate_home_of(nodes[i]);
         if (can_wait(nodes[i]))
             continue;
-        if (is_needed_after(nodes, count, i, first + i))
+        if (is_needed_after(generator, nodes, count, i, first + i))
             sources[i] = generate_operand(generator, nodes[i]);
         else
             generate(generator, nodes[i], to_register(first + i));

@@ -6,6 +6,7 @@
 #include "compiler/tree.h"
 
 static void mention(struct compiler *compiler, struct lambda *user, struct variable *variable) {
+    arena_pace(&compiler->arena, 1);
     if (variable->owner == user || variable->seen_in == user || variable == user->self)
         return;
     ARRAY_PUSH(&compiler->arena, user->captures) = (struct capture){variable, variable->seen_in};
@@ -20,6 +21,7 @@ static void walk(struct compiler *compiler, struct lambda *user, struct node *no
 
 static void walk_clause(struct compiler *compiler, struct lambda *user, struct clause *clause) {
     for (size_t i = 0; i < clause->count; i++) {
+        arena_pace(&compiler->arena, 1);
         clause->parameters[i]->owner = user;
         clause->parameters[i]->is_bound = true;
     }
@@ -40,24 +42,31 @@ static void walk_procedure(struct compiler *compiler, struct lambda *maker, stru
 
 static void walk_bind(struct compiler *compiler, struct lambda *user, struct node *node) {
     size_t count = node->count - 1;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        arena_pace(&compiler->arena, 1);
         if (node->variables[i] != NULL)
             node->variables[i]->owner = user;
+    }
     for (size_t i = 0; i < count;) {
-        size_t end = bind_group_end(node, i);
+        size_t end = bind_group_end(&compiler->arena, node, i);
         if (end == i)
             walk(compiler, user, node->children[end++]);
-        for (size_t k = i; k < end; k++)
+        for (size_t k = i; k < end; k++) {
+            arena_pace(&compiler->arena, 1);
             if (node->variables[k] != NULL)
                 node->variables[k]->is_bound = true;
-        for (; i < end; i++)
+        }
+        for (; i < end; i++) {
+            arena_pace(&compiler->arena, 1);
             if (node->variables[i] != NULL && variable_has_closure(node->variables[i]))
                 walk_procedure(compiler, user, node->variables[i]->lambda);
+        }
     }
     walk(compiler, user, node_last(node));
 }
 
 static void walk(struct compiler *compiler, struct lambda *user, struct node *node) {
+    arena_pace(&compiler->arena, 1);
     struct lambda *loop = node->kind == NODE_CALL ? call_loop(node) : NULL;
     if (node->kind == NODE_BIND) {
         walk_bind(compiler, user, node);
@@ -80,13 +89,17 @@ static void walk(struct compiler *compiler, struct lambda *user, struct node *no
 /* Whatever captures an open procedure is open. */
 static void spread_openness(struct compiler *compiler) {
     ARRAY(struct lambda *) pending = {0};
-    for (size_t i = 0; i < compiler->procedures.count; i++)
+    for (size_t i = 0; i < compiler->procedures.count; i++) {
+        arena_pace(&compiler->arena, 1);
         if (compiler->procedures.items[i]->is_open)
             ARRAY_PUSH(&compiler->arena, pending) = compiler->procedures.items[i];
+    }
     while (pending.count > 0) {
+        arena_pace(&compiler->arena, 1);
         const struct variable *variable = pending.items[--pending.count]->self;
         for (size_t i = 0; variable != NULL && i < variable->capturers.count; i++) {
             struct lambda *capturer = variable->capturers.items[i];
+            arena_pace(&compiler->arena, 1);
             if (!capturer->is_open)
                 ARRAY_PUSH(&compiler->arena, pending) = capturer;
             capturer->is_open = true;
@@ -94,11 +107,14 @@ static void spread_openness(struct compiler *compiler) {
     }
 }
 
-static void drop_closed_captures(struct lambda *lambda) {
+static void drop_closed_captures(struct compiler *compiler, struct lambda *lambda) {
     size_t kept = 0;
-    for (size_t i = 0; i < lambda->captures.count; i++)
+    arena_pace(&compiler->arena, 1);
+    for (size_t i = 0; i < lambda->captures.count; i++) {
+        arena_pace(&compiler->arena, 1);
         if (!variable_is_closed_procedure(lambda->captures.items[i].variable))
             lambda->captures.items[kept++] = lambda->captures.items[i];
+    }
     lambda->captures.count = kept;
 }
 
@@ -106,5 +122,5 @@ void capture_analyse(struct compiler *compiler, struct lambda *top) {
     walk_procedure(compiler, NULL, top);
     spread_openness(compiler);
     for (size_t i = 0; i < compiler->procedures.count; i++)
-        drop_closed_captures(compiler->procedures.items[i]);
+        drop_closed_captures(compiler, compiler->procedures.items[i]);
 }

@@ -1,16 +1,23 @@
-/* compiler.c: runs the passes within a budget of memory, and links the result into the heap. */
+/* compiler.c: runs the passes within budgets of memory and of work.
+ * - A small form is compiled as it is, in one go.
+ * - A large one is compiled by a chore: from a replica, on a coroutine, a piece at a time. */
 #include "compiler/compiler.h"
 
-#include "compiler/tree.h"
+#include "compiler/link.h"
+#include "compiler/replica.h"
+#include "system/size.h"
 #include "vm/backtrace.h"
-#include "vm/bytecode_verifier.h"
-#include "vm/cell.h"
 #include "vm/error.h"
 
-#include <assert.h>
+#define FIRST_BUDGET_BYTES (48 * KIB)
+#define MOST_SMALL_BUDGET_BYTES (768 * KIB)
+/* The arena's units are several times cheaper than the VM's. */
+#define PIECE_FUEL ((ptrdiff_t)(2 * VM_PIECE_WORK))
+#define SMALL_FUEL (4 * PIECE_FUEL)
 
-#define FIRST_BUDGET_BYTES ((size_t)48 * 1024)
-#define QUICK_GROWTH_BYTES ((size_t)1024 * 1024)
+/* What the passes use of a stack. */
+#define LEAST_STACK_BYTES (32 * KIB)
+#define STACK_BYTES_PER_LEVEL 512
 
 _Noreturn void compiler_fail(struct compiler *compiler, value place, const char *message) {
     compiler->error = message;
@@ -18,13 +25,21 @@ _Noreturn void compiler_fail(struct compiler *compiler, value place, const char 
     longjmp(compiler->arena.escape, ESCAPE_ERROR);
 }
 
-/* Returns 0, or an enum escape. */
+struct attempt {
+    struct compiler compiler;
+    value form;
+    int escape; /* 0, or an enum escape */
+    size_t counted_work;
+};
+
 static int run_passes(struct compiler *compiler, value form) {
     switch (setjmp(compiler->arena.escape)) {
     case 0:
         break;
     case ESCAPE_OVER_BUDGET:
         return ESCAPE_OVER_BUDGET;
+    case ESCAPE_OUT_OF_FUEL:
+        return ESCAPE_OUT_OF_FUEL;
     case ESCAPE_ERROR:
         return ESCAPE_ERROR;
     default:
@@ -37,107 +52,192 @@ static int run_passes(struct compiler *compiler, value form) {
     return 0;
 }
 
-struct attempt {
-    struct compiler *compiler;
-    value form;
-    int escape;
-};
-
+/* The passes recurse, deeper than the host's stack may allow, so this runs on another. */
 static void make_attempt(void *data) {
     struct attempt *attempt = data;
-    attempt->escape = run_passes(attempt->compiler, attempt->form);
+    attempt->escape = run_passes(&attempt->compiler, attempt->form);
 }
 
-/* The passes recurse, deeper than the host's stack may allow. */
-static int run_passes_aside(struct compiler *compiler, value form) {
-    NO_COLLECTION(&compiler->vm->heap);
-    struct attempt attempt = {compiler, form, ESCAPE_NO_MEMORY};
-    if (side_stack_map(&compiler->vm->side_stack))
-        side_stack_call(&compiler->vm->side_stack, make_attempt, &attempt);
-    return attempt.escape;
+/* Counts as steps what has not been counted yet. */
+static void count_work(struct vm *vm, struct attempt *attempt) {
+    const struct arena *arena = &attempt->compiler.arena;
+    size_t unused_bytes = (uintptr_t)arena->end - (uintptr_t)arena->free;
+    size_t work = (arena->bytes + arena->freed_bytes - unused_bytes) / 2 + arena->work / 8;
+    vm_count_work(vm, work - attempt->counted_work);
+    attempt->counted_work = work;
 }
 
-/* Puts PROCEDURE's code, and its closure if it is closed, in the pool. */
-static bool make_objects(struct compiler *compiler, const struct lambda *procedure) {
-    struct heap *heap = &compiler->vm->heap;
-    value *pooled = &compiler->pool.items[procedure->pool_index];
-    size_t bytes = procedure->image_bytes + procedure->constants.count * sizeof(value);
-    pooled[0] = heap_allocate_pinned(heap, TYPE_CODE, bytes - sizeof(value));
-    if (is_failure(pooled[0]))
-        return false;
-    memcpy(&as_code(pooled[0])->constant_count, &procedure->image->constant_count,
-           procedure->image_bytes - sizeof(value));
-    if (procedure->is_open)
-        return true;
-    value code = pooled[0];
-    pooled[1] = object_from(heap, TYPE_CLOSURE, &code, 1);
-    return !is_failure(pooled[1]);
-}
-
-static bool add_dependencies(struct compiler *compiler, const struct lambda *procedure) {
-    const value *pool = compiler->pool.items;
-    struct prediction **predictions = procedure->predictions.items;
-    CODE_EACH_DEPENDENCY (dependency, as_code(pool[procedure->pool_index])) {
-        const struct prediction *prediction = *predictions++;
-        size_t expected = prediction->variable != NULL
-                              ? prediction->variable->lambda->pool_index + 1
-                              : prediction->pool_index + 1;
-        if (!cell_add_dependent(&compiler->vm->heap, pool[prediction->pool_index], pool[expected],
-                                dependency))
-            return false;
-    }
-    return true;
-}
-
-/* Makes the code objects, fills in their constants, which may name one another, and puts them on
- * the lists of the cells that they rely on. Returns the closure for the whole form. */
-static value link_procedures(struct compiler *compiler) {
-    struct heap *heap = &compiler->vm->heap;
-    value *pool = compiler->pool.items;
-    ROOT_SLOTS(heap, root, pool, compiler->pool.count);
-    for (size_t i = 0; i < compiler->procedures.count; i++)
-        if (!make_objects(compiler, compiler->procedures.items[i]))
-            return VALUE_FAILURE;
-    for (size_t i = 0; i < compiler->procedures.count; i++) {
-        const struct lambda *procedure = compiler->procedures.items[i];
-        value code = pool[procedure->pool_index];
-        value *constants = code_constants(as_code(code));
-        for (size_t k = 0; k < procedure->constants.count; k++)
-            heap_store(heap, code, &constants[k], pool[procedure->constants.items[k]]);
-        assert(bytecode_is_valid(as_code(code)));
-    }
-    for (size_t i = 0; i < compiler->procedures.count; i++)
-        if (!add_dependencies(compiler, compiler->procedures.items[i]))
-            return VALUE_FAILURE;
-    return pool[compiler->procedures.items[0]->pool_index + 1];
-}
-
-static value raise_failure(struct vm *vm, const struct compiler *compiler) {
-    value place = compiler->error_place;
+static value raise_failure(struct vm *vm, const char *text, value place) {
     ROOT(&vm->heap, place);
-    value message = string_from_c(&vm->heap, compiler->error);
+    value message = string_from_c(&vm->heap, text);
     value error = error_new(vm, ERROR_SYNTAX, message, VALUE_NULL);
     return error_raise_value(vm, backtrace_add_place(&vm->heap, error, place));
 }
 
-/* Charging for memory may collect, which the passes cannot allow. So they run within a budget that
- * is charged beforehand, and start again with a larger one if it is too small. */
-value compiler_compile(struct vm *vm, value form) {
-    ROOT(&vm->heap, form);
-    for (size_t budget = FIRST_BUDGET_BYTES;; budget *= budget < QUICK_GROWTH_BYTES ? 4 : 2) {
+/* ---- Small forms ---- */
+
+static void make_attempt_aside(struct vm *vm, struct attempt *attempt) {
+    NO_COLLECTION(&vm->heap);
+    attempt->escape = ESCAPE_NO_MEMORY;
+    if (side_stack_map(&vm->side_stack))
+        side_stack_call(&vm->side_stack, make_attempt, attempt);
+}
+
+static value link_at_once(struct compiler *compiler) {
+    ROOT_SLOTS(&compiler->vm->heap, root, compiler->pool.items, compiler->pool.count);
+    compiler->arena.fuel = PTRDIFF_MAX;
+    return link_procedures(&(struct linker){.compiler = compiler});
+}
+
+/* Charging for memory may collect, which these passes cannot allow. So they run within a budget
+ * that is charged beforehand, and start again with a larger one if it is too small. Returns
+ * VALUE_ABSENT if the form in the root FORM is not small. While the image is being built every form
+ * is, since a replica relies on the built-in procedures' staying put. */
+static value compile_small(struct vm *vm, const value *form) {
+    bool has_image = vm->heap.image != NULL;
+    for (size_t budget = FIRST_BUDGET_BYTES; budget <= MOST_SMALL_BUDGET_BYTES || !has_image;
+         budget *= 4) {
         if (!heap_reserve_scratch(&vm->heap, budget))
             return VALUE_FAILURE;
-        struct compiler compiler = {.vm = vm, .arena.budget_bytes = budget};
-        int escape = run_passes_aside(&compiler, form);
-        size_t unused_bytes = (uintptr_t)compiler.arena.end - (uintptr_t)compiler.arena.free;
-        vm_count_work(vm, (compiler.arena.bytes - unused_bytes) / 2 + compiler.arena.work / 8);
-        heap_release_scratch(&vm->heap, budget - compiler.arena.bytes);
-        value result = escape == 0              ? link_procedures(&compiler)
-                       : escape == ESCAPE_ERROR ? raise_failure(vm, &compiler)
-                                                : VALUE_FAILURE;
-        heap_release_scratch(&vm->heap, compiler.arena.bytes);
-        arena_free(&compiler.arena);
-        if (escape != ESCAPE_OVER_BUDGET)
+        struct attempt attempt = {.compiler = {.vm = vm}, .form = *form};
+        struct compiler *compiler = &attempt.compiler;
+        compiler->arena.budget_bytes = budget;
+        compiler->arena.fuel = has_image ? SMALL_FUEL : PTRDIFF_MAX;
+        make_attempt_aside(vm, &attempt);
+        count_work(vm, &attempt);
+        heap_release_scratch(&vm->heap, budget - compiler->arena.bytes);
+        value result = attempt.escape == ESCAPE_OUT_OF_FUEL ? VALUE_ABSENT : VALUE_FAILURE;
+        if (attempt.escape == 0)
+            result = link_at_once(compiler);
+        else if (attempt.escape == ESCAPE_ERROR)
+            raise_failure(vm, compiler->error, compiler->error_place);
+        heap_release_scratch(&vm->heap, compiler->arena.bytes);
+        arena_free(&compiler->arena, SIZE_MAX);
+        if (attempt.escape != ESCAPE_OVER_BUDGET)
             return result;
     }
+    return VALUE_ABSENT;
+}
+
+/* ---- Large forms ---- */
+
+/* In the last stage, `pending` is the result. */
+struct compilation {
+    struct chore chore;
+    enum { STAGE_REPLICA, STAGE_PASSES, STAGE_LINK, STAGE_FREE } stage;
+    struct attempt attempt;
+    struct replica replica;
+    struct linker linker;
+};
+
+/* Charges for the stack, and for a budget of at least BYTES. */
+static bool provide(struct vm *vm, struct compilation *compilation, size_t bytes) {
+    struct chore *chore = &compilation->chore;
+    struct compiler *compiler = &compilation->attempt.compiler;
+    size_t budget = compiler->arena.budget_bytes;
+    if (bytes > budget)
+        budget = size_max(bytes, budget + budget / 16 + REPLICA_ROOM_BYTES);
+    size_t total = budget + LEAST_STACK_BYTES + compiler->depth * STACK_BYTES_PER_LEVEL;
+    if (total > chore->declared_bytes &&
+        (!chore_await_room(vm, chore, total - chore->declared_bytes) ||
+         !chore_declare(vm, chore, total)))
+        return false;
+    compiler->arena.budget_bytes = budget;
+    return true;
+}
+
+/* Each stage returns #t once it is done, and otherwise as a chore's piece does. */
+
+static value copy_form(struct piece *piece, struct compilation *compilation) {
+    struct vm *vm = piece->vm;
+    struct attempt *attempt = &compilation->attempt;
+    struct arena *arena = &attempt->compiler.arena;
+    if (!provide(vm, compilation, arena->bytes + 2 * REPLICA_ROOM_BYTES))
+        return VALUE_FAILURE;
+    value outcome = replica_make(piece, &compilation->chore, arena, &compilation->replica);
+    if (outcome != VALUE_TRUE)
+        return outcome;
+    attempt->form = compilation->replica.form;
+    arena->coroutine = coroutine_new(SIDE_STACK_BYTES);
+    if (arena->coroutine == NULL)
+        return VALUE_FAILURE;
+    coroutine_start(arena->coroutine, make_attempt, attempt);
+    return VALUE_TRUE;
+}
+
+static bool resume(struct vm *vm, const struct arena *arena) {
+    NO_COLLECTION(&vm->heap);
+    return coroutine_resume(arena->coroutine);
+}
+
+static value continue_passes(struct piece *piece, struct compilation *compilation) {
+    struct vm *vm = piece->vm;
+    const struct compiler *compiler = &compilation->attempt.compiler;
+    if (!provide(vm, compilation, compiler->arena.wanted_bytes))
+        return VALUE_FAILURE;
+    if (!resume(vm, &compiler->arena))
+        return VALUE_ABSENT;
+    if (compilation->attempt.escape != ESCAPE_ERROR)
+        return compilation->attempt.escape == 0 ? VALUE_TRUE : VALUE_FAILURE;
+    value place = compiler->error_place;
+    if (!has_tag(place, TAG_LITERAL_PAIR))
+        return raise_failure(vm, compiler->error, VALUE_FALSE);
+    value file = replica_original(&vm->heap, &compilation->chore, as_literal_pair(place)->file);
+    place = literal_pair_new(&vm->heap, VALUE_FALSE, VALUE_FALSE, file, object_length(place));
+    return raise_failure(vm, compiler->error, place);
+}
+
+static value link_form(struct piece *piece, struct compilation *compilation) {
+    value thunk = link_procedures(&compilation->linker);
+    if (thunk == VALUE_ABSENT || is_failure(thunk))
+        return thunk;
+    chore_store(&piece->vm->heap, &compilation->chore, &compilation->chore.pending, thunk);
+    return VALUE_TRUE;
+}
+
+static value free_arena(struct piece *piece, struct compilation *compilation) {
+    (void)piece;
+    return arena_free(&compilation->attempt.compiler.arena, ARENA_FREED_BYTES)
+               ? compilation->chore.pending
+               : VALUE_ABSENT;
+}
+
+static value compile_piece(struct piece *piece, struct chore *chore) {
+    static value (*const stages[])(struct piece *, struct compilation *) = {
+        copy_form, continue_passes, link_form, free_arena};
+    struct compilation *compilation = (struct compilation *)chore;
+    compilation->attempt.compiler.arena.fuel = PIECE_FUEL;
+    value outcome = stages[compilation->stage](piece, compilation);
+    count_work(piece->vm, &compilation->attempt);
+    if (outcome != VALUE_TRUE)
+        return outcome;
+    compilation->stage++;
+    return VALUE_ABSENT;
+}
+
+static void release_compilation(struct vm *vm, struct chore *chore) {
+    (void)vm;
+    struct arena *arena = &((struct compilation *)chore)->attempt.compiler.arena;
+    coroutine_free(arena->coroutine);
+    arena_free(arena, SIZE_MAX);
+}
+
+static const struct chore_kind compilation_kind = {sizeof(struct compilation), compile_piece,
+                                                   release_compilation};
+
+value compiler_compile(struct vm *vm, value form) {
+    struct chore *chore = vm->heap.image != NULL ? chore_running(vm, form) : NULL;
+    if (chore != NULL)
+        return chore_continue(vm, chore);
+    ROOT(&vm->heap, form);
+    value thunk = compile_small(vm, &form);
+    if (thunk != VALUE_ABSENT)
+        return thunk;
+    struct compilation *compilation = (struct compilation *)chore_new(vm, &compilation_kind, form);
+    if (compilation == NULL)
+        return VALUE_FAILURE;
+    compilation->attempt.compiler.vm = vm;
+    compilation->linker =
+        (struct linker){.compiler = &compilation->attempt.compiler, .chore = &compilation->chore};
+    return chore_continue(vm, &compilation->chore);
 }

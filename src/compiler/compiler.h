@@ -20,7 +20,8 @@
 
 #define COMPILER_MAX_NESTING 2000
 
-/* A procedure of no arguments that evaluates FORM. May collect, and may raise. */
+/* For a primitive to return: a procedure of no arguments that evaluates FORM. A large form takes a
+ * chore (sched/chore.h), so the primitive may be called again. May collect, and may raise. */
 value compiler_compile(struct vm *vm, value form);
 
 /* Whether calls of PROCEDURE become instructions. */

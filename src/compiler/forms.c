@@ -17,12 +17,15 @@ static void grow_meanings(struct parser *parser) {
     size_t old_slots = parser->meaning_slots;
     parser->meaning_slots = old_slots == 0 ? 32 : old_slots * 2;
     parser->meanings = ARENA_NEW(parser->arena, struct meaning, parser->meaning_slots);
-    for (size_t i = 0; i < old_slots; i++)
+    for (size_t i = 0; i < old_slots; i++) {
+        arena_pace(parser->arena, 1);
         if (old[i].key != 0)
             *probe(parser, old[i].key) = old[i];
+    }
 }
 
 struct meaning *meaning_of(struct parser *parser, value key) {
+    arena_pace(parser->arena, 2);
     if (parser->meaning_count * 4 >= parser->meaning_slots * 3)
         grow_meanings(parser);
     struct meaning *meaning = probe(parser, key);
@@ -32,6 +35,7 @@ struct meaning *meaning_of(struct parser *parser, value key) {
 }
 
 enum form form_of(struct parser *parser, value form) {
+    arena_pace(parser->arena, 1);
     if (!is_pair(form))
         return FORM_VARIABLE;
     for (enum form kind = 0; kind < FORM_VARIABLE; kind++)

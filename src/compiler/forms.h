@@ -70,7 +70,7 @@ struct node *parse_global(struct parser *parser, value cell);
 struct node *parse_improve_call(struct parser *parser, struct node *call);
 
 /* Whether a call of CALLEE with COUNT arguments is inlined, if there is room. */
-bool parse_may_inline(const struct variable *callee, size_t count);
+bool parse_may_inline(const struct parser *parser, const struct variable *callee, size_t count);
 
 /* Records what VARIABLE is bound to, and returns NODE. */
 struct node *parse_learn(const struct parser *parser, struct variable *variable, struct node *node);
@@ -83,16 +83,16 @@ static inline value third(value list) {
     return car(cdr(cdr(list)));
 }
 
-static inline size_t count_pairs(value list) {
+static inline size_t count_pairs(const struct parser *parser, value list) {
     size_t count = 0;
-    for (; is_pair(list); list = cdr(list))
-        count++;
+    for (; is_pair(list); list = cdr(list), count++)
+        arena_pace(parser->arena, 1);
     return count;
 }
 
-static inline value last_item(value list) {
-    while (cdr(list) != VALUE_NULL)
-        list = cdr(list);
+static inline value last_item(const struct parser *parser, value list) {
+    for (; cdr(list) != VALUE_NULL; list = cdr(list))
+        arena_pace(parser->arena, 1);
     return car(list);
 }
 

@@ -19,6 +19,7 @@ static struct arena *arena_of(struct generator *generator) {
 
 struct line *generate_line(struct generator *generator, unsigned opcode, const uint64_t *operands,
                            size_t count) {
+    arena_pace(arena_of(generator), 1);
     struct line *line = &ARRAY_PUSH(arena_of(generator), generator->listing.lines);
     *line =
         (struct line){.opcode = opcode, .is_cold = generator->is_cold, .place = generator->place};
@@ -185,6 +186,7 @@ static void generate_closure(struct generator *generator, const struct lambda *l
     size_t placeholder = NO_REGISTER;
     for (size_t i = 0; i < count; i++) {
         const struct variable *variable = lambda->captures.items[i].variable;
+        arena_pace(arena_of(generator), 1);
         if (variable->home == NO_REGISTER || variable->home < first_unmade) {
             registers[i] = (uint16_t)fetch_for_capture(generator, variable);
             continue;
@@ -208,15 +210,20 @@ static bool needs_closure(const struct variable *variable) {
  * captures #f in place of one that is made after it, and is patched once all exist. */
 static void generate_closures(struct generator *generator, struct variable **variables,
                               size_t count) {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        arena_pace(arena_of(generator), 1);
         if (needs_closure(variables[i]) && !is_boxed(variables[i]))
             variables[i]->home = generate_reserve(generator, 1);
-    for (size_t i = 0; i < count; i++)
+    }
+    for (size_t i = 0; i < count; i++) {
+        arena_pace(arena_of(generator), 1);
         if (needs_closure(variables[i]) && !is_boxed(variables[i]))
             generate_closure(generator, variables[i]->lambda, variables[i]->home,
                              variables[i]->home);
+    }
     for (size_t i = 0; i < count; i++) {
         const struct variable *variable = variables[i];
+        arena_pace(arena_of(generator), 1);
         if (!needs_closure(variable))
             continue;
         if (is_boxed(variable)) {
@@ -226,6 +233,7 @@ static void generate_closures(struct generator *generator, struct variable **var
         }
         for (size_t k = 0; k < variable->lambda->captures.count; k++) {
             size_t home = variable->lambda->captures.items[k].variable->home;
+            arena_pace(arena_of(generator), 1);
             if (home != NO_REGISTER && home > variable->home)
                 EMIT(generator, OP_PATCH, variable->home, k, home);
         }
@@ -253,6 +261,7 @@ static void generate_bindings(struct generator *generator, struct node *node) {
     size_t count = node->count - 1;
     for (size_t i = 0; i < count; i++) {
         struct variable *variable = node->variables[i];
+        arena_pace(arena_of(generator), 1);
         if (variable != NULL && variable->is_early && is_boxed(variable)) {
             variable->home = generate_reserve(generator, 1);
             EMIT(generator, OP_IMMEDIATE, variable->home, VALUE_ABSENT);
@@ -260,7 +269,7 @@ static void generate_bindings(struct generator *generator, struct node *node) {
         }
     }
     for (size_t i = 0; i < count;) {
-        size_t end = bind_group_end(node, i);
+        size_t end = bind_group_end(arena_of(generator), node, i);
         if (bind_makes_procedure(node, i))
             generate_closures(generator, node->variables + i, end - i);
         else
@@ -272,6 +281,7 @@ static void generate_bindings(struct generator *generator, struct node *node) {
 void generate_clause(struct generator *generator, struct clause *clause, size_t first,
                      struct target target) {
     for (size_t i = 0; i < clause->count; i++) {
+        arena_pace(arena_of(generator), 1);
         clause->parameters[i]->home = first + i;
         if (is_boxed(clause->parameters[i]))
             EMIT(generator, OP_BOX, first + i, first + i);
@@ -417,6 +427,7 @@ void generate(struct generator *generator, struct node *node, struct target targ
     size_t mark = generator->next_register;
     value outer_place = generator->place;
     generator->place = node->place;
+    arena_pace(arena_of(generator), 2);
     switch (node->kind) {
     case NODE_CONSTANT:
         generate_constant(generator, node->datum, target);
@@ -478,6 +489,7 @@ static void generate_entry(struct generator *generator, struct lambda *procedure
         struct variable *variable = procedure->captures.items[i].variable;
         variable->home = unpacks ? generate_reserve(generator, 1) : NO_REGISTER;
         variable->captured_index = i;
+        arena_pace(arena_of(generator), 1);
     }
     if (procedure->self != NULL)
         procedure->self->home = 0;
@@ -520,6 +532,7 @@ static void generate_procedure(struct generator *generator, struct lambda *proce
 void generate_procedures(struct compiler *compiler) {
     struct generator generator = {.listing.compiler = compiler};
     for (size_t i = 0; i < compiler->procedures.count; i++) {
+        arena_pace(&compiler->arena, 1);
         compiler->procedures.items[i]->pool_index = compiler->pool.count;
         ARRAY_PUSH(&compiler->arena, compiler->pool) = VALUE_FAILURE;
         ARRAY_PUSH(&compiler->arena, compiler->pool) = VALUE_FAILURE;

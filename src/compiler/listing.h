@@ -36,6 +36,17 @@ struct listing {
     ARRAY(uint32_t) long_maps;
 };
 
+/* The Ith line, for a pass that is going through them all. */
+static inline struct line *listing_visit(const struct listing *listing, size_t i) {
+    arena_pace(&listing->compiler->arena, 1);
+    return &listing->lines.items[i];
+}
+
+static inline void listing_clear_labels(const struct listing *listing) {
+    arena_copy(&listing->compiler->arena, listing->labels.items, NULL,
+               listing->labels.count * sizeof(size_t));
+}
+
 static inline bool line_is_instruction(const struct line *line) {
     return line->opcode < LINE_LABEL;
 }

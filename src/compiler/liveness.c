@@ -73,6 +73,7 @@ static void add_read(struct liveness *liveness, struct line *line) {
             const uint64_t *base = line_operand(line, 'B');
             add(liveness->live, (base != NULL ? *base : 0) + 1, line->operands[i]);
         } else if (letters[i] == 'V') {
+            arena_pace(&liveness->listing->compiler->arena, line->operands[i] / 4);
             for (size_t k = 0; k < line->operands[i]; k++)
                 add(liveness->live, line->registers[k], 1);
         }
@@ -104,12 +105,13 @@ static void widen_guarded_site(struct liveness *liveness, struct line *line) {
 static bool sweep(struct liveness *liveness, const bool *heads_loop, bool records) {
     struct listing *listing = liveness->listing;
     size_t bytes = liveness->words * sizeof(uint32_t);
-    arena_count_work(&listing->compiler->arena,
-                     listing->lines.count * (liveness->words + LINE_WORK));
+    struct arena *arena = &listing->compiler->arena;
     bool changed = false;
     memset(liveness->live, 0, bytes);
     for (size_t i = listing->lines.count; i-- > 0;) {
         struct line *line = &listing->lines.items[i];
+        arena->work += liveness->words + LINE_WORK;
+        arena_pace(arena, 2 + liveness->words / 8);
         if (line->opcode == LINE_LABEL) {
             uint32_t *set = label_set(liveness, line->operands[0]);
             changed |= heads_loop[line->operands[0]] && memcmp(set, liveness->live, bytes) != 0;
@@ -129,7 +131,7 @@ void listing_find_liveness(struct listing *listing) {
     bool has_loop = false;
     size_t set_count = 0;
     for (size_t i = 0; i < listing->lines.count; i++) {
-        const struct line *line = &listing->lines.items[i];
+        const struct line *line = listing_visit(listing, i);
         if (line->opcode == LINE_LABEL)
             listing->labels.items[line->operands[0]] = set_count++;
         else if (line->opcode == OP_LOOP)

@@ -63,7 +63,8 @@ static struct node *parse_value_of(struct parser *parser, struct variable *varia
 }
 
 static void parse_formals(struct parser *parser, value formals, struct clause *clause) {
-    clause->parameters = ARENA_NEW(parser->arena, struct variable *, count_pairs(formals) + 1);
+    clause->parameters =
+        ARENA_NEW(parser->arena, struct variable *, count_pairs(parser, formals) + 1);
     for (; is_pair(formals); formals = cdr(formals))
         clause->parameters[clause->count++] = declare_local(parser, car(formals));
     clause->has_rest = formals != VALUE_NULL;
@@ -73,7 +74,7 @@ static void parse_formals(struct parser *parser, value formals, struct clause *c
 
 /* The string with which BODY starts, if more follows; or #f. */
 static value documentation_of(struct parser *parser, value body) {
-    if (form_of(parser, body) != FORM_BEGIN || count_pairs(body) < 3)
+    if (form_of(parser, body) != FORM_BEGIN || count_pairs(parser, body) < 3)
         return VALUE_FALSE;
     value first = second(body);
     return form_of(parser, first) == FORM_QUOTE && has_type(second(first), TYPE_STRING)
@@ -83,8 +84,8 @@ static value documentation_of(struct parser *parser, value body) {
 
 static struct node *parse_lambda(struct parser *parser, value form) {
     value clauses = cdr(cdr(form));
-    struct node *node =
-        node_new_lambda(parser->compiler, second(form), count_pairs(clauses), parser->place);
+    struct node *node = node_new_lambda(parser->compiler, second(form),
+                                        count_pairs(parser, clauses), parser->place);
     if (clauses != VALUE_NULL)
         node->lambda->documentation = documentation_of(parser, second(car(clauses)));
     /* The body may run at any later time, so no guard outside it counts. */
@@ -103,7 +104,7 @@ static struct node *parse_lambda(struct parser *parser, value form) {
 }
 
 static struct node *parse_each(struct parser *parser, enum node_kind kind, value forms) {
-    struct node *node = new_node(parser, kind, count_pairs(forms));
+    struct node *node = new_node(parser, kind, count_pairs(parser, forms));
     for (size_t i = 0; forms != VALUE_NULL; forms = cdr(forms))
         node->children[i++] = parse(parser, car(forms));
     return node;
@@ -111,8 +112,8 @@ static struct node *parse_each(struct parser *parser, enum node_kind kind, value
 
 static struct node *parse_if(struct parser *parser, value form) {
     size_t count = 1;
-    for (value link = form; form_of(parser, link) == FORM_IF; link = last_item(link))
-        count += count_pairs(link) - 2;
+    for (value link = form; form_of(parser, link) == FORM_IF; link = last_item(parser, link))
+        count += count_pairs(parser, link) - 2;
     struct node *node = new_node(parser, NODE_IF, count);
     size_t i = 0;
     while (form_of(parser, form) == FORM_IF) {
@@ -125,10 +126,12 @@ static struct node *parse_if(struct parser *parser, value form) {
 }
 
 static struct node *parse_bind(struct parser *parser, value form) {
-    struct node *node = node_new_bind(parser->compiler, count_pairs(second(form)), parser->place);
+    struct node *node =
+        node_new_bind(parser->compiler, count_pairs(parser, second(form)), parser->place);
     size_t i = 0;
     for (value rest = second(form); rest != VALUE_NULL; rest = cdr(rest), i++) {
         value box = car(car(rest));
+        arena_pace(parser->arena, 1);
         if (box != VALUE_FALSE) {
             node->variables[i] = declare_local(parser, box);
             offer_for_inlining(parser, box, second(car(rest)));
@@ -169,13 +172,13 @@ static struct node *parse_assignment(struct parser *parser, enum node_kind kind,
 }
 
 /* Whether the lambda expression FORM takes exactly COUNT arguments. */
-static bool form_has_arity(value form, size_t count) {
+static bool form_has_arity(const struct parser *parser, value form, size_t count) {
     value clauses = cdr(cdr(form));
-    if (count_pairs(clauses) != 1)
+    if (count_pairs(parser, clauses) != 1)
         return false;
     value formals = car(car(clauses));
-    for (; count > 0 && is_pair(formals); count--)
-        formals = cdr(formals);
+    for (; count > 0 && is_pair(formals); count--, formals = cdr(formals))
+        arena_pace(parser->arena, 1);
     return count == 0 && formals == VALUE_NULL;
 }
 
@@ -191,8 +194,9 @@ static struct node *bind_parameters(struct parser *parser, value form, struct no
     return node;
 }
 
-bool parse_may_inline(const struct variable *callee, size_t count) {
-    return callee->source != 0 && !callee->is_active && form_has_arity(callee->source, count);
+bool parse_may_inline(const struct parser *parser, const struct variable *callee, size_t count) {
+    return callee->source != 0 && !callee->is_active &&
+           form_has_arity(parser, callee->source, count);
 }
 
 static struct node *try_inlining(struct parser *parser, struct node *call) {
@@ -200,7 +204,7 @@ static struct node *try_inlining(struct parser *parser, struct node *call) {
         return call;
     struct variable *callee = call->children[0]->variable;
     size_t count = call->count - 1;
-    if (!parse_may_inline(callee, count))
+    if (!parse_may_inline(parser, callee, count))
         return call;
     if (parser->inline_depth == 0)
         parser->inline_growth = 0;
@@ -236,8 +240,8 @@ struct node *parse_improve_call(struct parser *parser, struct node *call) {
 
 static struct node *parse_call(struct parser *parser, value form) {
     value callee = second(form);
-    size_t count = count_pairs(form) - 2;
-    if (form_of(parser, callee) == FORM_LAMBDA && form_has_arity(callee, count)) {
+    size_t count = count_pairs(parser, form) - 2;
+    if (form_of(parser, callee) == FORM_LAMBDA && form_has_arity(parser, callee, count)) {
         struct node *arguments = parse_each(parser, NODE_CALL, cdr(cdr(form)));
         struct node *node = bind_parameters(parser, callee, arguments->children, count);
         node->children[count] = parse(parser, second(third(callee)));

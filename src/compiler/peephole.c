@@ -5,7 +5,7 @@
 #define MOST_JUMPS_FOLLOWED 16
 
 static size_t next_instruction(const struct listing *listing, size_t i) {
-    while (i < listing->lines.count && !line_is_instruction(&listing->lines.items[i]))
+    while (i < listing->lines.count && !line_is_instruction(listing_visit(listing, i)))
         i++;
     return i;
 }
@@ -14,7 +14,7 @@ static size_t next_instruction(const struct listing *listing, size_t i) {
 static void locate_labels(struct listing *listing) {
     size_t following = listing->lines.count;
     for (size_t i = listing->lines.count; i-- > 0;) {
-        const struct line *line = &listing->lines.items[i];
+        const struct line *line = listing_visit(listing, i);
         if (line->opcode == LINE_LABEL)
             listing->labels.items[line->operands[0]] = following;
         else if (line_is_instruction(line))
@@ -29,7 +29,7 @@ static uint64_t *jump_label(struct line *line) {
 static void follow_jumps(struct listing *listing) {
     locate_labels(listing);
     for (size_t i = 0; i < listing->lines.count; i++) {
-        uint64_t *label = jump_label(&listing->lines.items[i]);
+        uint64_t *label = jump_label(listing_visit(listing, i));
         for (int n = 0; label != NULL && n < MOST_JUMPS_FOLLOWED; n++) {
             size_t target = listing->labels.items[*label];
             if (target == listing->lines.count || listing->lines.items[target].opcode != OP_JUMP)
@@ -41,10 +41,10 @@ static void follow_jumps(struct listing *listing) {
 
 /* A backward jump never leads to code that is not reached from above, so one pass will do. */
 static void drop_unreachable(struct listing *listing) {
-    memset(listing->labels.items, 0, listing->labels.count * sizeof(size_t));
+    listing_clear_labels(listing);
     bool is_reached = true;
     for (size_t i = 0; i < listing->lines.count; i++) {
-        struct line *line = &listing->lines.items[i];
+        struct line *line = listing_visit(listing, i);
         if (line->opcode == LINE_LABEL) {
             is_reached |= listing->labels.items[line->operands[0]] != 0;
         } else if (!is_reached) {
@@ -56,7 +56,7 @@ static void drop_unreachable(struct listing *listing) {
         }
     }
     for (size_t i = 0; i < listing->lines.count; i++) {
-        struct line *line = &listing->lines.items[i];
+        struct line *line = listing_visit(listing, i);
         if (line->opcode == LINE_LABEL && listing->labels.items[line->operands[0]] == 0)
             line->opcode = LINE_NOTHING;
     }
@@ -65,7 +65,7 @@ static void drop_unreachable(struct listing *listing) {
 static void compact(struct listing *listing) {
     size_t kept = 0;
     for (size_t i = 0; i < listing->lines.count; i++)
-        if (listing->lines.items[i].opcode != LINE_NOTHING)
+        if (listing_visit(listing, i)->opcode != LINE_NOTHING)
             listing->lines.items[kept++] = listing->lines.items[i];
     listing->lines.count = kept;
 }
@@ -78,7 +78,7 @@ static bool is_test(const struct line *line) {
 static void shorten_jumps(struct listing *listing) {
     locate_labels(listing);
     for (size_t i = 0; i < listing->lines.count; i++) {
-        struct line *jump = &listing->lines.items[i];
+        struct line *jump = listing_visit(listing, i);
         if (jump->opcode != OP_JUMP)
             continue;
         size_t following = next_instruction(listing, i + 1);
@@ -104,14 +104,16 @@ void listing_outline(struct listing *listing) {
         return;
     listing->cold_lines.count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (listing->lines.items[i].is_cold) {
+        if (listing_visit(listing, i)->is_cold) {
             ARRAY_PUSH(arena, listing->cold_lines) = listing->lines.items[i];
             listing->lines.items[i].opcode = LINE_NOTHING;
         }
     }
     compact(listing);
-    for (size_t i = 0; i < listing->cold_lines.count; i++)
+    for (size_t i = 0; i < listing->cold_lines.count; i++) {
+        arena_pace(arena, 1);
         ARRAY_PUSH(arena, listing->lines) = listing->cold_lines.items[i];
+    }
     ARRAY_PUSH(arena, listing->lines) = (struct line){.opcode = OP_END, .place = VALUE_FALSE};
     shorten_jumps(listing);
     compact(listing);

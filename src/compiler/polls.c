@@ -21,10 +21,10 @@ static bool picks_clause(const struct line *line) {
  * label's entry is the most work that has gone uncounted on a way to it. */
 static size_t find_steps_due(struct listing *listing) {
     size_t *at_label = listing->labels.items;
-    memset(at_label, 0, listing->labels.count * sizeof *at_label);
+    listing_clear_labels(listing);
     size_t work = 0, found = 0;
     for (size_t i = 0; i < listing->lines.count; i++) {
-        struct line *line = &listing->lines.items[i];
+        struct line *line = listing_visit(listing, i);
         if (line->opcode == LINE_LABEL) {
             work = work > at_label[line->operands[0]] ? work : at_label[line->operands[0]];
             continue;
@@ -52,7 +52,7 @@ void listing_insert_polls(struct listing *listing) {
         ARRAY_PUSH(&listing->compiler->arena, listing->lines) = (struct line){0};
     struct line *lines = listing->lines.items;
     for (size_t to = listing->lines.count; to > from;) {
-        struct line line = lines[--from];
+        struct line line = *listing_visit(listing, --from);
         lines[--to] = line;
         if (line.live != 0)
             lines[--to] = (struct line){OP_STEP, .is_cold = line.is_cold, .place = line.place,

@@ -110,21 +110,21 @@ static bool is_instruction(const struct parser *parser, struct guess callee) {
     return is_primitive(callee.datum) && compiler_inlines(parser->compiler->vm, callee.datum);
 }
 
-static bool is_inlined(struct guess callee, size_t count) {
-    return callee.procedure != NULL && parse_may_inline(callee.procedure, count);
+static bool is_inlined(const struct parser *parser, struct guess callee, size_t count) {
+    return callee.procedure != NULL && parse_may_inline(parser, callee.procedure, count);
 }
 
 bool predict_wants_region(struct parser *parser, value form) {
     if (parser->trust != TRUST_GUARDED)
         return false;
-    size_t count = count_pairs(form) - 2;
+    size_t count = count_pairs(parser, form) - 2;
     if (count > REGION_MOST_ARGUMENTS)
         return false;
     struct guess callee = guess_form(parser, second(form));
     bool is_predicted = callee.is_predicted;
     for (value rest = cdr(cdr(form)); !is_predicted && rest != VALUE_NULL; rest = cdr(rest))
         is_predicted = guess_form(parser, car(rest)).is_predicted;
-    return is_predicted && (is_inlined(callee, count) || is_instruction(parser, callee));
+    return is_predicted && (is_inlined(parser, callee, count) || is_instruction(parser, callee));
 }
 
 struct inspection {
@@ -202,12 +202,13 @@ static void parse_rest(struct parser *parser, struct node *call, value forms, en
  * prediction, and each one that it uses becomes a premise of the guard. The cold one trusts none.
  */
 struct node *predict_region(struct parser *parser, value form) {
-    size_t count = count_pairs(form) - 2;
+    size_t count = count_pairs(parser, form) - 2;
+    arena_pace(parser->arena, 8 * count);
     struct node *hot = node_new(parser->compiler, NODE_CALL, count + 1, parser->place);
     struct node *cold = node_new(parser->compiler, NODE_CALL, count + 1, parser->place);
     struct node *bind = node_new_bind(parser->compiler, count, parser->place);
     bind->count = 0;
-    bool is_inlining = is_inlined(guess_form(parser, second(form)), count);
+    bool is_inlining = is_inlined(parser, guess_form(parser, second(form)), count);
     value arguments = cdr(cdr(form));
     size_t first = first_in_region(parser, arguments);
     for (size_t i = 0; i < count && i < first; arguments = cdr(arguments), i++)

@@ -5,6 +5,7 @@
 
 /* Opens the scope of BOX, or closes it if OPEN is false. BOX may be #f. */
 static void scan_scope(struct parser *parser, value box, bool open) {
+    arena_pace(parser->arena, 1);
     if (box == VALUE_FALSE)
         return;
     struct meaning *meaning = meaning_of(parser, box);
@@ -74,8 +75,12 @@ static size_t scan_if(struct parser *parser, value form, size_t depth) {
 size_t scan(struct parser *parser, value form, size_t depth) {
     if (has_tag(form, TAG_LITERAL_PAIR) && object_length(form) != 0)
         parser->place = form;
-    if (depth++ > COMPILER_MAX_NESTING)
-        compiler_fail(parser->compiler, parser->place, "expressions are nested over 2000 deep");
+    if (depth > parser->compiler->depth) {
+        parser->compiler->depth = depth;
+        if (depth > COMPILER_MAX_NESTING)
+            compiler_fail(parser->compiler, parser->place, "expressions are nested over 2000 deep");
+    }
+    depth++;
     size_t size = 1;
     switch (form_of(parser, form)) {
     case FORM_VARIABLE:
@@ -101,7 +106,7 @@ size_t scan(struct parser *parser, value form, size_t depth) {
         return size;
     case FORM_RECEIVE:
         size += scan(parser, third(form), depth);
-        return size + scan_clause(parser, second(form), last_item(form), depth);
+        return size + scan_clause(parser, second(form), last_item(parser, form), depth);
     default:
         return size + scan_each(parser, cdr(form), depth);
     }

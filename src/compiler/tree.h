@@ -8,7 +8,8 @@
  *     generate   makes each procedure's instructions, then optimises, analyses and assembles them
  *     link       makes the code objects
  *
- * Nothing is collected before `link`, so until then the tree holds values as they are. */
+ * The tree holds values as they are. So either nothing is collected before `link`, or the passes
+ * work on a replica of the form, in which nothing moves (replica.h). */
 #ifndef TALLY_COMPILER_TREE_H
 #define TALLY_COMPILER_TREE_H
 
@@ -140,6 +141,7 @@ struct compiler {
     struct arena arena;
     ARRAY(struct lambda *) procedures; /* those that need code; the first is the whole form */
     ARRAY(value) pool;                 /* every constant of every procedure */
+    size_t depth;                      /* of the deepest expression */
     const char *error;
     value error_place;
 };
@@ -190,9 +192,9 @@ static inline bool bind_makes_procedure(const struct node *bind, size_t i) {
 }
 
 /* The end of the run of such variables that starts at the Ith. */
-static inline size_t bind_group_end(const struct node *bind, size_t i) {
-    while (bind_makes_procedure(bind, i))
-        i++;
+static inline size_t bind_group_end(struct arena *arena, const struct node *bind, size_t i) {
+    for (; bind_makes_procedure(bind, i); i++)
+        arena_pace(arena, 1);
     return i;
 }
 

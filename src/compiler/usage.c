@@ -50,6 +50,7 @@ static bool is_in_tail_position(const struct node *node, size_t child) {
 
 static void walk(struct walker *walker, struct node *node, struct lambda *tail_of, size_t depth) {
     size_t first_child = 0;
+    arena_pace(&walker->compiler->arena, 1);
     depth++;
     switch (node->kind) {
     case NODE_LOCAL:
@@ -72,6 +73,7 @@ static void walk(struct walker *walker, struct node *node, struct lambda *tail_o
     case NODE_BIND:
         for (size_t i = 0; i < node->count - 1; i++) {
             struct variable *variable = node->variables[i];
+            arena_pace(&walker->compiler->arena, 1);
             if (variable != NULL)
                 variable->depth = depth;
         }
@@ -79,23 +81,30 @@ static void walk(struct walker *walker, struct node *node, struct lambda *tail_o
     default:
         break;
     }
-    for (size_t i = first_child; i < node->count; i++)
+    for (size_t i = first_child; i < node->count; i++) {
         if (node->kind != NODE_BIND || !bind_makes_procedure(node, i))
             walk(walker, node->children[i], is_in_tail_position(node, i) ? tail_of : NULL, depth);
+        else
+            arena_pace(&walker->compiler->arena, 1);
+    }
 }
 
-static bool repeats(const struct node *call, const struct lambda *lambda) {
+static bool repeats(struct arena *arena, const struct node *call, const struct lambda *lambda) {
     const struct lambda *tail_of = call->tail_of;
-    while (tail_of != NULL && tail_of != lambda && tail_of->is_loop)
-        tail_of = tail_of->entry->tail_of;
+    for (; tail_of != NULL && tail_of != lambda && tail_of->is_loop;
+         tail_of = tail_of->entry->tail_of)
+        arena_pace(arena, 1);
     return tail_of == lambda;
 }
 
-static bool can_be_loop(const struct lambda *lambda) {
-    for (size_t i = 0; i < lambda->others.count; i++)
-        if (!repeats(lambda->others.items[i], lambda))
+static bool can_be_loop(struct arena *arena, const struct lambda *lambda) {
+    for (size_t i = 0;; i++) {
+        arena_pace(arena, 1);
+        if (i == lambda->others.count)
+            return !lambda->escapes;
+        if (!repeats(arena, lambda->others.items[i], lambda))
             return false;
-    return !lambda->escapes;
+    }
 }
 
 void usage_analyse(struct compiler *compiler, struct lambda *top) {
@@ -108,5 +117,6 @@ void usage_analyse(struct compiler *compiler, struct lambda *top) {
     }
     /* Inner loops first, as a call in one's tail may repeat an outer loop. */
     for (size_t i = walker.found.count; i > 0; i--)
-        walker.found.items[i - 1]->is_loop = can_be_loop(walker.found.items[i - 1]);
+        walker.found.items[i - 1]->is_loop =
+            can_be_loop(&compiler->arena, walker.found.items[i - 1]);
 }

@@ -1,6 +1,7 @@
 #include "isolate/endpoint.h"
 
 #include "isolate/state.h"
+#include "sched/chore.h"
 
 value endpoint_new(struct vm *vm, struct channel_side side) {
     value object =
@@ -41,16 +42,21 @@ enum readiness endpoint_poll(struct vm *vm, struct endpoint *endpoint, enum tran
     return readiness;
 }
 
-value endpoint_get(struct vm *vm, struct endpoint *endpoint) {
-    struct message *message = channel_side_get(endpoint->side);
-    if (message == NULL)
-        return VALUE_ABSENT;
-    value v = message_unpack(vm, message);
-    if (is_failure(v))
-        channel_side_unget(endpoint->side, message);
-    else
+static void settle(struct vm *vm, value endpoint, struct message *message, bool is_read) {
+    (void)vm;
+    if (is_read)
         message_free(message);
-    return v;
+    else
+        channel_side_unget(as_endpoint(endpoint)->side, message);
+}
+
+value endpoint_get(struct vm *vm, struct endpoint *endpoint, bool at_once) {
+    struct chore *chore = at_once ? NULL : chore_running(vm, object_value(endpoint));
+    if (chore != NULL)
+        return chore_continue(vm, chore);
+    struct message *message = channel_side_get(endpoint->side);
+    return message != NULL ? message_unpack(vm, message, at_once, object_value(endpoint), settle)
+                           : VALUE_ABSENT;
 }
 
 bool endpoints_are_awaited(struct vm *vm) {

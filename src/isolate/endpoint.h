@@ -30,8 +30,9 @@ bool endpoints_join(struct vm *vm, struct external_charge *owner, size_t capacit
 enum readiness endpoint_poll(struct vm *vm, struct endpoint *endpoint, enum transfer transfer,
                              bool listens);
 
-/* The next message, or VALUE_ABSENT. One that cannot be unpacked stays queued. May collect. */
-value endpoint_get(struct vm *vm, struct endpoint *endpoint);
+/* The next message, or VALUE_ABSENT. One that cannot be unpacked stays queued. Unless AT_ONCE, the
+ * caller is a primitive, which may be called again to go on. May collect. */
+value endpoint_get(struct vm *vm, struct endpoint *endpoint, bool at_once);
 
 /* Whether a thread waits on any endpoint. */
 bool endpoints_are_awaited(struct vm *vm);

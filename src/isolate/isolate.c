@@ -223,8 +223,6 @@ static bool start_relay(struct vm *vm, struct custodian *parent, value isolate, 
 }
 
 static value check_room(struct vm *vm, const struct custodian *custodian) {
-    if (!isolates_init(vm, NULL))
-        return VALUE_FAILURE;
     const struct lease *own_lease = vm->isolates->own_lease;
     if (own_lease != NULL && own_lease->terms.depth >= LEASE_MOST_DEPTH)
         return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "isolates nest at most %d deep",
@@ -239,10 +237,11 @@ static value check_room(struct vm *vm, const struct custodian *custodian) {
     return VALUE_VOID;
 }
 
-value isolate_start(struct vm *vm, struct custodian *custodian, value setup, value ports,
-                    bool is_worker) {
-    enum { SETUP, PORTS, ISOLATE, FAR_END, SANDBOXES, ROOTS };
-    value held[ROOTS] = {setup, ports};
+/* Takes over *SETUP, if it gets that far, and sends the far endpoint ahead of it. */
+static value start(struct vm *vm, struct custodian *custodian, struct message **setup, value ports,
+                   bool is_worker) {
+    enum { PORTS, ISOLATE, FAR_END, SANDBOXES, ROOTS };
+    value held[ROOTS] = {ports};
     ROOT_SLOTS(&vm->heap, root, held, ROOTS);
     if (is_failure(check_room(vm, custodian)))
         return VALUE_FAILURE;
@@ -257,9 +256,8 @@ value isolate_start(struct vm *vm, struct custodian *custodian, value setup, val
                endpoint_new(vm, (struct channel_side){0}));
     held[FAR_END] =
         is_failure(isolate->channel) ? VALUE_FAILURE : endpoint_new(vm, (struct channel_side){0});
-    held[SETUP] = pair_new(&vm->heap, held[FAR_END], held[SETUP]);
     held[SANDBOXES] =
-        is_failure(held[SETUP]) ? VALUE_FAILURE : custodian_sandboxes(&vm->heap, custodian);
+        is_failure(held[FAR_END]) ? VALUE_FAILURE : custodian_sandboxes(&vm->heap, custodian);
     struct external_charge *charge =
         is_failure(held[SANDBOXES]) ? NULL : external_charge_new(vm, custodian);
     if (charge != NULL)
@@ -267,13 +265,22 @@ value isolate_start(struct vm *vm, struct custodian *custodian, value setup, val
     struct endpoint *endpoints[] = {as_endpoint(isolate->channel), as_endpoint(held[FAR_END])};
     if (charge == NULL || !endpoints_join(vm, charge, CHANNEL_USUAL_CAPACITY, endpoints))
         return VALUE_FAILURE;
-    struct message *message = message_pack(vm, held[SETUP]);
+    struct message *message = message_pack(vm, held[FAR_END]);
     endpoint_finalize(endpoints[1]);
     if (message == NULL || !start_relay(vm, custodian, held[ISOLATE], held[PORTS])) {
         message_free(message);
         return VALUE_FAILURE;
     }
+    message->next = *setup;
+    *setup = NULL;
     return launch(vm, isolate, charge, message, is_worker);
+}
+
+value isolate_start(struct vm *vm, struct custodian *custodian, struct message *setup, value ports,
+                    bool is_worker) {
+    value isolate = start(vm, custodian, &setup, ports, is_worker);
+    message_free(setup);
+    return isolate;
 }
 
 value isolate_relay(struct vm *vm, value isolate, value output, value errors) {

@@ -19,7 +19,8 @@ struct isolate {
     struct message *outcome; /* NULL if it left none; then these say why: */
     enum stop stop;
     struct stop_reason stop_reason;
-    bool has_failed;
+    bool has_failed;  /* and nobody has heard of that */
+    unsigned readers; /* threads that are unpacking the outcome */
 };
 ASSERT_VALUE_FIELDS(ISOLATE_VALUE_FIELDS, offsetof(struct isolate, resource));
 
@@ -27,10 +28,10 @@ static inline struct isolate *as_isolate(value v) {
     return (struct isolate *)(v - TAG_OBJECT);
 }
 
-/* Starts one for CUSTODIAN, which is alive, to call %isolate-main on a copy of SETUP and its
- * endpoint of the channel. PORTS is a pair of where its output and errors go. For a primitive to
- * return. */
-value isolate_start(struct vm *vm, struct custodian *custodian, value setup, value ports,
+/* Starts one for CUSTODIAN, which is alive, to call %isolate-main on its endpoint of the channel
+ * and the value in SETUP, which it takes over. PORTS is a pair of where its output and errors go.
+ * For a primitive to return. */
+value isolate_start(struct vm *vm, struct custodian *custodian, struct message *setup, value ports,
                     bool is_worker);
 
 /* None of the next four collects. */

@@ -1,20 +1,24 @@
 #include "isolate/message.h"
 
-#include "data/numbering.h"
+#include "copy/numbering.h"
 #include "data/symbol.h"
 #include "isolate/external_charge.h"
 #include "isolate/isolate.h"
+#include "system/size.h"
 #include "vm/error.h"
 
 #include <stdlib.h>
 
-/* ---- Packing. A first pass finds the size, which is charged before any of it is taken. ---- */
+/* Looking a symbol up, or making an endpoint or an area. */
+#define STRANGER_WORK 16
 
-/* What the first pass finds. An object's note is its type. */
-struct graph_size {
+/* ---- Packing. A walk finds the size, which is charged before any of it is taken. ---- */
+
+struct packer {
     struct numbering numbering;
-    size_t record_words, segment_count, side_count;
-    value culprit;
+    size_t record_words; /* found, and then still to be written */
+    size_t segment_count, side_count;
+    struct message *message; /* freed with the packer, unless it is complete */
 };
 
 static inline bool is_entered(value entry) {
@@ -22,63 +26,89 @@ static inline bool is_entered(value entry) {
 }
 
 /* What has a record on V's behalf. */
-ALWAYS_INLINE value entry_for(const struct heap *heap, value v) {
+static inline value entry_for(const struct heap *heap, value v) {
     if (LIKELY(has_tag(v, TAG_PAIR)))
         return v;
     if (area_can_lend(v))
         return area_or_value(heap, v);
-    return has_type(v, TYPE_ISOLATE) ? as_isolate(v)->channel : v;
+    if (has_type(v, TYPE_ISOLATE))
+        return as_isolate(v)->channel;
+    return is_entered(v) || has_type(v, TYPE_SYMBOL) || has_type(v, TYPE_ISOLATE_CHANNEL)
+               ? v
+               : VALUE_ABSENT;
 }
 
-ALWAYS_INLINE value first_word_of(value entry) {
-    return is_pair(entry) ? fixnum_of(0) : HEADER(object_type(entry), object_length(entry));
+static inline bool is_lent(struct numbering *numbering, value v) {
+    (void)numbering;
+    return !has_tag(v, TAG_PAIR) && area_can_lend(v);
 }
 
-static inline enum finding note(struct numbering *numbering, value v) {
-    struct graph_size *graph = CONTAINER_OF(numbering, struct graph_size, numbering);
-    value entry = entry_for(graph->numbering.heap, v);
-    uint32_t *slot = numbering_slot(&graph->numbering, entry);
-    if (*slot != NUMBERING_NONE)
-        return FOUND_ALL;
-    enum type type = object_type(entry);
-    if (!is_entered(entry) && type != TYPE_SYMBOL) {
-        if (type != TYPE_AREA && type != TYPE_ISOLATE_CHANNEL) {
-            graph->culprit = v;
-            return FOUND_CULPRIT;
-        }
-        graph->segment_count += type == TYPE_AREA;
-        graph->side_count += type == TYPE_ISOLATE_CHANNEL;
-    }
-    graph->record_words += message_record_words(first_word_of(entry));
-    if (!numbering_add(&graph->numbering, slot, entry))
-        return FOUND_TOO_MANY;
-    graph->numbering.notes[*slot] = type;
-    return FOUND_ALL;
+static inline value without_flags(value header) {
+    return HEADER(header_type(header), header_length(header));
 }
 
-static enum finding measure_once(struct graph_size *graph, value v) {
-    graph->record_words = graph->segment_count = graph->side_count = 0;
-    return numbering_walk(&graph->numbering, v, note, is_entered);
+static inline uint32_t measure(struct numbering *numbering, value entry) {
+    struct packer *packer = CONTAINER_OF(numbering, struct packer, numbering);
+    packer->segment_count += has_type(entry, TYPE_AREA);
+    packer->side_count += has_type(entry, TYPE_ISOLATE_CHANNEL);
+    packer->record_words += is_pair(entry) ? 2 : message_record_words(object_header(entry));
+    return 0;
 }
 
-/* V is a root. FOUND_TOO_MANY means that memory was refused. */
-static enum finding measure_graph(struct vm *vm, struct graph_size *graph, const value *v) {
-    numbering_init(&graph->numbering, &vm->heap);
+static const struct numbering_rules rules = {entry_for, is_lent, is_entered, measure};
+
+/* V is a root. */
+static enum finding measure_small(struct vm *vm, struct packer *packer, const value *v) {
+    const size_t most_words = NUMBERING_SMALL_BYTES / sizeof(value);
+    numbering_init(&packer->numbering, &vm->heap, NULL);
+    packer->message = NULL;
     enum finding finding;
     do {
-        finding = measure_once(graph, *v);
-        vm_count_work(vm, 16 + 2 * graph->record_words);
-    } while (finding == FOUND_TOO_MANY && numbering_enlarge(&graph->numbering));
-    return finding;
+        packer->record_words = packer->segment_count = packer->side_count = 0;
+        finding = numbering_walk(&packer->numbering, &rules, v);
+        vm_count_work(vm, 16 + 2 * size_min(packer->record_words, most_words));
+    } while (finding == FOUND_FULL);
+    return finding == FOUND_ALL && packer->record_words > most_words ? FOUND_TOO_LARGE : finding;
 }
 
-/* Whoever pays for an area now goes on paying while it is lent. Areas are pinned, so a collection
- * leaves their entries good. */
-static bool underwrite_loans(struct vm *vm, const struct numbering *numbering) {
-    for (size_t i = 0; i < numbering->count; i++) {
-        struct area *area = as_area(numbering->objects[i]);
-        if (numbering->notes[i] != TYPE_AREA || area->segment->external != NULL)
-            continue;
+static size_t message_bytes(const struct packer *packer) {
+    return sizeof(struct message) + (packer->record_words + packer->segment_count) * sizeof(value);
+}
+
+/* Charges for the message, and makes it with no records written. May collect. */
+static bool open_message(struct vm *vm, struct packer *packer) {
+    size_t bytes = message_bytes(packer);
+    size_t freight_bytes =
+        packer->side_count == 0
+            ? 0
+            : sizeof(struct freight) + packer->side_count * sizeof(struct channel_side);
+    struct external_account *external = external_charge_add(vm, bytes + freight_bytes);
+    if (external == NULL)
+        return false;
+    struct message *message = malloc(bytes);
+    struct freight *freight = freight_bytes != 0 ? malloc(freight_bytes) : NULL;
+    if (message == NULL || (freight == NULL && freight_bytes != 0)) {
+        free(message);
+        free(freight);
+        external_account_remove(external, bytes + freight_bytes);
+        external_account_release(external);
+        return false;
+    }
+    if (freight != NULL)
+        *freight = (struct freight){0};
+    *message = (struct message){.external = external,
+                                .freight = freight,
+                                .bytes = bytes + freight_bytes,
+                                .record_count = packer->numbering.count,
+                                .record_words = packer->record_words,
+                                .root = packer->numbering.root};
+    packer->message = message;
+    return true;
+}
+
+/* Whoever pays for an area now goes on paying while it is lent. May collect. */
+static bool lend(struct vm *vm, struct message *message, struct area *area) {
+    if (area->segment->external == NULL) {
         struct external_charge *charge = external_charge_of(
             vm, area->list != NULL ? CONTAINER_OF(area->list, struct custodian, areas)
                                    : vm->accounts.running);
@@ -86,23 +116,8 @@ static bool underwrite_loans(struct vm *vm, const struct numbering *numbering) {
             return false;
         area_underwrite(area, charge->external);
     }
+    message_segments(message)[message->segment_count++] = shared_segment_retain(area->segment);
     return true;
-}
-
-ALWAYS_INLINE value encode(const struct numbering *numbering, value v) {
-    if (is_everlasting(numbering->heap, v) || area_can_lend(v))
-        return v;
-    return (value)*numbering_slot(numbering, entry_for(numbering->heap, v)) << 4 | MESSAGE_TAG;
-}
-
-static void write_object(const struct numbering *numbering, value object, value *record) {
-    struct slots slots = data_slots(object);
-    if (!is_pair(object)) {
-        memcpy(record, value_address(object), header_bytes(object_header(object)));
-        *record++ = first_word_of(object);
-    }
-    for (size_t i = 0; i < slots.count; i++)
-        record[i] = encode(numbering, slots.first[i]);
 }
 
 /* The word that would link it into the table says whether it is interned. */
@@ -112,94 +127,181 @@ static void write_symbol(const struct heap *heap, value symbol, value *record) {
         boolean_of(symbol_find(heap, as_symbol(symbol)->name, object_length(symbol)) == symbol);
 }
 
-static void write_records(const struct numbering *numbering, struct message *message) {
-    NO_COLLECTION(numbering->heap);
-    value *record = message->words;
-    for (size_t i = 0; i < numbering->count; i++) {
-        value entry = numbering->objects[i];
-        record[0] = first_word_of(entry);
-        if (is_entered(entry))
-            write_object(numbering, entry, record);
-        else if (has_type(entry, TYPE_SYMBOL))
-            write_symbol(numbering->heap, entry, record);
-        else if (has_type(entry, TYPE_AREA))
-            message_segments(message)[message->segment_count++] =
-                shared_segment_retain(as_area(entry)->segment);
-        else /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first pass counted it */
-            message->freight->sides[message->freight->count++] =
-                channel_side_retain(as_endpoint(entry)->side);
-        record += message_record_words(record[0]);
-    }
+/* For an ENTRY that is not entered. May collect. */
+static bool write_stranger(struct vm *vm, struct message *message, value entry, value *record) {
+    record[0] = without_flags(object_header(entry));
+    if (has_type(entry, TYPE_AREA))
+        return lend(vm, message, as_area(entry));
+    if (has_type(entry, TYPE_SYMBOL))
+        write_symbol(&vm->heap, entry, record);
+    else /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the walk counted it */
+        message->freight->sides[message->freight->count++] =
+            channel_side_retain(as_endpoint(entry)->side);
+    return true;
 }
 
-/* Charges for the message and writes it. GRAPH has just been measured from the root V, and is
- * measured again if the charge causes a collection. */
-static struct message *build(struct vm *vm, struct graph_size *graph, const value *v) {
-    size_t bytes =
-        sizeof(struct message) + (graph->record_words + graph->segment_count) * sizeof(value);
-    size_t freight_bytes =
-        graph->side_count == 0
-            ? 0
-            : sizeof(struct freight) + graph->side_count * sizeof(struct channel_side);
-    if (graph->segment_count != 0 && !underwrite_loans(vm, &graph->numbering))
-        return NULL;
-    struct external_account *external = external_charge_add(vm, bytes + freight_bytes);
-    if (external == NULL)
-        return NULL;
-    struct message *message = malloc(bytes);
-    struct freight *freight = freight_bytes != 0 ? calloc(1, freight_bytes) : NULL;
-    if (message == NULL || (freight == NULL && freight_bytes != 0)) {
-        free(message);
-        free(freight);
-        external_account_remove(external, bytes + freight_bytes);
-        external_account_release(external);
-        return NULL;
-    }
-    if (numbering_is_void(&graph->numbering))
-        measure_once(graph, *v);
-    *message = (struct message){.external = external,
-                                .freight = freight,
-                                .bytes = bytes + freight_bytes,
-                                .record_count = graph->numbering.count,
-                                .record_words = graph->record_words,
-                                .root = encode(&graph->numbering, *v)};
-    write_records(&graph->numbering, message);
-    return message;
+static inline void write_slot(struct numbering *numbering, value word, value *slot) {
+    (void)numbering;
+    *slot = word;
 }
 
-struct message *message_try_pack(struct vm *vm, value v, value *culprit) {
-    ROOT(&vm->heap, v);
-    struct graph_size graph;
-    enum finding finding = measure_graph(vm, &graph, &v);
-    struct message *message = finding == FOUND_ALL ? build(vm, &graph, &v) : NULL;
-    numbering_destroy(&graph.numbering);
-    *culprit = finding == FOUND_CULPRIT ? graph.culprit : VALUE_ABSENT;
+/* Returns #t, or VALUE_ABSENT if WORK runs out first. May collect. */
+static value write_records(struct vm *vm, struct packer *packer, size_t work) {
+    struct numbering *numbering = &packer->numbering;
+    struct message *message = packer->message;
+    for (; numbering->next > 0; numbering->next--) {
+        if (work <= NUMBERING_OBJECT_WORK)
+            return VALUE_ABSENT;
+        work -= NUMBERING_OBJECT_WORK;
+        value entry = numbering_object(numbering, numbering->next - 1);
+        value *end = message->words + packer->record_words, *record = end - 2;
+        if (is_pair(entry)) {
+            record[1] = numbering_pop(numbering);
+            record[0] = numbering_pop(numbering);
+        } else if (is_entered(entry)) {
+            value header = without_flags(numbering_header(numbering));
+            record = end - message_record_words(header);
+            record[0] = header;
+            if (!numbering_copy(numbering, entry, record, &work, write_slot))
+                return VALUE_ABSENT;
+        } else {
+            record = end - message_record_words(object_header(entry));
+            work = size_sub_saturating(work, STRANGER_WORK + (size_t)(end - record));
+            if (!write_stranger(vm, message, entry, record))
+                return VALUE_FAILURE;
+        }
+        packer->record_words -= (size_t)(end - record);
+    }
+    return VALUE_TRUE;
+}
+
+/* Packing ends in #t; in #f, with a culprit; or in VALUE_FAILURE. */
+struct packed {
+    struct message **message; /* where it goes; NULL if the value is only to be checked */
+    value culprit;
+};
+
+/* Passes on RESULT, and hands over what goes with it. */
+static value conclude(struct packer *packer, value result, struct packed *packed) {
+    if (result == VALUE_FALSE)
+        packed->culprit = packer->numbering.culprit;
+    if (result == VALUE_TRUE && packed->message != NULL)
+        *packed->message = packer->message;
+    return result;
+}
+
+static void packer_destroy(struct packer *packer) {
+    if (packer->message != NULL && packer->numbering.next != 0)
+        message_free(packer->message);
+    numbering_destroy(&packer->numbering);
+}
+
+/* VALUE_ABSENT if it takes a chore. V is a root. */
+static value pack_small(struct vm *vm, const value *v, struct packed *packed) {
+    struct packer packer;
+    enum finding finding = measure_small(vm, &packer, v);
+    value result = finding == FOUND_TOO_LARGE ? VALUE_ABSENT
+                   : finding == FOUND_FAILURE ? VALUE_FAILURE
+                                              : boolean_of(finding == FOUND_ALL);
+    if (result == VALUE_TRUE && packed->message != NULL) {
+        NUMBERING_ROOT(&packer.numbering);
+        result = open_message(vm, &packer) ? write_records(vm, &packer, SIZE_MAX) : VALUE_FAILURE;
+    }
+    packer_destroy(&packer);
+    return conclude(&packer, result, packed);
+}
+
+struct packing {
+    struct chore chore;
+    struct packer packer;
+    bool checks, is_measured;
+};
+
+static value pack_piece(struct piece *piece, struct chore *chore) {
+    struct vm *vm = piece->vm;
+    struct packing *packing = (struct packing *)chore;
+    struct packer *packer = &packing->packer;
+    if (!packing->is_measured) {
+        enum finding finding = numbering_walk_on(piece, &packer->numbering, &rules);
+        packing->is_measured = finding == FOUND_ALL;
+        if (finding == FOUND_CULPRIT || (finding == FOUND_ALL && packing->checks))
+            return boolean_of(finding == FOUND_ALL);
+        return finding == FOUND_FAILURE ? VALUE_FAILURE : VALUE_ABSENT;
+    }
+    if (packer->message == NULL &&
+        (!numbering_make_way(vm, &packer->numbering, message_bytes(packer)) ||
+         !open_message(vm, packer)))
+        return VALUE_FAILURE;
+    vm_count_work(vm, piece->work_left);
+    return write_records(vm, packer, piece->work_left);
+}
+
+static void release_packing(struct vm *vm, struct chore *chore) {
+    (void)vm;
+    packer_destroy(&((struct packing *)chore)->packer);
+}
+
+static const struct chore_kind packing_kind = {sizeof(struct packing), pack_piece, release_packing};
+
+/* Goes on with CHORE, unless that is NULL. RUN is chore_continue or chore_finish. */
+static value pack(struct vm *vm, struct chore *chore, value (*run)(struct vm *, struct chore *),
+                  value v, struct packed *packed) {
+    if (chore == NULL) {
+        ROOT(&vm->heap, v);
+        value result = pack_small(vm, &v, packed);
+        if (result != VALUE_ABSENT)
+            return result;
+        chore = chore_new(vm, &packing_kind, v);
+        if (chore == NULL)
+            return VALUE_FAILURE;
+        ((struct packing *)chore)->checks = packed->message == NULL;
+        numbering_init(&((struct packing *)chore)->packer.numbering, &vm->heap, chore);
+    }
+    return conclude(&((struct packing *)chore)->packer, run(vm, chore), packed);
+}
+
+struct message *message_pack_at_once(struct vm *vm, value v, value *culprit) {
+    struct message *message = NULL;
+    struct packed packed = {&message, VALUE_ABSENT};
+    pack(vm, NULL, chore_finish, v, &packed);
+    *culprit = packed.culprit;
     return message;
 }
 
 struct message *message_pack(struct vm *vm, value v) {
-    value culprit;
-    struct message *message = message_try_pack(vm, v, &culprit);
-    if (culprit != VALUE_ABSENT)
-        error_expected(vm, MESSAGE_EXPECTED, culprit);
+    struct message *message = NULL;
+    struct packed packed = {&message, VALUE_ABSENT};
+    if (pack(vm, chore_running(vm, v), chore_continue, v, &packed) == VALUE_FALSE)
+        error_expected(vm, MESSAGE_EXPECTED, packed.culprit);
     return message;
 }
 
 value message_can_hold(struct vm *vm, value v) {
-    ROOT(&vm->heap, v);
-    struct graph_size graph;
-    enum finding finding = measure_graph(vm, &graph, &v);
-    numbering_destroy(&graph.numbering);
-    return finding == FOUND_TOO_MANY ? VALUE_FAILURE : boolean_of(finding == FOUND_ALL);
+    return pack(vm, chore_running(vm, v), chore_continue, v, &(struct packed){NULL, VALUE_ABSENT});
 }
 
 /* ---- Unpacking. All the objects are made first, and then linked. ---- */
 
 struct reader {
     struct vm *vm;
+    struct chore *chore; /* NULL for a small message */
     struct message *message;
-    size_t segments, sides; /* read so far */
+    const value *objects;   /* a root: the vector of those that have been made */
+    size_t segments, sides; /* still to be read */
+    bool is_linking;
+    size_t next; /* the record in hand, */
+    value *record;
+    size_t done; /* and how many of its words have been dealt with */
 };
+
+static struct reader reader_for(struct vm *vm, struct message *message, const value *objects) {
+    return (struct reader){.vm = vm,
+                           .message = message,
+                           .objects = objects,
+                           .segments = message->segment_count,
+                           .sides = message->freight != NULL ? message->freight->count : 0,
+                           .record = message->words};
+}
 
 static value read_symbol(struct heap *heap, const value *record) {
     const char *name = ((const struct symbol *)record)->name;
@@ -208,17 +310,13 @@ static value read_symbol(struct heap *heap, const value *record) {
                : symbol_new_uninterned(heap, name, header_length(record[0]));
 }
 
-static value read_unlinked(struct heap *heap, value *record) {
-    value object = object_new(heap, header_type(record[0]), header_length(record[0]));
-    if (is_failure(object))
-        return object;
-    size_t raw_start = 1 + object_slots(record).count;
-    memcpy((value *)value_address(object) + raw_start, record + raw_start,
-           header_bytes(record[0]) - raw_start * sizeof(value));
-    return object;
+static bool is_stranger(value first_word) {
+    return is_header(first_word) &&
+           (header_type(first_word) == TYPE_SYMBOL || header_type(first_word) == TYPE_AREA ||
+            header_type(first_word) == TYPE_ISOLATE_CHANNEL);
 }
 
-static value read_object(struct reader *reader, value *record) {
+static value make_object(struct reader *reader, const value *record) {
     struct heap *heap = &reader->vm->heap;
     const struct freight *freight = reader->message->freight;
     switch (is_header(record[0]) ? header_type(record[0]) : TYPE_PAIR) {
@@ -227,54 +325,135 @@ static value read_object(struct reader *reader, value *record) {
     case TYPE_SYMBOL:
         return read_symbol(heap, record);
     case TYPE_AREA:
-        return area_borrow(heap, message_segments(reader->message)[reader->segments++]);
+        return area_borrow(heap, message_segments(reader->message)[--reader->segments]);
     case TYPE_ISOLATE_CHANNEL:
-        return endpoint_new(reader->vm, freight != NULL ? freight->sides[reader->sides++]
+        return endpoint_new(reader->vm, freight != NULL ? freight->sides[--reader->sides]
                                                         : (struct channel_side){0});
     default:
-        return read_unlinked(heap, record);
+        return chore_allocate(reader->vm, reader->chore, header_type(record[0]),
+                              header_length(record[0]));
     }
+}
+
+/* These two return VALUE_ABSENT if *WORK runs out first. */
+
+static value make_objects(struct reader *reader, size_t *work) {
+    for (; reader->next < reader->message->record_count; reader->next++) {
+        if (*work == 0)
+            return VALUE_ABSENT;
+        value object = make_object(reader, reader->record);
+        if (is_failure(object))
+            return object;
+        heap_store(&reader->vm->heap, *reader->objects,
+                   &as_vector(*reader->objects)->items[reader->next], object);
+        size_t words = message_record_words(reader->record[0]);
+        *work = size_sub_saturating(*work,
+                                    words + (is_stranger(reader->record[0]) ? STRANGER_WORK : 0));
+        reader->record += words;
+    }
+    reader->is_linking = true;
+    reader->next = 0;
+    reader->record = reader->message->words;
+    return VALUE_TRUE;
 }
 
 static value decode(value objects, value word) {
-    return has_tag(word, MESSAGE_TAG) ? as_vector(objects)->items[word >> 4] : word;
+    return has_tag(word, NUMBER_TAG) ? as_vector(objects)->items[number_of_word(word)] : word;
 }
 
-static void link_objects(struct heap *heap, struct message *message, value objects) {
+static value link_objects(struct reader *reader, size_t *work) {
+    struct heap *heap = &reader->vm->heap;
     NO_COLLECTION(heap);
-    value *record = message->words;
-    for (size_t i = 0; i < message->record_count; i++) {
-        value object = as_vector(objects)->items[i];
-        if (!has_type(object, TYPE_AREA) && !has_type(object, TYPE_SYMBOL)) {
+    value objects = *reader->objects;
+    for (; reader->next < reader->message->record_count; reader->next++) {
+        const value *record = reader->record;
+        size_t words = message_record_words(record[0]);
+        size_t start = reader->done, end = start + size_min(words - start, *work);
+        value object = as_vector(objects)->items[reader->next];
+        if (!is_stranger(record[0])) {
             value *address = value_address(object);
             struct slots slots = object_slots(address);
-            for (value *slot = slots.first; slot != slots.first + slots.count; slot++)
-                heap_store(heap, object, slot, decode(objects, record[slot - address]));
+            size_t first = (size_t)(slots.first - address), raw = first + slots.count;
+            for (size_t i = size_max(start, first); i < size_min(end, raw); i++)
+                heap_store(heap, object, &address[i], decode(objects, record[i]));
+            raw = size_max(start, raw);
+            if (raw < end)
+                memcpy(address + raw, record + raw, (end - raw) * sizeof(value));
         }
-        record += message_record_words(record[0]);
+        *work -= end - start;
+        reader->done = end < words ? end : 0;
+        if (end < words)
+            return VALUE_ABSENT;
+        reader->record += words;
     }
+    return decode(objects, reader->message->root);
 }
 
-value message_unpack(struct vm *vm, struct message *message) {
-    struct heap *heap = &vm->heap;
+static value read_records(struct reader *reader, size_t work) {
+    value outcome = reader->is_linking ? VALUE_TRUE : make_objects(reader, &work);
+    return outcome == VALUE_TRUE ? link_objects(reader, &work) : outcome;
+}
+
+static value unpack_small(struct vm *vm, struct message *message) {
     if (message->record_count == 0)
         return message->root;
     vm_count_work(vm, 16 + 2 * message->record_words);
-    value objects = object_new(heap, TYPE_VECTOR, message->record_count);
+    value objects = object_new(&vm->heap, TYPE_VECTOR, message->record_count);
     if (is_failure(objects))
         return objects;
-    ROOT(heap, objects);
-    struct reader reader = {.vm = vm, .message = message};
-    value *record = message->words;
-    for (size_t i = 0; i < message->record_count; i++) {
-        value object = read_object(&reader, record);
-        if (is_failure(object))
-            return object;
-        heap_store(heap, objects, &as_vector(objects)->items[i], object);
-        record += message_record_words(record[0]);
+    ROOT(&vm->heap, objects);
+    struct reader reader = reader_for(vm, message, &objects);
+    return read_records(&reader, SIZE_MAX);
+}
+
+/* It has `made` the vector of objects. */
+struct unpacking {
+    struct chore chore;
+    struct reader reader;
+    message_settler *settle;
+    bool is_complete;
+};
+
+static value unpack_piece(struct piece *piece, struct chore *chore) {
+    struct vm *vm = piece->vm;
+    struct unpacking *unpacking = (struct unpacking *)chore;
+    if (chore->made == VALUE_FALSE) {
+        value objects =
+            chore_allocate(vm, chore, TYPE_VECTOR, unpacking->reader.message->record_count);
+        if (is_failure(objects))
+            return objects;
+        chore_store(&vm->heap, chore, &chore->made, objects);
     }
-    link_objects(heap, message, objects);
-    return decode(objects, message->root);
+    value result = read_records(&unpacking->reader, piece->work_left);
+    if (!is_failure(result))
+        vm_count_work(vm, piece->work_left);
+    unpacking->is_complete = result != VALUE_ABSENT && !is_failure(result);
+    return result;
+}
+
+static void release_unpacking(struct vm *vm, struct chore *chore) {
+    const struct unpacking *unpacking = (struct unpacking *)chore;
+    unpacking->settle(vm, chore->subject, unpacking->reader.message, unpacking->is_complete);
+}
+
+static const struct chore_kind unpacking_kind = {sizeof(struct unpacking), unpack_piece,
+                                                 release_unpacking};
+
+value message_unpack(struct vm *vm, struct message *message, bool at_once, value source,
+                     message_settler *settle) {
+    ROOT(&vm->heap, source);
+    bool is_small = message->record_words <= VM_PIECE_WORK;
+    struct chore *chore = is_small ? NULL : chore_new(vm, &unpacking_kind, source);
+    if (chore == NULL) {
+        value result = is_small ? unpack_small(vm, message) : VALUE_FAILURE;
+        settle(vm, source, message, !is_failure(result));
+        return result;
+    }
+    struct unpacking *unpacking = (struct unpacking *)chore;
+    unpacking->reader = reader_for(vm, message, &chore->made);
+    unpacking->reader.chore = chore;
+    unpacking->settle = settle;
+    return at_once ? chore_finish(vm, chore) : chore_continue(vm, chore);
 }
 
 /* ---- Freeing, on any OS thread ---- */

@@ -23,8 +23,8 @@ struct freight {
 };
 
 /* `words` has a record for each object, and then the segments that it holds. A record is laid out
- * as its object is, but a pointer to another is that one's number, with MESSAGE_TAG. The record of
- * a channel or an area has only a header, and stands for the next side or segment. */
+ * as its object is, but a pointer to another is that one's number, with NUMBER_TAG. The record of
+ * a channel or an area has only a header. The first such stands for the last side or segment. */
 struct message {
     struct message *next; /* in a queue */
     struct external_account *external;
@@ -34,8 +34,6 @@ struct message {
     value root;
     value words[];
 };
-
-#define MESSAGE_TAG TAG_MASK
 
 static inline struct shared_segment **message_segments(struct message *message) {
     return (struct shared_segment **)(message->words + message->record_words);
@@ -47,21 +45,27 @@ static inline size_t message_record_words(value first_word) {
     return is_bare ? 2 : header_bytes(first_word) / sizeof(value);
 }
 
-/* These take linear time, which they count as work, and may collect. */
+/* These may collect, and count their work. A large value takes a chore (sched/chore.h). */
 
-/* NULL if the primitive must return VALUE_FAILURE: V cannot be sent, or memory was refused. */
+/* For a primitive. NULL if that must return VALUE_FAILURE: V cannot be sent, memory was refused, or
+ * the primitive is to be called again to go on. */
 struct message *message_pack(struct vm *vm, value v);
 
-/* The same, but raises nothing: *CULPRIT is what cannot be sent, or else VALUE_ABSENT. */
-struct message *message_try_pack(struct vm *vm, value v, value *culprit);
+/* For other callers. Raises nothing: *CULPRIT is what cannot be sent, or else VALUE_ABSENT. */
+struct message *message_pack_at_once(struct vm *vm, value v, value *culprit);
 
 #define MESSAGE_EXPECTED "data that can be sent to an isolate"
 
-/* Whether V can be sent, as a boolean; or VALUE_FAILURE. */
+/* For a primitive to return: whether V can be sent. */
 value message_can_hold(struct vm *vm, value v);
 
-/* A new copy of the value. May collect. */
-value message_unpack(struct vm *vm, struct message *message);
+/* Frees MESSAGE if it IS_READ, or else gives it back to SOURCE. Must not allocate. */
+typedef void message_settler(struct vm *vm, value source, struct message *message, bool is_read);
+
+/* A new copy of the value. SETTLE is called once that is made or given up. Unless AT_ONCE, the
+ * caller is a primitive, which may be called again and must then go on with chore_running. */
+value message_unpack(struct vm *vm, struct message *message, bool at_once, value source,
+                     message_settler *settle);
 
 /* Frees a list, which may be empty. */
 void message_free(struct message *messages);

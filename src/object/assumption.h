@@ -36,7 +36,7 @@ struct guard {
 struct dependency {
     struct link link; /* in an assumption's `dependents`; all zero before that */
     uint32_t offset;  /* of this struct */
-    uint32_t guard_count;
+    uint32_t guard_count, diverted_count;
     struct guard guards[];
 };
 
@@ -45,7 +45,7 @@ static inline struct assumption *as_assumption(value v) {
 }
 
 static inline size_t dependency_bytes(size_t guard_count) {
-    size_t bytes = sizeof(struct dependency) + guard_count * sizeof(struct guard);
+    size_t bytes = offsetof(struct dependency, guards) + guard_count * sizeof(struct guard);
     return (bytes + sizeof(value) - 1) & ~(sizeof(value) - 1);
 }
 

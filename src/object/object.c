@@ -55,6 +55,7 @@ const struct layout object_layouts[TYPE_COUNT] = {
     [TYPE_DEADLINE] = {"deadline", BYTE_TAIL},
     [TYPE_JOB] = {"work-in-progress", BYTE_TAIL},
     [TYPE_SANDBOX] = {"sandbox", .value_fields = SANDBOX_VALUE_FIELDS, BYTE_TAIL},
+    [TYPE_CHORE] = {"work-in-progress", .value_fields = CHORE_VALUE_FIELDS, BYTE_TAIL},
 
     [TYPE_PORT] = {"port", .value_fields = PORT_VALUE_FIELDS, BYTE_TAIL},
     [TYPE_LISTENER] = {"tcp-listener", BYTE_TAIL},

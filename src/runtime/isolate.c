@@ -18,11 +18,25 @@ static bool bind_ports(struct runtime *runtime) {
            runtime_bind(runtime, HOOK_CURRENT_ERROR_PORT, lease_child_port(vm, true));
 }
 
+static void drop_message(struct vm *vm, value source, struct message *message, bool is_read) {
+    (void)vm, (void)source, (void)is_read;
+    message_free(message);
+}
+
+static value unpack_next(struct vm *vm, struct lease *lease) {
+    struct message *message = lease->setup;
+    lease->setup = message->next;
+    message->next = NULL;
+    return message_unpack(vm, message, true, VALUE_FALSE, drop_message);
+}
+
 /* What C roots keep is charged to whoever is running, so they keep nothing of this. */
 static value spawn_main(struct runtime *runtime, struct lease *lease) {
-    value setup = message_unpack(&runtime->vm, lease->setup);
-    message_free(lease->setup);
-    lease->setup = NULL;
+    struct vm *vm = &runtime->vm;
+    value endpoint = unpack_next(vm, lease);
+    ROOT(&vm->heap, endpoint);
+    value rest = unpack_next(vm, lease);
+    value setup = pair_new(&vm->heap, endpoint, rest);
     return runtime_spawn(runtime, lease->terms.is_worker ? HOOK_BATCH_WORKER : HOOK_ISOLATE_MAIN,
                          &setup, 1);
 }

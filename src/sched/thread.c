@@ -145,6 +145,9 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
 void thread_if_abandoned(struct vm *vm, value thread, value object,
                          void (*abandon)(struct vm *vm, value object)) {
     NO_COLLECTION(&vm->heap);
+    value earlier = as_thread(thread)->unfinished;
+    if (has_type(earlier, TYPE_CHORE) && earlier != object) /* an error came between its pieces */
+        thread_abandon_unfinished(vm, as_thread(thread));
     thread_store(vm, as_thread(thread), &as_thread(thread)->unfinished, object);
     as_thread(thread)->abandon = abandon;
 }

@@ -6,6 +6,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -41,6 +42,12 @@ unsigned system_processor_count(void) {
     long count = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set)
                                                              : sysconf(_SC_NPROCESSORS_ONLN);
     return (unsigned)size_min(count > 0 ? (size_t)count : 1, cgroup_processors(""));
+}
+
+void system_discard(char *start, size_t bytes) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)start % page_bytes;
+    if (bytes >= skipped + page_bytes)
+        madvise(start + skipped, (bytes - skipped) / page_bytes * page_bytes, MADV_DONTNEED);
 }
 
 int system_start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *data) {

@@ -18,6 +18,9 @@ size_t system_address_space(void);
 /* Those that the process may use, by its affinity and its cgroup. */
 unsigned system_processor_count(void);
 
+/* Gives back the whole pages among BYTES of memory whose content is no longer wanted. */
+void system_discard(char *start, size_t bytes);
+
 /* Starts an OS thread that takes none of the host's signals. Returns 0 or an errno. */
 int system_start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *data);
 

@@ -1,5 +1,6 @@
 #include "vm/cell.h"
 
+#include "system/size.h"
 #include "vm/opcodes.h"
 
 #include <assert.h>
@@ -21,21 +22,43 @@ static void divert(char *code, const struct guard *guard) {
     operand_set_target(pc + 1, code + guard->cold_offset);
 }
 
+size_t cell_divert(struct dependency *dependency, size_t most) {
+    size_t count = size_min(dependency->guard_count - dependency->diverted_count, most);
+    for (size_t i = 0; i < count; i++)
+        divert((char *)dependency - dependency->offset,
+               &dependency->guards[dependency->diverted_count++]);
+    return count;
+}
+
+bool cell_repair(struct heap *heap, value cell, size_t work) {
+    value state = as_cell(cell)->state;
+    if (!is_pointer(state))
+        return true;
+    LIST_EACH (link, &as_assumption(state)->dependents) {
+        struct dependency *dependency = CONTAINER_OF(link, struct dependency, link);
+        size_t count = cell_divert(dependency, work);
+        /* Not steps, as the list has dead code on it until a collection comes. */
+        heap->stepless_work += count;
+        work = size_sub_saturating(work, count + 1);
+        if (dependency->diverted_count < dependency->guard_count)
+            return false;
+        list_remove(link);
+    }
+    return true;
+}
+
 /* Makes CELL vary, and diverts every guard on it. */
 static void invalidate(struct heap *heap, value cell) {
     assert(as_cell(cell)->state != CELL_CONSTANT);
-    value state = as_cell(cell)->state;
-    as_cell(cell)->state = CELL_VARIES;
-    if (!is_pointer(state))
-        return;
-    LIST_EACH (link, &as_assumption(state)->dependents) {
-        struct dependency *dependency = CONTAINER_OF(link, struct dependency, link);
-        for (size_t i = 0; i < dependency->guard_count; i++)
-            divert((char *)dependency - dependency->offset, &dependency->guards[i]);
-        /* Not steps, as the list has dead code on it until a collection comes. */
-        heap->stepless_work += dependency->guard_count;
-        list_remove(link);
-    }
+    cell_repair(heap, cell, SIZE_MAX);
+    heap_store(heap, cell, &as_cell(cell)->state, CELL_VARIES);
+}
+
+bool cell_is_as_expected(value cell, value expected) {
+    value state = as_cell(cell)->state, content = as_cell(cell)->content;
+    if (is_pointer(state))
+        return as_assumption(state)->expected == expected;
+    return state == CELL_STABLE && (content == expected || content == VALUE_ABSENT);
 }
 
 void cell_define(struct heap *heap, value cell, value content) {
@@ -79,16 +102,14 @@ bool cell_forward(struct heap *heap, value cell, value origin, enum forwarding f
     if (is_failure(assumption))
         return false;
     invalidate(heap, cell);
-    as_cell(cell)->content = VALUE_ABSENT;
+    heap_store(heap, cell, &as_cell(cell)->content, VALUE_ABSENT);
     heap_store(heap, cell, &as_cell(cell)->state, assumption);
     return true;
 }
 
 bool cell_add_dependent(struct heap *heap, value cell, value expected,
                         struct dependency *dependency) {
-    assert(cell_is_stable(cell) && !is_failure(expected));
-    assert(as_cell(cell)->state == CELL_STABLE ||
-           as_assumption(as_cell(cell)->state)->expected == expected);
+    assert(cell_is_as_expected(cell, expected));
     ROOT(heap, cell);
     if (as_cell(cell)->state == CELL_STABLE) {
         value assumption = assumption_new(heap, expected, FORWARD_READS);

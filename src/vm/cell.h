@@ -38,8 +38,16 @@ void cell_make_varying(struct heap *heap, value cell);
 /* Has CELL, which is not constant, read as ORIGIN. May collect. */
 bool cell_forward(struct heap *heap, value cell, value origin, enum forwarding forwarding);
 
-/* Records that DEPENDENCY's code relies on the stable CELL, which holds EXPECTED, forwards to it,
- * or is about to be defined as it. That code must be rooted. May collect. */
+/* Diverting a guard is always harmless, so these two may be used before a change, to spread its
+ * work. The first diverts up to MOST more of DEPENDENCY's, and says how many. The second does about
+ * WORK of the code that relies on CELL, and says whether that was all. */
+size_t cell_divert(struct dependency *dependency, size_t most);
+bool cell_repair(struct heap *heap, value cell, size_t work);
+
+/* Whether CELL is stable, and holds EXPECTED, forwards to it, or may yet be defined as it. */
+bool cell_is_as_expected(value cell, value expected);
+
+/* Records that DEPENDENCY's code, which must be rooted, relies on that. May collect. */
 bool cell_add_dependent(struct heap *heap, value cell, value expected,
                         struct dependency *dependency);
 

@@ -1,7 +1,7 @@
 /* Builds seeded random heaps and custodian trees, each with a model, and checks the charges against
  * the oracle's: to the byte under `precise`, and by their rules under the blame policies. */
 #include "account/measure/measure.h"
-#include "data/area_copy.h"
+#include "copy/area_copy.h"
 #include "heap_support.h"
 #include "oracle.h"
 
