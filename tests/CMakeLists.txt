@@ -28,8 +28,10 @@ set_tests_properties(runtime/faults_test PROPERTIES
 tally_add_c_tests(api "api;light" tally system::cmocka system::uv pthread)
 target_link_libraries(gmp_test PRIVATE system::gmp)
 target_link_libraries(long_arithmetic_test PRIVATE system::gmp ${CMAKE_DL_LIBS})
+target_link_options(slow_disk_test PRIVATE
+  LINKER:--wrap=open,--wrap=read,--wrap=write,--wrap=close,--wrap=unlink)
 set_tests_properties(api/billing_test api/gmp_test api/handover_test api/neighbour_test
-  api/long_arithmetic_test api/small_stack_test PROPERTIES LABELS api)
+  api/long_arithmetic_test api/slow_disk_test api/small_stack_test PROPERTIES LABELS api)
 target_compile_definitions(isolate_stress_test PRIVATE
   PROGRAM="${CMAKE_CURRENT_SOURCE_DIR}/api/isolate_stress.scm")
 

@@ -1,4 +1,5 @@
 /* ports.c: making, telling apart and closing ports (R7RS 6.13.1). */
+#include "io/disk.h"
 #include "io/io.h"
 #include "io/output.h"
 #include "io/terminal.h"
@@ -43,6 +44,19 @@ PRIMITIVE(prim_is_output_port_open, "output-port-open?", ARITY(1, 1), CAP_NONE,
 /* The port is closed even if its last write fails. */
 static value flush_and_close(struct vm *vm, value object) {
     struct port *port = as_port(object);
+    int error = 0;
+    if (disk_take_closing(vm, &error))
+        return error == 0 || (port->flags & PORT_INPUT) != 0
+                   ? VALUE_VOID
+                   : port_raise(vm, port, MEDIUM_FILE, error);
+    if (is_port_with(object, PORT_OPEN | PORT_DESCRIPTOR) && disk_serves(port->half.descriptor)) {
+        if (!disk_let_pass(vm, port))
+            return VALUE_FAILURE;
+        struct job *closing =
+            job_is_worthwhile(vm) ? disk_close(vm, port, vm->accounts.running) : NULL;
+        if (closing != NULL)
+            return job_await(vm, closing);
+    }
     if (!is_port_with(object, PORT_OPEN | PORT_OUTPUT | PORT_DESCRIPTOR)) {
         port_close(vm, port);
         return VALUE_VOID;
@@ -50,7 +64,7 @@ static value flush_and_close(struct vm *vm, value object) {
     if (!output_deliver(vm, port))
         return descriptor_wait(vm, &port->half);
     enum medium medium = port->half.descriptor->medium;
-    int error = port_close(vm, port);
+    error = port_close(vm, port);
     error = port->error != 0 ? port->error : error;
     return error == 0 ? VALUE_VOID : port_raise(vm, port, medium, error);
 }
@@ -64,7 +78,7 @@ PRIMITIVE(prim_close_port, "close-port", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_lost_write, "%lost-write", ARITY(1, 1), CAP_NONE,
           "(%lost-write custodian) Words for the failure of a write of CUSTODIAN's that raised no "
           "error, or #f.") {
-    int error = as_custodian(args[0])->write_error;
+    int error = port_lost_write(vm, as_custodian(args[0]));
     if (error == 0)
         return VALUE_FALSE;
     char text[PORT_LOST_WRITE_BYTES];

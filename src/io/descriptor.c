@@ -1,6 +1,7 @@
 #include "io/descriptor.h"
 
 #include "account/tree/quota.h"
+#include "io/disk.h"
 #include "io/state.h"
 #include "sched/loop.h"
 #include "vm/error.h"
@@ -158,6 +159,8 @@ int descriptor_detach(struct vm *vm, struct descriptor_half *half) {
     struct descriptor *descriptor = half->descriptor;
     if (descriptor == NULL)
         return 0;
+    disk_settle(descriptor);
+    disk_detach(descriptor);
     enum direction direction = direction_of(half);
     watch_for(descriptor, descriptor->events & ~loop_events[direction]);
     descriptor->halves[direction] = NULL;

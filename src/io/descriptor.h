@@ -9,7 +9,7 @@
 #include "sched/wait.h"
 
 enum medium {
-    MEDIUM_FILE,   /* always ready */
+    MEDIUM_FILE,   /* always ready, though it may be slow: see disk.h */
     MEDIUM_STREAM, /* a pipe or a terminal, which may be in blocking mode */
     MEDIUM_SOCKET,
 };
@@ -31,8 +31,10 @@ struct descriptor {
     struct vm *vm;
     struct link open, watched, written;
     struct descriptor_half *halves[DIRECTIONS];
-    struct custodian *writer; /* has its output port, even while a shutdown closes that */
-    struct quota *quota;      /* held for a file that a guest opened to write, or NULL */
+    struct custodian *writer;       /* has its output port, even while a shutdown closes that */
+    struct quota *quota;            /* held for a file that a guest opened to write, or NULL */
+    struct disk_transfer *transfer; /* a file's, or NULL: see disk.h */
+    uint64_t name;                  /* a file's, from disk_name */
     int number;
     int polled_number; /* -1 until `poll` is set up; a duplicate for a standard stream */
     int events;        /* being watched for */

@@ -1,14 +1,16 @@
 #include "io/file.h"
 
 #include "account/tree/quota.h"
+#include "io/disk.h"
 #include "io/io.h"
+#include "io/path.h"
 #include "io/port.h"
 #include "vm/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/stat.h>
+#include <stdlib.h>
 #include <unistd.h>
 #include <unistr.h>
 
@@ -37,78 +39,97 @@ static bool is_path(value path) {
  * applies. False if it is too long. */
 static bool spell(struct vm *vm, value path, char out[PATH_MAX]) {
     out[0] = '\0';
-    vm_count_work(vm, SYSTEM_CALL_WORK);
     value directory = parameter_value(vm, vm_hook(vm, HOOK_CURRENT_DIRECTORY));
     bool starts_there = has_type(directory, TYPE_STRING) && string_char(path, 0) != '/';
     return (!starts_there || append(out, directory)) && append(out, path);
 }
 
-/* Follows the steps of PATH from the USED bytes at OUT, which start and end with a slash. */
-static size_t follow(char *out, size_t used, const char *path) {
-    while (*path != '\0') {
-        size_t bytes = strcspn(path, "/");
-        if (bytes == 2 && path[0] == '.' && path[1] == '.') {
-            if (used > 1)
-                used = (size_t)((char *)memrchr(out, '/', used - 1) - out) + 1;
-        } else if (bytes > 1 || (bytes == 1 && path[0] != '.')) {
-            memcpy(out + used, path, bytes);
-            used += bytes;
-            out[used++] = '/';
-        }
-        path += bytes + (path[bytes] == '/');
-    }
-    return used;
+static value raise_unusable(struct vm *vm, int error, value path) {
+    return descriptor_raise(vm, MEDIUM_FILE, "cannot use the path", error, path);
 }
 
-/* Puts in NAME the absolute form of PATH, as grant.h describes it. Returns 0 or an errno. */
-static int make_absolute(const char *path, char name[GRANT_NAME_BYTES]) {
-    char start[PATH_MAX] = "";
-    if (path[0] != '/' && getcwd(start, sizeof start) == NULL)
-        return errno;
-    char whole[2 * PATH_MAX + 2] = "/";
-    size_t bytes = follow(whole, follow(whole, 1, start), path);
-    if (bytes >= GRANT_NAME_BYTES)
-        return ENAMETOOLONG;
-    memcpy(name, whole, bytes);
-    name[bytes] = '\0';
-    return 0;
-}
-
-/* Whether a .. in PATH follows a granted link, so that removing it as text names another file. */
-static bool backs_out_of_link(struct vm *vm, unsigned kinds, char *path) {
-    bool is_link = false;
-    for (char *at = strstr(path, "/.."); at != NULL && !is_link; at = strstr(at + 1, "/..")) {
-        if (at[3] != '/' && at[3] != '\0')
-            continue;
-        char name[GRANT_NAME_BYTES];
-        *at = '\0';
-        int error = make_absolute(path, name);
-        *at = '/';
-        vm_count_work(vm, SYSTEM_CALL_WORK + (size_t)(at - path));
-        int number = error == 0 ? grant_open(vm, kinds, name, O_PATH | O_NOFOLLOW) : -error;
-        if (number < 0)
-            continue;
-        struct stat status;
-        is_link = fstat(number, &status) == 0 && S_ISLNK(status.st_mode);
-        close(number);
-    }
-    return is_link;
-}
-
-/* Checks PATH, and puts its name in OUT. That is absolute for grants of the KINDS, which know only
- * such names, and with no KINDS at all. */
-static value resolve(struct vm *vm, value path, unsigned kinds, char out[PATH_MAX]) {
+static value check_and_spell(struct vm *vm, value path, char out[PATH_MAX]) {
     out[0] = '\0';
     EXPECT(is_path(path), "a path: a string that is not empty and has no NUL character", path);
-    bool needs_grant = kinds != 0 && grants_apply(vm);
-    int error = spell(vm, path, out) ? 0 : ENAMETOOLONG;
-    if (error == 0 && needs_grant && backs_out_of_link(vm, kinds, out))
-        return error_raise(vm, ERROR_PERMISSION, path,
+    return spell(vm, path, out) ? VALUE_VOID : raise_unusable(vm, ENAMETOOLONG, path);
+}
+
+static bool opens(const struct path_request *request) {
+    return request->action == PATH_READ || request->action == PATH_WRITE;
+}
+
+struct path_job {
+    struct disk_job disk;
+    struct path_request request;
+    bool is_taken;
+};
+
+static void run(struct task *task) {
+    path_answer(&CONTAINER_OF(task, struct path_job, disk.job.task)->request);
+}
+
+static void release(struct job *base) {
+    struct path_job *job = CONTAINER_OF(base, struct path_job, disk.job);
+    struct path_request *request = &job->request;
+    if (!job->is_taken && base->task.has_run && opens(request) && request->problem == PATH_FINE &&
+        request->result >= 0)
+        close(request->result);
+    grant_copy_free(&request->grants);
+}
+
+static const struct job_kind path_kind = {.release = release};
+
+/* Whether the running thread has waited for an answer, which is then put in REQUEST. */
+static bool take_answer(struct vm *vm, struct path_request *request) {
+    struct job *base = job_awaited(vm, &path_kind);
+    if (base == NULL)
+        return false;
+    struct path_job *job = CONTAINER_OF(base, struct path_job, disk.job);
+    bool has_run = base->task.has_run;
+    if (has_run)
+        *request = job->request;
+    job->is_taken = true;
+    job_forget(base->thread);
+    return has_run;
+}
+
+/* Answers REQUEST under grants of the KINDS, or has the thread wait and returns false. */
+static bool submit(struct vm *vm, struct path_request *request, unsigned kinds) {
+    struct path_job here = {0}, *job = &here;
+    if (job_is_worthwhile(vm)) {
+        struct job *made = job_new(vm, sizeof *job);
+        if (made == NULL)
+            return false;
+        job = CONTAINER_OF(made, struct path_job, disk.job);
+    }
+    request->has_grants = grants_apply(vm);
+    if (request->has_grants && !grant_copy_make(vm, kinds, &request->grants))
+        return false;
+    job->request = *request;
+    disk_job_init(&job->disk, run);
+    job->disk.number = -1;
+    job->disk.name = disk_name(request->name);
+    job->disk.is_change = request->action == PATH_WRITE || request->action == PATH_DELETE;
+    if (job != &here &&
+        job_start(vm, &job->disk.job, &path_kind, vm->accounts.running, request->grants.bytes))
+        return !is_failure(job_await(vm, &job->disk.job));
+    helper_run_here(&job->disk.job.task);
+    grant_copy_free(&job->request.grants);
+    *request = job->request;
+    return true;
+}
+
+/* Fills in the rest of REQUEST, which has its action. PATH is rooted. */
+static value ask(struct vm *vm, const value *path, unsigned kinds, struct path_request *request) {
+    if (!take_answer(vm, request) &&
+        (is_failure(check_and_spell(vm, *path, request->name)) ||
+         (opens(request) && descriptor_owner(vm) == NULL) || !submit(vm, request, kinds)))
+        return VALUE_FAILURE;
+    vm_count_work(vm, SYSTEM_CALL_WORK + request->grants.work);
+    if (request->problem == PATH_BACKS_OUT_OF_LINK)
+        return error_raise(vm, ERROR_PERMISSION, *path,
                            "permission denied: a sandbox may not use .. after a symbolic link:");
-    if (error == 0 && (needs_grant || kinds == 0))
-        error = make_absolute(out, out);
-    return error == 0 ? VALUE_VOID
-                      : descriptor_raise(vm, MEDIUM_FILE, "cannot use the path", error, path);
+    return request->problem == PATH_FINE ? VALUE_VOID : raise_unusable(vm, -request->result, *path);
 }
 
 static value refuse(struct vm *vm, const char *verb, value path) {
@@ -116,68 +137,48 @@ static value refuse(struct vm *vm, const char *verb, value path) {
                        verb);
 }
 
-/* Returns a descriptor or a negated errno. */
-static int open_name(struct vm *vm, unsigned kinds, const char *name, int flags) {
-    if (grants_apply(vm))
-        return grant_open(vm, kinds, name, flags);
-    int number = open(name, flags | O_CLOEXEC, 0666);
-    return number >= 0 ? number : -errno;
+static value fail_to_open(struct vm *vm, const struct path_request *request, value path) {
+    if (request->result == -EXDEV)
+        return refuse(vm, request->action == PATH_READ ? "read" : "write", path);
+    /* Only an open that blocks is told when a FIFO gets its reader. */
+    if (request->lacks_reader)
+        return wait_to_retry(vm, FIFO_RETRY_SECONDS);
+    /* As from the environment, or the folder of a program that was named by such bytes. */
+    if (request->result == -ENOENT && strstr(request->name, "\uFFFD") != NULL)
+        return error_raise(vm, ERROR_FILE, path,
+                           "cannot open the file, as its name had bytes that are not UTF-8:");
+    return descriptor_raise(vm, MEDIUM_FILE, "cannot open the file", -request->result, path);
 }
 
-/* Returns 0 or an errno. */
-static int classify(int number, enum medium *medium) {
-    struct stat status;
-    if (fstat(number, &status) != 0)
-        return errno;
-    *medium = S_ISREG(status.st_mode) ? MEDIUM_FILE : MEDIUM_STREAM;
-    return S_ISDIR(status.st_mode) ? EISDIR : 0;
-}
-
-static bool is_fifo(const char *name) {
-    struct stat status;
-    return stat(name, &status) == 0 && S_ISFIFO(status.st_mode);
-}
-
-value file_open(struct vm *vm, value path, unsigned kinds) {
-    enum direction direction = kinds == GRANT_WRITE ? DIRECTION_OUT : DIRECTION_IN;
-    char name[PATH_MAX];
+/* A port that has taken charge of the descriptor in REQUEST, unless it is a failure. */
+static value port_for(struct vm *vm, const struct path_request *request, value path) {
     ROOT(&vm->heap, path);
-    if (is_failure(resolve(vm, path, kinds, name)))
-        return VALUE_FAILURE;
-    value port =
-        port_new_for_descriptor(vm, direction == DIRECTION_IN ? PORT_INPUT : PORT_OUTPUT, path);
+    bool is_output = request->action == PATH_WRITE;
+    value port = port_new_for_descriptor(vm, is_output ? PORT_OUTPUT : PORT_INPUT, path);
     struct custodian *owner = is_failure(port) ? NULL : descriptor_owner(vm);
     if (owner == NULL)
         return VALUE_FAILURE;
-
-    int access = direction == DIRECTION_IN ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC;
-    int number = open_name(vm, kinds, name, access | O_NONBLOCK | O_NOCTTY);
-    if (number == -EXDEV)
-        return refuse(vm, direction == DIRECTION_IN ? "read" : "write", path);
-    /* Only an open that blocks is told when a FIFO gets its reader. */
-    if (number == -ENXIO && !grants_apply(vm) && is_fifo(name))
-        return wait_to_retry(vm, FIFO_RETRY_SECONDS);
-    /* As from the environment, or the folder of a program that was named by such bytes. */
-    if (number == -ENOENT && strstr(name, "\uFFFD") != NULL)
-        return error_raise(vm, ERROR_FILE, path,
-                           "cannot open the file, as its name had bytes that are not UTF-8:");
-    if (number < 0)
-        return descriptor_raise(vm, MEDIUM_FILE, "cannot open the file", -number, path);
-    enum medium medium = MEDIUM_FILE;
-    int error = classify(number, &medium);
-    if (medium != MEDIUM_FILE && grants_apply(vm)) {
-        close(number);
-        return error_raise(vm, ERROR_FILE, path, "a sandbox may open only regular files:");
-    }
-    struct descriptor *descriptor = error == 0 ? descriptor_new(vm, number, medium) : NULL;
-    if (descriptor == NULL) {
-        close(number);
-        return descriptor_raise(vm, MEDIUM_FILE, "cannot open the file",
-                                error != 0 ? error : ENOMEM, path);
-    }
-    if (direction == DIRECTION_OUT)
+    struct descriptor *descriptor = descriptor_new(vm, request->result, request->medium);
+    if (descriptor == NULL)
+        return descriptor_raise(vm, MEDIUM_FILE, "cannot open the file", ENOMEM, path);
+    descriptor->name = disk_name(request->name);
+    if (is_output)
         descriptor->quota = quota_retain(custodian_quota(vm->accounts.running));
     port_open(vm, as_port(port), descriptor, owner);
+    return port;
+}
+
+value file_open(struct vm *vm, value path, unsigned kinds) {
+    ROOT(&vm->heap, path);
+    struct path_request request = {.action = kinds == GRANT_WRITE ? PATH_WRITE : PATH_READ};
+    if (is_failure(ask(vm, &path, kinds, &request)))
+        return VALUE_FAILURE;
+    value port = request.medium != MEDIUM_FILE && request.has_grants
+                     ? error_raise(vm, ERROR_FILE, path, "a sandbox may open only regular files:")
+                 : request.result < 0 ? fail_to_open(vm, &request, path)
+                                      : port_for(vm, &request, path);
+    if (is_failure(port) && request.result >= 0)
+        close(request.result);
     return port;
 }
 
@@ -192,7 +193,7 @@ value io_open_source(struct vm *vm, const char *path, int *error) {
         *error = errno;
         return VALUE_FAILURE;
     }
-    *error = fcntl(number, F_SETFL, O_NONBLOCK) != 0 ? errno : classify(number, &medium);
+    *error = fcntl(number, F_SETFL, O_NONBLOCK) != 0 ? errno : path_classify(number, &medium);
     struct descriptor *descriptor = *error == 0 ? descriptor_new(vm, number, medium) : NULL;
     if (descriptor == NULL) {
         close(number);
@@ -203,31 +204,24 @@ value io_open_source(struct vm *vm, const char *path, int *error) {
 }
 
 value file_exists(struct vm *vm, value path, unsigned kinds) {
-    char name[PATH_MAX];
+    ROOT(&vm->heap, path);
+    struct path_request request = {.action = PATH_FIND};
     if (has_type(path, TYPE_STRING) && string_length(path) == 0)
         return VALUE_FALSE;
-    if (is_failure(resolve(vm, path, kinds, name)))
+    if (is_failure(ask(vm, &path, kinds, &request)))
         return VALUE_FAILURE;
-    struct stat status;
-    if (!grants_apply(vm))
-        return boolean_of(stat(name, &status) == 0);
-    int number = grant_open(vm, kinds, name, O_PATH);
-    if (number >= 0)
-        close(number);
-    if (number == -EMFILE || number == -ENFILE)
-        return descriptor_raise(vm, MEDIUM_FILE, "cannot look for the file", -number, path);
-    return number == -EXDEV ? refuse(vm, "look for", path) : boolean_of(number >= 0);
+    int error = -request.result;
+    if (error == EMFILE || error == ENFILE)
+        return descriptor_raise(vm, MEDIUM_FILE, "cannot look for the file", error, path);
+    return error == EXDEV ? refuse(vm, "look for", path) : boolean_of(error == 0);
 }
 
 value file_delete(struct vm *vm, value path) {
-    char name[PATH_MAX];
-    if (is_failure(resolve(vm, path, GRANT_WRITE, name)))
+    ROOT(&vm->heap, path);
+    struct path_request request = {.action = PATH_DELETE};
+    if (is_failure(ask(vm, &path, GRANT_WRITE, &request)))
         return VALUE_FAILURE;
-    int error = 0;
-    if (grants_apply(vm))
-        error = -grant_unlink(vm, name);
-    else if (unlink(name) != 0)
-        error = errno;
+    int error = -request.result;
     if (error == EXDEV)
         return refuse(vm, "delete", path);
     if (error != 0)
@@ -237,8 +231,12 @@ value file_delete(struct vm *vm, value path) {
 
 value file_directory_path(struct vm *vm, value path) {
     char name[PATH_MAX];
-    if (is_failure(resolve(vm, path, 0, name)))
+    if (is_failure(check_and_spell(vm, path, name)))
         return VALUE_FAILURE;
+    vm_count_work(vm, SYSTEM_CALL_WORK);
+    int error = path_make_absolute(name, name);
+    if (error != 0)
+        return raise_unusable(vm, error, path);
     if (u8_check((const uint8_t *)name, strlen(name)) != NULL)
         return error_raise(vm, ERROR_FILE, path, "the folder's full name is not UTF-8:");
     value string = string_from_c(&vm->heap, name);
@@ -252,6 +250,7 @@ int file_grant(struct vm *vm, struct custodian *sandbox, enum grant_kind kind, v
     char name[GRANT_NAME_BYTES];
     if (!is_path(path))
         return EINVAL;
-    int error = spell(vm, path, spelling) ? make_absolute(spelling, name) : ENAMETOOLONG;
+    vm_count_work(vm, SYSTEM_CALL_WORK);
+    int error = spell(vm, path, spelling) ? path_make_absolute(spelling, name) : ENAMETOOLONG;
     return error != 0 ? error : grant_add_path(vm, sandbox, kind, name, spelling);
 }

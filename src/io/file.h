@@ -3,6 +3,7 @@
  *   current-directory.
  * - Code in a sandbox needs a grant of one of the KINDS. It opens only regular files, since
  *   opening or reading others may never end.
+ * - A helper may ask the system (disk.h). The primitive is then called again for the answer.
  * Each function may collect, and the primitive returns its result. */
 #ifndef TALLY_IO_FILE_H
 #define TALLY_IO_FILE_H

@@ -28,15 +28,19 @@ struct grant {
     const char *inner; /* the steps from there, each followed by a slash; none may be a link */
 };
 
-/* Its strings last until the next collection. */
-static struct grant unpack(value packed) {
+/* Its strings are among the BYTES. */
+static struct grant unpack(const char *bytes) {
     struct grant grant;
-    const char *bytes = (const char *)as_bytevector(packed)->bytes;
     memcpy(&grant.head, bytes, sizeof grant.head);
     grant.name = bytes + sizeof grant.head;
     grant.root = grant.name + strlen(grant.name) + 1;
     grant.inner = grant.root + strlen(grant.root) + 1;
     return grant;
+}
+
+/* Its strings last until the next collection. */
+static struct grant first_of(value grants) {
+    return unpack((const char *)as_bytevector(car(grants))->bytes);
 }
 
 /* What follows PREFIX in NAME, or NULL if NAME is not at or under it. */
@@ -93,7 +97,7 @@ static int add_overlaps(struct vm *vm, struct custodian *sandbox, enum grant_kin
     int error = 0;
     for (; grants != VALUE_NULL && error == 0; grants = cdr(grants)) {
         vm_count_work(vm, MATCH_WORK);
-        struct grant grant = unpack(car(grants));
+        struct grant grant = first_of(grants);
         const char *rest = rest_after(grant.name, name);
         if (grant.head.kind != kind || (rest == NULL && rest_after(name, grant.name) == NULL))
             continue;
@@ -170,7 +174,7 @@ static bool has_address(struct vm *vm, const struct custodian *sandbox, const ch
                         uint16_t port_number) {
     for (value rest = sandbox->guest_values.grants; rest != VALUE_NULL; rest = cdr(rest)) {
         vm_count_work(vm, MATCH_WORK);
-        struct grant grant = unpack(car(rest));
+        struct grant grant = first_of(rest);
         if (grant.head.kind == GRANT_NET && grant.head.port_number == port_number &&
             is_same_host(grant.name, host))
             return true;
@@ -250,14 +254,34 @@ static int unlink_under(const struct grant *grant, char *inner, char *rest) {
     return result;
 }
 
+bool grant_copy_make(struct vm *vm, unsigned kinds, struct grant_copy *copy) {
+    NO_COLLECTION(&vm->heap);
+    value grants = vm->accounts.running->sandbox->guest_values.grants;
+    *copy = (struct grant_copy){0};
+    for (value rest = grants; rest != VALUE_NULL; rest = cdr(rest), copy->work += MATCH_WORK)
+        if ((first_of(rest).head.kind & kinds) != 0)
+            copy->bytes += object_length(car(rest));
+    char *end = copy->packed = malloc(copy->bytes + 1);
+    for (value rest = grants; rest != VALUE_NULL && end != NULL; rest = cdr(rest))
+        if ((first_of(rest).head.kind & kinds) != 0)
+            end = mempcpy(end, as_bytevector(car(rest))->bytes, object_length(car(rest)));
+    return copy->packed != NULL;
+}
+
+void grant_copy_free(struct grant_copy *copy) {
+    free(copy->packed);
+    copy->packed = NULL;
+}
+
 /* Opens or unlinks NAME under each grant that covers it, until one does not refuse. */
-static int try_each(struct vm *vm, unsigned kinds, const char *name, int flags, bool unlinks) {
+static int try_each(struct grant_copy *grants, const char *name, int flags, bool unlinks) {
     int result = -EXDEV;
-    for (value grants = vm->accounts.running->sandbox->guest_values.grants;
-         grants != VALUE_NULL && result == -EXDEV; grants = cdr(grants)) {
-        struct grant grant = unpack(car(grants));
-        const char *steps = (grant.head.kind & kinds) != 0 ? rest_after(grant.name, name) : NULL;
-        vm_count_work(vm, steps != NULL ? (size_t)4 * SYSTEM_CALL_WORK : MATCH_WORK);
+    for (const char *at = grants->packed;
+         at < grants->packed + grants->bytes && result == -EXDEV;) {
+        struct grant grant = unpack(at);
+        at = grant.inner + strlen(grant.inner) + 1;
+        const char *steps = rest_after(grant.name, name);
+        grants->work += steps != NULL ? (size_t)4 * SYSTEM_CALL_WORK : MATCH_WORK;
         if (steps == NULL)
             continue;
         char inner[GRANT_NAME_BYTES];
@@ -270,12 +294,10 @@ static int try_each(struct vm *vm, unsigned kinds, const char *name, int flags, 
     return result;
 }
 
-int grant_open(struct vm *vm, unsigned kinds, const char *name, int flags) {
-    NO_COLLECTION(&vm->heap);
-    return try_each(vm, kinds, name, flags, false);
+int grant_open(struct grant_copy *grants, const char *name, int flags) {
+    return try_each(grants, name, flags, false);
 }
 
-int grant_unlink(struct vm *vm, const char *name) {
-    NO_COLLECTION(&vm->heap);
-    return try_each(vm, GRANT_WRITE, name, 0, true);
+int grant_unlink(struct grant_copy *grants, const char *name) {
+    return try_each(grants, name, 0, true);
 }

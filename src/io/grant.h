@@ -36,15 +36,29 @@ int grant_add_path(struct vm *vm, struct custodian *sandbox, enum grant_kind kin
 int grant_add_address(struct vm *vm, struct custodian *sandbox, const char *host,
                       uint16_t port_number);
 
-/* These are for when grants_apply, and do not collect. */
+/* Some of a sandbox's grants, in C memory. */
+struct grant_copy {
+    char *packed;
+    size_t bytes;
+    size_t work; /* done with them so far, in the units of vm_count_work */
+};
 
-/* Opens NAME with open's FLAGS, under a grant of one of the KINDS. Returns a descriptor or a
- * negated errno, which is -EXDEV for a refusal. */
-int grant_open(struct vm *vm, unsigned kinds, const char *name, int flags);
-
-/* Returns 0, or a negated errno as grant_open does. */
-int grant_unlink(struct vm *vm, const char *name);
+/* These two are for when grants_apply, and do not collect. */
 
 bool grant_allows_address(struct vm *vm, const char *host, uint16_t port_number);
+
+/* Copies those of the KINDS. False if the system refuses memory. */
+bool grant_copy_make(struct vm *vm, unsigned kinds, struct grant_copy *copy);
+
+/* Any OS thread may call the rest. */
+
+void grant_copy_free(struct grant_copy *copy);
+
+/* Opens NAME with open's FLAGS, under one of the GRANTS. Returns a descriptor or a negated errno,
+ * which is -EXDEV for a refusal. */
+int grant_open(struct grant_copy *grants, const char *name, int flags);
+
+/* Returns 0, or a negated errno as grant_open does. */
+int grant_unlink(struct grant_copy *grants, const char *name);
 
 #endif

@@ -1,5 +1,6 @@
 #include "io/input.h"
 
+#include "io/disk.h"
 #include "io/output.h"
 #include "io/state.h"
 
@@ -48,8 +49,12 @@ static value fill(struct vm *vm, struct port *port) {
     const struct descriptor *descriptor = port->half.descriptor;
     if (descriptor->is_standard && vm->io->standard[STDOUT_FILENO] != NULL)
         output_deliver(vm, vm->io->standard[STDOUT_FILENO]); /* it may hold a prompt */
-    ssize_t result =
-        descriptor_read(descriptor, port_bytes(port) + port->end, port_capacity(port) - port->end);
+    ssize_t result;
+    if (!disk_serves(descriptor))
+        result = descriptor_read(descriptor, port_bytes(port) + port->end,
+                                 port_capacity(port) - port->end);
+    else if (!disk_read(vm, port, &result))
+        return VALUE_FAILURE;
     if (result == -EAGAIN)
         return VALUE_FALSE;
     if (result < 0)

@@ -1,6 +1,7 @@
 #include "io/io.h"
 
 #include "io/console.h"
+#include "io/disk.h"
 #include "io/input.h"
 #include "io/lookup.h"
 #include "io/output.h"
@@ -111,6 +112,7 @@ static bool flush_ports(struct vm *vm, bool may_block) {
 
 int io_flush(struct vm *vm) {
     NO_COLLECTION(&vm->heap);
+    disk_settle_changes(vm);
     /* Files do not wait behind a stalled pipe, as the process may be killed meanwhile. */
     if (!list_is_empty(&vm->io->written) && !flush_ports(vm, false))
         flush_ports(vm, true);

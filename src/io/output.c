@@ -3,6 +3,7 @@
 #include "account/tree/quota.h"
 #include "io/capture.h"
 #include "io/console.h"
+#include "io/disk.h"
 #include "io/notation.h"
 #include "io/output_limit.h"
 #include "io/state.h"
@@ -36,6 +37,7 @@ static void deliver_more(struct vm *vm, struct descriptor_half *half) {
 
 static bool deliver(struct port *port) {
     struct descriptor_half *half = &port->half;
+    disk_settle(half->descriptor);
     while (port->start < port->end && port->error == 0) {
         if (half->descriptor->is_standard)
             console_note_output(half->descriptor->vm, half->descriptor->number,
@@ -96,6 +98,8 @@ value output_flush(struct vm *vm, value port) {
     struct port *sink = as_port(port_innermost(port));
     if ((sink->flags & PORT_DESCRIPTOR) == 0)
         return VALUE_VOID;
+    if (disk_serves(sink->half.descriptor) && !disk_write(vm, sink))
+        return VALUE_FAILURE;
     return output_deliver(vm, sink) ? raise_any_error(vm, sink) : descriptor_wait(vm, &sink->half);
 }
 

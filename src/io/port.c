@@ -1,5 +1,6 @@
 #include "io/port.h"
 
+#include "io/disk.h"
 #include "io/output.h"
 #include "io/state.h"
 #include "vm/error.h"
@@ -141,6 +142,11 @@ static void close_at_shutdown(struct accounts *accounts, struct resource *resour
     const struct descriptor *descriptor = port->half.descriptor;
     struct custodian *writer = descriptor->writer;
     bool is_output = (port->flags & PORT_OUTPUT) != 0;
+    /* A thread that is ready now is waiting, unless it has asked for this. */
+    bool is_unasked = is_output && writer->cause != SHUTDOWN_REQUESTED;
+    if (disk_serves(descriptor) && (is_unasked ? job_is_possible(vm) : job_is_worthwhile(vm)) &&
+        disk_close(vm, port, is_output ? writer->parent : accounts->root) != NULL)
+        return;
     bool must_arrive = is_output && descriptor->medium != MEDIUM_SOCKET;
     if (is_output && descriptor->is_standard)
         output_deliver_blocking(vm, port); /* the root has gone, so nobody is kept waiting */
@@ -156,6 +162,12 @@ void port_note_lost_write(struct vm *vm, struct custodian *writer, int error) {
         vm->io->orphaned_error = error;
     for (; error != 0 && writer != NULL && writer->write_error == 0; writer = writer->parent)
         writer->write_error = error;
+}
+
+int port_lost_write(struct vm *vm, const struct custodian *custodian) {
+    disk_settle_changes(vm);
+    bool is_late = custodian->write_error == 0 && vm->io->late_writer >= custodian->number;
+    return is_late ? vm->io->late_error : custodian->write_error;
 }
 
 void port_describe_lost_write(int error, char text[static PORT_LOST_WRITE_BYTES]) {

@@ -159,6 +159,10 @@ int port_close(struct vm *vm, struct port *port);
  * it. Harmless if ERROR is 0. io_flush returns it, and WRITER and those above it remember it. */
 void port_note_lost_write(struct vm *vm, struct custodian *writer, int error);
 
+/* Such an error of CUSTODIAN's, or 0. It blocks the whole VM until helpers have finished writing.
+ * Their errors may come after a shutdown, so it takes every newer custodian for a descendant. */
+int port_lost_write(struct vm *vm, const struct custodian *custodian);
+
 /* Puts such an ERROR into words. */
 #define PORT_LOST_WRITE_BYTES 192
 void port_describe_lost_write(int error, char text[static PORT_LOST_WRITE_BYTES]);

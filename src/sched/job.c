@@ -8,11 +8,15 @@
 /* A deadline that is further off than this is no reason to hurry. */
 #define NEAR_NANOSECONDS NANOSECONDS_PER_SECOND
 
+bool job_is_possible(const struct vm *vm) {
+    return vm->scheduler != NULL && vm->scheduler->is_running && vm->scheduler->nesting == 0 &&
+           !clock_is_simulated();
+}
+
 bool job_is_worthwhile(const struct vm *vm) {
-    const struct scheduler *scheduler = vm->scheduler;
-    if (scheduler == NULL || !scheduler->is_running || scheduler->nesting != 0 ||
-        clock_is_simulated())
+    if (!job_is_possible(vm))
         return false;
+    const struct scheduler *scheduler = vm->scheduler;
     struct custodian *guest = custodian_guest(vm->accounts.running);
     return scheduler->has_time_bound || scheduler->sleepers != 0 ||
            timer_next_time(vm) < scheduler->meter.now + NEAR_NANOSECONDS || jobs_are_awaited(vm) ||
@@ -67,9 +71,9 @@ static void pass_up(__attribute__((unused)) struct accounts *accounts, struct re
 void job_drop(struct job *job) {
     if (--job->references != 0)
         return;
+    job->kind->release(job);
     if (job->payer != NULL)
         discharge(job);
-    job->kind->release(job);
 }
 
 /* On the helper's thread. */
@@ -81,19 +85,35 @@ static void conclude(struct task *task) {
     loop_wake(&scheduler->loop);
 }
 
+static void enrol(struct vm *vm, struct job *job, const struct job_kind *kind,
+                  struct custodian *payer, size_t memory_bytes) {
+    job->kind = kind;
+    job->memory_bytes = memory_bytes;
+    job->references = 1;
+    list_append(&vm->scheduler->jobs, &job->link);
+    charge(job, payer);
+}
+
 bool job_start(struct vm *vm, struct job *job, const struct job_kind *kind, struct custodian *payer,
                size_t memory_bytes) {
     NO_COLLECTION(&vm->heap);
     job->task.conclude = conclude;
-    job->kind = kind;
     job->vm = vm;
-    job->memory_bytes = memory_bytes;
     if (helper_submit(&job->task) != 0)
         return false;
-    job->references = 1;
-    list_append(&vm->scheduler->jobs, &job->link);
-    charge(job, payer);
+    enrol(vm, job, kind, payer, memory_bytes);
     return true;
+}
+
+void job_start_anyhow(struct vm *vm, struct job *job, const struct job_kind *kind,
+                      struct custodian *payer, size_t memory_bytes) {
+    if (job_start(vm, job, kind, payer, memory_bytes))
+        return;
+    helper_run_here(&job->task);
+    enrol(vm, job, kind, payer, memory_bytes);
+    helper_lock();
+    conclude(&job->task);
+    helper_unlock();
 }
 
 value job_await(struct vm *vm, struct job *job) {
@@ -121,16 +141,21 @@ void job_forget(struct thread *thread) {
     job_drop(job);
 }
 
+void job_hold_guest(struct job *job) {
+    if (job->guest != NULL)
+        return;
+    job->guest = custodian_guest(job->payer);
+    if (job->guest != NULL)
+        fair_hold(job->guest);
+}
+
 void job_hold(struct vm *vm, struct thread *thread) {
     struct job *job = thread->job;
-    struct custodian *guest = custodian_guest(thread->custodian);
-    if (guest == NULL) {
+    job_hold_guest(job);
+    if (job->guest != NULL)
+        fair_promise_turn(job->guest, thread, vm->accounts.steps_left);
+    else
         waiter_hold(thread, &job->waiters);
-    } else if (job->guest == NULL) {
-        job->guest = guest;
-        fair_hold(guest);
-        fair_promise_turn(guest, thread, vm->accounts.steps_left);
-    }
 }
 
 static void finish(struct vm *vm, struct job *job) {

@@ -41,7 +41,10 @@ struct job {
     bool is_done;
 };
 
-/* Whether a long step now could keep anyone waiting, and a job could be waited for. */
+/* Whether a job could be waited for: a run is in progress, and no call from C is nested in it. */
+bool job_is_possible(const struct vm *vm);
+
+/* Whether, besides, a long step of the running thread's could keep anyone waiting. */
 bool job_is_worthwhile(const struct vm *vm);
 
 /* A job at the start of BYTES of zeros, or NULL. Start it before the next collection. May collect.
@@ -54,6 +57,13 @@ struct job *job_new(struct vm *vm, size_t bytes);
  * refuses a thread: nothing is then done. */
 bool job_start(struct vm *vm, struct job *job, const struct job_kind *kind, struct custodian *payer,
                size_t memory_bytes);
+
+/* The same, but without a thread it does the work at once. The job ends as any other does. */
+void job_start_anyhow(struct vm *vm, struct job *job, const struct job_kind *kind,
+                      struct custodian *payer, size_t memory_bytes);
+
+/* Has the guest that pays for JOB, if one does, wait for it. */
+void job_hold_guest(struct job *job);
 
 /* For a primitive to return, once it has started JOB for the running custodian. */
 value job_await(struct vm *vm, struct job *job);

@@ -13,6 +13,7 @@
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, REAL_NAME(function)))
 #define REAL_NAME(function) #function
 
+static tally_vm_options vm_options = TALLY_VM_OPTIONS;
 static pthread_t own_thread;
 static atomic_bool is_gate_shut;
 static atomic_int at_gate, calls_here, calls_elsewhere;
@@ -44,8 +45,9 @@ static inline int open_vm_with_gate(void **state) {
     own_thread = pthread_self();
     is_gate_shut = false;
     calls_here = calls_elsewhere = 0;
-    int status = open_vm(state);
-    tally_vm *vm = *state;
+    tally_vm *vm = NULL;
+    assert_int_equal(tally_vm_open(&vm_options, &vm), TALLY_OK);
+    *state = vm;
     give(vm, NULL, "shut-gate!", set_gate, &is_gate_shut);
     give(vm, NULL, "open-gate!", set_gate, NULL);
     give(vm, NULL, "at-gate", count_at_gate, NULL);
@@ -56,7 +58,7 @@ static inline int open_vm_with_gate(void **state) {
                              "    (sleep 0.001)))"
                              "(define (keep-company) (thread (lambda () (sleep 1000))))",
                              NULL));
-    return status;
+    return 0;
 }
 
 static inline int close_vm_with_gate(void **state) {
