@@ -188,12 +188,6 @@ static value error_too_short(struct vm *vm, value list, value index) {
     return error_raise(vm, ERROR_GENERAL, list, "index %zu is too large for", index_value(index));
 }
 
-/* The length of the ring that WALK has found: how far it has come since it left its mark. */
-static size_t ring_pairs(const struct list_walk *walk) {
-    size_t marked = ((size_t)1 << (63 - __builtin_clzll(walk->pairs))) - 1;
-    return walk->pairs - marked;
-}
-
 /* Whole turns of a ring are skipped. */
 static value drop_many_pairs(struct vm *vm, value list, value index) {
     struct {
@@ -212,7 +206,7 @@ static value drop_many_pairs(struct vm *vm, value list, value index) {
             return piece_next(&piece);
         if (!is_pair(cursor->at))
             return error_too_short(vm, list, index);
-        state.wanted = left % ring_pairs(&cursor->walk);
+        state.wanted = left % (cursor->walk.pairs - cursor->walk.marked_pairs);
         cursor->walk = (struct list_walk){0};
     }
 }

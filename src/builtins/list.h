@@ -1,14 +1,13 @@
-/* list.h: walking and building lists. Every walk notices a ring after at most three times as many
- * pairs as the list has, so it takes time linear in memory that the caller holds. */
+/* list.h: walking and building lists, a piece at a time. Every walk notices a ring. */
 #ifndef TALLY_BUILTINS_LIST_H
 #define TALLY_BUILTINS_LIST_H
 
 #include "vm/piece.h"
 
-/* Brent's method: a mark is left on each pair whose position is a power of two. Starts as zero. */
+/* Brent's method: a piece leaves a mark where it starts, if the walk has doubled since the last. */
 struct list_walk {
     value mark;
-    size_t pairs;
+    size_t pairs, marked_pairs;
 };
 
 /* Counts PAIR as the next of the walk, unless the walk has come round to it again. */
@@ -37,17 +36,33 @@ struct list_cursor {
 };
 #define LIST_CURSOR_VALUES 2
 
-/* Moves CURSOR on by up to MOST pairs. It stops at what follows the last pair, or on finding that
- * the list is circular. False if it has done neither. */
+/* Starts a piece of the walk. Returns the pair whose coming round again shows a ring. */
+static inline value list_mark(struct list_cursor *cursor) {
+    if (cursor->walk.pairs >= 2 * cursor->walk.marked_pairs)
+        cursor->walk = (struct list_walk){cursor->at, cursor->walk.pairs, cursor->walk.pairs};
+    return cursor->walk.mark;
+}
+
+/* Whether CURSOR is at what follows the last pair, or has found that the list is circular. */
+static inline bool list_has_ended(const struct list_cursor *cursor) {
+    return !is_pair(cursor->at) ||
+           (cursor->at == cursor->walk.mark && cursor->walk.pairs > cursor->walk.marked_pairs);
+}
+
+/* Moves CURSOR on by up to MOST pairs. True if it has ended. */
 static inline bool list_walk_by(struct piece *piece, struct list_cursor *cursor, size_t most) {
-    struct list_walk walk = cursor->walk;
-    size_t end = walk.pairs + most;
-    value at = cursor->at;
-    while (is_pair(at) && walk.pairs < end && list_walk_visit(&walk, at))
+    value mark = list_mark(cursor), at = cursor->at;
+    size_t left = most;
+    while (left > 0 && is_pair(at)) {
+        left--;
         at = cdr(at);
-    piece_spend_scattered(piece, walk.pairs - cursor->walk.pairs);
-    *cursor = (struct list_cursor){at, walk};
-    return !is_pair(at) || at == walk.mark;
+        if (at == mark)
+            break;
+    }
+    piece_spend_scattered(piece, most - left);
+    cursor->at = at;
+    cursor->walk.pairs += most - left;
+    return list_has_ended(cursor);
 }
 
 /* The same, for as long as the piece lasts. */

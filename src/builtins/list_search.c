@@ -13,29 +13,35 @@ static value error_not_alist(struct vm *vm, value element) {
     return error_expected(vm, "a pair in the association list", element);
 }
 
+/* For a search of LIST that has found nothing in this piece. */
+static value search_on(struct piece *piece, const struct list_cursor *cursor, value list) {
+    if (!list_has_ended(cursor))
+        return piece_next(piece);
+    return cursor->at == VALUE_NULL ? VALUE_FALSE : list_error(piece->vm, list, cursor->at);
+}
+
 /* Goes on from AT, unless an earlier piece has got further. */
 static value search_far_by_identity(struct vm *vm, value key, value list, value at,
                                     enum search search) {
     struct list_cursor cursor = {.at = at};
     PIECE(cursor, LIST_CURSOR_VALUES);
-    struct list_walk walk = cursor.walk;
-    size_t end = walk.pairs + VM_PIECE_WORK;
-    value found = VALUE_FALSE;
-    bool stopped = false;
-    for (at = cursor.at; is_pair(at) && walk.pairs < end && list_walk_visit(&walk, at);
-         at = cdr(at)) {
-        found = search == SEARCH_KEYS ? car(at) : at;
-        stopped = !is_pair(found) || car(found) == key;
-        if (stopped)
+    value mark = list_mark(&cursor);
+    size_t pairs = 0;
+    for (at = cursor.at; is_pair(at) && pairs < VM_PIECE_WORK;) {
+        value found = search == SEARCH_KEYS ? car(at) : at;
+        pairs++;
+        if (UNLIKELY(!is_pair(found) || car(found) == key)) {
+            list_count_work(vm, pairs);
+            return is_pair(found) ? found : error_not_alist(vm, found);
+        }
+        at = cdr(at);
+        if (at == mark)
             break;
     }
-    list_count_work(vm, walk.pairs - cursor.walk.pairs);
-    if (stopped)
-        return is_pair(found) ? found : error_not_alist(vm, found);
-    cursor = (struct list_cursor){at, walk};
-    if (is_pair(at) && at != walk.mark)
-        return piece_next(&piece);
-    return at == VALUE_NULL ? VALUE_FALSE : list_error(vm, list, at);
+    list_count_work(vm, pairs);
+    cursor.at = at;
+    cursor.walk.pairs += pairs;
+    return search_on(&piece, &cursor, list);
 }
 
 static inline value search_by_identity(struct vm *vm, value key, value list, enum search search) {
@@ -63,24 +69,23 @@ static value search_in_scheme(struct vm *vm, const value *args, size_t count, en
 static value search_by_contents(struct vm *vm, value key, value list, enum search search) {
     struct list_cursor cursor = {.at = list};
     PIECE(cursor, LIST_CURSOR_VALUES);
-    for (; is_pair(cursor.at); cursor.at = cdr(cursor.at)) {
-        if (piece.work_left == 0)
-            return piece_next(&piece);
-        if (!list_walk_visit(&cursor.walk, cursor.at))
-            break;
+    list_mark(&cursor);
+    for (int64_t work = 0; work < (int64_t)VM_PIECE_WORK && !list_has_ended(&cursor);) {
         value found = search == SEARCH_KEYS ? car(cursor.at) : cursor.at;
         if (UNLIKELY(!is_pair(found)))
             return error_not_alist(vm, found);
-        piece_spend(&piece, COMPARISON_WORK);
+        vm_count_work(vm, COMPARISON_WORK);
         int64_t fuel = EQUIVALENCE_FUEL;
         enum equality equality = equal_compare(vm, key, car(found), &fuel);
         if (equality == EQUALITY_SAME)
             return found;
         if (equality == EQUALITY_UNKNOWN)
             return search_in_scheme(vm, (value[]){key, cursor.at}, 2, search);
-        piece_deduct(&piece, (size_t)(EQUIVALENCE_FUEL - fuel));
+        work += COMPARISON_WORK + EQUIVALENCE_FUEL - fuel;
+        cursor.at = cdr(cursor.at);
+        cursor.walk.pairs++;
     }
-    return cursor.at == VALUE_NULL ? VALUE_FALSE : list_error(vm, list, cursor.at);
+    return search_on(&piece, &cursor, list);
 }
 
 /* For a number, eqv? and equal? are the same. */

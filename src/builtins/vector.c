@@ -3,14 +3,6 @@
 #include "builtins/list.h"
 #include "builtins/sequence.h"
 
-/* For the caller to fill directly, so LENGTH is no more than a piece's work. */
-static value unfilled_vector(struct vm *vm, size_t length) {
-    value vector = object_new(&vm->heap, TYPE_VECTOR, length);
-    if (!is_failure(vector))
-        vm_count_work(vm, length);
-    return vector;
-}
-
 static void store_item(struct vm *vm, value vector, size_t index, value item) {
     heap_store(&vm->heap, vector, &as_vector(vector)->items[index], item);
 }
@@ -103,6 +95,19 @@ PRIMITIVE(prim_vector_to_list, "vector->list", ARITY(1, 3), CAP_NONE,
     return list;
 }
 
+/* For a rooted *LIST that has just been measured in one go. */
+static inline value vector_at_once(struct vm *vm, const value *list, size_t length,
+                                   bool backwards) {
+    value vector = object_new(&vm->heap, TYPE_VECTOR, length);
+    if (is_failure(vector))
+        return vector;
+    vm_count_work(vm, length);
+    value from = *list;
+    for (size_t i = 0; i < length; i++, from = cdr(from))
+        as_vector(vector)->items[backwards ? length - 1 - i : i] = car(from);
+    return vector;
+}
+
 static value vector_from_long_list(struct vm *vm, const value *list, bool backwards) {
     struct {
         value from, vector;
@@ -111,6 +116,8 @@ static value vector_from_long_list(struct vm *vm, const value *list, bool backwa
     } state = {.from = *list, .cursor.at = *list};
     PIECE(state, 2 + LIST_CURSOR_VALUES);
     MEASURE_LIST(length, state.cursor, *list);
+    if (!piece_is_resumed(vm))
+        return vector_at_once(vm, list, length, backwards);
     if (!piece_allocate(vm, &state.vector, TYPE_VECTOR, length))
         return VALUE_FAILURE;
     value from = state.from;
@@ -124,15 +131,8 @@ static value vector_from_long_list(struct vm *vm, const value *list, bool backwa
 
 static inline value vector_from_list(struct vm *vm, const value *list, bool backwards) {
     size_t length;
-    if (!list_is_short(vm, *list, &length))
-        return vector_from_long_list(vm, list, backwards);
-    value vector = unfilled_vector(vm, length);
-    if (is_failure(vector))
-        return vector;
-    value from = *list;
-    for (size_t i = 0; i < length; i++, from = cdr(from))
-        as_vector(vector)->items[backwards ? length - 1 - i : i] = car(from);
-    return vector;
+    return list_is_short(vm, *list, &length) ? vector_at_once(vm, list, length, backwards)
+                                             : vector_from_long_list(vm, list, backwards);
 }
 
 PRIMITIVE(prim_list_to_vector, "list->vector", ARITY(1, 1), CAP_NONE,
