@@ -188,7 +188,7 @@ tally_status tally_sandbox_take_output(tally_sandbox *sandbox, const char **text
     char *output = captured_text(capture, &length);
     if (output == NULL)
         return api_no_memory(vm);
-    capture_clear(capture);
+    capture_clear(api_heap(vm), capture);
     free(sandbox->output);
     output[length] = '\0';
     *text = sandbox->output = output;

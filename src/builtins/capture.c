@@ -15,17 +15,10 @@ PRIMITIVE(prim_capture_is_empty, "%capture-empty?", ARITY(1, 1), CAP_NONE,
 
 PRIMITIVE(prim_captured_bytes, "%captured-bytes", ARITY(1, 1), CAP_NONE,
           "(%captured-bytes capture) All that it holds, as a bytevector.") {
-    return capture_join(vm, args[0]);
+    return capture_join(vm, args);
 }
 
 PRIMITIVE(prim_take_captured_string, "%take-captured-string", ARITY(1, 1), CAP_NONE,
           "(%take-captured-string capture) Empties it, and returns what it held as a string.") {
-    value bytes = capture_join(vm, args[0]);
-    if (is_failure(bytes))
-        return bytes;
-    vm_count_work(vm, object_length(bytes));
-    value string = string_from_bytevector(&vm->heap, bytes, 0, object_length(bytes));
-    if (!is_failure(string))
-        capture_clear(args[0]);
-    return string;
+    return capture_take_string(vm, args);
 }

@@ -4,9 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define MOST_NAME_LENGTH (4 * VM_PIECE_WORK)
+
 PRIMITIVE(prim_get_environment_variable, "get-environment-variable", ARITY(1, 1), CAP_ENVIRONMENT,
           "(get-environment-variable name) The value of that environment variable, or #f.") {
     EXPECT(has_type(args[0], TYPE_STRING), "a string", args[0]);
+    if (string_length(args[0]) > MOST_NAME_LENGTH)
+        return VALUE_FALSE;
     vm_count_work(vm, string_length(args[0]));
     value text = string_to_pinned_utf8(&vm->heap, args[0]);
     if (is_failure(text))

@@ -77,7 +77,7 @@ PRIMITIVE(prim_wrong_type, "%wrong-type", ARITY(3, 3), CAP_NONE,
     vm->primitive = NULL;
     if (args[0] == VALUE_FALSE)
         return error_raise(vm, ERROR_GENERAL, args[2], "expected %s, but got", what);
-    return error_raise(vm, ERROR_GENERAL, args[2], "%s: expected %s, but got",
+    return error_raise(vm, ERROR_GENERAL, args[2], "%.512s: expected %s, but got",
                        as_symbol(args[0])->name, what);
 }
 

@@ -225,9 +225,8 @@ static bool move_on(struct hash_walk *walk) {
         if (--walk->depth < walk->mark_depth)
             walk->mark = VALUE_ABSENT;
     }
-    const value *parts = equal_parts(walk->container).first;
-    assert(parts != NULL);
-    walk->part = parts[walk->next++];
+    struct slots parts = equal_parts(walk->container);
+    walk->part = parts.first != NULL ? parts.first[walk->next++] : VALUE_FALSE;
     return true;
 }
 
@@ -293,6 +292,16 @@ PRIMITIVE(
     return is_failure(number) ? number : bounded_hash(vm, args, count, number);
 }
 
+/* Goes on with the bounded hash of that RANGE of STRING. */
+static value hash_string(struct piece *piece, struct text_hash *hash, value string,
+                         struct range range, const value *args, size_t count) {
+    size_t length = range_length(range);
+    size_t end = piece_reach_by(piece, hash->done, length, sizeof(value));
+    uint64_t bits = add_text(hash, string, range.start, length, end);
+    return end < length ? piece_next(piece)
+                        : bounded_hash(piece->vm, args, count, hash_combine(0, bits));
+}
+
 PRIMITIVE(prim_string_hash, "string-hash", ARITY(1, 4), CAP_NONE,
           "(string-hash string [bound start end]) An integer below BOUND that is the same for "
           "strings that "
@@ -301,18 +310,23 @@ PRIMITIVE(prim_string_hash, "string-hash", ARITY(1, 4), CAP_NONE,
     EXPECT_RANGE(range, 2, string_length(args[0]));
     struct text_hash hash = {0};
     PIECE(hash, 0);
-    size_t length = range_length(range);
-    size_t end = piece_reach_by(&piece, hash.done, length, sizeof(value));
-    uint64_t bits = add_text(&hash, args[0], range.start, length, end);
-    return end < length ? piece_next(&piece) : bounded_hash(vm, args, count, hash_combine(0, bits));
+    return hash_string(&piece, &hash, args[0], range, args, count);
 }
 
 PRIMITIVE(
     prim_string_ci_hash, "string-ci-hash", ARITY(1, 4), CAP_NONE,
     "(string-ci-hash string [bound start end]) An integer below BOUND that is the same for strings "
     "that are string-ci=?.") {
-    value part = string_part(vm, args, count, 2);
-    value folded = is_failure(part) ? part : string_fold_case(vm, part);
-    return is_failure(folded) ? folded
-                              : bounded_hash(vm, args, count, hash_quickly(vm, folded).bits);
+    EXPECT_STRING(args[0]);
+    EXPECT_RANGE(range, 2, string_length(args[0]));
+    struct {
+        struct recasing folding;
+        struct text_hash hash;
+    } state = {0};
+    PIECE(state, 1);
+    value folded = string_recase(&piece, &state.folding, args, range, CASE_FOLDED);
+    if (is_failure(folded))
+        return folded;
+    return hash_string(&piece, &state.hash, folded, (struct range){0, string_length(folded)}, args,
+                       count);
 }

@@ -3,10 +3,11 @@
  * - Malformed UTF-8 is a read error. What was asked for is consumed even so, and reading can go on
  *   after the error. */
 #include "io/input.h"
+#include "system/size.h"
 #include "vm/error.h"
+#include "vm/text.h"
 
 #include <stdio.h>
-#include <unistr.h>
 
 /* Declares NAME as the port whose buffer argument INDEX reads, or returns an error. */
 #define SOURCE_ARGUMENT(name, index, kind)                                   \
@@ -23,14 +24,13 @@ static inline bool skip_mark(struct vm *vm, struct port *port) {
     return bytes != INPUT_FAILED;
 }
 
-/* Raises an error for BYTE, which is at PORT's place, having consumed BYTES. */
-static value refuse_malformed(struct vm *vm, struct port *port, uint8_t byte, size_t bytes) {
-    size_t line = port->line, column = port->column;
+/* Raises an error for BYTE, which was at PLACE. */
+static value refuse_malformed(struct vm *vm, const struct port *port, uint8_t byte,
+                              const struct lookahead *place) {
     bool is_named = port->detail != VALUE_FALSE;
-    input_consume(port, bytes);
     return error_raise(vm, ERROR_READ, is_named ? port->detail : VALUE_ABSENT,
-                       INPUT_MALFORMED_FORMAT " at line %zu, column %zu%s", byte, line, column,
-                       is_named ? " of" : "");
+                       INPUT_MALFORMED_FORMAT " at line %zu, column %zu%s", byte, place->line,
+                       place->column, is_named ? " of" : "");
 }
 
 /* The next character, as input_peek_char gives it. *BYTE gets its first byte if it is malformed. */
@@ -53,8 +53,11 @@ static inline value next_char(struct vm *vm, struct port *port, bool consume) {
         return VALUE_FAILURE;
     if (UNLIKELY(c == INPUT_END))
         return consume ? input_consume_end(port) : VALUE_EOF;
-    if (UNLIKELY(c == INPUT_MALFORMED))
-        return refuse_malformed(vm, port, byte, consume ? bytes : 0);
+    if (UNLIKELY(c == INPUT_MALFORMED)) {
+        struct lookahead place = {.line = port->line, .column = port->column};
+        input_consume(port, consume ? bytes : 0);
+        return refuse_malformed(vm, port, byte, &place);
+    }
     if (consume)
         input_consume(port, bytes);
     return char_of((uint32_t)c);
@@ -129,31 +132,59 @@ PRIMITIVE(prim_is_u8_ready, "u8-ready?", ARITY(0, 1), CAP_NONE,
     return input_is_ready(vm, as_port(port), false);
 }
 
+/* The state of a primitive that takes a run of characters or bytes. */
+struct taking {
+    struct decoding text; /* whose `string` is read-bytevector's result too */
+    size_t position;      /* the port's, for which all this holds */
+    size_t chars, bytes;  /* that have been counted */
+    struct lookahead fault, end;
+    bool is_malformed;
+};
+
+/* Declares `state` and `piece`, for taking from PORT. */
+#define TAKING(port)                                                             \
+    struct taking state = {0};                                                   \
+    PIECE(state, 1);                                                             \
+    if (piece_is_resumed(vm) && state.position != input_position(as_port(port))) \
+        state = (struct taking){0};                                              \
+    state.position = input_position(as_port(port))
+
 /* Returns the next BYTES as a string, and consumes them and SKIPPED more. */
-static value take_string(struct vm *vm, value port, size_t bytes, size_t skipped) {
-    ROOT(&vm->heap, port);
+static value take_string(struct piece *piece, struct taking *state, value port, size_t bytes,
+                         size_t skipped) {
+    value roots[] = {port, as_port(port)->buffer};
+    ROOT_SLOTS(&piece->vm->heap, root, roots, COUNT_OF(roots));
     size_t start = as_port(port)->start;
-    const uint8_t *text = port_bytes(as_port(port)) + start;
-    const uint8_t *fault = u8_check(text, bytes);
-    vm_count_work(vm, bytes);
-    if (fault != NULL) {
-        size_t sound = (size_t)(fault - text);
-        input_consume(as_port(port), sound);
-        return refuse_malformed(vm, as_port(port), *fault, bytes + skipped - sound);
-    }
-    value string = string_from_bytevector(&vm->heap, as_port(port)->buffer, start, start + bytes);
-    if (!is_failure(string))
-        input_consume(as_port(port), bytes + skipped);
-    return string;
+    value string = state->is_malformed ? VALUE_FALSE
+                                       : text_decode(piece, &state->text, &roots[1], start, bytes,
+                                                     MALFORMED_REFUSED);
+    if (is_failure(string))
+        return string;
+    struct port *source = as_port(roots[0]);
+    state->is_malformed = string == VALUE_FALSE;
+    if ((state->is_malformed && !input_look_on(piece, source, &state->fault, state->text.done)) ||
+        !input_look_on(piece, source, &state->end, bytes + skipped))
+        return piece_next(piece);
+    input_catch_up(source, &state->end);
+    return state->is_malformed
+               ? refuse_malformed(piece->vm, source, port_bytes(source)[start + state->text.done],
+                                  &state->fault)
+               : string;
 }
 
-/* Whether PORT holds a line end. If so, `searched` is its index. */
+static value take_line(struct vm *vm, value port, size_t bytes, size_t skipped) {
+    TAKING(port);
+    return take_string(&piece, &state, port, bytes, skipped);
+}
+
+/* Whether a piece's search finds a line end in what PORT holds. `searched` is where it stopped. */
 static bool find_line_end(struct port *port) {
-    size_t at = port->searched > port->start ? port->searched : port->start;
-    while (at < port->end && port_bytes(port)[at] != '\n' && port_bytes(port)[at] != '\r')
+    size_t at = size_max(port->searched, port->start);
+    size_t end = size_min(port->end, at + PORT_PIECE_BYTES);
+    while (at < end && port_bytes(port)[at] != '\n' && port_bytes(port)[at] != '\r')
         at++;
     port->searched = at;
-    return at < port->end;
+    return at < end;
 }
 
 PRIMITIVE(prim_read_line, "read-line", ARITY(0, 1), CAP_NONE,
@@ -163,20 +194,23 @@ PRIMITIVE(prim_read_line, "read-line", ARITY(0, 1), CAP_NONE,
     struct port *port = as_port(object);
     if (!skip_mark(vm, port))
         return VALUE_FAILURE;
-    while (!find_line_end(port)) {
+    if (!find_line_end(port)) {
         size_t held = port_held_bytes(port);
-        if (port->at_end)
-            return held == 0 ? input_consume_end(port) : take_string(vm, object, held, 0);
-        if (!input_need(vm, port, held + 1))
+        if (port->searched == port->end && port->at_end)
+            return held == 0 ? input_consume_end(port) : take_line(vm, object, held, 0);
+        if (port->searched == port->end && !input_need(vm, port, held + 1))
             return VALUE_FAILURE;
+        /* How the input arrives must not decide the steps. */
+        vm_count_scattered(vm, size_min(held, PORT_PIECE_BYTES) / 32);
+        return piece_repeat(vm);
     }
     const uint8_t *line_end = port_bytes(port) + port->searched;
     bool is_last = port->searched + 1 == port->end;
     bool is_return = line_end[0] == '\r';
     /* A line that ends in CR is whole, so a line feed is not waited for. */
     bool may_owe = is_return && is_last && !port->at_end;
-    value line = take_string(vm, object, port->searched - port->start,
-                             is_return && !is_last && line_end[1] == '\n' ? 2 : 1);
+    value line = take_line(vm, object, port->searched - port->start,
+                           is_return && !is_last && line_end[1] == '\n' ? 2 : 1);
     if (may_owe && port->start == port->end) /* it is pinned, as it can be filled */
         port->line_rest = LINE_REST_FEED;
     return line;
@@ -207,22 +241,33 @@ PRIMITIVE(prim_read_string, "read-string", ARITY(1, 2), CAP_NONE,
         return string_new(&vm->heap, 0, false);
     if (!skip_mark(vm, as_port(port)) || !input_need(vm, as_port(port), wanted))
         return VALUE_FAILURE;
-    size_t offset = 0;
-    for (size_t bytes = 1; wanted > 0 && bytes > 0; wanted--, offset += bytes)
-        if (input_peek_char(vm, as_port(port), offset, &bytes) == INPUT_FAILED)
+    TAKING(port);
+    size_t counted = state.chars, end = size_min(wanted, counted + VM_PIECE_WORK), bytes = 1;
+    for (; state.chars < end && bytes > 0; state.chars++, state.bytes += bytes)
+        if (input_peek_char(vm, as_port(port), state.bytes, &bytes) == INPUT_FAILED)
             return VALUE_FAILURE;
-    return offset == 0 ? input_consume_end(as_port(port)) : take_string(vm, port, offset, 0);
+    piece_spend(&piece, state.chars - counted);
+    state.chars = bytes > 0 ? state.chars : wanted;
+    if (state.chars < wanted)
+        return piece_next(&piece);
+    return state.bytes == 0 ? input_consume_end(as_port(port))
+                            : take_string(&piece, &state, port, state.bytes, 0);
 }
 
 static size_t bytes_to_take(const struct port *port, size_t wanted) {
     return wanted < port_held_bytes(port) ? wanted : port_held_bytes(port);
 }
 
-static void take_bytes(struct vm *vm, struct port *port, uint8_t *to, size_t bytes) {
-    if (bytes > 0)
-        memcpy(to, port_bytes(port) + port->start, bytes);
-    input_consume(port, bytes);
-    vm_count_work(vm, bytes);
+/* Goes on copying the next BYTES to TO, and then consumes them. False if the piece ends first. */
+static bool take_bytes(struct piece *piece, struct taking *state, struct port *port, uint8_t *to,
+                       size_t bytes) {
+    size_t done = state->end.offset;
+    bool is_whole = input_look_on(piece, port, &state->end, bytes);
+    if (state->end.offset > done)
+        memcpy(to + done, port_bytes(port) + port->start + done, state->end.offset - done);
+    if (is_whole)
+        input_catch_up(port, &state->end);
+    return is_whole;
 }
 
 PRIMITIVE(prim_read_bytevector, "read-bytevector", ARITY(1, 2), CAP_NONE,
@@ -237,10 +282,14 @@ PRIMITIVE(prim_read_bytevector, "read-bytevector", ARITY(1, 2), CAP_NONE,
     size_t bytes = bytes_to_take(as_port(port), wanted);
     if (bytes == 0 && wanted > 0)
         return input_consume_end(as_port(port));
-    value result = object_new(&vm->heap, TYPE_BYTEVECTOR, bytes);
-    if (!is_failure(result))
-        take_bytes(vm, as_port(port), as_bytevector(result)->bytes, bytes);
-    return result;
+    TAKING(port);
+    if (!piece_allocate(vm, &state.text.string, TYPE_BYTEVECTOR, bytes))
+        return VALUE_FAILURE;
+    value result = state.text.string;
+    return take_bytes(&piece, &state, as_port(port), as_bytevector(result)->bytes,
+                      object_length(result))
+               ? result
+               : piece_next(&piece);
 }
 
 PRIMITIVE(prim_read_bytevector_into, "read-bytevector!", ARITY(1, 4), CAP_NONE,
@@ -257,8 +306,11 @@ PRIMITIVE(prim_read_bytevector_into, "read-bytevector!", ARITY(1, 4), CAP_NONE,
     size_t bytes = bytes_to_take(as_port(port), span.end - span.start);
     if (bytes == 0 && span.end > span.start)
         return input_consume_end(as_port(port));
-    take_bytes(vm, as_port(port), as_bytevector(args[0])->bytes + span.start, bytes);
-    return fixnum_of((int64_t)bytes);
+    TAKING(port);
+    return take_bytes(&piece, &state, as_port(port), as_bytevector(args[0])->bytes + span.start,
+                      bytes)
+               ? fixnum_of((int64_t)bytes)
+               : piece_next(&piece);
 }
 
 PRIMITIVE(prim_eof_object, "eof-object", ARITY(0, 0), CAP_NONE,

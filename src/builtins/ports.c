@@ -1,9 +1,10 @@
 /* ports.c: making, telling apart and closing ports (R7RS 6.13.1). */
+#include "builtins/sequence.h"
 #include "io/disk.h"
 #include "io/io.h"
 #include "io/output.h"
 #include "io/terminal.h"
-#include "vm/error.h"
+#include "vm/text.h"
 
 PRIMITIVE(prim_is_port, "port?", ARITY(1, 1), CAP_NONE, "(port? x) Whether X is a port.") {
     return boolean_of(has_type(args[0], TYPE_PORT));
@@ -107,27 +108,16 @@ PRIMITIVE(prim_close_output_port, "close-output-port", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_open_input_string, "open-input-string", ARITY(1, 1), CAP_NONE,
           "(open-input-string string) A port that reads the characters of STRING.") {
     EXPECT(has_type(args[0], TYPE_STRING), "a string", args[0]);
-    size_t length = string_length(args[0]);
-    value buffer = object_new(&vm->heap, TYPE_BYTEVECTOR, string_to_utf8(args[0], 0, length, NULL));
-    if (!is_failure(buffer))
-        string_to_utf8(args[0], 0, length, (char *)as_bytevector(buffer)->bytes);
-    vm_count_work(vm, length);
+    struct encoding state = {0};
+    PIECE(state, 1);
+    value buffer = text_encode(&piece, &state, args, 0, string_length(args[0]), TYPE_BYTEVECTOR, 0);
     return port_new_in_memory(vm, PORT_INPUT | PORT_TEXTUAL, buffer);
-}
-
-/* The first BYTES of *BYTEVECTOR, which is a root. */
-static value copy_bytes(struct vm *vm, const value *bytevector, size_t bytes) {
-    value copy = object_new(&vm->heap, TYPE_BYTEVECTOR, bytes);
-    if (!is_failure(copy) && bytes > 0)
-        memcpy(as_bytevector(copy)->bytes, as_bytevector(*bytevector)->bytes, bytes);
-    vm_count_work(vm, bytes / sizeof(value));
-    return copy;
 }
 
 PRIMITIVE(prim_open_input_bytevector, "open-input-bytevector", ARITY(1, 1), CAP_NONE,
           "(open-input-bytevector bytevector) A port that reads the bytes of BYTEVECTOR.") {
     EXPECT(has_type(args[0], TYPE_BYTEVECTOR), "a bytevector", args[0]);
-    value buffer = copy_bytes(vm, &args[0], object_length(args[0]));
+    value buffer = sequence_copy(vm, args, (struct range){0, object_length(args[0])});
     return port_new_in_memory(vm, PORT_INPUT | PORT_BINARY, buffer);
 }
 
@@ -149,18 +139,31 @@ static bool is_gathering_port(value v, unsigned kind) {
 PRIMITIVE(prim_get_output_string, "get-output-string", ARITY(1, 1), CAP_NONE,
           "(get-output-string port) All that has been written to the string port PORT.") {
     EXPECT(is_gathering_port(args[0], PORT_TEXTUAL), "a port from open-output-string", args[0]);
-    const struct port *port = as_port(args[0]);
-    vm_count_work(vm, port->end);
-    return port->end == 0 ? string_new(&vm->heap, 0, false)
-                          : string_from_bytevector(&vm->heap, port->buffer, 0, port->end);
+    if (as_port(args[0])->end == 0)
+        return string_new(&vm->heap, 0, false);
+    struct {
+        struct decoding text;
+        size_t bytes; /* more may be written meanwhile */
+    } state = {.bytes = as_port(args[0])->end};
+    PIECE(state, 1);
+    value buffer = as_port(args[0])->buffer;
+    ROOT(&vm->heap, buffer);
+    return text_decode(&piece, &state.text, &buffer, 0, state.bytes, MALFORMED_REPLACED);
 }
 
 PRIMITIVE(prim_get_output_bytevector, "get-output-bytevector", ARITY(1, 1), CAP_NONE,
           "(get-output-bytevector port) All that has been written to the bytevector port PORT.") {
     EXPECT(is_gathering_port(args[0], PORT_BINARY), "a port from open-output-bytevector", args[0]);
-    value buffer = as_port(args[0])->buffer;
-    ROOT(&vm->heap, buffer);
-    return copy_bytes(vm, &buffer, as_port(args[0])->end);
+    struct making state = {0};
+    PIECE(state, 1);
+    if (!piece_allocate(vm, &state.made, TYPE_BYTEVECTOR, as_port(args[0])->end))
+        return VALUE_FAILURE;
+    size_t start = state.done, bytes = object_length(state.made);
+    state.done = piece_reach_by(&piece, start, bytes, sizeof(value));
+    if (bytes > 0)
+        memcpy(as_bytevector(state.made)->bytes + start, port_bytes(as_port(args[0])) + start,
+               state.done - start);
+    return state.done < bytes ? piece_next(&piece) : state.made;
 }
 
 PRIMITIVE(prim_port_held_bytes, "%port-held-bytes", ARITY(1, 1), CAP_NONE,

@@ -1,6 +1,7 @@
 /* printer.c: the parts of scheme/io/write.scm that are written in C. */
 #include "io/notation.h"
 #include "io/output.h"
+#include "vm/piece.h"
 
 /* Text of this many characters fits in one piece, however it is escaped. */
 #define SHORT_LENGTH (OUTPUT_PIECE_BYTES / NOTATION_MAX_BYTES - 1)
@@ -40,7 +41,7 @@ static size_t spell_string(value string, char quote, char *out) {
 
 static size_t spell_symbol(value symbol, bool readably, char *out) {
     size_t bytes = object_length(symbol);
-    if (bytes > OUTPUT_PIECE_BYTES || (readably && notation_needs_bars(symbol)))
+    if (bytes > OUTPUT_PIECE_BYTES || (readably && notation_needs_bars(symbol, 0, bytes)))
         return 0;
     memcpy(out, as_symbol(symbol)->name, bytes);
     return bytes;
@@ -111,8 +112,13 @@ PRIMITIVE(prim_write_escaped, "%write-escaped", ARITY(4, 4), CAP_NONE,
 
 PRIMITIVE(prim_symbol_needs_bars, "%symbol-needs-bars?", ARITY(1, 1), CAP_NONE,
           "(%symbol-needs-bars? symbol) Whether SYMBOL is written between vertical lines.") {
-    vm_count_work(vm, object_length(args[0]));
-    return boolean_of(notation_needs_bars(args[0]));
+    size_t done = 0;
+    PIECE(done, 0);
+    size_t end = piece_reach(&piece, done, object_length(args[0]));
+    if (notation_needs_bars(args[0], done, end))
+        return VALUE_TRUE;
+    done = end;
+    return end < object_length(args[0]) ? piece_next(&piece) : VALUE_FALSE;
 }
 
 /* The fields of a built-in record, such as a sandbox, are not for whoever holds it to see. */

@@ -14,8 +14,8 @@ PRIMITIVE(prim_read_token, "%read", ARITY(3, 3), CAP_NONE,
         return datum;
     value *details = as_vector(args[2])->items;
     heap_store(&vm->heap, args[2], &details[0], datum);
-    details[1] = fixnum_of((int64_t)token.line);
-    details[2] = fixnum_of((int64_t)token.column);
+    heap_store(&vm->heap, args[2], &details[1], fixnum_of((int64_t)token.line));
+    heap_store(&vm->heap, args[2], &details[2], fixnum_of((int64_t)token.column));
     return char_of(token.kind);
 }
 

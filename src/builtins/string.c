@@ -1,17 +1,32 @@
 /* string.c: making, changing and copying strings (R7RS 6.7). */
 #include "builtins/string.h"
 
+#include "builtins/sequence.h"
+#include "system/size.h"
+
 static bool is_wide_char(value c) {
     return char_value(c) > STRING_MAX_NARROW;
 }
 
-static bool has_wide_chars(struct vm *vm, value string, struct range range) {
-    vm_count_work(vm, string_is_wide(string) ? range_length(range) : 0);
-    if (string_is_wide(string))
-        for (size_t i = range.start; i < range.end; i++)
-            if (string_wide_chars(string)[i] > STRING_MAX_NARROW)
-                return true;
-    return false;
+/* A search for a character that a narrow string cannot hold. Starts as zero. */
+struct width {
+    size_t done;
+    bool is_wide;
+};
+
+/* False if the piece ends before the answer is known. */
+static inline bool find_width(struct piece *piece, struct width *width, value string,
+                              struct range range) {
+    size_t length = range_length(range);
+    if (!string_is_wide(string))
+        width->done = length;
+    if (width->is_wide || width->done == length)
+        return true;
+    const uint32_t *chars = string_wide_chars(string) + range.start;
+    for (size_t end = piece_reach(piece, width->done, length); width->done < end; width->done++)
+        if (chars[width->done] > STRING_MAX_NARROW)
+            return width->is_wide = true;
+    return width->done == length;
 }
 
 /* TO must be wide enough for the characters, and may be FROM. */
@@ -35,19 +50,51 @@ static void fill_chars(value string, struct range range, uint32_t c) {
         memset(as_string(string)->narrow + range.start, (int)c, range_length(range));
 }
 
-/* Lets the rooted *STRING hold any character. False if refused. May collect. */
+static void widen_chars(value text, value string, struct range range) {
+    uint32_t *chars = ((struct wide_text *)value_address(text))->chars;
+    for (size_t i = range.start; i < range.end; i++)
+        chars[i] = as_string(string)->narrow[i];
+}
+
+/* Goes on widening the rooted *STRING. The string itself records how far that has got, so threads
+ * share the work, and any may be stopped. */
 static bool widen(struct vm *vm, const value *string) {
-    if (string_is_wide(*string))
-        return true;
+    struct heap *heap = &vm->heap;
     size_t length = string_length(*string);
-    value text = object_new(&vm->heap, TYPE_WIDE_TEXT, length);
-    if (is_failure(text))
-        return false;
-    heap_store(&vm->heap, *string, &as_string(*string)->wide, text);
-    for (size_t i = 0; i < length; i++)
-        string_wide_chars(*string)[i] = as_string(*string)->narrow[i];
+    if (as_string(*string)->wide == VALUE_FALSE) {
+        value text = 0;
+        if (!piece_allocate(vm, &text, TYPE_WIDE_TEXT, length))
+            return false;
+        value begun = pair_new(heap, text, fixnum_of(0));
+        if (is_failure(begun))
+            return false;
+        heap_store(heap, *string, &as_string(*string)->wide, begun);
+    }
+    value progress = as_string(*string)->wide;
+    size_t start = index_value(cdr(progress)), end = size_min(start + VM_PIECE_WORK, length);
+    widen_chars(car(progress), *string, (struct range){start, end});
+    vm_count_work(vm, end - start);
+    heap_store(heap, progress, &as_pair(progress)->cdr, fixnum_of((int64_t)end));
+    if (end == length)
+        heap_store(heap, *string, &as_string(*string)->wide, car(progress));
+    else
+        piece_repeat(vm);
+    return end == length;
+}
+
+/* Whether the rooted *STRING can be given characters now, which may be wide if WANTS_WIDE. If not,
+ * the primitive returns VALUE_FAILURE, and is called again unless it was refused. May collect. */
+static inline bool can_change(struct vm *vm, const value *string, bool wants_wide) {
+    return (as_string(*string)->wide == VALUE_FALSE && !wants_wide) || string_is_wide(*string) ||
+           widen(vm, string);
+}
+
+/* Most strings have no more characters than this, and take no piece. */
+#define SHORT_LENGTH (VM_PIECE_WORK / 4)
+
+static value short_string(struct vm *vm, size_t length, bool is_wide) {
     vm_count_work(vm, length);
-    return true;
+    return string_new(&vm->heap, length, is_wide);
 }
 
 PRIMITIVE(prim_is_string, "string?", ARITY(1, 1), CAP_NONE,
@@ -61,24 +108,14 @@ PRIMITIVE(prim_make_string, "make-string", ARITY(1, 2), CAP_NONE,
     value fill = count > 1 ? args[1] : char_of(' ');
     EXPECT_CHAR(fill);
     size_t length = length_value(args[0]);
-    value string = string_blank(vm, length, is_wide_char(fill));
-    if (!is_failure(string))
-        fill_chars(string, (struct range){0, length}, char_value(fill));
-    return string;
-}
-
-PRIMITIVE(prim_string, "string", ARITY(0, ANY_COUNT), CAP_NONE,
-          "(string char ...) A new string of the CHARs.") {
-    bool wide = false;
-    for (size_t i = 0; i < count; i++) {
-        EXPECT_CHAR(args[i]);
-        wide |= is_wide_char(args[i]);
-    }
-    value string = string_blank(vm, count, wide);
-    if (!is_failure(string))
-        for (size_t i = 0; i < count; i++)
-            string_put(string, i, char_value(args[i]));
-    return string;
+    struct making state = {0};
+    PIECE(state, 1);
+    if (!text_allocate(vm, &state.made, length, is_wide_char(fill)))
+        return VALUE_FAILURE;
+    size_t end = piece_reach(&piece, state.done, length);
+    fill_chars(state.made, (struct range){state.done, end}, char_value(fill));
+    state.done = end;
+    return end < length ? piece_next(&piece) : state.made;
 }
 
 PRIMITIVE(prim_string_length, "string-length", ARITY(1, 1), CAP_NONE,
@@ -100,16 +137,35 @@ PRIMITIVE(prim_string_set, "string-set!", ARITY(3, 3), CAP_NONE,
     EXPECT_MUTABLE(args[0]);
     EXPECT_INDEX(args[1], string_length(args[0]));
     EXPECT_CHAR(args[2]);
-    if (is_wide_char(args[2]) && !widen(vm, &args[0]))
+    if (!can_change(vm, &args[0], is_wide_char(args[2])))
         return VALUE_FAILURE;
     string_put(args[0], index_value(args[1]), char_value(args[2]));
     return VALUE_VOID;
 }
 
-value string_copy_range(struct vm *vm, const value *args, size_t count, size_t first) {
+static value copy_in_pieces(struct vm *vm, const value *string, struct range range) {
+    struct {
+        struct making copy;
+        struct width width;
+    } state = {0};
+    PIECE(state, 1);
+    if (!find_width(&piece, &state.width, *string, range))
+        return piece_next(&piece);
+    size_t length = range_length(range), start = state.copy.done;
+    if (!text_allocate(vm, &state.copy.made, length, state.width.is_wide))
+        return VALUE_FAILURE;
+    size_t end = state.copy.done = piece_reach(&piece, start, length);
+    copy_chars(state.copy.made, start, *string,
+               (struct range){range.start + start, range.start + end});
+    return end < length ? piece_next(&piece) : state.copy.made;
+}
+
+static value copy_range(struct vm *vm, const value *args, size_t count) {
     EXPECT_STRING(args[0]);
-    EXPECT_RANGE(range, first, string_length(args[0]));
-    value copy = string_blank(vm, range_length(range), has_wide_chars(vm, args[0], range));
+    EXPECT_RANGE(range, 1, string_length(args[0]));
+    if (range_length(range) > SHORT_LENGTH || string_is_wide(args[0]))
+        return copy_in_pieces(vm, args, range);
+    value copy = short_string(vm, range_length(range), false);
     if (!is_failure(copy))
         copy_chars(copy, 0, args[0], range);
     return copy;
@@ -117,25 +173,59 @@ value string_copy_range(struct vm *vm, const value *args, size_t count, size_t f
 
 PRIMITIVE(prim_substring, "substring", ARITY(2, 3), CAP_NONE,
           "(substring string start [end]) A new string of the characters from START up to END.") {
-    return string_copy_range(vm, args, count, 1);
+    return copy_range(vm, args, count);
 }
 
 PRIMITIVE(prim_string_copy, "string-copy", ARITY(1, 3), CAP_NONE,
           "(string-copy string [start end]) A new string of the characters from START up to END.") {
-    return string_copy_range(vm, args, count, 1);
+    return copy_range(vm, args, count);
+}
+
+static value append_in_pieces(struct vm *vm, const value *args, size_t count) {
+    struct {
+        struct making joined;
+        size_t measured, length;
+        size_t copied, offset; /* whole arguments, and characters of the next */
+        bool is_wide;
+    } state = {0};
+    PIECE(state, 1);
+    for (size_t end = piece_reach_scattered(&piece, state.measured, count); state.measured < end;) {
+        value string = args[state.measured++];
+        EXPECT_STRING(string);
+        state.length = length_add(state.length, string_length(string));
+        state.is_wide |= string_is_wide(string);
+    }
+    if (state.measured < count)
+        return piece_next(&piece);
+    if (!text_allocate(vm, &state.joined.made, state.length, state.is_wide))
+        return VALUE_FAILURE;
+    while (state.copied < count && piece.work_left > 0) {
+        value string = args[state.copied];
+        size_t end = piece_reach(&piece, state.offset, string_length(string));
+        copy_chars(state.joined.made, state.joined.done, string, (struct range){state.offset, end});
+        state.joined.done += end - state.offset;
+        state.offset = end < string_length(string) ? end : 0;
+        state.copied += end == string_length(string);
+        piece_spend_scattered(&piece, 1);
+    }
+    return state.copied < count ? piece_next(&piece) : state.joined.made;
 }
 
 PRIMITIVE(prim_string_append, "string-append", ARITY(0, ANY_COUNT), CAP_NONE,
           "(string-append string ...) A new string of the characters of each STRING in turn.") {
+    if (count > SHORT_LENGTH)
+        return append_in_pieces(vm, args, count);
     size_t length = 0;
     bool wide = false;
-    vm_count_work(vm, count);
     for (size_t i = 0; i < count; i++) {
         EXPECT_STRING(args[i]);
-        length = length_add(length, string_length(args[i]));
+        length += string_length(args[i]);
         wide |= string_is_wide(args[i]);
     }
-    value joined = string_blank(vm, length, wide);
+    if (length > SHORT_LENGTH)
+        return append_in_pieces(vm, args, count);
+    vm_count_work(vm, count);
+    value joined = short_string(vm, length, wide);
     if (is_failure(joined))
         return joined;
     for (size_t i = 0, at = 0; i < count; i++) {
@@ -155,11 +245,24 @@ PRIMITIVE(prim_string_copy_into, "string-copy!", ARITY(3, 5), CAP_NONE,
     if (!arguments_copy_range(vm, args, count, string_length(args[0]), string_length(args[2]),
                               &range))
         return VALUE_FAILURE;
-    if (has_wide_chars(vm, args[2], range) && !widen(vm, &args[0]))
+    struct {
+        struct width width;
+        size_t done;
+    } state = {0};
+    PIECE(state, 0);
+    if (!string_is_wide(args[0]) && !find_width(&piece, &state.width, args[2], range))
+        return piece_next(&piece);
+    if (!can_change(vm, &args[0], state.width.is_wide))
         return VALUE_FAILURE;
-    copy_chars(args[0], index_value(args[1]), args[2], range);
-    vm_count_work(vm, range_length(range));
-    return VALUE_VOID;
+    size_t at = index_value(args[1]), length = range_length(range);
+    size_t end = piece_reach(&piece, state.done, length);
+    struct range part = {state.done, end};
+    if (at > range.start) /* last first, in case the two overlap */
+        part = (struct range){length - end, length - state.done};
+    copy_chars(args[0], at + part.start, args[2],
+               (struct range){range.start + part.start, range.start + part.end});
+    state.done = end;
+    return end < length ? piece_next(&piece) : VALUE_VOID;
 }
 
 PRIMITIVE(prim_string_fill, "string-fill!", ARITY(2, 4), CAP_NONE,
@@ -168,9 +271,12 @@ PRIMITIVE(prim_string_fill, "string-fill!", ARITY(2, 4), CAP_NONE,
     EXPECT_MUTABLE(args[0]);
     EXPECT_CHAR(args[1]);
     EXPECT_RANGE(range, 2, string_length(args[0]));
-    if (is_wide_char(args[1]) && !widen(vm, &args[0]))
+    if (!can_change(vm, &args[0], is_wide_char(args[1])))
         return VALUE_FAILURE;
-    fill_chars(args[0], range, char_value(args[1]));
-    vm_count_work(vm, range_length(range));
-    return VALUE_VOID;
+    size_t at = range.start;
+    PIECE(at, 0);
+    size_t end = piece_reach(&piece, at, range.end);
+    fill_chars(args[0], (struct range){at, end}, char_value(args[1]));
+    at = end;
+    return end < range.end ? piece_next(&piece) : VALUE_VOID;
 }

@@ -4,42 +4,34 @@
 #define TALLY_BUILTINS_STRING_H
 
 #include "builtins/arguments.h"
+#include "builtins/char.h"
+#include "vm/text.h"
 
-/* Like string_new, but counts the work of filling it. */
-static inline value string_blank(struct vm *vm, size_t length, bool wide) {
-    value string = string_new(&vm->heap, length, wide);
-    if (!is_failure(string))
-        vm_count_work(vm, length);
-    return string;
-}
-
-/* STRING must be wide enough for C. */
-static inline void string_put(value string, size_t index, uint32_t c) {
-    if (string_is_wide(string))
-        string_wide_chars(string)[index] = c;
-    else
-        as_string(string)->narrow[index] = (uint8_t)c;
-}
-
-/* By code points, with a prefix before what it starts. */
+/* By code points, with a prefix before what it starts. For strings that fit in a piece. */
 enum ordering string_compare(value a, value b);
 
-/* The same after full case folding. */
-enum ordering string_compare_folded(struct vm *vm, value a, value b);
+/* Gives out a string's characters in another case. Starts as zero. */
+struct case_cursor {
+    size_t done;
+    uint32_t given, mapped; /* of the characters in `mapping` */
+    uint32_t mapping[CHAR_MAPPING_ROOM];
+};
 
-/* These may collect. */
-value string_fold_case(struct vm *vm, value string);
+/* Goes on comparing A and B after full case folding. 0 if the piece ends first. */
+enum ordering string_compare_folded(struct piece *piece, struct case_cursor cursors[2], value a,
+                                    value b);
 
-/* The part of the string args[0] that the optional start and end at args[FIRST] give. */
-value string_copy_range(struct vm *vm, const value *args, size_t count, size_t first);
+/* The state of a conversion like those of vm/text.h. */
+struct recasing {
+    value string;
+    struct case_cursor cursor;
+    size_t length, filled;
+    size_t passed[2]; /* before and after a sigma, in search of a letter */
+    bool is_wide;
+};
 
-/* The same, to read only: with no start it is the string itself. */
-static inline value string_part(struct vm *vm, const value *args, size_t count, size_t first) {
-    EXPECT_STRING(args[0]);
-    return count > first ? string_copy_range(vm, args, count, first) : args[0];
-}
-
-/* Decodes BYTES of valid UTF-8 at TEXT, which lies inside the object HOLDER. */
-value string_decode(struct vm *vm, value holder, const uint8_t *text, size_t bytes);
+/* That RANGE of the rooted *STRING in the WANTED case. May collect. */
+value string_recase(struct piece *piece, struct recasing *state, const value *string,
+                    struct range range, enum letter_case wanted);
 
 #endif

@@ -1,105 +1,158 @@
 /* string_case.c: Unicode's full case conversions, which may change a string's length (R7RS 6.7).
  * They go a character at a time, so they need no memory outside the heap. */
-#include "builtins/char.h"
 #include "builtins/string.h"
 
 #include <unictype.h>
 
 #define CAPITAL_SIGMA 0x3a3
+#define SMALL_SIGMA 0x3c3
 #define FINAL_SIGMA 0x3c2
 
 /* The work of asking libunistring for a mapping. */
 #define LOOKUP_WORK 16
 
-/* Gives out the converted characters of a string. It must not be kept across a collection. */
-struct conversion {
-    value string;
-    enum letter_case wanted;
-    size_t index, work;
-    size_t given, mapped; /* of the characters in `mapping` */
-    uint32_t mapping[CHAR_MAPPING_ROOM];
-};
-
-/* Whether a cased letter comes next to INDEX in that DIRECTION, not counting marks and the like. */
-static bool letter_beside(value string, size_t index, int direction) {
-    for (index += (size_t)direction; index < string_length(string); index += (size_t)direction) {
-        uint32_t c = string_char(string, index);
-        if (!uc_is_property_case_ignorable(c))
-            return uc_is_property_cased(c);
-    }
-    return false;
-}
-
-static inline bool conversion_next(struct conversion *conversion, uint32_t *next) {
-    if (conversion->given < conversion->mapped) {
-        *next = conversion->mapping[conversion->given++];
+/* The next character for that RANGE of STRING, if there is one. Adds to *WORK. */
+ALWAYS_INLINE bool next_char(struct case_cursor *cursor, value string, struct range range,
+                             enum letter_case wanted, uint32_t *next, size_t *work) {
+    if (cursor->given < cursor->mapped) {
+        *next = cursor->mapping[cursor->given++];
         return true;
     }
-    value string = conversion->string;
-    if (conversion->index == string_length(string))
+    if (cursor->done == range_length(range))
         return false;
-    size_t index = conversion->index++;
-    uint32_t c = string_char(string, index);
-    conversion->mapped = char_map_fully(c, conversion->wanted, conversion->mapping);
-    conversion->given = 1;
-    conversion->work += c < 0x80 ? 1 : LOOKUP_WORK;
-    bool ends_word = c == CAPITAL_SIGMA && conversion->wanted == CASE_LOWER &&
-                     letter_beside(string, index, -1) && !letter_beside(string, index, 1);
-    *next = ends_word ? FINAL_SIGMA : conversion->mapping[0];
+    uint32_t c = string_char(string, range.start + cursor->done++);
+    if (LIKELY(c < ASCII_LIMIT)) {
+        *next = char_map_ascii(c, wanted);
+        *work += 1;
+        return true;
+    }
+    cursor->mapped = (uint32_t)char_map_beyond_ascii(c, wanted, cursor->mapping);
+    cursor->given = 1;
+    *next = cursor->mapping[0];
+    *work += LOOKUP_WORK;
     return true;
 }
 
-static value convert(struct vm *vm, value string, enum letter_case wanted) {
-    struct conversion conversion = {.string = string, .wanted = wanted};
-    size_t length = 0;
-    bool wide = false;
-    uint32_t c;
-    for (; conversion_next(&conversion, &c); length++)
-        wide |= c > STRING_MAX_NARROW;
-    vm_count_work(vm, 2 * conversion.work);
+enum finding { NOT_FOUND, FOUND, NOT_YET_KNOWN };
 
-    ROOT(&vm->heap, string);
-    value converted = string_blank(vm, length, wide);
-    if (is_failure(converted))
-        return converted;
-    conversion = (struct conversion){.string = string, .wanted = wanted};
-    for (size_t i = 0; conversion_next(&conversion, &c); i++)
-        string_put(converted, i, c);
-    return converted;
-}
-
-value string_fold_case(struct vm *vm, value string) {
-    return convert(vm, string, CASE_FOLDED);
-}
-
-enum ordering string_compare_folded(struct vm *vm, value a, value b) {
-    struct conversion left = {.string = a, .wanted = CASE_FOLDED};
-    struct conversion right = {.string = b, .wanted = CASE_FOLDED};
-    enum ordering ordering = ORDERING_SAME;
-    for (bool more = true; more && ordering == ORDERING_SAME;) {
-        uint32_t x = 0, y = 0;
-        bool more_left = conversion_next(&left, &x), more_right = conversion_next(&right, &y);
-        more = more_left && more_right;
-        ordering = more ? ordering_of(x, y) : ordering_of(more_left, more_right);
+/* Whether a cased letter comes next to INDEX in that DIRECTION, not counting marks and the like, of
+ * which it has *PASSED some already. */
+static enum finding letter_beside(struct piece *piece, value string, struct range range,
+                                  size_t index, int direction, size_t *passed) {
+    for (;; ++*passed) {
+        size_t at = direction < 0 ? index - *passed - 1 : index + *passed + 1;
+        if (at < range.start || at >= range.end)
+            return NOT_FOUND;
+        uint32_t c = string_char(string, at);
+        if (!uc_is_property_case_ignorable(c))
+            return uc_is_property_cased(c) ? FOUND : NOT_FOUND;
+        if (piece->work_left == 0)
+            return NOT_YET_KNOWN;
+        piece_spend(piece, LOOKUP_WORK / 2);
     }
-    vm_count_work(vm, left.work + right.work);
+}
+
+/* Whether the sigma at INDEX ends a word. */
+static enum finding ends_word(struct piece *piece, struct recasing *state, value string,
+                              struct range range, size_t index) {
+    enum finding before = letter_beside(piece, string, range, index, -1, &state->passed[0]);
+    if (before != FOUND)
+        return before;
+    enum finding after = letter_beside(piece, string, range, index, 1, &state->passed[1]);
+    return after == FOUND ? NOT_FOUND : after == NOT_FOUND ? FOUND : after;
+}
+
+/* These two passes are false if the piece ends first. */
+
+static bool measure(struct piece *piece, struct recasing *state, value string, struct range range,
+                    enum letter_case wanted) {
+    size_t work = 0, most = piece->work_left, length = state->length;
+    uint32_t c, all = 0;
+    for (; work < most && next_char(&state->cursor, string, range, wanted, &c, &work); length++)
+        all |= c;
+    state->length = length;
+    state->is_wide |= all > STRING_MAX_NARROW;
+    piece_spend(piece, work);
+    return work < most;
+}
+
+static bool fill(struct piece *piece, struct recasing *state, value string, struct range range,
+                 enum letter_case wanted) {
+    size_t work = 0;
+    bool goes_on = true;
+    for (uint32_t c; goes_on && state->filled < state->length; goes_on = work < piece->work_left) {
+        size_t done = state->cursor.done;
+        if (!next_char(&state->cursor, string, range, wanted, &c, &work))
+            break;
+        if (UNLIKELY(c == SMALL_SIGMA) && wanted == CASE_LOWER && done < state->cursor.done &&
+            string_char(string, range.start + done) == CAPITAL_SIGMA) {
+            enum finding is_final = ends_word(piece, state, string, range, range.start + done);
+            if (is_final == NOT_YET_KNOWN) {
+                state->cursor.done = done;
+                continue;
+            }
+            state->passed[0] = state->passed[1] = 0;
+            c = is_final == FOUND ? FINAL_SIGMA : c;
+        }
+        string_put(state->string, state->filled++, c);
+    }
+    piece_spend(piece, work);
+    return goes_on;
+}
+
+value string_recase(struct piece *piece, struct recasing *state, const value *string,
+                    struct range range, enum letter_case wanted) {
+    if (state->string == 0) {
+        if (!measure(piece, state, *string, range, wanted))
+            return piece_next(piece);
+        if (!text_allocate(piece->vm, &state->string, state->length, state->is_wide))
+            return VALUE_FAILURE;
+        state->cursor.done = 0;
+    }
+    if (!fill(piece, state, *string, range, wanted))
+        return piece_next(piece);
+    if (UNLIKELY(state->filled < state->length))
+        text_pad(state->string, state->filled);
+    return state->string;
+}
+
+enum ordering string_compare_folded(struct piece *piece, struct case_cursor cursors[2], value a,
+                                    value b) {
+    struct range left = {0, string_length(a)}, right = {0, string_length(b)};
+    enum ordering ordering = 0;
+    size_t work = 0;
+    while (ordering == 0 && work < piece->work_left) {
+        uint32_t x = 0, y = 0;
+        bool more_left = next_char(&cursors[0], a, left, CASE_FOLDED, &x, &work);
+        bool more_right = next_char(&cursors[1], b, right, CASE_FOLDED, &y, &work);
+        if (!more_left || !more_right)
+            ordering = ordering_of(more_left, more_right);
+        else if (x != y)
+            ordering = ordering_of(x, y);
+    }
+    piece_spend(piece, work);
     return ordering;
+}
+
+static value recase(struct vm *vm, const value *args, size_t count, enum letter_case wanted) {
+    EXPECT_STRING(args[0]);
+    EXPECT_RANGE(range, 1, string_length(args[0]));
+    struct recasing state = {0};
+    PIECE(state, 1);
+    return string_recase(&piece, &state, args, range, wanted);
 }
 
 PRIMITIVE(prim_string_upcase, "string-upcase", ARITY(1, 3), CAP_NONE,
           "(string-upcase string [start end]) A new string that is STRING in upper case.") {
-    value part = string_part(vm, args, count, 1);
-    return is_failure(part) ? part : convert(vm, part, CASE_UPPER);
+    return recase(vm, args, count, CASE_UPPER);
 }
 
 PRIMITIVE(prim_string_downcase, "string-downcase", ARITY(1, 3), CAP_NONE,
           "(string-downcase string [start end]) A new string that is STRING in lower case.") {
-    value part = string_part(vm, args, count, 1);
-    return is_failure(part) ? part : convert(vm, part, CASE_LOWER);
+    return recase(vm, args, count, CASE_LOWER);
 }
 
 PRIMITIVE(prim_string_foldcase, "string-foldcase", ARITY(1, 1), CAP_NONE,
           "(string-foldcase string) A new string that is STRING after Unicode's case folding.") {
-    EXPECT_STRING(args[0]);
-    return string_fold_case(vm, args[0]);
+    return recase(vm, args, count, CASE_FOLDED);
 }

@@ -1,41 +1,88 @@
 /* string_convert.c: strings to and from lists, vectors and UTF-8 (R7RS 6.7 to 6.9). */
 #include "builtins/list.h"
+#include "builtins/sequence.h"
 #include "builtins/string.h"
-
-#include <unistr.h>
-
-/* In UTF-8, the least first byte of a character past Latin-1. */
-#define FIRST_WIDE_LEAD 0xc4
 
 PRIMITIVE(prim_string_to_list, "string->list", ARITY(1, 3), CAP_NONE,
           "(string->list string [start end]) A new list of the characters from START up to END.") {
     EXPECT_STRING(args[0]);
     EXPECT_RANGE(range, 1, string_length(args[0]));
-    value list = list_new(&vm->heap, range_length(range), VALUE_NULL);
+    struct making state = {VALUE_NULL, 0}; /* from the end */
+    PIECE(state, 1);
+    size_t length = range_length(range), end = piece_reach(&piece, state.done, length);
+    vm_count_work(vm, end - state.done);
+    value list = list_new(&vm->heap, end - state.done, state.made);
     if (is_failure(list))
         return list;
     value to = list;
-    for (size_t i = range.start; i < range.end; i++)
+    for (size_t i = range.end - end; i < range.end - state.done; i++)
         to = list_fill(&vm->heap, to, char_of(string_char(args[0], i)));
-    vm_count_work(vm, 2 * range_length(range));
-    return list;
+    state = (struct making){list, end};
+    return end < length ? piece_next(&piece) : list;
+}
+
+/* Where the characters of a string are to come from. */
+enum source { FROM_ARGUMENTS, FROM_VECTOR, FROM_LIST };
+
+/* A string in the making, from items that are first checked and then copied. */
+struct gathering {
+    value string;
+    value rest;                /* of a list, */
+    struct list_cursor cursor; /* which is measured first */
+    size_t done;
+    bool is_wide;
+};
+#define GATHERING_VALUES (2 + LIST_CURSOR_VALUES)
+
+ALWAYS_INLINE value next_item(struct gathering *state, const value *args, size_t index,
+                              enum source source) {
+    return source == FROM_ARGUMENTS ? args[index]
+           : source == FROM_VECTOR  ? as_vector(args[0])->items[index]
+                                    : list_take(&state->rest);
+}
+
+ALWAYS_INLINE value gather(struct piece *piece, struct gathering *state, const value *args,
+                           struct range range, enum source source) {
+    struct vm *vm = piece->vm;
+    size_t length = range_length(range);
+    if (state->string == 0) {
+        size_t end = piece_reach_scattered(piece, state->done, length);
+        for (size_t i = state->done; i < end; i++) {
+            value item = next_item(state, args, range.start + i, source);
+            EXPECT_CHAR(item);
+            state->is_wide |= char_value(item) > STRING_MAX_NARROW;
+        }
+        state->done = end;
+        if (end < length)
+            return piece_next(piece);
+        if (!text_allocate(vm, &state->string, length, state->is_wide))
+            return VALUE_FAILURE;
+        state->done = 0;
+        state->rest = source == FROM_LIST ? args[0] : VALUE_NULL;
+    }
+    size_t end = piece_reach_scattered(piece, state->done, length);
+    for (size_t i = state->done; i < end; i++) {
+        value item = next_item(state, args, range.start + i, source);
+        EXPECT_CHAR(item); /* another thread may have changed it */
+        string_put(state->string, i, char_value(item));
+    }
+    state->done = end;
+    return end < length ? piece_next(piece) : state->string;
+}
+
+PRIMITIVE(prim_string, "string", ARITY(0, ANY_COUNT), CAP_NONE,
+          "(string char ...) A new string of the CHARs.") {
+    struct gathering state = {0};
+    PIECE(state, GATHERING_VALUES);
+    return gather(&piece, &state, args, (struct range){0, count}, FROM_ARGUMENTS);
 }
 
 PRIMITIVE(prim_list_to_string, "list->string", ARITY(1, 1), CAP_NONE,
           "(list->string list) A new string of the characters in LIST.") {
-    EXPECT_LIST(length, args[0]);
-    bool wide = false;
-    for (value at = args[0]; at != VALUE_NULL; at = cdr(at)) {
-        EXPECT_CHAR(car(at));
-        wide |= char_value(car(at)) > STRING_MAX_NARROW;
-    }
-    value string = string_blank(vm, length, wide);
-    if (is_failure(string))
-        return string;
-    value from = args[0];
-    for (size_t i = 0; i < length; i++, from = cdr(from))
-        string_put(string, i, char_value(car(from)));
-    return string;
+    struct gathering state = {.rest = args[0], .cursor.at = args[0]};
+    PIECE(state, GATHERING_VALUES);
+    MEASURE_LIST(length, state.cursor, args[0]);
+    return gather(&piece, &state, args, (struct range){0, length}, FROM_LIST);
 }
 
 PRIMITIVE(
@@ -43,13 +90,17 @@ PRIMITIVE(
     "(string->vector string [start end]) A new vector of the characters from START up to END.") {
     EXPECT_STRING(args[0]);
     EXPECT_RANGE(range, 1, string_length(args[0]));
-    value vector = object_new(&vm->heap, TYPE_VECTOR, range_length(range));
-    if (is_failure(vector))
-        return vector;
-    for (size_t i = range.start; i < range.end; i++)
-        as_vector(vector)->items[i - range.start] = char_of(string_char(args[0], i));
-    vm_count_work(vm, range_length(range));
-    return vector;
+    struct making state = {0};
+    PIECE(state, 1);
+    size_t length = range_length(range);
+    if (!piece_allocate(vm, &state.made, TYPE_VECTOR, length))
+        return VALUE_FAILURE;
+    size_t end = piece_reach(&piece, state.done, length);
+    for (size_t i = state.done; i < end; i++)
+        heap_store(&vm->heap, state.made, &as_vector(state.made)->items[i],
+                   char_of(string_char(args[0], range.start + i)));
+    state.done = end;
+    return end < length ? piece_next(&piece) : state.made;
 }
 
 PRIMITIVE(
@@ -57,43 +108,9 @@ PRIMITIVE(
     "(vector->string vector [start end]) A new string of the characters from START up to END.") {
     EXPECT_VECTOR(args[0]);
     EXPECT_RANGE(range, 1, object_length(args[0]));
-    bool wide = false;
-    vm_count_work(vm, range_length(range));
-    for (size_t i = range.start; i < range.end; i++) {
-        value item = as_vector(args[0])->items[i];
-        EXPECT_CHAR(item);
-        wide |= char_value(item) > STRING_MAX_NARROW;
-    }
-    value string = string_blank(vm, range_length(range), wide);
-    if (!is_failure(string))
-        for (size_t i = range.start; i < range.end; i++)
-            string_put(string, i - range.start, char_value(as_vector(args[0])->items[i]));
-    return string;
-}
-
-value string_decode(struct vm *vm, value holder, const uint8_t *text, size_t bytes) {
-    size_t length = 0;
-    bool wide = false;
-    for (size_t i = 0; i < bytes; i++) {
-        length += (text[i] & 0xc0) != 0x80;
-        wide |= text[i] >= FIRST_WIDE_LEAD;
-    }
-    size_t offset = (size_t)(text - (const uint8_t *)value_address(holder));
-    ROOT(&vm->heap, holder);
-    value string = string_blank(vm, length, wide);
-    if (is_failure(string))
-        return string;
-    text = (const uint8_t *)value_address(holder) + offset;
-    if (length == bytes) {
-        memcpy(as_string(string)->narrow, text, bytes);
-        return string;
-    }
-    for (size_t i = 0, at = 0; i < length; i++) {
-        ucs4_t c;
-        at += (size_t)u8_mbtouc(&c, text + at, bytes - at);
-        string_put(string, i, c);
-    }
-    return string;
+    struct gathering state = {0};
+    PIECE(state, GATHERING_VALUES);
+    return gather(&piece, &state, args, range, FROM_VECTOR);
 }
 
 PRIMITIVE(prim_utf8_to_string, "utf8->string", ARITY(1, 3), CAP_NONE,
@@ -101,13 +118,14 @@ PRIMITIVE(prim_utf8_to_string, "utf8->string", ARITY(1, 3), CAP_NONE,
           "encode.") {
     EXPECT_BYTEVECTOR(args[0]);
     EXPECT_RANGE(range, 1, object_length(args[0]));
-    const uint8_t *bytes = as_bytevector(args[0])->bytes;
-    vm_count_work(vm, range_length(range));
-    const uint8_t *invalid = u8_check(bytes + range.start, range_length(range));
-    if (invalid != NULL)
-        return error_raise(vm, ERROR_GENERAL, args[0], "invalid UTF-8 at index %td of",
-                           invalid - bytes);
-    return string_decode(vm, args[0], bytes + range.start, range_length(range));
+    struct decoding state = {0};
+    PIECE(state, 1);
+    value string =
+        text_decode(&piece, &state, args, range.start, range_length(range), MALFORMED_REFUSED);
+    return string != VALUE_FALSE
+               ? string
+               : error_raise(vm, ERROR_GENERAL, args[0], "invalid UTF-8 at index %zu of",
+                             range.start + state.done);
 }
 
 PRIMITIVE(
@@ -115,10 +133,7 @@ PRIMITIVE(
     "(string->utf8 string [start end]) The characters from START up to END, encoded as UTF-8.") {
     EXPECT_STRING(args[0]);
     EXPECT_RANGE(range, 1, string_length(args[0]));
-    vm_count_work(vm, 2 * range_length(range));
-    size_t bytes = string_to_utf8(args[0], range.start, range.end, NULL);
-    value encoded = object_new(&vm->heap, TYPE_BYTEVECTOR, bytes);
-    if (!is_failure(encoded))
-        string_to_utf8(args[0], range.start, range.end, (char *)as_bytevector(encoded)->bytes);
-    return encoded;
+    struct encoding state = {0};
+    PIECE(state, 1);
+    return text_encode(&piece, &state, args, range.start, range_length(range), TYPE_BYTEVECTOR, 0);
 }

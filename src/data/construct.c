@@ -134,10 +134,7 @@ static value string_fill_from_utf8(value string, const uint8_t *text, size_t byt
     for (size_t at = 0, index = 0; at < bytes; index++) {
         ucs4_t c;
         at += (size_t)u8_mbtouc(&c, text + at, bytes - at);
-        if (string_is_wide(string))
-            string_wide_chars(string)[index] = c;
-        else
-            as_string(string)->narrow[index] = (uint8_t)c;
+        string_put(string, index, c);
     }
     return string;
 }
@@ -149,12 +146,6 @@ value string_from_utf8(struct heap *heap, const char *text, size_t bytes) {
 
 value string_from_c(struct heap *heap, const char *text) {
     return string_from_utf8(heap, text, strlen(text));
-}
-
-value string_from_bytevector(struct heap *heap, value bytevector, size_t start, size_t end) {
-    ROOT(heap, bytevector);
-    value string = string_for_utf8(heap, as_bytevector(bytevector)->bytes + start, end - start);
-    return string_fill_from_utf8(string, as_bytevector(bytevector)->bytes + start, end - start);
 }
 
 size_t string_to_utf8(value string, size_t start, size_t end, char *out) {

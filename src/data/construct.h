@@ -29,9 +29,6 @@ value string_new(struct heap *heap, size_t length, bool wide);
 value string_from_utf8(struct heap *heap, const char *text, size_t bytes);
 value string_from_c(struct heap *heap, const char *text);
 
-/* The same from part of a bytevector, which may move. */
-value string_from_bytevector(struct heap *heap, value bytevector, size_t start, size_t end);
-
 /* The size of characters START to END in UTF-8. If OUT is not NULL, also writes them there. */
 size_t string_to_utf8(value string, size_t start, size_t end, char *out);
 

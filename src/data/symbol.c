@@ -65,6 +65,16 @@ value symbol_intern(struct heap *heap, const char *name, size_t bytes) {
     return symbol;
 }
 
+value symbol_intern_unless_like(struct heap *heap, value symbol, value strangers) {
+    value like = symbol_table_find_like(heap, as_symbol(symbol), strangers);
+    if (like != VALUE_FALSE)
+        return like;
+    if (!symbol_table_prepare(heap))
+        return VALUE_FAILURE;
+    symbol_table_add(heap, symbol);
+    return symbol;
+}
+
 value symbol_from_c(struct heap *heap, const char *name) {
     return symbol_intern(heap, name, strlen(name));
 }

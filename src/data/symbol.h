@@ -13,4 +13,9 @@ value symbol_intern(struct heap *heap, const char *name, size_t bytes);
 value symbol_from_c(struct heap *heap, const char *name);
 value symbol_new_uninterned(struct heap *heap, const char *name, size_t bytes);
 
+/* For a pinned, uninterned SYMBOL whose name is too long to compare at once. An interned symbol
+ * with the same hash and length that is not in the list STRANGERS; or if there is none, SYMBOL,
+ * which is then interned. VALUE_FAILURE if the system refuses memory. Does not collect. */
+value symbol_intern_unless_like(struct heap *heap, value symbol, value strangers);
+
 #endif

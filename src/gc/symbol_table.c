@@ -49,8 +49,32 @@ bool symbol_table_prepare(struct heap *heap) {
 }
 
 void symbol_table_add(struct heap *heap, value symbol) {
-    assert(heap_generation(heap, symbol) == COLLECT_MIDDLE);
-    insert(&heap->recent_symbols, as_symbol(symbol));
+    assert(!heap_is_young(heap, symbol));
+    bool is_recent = heap_generation(heap, symbol) == COLLECT_MIDDLE;
+    insert(is_recent ? &heap->recent_symbols : &heap->old_symbols, as_symbol(symbol));
+}
+
+static value search_like(const struct symbol_table *table, const struct symbol *model,
+                         value strangers) {
+    if (table->count == 0)
+        return VALUE_FALSE;
+    struct symbol *symbol = table->buckets[model->hash & (table->bucket_count - 1)];
+    for (; symbol != NULL; symbol = symbol->next) {
+        if (symbol->hash != model->hash ||
+            header_length(symbol->header) != header_length(model->header))
+            continue;
+        value rest = strangers;
+        while (rest != VALUE_NULL && car(rest) != object_value(symbol))
+            rest = cdr(rest);
+        if (rest == VALUE_NULL)
+            return object_value(symbol);
+    }
+    return VALUE_FALSE;
+}
+
+value symbol_table_find_like(const struct heap *heap, const struct symbol *model, value strangers) {
+    value symbol = search_like(&heap->recent_symbols, model, strangers);
+    return symbol != VALUE_FALSE ? symbol : search_like(&heap->old_symbols, model, strangers);
 }
 
 /* Empties TABLE, and adds its survivors to the list SURVIVORS. */

@@ -32,6 +32,9 @@ static inline value symbol_table_find(const struct heap *heap, const char *name,
                                  : symbol_table_search(&heap->old_symbols, name, bytes, hash, work);
 }
 
+/* A symbol with MODEL's hash and length that is not in the list STRANGERS, or #f. */
+value symbol_table_find_like(const struct heap *heap, const struct symbol *model, value strangers);
+
 /* Comes before symbol_table_add, which then cannot fail. False if the system refuses. */
 bool symbol_table_prepare(struct heap *heap);
 void symbol_table_add(struct heap *heap, value symbol);

@@ -18,19 +18,24 @@ value capture_new(struct vm *vm, unsigned kinds);
 /* Makes room for a piece of COUNT bytes in the buffer of *CAPTURE, a root. False if refused. */
 bool capture_make_room(struct vm *vm, value *capture, size_t count);
 
-/* All that CAPTURE holds, as one bytevector, which it goes on holding in place of its chunks. */
-value capture_join(struct vm *vm, value capture);
+/* These two do all of a primitive's work, in pieces, on the root *CAPTURE. */
+
+/* All that it holds, as one bytevector, which it goes on holding in place of its chunks. */
+value capture_join(struct vm *vm, const value *capture);
+
+/* The same as a string, after which it holds only what has been written meanwhile. */
+value capture_take_string(struct vm *vm, const value *capture);
 
 /* These do not collect. */
 
 /* The bytes of AUTHOR's that CAPTURE holds. Whoever fills its buffer counts them. */
 size_t capture_count(value capture, enum author author);
-void capture_add_count(value capture, enum author author, size_t bytes);
+void capture_add_count(struct heap *heap, value capture, enum author author, size_t bytes);
 
 size_t capture_bytes(value capture);
 void capture_copy(value capture, uint8_t *out);
 
 /* Lets go of the text, and of the buffer. */
-void capture_clear(value capture);
+void capture_clear(struct heap *heap, value capture);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "io/input.h"
 #include "io/terminal.h"
+#include "system/size.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -14,7 +15,7 @@
 #define MOST_COPIED_BYTES ((size_t)1 << 20)
 #define MOST_COPIED_GUEST_BYTES ((size_t)1 << 15)
 #define MOST_RECENT_BYTES 4096
-#define MOST_SEARCHED_BYTES ((off_t)1 << 24)
+#define MOST_SEARCHED_BYTES ((size_t)1 << 24)
 
 /* A long line is cut to this many characters, with the caret no further along than the first. */
 #define CARET_MOST_CHARS 80
@@ -180,28 +181,28 @@ static void window_feed(struct window *window, const uint8_t *text, size_t bytes
     }
 }
 
-/* The check comes before the open too, as opening a device may have effects. */
-static void window_feed_file(struct vm *vm, struct window *window, const char *path,
-                             const struct identity *identity) {
+/* Feeds the bytes of a file from START to END. False if there are no more. The check comes before
+ * the open too, as opening a device may have effects. */
+static bool window_feed_file(struct window *window, const char *path,
+                             const struct identity *identity, size_t start, size_t end) {
     struct stat status;
     if (stat(path, &status) != 0 || !is_unchanged(&status, identity))
-        return;
+        return false;
     int number = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW);
     if (number < 0)
-        return;
+        return false;
     if (fstat(number, &status) == 0 && is_unchanged(&status, identity)) {
         uint8_t piece[4096];
-        off_t end = status.st_size < MOST_SEARCHED_BYTES ? status.st_size : MOST_SEARCHED_BYTES;
-        for (off_t at = 0; at < end && !window->is_done;) {
-            ssize_t bytes = read(number, piece, sizeof piece);
+        while (start < end && !window->is_done) {
+            ssize_t bytes = pread(number, piece, size_min(sizeof piece, end - start), (off_t)start);
             if (bytes <= 0)
                 break;
             window_feed(window, piece, (size_t)bytes);
-            vm_count_work(vm, (size_t)bytes);
-            at += bytes;
+            start += (size_t)bytes;
         }
     }
     close(number);
+    return start == end;
 }
 
 /* Spells C at OUT, and returns its size. Adds to *WIDTH, which counts a terminal's cells. */
@@ -250,17 +251,25 @@ value excerpt_at(struct vm *vm, value origin_bytes, size_t line, size_t column) 
     const uint8_t *rest = origin_rest(origin_bytes);
     if (line > POSITION_MAX_LINE - 1 || column > POSITION_MAX_COLUMN - 1)
         return VALUE_FALSE;
-    struct window window = {.line = line,
-                            .column = column,
-                            .first_column = column > CARET_MOST_CHARS ? column - CUT_LEAD_CHARS : 1,
-                            .at_line = origin.line,
-                            .at_column = origin.column};
-    if (origin.is_file) {
-        window_feed_file(vm, &window, (const char *)rest, &origin.identity);
-    } else {
-        window_feed(&window, rest, object_length(origin_bytes) - sizeof origin);
-        vm_count_work(vm, object_length(origin_bytes));
-    }
-    bool is_found = window.at_line == line && window.at_column >= column && window.bytes > 0;
-    return is_found ? window_show(vm, &window) : VALUE_FALSE;
+    struct {
+        struct window window;
+        size_t done;
+    } state = {.window = {.line = line,
+                          .column = column,
+                          .first_column = column > CARET_MOST_CHARS ? column - CUT_LEAD_CHARS : 1,
+                          .at_line = origin.line,
+                          .at_column = origin.column}};
+    PIECE(state, 0);
+    struct window *window = &state.window;
+    size_t bytes = origin.is_file ? size_min((size_t)origin.identity.size, MOST_SEARCHED_BYTES)
+                                  : object_length(origin_bytes) - sizeof origin;
+    size_t start = state.done, end = state.done = piece_reach_by(&piece, start, bytes, 2);
+    if (!origin.is_file)
+        window_feed(window, rest + start, end - start);
+    else if (!window_feed_file(window, (const char *)rest, &origin.identity, start, end))
+        window->is_done = true;
+    if (end < bytes && !window->is_done)
+        return piece_next(&piece);
+    bool is_found = window->at_line == line && window->at_column >= column && window->bytes > 0;
+    return is_found ? window_show(vm, window) : VALUE_FALSE;
 }

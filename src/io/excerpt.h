@@ -17,7 +17,7 @@ value excerpt_origin(struct vm *vm, value port, bool may_copy);
 value excerpt_recent_origin(struct vm *vm, value port, size_t first_line);
 
 /* Two lines of printable text: the line, and a caret under the column. #f if the place is not to be
- * found. May collect. */
+ * found. This has the call's PIECE. May collect. */
 value excerpt_at(struct vm *vm, value origin, size_t line, size_t column);
 
 #endif

@@ -3,10 +3,13 @@
 #include "io/disk.h"
 #include "io/output.h"
 #include "io/state.h"
+#include "system/size.h"
 
 #include <errno.h>
 #include <unistd.h>
 #include <unistr.h>
+
+#define MOST_FILLS 4 /* in one call */
 
 static bool make_room(struct vm *vm, struct port *port) {
     value object = object_value(port);
@@ -18,7 +21,10 @@ static bool make_room(struct vm *vm, struct port *port) {
         return true;
     if (held > capacity / 2)
         return port_resize(vm, &object, 2 * capacity);
+    if (held > PORT_PIECE_BYTES || port->next_buffer != VALUE_FALSE)
+        return port_resize(vm, &object, 2 * held);
     memmove(port_bytes(port), port_bytes(port) + port->start, held);
+    port->dropped += port->start;
     port->start = port->searched = 0;
     port->end = held;
     return true;
@@ -52,7 +58,7 @@ static value fill(struct vm *vm, struct port *port) {
     ssize_t result;
     if (!disk_serves(descriptor))
         result = descriptor_read(descriptor, port_bytes(port) + port->end,
-                                 port_capacity(port) - port->end);
+                                 size_min(port_capacity(port) - port->end, PORT_PIECE_BYTES));
     else if (!disk_read(vm, port, &result))
         return VALUE_FAILURE;
     if (result == -EAGAIN)
@@ -60,6 +66,7 @@ static value fill(struct vm *vm, struct port *port) {
     if (result < 0)
         return port_raise(vm, port, descriptor->medium, (int)-result);
     port->end += (size_t)result;
+    port_count_moved(vm, (size_t)result);
     port->at_end = result == 0;
     input_skip_line(port, port->line_rest);
     wait_wake_all(vm, &port->half.waiters); /* the loop will not see what was just taken */
@@ -67,7 +74,11 @@ static value fill(struct vm *vm, struct port *port) {
 }
 
 bool input_need(struct vm *vm, struct port *port, size_t bytes) {
-    while (port_held_bytes(port) < bytes && !port->at_end) {
+    for (size_t fills = 0; port_held_bytes(port) < bytes && !port->at_end; fills++) {
+        if (fills == MOST_FILLS) {
+            piece_repeat(vm);
+            return false;
+        }
         value filled = fill(vm, port);
         if (filled == VALUE_FALSE)
             descriptor_wait(vm, &port->half);

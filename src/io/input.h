@@ -1,6 +1,8 @@
 /* input.h: reading from a port that is open and is not a wrapper.
  * - A primitive looks ahead as far as it needs, and consumes only once it is sure to finish. So it
  *   can wait and be called again, and the buffer grows to hold the longest thing asked for.
+ * - It looks far ahead in pieces, and starts again if another thread has consumed anything between
+ *   two of them.
  * - Only a descriptor port is ever filled, so looking ahead never moves the port. It may move or
  *   replace the buffer. */
 #ifndef TALLY_IO_INPUT_H
@@ -13,8 +15,8 @@ enum { INPUT_END = -1, INPUT_FAILED = -2, INPUT_MALFORMED = -3 };
 
 #define BYTE_ORDER_MARK 0xfeff
 
-/* Fills PORT until it holds BYTES or its input ends. If this is false the thread has been parked or
- * an error raised, and the primitive returns VALUE_FAILURE. May collect. */
+/* Fills PORT until it holds BYTES or its input ends. If this is false the primitive returns
+ * VALUE_FAILURE: it is to be called again, or an error has been raised. May collect. */
 bool input_need(struct vm *vm, struct port *port, size_t bytes);
 
 /* The byte at OFFSET from the next, INPUT_END or INPUT_FAILED. May collect. */
@@ -39,19 +41,58 @@ static inline int32_t input_peek_char(struct vm *vm, struct port *port, size_t o
     return LIKELY(byte < 0x80) ? byte : input_peek_sequence(vm, port, offset, bytes);
 }
 
-/* Consumes BYTES that PORT holds, and counts lines and columns. */
-static inline void input_consume(struct port *port, size_t bytes) {
-    for (size_t i = 0; i < bytes; i++) {
-        uint8_t byte = port_bytes(port)[port->start++];
+/* How many bytes have been consumed. */
+static inline size_t input_position(const struct port *port) {
+    return port->dropped + port->start;
+}
+
+/* A place ahead of a port's next byte. Starts as zero. */
+struct lookahead {
+    size_t offset;
+    size_t line, column;
+    bool after_return;
+};
+
+/* Moves AHEAD on to OFFSET, which PORT holds, and counts lines and columns. */
+static inline void input_look_to(const struct port *port, struct lookahead *ahead, size_t offset) {
+    struct lookahead at = *ahead;
+    if (at.offset == 0)
+        at = (struct lookahead){0, port->line, port->column, port->after_return};
+    for (; at.offset < offset; at.offset++) {
+        uint8_t byte = port_bytes(port)[port->start + at.offset];
         if (UNLIKELY(byte == '\n' || byte == '\r')) {
-            port->line += byte == '\r' || !port->after_return;
-            port->column = 1;
+            at.line += byte == '\r' || !at.after_return;
+            at.column = 1;
         } else {
-            port->column += (byte & 0xc0) != 0x80;
+            at.column += (byte & 0xc0) != 0x80;
         }
-        port->after_return = byte == '\r';
-        port->may_have_mark = false;
+        at.after_return = byte == '\r';
     }
+    *ahead = at;
+}
+
+/* The same, for as long as the piece lasts. False if it ends first. */
+static inline bool input_look_on(struct piece *piece, const struct port *port,
+                                 struct lookahead *ahead, size_t offset) {
+    input_look_to(port, ahead, piece_reach_by(piece, ahead->offset, offset, 4));
+    return ahead->offset >= offset;
+}
+
+/* Consumes all that comes before AHEAD. */
+static inline void input_catch_up(struct port *port, const struct lookahead *ahead) {
+    port->start += ahead->offset;
+    port->line = ahead->line;
+    port->column = ahead->column;
+    port->after_return = ahead->after_return;
+    if (ahead->offset > 0)
+        port->may_have_mark = false;
+}
+
+/* Consumes a few BYTES that PORT holds. */
+static inline void input_consume(struct port *port, size_t bytes) {
+    struct lookahead ahead = {0};
+    input_look_to(port, &ahead, bytes);
+    input_catch_up(port, &ahead);
 }
 
 /* The size of the byte order mark that starts PORT's text, or 0, or INPUT_FAILED. May collect. */

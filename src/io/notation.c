@@ -111,15 +111,14 @@ bool notation_may_be_number(const char *word, size_t bytes) {
     return at < bytes && word[at] >= '0' && word[at] <= '9';
 }
 
-bool notation_needs_bars(value symbol) {
+bool notation_needs_bars(value symbol, size_t start, size_t end) {
     const char *name = as_symbol(symbol)->name;
     size_t bytes = object_length(symbol);
     if (bytes == 0 || name[0] == '#' || (bytes == 1 && name[0] == '.') ||
         notation_may_be_number(name, bytes))
         return true;
-    for (size_t at = 0; at < bytes;) {
-        ucs4_t c;
-        at += (size_t)u8_mbtouc(&c, (const uint8_t *)name + at, bytes - at);
+    for (size_t at = start; at < end; at++) {
+        uint8_t c = (uint8_t)name[at];
         if (c >= 0x80 || !is_visible(c) || notation_is_delimiter(c) || c == '\\' || c == '\'')
             return true;
     }

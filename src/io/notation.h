@@ -31,7 +31,8 @@ bool notation_is_typographic_quote(uint32_t c);
 /* False only if the word is certainly not a number. It does not start with #. */
 bool notation_may_be_number(const char *word, size_t bytes);
 
-/* Whether the symbol must be written between vertical lines to be read back. */
-bool notation_needs_bars(value symbol);
+/* Whether the symbol must be written between vertical lines to be read back, as far as the bytes of
+ * its name from START to END tell. */
+bool notation_needs_bars(value symbol, size_t start, size_t end);
 
 #endif

@@ -65,7 +65,7 @@ static size_t enter_capture(struct vm *vm, value capture, struct custodian *owne
         is_neighbours || call_into(&vm->accounts, owner) != NULL ? AUTHOR_NEIGHBOUR : AUTHOR_OWNER;
     count = admit(&vm->accounts, is_neighbours ? guest->sandbox : owner, owner->guest.output_limit,
                   capture_count(capture, author), count);
-    capture_add_count(capture, author, count);
+    capture_add_count(&vm->heap, capture, author, count);
     return count;
 }
 

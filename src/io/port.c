@@ -3,6 +3,7 @@
 #include "io/disk.h"
 #include "io/output.h"
 #include "io/state.h"
+#include "system/size.h"
 #include "vm/error.h"
 
 #include <errno.h>
@@ -64,6 +65,7 @@ static value port_new(struct vm *vm, unsigned flags, value buffer, value target,
         .buffer = fields[0],
         .target = fields[1],
         .detail = fields[2],
+        .next_buffer = VALUE_FALSE,
         .end = fields[0] == VALUE_FALSE ? 0 : object_length(fields[0]),
         .line = 1,
         .column = 1,
@@ -117,18 +119,61 @@ value port_new_for_descriptor(struct vm *vm, unsigned flags, value name) {
     return port_new(vm, flags, VALUE_FALSE, VALUE_FALSE, name);
 }
 
-bool port_resize(struct vm *vm, value *port, size_t capacity) {
-    value buffer = object_new(&vm->heap, TYPE_BYTEVECTOR, capacity);
-    if (is_failure(buffer))
+/* Gives PORT a BUFFER that starts with its bytes from FIRST on. */
+static void change_buffer(struct heap *heap, struct port *port, value buffer, size_t first) {
+    heap_store(heap, object_value(port), &port->buffer, buffer);
+    heap_store(heap, object_value(port), &port->next_buffer, VALUE_FALSE);
+    port->dropped += first;
+    port->start -= first;
+    port->end -= first;
+    port->searched = 0;
+}
+
+/* A port's `next_buffer` is a vector. The bytes that it has had stay as they are meanwhile. */
+struct move {
+    value header;
+    value buffer;
+    value first, next; /* indexes in the old buffer */
+};
+
+/* False if there is more to move. */
+static bool move_piece(struct vm *vm, struct port *port) {
+    struct move *move = (struct move *)as_vector(port->next_buffer);
+    size_t first = (size_t)fixnum_value(move->first), next = (size_t)fixnum_value(move->next);
+    size_t bytes = size_min(port->end - next, PORT_PIECE_BYTES);
+    memcpy(as_bytevector(move->buffer)->bytes + (next - first), port_bytes(port) + next, bytes);
+    port_count_moved(vm, bytes);
+    heap_store(&vm->heap, port->next_buffer, &move->next, fixnum_of((int64_t)(next + bytes)));
+    if (next + bytes < port->end)
         return false;
-    struct port *resized = as_port(*port);
-    size_t held = port_held_bytes(resized);
-    if (held > 0)
-        memcpy(as_bytevector(buffer)->bytes, port_bytes(resized) + resized->start, held);
-    heap_store(&vm->heap, *port, &resized->buffer, buffer);
-    resized->start = resized->searched = 0;
-    resized->end = held;
+    change_buffer(&vm->heap, port, move->buffer, first);
     return true;
+}
+
+bool port_resize(struct vm *vm, value *port, size_t capacity) {
+    size_t held = port_held_bytes(as_port(*port));
+    bool is_much = held > PORT_PIECE_BYTES;
+    if (!is_much || as_port(*port)->next_buffer == VALUE_FALSE) {
+        value buffer = 0;
+        if (!piece_allocate(vm, &buffer, TYPE_BYTEVECTOR, capacity))
+            return false;
+        struct port *resized = as_port(*port);
+        if (!is_much) {
+            if (held > 0)
+                memcpy(as_bytevector(buffer)->bytes, port_bytes(resized) + resized->start, held);
+            change_buffer(&vm->heap, resized, buffer, resized->start);
+            return true;
+        }
+        value start = fixnum_of((int64_t)resized->start);
+        value move = object_from(&vm->heap, TYPE_VECTOR, (value[]){buffer, start, start}, 3);
+        if (is_failure(move))
+            return false;
+        heap_store(&vm->heap, *port, &as_port(*port)->next_buffer, move);
+    }
+    if (move_piece(vm, as_port(*port)))
+        return true;
+    piece_repeat(vm);
+    return false;
 }
 
 size_t port_usual_capacity(const struct port *port) {
@@ -219,8 +264,8 @@ int port_close(struct vm *vm, struct port *port) {
     port->flags &= ~(unsigned)PORT_OPEN;
     /* get-output-string still answers for a closed port. */
     if ((port->flags & (PORT_INPUT | PORT_DESCRIPTOR)) != 0) {
-        port->buffer = VALUE_FALSE;
-        port->start = port->end = 0;
+        port->start = port->end;
+        change_buffer(&vm->heap, port, VALUE_FALSE, port->end);
     }
     if ((port->flags & PORT_DESCRIPTOR) != 0)
         return close_descriptor_port(vm, port);

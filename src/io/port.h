@@ -11,6 +11,15 @@
 #include "gc/weak.h"
 #include "io/descriptor.h"
 #include "vm/parameter.h"
+#include "vm/piece.h"
+
+/* The most bytes that are copied or read at once. */
+#define PORT_PIECE_BYTES (VM_PIECE_WORK * sizeof(value))
+
+/* Moving BYTES into or between buffers takes no steps, but brings the slice's end nearer. */
+static inline void port_count_moved(struct vm *vm, size_t bytes) {
+    vm_count_scattered(vm, bytes / 64);
+}
 
 enum port_flag {
     PORT_INPUT = 1 << 0,
@@ -36,12 +45,14 @@ enum line_rest {
 
 struct port {
     value header;
-    value buffer; /* a bytevector, or #f */
-    value target; /* see port_target */
-    value detail; /* the name of a descriptor port, the custodian of a metered one, or #f;
-                     a relay and a capture keep their state here */
+    value buffer;      /* a bytevector, or #f */
+    value target;      /* see port_target */
+    value detail;      /* the name of a descriptor port, the custodian of a metered one, or #f;
+                          a relay and a capture keep their state here */
+    value next_buffer; /* #f, or the one that a large buffer is moving to: see port_resize */
 
     size_t start, end;   /* the bytes that are yet to be read or delivered */
+    size_t dropped;      /* bytes that came before the buffer's first */
     size_t room;         /* a write that ends before this needs no more than copying */
     size_t searched;     /* no unread byte before this ends a line */
     size_t line, column; /* of the next character to be read, from 1 */
@@ -141,7 +152,9 @@ value port_new_wrapper(struct vm *vm, value target, value meter);
 /* A port for text and bytes that stays closed until port_open. */
 value port_new_for_descriptor(struct vm *vm, unsigned flags, value name);
 
-/* Moves what *PORT, a root, holds to the front of a new buffer. False if refused. */
+/* Moves what *PORT, a root, holds to the front of a new buffer. If that is much, it moves a piece,
+ * and the port keeps its buffer meanwhile. If this is false the primitive returns VALUE_FAILURE,
+ * and is called again unless it was refused. */
 bool port_resize(struct vm *vm, value *port, size_t capacity);
 
 /* These do not collect. */

@@ -3,7 +3,10 @@
 #include "data/symbol.h"
 #include "io/input.h"
 #include "io/notation.h"
+#include "system/size.h"
+#include "vm/text.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <unistr.h>
 
@@ -11,23 +14,60 @@
 #define MOST_FIXNUM_DIGITS 18
 #define MOST_QUOTED_BYTES 40
 
-/* A token in the making. Offsets count from the port's next byte. */
-struct scan {
-    struct vm *vm;
-    value port; /* a root */
-    bool is_source;
-    bool failed; /* from then on the input seems to end, and the outcome is thrown away */
-    enum token_kind kind;
-    size_t length;
+#define MOST_MARKS 8
+
+/* What a long token keeps from piece to piece. Each piece scans it from the start again, but each
+ * loop jumps to its *mark*: the offset that it had reached. */
+struct progress {
+    struct decoding text;
+    size_t position;          /* the port's, for which all this holds */
+    size_t marks[MOST_MARKS]; /* in the order in which their loops start */
+    size_t inner_comments;
+    struct lookahead start, end;
     size_t fault_offset;
     char fault[128]; /* empty, or the first thing found wrong */
 };
 
+/* A token in the making. Offsets count from the port's next byte. */
+struct scan {
+    struct vm *vm;
+    struct piece *piece;
+    struct progress *kept;
+    value port; /* a root */
+    bool is_source;
+    bool failed; /* from then on the input seems to end, and the outcome is thrown away */
+    bool paused; /* it has failed only because the piece is over */
+    enum token_kind kind;
+    size_t length;
+    size_t marks_used, work;
+};
+
+/* The mark for a loop that starts at *AT, which jumps there. */
+static inline size_t *start_loop(struct scan *scan, size_t *at) {
+    assert(scan->marks_used < MOST_MARKS);
+    size_t *mark = &scan->kept->marks[scan->marks_used++];
+    if (UNLIKELY(*mark > *at) && !scan->failed)
+        *at = *mark;
+    return mark;
+}
+
+/* Whether a loop that has reached AT may take another turn. */
+static inline bool goes_on(struct scan *scan, size_t *mark, size_t at) {
+    if (UNLIKELY(scan->failed))
+        return false;
+    *mark = at;
+    if (LIKELY(++scan->work < VM_PIECE_WORK))
+        return true;
+    scan->failed = scan->paused = true;
+    return false;
+}
+
 static void fault_at(struct scan *scan, size_t offset, const char *message) {
-    if (scan->fault[0] != '\0')
+    struct progress *kept = scan->kept;
+    if (kept->fault[0] != '\0' || scan->failed)
         return;
-    scan->fault_offset = offset;
-    (void)snprintf(scan->fault, sizeof scan->fault, "%s", message);
+    kept->fault_offset = offset;
+    (void)snprintf(kept->fault, sizeof kept->fault, "%s", message);
 }
 
 static const char *text_at(const struct scan *scan, size_t offset) {
@@ -35,9 +75,17 @@ static const char *text_at(const struct scan *scan, size_t offset) {
     return (const char *)port_bytes(port) + port->start + offset;
 }
 
+/* Where the bytes from AT on stop BELONGING, or END. The port holds them. */
+static size_t skip(struct scan *scan, size_t at, size_t end, bool (*belongs)(char)) {
+    size_t *mark = start_loop(scan, &at);
+    while (goes_on(scan, mark, at) && at < end && belongs(*text_at(scan, at)))
+        at++;
+    return at;
+}
+
 /* A fault whose message ends with the text from START to END. */
 static void fault_in(struct scan *scan, size_t start, size_t end, const char *what) {
-    char message[sizeof scan->fault];
+    char message[sizeof scan->kept->fault];
     int bytes = end - start < MOST_QUOTED_BYTES ? (int)(end - start) : MOST_QUOTED_BYTES;
     (void)snprintf(message, sizeof message, "%s %.*s", what, bytes, text_at(scan, start));
     fault_at(scan, start, message);
@@ -82,13 +130,16 @@ static bool take_if(struct scan *scan, int byte) {
 
 /* Stops before a line end or STOP. */
 static void take_line(struct scan *scan, int stop) {
-    for (int byte; (byte = peek(scan, scan->length)) != INPUT_END; take_char(scan))
-        if (byte == '\n' || byte == '\r' || byte == stop)
+    for (size_t *mark = start_loop(scan, &scan->length); goes_on(scan, mark, scan->length);
+         take_char(scan)) {
+        int byte = peek(scan, scan->length);
+        if (byte == INPUT_END || byte == '\n' || byte == '\r' || byte == stop)
             return;
+    }
 }
 
 static void check_constituent(struct scan *scan, uint32_t c) {
-    char message[sizeof scan->fault];
+    char message[sizeof scan->kept->fault];
     if (c < ' ' || c == 0x7f)
         (void)snprintf(message, sizeof message, "unexpected control character U+%04X", c);
     else if (scan->is_source && notation_is_typographic_quote(c))
@@ -100,7 +151,7 @@ static void check_constituent(struct scan *scan, uint32_t c) {
 }
 
 static void take_word(struct scan *scan) {
-    for (;;) {
+    for (size_t *mark = start_loop(scan, &scan->length); goes_on(scan, mark, scan->length);) {
         size_t bytes = 0;
         int32_t c = peek_char(scan, &bytes);
         if (c < 'a' || c > 'z') {
@@ -113,8 +164,10 @@ static void take_word(struct scan *scan) {
     }
 }
 
+/* An earlier piece may have found a fault further on. */
 static bool is_sound(const struct scan *scan) {
-    return !scan->failed && scan->fault[0] == '\0';
+    return !scan->failed &&
+           (scan->kept->fault[0] == '\0' || scan->kept->fault_offset >= scan->length);
 }
 
 static bool token_is(const struct scan *scan, const char *word) {
@@ -134,19 +187,40 @@ static value found(struct scan *scan, enum token_kind kind, value datum) {
 }
 
 static value found_text(struct scan *scan, enum token_kind kind, size_t start, size_t end) {
-    const struct port *port = as_port(scan->port);
-    scan->kind = kind;
-    return string_from_bytevector(&scan->vm->heap, port->buffer, port->start + start,
-                                  port->start + end);
+    value buffer = as_port(scan->port)->buffer;
+    ROOT(&scan->vm->heap, buffer);
+    return found(scan, kind,
+                 text_decode(scan->piece, &scan->kept->text, &buffer,
+                             as_port(scan->port)->start + start, end - start, MALFORMED_REPLACED));
+}
+
+static int digit_value(char c) {
+    int letter = (uint8_t)c | ('a' - 'A');
+    return c >= '0' && c <= '9' ? c - '0' : letter >= 'a' ? letter - 'a' + 10 : INT_MAX;
+}
+
+static bool is_zero(char c) {
+    return c == '0';
+}
+
+static bool is_hexadecimal(char c) {
+    return digit_value(c) < 16;
+}
+
+static bool is_space(char c) {
+    return c == ' ' || c == '\t';
+}
+
+static bool is_invisible(char c) {
+    return (uint8_t)c <= ' ';
 }
 
 /* The number that the digits from START to END spell, or -1. */
-static int64_t digits_value(const struct scan *scan, size_t start, size_t end, int radix) {
+static int64_t digits_value(struct scan *scan, size_t start, size_t end, int radix) {
     int64_t number = 0;
-    for (size_t at = start; at < end; at++) {
-        int c = (uint8_t)*text_at(scan, at);
-        int letter = c | ('a' - 'A');
-        int digit = c >= '0' && c <= '9' ? c - '0' : letter >= 'a' ? letter - 'a' + 10 : radix;
+    size_t at = end - start > MOST_FIXNUM_DIGITS ? skip(scan, start, end, is_zero) : start;
+    for (; at < end && !scan->failed; at++) {
+        int digit = digit_value(*text_at(scan, at));
         if (digit >= radix || number > (FIXNUM_MAX - digit) / radix)
             return -1;
         number = number * radix + digit;
@@ -154,18 +228,12 @@ static int64_t digits_value(const struct scan *scan, size_t start, size_t end, i
     return start < end ? number : -1;
 }
 
-static int32_t hexadecimal_char(const struct scan *scan, size_t start, size_t end) {
+static int32_t hexadecimal_char(struct scan *scan, size_t start, size_t end) {
     int64_t code = digits_value(scan, start, end, 16);
     return code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? -1 : (int32_t)code;
 }
 
 /* Strings and |symbols|. All of the text is in the buffer, and is valid, before it is decoded. */
-
-static size_t skip_spaces(const struct scan *scan, size_t at) {
-    while (*text_at(scan, at) == ' ' || *text_at(scan, at) == '\t')
-        at++;
-    return at;
-}
 
 static size_t line_end_bytes(const struct scan *scan, size_t at) {
     const char *text = text_at(scan, at);
@@ -175,9 +243,9 @@ static size_t line_end_bytes(const struct scan *scan, size_t at) {
 /* Decodes the escape at *AT and moves past it. Returns -1 if it stands for no character. */
 static int32_t decode_escape(struct scan *scan, size_t *at) {
     size_t start = (*at)++;
-    size_t line_end = skip_spaces(scan, *at);
+    size_t line_end = skip(scan, *at, scan->length, is_space);
     if (line_end_bytes(scan, line_end) > 0) {
-        *at = skip_spaces(scan, line_end + line_end_bytes(scan, line_end));
+        *at = skip(scan, line_end + line_end_bytes(scan, line_end), scan->length, is_space);
         return -1;
     }
     ucs4_t letter;
@@ -188,8 +256,7 @@ static int32_t decode_escape(struct scan *scan, size_t *at) {
             fault_in(scan, start, *at, "unknown escape");
         return c;
     }
-    while (digits_value(scan, *at, *at + 1, 16) >= 0)
-        ++*at;
+    *at = skip(scan, *at, scan->length, is_hexadecimal);
     if (*text_at(scan, *at) != ';') {
         fault_in(scan, start, *at, "expected a semicolon after the escape");
         return -1;
@@ -200,10 +267,13 @@ static int32_t decode_escape(struct scan *scan, size_t *at) {
     return c;
 }
 
-/* Returns the length. Fills STRING in, unless that is #f. */
-static size_t decode_quoted(struct scan *scan, value string, bool *wide) {
-    size_t length = 0;
-    for (size_t at = 1; at < scan->length - 1;) {
+/* Goes on measuring the text, or filling its string once there is one. False unless that ends. */
+static bool decode_quoted(struct scan *scan) {
+    struct decoding *state = &scan->kept->text;
+    size_t first_mark = scan->marks_used;
+    for (size_t at = size_max(state->done, 1); goes_on(scan, &state->done, at) && is_sound(scan);) {
+        if (at >= scan->length - 1)
+            return true;
         const uint8_t *text = (const uint8_t *)text_at(scan, at);
         ucs4_t c = '\n';
         if (text[0] == '\r' && *text_at(scan, 0) == '"') {
@@ -212,52 +282,60 @@ static size_t decode_quoted(struct scan *scan, value string, bool *wide) {
             at += (size_t)u8_mbtouc(&c, text, scan->length - at);
         } else {
             int32_t escaped = decode_escape(scan, &at);
-            if (escaped < 0)
+            while (!scan->failed && scan->marks_used > first_mark)
+                scan->kept->marks[--scan->marks_used] = 0; /* for the next escape */
+            if (escaped < 0 || scan->failed)
                 continue;
             c = (ucs4_t)escaped;
         }
-        *wide |= c > STRING_MAX_NARROW;
-        if (string != VALUE_FALSE && string_is_wide(string))
-            string_wide_chars(string)[length] = c;
-        else if (string != VALUE_FALSE)
-            as_string(string)->narrow[length] = (uint8_t)c;
-        length++;
+        state->is_wide |= c > STRING_MAX_NARROW;
+        if (state->string != 0)
+            string_put(state->string, state->filled++, c);
+        else
+            state->length++;
     }
-    return length;
+    return false;
 }
 
 static value scan_quoted(struct scan *scan, int quote) {
-    for (int32_t c; (c = take_char(scan)) != quote;) {
-        if (c == INPUT_END) {
+    for (size_t *mark = start_loop(scan, &scan->length); goes_on(scan, mark, scan->length);) {
+        int32_t c = take_char(scan);
+        if (c == INPUT_END)
             fault_at(scan, 0, quote == '"' ? "unclosed string" : "unclosed |symbol|");
+        if (c == INPUT_END || c == quote)
             break;
-        }
         if (c == '\\')
             take_char(scan);
     }
-    bool wide = false;
-    size_t length = is_sound(scan) ? decode_quoted(scan, VALUE_FALSE, &wide) : 0;
-    if (!is_sound(scan))
-        return VALUE_FALSE;
-    value string = string_new(&scan->vm->heap, length, wide);
-    if (!is_failure(string))
-        decode_quoted(scan, string, &wide);
-    return found(scan, quote == '"' ? TOKEN_STRING : TOKEN_SYMBOL, string);
+    struct decoding *state = &scan->kept->text;
+    if (state->string == 0) {
+        if (!is_sound(scan) || !decode_quoted(scan))
+            return VALUE_FALSE;
+        if (!text_allocate(scan->vm, &state->string, state->length, state->is_wide))
+            return VALUE_FAILURE;
+        state->done = 0;
+    }
+    decode_quoted(scan);
+    return found(scan, quote == '"' ? TOKEN_STRING : TOKEN_SYMBOL, state->string);
 }
 
 /* Tokens that start with #. */
 
 static value scan_block_comment(struct scan *scan) {
-    for (size_t depth = 1; depth > 0;) {
+    size_t *inner = &scan->kept->inner_comments;
+    for (size_t *mark = start_loop(scan, &scan->length); goes_on(scan, mark, scan->length);) {
         int32_t c = take_char(scan);
         if (c == INPUT_END) {
             fault_at(scan, 0, "unclosed #| comment");
             break;
         }
-        if (c == '|' && take_if(scan, '#'))
-            depth--;
-        else if (c == '#' && take_if(scan, '|'))
-            depth++;
+        if (c == '#' && take_if(scan, '|')) {
+            ++*inner;
+        } else if (c == '|' && take_if(scan, '#')) {
+            if (*inner == 0)
+                break;
+            --*inner;
+        }
     }
     return found(scan, TOKEN_NOTHING, VALUE_FALSE);
 }
@@ -283,12 +361,13 @@ static value scan_char(struct scan *scan) {
 static value scan_language(struct scan *scan) {
     size_t start = scan->length;
     take_line(scan, ';');
-    size_t end = scan->length;
-    while (start < end && (uint8_t)*text_at(scan, start) <= ' ')
-        start++;
-    while (start < end && (uint8_t)*text_at(scan, end - 1) <= ' ')
-        end--;
-    return is_sound(scan) ? found_text(scan, TOKEN_LANGUAGE, start, end) : VALUE_FALSE;
+    start = skip(scan, start, scan->length, is_invisible);
+    size_t trimmed = 0, *mark = start_loop(scan, &trimmed);
+    while (goes_on(scan, mark, trimmed) && start + trimmed < scan->length &&
+           is_invisible(*text_at(scan, scan->length - trimmed - 1)))
+        trimmed++;
+    return is_sound(scan) ? found_text(scan, TOKEN_LANGUAGE, start, scan->length - trimmed)
+                          : VALUE_FALSE;
 }
 
 static value scan_hash_word(struct scan *scan) {
@@ -315,7 +394,9 @@ static value scan_hash_word(struct scan *scan) {
 }
 
 static value scan_label(struct scan *scan) {
-    for (int byte; (byte = peek(scan, scan->length)) >= '0' && byte <= '9';)
+    size_t *mark = start_loop(scan, &scan->length);
+    for (int byte; goes_on(scan, mark, scan->length) && (byte = peek(scan, scan->length)) >= '0' &&
+                   byte <= '9';)
         scan->length++;
     int64_t number = digits_value(scan, 1, scan->length, 10);
     if (number >= 0 && take_if(scan, '='))
@@ -411,6 +492,7 @@ static value scan_token(struct scan *scan) {
     }
     if (!skip_blanks(scan))
         return found(scan, TOKEN_NOTHING, VALUE_FALSE);
+    scan->kept->position = input_position(as_port(scan->port));
     int first = peek(scan, 0);
     if (first == INPUT_END)
         return found(scan, TOKEN_END, VALUE_FALSE);
@@ -440,23 +522,33 @@ static value scan_token(struct scan *scan) {
 }
 
 value token_read(struct vm *vm, value port, bool is_source, struct token *token) {
-    struct scan scan = {.vm = vm, .port = port, .is_source = is_source};
+    struct progress kept = {0};
+    PIECE(kept, 1);
+    if (piece_is_resumed(vm) && kept.position != input_position(as_port(port)))
+        kept = (struct progress){0};
+    kept.position = input_position(as_port(port));
+    struct scan scan = {
+        .vm = vm, .piece = &piece, .kept = &kept, .port = port, .is_source = is_source};
     ROOT_SLOTS(&vm->heap, root, &scan.port, 1);
     value datum = scan_token(&scan);
-    if (scan.failed)
-        return VALUE_FAILURE;
-    if (scan.fault[0] != '\0')
-        datum = found(&scan, TOKEN_FAULT, string_from_c(&vm->heap, scan.fault));
+    if (scan.failed && !scan.paused)
+        return VALUE_FAILURE; /* if it is waiting, it will do this work again */
+    vm_count_work(vm, scan.work);
+    if (scan.paused)
+        return piece_next(&piece);
+    if (kept.fault[0] != '\0' && !is_failure(datum))
+        datum = found(&scan, TOKEN_FAULT, string_from_c(&vm->heap, kept.fault));
     if (is_failure(datum))
         return datum;
 
     struct port *source = as_port(scan.port);
-    input_consume(source, scan.fault_offset);
-    *token = (struct token){scan.kind, source->line, source->column};
-    input_consume(source, scan.length - scan.fault_offset);
+    if (!input_look_on(&piece, source, &kept.start, kept.fault_offset) ||
+        !input_look_on(&piece, source, &kept.end, scan.length))
+        return piece_next(&piece);
+    input_catch_up(source, &kept.end);
+    *token = (struct token){scan.kind, kept.start.line, kept.start.column};
     if (scan.kind == TOKEN_END)
         input_consume_end(source);
     source->has_given_token |= scan.kind != TOKEN_NOTHING;
-    vm_count_work(vm, scan.length);
     return datum;
 }

@@ -33,8 +33,9 @@ struct token {
     size_t line, column; /* where it starts, or where the fault is */
 };
 
-/* Reads a token from PORT, which is open and is not a wrapper, and returns what comes with it. The
- * primitive returns a failure. IS_SOURCE allows what may head a program. May collect. */
+/* Reads a token from PORT, which is open and is not a wrapper, and returns what comes with it. This
+ * has the call's PIECE, and the primitive returns a failure. IS_SOURCE allows what may head a
+ * program. May collect. */
 value token_read(struct vm *vm, value port, bool is_source, struct token *token);
 
 #endif

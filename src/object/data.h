@@ -149,7 +149,9 @@ static inline struct bytevector *as_bytevector(value v) {
  * character, or is given one later, its text is in `wide` instead. */
 struct string {
     value header;
-    value wide; /* #f, or a wide_text */
+    /* #f, or a wide_text. While a long string is being widened, it is a pair of that and the number
+     * of characters that have been copied, and the string is still narrow. */
+    value wide;
     uint8_t narrow[];
 };
 ASSERT_VALUE_FIELDS(STRING_VALUE_FIELDS, offsetof(struct string, narrow));
@@ -166,7 +168,7 @@ static inline struct string *as_string(value v) {
 }
 
 static inline bool string_is_wide(value string) {
-    return as_string(string)->wide != VALUE_FALSE;
+    return has_tag(as_string(string)->wide, TAG_OBJECT);
 }
 
 static inline uint32_t *string_wide_chars(value string) {
@@ -182,6 +184,14 @@ static inline uint32_t string_char(value string, size_t index) {
                                   : as_string(string)->narrow[index];
 }
 
+/* Of a character that is too wide for STRING, this keeps the low byte. */
+static inline void string_put(value string, size_t index, uint32_t c) {
+    if (string_is_wide(string))
+        string_wide_chars(string)[index] = c;
+    else
+        as_string(string)->narrow[index] = (uint8_t)c;
+}
+
 /* The header's length is the name's, in bytes. */
 struct symbol {
     value header;
@@ -194,12 +204,15 @@ static inline struct symbol *as_symbol(value v) {
     return (struct symbol *)(v - TAG_OBJECT);
 }
 
-/* FNV-1a. */
-static inline uint32_t symbol_hash(const char *name, size_t bytes) {
-    uint32_t hash = 2166136261U;
+/* FNV-1a, for a name that has given HASH so far. */
+static inline uint32_t symbol_hash_on(uint32_t hash, const char *name, size_t bytes) {
     for (size_t i = 0; i < bytes; i++)
         hash = (hash ^ (uint8_t)name[i]) * 16777619U;
     return hash;
+}
+
+static inline uint32_t symbol_hash(const char *name, size_t bytes) {
+    return symbol_hash_on(2166136261U, name, bytes);
 }
 
 #endif

@@ -11,9 +11,9 @@
     X(VOID, "void")                                            \
     X(OUT_OF_MEMORY, "%out-of-memory-error")                   \
     X(EQUAL, "%equal-graphs?")                                 \
+    X(GENSYM, "gensym")                                        \
     X(MEMBER, "%member")                                       \
     X(ASSOC, "%assoc")                                         \
-    X(STRINGS_IN_ORDER, "%strings-in-order?")                  \
     X(TABLE_REF, "%table-ref")                                 \
     X(TABLE_REF_DEFAULT, "%table-ref/default")                 \
     X(TABLE_EXISTS, "%table-exists?")                          \

@@ -1,11 +1,5 @@
 ;; The comparisons that are too long to make in one primitive.
 
-;; string=? and its kin, given more than two strings.
-(define (%strings-in-order? strings accepted folded?)
-  (or (null? (cdr strings))
-      (and (%two-strings-in-order? (car strings) (cadr strings) accepted folded?)
-           (%strings-in-order? (cdr strings) accepted folded?))))
-
 ;; equal? on large, deep or circular data, after Adams and Dybvig's "Efficient nondestructive
 ;; equality checking for trees and graphs". Objects that are being compared are assumed to be equal
 ;; and put in one set, so meeting them again ends that branch. To save memory it does so only in
