@@ -75,7 +75,9 @@ struct accounts {
     struct governor governor;
     struct observer *observer; /* or NULL */
     uint64_t custodians_made;
-    struct custodian *doomed;  /* not yet shut down; each stands for its descendants too */
+    struct custodian *doomed; /* not yet shut down; each stands for its descendants too */
+    struct custodian
+        *lingering;            /* the first of those that are being shut down in pieces, or NULL */
     struct link suspects;      /* sandboxes that must be measured for what they were handed */
     struct mark_phase *phases; /* with room for every custodian, so that collecting needs none */
     size_t custodian_count, phase_capacity;
@@ -119,6 +121,11 @@ static inline void accounts_cut_slice(struct accounts *accounts) {
 /* Whether any custodian is waiting to be shut down. */
 static inline bool accounts_any_doomed(const struct accounts *accounts) {
     return accounts->doomed != NULL;
+}
+
+/* The same, but for those that linger. */
+static inline bool accounts_any_newly_doomed(const struct accounts *accounts) {
+    return accounts->doomed != accounts->lingering;
 }
 
 /* Whether accounts_judge_suspects has anything to do. */

@@ -158,6 +158,9 @@ void api_forget_raised(tally_vm *vm);
 /* Shuts down the doomed, unless that must wait for the running thread's safe point. */
 void api_settle(tally_vm *vm);
 
+/* Dooms CUSTODIAN and settles. Unless the VM is running, the shutdown is then complete. */
+void api_shut_down(tally_vm *vm, struct custodian *custodian);
+
 /* Each of the rest sets vm->error and returns its status. */
 
 static inline tally_status api_succeed(tally_vm *vm) {

@@ -108,8 +108,7 @@ bool tally_custodian_shut_down(tally_vm *vm, tally_value custodian) {
     struct custodian *doomed = api_take_custodian(vm, custodian);
     if (doomed == NULL)
         return false;
-    custodian_doom(api_accounts(vm), doomed, SHUTDOWN_REQUESTED);
-    api_settle(vm);
+    api_shut_down(vm, doomed);
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* outcome.c: turns an outcome, or a refusal, into a status and an error. */
 #include "api/api.h"
+#include "sched/backlog.h"
 
 #include "io/io.h"
 #include "io/port.h"
@@ -34,8 +35,17 @@ void api_forget_raised(tally_vm *vm) {
 
 void api_settle(tally_vm *vm) {
     if (!api_is_running(vm))
-        scheduler_shut_down_doomed(api_machine(vm));
+        backlog_take_doomed(api_machine(vm));
     attachment_update(vm);
+}
+
+void api_shut_down(tally_vm *vm, struct custodian *custodian) {
+    value kept = object_value(custodian);
+    ROOT(api_heap(vm), kept);
+    custodian_doom(api_accounts(vm), custodian, SHUTDOWN_REQUESTED);
+    api_settle(vm);
+    if (!api_is_running(vm) && !custodian->is_shut_down)
+        scheduler_shut_down_doomed(api_machine(vm));
 }
 
 /* The arguments may point into the last error. */

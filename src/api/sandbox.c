@@ -91,10 +91,8 @@ void sandbox_stop_using(tally_sandbox *sandbox) {
 void tally_sandbox_close(tally_sandbox *sandbox) {
     if (sandbox == NULL || !api_is_usable(sandbox->vm))
         return;
-    if (tally_sandbox_is_alive(sandbox)) {
-        custodian_doom(api_accounts(sandbox->vm), sandbox->custodian, SHUTDOWN_REQUESTED);
-        api_settle(sandbox->vm);
-    }
+    if (tally_sandbox_is_alive(sandbox))
+        api_shut_down(sandbox->vm, sandbox->custodian);
     list_remove(&sandbox->link);
     sandbox_stop_using(sandbox);
 }

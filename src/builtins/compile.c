@@ -2,6 +2,7 @@
 #include "compiler/compiler.h"
 #include "vm/cell.h"
 #include "vm/error.h"
+#include "vm/piece.h"
 
 PRIMITIVE(prim_compile, "%compile", ARITY(1, 1), CAP_NONE,
           "(%compile form) A thunk that evaluates the core FORM.") {
@@ -64,9 +65,8 @@ PRIMITIVE(prim_make_cell_stable, "%make-cell-stable!", ARITY(1, 1), CAP_NONE,
 static bool is_repaired(struct vm *vm, value cell) {
     if (cell_repair(&vm->heap, cell, VM_PIECE_WORK))
         return true;
-    vm->accounts.steps_left++;
     vm_cut_slice(vm);
-    vm->signal = SIGNAL_CALL;
+    piece_repeat(vm);
     return false;
 }
 

@@ -8,6 +8,7 @@
 #include "sched/event.h"
 #include "sched/state.h"
 #include "sched/thread.h"
+#include "vm/piece.h"
 
 PRIMITIVE(prim_is_custodian, "custodian?", ARITY(1, 1), CAP_NONE,
           "(custodian? x) Whether X is a custodian.") {
@@ -35,7 +36,7 @@ PRIMITIVE(prim_custodian_shutdown_all, "custodian-shutdown-all", ARITY(1, 1), CA
           "(custodian-shutdown-all custodian) Ends all that it and its descendants manage.") {
     EXPECT_CUSTODIAN_IN_REACH(args[0]);
     custodian_doom(&vm->accounts, as_custodian(args[0]), SHUTDOWN_REQUESTED);
-    return scheduler_pause(vm);
+    return scheduler_await_shutdown(vm, as_custodian(args[0]));
 }
 
 PRIMITIVE(prim_custodian_is_shut_down, "custodian-shut-down?", ARITY(1, 1), CAP_NONE,
@@ -59,24 +60,66 @@ PRIMITIVE(prim_custodian_shutdown_evt, "custodian-shutdown-evt", ARITY(1, 1), CA
     return event_new(&vm->heap, EVENT_SHUTDOWN, args[0], VALUE_FALSE);
 }
 
-/* Counts what CUSTODIAN manages, and puts as much as there is ROOM for in ITEMS. */
-static size_t list_managed(struct custodian *custodian, value *items, size_t room) {
-    size_t found = 0;
-    LIST_EACH (link, &custodian->children) {
-        const struct custodian *child = CONTAINER_OF(link, struct custodian, sibling);
-        if (child->guest.role == ROLE_ORDINARY && found++ < room)
-            items[found - 1] = object_value(child);
-    }
-    LIST_EACH (link, &custodian->resources) {
-        value object = CONTAINER_OF(link, struct resource, link)->object;
-        bool is_public = has_type(object, TYPE_THREAD) || has_type(object, TYPE_PORT) ||
-                         has_type(object, TYPE_LISTENER) || has_type(object, TYPE_ISOLATE);
+/* What a custodian manages is listed from its last resource back to its first child. Each piece
+ * leaves a mark: a vector of where it stopped, and what it had found. If that child or resource has
+ * gone by the next piece, the listing goes on from an earlier mark. */
+enum { MARK_OBJECT, MARK_LINK, MARK_FOUND, MARK_EARLIER, MARK_FIELDS };
+
+#define MANAGED_WORK 8
+
+static struct link *link_of_mark(value mark) {
+    return (struct link *)as_vector(mark)->items[MARK_LINK];
+}
+
+static bool is_at_child(value mark) {
+    return has_type(as_vector(mark)->items[MARK_OBJECT], TYPE_CUSTODIAN);
+}
+
+static bool mark_holds(const struct custodian *custodian, value mark) {
+    struct link *link = link_of_mark(mark);
+    return custodian == (is_at_child(mark) ? CONTAINER_OF(link, struct custodian, sibling)->parent
+                                           : CONTAINER_OF(link, struct resource, link)->custodian);
+}
+
+static bool is_public(value object) {
+    if (has_type(object, TYPE_CUSTODIAN))
+        return as_custodian(object)->guest.role == ROLE_ORDINARY;
+    return has_type(object, TYPE_THREAD) || has_type(object, TYPE_PORT) ||
+           has_type(object, TYPE_LISTENER) || has_type(object, TYPE_ISOLATE);
+}
+
+/* The list; or VALUE_ABSENT, with a new mark in the root MARK, if PIECE ends first. */
+static value list_managed(struct piece *piece, struct custodian *custodian, value *mark) {
+    struct heap *heap = &piece->vm->heap;
+    while (*mark != VALUE_FALSE && !mark_holds(custodian, *mark))
+        *mark = as_vector(*mark)->items[MARK_EARLIER];
+    bool is_first = *mark == VALUE_FALSE, in_children = !is_first && is_at_child(*mark);
+    struct link *link = is_first ? &custodian->resources : link_of_mark(*mark);
+    value next[MARK_FIELDS] = {[MARK_FOUND] = VALUE_NULL, [MARK_EARLIER] = *mark};
+    if (!is_first)
+        next[MARK_FOUND] = as_vector(*mark)->items[MARK_FOUND];
+    ROOT_SLOTS(heap, root, next, MARK_FIELDS);
+    for (; piece->work_left > 0; piece_spend(piece, MANAGED_WORK)) {
+        link = link->previous;
+        if (link == &custodian->resources) {
+            link = custodian->children.previous;
+            in_children = true;
+        }
+        if (link == &custodian->children)
+            return next[MARK_FOUND];
+        value object = in_children ? object_value(CONTAINER_OF(link, struct custodian, sibling))
+                                   : CONTAINER_OF(link, struct resource, link)->object;
+        next[MARK_OBJECT] = object;
+        next[MARK_LINK] = (value)link;
         if (has_type(object, TYPE_THREAD))
             as_thread(object)->is_known = true;
-        if (is_public && found++ < room)
-            items[found - 1] = object;
+        if (is_public(object) &&
+            is_failure(next[MARK_FOUND] = pair_new(heap, object, next[MARK_FOUND])))
+            return VALUE_FAILURE;
     }
-    return found;
+    *mark = object_from(heap, TYPE_VECTOR, next, MARK_FIELDS);
+    vm_cut_slice(piece->vm);
+    return is_failure(*mark) ? VALUE_FAILURE : VALUE_ABSENT;
 }
 
 PRIMITIVE(
@@ -90,23 +133,19 @@ PRIMITIVE(
     if (args[0] == args[1] || !custodian_contains(as_custodian(args[1]), custodian))
         return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT,
                            "the second custodian is not above the first");
-    size_t room = list_managed(custodian, NULL, 0);
-    vm_count_work(vm, 8 * room);
-    args[1] = vector_new(&vm->heap, room, VALUE_FALSE);
-    if (is_failure(args[1]))
-        return VALUE_FAILURE;
-    /* Empty children may have been collected meanwhile. */
-    size_t found = list_managed(custodian, as_vector(args[1])->items, room);
-    value list = VALUE_NULL;
-    for (size_t i = found < room ? found : room; i > 0 && !is_failure(list); i--)
-        list = pair_new(&vm->heap, as_vector(args[1])->items[i - 1], list);
-    return list;
+    value mark = VALUE_FALSE;
+    PIECE(mark, 1);
+    value list = list_managed(&piece, custodian, &mark);
+    return list != VALUE_ABSENT ? list : piece_next(&piece);
 }
 
 PRIMITIVE(prim_make_custodian_box, "make-custodian-box", ARITY(2, 2), CAP_NONE,
           "(make-custodian-box custodian x) A box that holds X, at CUSTODIAN's cost, until that is "
           "shut down.") {
     EXPECT_LIVE_CUSTODIAN(args[0]);
+    size_t growth_bytes = custodian_box_growth_bytes(as_custodian(args[0]));
+    if (growth_bytes != 0 && !vm_await_room(vm, growth_bytes))
+        return VALUE_FAILURE;
     value index = custodian_add_box(&vm->accounts, as_custodian(args[0]), args[1]);
     handover(&vm->accounts, vm->accounts.running, as_custodian(args[0]), args[1]);
     handover_bytes(&vm->accounts, vm->accounts.running, as_custodian(args[0]), 2 * sizeof(value));

@@ -89,7 +89,7 @@ PRIMITIVE(prim_stop_evaluation, "%stop-evaluation!", ARITY(1, 1), CAP_NONE,
     if (thread->state == THREAD_DEAD)
         return VALUE_VOID;
     custodian_doom(&vm->accounts, thread->custodian, SHUTDOWN_REQUESTED);
-    return scheduler_pause(vm);
+    return scheduler_await_shutdown(vm, thread->custodian);
 }
 
 PRIMITIVE(prim_exit_custodian, "%exit-custodian!", ARITY(2, 2), CAP_NONE,

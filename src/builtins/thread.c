@@ -104,11 +104,24 @@ static bool may_stop(struct vm *vm, const struct thread *thread) {
                                "the current custodian does not manage the thread"); \
     } while (0)
 
+/* Takes a piece of THREAD's waiters off their queues. If false, the primitive returns
+ * VALUE_FAILURE, and is called again. */
+static bool is_rid_of_waiters(struct vm *vm, value thread) {
+    size_t work = BACKLOG_PIECE_WORK;
+    size_t left = thread_shed_waiters(vm, as_thread(thread), &work);
+    vm_count_scattered(vm, BACKLOG_PIECE_WORK - work);
+    if (left != 0)
+        vm->signal = SIGNAL_CALL;
+    return left == 0;
+}
+
 PRIMITIVE(prim_kill_thread, "kill-thread", ARITY(1, 1), CAP_NONE,
           "(kill-thread thread) Ends THREAD at once, without running any more of its code.") {
     EXPECT_MANAGED_THREAD(args[0]);
     if (as_thread(args[0]) == thread_running(vm))
         return thread_end_running(vm, STOP_KILLED);
+    if (!is_rid_of_waiters(vm, args[0]))
+        return VALUE_FAILURE;
     if (!thread_is_over(as_thread(args[0])))
         thread_kill(vm, args[0]);
     return scheduler_pause(vm);
@@ -142,6 +155,8 @@ PRIMITIVE(prim_hold_off_break, "%hold-off-break!", ARITY(0, 0), CAP_NONE,
 PRIMITIVE(prim_thread_suspend, "thread-suspend", ARITY(1, 1), CAP_NONE,
           "(thread-suspend thread) Holds THREAD until thread-resume.") {
     EXPECT_MANAGED_THREAD(args[0]);
+    if (!is_rid_of_waiters(vm, args[0]))
+        return VALUE_FAILURE;
     thread_suspend(vm, as_thread(args[0]));
     return scheduler_pause(vm);
 }

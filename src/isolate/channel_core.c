@@ -69,24 +69,22 @@ static void close_queue(struct channel_core *core, unsigned side) {
     announce(core, !side, TRANSFER_PUT);
 }
 
-void channel_cores_disown(struct link *owned, struct external_account *external, bool all) {
-    LIST_EACH (link, owned) {
-        struct channel_core *core = CONTAINER_OF(link, struct channel_core, deed);
-        struct freight *taken = NULL;
-        pthread_mutex_lock(&core->lock);
-        if (all || !is_held(core)) {
-            for (unsigned side = 0; side < 2; side++) {
-                close_queue(core, side);
-                for (struct message *at = core->queues[side].first; at != NULL; at = at->next)
-                    taken = message_take_freight(at, taken);
-            }
-            list_remove(link);
-            external_account_remove(external, sizeof *core);
-            core->is_owned = false;
+void channel_core_disown(struct link *deed, struct external_account *external, bool closes) {
+    struct channel_core *core = CONTAINER_OF(deed, struct channel_core, deed);
+    struct freight *taken = NULL;
+    pthread_mutex_lock(&core->lock);
+    if (closes || !is_held(core)) {
+        for (unsigned side = 0; side < 2; side++) {
+            close_queue(core, side);
+            for (struct message *at = core->queues[side].first; at != NULL; at = at->next)
+                taken = message_take_freight(at, taken);
         }
-        unlock(core);
-        message_free_freight(taken);
+        list_remove(deed);
+        external_account_remove(external, sizeof *core);
+        core->is_owned = false;
     }
+    unlock(core);
+    message_free_freight(taken);
 }
 
 struct channel_side channel_side_retain(struct channel_side side) {

@@ -33,8 +33,9 @@ struct listener {
 bool channel_core_new(size_t capacity, struct link *owned, struct external_account *external,
                       struct channel_side sides[2]);
 
-/* For the owner: lets go of those that nothing else holds; or closes ALL and lets go of them. */
-void channel_cores_disown(struct link *owned, struct external_account *external, bool all);
+/* For the owner, of the one whose link among the owned is DEED: lets go of it if nothing else holds
+ * it; or CLOSES it and lets go of it. */
+void channel_core_disown(struct link *deed, struct external_account *external, bool closes);
 
 /* In the rest, a side with no channel core is closed. */
 

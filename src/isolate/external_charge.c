@@ -11,10 +11,26 @@
 
 static void close_charge(struct accounts *accounts, struct resource *resource);
 
+/* Those that are left are counted only as far as a piece of work. */
+static size_t shed_cores(struct accounts *accounts, struct resource *resource, size_t *work) {
+    (void)accounts;
+    struct external_charge *charge = CONTAINER_OF(resource, struct external_charge, resource);
+    size_t left = 0;
+    LIST_EACH (deed, &charge->cores) {
+        if (*work > 0) {
+            --*work;
+            channel_core_disown(deed, charge->external, true);
+        } else if (++left == VM_PIECE_WORK) {
+            break;
+        }
+    }
+    return left;
+}
+
 /* These differ only in address. A custodian's own external charge comes first among its resources.
  */
-static const struct resource_kind own_kind = {.close = close_charge};
-static const struct resource_kind other_kind = {.close = close_charge};
+static const struct resource_kind own_kind = {.close = close_charge, .shed = shed_cores};
+static const struct resource_kind other_kind = {.close = close_charge, .shed = shed_cores};
 
 static void drop(struct vm *vm, struct external_charge *charge) {
     external_charge_restate(vm, charge, 0);
@@ -27,7 +43,7 @@ static void drop(struct vm *vm, struct external_charge *charge) {
 static void close_charge(struct accounts *accounts, struct resource *resource) {
     struct vm *vm = vm_of_accounts(accounts);
     struct external_charge *charge = CONTAINER_OF(resource, struct external_charge, resource);
-    channel_cores_disown(&charge->cores, charge->external, true);
+    shed_cores(accounts, resource, &(size_t){SIZE_MAX});
     if (charge->heir == NULL) {
         external_charge_vacate(vm, charge);
         drop(vm, charge);
@@ -122,7 +138,8 @@ size_t external_charges_refresh(struct vm *vm, const struct custodian *top) {
     size_t saved = 0;
     LIST_EACH (link, &vm->isolates->charges) {
         struct external_charge *charge = CONTAINER_OF(link, struct external_charge, link);
-        channel_cores_disown(&charge->cores, charge->external, false);
+        LIST_EACH (deed, &charge->cores)
+            channel_core_disown(deed, charge->external, false);
         if (charge->is_occupied)
             continue;
         bool is_needed = charge->external->references > 1 || !list_is_empty(&charge->cores);

@@ -42,9 +42,13 @@ static void attend(struct vm *vm) {
     if (has_jobs_due)
         jobs_attend(vm);
     if (is_poll_due || has_isolates_due || has_jobs_due || timer_next_time(vm) <= now ||
-        accounts_any_doomed(&vm->accounts)) {
+        accounts_any_doomed(&vm->accounts) || backlog_is_pending(vm)) {
         timer_fire_due(vm, now);
         scheduler_end_doomed(vm);
+        if (UNLIKELY(backlog_is_pending(vm))) {
+            backlog_attend(vm);
+            scheduler_end_doomed(vm);
+        }
         scheduler_waive(vm);
     }
     if (UNLIKELY(accounts_any_suspects(&vm->accounts))) {
@@ -58,7 +62,7 @@ static void attend(struct vm *vm) {
 static bool has_work(struct vm *vm) {
     scheduler_end_doomed(vm);
     watch_attend(vm);
-    return sched_entity_of(vm->accounts.root)->contenders != NULL ||
+    return sched_entity_of(vm->accounts.root)->contenders != NULL || backlog_is_pending(vm) ||
            vm->scheduler->stop != STOP_NONE;
 }
 
@@ -164,6 +168,10 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
         if (had_slice && (scheduler->meter.now >= end_time || scheduler->steps >= end_steps))
             return STOP_BOUND;
         struct thread *next = fair_choose(vm->accounts.root);
+        if (next != NULL && UNLIKELY(thread_is_over(next))) {
+            backlog_hold_doomed(vm, next->custodian);
+            continue;
+        }
         if (next != NULL && vm->fiber != NULL && vm->fiber != &next->fiber) {
             scheduler_unload(vm); /* which may doom anyone, so choose again */
             continue;
@@ -200,7 +208,9 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
         scheduler_unload(vm);
     accounts_set_running(&vm->accounts, vm->accounts.root);
     flush(vm);
-    scheduler_shut_down_doomed(vm);
+    if (scheduler->stop == STOP_SHUT_DOWN)
+        scheduler_shut_down_doomed(vm); /* its caller must find that complete */
+    backlog_take_doomed(vm);
     scheduler->is_running = false;
     scheduler->target = VALUE_FALSE;
     scheduler->earliest_deadline = NULL;

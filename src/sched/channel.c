@@ -16,7 +16,11 @@ value semaphore_new(struct heap *heap, int64_t count) {
 
 void semaphore_post(struct vm *vm, struct semaphore *semaphore) {
     struct waiter *waiter;
-    while ((waiter = waiter_first(vm, &semaphore->waiters)) != NULL) {
+    for (size_t count = 0; (waiter = waiter_first(vm, &semaphore->waiters)) != NULL; count++) {
+        if (count == WAITER_MOST_WOKEN) {
+            waiter_defer(vm, &semaphore->waiters);
+            break;
+        }
         value event = waiter_event(waiter);
         waiter_commit(vm, waiter, event);
         if (!event_has_kind(event, EVENT_SEMAPHORE_PEEK))
@@ -50,9 +54,13 @@ static value take_from_putter(struct vm *vm, struct channel *channel) {
 /* Fills the room that withdrawn values have left in CHANNEL. A putter that has no parcel tries
  * again, since there is no pair for its offer. */
 static void admit_putters(struct vm *vm, struct channel *channel) {
-    while (channel->count < channel->capacity && waiter_first(vm, &channel->putters) != NULL) {
+    for (size_t count = 0;
+         channel->count < channel->capacity && waiter_first(vm, &channel->putters) != NULL;
+         count++) {
         struct thread *putter = channel->putters.first->thread;
-        if (has_type(putter->offer, TYPE_PARCEL) && queue_ends_in_parcel(&channel->buffer)) {
+        if (count == WAITER_MOST_WOKEN) {
+            waiter_defer(vm, &channel->putters);
+        } else if (has_type(putter->offer, TYPE_PARCEL) && queue_ends_in_parcel(&channel->buffer)) {
             queue_add_parcel(&vm->heap, &channel->buffer, take_from_putter(vm, channel));
             channel->count++;
         } else {

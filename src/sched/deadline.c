@@ -26,13 +26,17 @@ void deadline_start(struct vm *vm, struct deadline *deadline, enum deadline_kind
     if (deadline->nanoseconds == NO_LIMIT)
         return;
     deadline_start_untimed(deadline, timer_time_after(0));
-    timer_start(vm, &deadline->timer, deadline_time(deadline), fire);
+    /* One that is set from outside must not wait behind the guest's own. */
+    struct custodian *guest = custodian_guest(vm->accounts.running);
+    if (guest != custodian_guest(deadline->custodian))
+        guest = NULL;
+    timer_start(vm, &deadline->timer, guest, deadline_time(deadline), fire);
     if (kind == DEADLINE_HUSHED)
         timer_hush(vm, &deadline->timer);
 }
 
 void deadline_stop(struct vm *vm, struct deadline *deadline) {
-    if (pairing_is_member(&deadline->timer.node))
+    if (leftist_is_member(&deadline->timer.node))
         timer_stop(vm, &deadline->timer);
 }
 
@@ -72,7 +76,7 @@ bool deadline_limit_custodian(struct vm *vm, struct custodian *custodian, uint64
     struct deadline *deadline = sched_entity_of(custodian)->deadline;
     if (deadline == NULL && (deadline = add_deadline(vm, custodian)) == NULL)
         return false;
-    if (!pairing_is_member(&deadline->timer.node) ||
+    if (!leftist_is_member(&deadline->timer.node) ||
         nanoseconds < size_sub_saturating(deadline_time(deadline), timer_time_after(0))) {
         deadline_stop(vm, deadline);
         deadline->nanoseconds = nanoseconds;

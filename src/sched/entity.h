@@ -3,7 +3,7 @@
 #define TALLY_SCHED_ENTITY_H
 
 #include "account/tree/custodian.h"
-#include "object/pairing.h"
+#include "object/leftist.h"
 
 /* The threads that wait for one thing. All zero is empty, and it may be part of an object that
  * moves. Nothing in it is traced, so whoever holds the thing does not pay for its waiters. */
@@ -13,9 +13,9 @@ struct wait_queue {
 
 struct sched_entity {
     /* Their keys are virtual times. */
-    struct pairing_node run_node; /* in its parent's `contenders`, while anything below can run */
-    struct pairing_node own_run_node; /* in its own, while `ready` has a thread */
-    struct pairing_node *contenders;
+    struct leftist_node run_node; /* in its parent's `contenders`, while anything below can run */
+    struct leftist_node own_run_node; /* in its own, while `ready` has a thread */
+    struct leftist_node *contenders;
     uint64_t virtual_time;   /* the latest at which a contender was chosen */
     struct link ready;       /* its own threads that can run; meaningless while there are none */
     size_t holds;            /* while there are any, nothing at or below it runs */
@@ -23,6 +23,8 @@ struct sched_entity {
 
     struct deadline *deadline; /* or NULL */
     struct wait_queue shutdown_waiters;
+    struct link held;         /* in the backlog's list; otherwise its `next` is NULL */
+    uint32_t timer_counts[2]; /* a guest's, in each of the two heaps */
 };
 
 _Static_assert(sizeof(struct sched_entity) == sizeof(uint64_t[CUSTODIAN_SCHEDULER_WORDS]),

@@ -5,18 +5,23 @@
 #include "sched/state.h"
 #include "sched/waiter.h"
 #include "sched/will.h"
+#include "system/size.h"
 #include "vm/error.h"
+#include "vm/piece.h"
 
-/* Trying one of these may look at every custodian, and a choice is tried in one step. */
+/* Trying one of these may look at every custodian. */
 #define MOST_AVAILABILITY_EVENTS 64
+#define EVENT_WORK 16
+#define PIECE_EVENTS (VM_PIECE_WORK / 4)
 
 /* What came of trying an event. */
 struct attempt {
     value result;             /* VALUE_ABSENT if it is not ready, and then: */
     struct wait_queue *queue; /* where to wait for it, or NULL */
     enum queue_place place;
-    uint64_t time;   /* when it will be ready, or TIME_NEVER */
-    bool is_overdue; /* it will be ready once the doomed have been shut down */
+    uint64_t time; /* when it will be ready, or TIME_NEVER */
+    bool
+        is_overdue; /* it will be ready once the doomed have been shut down, which may be at once */
 };
 
 value event_new(struct heap *heap, enum event_kind kind, value subject, value datum) {
@@ -142,28 +147,52 @@ size_t event_draw(struct vm *vm, size_t count) {
     return (size_t)((splitmix_next(&thread_running(vm)->choice_state) >> 32) * count >> 32);
 }
 
-/* Tries each event, and plans how to wait for those that are not ready. They join their queues only
- * afterwards, so a thread cannot meet itself on a channel. */
-static value try_all(struct vm *vm, value choices, bool may_wait, uint64_t *deadline) {
+/* How far a choice has come. */
+struct choosing {
+    size_t counted, availability_count;
+    size_t tried;
+    uint64_t deadline;
+    bool may_wait;
+};
+
+/* Ends the running thread's choice with RESULT, once it has left the queues that it has joined. */
+static value conclude(struct vm *vm, size_t joined_count, value result) {
+    struct thread *self = thread_running(vm);
+    self->waiter_count = (uint32_t)joined_count;
+    if (LIKELY(joined_count == 0)) {
+        waiter_forget(self);
+        return result;
+    }
+    waiter_withdraw(vm, self);
+    if (is_failure(result))
+        return result;
+    thread_store(vm, self, &self->fiber.answer, result);
+    self->is_shielded = true;
+    return vm_block(vm);
+}
+
+/* Tries each event up to END, and plans how to wait for those that are not ready. They join their
+ * queues only afterwards, so a thread cannot meet itself on a channel. */
+static value try_some(struct vm *vm, value choices, struct choosing *choosing, size_t end) {
     struct thread *self = thread_running(vm);
     value *items = as_vector(choices)->items;
-    size_t count = object_length(choices) - 1;
-    for (size_t index = 1; index <= count; index++) {
+    size_t joined_count = self->waiter_count;
+    for (size_t index = choosing->tried + 1; index <= end; index++) {
         struct attempt attempt = try_event(vm, items[index]);
         if (attempt.result != VALUE_ABSENT) {
-            items[0] = fixnum_of((int64_t)index);
-            waiter_forget(self);
-            return attempt.result;
+            heap_store(&vm->heap, choices, &items[0], fixnum_of((int64_t)index));
+            return conclude(vm, joined_count, attempt.result);
         }
-        if (attempt.is_overdue) {
-            waiter_forget(self);
-            return vm_block(vm); /* passes a safe point, and tries again */
-        }
-        if (may_wait && attempt.queue != NULL)
+        if (attempt.is_overdue && accounts_any_newly_doomed(&vm->accounts))
+            return conclude(vm, joined_count, vm_block(vm)); /* and tries again */
+        if (choosing->may_wait && attempt.queue != NULL)
             waiter_plan(self, attempt.queue, attempt.place, index);
-        if (attempt.time < *deadline)
-            *deadline = attempt.time;
+        if (attempt.time < choosing->deadline)
+            choosing->deadline = attempt.time;
     }
+    choosing->tried = end;
+    if (self->is_joining)
+        waiter_join(self, joined_count);
     return VALUE_ABSENT;
 }
 
@@ -171,29 +200,53 @@ static bool has_come(uint64_t deadline) {
     return deadline == 0 || (deadline != TIME_NEVER && deadline <= clock_read(CLOCK_MONOTONIC));
 }
 
-static size_t count_of_kind(value choices, enum event_kind kind) {
-    size_t count = 0;
-    for (size_t i = 1; i < object_length(choices); i++)
-        count += event_has_kind(as_vector(choices)->items[i], kind);
-    return count;
+/* Counts the available-memory events in a piece of CHOICES. False if it has more. */
+static bool count_availability(value choices, struct choosing *choosing) {
+    size_t count = object_length(choices) - 1;
+    for (size_t end = size_min(count, choosing->counted + PIECE_EVENTS); choosing->counted < end;)
+        choosing->availability_count +=
+            event_has_kind(as_vector(choices)->items[++choosing->counted], EVENT_AVAILABILITY);
+    return choosing->counted == count;
 }
 
+/* Among very many events, the thread waits for each from the piece in which it tries it. If it is
+ * woken to try again meanwhile, it is no longer joining, and starts afresh. */
 value event_choose(struct vm *vm, value choices, uint64_t deadline) {
+    struct thread *self = thread_running(vm);
     size_t count = object_length(choices) - 1;
-    vm_count_work(vm, 16 * count);
-    if (count > MOST_AVAILABILITY_EVENTS &&
-        count_of_kind(choices, EVENT_AVAILABILITY) > MOST_AVAILABILITY_EVENTS) {
+    ROOT(&vm->heap, choices);
+    struct choosing choosing = {0};
+    PIECE(choosing, 0);
+    if (count > MOST_AVAILABILITY_EVENTS && !count_availability(choices, &choosing)) {
+        vm_count_scattered(vm, PIECE_EVENTS);
+        return piece_next(&piece);
+    }
+    if (choosing.availability_count > MOST_AVAILABILITY_EVENTS) {
         vm->primitive = NULL;
         return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT,
                            "sync: at most %d available-memory events can be awaited at once",
                            MOST_AVAILABILITY_EVENTS);
     }
-    bool may_wait = !has_come(deadline);
-    ROOT(&vm->heap, choices);
-    if (may_wait && !waiter_reserve(vm, count))
-        return VALUE_FAILURE;
-    value result = try_all(vm, choices, may_wait, &deadline);
+    if (!self->is_joining) {
+        choosing.tried = 0;
+        choosing.deadline = deadline;
+        choosing.may_wait = !has_come(deadline);
+        if (choosing.may_wait && !waiter_reserve(vm, count))
+            return VALUE_FAILURE;
+    }
+    size_t end = size_min(count, choosing.tried + PIECE_EVENTS);
+    vm_count_work(vm, EVENT_WORK * (end - choosing.tried));
+    if (count > PIECE_EVENTS) {
+        self->is_joining = true;
+        thread_store(vm, self, &self->awaited, choices);
+    }
+    value result = try_some(vm, choices, &choosing, end);
     if (result != VALUE_ABSENT)
         return result;
-    return may_wait ? waiter_park(vm, choices, deadline) : VALUE_FALSE;
+    if (end < count) {
+        vm_cut_slice(vm); /* even a collection may wake it, and it must then leave its queues */
+        return piece_next(&piece);
+    }
+    return choosing.may_wait ? waiter_park(vm, choices, choosing.deadline)
+                             : conclude(vm, 0, VALUE_FALSE);
 }

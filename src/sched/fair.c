@@ -20,9 +20,9 @@
 /* The children of one custodian that have one priority. A pinned bytevector. */
 struct priority_level {
     value header;
-    struct pairing_node rank; /* a higher priority has a lesser key */
+    struct leftist_node rank; /* a higher priority has a lesser key */
     /* These wait here while the level is not the top one. */
-    struct pairing_node *contenders;
+    struct leftist_node *contenders;
     uint64_t virtual_time;
 };
 
@@ -30,7 +30,7 @@ struct priority_level {
 struct ranking {
     struct priority_level usual;    /* for priority 0 */
     struct priority_level *top;     /* the highest that can run, or else `usual` */
-    struct pairing_node *outranked; /* the others that can run */
+    struct leftist_node *outranked; /* the others that can run */
 };
 
 static uint64_t key_of(int64_t priority) {
@@ -51,7 +51,7 @@ static bool is_top(const struct custodian *child) {
 }
 
 /* These two are of CHILD's level. */
-static struct pairing_node **contenders_of(const struct custodian *child) {
+static struct leftist_node **contenders_of(const struct custodian *child) {
     return is_top(child) ? &sched_entity_of(child->parent)->contenders
                          : &level_of(child)->contenders;
 }
@@ -62,15 +62,12 @@ static uint64_t *time_of(const struct custodian *child) {
 }
 
 static bool has_child_contending(const struct sched_entity *entity) {
-    return entity->contenders != NULL &&
-           (entity->contenders != &entity->own_run_node || entity->own_run_node.child != NULL);
+    return leftist_has_other(entity->contenders, &entity->own_run_node);
 }
 
-static void move_heap(struct pairing_node **from, struct pairing_node **to) {
+static void move_heap(struct leftist_node **from, struct leftist_node **to) {
     *to = *from;
     *from = NULL;
-    if (*to != NULL)
-        (*to)->referrer = to;
 }
 
 /* Makes LEVEL the one whose children contend in PARENT, and sets the former one's aside. PARENT's
@@ -79,25 +76,25 @@ static void move_heap(struct pairing_node **from, struct pairing_node **to) {
 static void make_top(struct custodian *parent, struct priority_level *level) {
     struct sched_entity *entity = sched_entity_of(parent);
     struct ranking *ranking = ranking_of(parent);
-    struct pairing_node *own = &entity->own_run_node;
-    bool is_own_ready = pairing_is_member(own);
+    struct leftist_node *own = &entity->own_run_node;
+    bool is_own_ready = leftist_is_member(own);
     if (is_own_ready)
-        pairing_remove(&entity->contenders, own);
+        leftist_remove(&entity->contenders, own);
     uint64_t debt = size_sub_saturating(own->key, entity->virtual_time);
 
     ranking->top->virtual_time = entity->virtual_time;
     move_heap(&entity->contenders, &ranking->top->contenders);
     if (ranking->top->contenders != NULL)
-        pairing_insert(&ranking->outranked, &ranking->top->rank);
-    if (pairing_is_member(&level->rank))
-        pairing_remove(&ranking->outranked, &level->rank);
+        leftist_insert(&ranking->outranked, &ranking->top->rank);
+    if (leftist_is_member(&level->rank))
+        leftist_remove(&ranking->outranked, &level->rank);
     ranking->top = level;
     entity->virtual_time = level->virtual_time;
     move_heap(&level->contenders, &entity->contenders);
 
     own->key = entity->virtual_time + debt;
     if (is_own_ready)
-        pairing_insert(&entity->contenders, own);
+        leftist_insert(&entity->contenders, own);
 }
 
 /* CHILD can now run. */
@@ -109,19 +106,19 @@ static void level_enter(struct custodian *child) {
         make_top(child->parent, level);
     sched_entity_of(child)->run_node.key =
         size_max(sched_entity_of(child)->run_node.key, *time_of(child));
-    pairing_insert(contenders_of(child), &sched_entity_of(child)->run_node);
-    if (!is_top(child) && !pairing_is_member(&level->rank))
-        pairing_insert(&ranking->outranked, &level->rank);
+    leftist_insert(contenders_of(child), &sched_entity_of(child)->run_node);
+    if (!is_top(child) && !leftist_is_member(&level->rank))
+        leftist_insert(&ranking->outranked, &level->rank);
 }
 
 /* CHILD can no longer run. */
 static void level_leave(struct custodian *child) {
     struct ranking *ranking = ranking_of(child->parent);
     struct priority_level *level = level_of(child);
-    pairing_remove(contenders_of(child), &sched_entity_of(child)->run_node);
+    leftist_remove(contenders_of(child), &sched_entity_of(child)->run_node);
     if (!is_top(child)) {
         if (level->contenders == NULL)
-            pairing_remove(&ranking->outranked, &level->rank);
+            leftist_remove(&ranking->outranked, &level->rank);
     } else if (!has_child_contending(sched_entity_of(child->parent))) {
         if (ranking->outranked != NULL)
             make_top(child->parent, CONTAINER_OF(ranking->outranked, struct priority_level, rank));
@@ -140,7 +137,7 @@ static void wind_back(const struct custodian *child) {
             sched_entity_of(sibling)->run_node.key =
                 size_sub_saturating(sched_entity_of(sibling)->run_node.key, time);
     }
-    struct pairing_node *own = &sched_entity_of(child->parent)->own_run_node;
+    struct leftist_node *own = &sched_entity_of(child->parent)->own_run_node;
     if (is_top(child))
         own->key = size_sub_saturating(own->key, time);
     *time_of(child) = 0;
@@ -157,32 +154,32 @@ static double factor_of(const struct custodian *child) {
 
 /* CHILD has used AMOUNT. */
 static void level_charge(struct custodian *child, uint64_t amount) {
-    struct pairing_node *run_node = &sched_entity_of(child)->run_node;
+    struct leftist_node *run_node = &sched_entity_of(child)->run_node;
     if (amount == 0)
         return;
     if (*time_of(child) > MOST_VIRTUAL_TIME)
         wind_back(child);
-    bool is_contending = pairing_is_member(run_node);
+    bool is_contending = leftist_is_member(run_node);
     if (is_contending)
-        pairing_remove(contenders_of(child), run_node);
+        leftist_remove(contenders_of(child), run_node);
     run_node->key = size_min(run_node->key + bounded_debt((double)amount * factor_of(child)) + 1,
                              *time_of(child) + MOST_DEBT);
     if (is_contending)
-        pairing_insert(contenders_of(child), run_node);
+        leftist_insert(contenders_of(child), run_node);
 }
 
 /* Enters RUN_NODE, which is CHILD's or else CUSTODIAN's own, among CUSTODIAN's contenders, and so
  * on up the tree. Its key is raised to the present, so that time spent blocked earns nothing. */
 static void contend(struct custodian *custodian, struct custodian *child,
-                    struct pairing_node *run_node) {
-    for (; custodian != NULL && !pairing_is_member(run_node); custodian = custodian->parent) {
+                    struct leftist_node *run_node) {
+    for (; custodian != NULL && !leftist_is_member(run_node); custodian = custodian->parent) {
         struct sched_entity *entity = sched_entity_of(custodian);
         if (UNLIKELY(custodian->ranking != VALUE_FALSE) && child != NULL) {
             level_enter(child);
         } else {
             if (run_node->key < entity->virtual_time)
                 run_node->key = entity->virtual_time;
-            pairing_insert(&entity->contenders, run_node);
+            leftist_insert(&entity->contenders, run_node);
         }
         if (UNLIKELY(entity->holds != 0))
             return;
@@ -193,8 +190,8 @@ static void contend(struct custodian *custodian, struct custodian *child,
 
 void fair_add(struct thread *thread) {
     struct custodian *custodian = thread->custodian;
-    struct pairing_node *run_node = &sched_entity_of(custodian)->own_run_node;
-    if (!pairing_is_member(run_node))
+    struct leftist_node *run_node = &sched_entity_of(custodian)->own_run_node;
+    if (!leftist_is_member(run_node))
         list_init(&sched_entity_of(custodian)->ready);
     list_append(&sched_entity_of(custodian)->ready, &thread->ready);
     thread->state = THREAD_READY;
@@ -206,12 +203,12 @@ static inline void withdraw(struct custodian *custodian) {
     for (;; custodian = custodian->parent) {
         struct sched_entity *entity = sched_entity_of(custodian);
         if ((entity->contenders != NULL && entity->holds == 0) ||
-            !pairing_is_member(&entity->run_node))
+            !leftist_is_member(&entity->run_node))
             return;
         if (UNLIKELY(custodian->parent->ranking != VALUE_FALSE))
             level_leave(custodian);
         else
-            pairing_remove(&sched_entity_of(custodian->parent)->contenders, &entity->run_node);
+            leftist_remove(&sched_entity_of(custodian->parent)->contenders, &entity->run_node);
     }
 }
 
@@ -223,7 +220,7 @@ void fair_remove(struct thread *thread) {
     list_remove(&thread->ready);
     if (!list_is_empty(&sched_entity_of(custodian)->ready))
         return;
-    pairing_remove(&sched_entity_of(custodian)->contenders,
+    leftist_remove(&sched_entity_of(custodian)->contenders,
                    &sched_entity_of(custodian)->own_run_node);
     withdraw(custodian);
 }
@@ -259,9 +256,8 @@ bool fair_has_rival(const struct custodian *custodian, bool counts_inside) {
         (has_child_contending(entity) || entity->ready.next != entity->ready.previous))
         return true;
     for (; custodian->parent != NULL; custodian = custodian->parent) {
-        const struct pairing_node *first = sched_entity_of(custodian->parent)->contenders;
-        if (first != NULL &&
-            (first != &sched_entity_of(custodian)->run_node || first->child != NULL))
+        const struct leftist_node *first = sched_entity_of(custodian->parent)->contenders;
+        if (leftist_has_other(first, &sched_entity_of(custodian)->run_node))
             return true;
     }
     return false;
@@ -290,12 +286,12 @@ struct thread *fair_choose(struct custodian *root) {
 }
 
 void fair_charge_late(struct custodian *custodian, uint64_t nanoseconds) {
-    struct pairing_node *run_node = &sched_entity_of(custodian)->own_run_node;
+    struct leftist_node *run_node = &sched_entity_of(custodian)->own_run_node;
     for (struct custodian *at = custodian, *child = NULL; at != NULL; child = at, at = at->parent) {
         uint64_t present = at->ranking != VALUE_FALSE && child != NULL
                                ? *time_of(child)
                                : sched_entity_of(at)->virtual_time;
-        if (!pairing_is_member(run_node) && run_node->key < present)
+        if (!leftist_is_member(run_node) && run_node->key < present)
             run_node->key = present;
         run_node = &sched_entity_of(at)->run_node;
     }
@@ -303,7 +299,7 @@ void fair_charge_late(struct custodian *custodian, uint64_t nanoseconds) {
 }
 
 void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t steps) {
-    struct pairing_node *run_node = &sched_entity_of(custodian)->own_run_node;
+    struct leftist_node *run_node = &sched_entity_of(custodian)->own_run_node;
     for (size_t crowd = 1; custodian != NULL; custodian = custodian->parent) {
         uint64_t amount = (custodian->sandbox != NULL ? steps : nanoseconds) * crowd;
         /* All of a guest's calls together have the share of one. */
@@ -313,10 +309,10 @@ void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t ste
             level_charge(
                 sched_entity_custodian(CONTAINER_OF(run_node, struct sched_entity, run_node)),
                 amount);
-        } else if (amount > 0 && pairing_is_member(run_node)) {
-            pairing_remove(&sched_entity_of(custodian)->contenders, run_node);
+        } else if (amount > 0 && leftist_is_member(run_node)) {
+            leftist_remove(&sched_entity_of(custodian)->contenders, run_node);
             run_node->key += amount;
-            pairing_insert(&sched_entity_of(custodian)->contenders, run_node);
+            leftist_insert(&sched_entity_of(custodian)->contenders, run_node);
         } else {
             run_node->key += amount;
         }
@@ -327,9 +323,9 @@ void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t ste
 /* CHILD takes its debt along, as so much time. */
 static void move(struct accounts *accounts, struct custodian *child, value level, int64_t priority,
                  double weight) {
-    struct pairing_node *run_node = &sched_entity_of(child)->run_node;
+    struct leftist_node *run_node = &sched_entity_of(child)->run_node;
     double debt = (double)size_sub_saturating(run_node->key, *time_of(child)) / factor_of(child);
-    bool is_contending = pairing_is_member(run_node);
+    bool is_contending = leftist_is_member(run_node);
     if (is_contending)
         level_leave(child);
     heap_store(accounts->heap, object_value(child), &child->priority_level, level);

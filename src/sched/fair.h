@@ -37,7 +37,7 @@ bool fair_has_rival(const struct custodian *custodian, bool counts_inside);
 /* The next of CUSTODIAN's own threads, or NULL. */
 static inline struct thread *fair_next_own(struct custodian *custodian) {
     struct sched_entity *entity = sched_entity_of(custodian);
-    if (!pairing_is_member(&entity->own_run_node))
+    if (!leftist_is_member(&entity->own_run_node))
         return NULL;
     return CONTAINER_OF(entity->ready.next, struct thread, ready);
 }

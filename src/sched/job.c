@@ -155,7 +155,7 @@ void job_hold(struct vm *vm, struct thread *thread) {
     if (job->guest != NULL)
         fair_promise_turn(job->guest, thread, vm->accounts.steps_left);
     else
-        waiter_hold(thread, &job->waiters);
+        waiter_hold(vm, thread, &job->waiters);
 }
 
 static void finish(struct vm *vm, struct job *job) {

@@ -12,7 +12,7 @@ static void tick(struct vm *vm, struct timer *timer);
 static void restart_timer(struct vm *vm, struct pacer *pacer) {
     timer_stop(vm, &pacer->timer);
     if (pacer->turn != NULL || pacer->held.first != NULL)
-        timer_start(vm, &pacer->timer, vm->scheduler->meter.now + TICK_NANOSECONDS, tick);
+        timer_start(vm, &pacer->timer, NULL, vm->scheduler->meter.now + TICK_NANOSECONDS, tick);
 }
 
 void pacer_end_turn(struct vm *vm) {
@@ -50,7 +50,7 @@ bool pacer_hold(struct vm *vm, struct thread *thread) {
     if (record->sponsor != NULL || record->is_let_go || call->guest.role != ROLE_CALL)
         return false;
     if (pacer->turn != NULL) {
-        waiter_hold(thread, &pacer->held);
+        waiter_hold(vm, thread, &pacer->held);
         return true;
     }
     record->is_let_go = true;

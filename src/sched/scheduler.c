@@ -36,32 +36,16 @@ bool scheduler_init(struct vm *vm) {
         return false;
     vm->scheduler->target = VALUE_FALSE;
     list_init(&vm->scheduler->jobs);
+    list_init(&vm->scheduler->backlog.held);
     vm->accounts.on_bill = on_bill;
     weak_watch_wills(&vm->heap, will_on_ready);
     return true;
 }
 
-static void shut_down_family(struct vm *vm) {
-    struct bill bill = billing_for_shutdown(&vm->accounts);
-    billing_open(&vm->accounts, &bill);
-    struct shutdown_walk walk = {0};
-    do {
-        struct custodian *ended = custodian_shut_down_next(&vm->accounts, &walk);
-        if (ended != NULL)
-            wait_wake_all(vm, &sched_entity_of(ended)->shutdown_waiters);
-        if (ended != NULL && ended == vm->scheduler->pacer.turn)
-            pacer_end_turn(vm);
-    } while (walk.next != NULL);
-    billing_close(&vm->accounts, &bill);
-}
-
 void scheduler_shut_down_doomed(struct vm *vm) {
-    assert(heap_may_collect(&vm->heap)); /* a safe point */
-    if (!accounts_any_doomed(&vm->accounts))
-        return;
-    accounts_measure_doomed(&vm->accounts);
-    while (accounts_any_doomed(&vm->accounts))
-        shut_down_family(vm);
+    backlog_take_doomed(vm);
+    while (backlog_is_pending(vm))
+        backlog_attend(vm);
 }
 
 void scheduler_destroy(struct vm *vm) {
@@ -100,7 +84,7 @@ void scheduler_end_doomed(struct vm *vm) {
             thread_end(vm, thread_running(vm), STOP_SHUT_DOWN);
         accounts_set_running(&vm->accounts, vm->accounts.root);
     }
-    scheduler_shut_down_doomed(vm);
+    backlog_take_doomed(vm);
     if (UNLIKELY(vm->accounts.running->is_shut_down))
         accounts_set_running(&vm->accounts, vm->accounts.root);
 }
@@ -167,6 +151,8 @@ static bool waits_for_job(struct vm *vm, struct thread *thread) {
 static bool run_thread(struct vm *vm, struct thread *thread) {
     assert(vm->fiber == NULL || vm->fiber == &thread->fiber);
     assert(vm->accounts.running == thread->custodian);
+    if (UNLIKELY(thread->awaited != VALUE_FALSE) && !waiter_settle(vm, thread))
+        return false;
     if (vm->fiber == NULL && UNLIKELY(!vm_load(vm, &thread->fiber))) {
         abandon_frames(vm, thread);
         return false;
@@ -180,6 +166,8 @@ static bool run_thread(struct vm *vm, struct thread *thread) {
     if (UNLIKELY(thread->job != NULL) && waits_for_job(vm, thread))
         return false; /* it was suspended and resumed meanwhile */
     enum run_result result = vm_run(vm);
+    if (UNLIKELY(thread->is_joining) && !is_primitive(vm->frame[0]))
+        waiter_withdraw(vm, thread); /* it was refused memory between two pieces */
     if (UNLIKELY(thread->journal != VALUE_NULL) && result != RUN_BLOCKED) {
         thread_store(vm, thread, &thread->journal, VALUE_NULL);
         if (thread->job != NULL && thread->job->kind->is_pure)
@@ -203,10 +191,10 @@ static struct thread *hand_on(struct vm *vm, struct custodian *custodian) {
     vm->accounts.steps_left -= SWITCH_STEPS;
     if (vm->accounts.steps_left < LEAST_SLICE_STEPS || vm->scheduler->slice_is_over)
         return NULL;
-    if (UNLIKELY(accounts_any_doomed(&vm->accounts))) {
+    if (UNLIKELY(accounts_any_newly_doomed(&vm->accounts))) {
         scheduler_bill_slice(vm); /* another's end may take CUSTODIAN along, if that is a call */
         scheduler_end_doomed(vm);
-        if (custodian->is_shut_down)
+        if (custodian->reason != SHUTDOWN_NONE || vm->scheduler->slice_is_over)
             return NULL;
     }
     struct thread *next = fair_next_own(custodian);
@@ -346,8 +334,8 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
 
 bool scheduler_has_ready(const struct vm *vm) {
     return sched_entity_of(vm->accounts.root)->contenders != NULL ||
-           accounts_any_doomed(&vm->accounts) || vm->scheduler->is_woken ||
-           vm->scheduler->concluded_jobs != NULL;
+           accounts_any_doomed(&vm->accounts) || backlog_is_pending(vm) ||
+           vm->scheduler->is_woken || vm->scheduler->concluded_jobs != NULL;
 }
 
 void wait_wake_vm(struct vm *vm) {
@@ -369,6 +357,13 @@ value scheduler_pause(struct vm *vm) {
     thread_running(vm)->is_shielded = false;
     vm->fiber->answer = VALUE_VOID;
     return vm_block(vm);
+}
+
+value scheduler_await_shutdown(struct vm *vm, struct custodian *doomed) {
+    struct thread *thread = thread_running(vm);
+    if (vm->scheduler->nesting == 0)
+        thread_store(vm, thread, &thread->awaited, object_value(doomed));
+    return scheduler_pause(vm);
 }
 
 /* OUTCOME is that of parking the running thread. */

@@ -16,8 +16,8 @@ bool scheduler_init(struct vm *vm);
  * called uv_close on the handles that no custodian manages. */
 void scheduler_destroy(struct vm *vm);
 
-/* Shuts down all that are doomed, and wakes the threads that wait for that. Only at a safe point.
- */
+/* Shuts down all that are doomed, however many, and wakes the threads that wait for that. Only at a
+ * safe point. */
 void scheduler_shut_down_doomed(struct vm *vm);
 
 /* A new thread of CUSTODIAN's, which is not doomed, about to make CALL: a vector of a procedure and

@@ -2,6 +2,7 @@
 #ifndef TALLY_SCHED_STATE_H
 #define TALLY_SCHED_STATE_H
 
+#include "sched/backlog.h"
 #include "sched/loop.h"
 #include "sched/meter.h"
 #include "sched/pacer.h"
@@ -23,9 +24,9 @@ struct scheduler {
     unsigned nesting;
 
     struct meter meter;
-    uint64_t steps;           /* taken by all threads so far */
-    uint64_t polled, flushed; /* when the loop and io_catch_up last ran */
-    struct pairing_node *timers;
+    uint64_t steps;                     /* taken by all threads so far */
+    uint64_t polled, flushed;           /* when the loop and io_catch_up last ran */
+    struct leftist_node *timers[2];     /* the second has the crowded ones: see timer.h */
     size_t awaited_timers;              /* those that are not hushed */
     size_t sleepers;                    /* threads that a timer is to wake */
     struct link jobs;                   /* that are not done */
@@ -33,6 +34,7 @@ struct scheduler {
     const struct event_source *sources[TYPE_COUNT];
     uint64_t deadlocks;                 /* that have been found so far, */
     struct wait_queue deadlock_waiters; /* and the threads that wait for the next */
+    struct backlog backlog;
     struct pacer pacer;
     struct watch watch;
     struct loop loop;
@@ -54,7 +56,7 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
 /* Frees the stack between slices, at the loaded thread's cost. May collect. */
 void scheduler_unload(struct vm *vm);
 
-/* As scheduler_shut_down_doomed, when the running custodian may be among them. */
+/* As backlog_take_doomed, when the running custodian may be among them. */
 void scheduler_end_doomed(struct vm *vm);
 
 /* Bills the running custodian for its slice so far. */
@@ -63,12 +65,15 @@ void scheduler_bill_slice(struct vm *vm);
 /* Leaves the time since the last bill to nobody. */
 void scheduler_waive(struct vm *vm);
 
-/* A primitive may end by returning the result of one of these two. Its caller gets void. */
+/* A primitive may end by returning the result of one of these three. Its caller gets void. */
 
 /* Passes a safe point, so that the doomed are shut down and a break is raised, then goes on. */
 value scheduler_pause(struct vm *vm);
 
-/* The same, but gives up the rest of the slice. */
+/* The same, but goes on only once DOOMED has been shut down. */
+value scheduler_await_shutdown(struct vm *vm, struct custodian *doomed);
+
+/* As scheduler_pause, but gives up the rest of the slice. */
 value scheduler_yield(struct vm *vm);
 
 #endif

@@ -12,7 +12,14 @@
 
 static void close_thread(struct accounts *accounts, struct resource *resource);
 
-static const struct resource_kind thread_kind = {.close = close_thread, .is_boundary = true};
+static size_t shed_waiters(struct accounts *accounts, struct resource *resource, size_t *work) {
+    struct thread *thread = CONTAINER_OF(resource, struct thread, resource);
+    return *work == 0 ? thread->waiter_count
+                      : thread_shed_waiters(vm_of_accounts(accounts), thread, work);
+}
+
+static const struct resource_kind thread_kind = {
+    .close = close_thread, .shed = shed_waiters, .is_boundary = true};
 
 value thread_new(struct vm *vm, size_t bytes, void (*on_end)(struct vm *, struct thread *)) {
     value object =
@@ -94,11 +101,18 @@ void thread_suspend(struct vm *vm, struct thread *thread) {
     NO_COLLECTION(&vm->heap);
     if (thread->state == THREAD_DEAD)
         return;
-    if (thread->state == THREAD_PARKED)
+    if (thread->state == THREAD_PARKED || thread->is_joining)
         waiter_withdraw(vm, thread);
-    else if (thread->state == THREAD_READY)
+    if (thread->state == THREAD_READY)
         fair_remove(thread);
     thread->state = THREAD_SUSPENDED;
+}
+
+size_t thread_shed_waiters(struct vm *vm, struct thread *thread, size_t *work) {
+    if (thread->waiter_count == 0)
+        return 0;
+    thread_suspend(vm, thread);
+    return waiter_leave(vm, thread, work);
 }
 
 void thread_resume(struct thread *thread) {
@@ -125,6 +139,8 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
         return;
     }
     thread_suspend(vm, thread);
+    if (UNLIKELY(thread->awaited != VALUE_FALSE))
+        waiter_leave(vm, thread, &(size_t){SIZE_MAX});
     if (awaits_nested(thread))
         thread_break(vm, thread->nested);
     if (thread->on_end != NULL)

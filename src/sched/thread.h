@@ -15,7 +15,7 @@ enum queue_place { QUEUE_FIXED, QUEUE_SEMAPHORE, QUEUE_GETTERS, QUEUE_PUTTERS, Q
 
 /* A thread's place in one queue. The waiters in a queue form a ring. */
 struct waiter {
-    struct waiter *next, *previous;
+    struct waiter *next, *previous; /* NULL while it is in none */
     struct thread *thread;
     struct wait_queue *queue; /* stale after a collection, unless its place is fixed */
     uint32_t choice; /* the index of its event in the thread's `awaited`; 0 if that is no vector */
@@ -26,7 +26,7 @@ enum thread_state { THREAD_READY, THREAD_PARKED, THREAD_SUSPENDED, THREAD_DEAD }
 
 struct thread {
     struct fiber fiber;
-    value awaited;      /* while it is parked: an object, or the vector given to event_choose */
+    value awaited;      /* while it waits: an object, or the vector given to event_choose */
     value offer;        /* what it is parked to put on a channel */
     value more_waiters; /* #f, or a pinned bytevector of waiters for a choice among several */
     struct fifo mailbox;
@@ -48,7 +48,8 @@ struct thread {
     enum stop ending;
     bool is_watched;
     bool has_break;
-    bool was_abandoned; /* it lost its frames for lack of memory */
+    bool is_joining, is_leaving; /* its queues, which are many: see waiter.h */
+    bool was_abandoned;          /* it lost its frames for lack of memory */
     bool is_shielded;   /* it is taking or giving back something, and gets a slice before a break */
     bool is_under_host; /* a nested call is running above it, so its end is put off */
     bool is_known;      /* a program has been given it as a value */
@@ -100,5 +101,8 @@ value thread_end_running(struct vm *vm, enum stop ending);
 /* A suspended thread waits for nothing. Once it is resumed, it tries its call again. */
 void thread_suspend(struct vm *vm, struct thread *thread);
 void thread_resume(struct thread *thread);
+
+/* Before THREAD is suspended or ended: if it has waiters, suspends it, and does as waiter_leave. */
+size_t thread_shed_waiters(struct vm *vm, struct thread *thread, size_t *work);
 
 #endif

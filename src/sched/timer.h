@@ -1,24 +1,28 @@
 /* timer.h: things to do at a time. A timer is part of a pinned object, so it is charged with it.
- * Times are nanoseconds of the monotonic clock, and always fit in a fixnum. */
+ * Times are nanoseconds of the monotonic clock, and always fit in a fixnum.
+ * - Only so many fire between two slices. A guest's timers, past its first few hundred, are
+ *   *crowded*: they have a heap of their own, so that nobody else's waits behind them. */
 #ifndef TALLY_SCHED_TIMER_H
 #define TALLY_SCHED_TIMER_H
 
-#include "object/pairing.h"
+#include "object/leftist.h"
 #include "vm/vm.h"
 
 #define TIME_NEVER UINT64_MAX
 
 struct timer {
-    struct pairing_node node; /* its key is the time */
+    struct leftist_node node; /* its key is the time */
     void (*fire)(struct vm *vm, struct timer *timer);
-    bool is_hushed;
+    struct custodian *guest; /* or NULL */
+    bool is_hushed, is_crowded;
 };
 
 /* The time in SECONDS from now: at the soonest now, and at the latest decades away. */
 uint64_t timer_time_after(double seconds);
 
-/* TIMER is stopped. FIRE is called between slices, and must not allocate. */
-void timer_start(struct vm *vm, struct timer *timer, uint64_t time,
+/* TIMER is stopped. FIRE is called between slices, and must not allocate. GUEST may be NULL;
+ * otherwise TIMER is stopped before that has been shut down. */
+void timer_start(struct vm *vm, struct timer *timer, struct custodian *guest, uint64_t time,
                  void (*fire)(struct vm *vm, struct timer *timer));
 
 /* Harmless if it is stopped. */
@@ -30,6 +34,7 @@ void timer_hush(struct vm *vm, struct timer *timer);
 /* When the first is due, or TIME_NEVER. */
 uint64_t timer_next_time(const struct vm *vm);
 
+/* May leave some that are due. */
 void timer_fire_due(struct vm *vm, uint64_t now);
 
 #endif

@@ -34,7 +34,7 @@ value wait_to_retry(struct vm *vm, double seconds);
  * this, which it may do with #f and NULL. ABANDON must not allocate. */
 void wait_if_abandoned(struct vm *vm, value object, void (*abandon)(struct vm *vm, value object));
 
-/* Has every thread on QUEUE try again. Does not allocate. */
+/* Has every thread on QUEUE try again: if there are very many, soon. Does not allocate. */
 void wait_wake_all(struct vm *vm, struct wait_queue *queue);
 
 /* The VM's loop, made on first use; NULL if the system refuses. Its `data` is not used. An active,

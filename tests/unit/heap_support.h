@@ -44,7 +44,8 @@ static inline bool hoard_one(struct heap *heap, value *list, size_t bytes) {
 /* What the scheduler does at a safe point. */
 static inline void shut_down_doomed(struct accounts *accounts) {
     accounts_measure_doomed(accounts);
-    for (struct shutdown_walk walk = {0}; custodian_shut_down_next(accounts, &walk) != NULL;)
+    for (struct shutdown_walk walk = {.work = SIZE_MAX};
+         custodian_shut_down_next(accounts, &walk) != NULL;)
         continue;
 }
 

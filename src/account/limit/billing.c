@@ -149,8 +149,6 @@ struct bill billing_for_heap(const struct accounts *accounts, size_t request_byt
 /* A custodian with one thread takes less time to shut down than the clock does to read. */
 struct bill billing_for_shutdown(const struct accounts *accounts) {
     const struct custodian *top = accounts->doomed;
-    while (top->is_shut_down && ledger_of(top)->next_doomed != NULL)
-        top = ledger_of(top)->next_doomed;
     return (struct bill){.payer = top->parent,
                          .is_untimed = list_is_empty(&top->children) &&
                                        top->resources.next == top->resources.previous};

@@ -8,6 +8,12 @@
 
 #include <stdlib.h>
 
+/* What it takes to end a custodian or to close a resource, in the units of `shed`. */
+#define CLOSING_WORK 4
+/* The first vector of boxes grows to hold this many. Its last slot may then lead to one that holds
+ * twice as many, and so on, so that no large vector is ever copied. */
+#define FIRST_BOXES 512
+
 /* Two for each custodian and the newcomer, as any may be a call; and two for nobody's objects. */
 static bool reserve_phase(struct accounts *accounts) {
     if (2 * accounts->custodian_count + 4 <= accounts->phase_capacity)
@@ -138,29 +144,67 @@ void custodian_remove_resource(struct accounts *accounts, struct resource *resou
     resource->custodian = NULL;
 }
 
+/* The vector that has box *INDEX, or is to lead to it. Makes *INDEX its place there, and *SIZE the
+ * most that the vector holds. */
+static value vector_for_box(const struct custodian *custodian, size_t *index, size_t *size) {
+    value vector = custodian->boxes;
+    for (*size = FIRST_BOXES; *index >= *size && is_vector(as_vector(vector)->items[*size]);
+         *size *= 2) {
+        vector = as_vector(vector)->items[*size];
+        *index -= *size;
+    }
+    return vector;
+}
+
+size_t custodian_box_growth_bytes(const struct custodian *custodian) {
+    size_t index = ledger_of(custodian)->box_count, size;
+    vector_for_box(custodian, &index, &size);
+    return index == size ? 2 * size * sizeof(value) : 0;
+}
+
+static bool make_room_for_box(struct heap *heap, struct custodian *custodian) {
+    size_t count = ledger_of(custodian)->box_count, index = count, size;
+    vector_for_box(custodian, &index, &size);
+    if (index == size) {
+        value next = heap_allocate_blank(heap, TYPE_VECTOR, 2 * size + 1);
+        value last = vector_for_box(custodian, &count, &size);
+        if (!is_failure(next))
+            heap_store(heap, last, &as_vector(last)->items[size], next);
+        return !is_failure(next);
+    }
+    if (count != 0 && (count >= FIRST_BOXES || count < object_length(custodian->boxes)))
+        return true;
+    size_t length = count + count / 2 + 1;
+    value grown = vector_new(heap, length < FIRST_BOXES ? length : FIRST_BOXES + 1, VALUE_FALSE);
+    if (is_failure(grown))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        as_vector(grown)->items[i] = as_vector(custodian->boxes)->items[i];
+    heap_store(heap, object_value(custodian), &custodian->boxes, grown);
+    return true;
+}
+
 value custodian_add_box(struct accounts *accounts, struct custodian *custodian, value content) {
     struct heap *heap = accounts->heap;
-    size_t count = ledger_of(custodian)->box_count;
     if (custodian->is_shut_down)
         return fixnum_of(0);
-    if (count == 0 || count == object_length(custodian->boxes)) {
-        value kept = object_value(custodian);
-        ROOT(heap, kept);
-        ROOT(heap, content);
-        value grown = vector_new(heap, count + count / 2 + 1, VALUE_FALSE);
-        if (is_failure(grown))
-            return grown;
-        for (size_t i = 0; i < count; i++)
-            as_vector(grown)->items[i] = as_vector(custodian->boxes)->items[i];
-        heap_store(heap, kept, &custodian->boxes, grown);
-    }
-    heap_store(heap, custodian->boxes, &as_vector(custodian->boxes)->items[count], content);
+    value kept = object_value(custodian);
+    ROOT(heap, kept);
+    ROOT(heap, content);
+    if (!make_room_for_box(heap, custodian))
+        return VALUE_FAILURE;
+    size_t index = ledger_of(custodian)->box_count, size;
+    value vector = vector_for_box(custodian, &index, &size);
+    heap_store(heap, vector, &as_vector(vector)->items[index], content);
     return fixnum_of((int64_t)ledger_of(custodian)->box_count++);
 }
 
 value custodian_box_content(const struct custodian *custodian, size_t index) {
-    return index < ledger_of(custodian)->box_count ? as_vector(custodian->boxes)->items[index]
-                                                   : VALUE_FALSE;
+    if (index >= ledger_of(custodian)->box_count)
+        return VALUE_FALSE;
+    size_t size;
+    value vector = vector_for_box(custodian, &index, &size);
+    return as_vector(vector)->items[index];
 }
 
 void custodian_stop(struct accounts *accounts, struct custodian *custodian,
@@ -200,6 +244,8 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
             size_sub_saturating(above->overlap_bytes, ledger_of(custodian)->estimate_bytes);
     }
     ledger_of(custodian)->next_doomed = accounts->doomed;
+    if (accounts->doomed != NULL)
+        ledger_of(accounts->doomed)->previous_doomed = custodian;
     accounts->doomed = custodian;
     /* Another custodian's doom can wait for the end of the slice, which must not depend on it. */
     if (accounts_running_is_doomed(accounts)) {
@@ -222,23 +268,77 @@ void custodian_detach(struct accounts *accounts, struct custodian *custodian) {
         heap_unpin_root(object_value(custodian));
 }
 
-static void shut_down(struct accounts *accounts, struct custodian *custodian) {
-    assert(custodian_is_doomed(custodian) && !custodian->is_shut_down);
-    NO_COLLECTION(accounts->heap);
-    if (accounts->observer != NULL)
-        accounts->observer->shutting_down(accounts->observer, custodian);
-    if (custodian == accounts->running)
-        heap_start_nursery_segment(accounts->heap, NULL);
-    custodian->is_shut_down = true;
+/* Takes CUSTODIAN off the list of the doomed, if it is there. */
+static void unlist(struct accounts *accounts, const struct custodian *custodian) {
+    struct custodian *next = ledger_of(custodian)->next_doomed;
+    struct custodian *previous = ledger_of(custodian)->previous_doomed;
+    if (previous != NULL)
+        ledger_of(previous)->next_doomed = next;
+    else if (accounts->doomed == custodian)
+        accounts->doomed = next;
+    if (next != NULL)
+        ledger_of(next)->previous_doomed = previous;
+    if (accounts->lingering == custodian)
+        accounts->lingering = next;
+}
+
+static bool spend(size_t *work, size_t units) {
+    bool is_enough = *work >= units;
+    *work = is_enough ? *work - units : 0;
+    return is_enough;
+}
+
+bool custodian_is_quick_to_end(struct accounts *accounts, struct custodian *top, size_t *work) {
+    for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at)) {
+        LIST_EACH (link, &at->resources) {
+            struct resource *resource = CONTAINER_OF(link, struct resource, link);
+            size_t more = resource->kind->shed != NULL
+                              ? resource->kind->shed(accounts, resource, &(size_t){0})
+                              : 0;
+            if (!spend(work, CLOSING_WORK + more))
+                return false;
+        }
+        LIST_EACH (link, &at->parcels)
+            if (!spend(work, 1))
+                return false;
+        if (!spend(work, CLOSING_WORK))
+            return false;
+    }
+    return true;
+}
+
+/* False if *WORK runs out first. */
+static bool close_resources(struct accounts *accounts, struct custodian *custodian, size_t *work) {
     while (!list_is_empty(&custodian->resources)) {
         struct resource *resource = CONTAINER_OF(custodian->resources.next, struct resource, link);
+        if ((resource->kind->shed != NULL && resource->kind->shed(accounts, resource, work) != 0) ||
+            !spend(work, CLOSING_WORK))
+            return false;
         custodian_remove_resource(accounts, resource);
         resource->kind->close(accounts, resource);
     }
+    return true;
+}
+
+/* The same. */
+static bool shut_down(struct accounts *accounts, struct custodian *custodian, size_t *work) {
+    assert(custodian_is_doomed(custodian) && !custodian->is_shut_down);
+    NO_COLLECTION(accounts->heap);
+    if (accounts->observer != NULL && !ledger_of(custodian)->is_closing)
+        accounts->observer->shutting_down(accounts->observer, custodian);
+    ledger_of(custodian)->is_closing = true;
+    if (custodian == accounts->running)
+        heap_start_nursery_segment(accounts->heap, NULL);
+    custodian->is_shut_down = true; /* which is how its resources know */
+    if (!close_resources(accounts, custodian, work) || !parcel_pass_up(accounts, custodian, work) ||
+        !spend(work, CLOSING_WORK)) {
+        custodian->is_shut_down = false;
+        return false;
+    }
+    unlist(accounts, custodian);
     sponsor_end(accounts, custodian);
     quota_release(custodian->guest.written);
     custodian->guest.written = NULL;
-    parcel_pass_up(accounts, custodian);
     if (custodian->guest.role != ROLE_LASTING_CHARGED_BOX)
         custodian->guest_values.content = VALUE_FALSE;
     custodian->limits = custodian->boxes = custodian->guest_values.top_level = VALUE_FALSE;
@@ -249,6 +349,7 @@ static void shut_down(struct accounts *accounts, struct custodian *custodian) {
     ledger_clear_limits(ledger_of(custodian));
     ledger_of(custodian)->largest_requirement = 0;
     custodian_detach(accounts, custodian);
+    return true;
 }
 
 /* TOP may be charged for much that others keep too, but it can have made no more than this. */
@@ -260,19 +361,18 @@ static void expect_garbage(struct heap *heap, const struct custodian *top) {
 }
 
 struct custodian *custodian_shut_down_next(struct accounts *accounts, struct shutdown_walk *walk) {
-    while (walk->next == NULL) {
+    if (walk->next == NULL) {
         walk->top = accounts->doomed;
         if (walk->top == NULL)
             return NULL;
-        accounts->doomed = ledger_of(walk->top)->next_doomed;
-        if (!walk->top->is_shut_down) {
-            expect_garbage(accounts->heap, walk->top);
-            walk->next = custodian_first_up(walk->top);
-        }
+        walk->next = custodian_first_up(walk->top);
     }
-    struct custodian *custodian = walk->next;
-    walk->next = custodian_next_up(walk->top, custodian);
-    shut_down(accounts, custodian);
+    struct custodian *custodian = walk->next, *next = custodian_next_up(walk->top, custodian);
+    if (!shut_down(accounts, custodian, &walk->work))
+        return NULL;
+    if (custodian == walk->top)
+        expect_garbage(accounts->heap, custodian);
+    walk->next = next;
     return custodian;
 }
 

@@ -2,8 +2,8 @@
  * for what they reach, and closes them all when it is shut down. Its family is it and its
  * descendants.
  * - It is a pinned object. While it is alive it is a boundary: see heap_pin_root.
- * - Limits only doom it, which marks it for shutting down. The scheduler does that at the next safe
- *   point, and runs nothing of a doomed custodian's before then.
+ * - Limits only doom it, which marks it for shutting down. The scheduler does that from the next
+ *   safe point on, and runs nothing of a doomed custodian's.
  * - A shut-down custodian is an ordinary object, with no parent, that remembers its figures. */
 #ifndef TALLY_ACCOUNT_TREE_CUSTODIAN_H
 #define TALLY_ACCOUNT_TREE_CUSTODIAN_H
@@ -46,6 +46,9 @@ struct resource;
 struct resource_kind {
     /* Called at shutdown, after the resource has been removed. Must not allocate or block. */
     void (*close)(struct accounts *accounts, struct resource *resource);
+    /* NULL, or does up to *WORK of what would make `close` slow, takes that from *WORK, and returns
+     * how much is left. The same rules hold. */
+    size_t (*shed)(struct accounts *accounts, struct resource *resource, size_t *work);
     bool is_boundary; /* reaching stops at it, and its own custodian pays: a thread */
     bool is_handle;   /* counts against custodian-limit-handles */
     bool is_lent;     /* its object is from heap_allocate_lent */
@@ -60,13 +63,13 @@ struct resource {
 };
 
 /* Words set aside for `struct sched_entity`, which sched/entity.h declares. They start as zero. */
-#define CUSTODIAN_SCHEDULER_WORDS 16
+#define CUSTODIAN_SCHEDULER_WORDS 21
 
 /* A node of the tree. Its ledger follows it in the same object, and only account/ sees that. */
 struct custodian {
     value header;
     value limits; /* the limits and requirements that measure it */
-    value boxes;  /* the contents of its custodian boxes */
+    value boxes;  /* the contents of its custodian boxes, in a chain of vectors */
     struct guest_values guest_values;
     value priority_level; /* #f for priority 0; otherwise see sched/fair.c */
     value ranking;        /* #f until a child has been given a priority or weight; likewise */
@@ -148,6 +151,8 @@ void custodian_remove_resource(struct accounts *accounts, struct resource *resou
 
 /* Keeps CONTENT until the shutdown, and returns its index as a fixnum. May collect. */
 value custodian_add_box(struct accounts *accounts, struct custodian *custodian, value content);
+/* What that may allocate next. */
+size_t custodian_box_growth_bytes(const struct custodian *custodian);
 /* #f after the shutdown. */
 value custodian_box_content(const struct custodian *custodian, size_t index);
 
@@ -159,14 +164,19 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
 void custodian_stop(struct accounts *accounts, struct custodian *custodian,
                     struct stop_reason reason);
 
-/* A place in the walk over the doomed families, children first. It starts as all zero. */
+/* A place in the walk over the doomed families, children first. It lasts until the next collection.
+ */
 struct shutdown_walk {
-    struct custodian *top, *next;
+    size_t work;                  /* that it may still do */
+    struct custodian *top, *next; /* NULL at first */
 };
 
-/* Shuts down one doomed custodian and returns it; NULL when none is left. Only at a safe point: it
- * closes ports and ends threads. */
+/* Shuts down one doomed custodian and returns it. NULL when none is left, or the work runs out,
+ * which may leave one half closed. Only at a safe point: it closes ports and ends threads. */
 struct custodian *custodian_shut_down_next(struct accounts *accounts, struct shutdown_walk *walk);
+
+/* Whether *WORK is enough to shut down TOP's family. If so, takes that from it. */
+bool custodian_is_quick_to_end(struct accounts *accounts, struct custodian *top, size_t *work);
 
 /* Why it was doomed; if that was along with an ancestor, why the ancestor was. */
 static inline struct stop_reason custodian_stop_reason(const struct custodian *custodian) {

@@ -72,7 +72,8 @@ struct ledger {
 
     uint32_t handle_count, handle_limit;
     size_t box_count;
-    struct custodian *next_doomed;
+    struct custodian *next_doomed, *previous_doomed;
+    bool is_closing;        /* its shutdown has begun */
     struct custodian *heir; /* once it is shut down, takes on what it left in the nursery */
 
     uint32_t phase, family_size; /* in the latest full collection */

@@ -26,8 +26,11 @@ static bool withdraw(struct parcel *parcel) {
     return was_full;
 }
 
-void parcel_pass_up(struct accounts *accounts, struct custodian *sender) {
+bool parcel_pass_up(struct accounts *accounts, struct custodian *sender, size_t *work) {
     LIST_EACH (link, &sender->parcels) {
+        if (*work == 0)
+            return false;
+        --*work;
         struct parcel *parcel = parcel_of_link(link);
         if (shutdown_is_by_limit(sender->cause))
             withdraw(parcel);
@@ -36,6 +39,7 @@ void parcel_pass_up(struct accounts *accounts, struct custodian *sender) {
         list_append(parcel->sender != NULL ? &parcel->sender->parcels : &accounts->orphans.parcels,
                     link);
     }
+    return true;
 }
 
 bool parcel_withdraw_orphans(struct accounts *accounts) {

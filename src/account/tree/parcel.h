@@ -40,8 +40,8 @@ value parcel_new(struct accounts *accounts);
 /* PARCEL has left its queue, or nothing refers to it. It is an ordinary object from now on. */
 void parcel_release(struct parcel *parcel);
 
-/* For SENDER, which is being shut down. */
-void parcel_pass_up(struct accounts *accounts, struct custodian *sender);
+/* For SENDER, which is being shut down. Each takes one from *WORK; false if that runs out. */
+bool parcel_pass_up(struct accounts *accounts, struct custodian *sender, size_t *work);
 
 /* Returns whether there was anything to withdraw. */
 bool parcel_withdraw_orphans(struct accounts *accounts);

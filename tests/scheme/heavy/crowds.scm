@@ -1,0 +1,200 @@
+;; Very many custodians, threads, timers and events, which the scheduler handles in pieces.
+(load "../check.scm")
+
+(define many 6000)
+
+(define (under custodian thunk)
+  (parameterize ((current-custodian custodian)) (thunk)))
+
+(define (start-many body)
+  (map (lambda (i) (thread (lambda () (body i)))) (iota many)))
+
+(define (settle) (sleep 0.02))
+
+;; How many turns another thread gets while THUNK runs.
+(define (turns-during thunk)
+  (let* ((turns 0)
+         (other (thread (lambda () (do () (#f) (set! turns (+ turns 1)) (sleep 0))))))
+    (thunk)
+    (kill-thread other)
+    turns))
+
+(test "a large family is shut down while others run, and none of it does"
+  (let* ((top (make-custodian))
+         (steps 0)
+         (children (map (lambda (i) (make-custodian top)) (iota many)))
+         (threads (map (lambda (child)
+                         (under child
+                                (lambda ()
+                                  (thread (lambda ()
+                                            (do () (#f) (set! steps (+ steps 1)) (sleep 0)))))))
+                       children))
+         (has-ended? (lambda (c) (and (sync/timeout 0 (custodian-shutdown-evt c)) #t)))
+         (seen '())
+         (watchers (map (lambda (event)
+                          (thread (lambda ()
+                                    (sync event)
+                                    (set! seen (cons (has-ended? top) seen)))))
+                        (list (car threads) (custodian-shutdown-evt (car children))))))
+    (settle)
+    (check (> (turns-during (lambda ()
+                              (set! steps 0)
+                              (custodian-shutdown-all top)
+                              (check (has-ended? top))))
+              2))
+    (check-equal steps 0)
+    (for-each thread-wait watchers)
+    (check-equal seen '(#t #t))))
+
+(test "a family that lingers survives collections, and its parent's shutdown"
+  (let* ((parent (make-custodian))
+         (top (make-custodian parent))
+         (threads (under top (lambda () (start-many (lambda (i) (sync never-evt)))))))
+    (settle)
+    (thread (lambda () (custodian-shutdown-all top)))
+    (sleep 0)
+    (collect-garbage)
+    (custodian-shutdown-all parent)
+    (collect-garbage)
+    (check (sync/timeout 0 (custodian-shutdown-evt top)))
+    (check (every (lambda (t) (sync/timeout 0 t)) threads))))
+
+(test "a small family ends at once beside one that lingers"
+  (let ((large (make-custodian)) (small (make-custodian)))
+    (under large (lambda () (do ((i 0 (+ i 1))) ((= i 8)) (start-many (lambda (i) (sleep 100))))))
+    (thread (lambda () (custodian-shutdown-all large)))
+    (do () ((custodian-shut-down? large)) (sleep 0))
+    (custodian-shutdown-all small)
+    (check (sync/timeout 0 (custodian-shutdown-evt small)))
+    (check (not (sync/timeout 0 (custodian-shutdown-evt large))))
+    (sync (custodian-shutdown-evt large))))
+
+(test "a guest's threads keep their order, whatever runs beside its backlog"
+  (define (run)
+    (sandbox-eval
+     (make-sandbox)
+     `(let ((c (make-custodian)) (ticks 0) (log '()) (gate (thread (lambda () (sync never-evt)))))
+        (thread (lambda () (do () (#f) (set! ticks (+ ticks 1)))))
+        (parameterize ((current-custodian c))
+          (do ((i 0 (+ i 1))) ((= i ,many))
+            (thread (lambda () (thread-wait gate) (set! log (cons ticks log)) (sync never-evt)))))
+        (sleep 0)
+        (kill-thread gate)
+        (do () ((= (length log) ,many)) (sleep 0))
+        (custodian-shutdown-all c)
+        (cons ticks log))))
+  (let ((alone (run)))
+    (turns-during (lambda () (check (equal? (run) alone))))))
+
+(test "a crowd is woken in the order in which it came"
+  (let* ((gate (thread (lambda () (sync never-evt))))
+         (order '())
+         (threads (start-many (lambda (i) (thread-wait gate) (set! order (cons i order))))))
+    (settle)
+    (kill-thread gate)
+    (kill-thread (last threads))
+    (for-each thread-wait threads)
+    (check (equal? (reverse order) (iota (- many 1))))))
+
+(test "one post reaches a crowd that peeks, and lets one wait through"
+  (let* ((semaphore (make-semaphore))
+         (peekers (start-many (lambda (i) (sync (semaphore-peek-evt semaphore)))))
+         (takers (begin (settle)
+                        (map (lambda (i) (thread (lambda () (semaphore-wait semaphore)))) '(1 2)))))
+    (settle)
+    (semaphore-post semaphore)
+    (for-each thread-wait peekers)
+    (settle)
+    (check-equal (map thread-dead? takers) '(#t #f))
+    (check (not (semaphore-try-wait? semaphore)))))
+
+;; The guest's threads all wait for one moment, but for its first few, which wait for a later one.
+(test "a guest's many timers fire in order"
+  (check-equal
+   (sandbox-eval
+    (make-sandbox)
+    `(let* ((time (+ (current-inexact-milliseconds) 100))
+            (late (alarm-evt (+ time 50)))
+            (order '())
+            (threads (map (lambda (i)
+                            (thread (lambda ()
+                                      (sync (if (< i 10) late (alarm-evt time)))
+                                      (set! order (cons i order)))))
+                          (iota ,many))))
+       (let ((is-in-time (begin (sleep 0) (< (current-inexact-milliseconds) time))))
+         (for-each thread-wait threads)
+         (or (not is-in-time) (every (lambda (i) (< i 10)) (take order 10))))))
+   #t))
+
+(define (semaphores) (map (lambda (i) (make-semaphore)) (iota many)))
+
+(test "a choice among very many events commits exactly one"
+  (let* ((all (semaphores)) (chosen #f))
+    (check (not (apply sync/timeout 0 all)))
+    (check (not (apply sync/timeout 0.01 all)))
+    (semaphore-post (last all))
+    (check (eq? (apply sync all) (last all)))
+    ;; The posts come before it has joined every queue, and after.
+    (for-each (lambda (turns)
+                (let ((chooser (thread (lambda () (set! chosen (apply sync all))))))
+                  (do ((i 0 (+ i 1))) ((= i turns)) (sleep 0))
+                  (for-each semaphore-post all)
+                  (thread-wait chooser)
+                  (check (equal? (remove semaphore-try-wait? all) (list chosen)))))
+              (iota 25))))
+
+(test "a thread that is stopped in such a choice takes nothing"
+  (let ((all (semaphores)))
+    (for-each
+     (lambda (stop)
+       (for-each (lambda (turns)
+                   (let* ((custodian (make-custodian))
+                          (chooser (under custodian
+                                          (lambda ()
+                                            (thread (lambda ()
+                                                      (guard (e (#t #f)) (apply sync all))))))))
+                     (do ((i 0 (+ i 1))) ((= i turns)) (sleep 0))
+                     (stop chooser custodian)
+                     (collect-garbage)
+                     (for-each semaphore-post all)
+                     (check (every semaphore-try-wait? all))
+                     (custodian-shutdown-all custodian)))
+                 (iota 12 1 2)))
+     (list (lambda (t c) (kill-thread t))
+           (lambda (t c) (thread-suspend t))
+           (lambda (t c) (break-thread t))
+           (lambda (t c) (custodian-shutdown-all c))))))
+
+(test "such a choice does not meet itself on a channel"
+  (let* ((channel (make-channel))
+         (events (append (make-list many channel) (make-list many (channel-put-evt channel 1)))))
+    (check (not (apply sync/timeout 0.01 events)))
+    (let ((other (thread (lambda () (apply sync events)))))
+      (check (apply sync events))
+      (thread-wait other))))
+
+(test "a long managed list is in order, though its members end meanwhile"
+  (let* ((top (make-custodian))
+         (children (map (lambda (i) (make-custodian top)) (iota many)))
+         (threads (under top (lambda () (start-many (lambda (i) (sync never-evt)))))))
+    (check (equal? (custodian-managed-list top (current-custodian)) (append children threads)))
+    (thread (lambda () (for-each kill-thread (reverse threads))))
+    (check (equal? (take (custodian-managed-list top (current-custodian)) many) children))
+    (custodian-shutdown-all top)))
+
+(test "a custodian holds very many boxes"
+  (let* ((custodian (make-custodian))
+         (boxes (map (lambda (i) (make-custodian-box custodian (list i))) (iota many))))
+    (collect-garbage)
+    (check (equal? (map custodian-box-value boxes) (map list (iota many))))))
+
+(test "a shutdown closes very many channels"
+  (let* ((custodian (make-custodian))
+         (ends (under custodian
+                      (lambda ()
+                        (map (lambda (i) (call-with-values make-isolate-channel cons))
+                             (iota many))))))
+    (custodian-shutdown-all custodian)
+    (check (every (lambda (end) (eof-object? (isolate-channel-get (car end)))) ends))))
+
+(finish)
