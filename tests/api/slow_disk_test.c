@@ -236,7 +236,8 @@ static int remove_folder(__attribute__((unused)) void **state) {
 int main(void) {
     if (mkdtemp(folder) == NULL)
         return EXIT_FAILURE;
-    vm_options.library_directories = (const char *const[]){folder, NULL};
+    static const char *const folders[] = {folder, NULL};
+    vm_options.library_directories = folders;
     const struct CMUnitTest tests[] = {
         GATE_TEST(test_a_lone_program_uses_no_helper),
         GATE_TEST(test_others_run_during_each_operation),
