@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define MOST_READ_BYTES (64 * KIB)
-
 struct disk_transfer {
     struct disk_job disk;
     struct descriptor *descriptor; /* NULL once that has let go of it */
@@ -179,7 +177,7 @@ bool disk_let_pass(struct vm *vm, struct port *port) {
 
 bool disk_read(struct vm *vm, struct port *port, ssize_t *result) {
     struct descriptor *descriptor = port->half.descriptor;
-    size_t count = size_min(port_capacity(port) - port->end, MOST_READ_BYTES);
+    size_t count = size_min(port_capacity(port) - port->end, PORT_PIECE_BYTES);
     if (!disk_let_pass(vm, port) ||
         (descriptor->transfer == NULL && !begin(vm, port, run_read, count)))
         return false;

@@ -46,7 +46,9 @@ void input_skip_line(struct port *port, enum line_rest rest) {
     port->line_rest = port->at_end ? LINE_REST_NONE : rest;
 }
 
-/* Reads once. Returns whether it could do so without waiting, or VALUE_FAILURE. */
+/* Reads once. Returns whether it could do so without waiting, or VALUE_FAILURE. After reading a
+ * file the primitive starts again, so that its steps are the same whether or not it waited for a
+ * helper. */
 static value fill(struct vm *vm, struct port *port) {
     if (!make_room(vm, port))
         return VALUE_FAILURE;
@@ -66,11 +68,13 @@ static value fill(struct vm *vm, struct port *port) {
     if (result < 0)
         return port_raise(vm, port, descriptor->medium, (int)-result);
     port->end += (size_t)result;
+    if (disk_serves(descriptor))
+        vm_take_back_steps(vm);
     port_count_moved(vm, (size_t)result);
     port->at_end = result == 0;
     input_skip_line(port, port->line_rest);
     wait_wake_all(vm, &port->half.waiters); /* the loop will not see what was just taken */
-    return VALUE_TRUE;
+    return disk_serves(descriptor) ? piece_repeat(vm) : VALUE_TRUE;
 }
 
 bool input_need(struct vm *vm, struct port *port, size_t bytes) {

@@ -278,8 +278,8 @@ static void raise_signalled(struct vm *vm, enum signal signal) {
 
 /* Leaves the machine about to repeat the latest call of a primitive, with the steps that it had. */
 static void take_back_call(struct vm *vm) {
-    vm->accounts.steps_left = vm->steps_left_at_call + (vm->instruction == NULL);
-    vm->accounts.slice_steps = vm->slice_steps_at_call;
+    vm_take_back_steps(vm);
+    vm->accounts.steps_left += vm->instruction == NULL;
     if (vm->instruction != NULL)
         stack_interrupt(vm);
 }

@@ -161,6 +161,12 @@ static inline void vm_note_steps(struct vm *vm) {
     vm->slice_steps_at_call = vm->accounts.slice_steps;
 }
 
+/* Undoes all that the running primitive has done to the count of steps, and to the slice. */
+static inline void vm_take_back_steps(struct vm *vm) {
+    vm->accounts.steps_left = vm->steps_left_at_call;
+    vm->accounts.slice_steps = vm->slice_steps_at_call;
+}
+
 /* What the running primitive has counted so far. Cutting the slice short does not change it. */
 static inline size_t vm_work_of_call(const struct vm *vm) {
     int64_t steps_before = vm->slice_steps_at_call - vm->steps_left_at_call;
