@@ -102,12 +102,7 @@ PRIMITIVE(prim_is_string, "string?", ARITY(1, 1), CAP_NONE,
     return boolean_of(has_type(args[0], TYPE_STRING));
 }
 
-PRIMITIVE(prim_make_string, "make-string", ARITY(1, 2), CAP_NONE,
-          "(make-string length [char]) A new string of LENGTH characters, each CHAR or a space.") {
-    EXPECT_LENGTH(args[0]);
-    value fill = count > 1 ? args[1] : char_of(' ');
-    EXPECT_CHAR(fill);
-    size_t length = length_value(args[0]);
+static value make_in_pieces(struct vm *vm, size_t length, value fill) {
     struct making state = {0};
     PIECE(state, 1);
     if (!text_allocate(vm, &state.made, length, is_wide_char(fill)))
@@ -116,6 +111,20 @@ PRIMITIVE(prim_make_string, "make-string", ARITY(1, 2), CAP_NONE,
     fill_chars(state.made, (struct range){state.done, end}, char_value(fill));
     state.done = end;
     return end < length ? piece_next(&piece) : state.made;
+}
+
+PRIMITIVE(prim_make_string, "make-string", ARITY(1, 2), CAP_NONE,
+          "(make-string length [char]) A new string of LENGTH characters, each CHAR or a space.") {
+    EXPECT_LENGTH(args[0]);
+    value fill = count > 1 ? args[1] : char_of(' ');
+    EXPECT_CHAR(fill);
+    size_t length = length_value(args[0]);
+    if (length > SHORT_LENGTH)
+        return make_in_pieces(vm, length, fill);
+    value string = short_string(vm, length, is_wide_char(fill));
+    if (!is_failure(string))
+        fill_chars(string, (struct range){0, length}, char_value(fill));
+    return string;
 }
 
 PRIMITIVE(prim_string_length, "string-length", ARITY(1, 1), CAP_NONE,

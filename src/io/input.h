@@ -53,29 +53,28 @@ struct lookahead {
     bool after_return;
 };
 
-/* Moves AHEAD on to OFFSET, which PORT holds, and counts lines and columns. */
-static inline void input_look_to(const struct port *port, struct lookahead *ahead, size_t offset) {
+/* Counts BYTE in a place's line and column. */
+static inline void input_pass(uint8_t byte, size_t *line, size_t *column, bool *after_return) {
+    if (UNLIKELY(byte == '\n' || byte == '\r')) {
+        *line += byte == '\r' || !*after_return;
+        *column = 1;
+    } else {
+        *column += (byte & 0xc0) != 0x80;
+    }
+    *after_return = byte == '\r';
+}
+
+/* Moves AHEAD on to OFFSET, which PORT holds. False if the piece ends first. */
+static inline bool input_look_on(struct piece *piece, const struct port *port,
+                                 struct lookahead *ahead, size_t offset) {
     struct lookahead at = *ahead;
     if (at.offset == 0)
         at = (struct lookahead){0, port->line, port->column, port->after_return};
-    for (; at.offset < offset; at.offset++) {
-        uint8_t byte = port_bytes(port)[port->start + at.offset];
-        if (UNLIKELY(byte == '\n' || byte == '\r')) {
-            at.line += byte == '\r' || !at.after_return;
-            at.column = 1;
-        } else {
-            at.column += (byte & 0xc0) != 0x80;
-        }
-        at.after_return = byte == '\r';
-    }
+    for (size_t end = piece_reach_by(piece, at.offset, offset, 4); at.offset < end; at.offset++)
+        input_pass(port_bytes(port)[port->start + at.offset], &at.line, &at.column,
+                   &at.after_return);
     *ahead = at;
-}
-
-/* The same, for as long as the piece lasts. False if it ends first. */
-static inline bool input_look_on(struct piece *piece, const struct port *port,
-                                 struct lookahead *ahead, size_t offset) {
-    input_look_to(port, ahead, piece_reach_by(piece, ahead->offset, offset, 4));
-    return ahead->offset >= offset;
+    return at.offset >= offset;
 }
 
 /* Consumes all that comes before AHEAD. */
@@ -90,9 +89,11 @@ static inline void input_catch_up(struct port *port, const struct lookahead *ahe
 
 /* Consumes a few BYTES that PORT holds. */
 static inline void input_consume(struct port *port, size_t bytes) {
-    struct lookahead ahead = {0};
-    input_look_to(port, &ahead, bytes);
-    input_catch_up(port, &ahead);
+    for (size_t i = 0; i < bytes; i++) {
+        input_pass(port_bytes(port)[port->start++], &port->line, &port->column,
+                   &port->after_return);
+        port->may_have_mark = false;
+    }
 }
 
 /* The size of the byte order mark that starts PORT's text, or 0, or INPUT_FAILED. May collect. */

@@ -542,11 +542,16 @@ value token_read(struct vm *vm, value port, bool is_source, struct token *token)
         return datum;
 
     struct port *source = as_port(scan.port);
-    if (!input_look_on(&piece, source, &kept.start, kept.fault_offset) ||
-        !input_look_on(&piece, source, &kept.end, scan.length))
+    if (LIKELY(scan.length < VM_PIECE_WORK && kept.fault_offset == 0)) {
+        *token = (struct token){scan.kind, source->line, source->column};
+        input_consume(source, scan.length);
+    } else if (input_look_on(&piece, source, &kept.start, kept.fault_offset) &&
+               input_look_on(&piece, source, &kept.end, scan.length)) {
+        *token = (struct token){scan.kind, kept.start.line, kept.start.column};
+        input_catch_up(source, &kept.end);
+    } else {
         return piece_next(&piece);
-    input_catch_up(source, &kept.end);
-    *token = (struct token){scan.kind, kept.start.line, kept.start.column};
+    }
     if (scan.kind == TOKEN_END)
         input_consume_end(source);
     source->has_given_token |= scan.kind != TOKEN_NOTHING;
