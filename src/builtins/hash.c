@@ -16,7 +16,7 @@
 #define NUMBER_WORK 16
 
 /* The most of one string or bytevector that a quick hash looks at. */
-#define QUICK_TEXT_LENGTH (VM_PIECE_WORK / 2 * sizeof(value))
+#define QUICK_TEXT_LENGTH (2 * VM_PIECE_WORK)
 
 static inline uint64_t hash_combine(uint64_t hash, uint64_t more) {
     hash = (hash ^ more) * 0x9e3779b97f4a7c15U;
@@ -60,12 +60,13 @@ static inline size_t text_length(value text) {
 
 /* Takes HASH up to END of the LENGTH elements of TEXT from START on, and returns its bits. END is
  * LENGTH or a multiple of 8. */
-ALWAYS_INLINE uint64_t add_text(struct text_hash *hash, value text, size_t start, size_t length,
+ALWAYS_INLINE uint64_t add_text(struct vm *vm, struct text_hash *hash, value text, size_t start, size_t length,
                                 size_t end) {
     if (hash->done == 0)
         hash->low = hash_combine(0, length);
     bool is_string = object_type(text) == TYPE_STRING;
     if (is_string && string_is_wide(text)) {
+        vm_count_scattered(vm, (end - hash->done) / 16); /* they take longer than their steps */
         add_wide(hash, string_wide_chars(text) + start, end, end == length);
     } else {
         const uint8_t *bytes = is_string ? as_string(text)->narrow : as_bytevector(text)->bytes;
@@ -91,7 +92,7 @@ static inline uint64_t container_bits(struct slots parts) {
     return parts.count << 4 | TAG_PAIR;
 }
 
-ALWAYS_INLINE uint64_t quick_leaf_bits(value leaf, int64_t *fuel, bool *is_thorough) {
+ALWAYS_INLINE uint64_t quick_leaf_bits(struct vm *vm, value leaf, int64_t *fuel, bool *is_thorough) {
     if (!is_pointer(leaf))
         return leaf;
     if (is_text(leaf)) {
@@ -101,7 +102,7 @@ ALWAYS_INLINE uint64_t quick_leaf_bits(value leaf, int64_t *fuel, bool *is_thoro
             *is_thorough = false;
         }
         *fuel -= (int64_t)(end / sizeof(value));
-        return add_text(&(struct text_hash){0}, leaf, 0, length, end);
+        return add_text(vm, &(struct text_hash){0}, leaf, 0, length, end);
     }
     if (!equal_is_identity(leaf)) {
         *fuel -= number_fuel(leaf);
@@ -130,7 +131,7 @@ struct quick_hash hash_quickly(struct vm *vm, value key) {
         now.count--;
         struct slots parts = equal_parts(part);
         if (parts.first == NULL) {
-            hash.bits = hash_combine(hash.bits, quick_leaf_bits(part, &fuel, &hash.is_thorough));
+            hash.bits = hash_combine(hash.bits, quick_leaf_bits(vm, part, &fuel, &hash.is_thorough));
             continue;
         }
         hash.bits = hash_combine(hash.bits, container_bits(parts));
@@ -164,7 +165,7 @@ static enum hash_end walk_leaf(struct piece *piece, struct hash_walk *walk, valu
     if (is_text(leaf)) {
         size_t length = text_length(leaf);
         size_t end = piece_reach_by(piece, walk->text.done, length, sizeof(value));
-        bits = add_text(&walk->text, leaf, 0, length, end);
+        bits = add_text(piece->vm, &walk->text, leaf, 0, length, end);
         if (end < length)
             return HASH_UNFINISHED;
         walk->text = (struct text_hash){0};
@@ -175,9 +176,10 @@ static enum hash_end walk_leaf(struct piece *piece, struct hash_walk *walk, valu
             return HASH_REFUSED;
         walk->fuel -= NUMBER_WORK;
         piece_spend(piece, NUMBER_WORK);
+        vm_count_scattered(piece->vm, NUMBER_WORK / 2);
     } else {
         int64_t before = walk->fuel;
-        bits = quick_leaf_bits(leaf, &walk->fuel, &(bool){true});
+        bits = quick_leaf_bits(piece->vm, leaf, &walk->fuel, &(bool){true});
         piece_spend(piece, (size_t)(before - walk->fuel));
     }
     walk->bits = hash_combine(walk->bits, bits);
@@ -288,6 +290,7 @@ PRIMITIVE(
     if (!eqv_is_identity(args[0]) || !needs_number(args[0]))
         return bounded_hash(vm, args, count, hash_quickly(vm, args[0]).bits);
     vm_count_work(vm, NUMBER_WORK);
+    vm_count_scattered(vm, NUMBER_WORK / 2);
     value number = identity_number(vm, VALUE_FALSE, args[0]);
     return is_failure(number) ? number : bounded_hash(vm, args, count, number);
 }
@@ -297,7 +300,7 @@ static value hash_string(struct piece *piece, struct text_hash *hash, value stri
                          struct range range, const value *args, size_t count) {
     size_t length = range_length(range);
     size_t end = piece_reach_by(piece, hash->done, length, sizeof(value));
-    uint64_t bits = add_text(hash, string, range.start, length, end);
+    uint64_t bits = add_text(piece->vm, hash, string, range.start, length, end);
     return end < length ? piece_next(piece)
                         : bounded_hash(piece->vm, args, count, hash_combine(0, bits));
 }

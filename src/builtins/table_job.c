@@ -80,6 +80,8 @@ static bool advance(struct vm *vm, const value *table) {
         table_migrate(&vm->heap, *table);
         return true;
     }
+    if (car(job) == fixnum_of(JOB_COPY) && table_warm_up(&vm->heap, cdr(job)))
+        return true;
     uint32_t start = as_table(*table)->progress;
     value result = do_piece(vm, table, (enum job)fixnum_value(car(job)), cdr(job), start);
     if (is_failure(result))

@@ -44,6 +44,8 @@ static value copy_settings(struct vm *vm, value *settings) {
             return copy;
         state.copy = copy;
     }
+    if (table_warm_up(&vm->heap, state.copy))
+        return piece_next_stepless(&piece);
     value shared = as_box(*settings)->content;
     state.done = table_copy_piece(&vm->heap, state.copy, shared, state.done);
     if (state.done < as_table(shared)->used)

@@ -58,6 +58,14 @@ static void count_upkeep(struct heap *heap, size_t entries) {
     vm_heed_stepless_work(vm_of_heap(heap));
 }
 
+/* That takes no steps either. Only for a weak table may collections decide where a slice ends. */
+static void count_rebuilding(struct heap *heap, const struct table *table, size_t entries) {
+    if (table->kind == TABLE_WEAK_EQ)
+        count_upkeep(heap, entries);
+    else
+        vm_count_scattered(vm_of_heap(heap), entries);
+}
+
 /* ENTRY must be newer than every entry in the chains. */
 static inline void link_entry(struct heap *heap, struct table *table, uint32_t entry, value key,
                               uint32_t hash) {
@@ -259,10 +267,18 @@ static void append_entries(struct heap *heap, struct table *table, const struct 
         if (key != VALUE_ABSENT)
             append_entry(heap, table, key, slots[0], slots[1], links_of(source)[entry].hash);
     }
-    if (table->kind == TABLE_WEAK_EQ)
-        count_upkeep(heap, end - start);
-    else
-        vm_count_scattered(vm_of_heap(heap), end - start);
+    count_rebuilding(heap, table, end - start);
+}
+
+bool table_warm_up(struct heap *heap, value copy) {
+    enum { BUCKETS = 16 * TABLE_PIECE };
+    struct table *self = as_table(copy);
+    if (self->capacity - self->progress < BUCKETS)
+        return false;
+    memset(bucket_of(self, self->progress << 1), 0, BUCKETS * sizeof(uint32_t));
+    self->progress += BUCKETS;
+    count_rebuilding(heap, self, TABLE_PIECE);
+    return true;
 }
 
 uint32_t table_copy_piece(struct heap *heap, value copy, value table, uint32_t start) {
@@ -296,6 +312,8 @@ value table_rebuild(struct heap *heap, value table) {
 
 void table_migrate(struct heap *heap, value table) {
     struct table *self = as_table(table);
+    if (table_warm_up(heap, self->job))
+        return;
     self->progress = table_copy_piece(heap, self->job, table, self->progress);
     if (self->progress < self->used)
         return;

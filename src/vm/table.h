@@ -33,7 +33,7 @@ struct table {
      */
     value job;
     uint64_t minor_collections; /* the heap's, when the table last caught up with it */
-    uint32_t progress;          /* the entries that the job has passed */
+    uint32_t progress;          /* the entries that the job has passed; or see table_warm_up */
     uint32_t first_young;       /* the first entry that is hashed by an address in the nursery */
     uint32_t unswept;           /* where the sweep for dead keys has got to, if one is under way */
     uint32_t swept_for;         /* the heap's middle collections when the latest sweep began */
@@ -160,7 +160,11 @@ void table_change_hash(value table, uint32_t entry, uint32_t hash);
 /* An empty table like TABLE, with room for its entries. Fails as table_set does. */
 value table_new_like(struct heap *heap, value table);
 
-/* Adds to COPY, one such, the piece of TABLE's entries from START on. Returns where that ends.
+/* Touches a piece of the buckets of COPY, one such, or is false if that is all done. Entries would
+ * otherwise bring in a page each. */
+bool table_warm_up(struct heap *heap, value copy);
+
+/* Adds to COPY the piece of TABLE's entries from START on. Returns where that ends.
  * Counts no steps. Copies of a weak table share its ephemerons, which are never changed. */
 uint32_t table_copy_piece(struct heap *heap, value copy, value table, uint32_t start);
 
