@@ -86,6 +86,8 @@ static value print_atom(struct vm *vm, const value *args, size_t count, bool rea
     if (is_failure(output_put(vm, port, piece, bytes)))
         return VALUE_FAILURE;
     vm_count_work(vm, bytes);
+    if (readably)
+        output_count_spelling(vm, bytes);
     return VALUE_FALSE;
 }
 

@@ -227,5 +227,7 @@ value output_put_string(struct vm *vm, value port, value string, struct span spa
     if (is_failure(output_put(vm, port, piece, bytes)))
         return VALUE_FAILURE;
     vm_count_work(vm, bytes);
+    if (quote != 0 || bytes > at - span.start)
+        output_count_spelling(vm, bytes);
     return at < span.end ? fixnum_of((int64_t)at) : VALUE_FALSE;
 }

@@ -26,6 +26,11 @@ static inline value output_put(struct vm *vm, value port, const void *bytes, siz
     return VALUE_VOID;
 }
 
+/* Escaping or encoding BYTES takes longer than their steps, so it brings the slice's end nearer. */
+static inline void output_count_spelling(struct vm *vm, size_t bytes) {
+    vm_count_scattered(vm, bytes / 2);
+}
+
 value output_put_char(struct vm *vm, value port, uint32_t c);
 
 /* Writes the first piece of SPAN, escaped to stand between two of QUOTE unless that is 0. Returns

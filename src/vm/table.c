@@ -2,6 +2,7 @@
 
 #define LEAST_CAPACITY 4U
 #define MOST_CAPACITY (1U << 31)
+#define CACHED_CAPACITY (1U << 16) /* a larger table misses the cache */
 
 /* Set in the stored hash of a key that is hashed by its address. */
 #define BY_ADDRESS 1U
@@ -47,7 +48,9 @@ uint32_t table_identity_hash(value key) {
     return identity_hash(key);
 }
 
-static void count_probes(struct heap *heap, size_t probes) {
+static inline void count_probes(struct heap *heap, const struct table *table, size_t probes) {
+    if (UNLIKELY(table->capacity > CACHED_CAPACITY) && table->kind != TABLE_WEAK_EQ)
+        vm_count_scattered(vm_of_heap(heap), 3); /* a bucket, a link and an entry */
     if (UNLIKELY(probes > FREE_PROBES))
         vm_count_work(vm_of_heap(heap), 8 * probes);
 }
@@ -351,7 +354,7 @@ uint32_t table_find(struct heap *heap, value table, value key) {
             break;
         }
     }
-    count_probes(heap, probes);
+    count_probes(heap, self, probes);
     return entry;
 }
 
@@ -374,7 +377,7 @@ uint32_t table_next(struct heap *heap, value table, struct table_search *search)
         if (links[entry].hash == search->hash)
             break;
     }
-    count_probes(heap, probes - search->probes);
+    count_probes(heap, self, probes - search->probes);
     search->probes = probes;
     return entry;
 }

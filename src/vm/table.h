@@ -164,8 +164,8 @@ value table_new_like(struct heap *heap, value table);
  * otherwise bring in a page each. */
 bool table_warm_up(struct heap *heap, value copy);
 
-/* Adds to COPY the piece of TABLE's entries from START on. Returns where that ends.
- * Counts no steps. Copies of a weak table share its ephemerons, which are never changed. */
+/* Adds to COPY the piece of TABLE's entries from START on, and returns where that ends. Counts no
+ * steps. Copies of a weak table share its ephemerons, which are never changed. */
 uint32_t table_copy_piece(struct heap *heap, value copy, value table, uint32_t start);
 
 /* Where the piece of TABLE's entries from START on ends. */
