@@ -28,6 +28,12 @@ value symbol_find(const struct heap *heap, const char *name, size_t bytes) {
     return find(heap, name, bytes, symbol_hash(name, bytes), &work);
 }
 
+bool symbol_is_interned(struct heap *heap, value symbol) {
+    size_t work = 0;
+    return find(heap, as_symbol(symbol)->name, object_length(symbol), as_symbol(symbol)->hash,
+                &work) == symbol;
+}
+
 static value fill(value object, const char *name, size_t bytes, uint32_t hash) {
     if (is_failure(object))
         return object;

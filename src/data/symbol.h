@@ -8,6 +8,8 @@
 /* The interned symbol of that name, or #f. Does not collect. */
 value symbol_find(const struct heap *heap, const char *name, size_t bytes);
 
+bool symbol_is_interned(struct heap *heap, value symbol);
+
 /* These may collect. */
 value symbol_intern(struct heap *heap, const char *name, size_t bytes);
 value symbol_from_c(struct heap *heap, const char *name);

@@ -8,7 +8,7 @@
 static inline bool symbol_is_named(const struct symbol *symbol, const char *name, size_t bytes,
                                    uint32_t hash) {
     return symbol->hash == hash && header_length(symbol->header) == bytes &&
-           (bytes == 0 || memcmp(symbol->name, name, bytes) == 0);
+           (bytes == 0 || symbol->name == name || memcmp(symbol->name, name, bytes) == 0);
 }
 
 static inline value symbol_table_search(const struct symbol_table *table, const char *name,

@@ -11,6 +11,8 @@
 
 /* Looking a symbol up, or making an endpoint or an area. */
 #define STRANGER_WORK 16
+/* The word that would link a symbol into the table says whether it is interned. */
+#define INTERNED_WORD (offsetof(struct symbol, next) / sizeof(value))
 
 /* ---- Packing. A walk finds the size, which is charged before any of it is taken. ---- */
 
@@ -22,7 +24,8 @@ struct packer {
 };
 
 static inline bool is_entered(value entry) {
-    return type_is_data(object_type(entry)) || has_type(entry, TYPE_ERROR);
+    return type_is_data(object_type(entry)) || has_type(entry, TYPE_ERROR) ||
+           has_type(entry, TYPE_SYMBOL);
 }
 
 /* What has a record on V's behalf. */
@@ -33,9 +36,7 @@ static inline value entry_for(const struct heap *heap, value v) {
         return area_or_value(heap, v);
     if (has_type(v, TYPE_ISOLATE))
         return as_isolate(v)->channel;
-    return is_entered(v) || has_type(v, TYPE_SYMBOL) || has_type(v, TYPE_ISOLATE_CHANNEL)
-               ? v
-               : VALUE_ABSENT;
+    return is_entered(v) || has_type(v, TYPE_ISOLATE_CHANNEL) ? v : VALUE_ABSENT;
 }
 
 static inline bool is_lent(struct numbering *numbering, value v) {
@@ -120,23 +121,14 @@ static bool lend(struct vm *vm, struct message *message, struct area *area) {
     return true;
 }
 
-/* The word that would link it into the table says whether it is interned. */
-static void write_symbol(const struct heap *heap, value symbol, value *record) {
-    memcpy(record, value_address(symbol), header_bytes(object_header(symbol)));
-    record[offsetof(struct symbol, next) / sizeof(value)] =
-        boolean_of(symbol_find(heap, as_symbol(symbol)->name, object_length(symbol)) == symbol);
-}
-
-/* For an ENTRY that is not entered. May collect. */
+/* For an area or an endpoint. May collect. */
 static bool write_stranger(struct vm *vm, struct message *message, value entry, value *record) {
     record[0] = without_flags(object_header(entry));
     if (has_type(entry, TYPE_AREA))
         return lend(vm, message, as_area(entry));
-    if (has_type(entry, TYPE_SYMBOL))
-        write_symbol(&vm->heap, entry, record);
-    else /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the walk counted it */
-        message->freight->sides[message->freight->count++] =
-            channel_side_retain(as_endpoint(entry)->side);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the walk counted it */
+    message->freight->sides[message->freight->count++] =
+        channel_side_retain(as_endpoint(entry)->side);
     return true;
 }
 
@@ -164,9 +156,10 @@ static value write_records(struct vm *vm, struct packer *packer, size_t work) {
             record[0] = header;
             if (!numbering_copy(numbering, entry, record, &work, write_slot))
                 return VALUE_ABSENT;
+            if (header_type(header) == TYPE_SYMBOL)
+                record[INTERNED_WORD] = boolean_of(symbol_is_interned(&vm->heap, entry));
         } else {
-            record = end - message_record_words(object_header(entry));
-            work = size_sub_saturating(work, STRANGER_WORK + (size_t)(end - record));
+            work = size_sub_saturating(work, STRANGER_WORK);
             if (!write_stranger(vm, message, entry, record))
                 return VALUE_FAILURE;
         }
@@ -305,7 +298,7 @@ static struct reader reader_for(struct vm *vm, struct message *message, const va
 
 static value read_symbol(struct heap *heap, const value *record) {
     const char *name = ((const struct symbol *)record)->name;
-    return record[offsetof(struct symbol, next) / sizeof(value)] == VALUE_TRUE
+    return record[INTERNED_WORD] == VALUE_TRUE
                ? symbol_intern(heap, name, header_length(record[0]))
                : symbol_new_uninterned(heap, name, header_length(record[0]));
 }
@@ -335,20 +328,72 @@ static value make_object(struct reader *reader, const value *record) {
     }
 }
 
-/* These two return VALUE_ABSENT if *WORK runs out first. */
+/* These four return VALUE_ABSENT if *WORK runs out first. */
+
+/* Goes on comparing the chore's `pending` symbol with an interned one that may have its name. The
+ * chore's `table` lists those that have been tried. If there is none, the symbol is interned and
+ * compared with itself, since the count of pieces must not depend on collections. */
+static value intern_long_symbol(struct reader *reader, size_t *work) {
+    struct heap *heap = &reader->vm->heap;
+    struct chore *chore = reader->chore;
+    size_t length = object_length(chore->pending), start = reader->done - length;
+    if (start == 0) {
+        value likely = symbol_intern_unless_like(heap, chore->pending, chore->table);
+        value tried = pair_new(heap, likely, chore->table);
+        if (is_failure(tried))
+            return tried;
+        chore_store(heap, chore, &chore->table, tried);
+    }
+    size_t bytes = size_min(length - start, *work * sizeof(value));
+    bool is_same = memcmp(as_symbol(car(chore->table))->name + start,
+                          as_symbol(chore->pending)->name + start, bytes) == 0;
+    *work = 0;
+    reader->done = is_same ? reader->done + bytes : length;
+    return reader->done == 2 * length ? car(chore->table) : VALUE_ABSENT;
+}
+
+/* Here `done` counts the bytes of the name that have been copied, and then those compared too. */
+static value read_long_symbol(struct reader *reader, size_t *work) {
+    struct heap *heap = &reader->vm->heap;
+    struct chore *chore = reader->chore;
+    const struct symbol *record = (const struct symbol *)reader->record;
+    size_t length = header_length(record->header);
+    if (reader->done == 0) {
+        value made = chore_allocate(reader->vm, chore, TYPE_SYMBOL, length);
+        if (is_failure(made))
+            return made;
+        as_symbol(made)->hash = record->hash;
+        chore_store(heap, chore, &chore->pending, made);
+        chore_store(heap, chore, &chore->table, VALUE_NULL);
+    }
+    if (reader->done < length) {
+        size_t bytes = size_min(length - reader->done, *work * sizeof(value));
+        memcpy(as_symbol(chore->pending)->name + reader->done, record->name + reader->done, bytes);
+        reader->done += bytes;
+        return VALUE_ABSENT;
+    }
+    value symbol = reader->record[INTERNED_WORD] == VALUE_TRUE ? intern_long_symbol(reader, work)
+                                                               : chore->pending;
+    if (symbol != VALUE_ABSENT && !is_failure(symbol))
+        reader->done = 0;
+    return symbol;
+}
 
 static value make_objects(struct reader *reader, size_t *work) {
     for (; reader->next < reader->message->record_count; reader->next++) {
         if (*work == 0)
             return VALUE_ABSENT;
-        value object = make_object(reader, reader->record);
-        if (is_failure(object))
+        value first_word = reader->record[0];
+        size_t words = message_record_words(first_word);
+        value object =
+            reader->chore != NULL && words > VM_PIECE_WORK && header_type(first_word) == TYPE_SYMBOL
+                ? read_long_symbol(reader, work)
+                : make_object(reader, reader->record);
+        if (is_failure(object) || object == VALUE_ABSENT)
             return object;
         heap_store(&reader->vm->heap, *reader->objects,
                    &as_vector(*reader->objects)->items[reader->next], object);
-        size_t words = message_record_words(reader->record[0]);
-        *work = size_sub_saturating(*work,
-                                    words + (is_stranger(reader->record[0]) ? STRANGER_WORK : 0));
+        *work = size_sub_saturating(*work, words + (is_stranger(first_word) ? STRANGER_WORK : 0));
         reader->record += words;
     }
     reader->is_linking = true;

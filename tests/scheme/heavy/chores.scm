@@ -71,6 +71,17 @@
   (check (isolate-message? (iota 20000)))
   (check (not (isolate-message? (append (iota 20000) (list car))))))
 
+(test "very long symbols in a message are the receiver's own"
+  (let ((text (make-string 200001 #\s)))
+    (let ((known (string->symbol text)))
+      (check (equal? (through-a-channel (list known 'short known)) (list known 'short known))))
+    (let ((isolate (spawn (channel symbol) ((string->symbol text))
+                     (eq? symbol (string->symbol (make-string 200001 #\s))))))
+      (check (isolate-wait isolate)))
+    (let* ((unique (gensym text)) (copy (through-a-channel unique)))
+      (check (not (eq? copy unique)))
+      (check (string=? (symbol->string copy) (symbol->string unique))))))
+
 (test "channels in a large message keep their order"
   (let* ((ends (map (lambda (i) (call-with-values make-isolate-channel cons)) (iota 3)))
          (sent (through-a-channel (cons (iota 20000) (map cdr ends)))))
