@@ -121,6 +121,25 @@ foreach(name every-export changing-forms)
   set_tests_properties(fuzz/${name} PROPERTIES LABELS fuzz TIMEOUT 300 COST 100)
 endforeach()
 
+# These objects count their work, and take the place of the archive's.
+if(NOT TALLY_SANITIZE AND NOT TALLY_FUZZ)
+  tally_sources(counted_sources data copy vm sched io isolate compiler sandbox builtins)
+  list(FILTER counted_sources EXCLUDE REGEX "/interpreter\\.c$")
+  add_library(tally_counted OBJECT ${counted_sources})
+  target_link_libraries(tally_counted PUBLIC tally_internals)
+  target_compile_options(tally_counted PRIVATE
+    -O1 -g0 -U_FORTIFY_SOURCE -fsanitize-coverage=trace-pc)
+  foreach(name memcpy memmove memset memcmp memchr)
+    target_compile_definitions(tally_counted PRIVATE ${name}=counted_${name})
+  endforeach()
+  add_executable(work_test work/work_test.c)
+  target_link_libraries(work_test PRIVATE tally_counted tally_runtime)
+  target_link_options(work_test PRIVATE LINKER:--wrap=vm_run)
+  add_test(NAME work/every-export COMMAND work_test
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/work)
+  set_tests_properties(work/every-export PROPERTIES LABELS fuzz TIMEOUT 600 COST 100)
+endif()
+
 if(TALLY_FUZZ)
   foreach(target read evaluate)
     add_executable(${target}_fuzzer fuzz/${target}_fuzzer.c)
