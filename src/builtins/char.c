@@ -142,8 +142,9 @@ static value many_in_order(struct vm *vm, const value *args, size_t count, unsig
 
 static inline value all_in_order(struct vm *vm, const value *args, size_t count, unsigned accepted,
                                  bool folded) {
-    return count == 2 ? check_row(vm, args, &(struct row){.is_ordered = true}, 2, accepted, folded)
-                      : many_in_order(vm, args, count, accepted, folded);
+    if (count >= VM_STEP_WORK)
+        return many_in_order(vm, args, count, accepted, folded);
+    return check_row(vm, args, &(struct row){.is_ordered = true}, count, accepted, folded);
 }
 
 PRIMITIVE(prim_char_equal, "char=?", ARITY(2, ANY_COUNT), CAP_NONE,

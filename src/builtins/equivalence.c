@@ -112,8 +112,11 @@ enum equality equal_compare(struct vm *vm, value a, value b, int64_t *fuel) {
     NO_COLLECTION(&vm->heap);
     int64_t before = *fuel;
     enum equality equality = compare(a, b, fuel);
-    vm_count_work(vm, (size_t)(before - *fuel));
-    vm_count_scattered(vm, (size_t)(before - *fuel) / 2);
+    size_t words = (size_t)(before - *fuel);
+    if (words >= VM_STEP_WORK) {
+        vm_count_work(vm, words);
+        vm_count_scattered(vm, words / 2);
+    }
     return equality;
 }
 

@@ -7,7 +7,7 @@
 
 #include "vm/vm.h"
 
-#define EQUIVALENCE_FUEL 32768
+#define EQUIVALENCE_FUEL (2 * (int64_t)VM_PIECE_WORK)
 
 enum equality { EQUALITY_DIFFERENT, EQUALITY_SAME, EQUALITY_UNKNOWN };
 

@@ -198,7 +198,7 @@ static value drop_many_pairs(struct vm *vm, value list, value index) {
     struct list_cursor *cursor = &state.cursor;
     for (;;) {
         size_t left = state.wanted - cursor->walk.pairs;
-        bool ended = list_walk_by(&piece, cursor, left < piece.work_left ? left : piece.work_left);
+        bool ended = list_walk_by(&piece, cursor, size_min(left, piece_scattered_left(&piece)));
         left = state.wanted - cursor->walk.pairs;
         if (left == 0)
             return cursor->at;

@@ -10,25 +10,6 @@ struct list_walk {
     size_t pairs, marked_pairs;
 };
 
-/* Counts PAIR as the next of the walk, unless the walk has come round to it again. */
-static inline bool list_walk_visit(struct list_walk *walk, value pair) {
-    if (UNLIKELY(pair == walk->mark))
-        return false;
-    walk->mark = (walk->pairs & (walk->pairs + 1)) == 0 ? pair : walk->mark;
-    walk->pairs++;
-    return true;
-}
-
-/* Counts the pairs of LIST and returns what follows the last, or a pair if LIST is circular. */
-static inline value list_measure(struct vm *vm, value list, size_t *length) {
-    struct list_walk walk = {0};
-    while (is_pair(list) && list_walk_visit(&walk, list))
-        list = cdr(list);
-    vm_count_work(vm, walk.pairs);
-    *length = walk.pairs;
-    return list;
-}
-
 /* A walk that goes on from piece to piece. Starts as {list}. */
 struct list_cursor {
     value at;
@@ -67,7 +48,7 @@ static inline bool list_walk_by(struct piece *piece, struct list_cursor *cursor,
 
 /* The same, for as long as the piece lasts. */
 static inline bool list_walk_on(struct piece *piece, struct list_cursor *cursor) {
-    return list_walk_by(piece, cursor, piece->work_left);
+    return list_walk_by(piece, cursor, piece_scattered_left(piece));
 }
 
 /* Most lists have no more pairs than this, and take no piece and no watch for rings. */
@@ -100,15 +81,8 @@ static inline value list_take(value *list) {
     return element;
 }
 
-/* Raises the error for a LIST that is not one. END is as list_measure gives it. */
+/* Raises the error for a LIST that is not one. END is where its walk ended. */
 value list_error(struct vm *vm, value list, value end);
-
-/* Declares LENGTH as that of LIST, or returns an error from the enclosing function. */
-#define EXPECT_LIST(length, list)                           \
-    size_t length;                                          \
-    value length##_end = list_measure(vm, list, &(length)); \
-    if (UNLIKELY(length##_end != VALUE_NULL))               \
-    return list_error(vm, list, length##_end)
 
 /* Walks CURSOR to the end of LIST, and declares LENGTH. Until then it returns from the enclosing
  * function for another piece, or with an error. */

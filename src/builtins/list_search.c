@@ -14,7 +14,7 @@ static value error_not_alist(struct vm *vm, value element) {
 }
 
 /* For a search of LIST that has found nothing in this piece. */
-static value search_on(struct piece *piece, const struct list_cursor *cursor, value list) {
+static inline value search_on(struct piece *piece, const struct list_cursor *cursor, value list) {
     if (!list_has_ended(cursor))
         return piece_next(piece);
     return cursor->at == VALUE_NULL ? VALUE_FALSE : list_error(piece->vm, list, cursor->at);
@@ -27,7 +27,7 @@ static value search_far_by_identity(struct vm *vm, value key, value list, value 
     PIECE(cursor, LIST_CURSOR_VALUES);
     value mark = list_mark(&cursor);
     size_t pairs = 0;
-    for (at = cursor.at; is_pair(at) && pairs < VM_PIECE_WORK;) {
+    for (at = cursor.at; is_pair(at) && pairs < piece_scattered_left(&piece);) {
         value found = search == SEARCH_KEYS ? car(at) : at;
         pairs++;
         if (UNLIKELY(!is_pair(found) || car(found) == key)) {
@@ -69,22 +69,26 @@ static value search_in_scheme(struct vm *vm, const value *args, size_t count, en
 static value search_by_contents(struct vm *vm, value key, value list, enum search search) {
     struct list_cursor cursor = {.at = list};
     PIECE(cursor, LIST_CURSOR_VALUES);
-    list_mark(&cursor);
-    for (int64_t work = 0; work < (int64_t)VM_PIECE_WORK && !list_has_ended(&cursor);) {
-        value found = search == SEARCH_KEYS ? car(cursor.at) : cursor.at;
+    value mark = list_mark(&cursor), at = cursor.at;
+    for (int64_t work = 0; is_pair(at) && work < (int64_t)VM_PIECE_WORK;) {
+        value found = search == SEARCH_KEYS ? car(at) : at;
         if (UNLIKELY(!is_pair(found)))
             return error_not_alist(vm, found);
         vm_count_work(vm, COMPARISON_WORK);
+        vm_count_scattered(vm, 1);
         int64_t fuel = EQUIVALENCE_FUEL;
         enum equality equality = equal_compare(vm, key, car(found), &fuel);
         if (equality == EQUALITY_SAME)
             return found;
         if (equality == EQUALITY_UNKNOWN)
-            return search_in_scheme(vm, (value[]){key, cursor.at}, 2, search);
+            return search_in_scheme(vm, (value[]){key, at}, 2, search);
         work += COMPARISON_WORK + EQUIVALENCE_FUEL - fuel;
-        cursor.at = cdr(cursor.at);
         cursor.walk.pairs++;
+        at = cdr(at);
+        if (at == mark)
+            break;
     }
+    cursor.at = at;
     return search_on(&piece, &cursor, list);
 }
 

@@ -6,6 +6,7 @@
     X(RAISE, "%raise")                                         \
     X(REWIND, "%rewind")                                       \
     X(SET_PARAMETER, "%set-parameter!")                        \
+    X(VALUES, "values")                                        \
     X(APPLY_VALUES, "%apply-values")                           \
     X(VALUES_TAIL, "%values-tail")                             \
     X(VOID, "void")                                            \

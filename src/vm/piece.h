@@ -21,6 +21,7 @@
 #define TALLY_VM_PIECE_H
 
 #include "object/code.h"
+#include "system/size.h"
 #include "vm/vm.h"
 
 struct piece {
@@ -78,17 +79,21 @@ static inline void piece_spend(struct piece *piece, size_t units) {
     vm_count_work(piece->vm, units);
 }
 
-/* The same for CELLS that may lie anywhere in memory, such as the pairs of a list. */
+/* A cell that may lie anywhere in memory, such as a pair of a list, takes two units of a piece. It
+ * counts as one. */
+static inline size_t piece_scattered_left(const struct piece *piece) {
+    return (piece->work_left + 1) / 2;
+}
+
 static inline void piece_spend_scattered(struct piece *piece, size_t cells) {
     piece_spend(piece, cells);
+    piece_deduct(piece, cells);
     vm_count_scattered(piece->vm, cells);
 }
 
 /* How far from DONE towards END the piece gets, at PER_UNIT items to a unit. Spends that work. */
 static inline size_t piece_reach_by(struct piece *piece, size_t done, size_t end, size_t per_unit) {
-    size_t most = piece->work_left * per_unit;
-    size_t left = done < end ? end - done : 0;
-    size_t items = left < most ? left : most;
+    size_t items = size_min(size_sub_saturating(end, done), piece->work_left * per_unit);
     piece_spend(piece, items / per_unit);
     return done + items;
 }
@@ -98,9 +103,9 @@ static inline size_t piece_reach(struct piece *piece, size_t done, size_t end) {
 }
 
 static inline size_t piece_reach_scattered(struct piece *piece, size_t done, size_t end) {
-    size_t reached = piece_reach(piece, done, end);
-    vm_count_scattered(piece->vm, reached - done);
-    return reached;
+    size_t cells = size_min(size_sub_saturating(end, done), piece_scattered_left(piece));
+    piece_spend_scattered(piece, cells);
+    return done + cells;
 }
 
 /* Makes *OBJECT, a value of the state, unless an earlier piece has: until then it is 0. Its values

@@ -222,6 +222,16 @@ static bool resume(struct vm *vm) {
     return receive(vm, &instruction, result);
 }
 
+/* Ends the slice in a long run of returns, by passing the result through a call of `values`. */
+static void interrupt_return(struct vm *vm) {
+    vm_heed_stepless_work(vm);
+    vm->frame[1] = vm->frame[0];
+    vm->frame[0] = vm_hook(vm, HOOK_VALUES);
+    vm->argument_count = 1;
+    vm->instruction = NULL;
+    vm->accounts.slice_steps--; /* that call is no step of the program's */
+}
+
 static bool slow_path(struct vm *vm) {
     struct instruction instruction;
     instruction_decode(vm->instruction, &instruction);
@@ -253,7 +263,7 @@ static bool slow_path(struct vm *vm) {
         stack_interrupt(vm);
         return true;
     case OP_UNDERFLOW:
-        vm_heed_stepless_work(vm);
+        interrupt_return(vm);
         return true;
     case OP_RESUME:
         return resume(vm);

@@ -19,6 +19,9 @@
 #define FROZEN_MOST_WORDS 256
 #define FROZEN_MOST_FRAMES 64
 
+/* Returning takes no steps, and nor does the code that it returns to, until that calls. */
+#define THAWED_WORD_WORK 8
+
 /* Return addresses that lead into the machine: below the first frame, and above an interrupted one.
  * Each looks like the end of a call that puts its result in the callee's own frame[0]. */
 static const uint16_t underflow_stub[] = {0, 0, 0, 0, OP_UNDERFLOW};
@@ -159,7 +162,7 @@ value *stack_thaw(struct vm *vm) {
     memcpy(stack_first_frame(vm), frozen->words, word_count * sizeof(value));
     vm->frozen = frozen->below;
     vm->noted_call.frame = NULL;
-    vm->heap.stepless_work += word_count;
+    vm->heap.stepless_work += THAWED_WORD_WORK * word_count;
     return stack_first_frame(vm) + word_count;
 }
 

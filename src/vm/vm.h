@@ -178,11 +178,13 @@ static inline void vm_cut_slice(struct vm *vm) {
     accounts_cut_slice(&vm->accounts);
 }
 
-/* For CELLS that may each miss the cache, and so take as long as a step though they count for less:
- * brings the end of the slice that much nearer. */
+/* A cell that misses the cache takes as long as this many steps, though it counts for less. */
+#define VM_SCATTERED_STEPS 5
+
+/* For CELLS that may lie anywhere in memory: brings the end of the slice that much nearer. */
 static inline void vm_count_scattered(struct vm *vm, size_t cells) {
-    vm->accounts.steps_left -= (int64_t)cells;
-    vm->accounts.slice_steps -= (int64_t)cells;
+    vm->accounts.steps_left -= VM_SCATTERED_STEPS * (int64_t)cells;
+    vm->accounts.slice_steps -= VM_SCATTERED_STEPS * (int64_t)cells;
 }
 
 /* A few milliseconds' worth, in the units of vm_count_work. */

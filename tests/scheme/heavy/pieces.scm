@@ -150,4 +150,16 @@
    (list length reverse list-copy list->vector (lambda (x) (append x x)) (lambda (x) (memq 'a x))
          (lambda (x) (list-tail x 99999)) (lambda (x) (apply list x)))))
 
+(test "other threads run while a deep recursion returns"
+  (let* ((returned 0) (seen '())
+         (worker (thread (lambda ()
+                           (let down ((depth 500000))
+                             (when (> depth 0)
+                               (down (- depth 1))
+                               (set! returned depth)))))))
+    (do () ((thread-dead? worker))
+      (set! seen (cons returned seen))
+      (sleep 0))
+    (check (> (length (filter (lambda (depth) (< 0 depth 500000)) seen)) 3))))
+
 (finish)
