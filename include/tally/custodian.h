@@ -67,7 +67,8 @@ TALLY_API bool tally_custodian_census(tally_vm *vm, tally_value custodian,
                                                   uint64_t bytes),
                                       void *data);
 
-/* Makes a full collection, which measures every custodian and applies every limit. */
+/* Makes a full collection, which measures every custodian and applies every limit. If that takes
+ * long and no run is in progress, the VM's threads have turns meanwhile, as in tally_run_for. */
 TALLY_API bool tally_collect(tally_vm *vm);
 
 /* These two return a unique handle in CUSTODIAN's name, which the host may ignore. If they fail,

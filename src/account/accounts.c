@@ -5,11 +5,12 @@
 #include "account/limit/limit.h"
 #include "account/limit/resident.h"
 #include "account/measure/burdens.h"
+#include "account/verdict.h"
 
 #include <stdlib.h>
 
-static void add_debt(struct ledger *ledger, size_t bytes) {
-    ledger->debt_bytes += bytes;
+static void add_debt(struct governor *governor, struct ledger *ledger, size_t bytes) {
+    ledger_add_debt(accounts_of_governor(governor)->heap, ledger, bytes);
     ledger->tenured_bytes += bytes;
 }
 
@@ -19,6 +20,8 @@ static void count_allocated(struct governor *governor, size_t bytes, bool is_you
         ledger_of(at)->own_bytes += bytes;
         dues_add_growth(accounts_of_governor(governor), at, bytes);
         resident_count_pinned(accounts_of_governor(governor), bytes);
+        if (UNLIKELY(survey_is_open(accounts_of_governor(governor), LANE_MAIN)))
+            survey_note_growth(accounts_of_governor(governor), at, bytes);
     }
     if (!is_young && UNLIKELY(sponsor_is_burden(at)))
         sponsor_add_debt(accounts_of_governor(governor), at, bytes);
@@ -27,7 +30,7 @@ static void count_allocated(struct governor *governor, size_t bytes, bool is_you
         if (is_young)
             ledger_of(at)->young_bytes += bytes;
         else
-            add_debt(ledger_of(at), bytes);
+            add_debt(governor, ledger_of(at), bytes);
     }
 }
 
@@ -39,24 +42,37 @@ static void count_promoted(struct governor *governor, const struct survivors *su
     billing_promoted(accounts_of_governor(governor), at, survivors);
     if (at != NULL)
         ledger_of(at)->own_bytes += bytes;
+    if (at != NULL && survey_is_open(accounts_of_governor(governor), LANE_MAIN))
+        survey_note_growth(accounts_of_governor(governor), at, bytes);
     if (at != NULL && UNLIKELY(sponsor_is_burden(at)))
         sponsor_add_debt(accounts_of_governor(governor), at, bytes);
     for (; at != NULL; at = at->parent) {
         ledger_of(at)->young_bytes = 0;
-        add_debt(ledger_of(at), bytes);
+        add_debt(governor, ledger_of(at), bytes);
     }
 }
 
-/* Pruning first keeps a spent limit from holding its custodians. */
-static void show_roots(struct governor *governor, struct trace *trace) {
+static bool has_company(struct governor *governor) {
     struct accounts *accounts = accounts_of_governor(governor);
-    limits_prune(accounts, accounts->root);
-    measure_trace(accounts, trace);
+    return accounts->has_company != NULL && accounts->has_company(accounts);
+}
+
+static void show_roots(struct governor *governor, struct trace *trace) {
+    accounts_of_governor(governor)->full_begun++;
+    measure_trace(accounts_of_governor(governor), trace);
+}
+
+static void release(struct governor *governor, struct trace *trace) {
+    struct accounts *accounts = accounts_of_governor(governor);
+    accounts->full_marked = accounts->full_begun;
     resident_measure(accounts, trace);
+    measure_release(accounts, trace);
 }
 
 static void destroy(struct governor *governor) {
-    free(accounts_of_governor(governor)->phases);
+    struct accounts *accounts = accounts_of_governor(governor);
+    assert(accounts->phases_in_use == NULL);
+    free(accounts->phases);
 }
 
 bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy policy) {
@@ -66,6 +82,9 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
         .slack_changes = 1,
         .governor = {.admit = enforce_admit,
                      .collect = enforce_collect,
+                     .begin = enforce_begin,
+                     .advance = survey_run_slice,
+                     .has_company = has_company,
                      .exhausted = enforce_exhausted,
                      .allowance = bounds_allowance,
                      .allocated = count_allocated,
@@ -73,11 +92,15 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
                      .changed = handover_changed,
                      .hastened = billing_hastened,
                      .overhead = billing_overhead,
-                     .trace = show_roots,
+                     .measure = show_roots,
+                     .rescued = measure_rescued,
+                     .release = release,
+                     .conclude = verdict_conclude,
                      .destroy = destroy},
     };
     list_init(&accounts->promoters);
     list_init(&accounts->suspects);
+    list_init(&accounts->deferred_suspects);
     list_init(&accounts->calls);
     list_init(&accounts->orphans.parcels);
     value root = custodian_new(accounts, NULL);
@@ -91,6 +114,11 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
     bounds_set_stack_allowance(accounts);
     heap_renew_allowance(heap);
     return true;
+}
+
+struct custodian *accounts_asker(const struct accounts *accounts) {
+    const struct lane *lane = accounts->heap->lane;
+    return lane != NULL && lane->is_busy ? accounts->surveys[lane->index].asker : accounts->running;
 }
 
 void accounts_set_observer(struct accounts *accounts, struct observer *observer) {
@@ -110,9 +138,10 @@ void accounts_set_running(struct accounts *accounts, struct custodian *custodian
         custodian->sandbox != NULL ? &ledger_of(custodian->sandbox)->watcher : NULL;
     heap_start_nursery_segment(accounts->heap, custodian->is_shut_down ? NULL : custodian);
     if (before->is_shut_down && before != accounts->root)
-        heap_unpin_root(object_value(before));
+        heap_unpin_root(accounts->heap, object_value(before));
     if (custodian->is_shut_down)
-        heap_pin_root(object_value(custodian), false);
+        heap_pin_root(accounts->heap, object_value(custodian), false);
+    SAVE(accounts->heap, NULL, accounts->running);
     accounts->running = custodian;
     if (ledger_of(custodian)->stack_allowance_stamp == accounts->slack_changes)
         accounts->stack_allowance_bytes = ledger_of(custodian)->stack_allowance_bytes;

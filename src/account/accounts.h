@@ -6,12 +6,14 @@
  *     limit/     limits and requirements: when to measure, and what fires
  *     pool/      who gives memory back when a pool is over its size
  *
- * Above them, enforce.c decides which step to take next. */
+ * Above them, verdict.c strings those steps into surveys, survey.c runs them, and enforce.c decides
+ * when one is needed. */
 #ifndef TALLY_ACCOUNT_ACCOUNTS_H
 #define TALLY_ACCOUNT_ACCOUNTS_H
 
 #include "account/tree/custodian.h"
 #include "gc/governor.h"
+#include "system/system.h"
 
 enum policy { POLICY_PRECISE, POLICY_BLAME_CHILD, POLICY_BLAME_PARENT, POLICY_OFF };
 
@@ -47,12 +49,40 @@ struct orphans {
     size_t parcel_bytes; /* in the latest full collection */
 };
 
+/* One allocation that is being admitted, and the work that it has caused so far. */
+struct request {
+    size_t bytes; /* with the scratch memory that is in use */
+    size_t audited_bytes;
+    unsigned rounds;     /* of revocation */
+    bool is_for_suspect; /* nothing is allocated: a sandbox has been handed something */
+};
+
+/* What one of the collector's lanes is doing, or did last: see survey.h. */
+struct survey {
+    void (*run)(struct accounts *accounts, struct survey *survey);
+    struct custodian *subject; /* or NULL */
+    struct request request;
+    struct errand *errand;
+    bool is_measuring; /* the subject, for an admission */
+
+    bool is_open;
+    struct accounts *accounts;
+    struct custodian *asker; /* who was running when it started */
+    uint64_t doom_count;     /* of those that it has caused */
+    uint64_t tenured_at_start;
+    struct bill *bill; /* its innermost, and its accounts_clock, while it is suspended */
+    uint64_t clock;
+    value kept[3];
+    struct kept_values keeping;
+};
+
 struct accounts {
     struct heap *heap;
     enum policy policy;
     struct custodian *root;
     struct custodian *running; /* pays for allocation, the machine's stack and C roots */
     int64_t steps_left;        /* of its slice; primitives may overdraw it */
+    bool is_cut;               /* the slice is to end, whatever was held back from it */
     int64_t slice_steps;       /* less steps_left, the steps taken in this slice */
     /* How much stack the running custodian may fill unseen and still be stopped in time. */
     size_t stack_allowance_bytes;
@@ -62,6 +92,16 @@ struct accounts {
      * That may call accounts_spend, but must not allocate. */
     uint64_t rebate_nanoseconds;
     void (*on_bill)(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds);
+
+    /* The scheduler's side of waiting for surveys. */
+    bool (*has_company)(struct accounts *accounts); /* or NULL: see struct governor */
+    bool can_wait;      /* whoever is running will come to a safe point */
+    bool is_holding;    /* and must wait there, */
+    bool is_retrying;   /* by calling its primitive again, or else */
+    int64_t held_steps; /* with this much more of its slice to come afterwards */
+    bool has_sliced;    /* from the first survey that yields, each turn must be asked for */
+    uint64_t
+        lent_nanoseconds; /* of the rebate, what has gone to sliced surveys: a turn all the same */
 
     struct isolate_hooks *isolate_hooks; /* NULL until it has to do with isolates */
 
@@ -77,21 +117,34 @@ struct accounts {
     uint64_t custodians_made;
     struct custodian *doomed; /* not yet shut down; each stands for its descendants too */
     struct custodian
-        *lingering;            /* the first of those that are being shut down in pieces, or NULL */
-    struct link suspects;      /* sandboxes that must be measured for what they were handed */
+        *lingering;       /* the first of those that are being shut down in pieces, or NULL */
+    struct link suspects; /* sandboxes that must be measured for what they were handed */
+    struct link deferred_suspects; /* and those that wait for a lane */
     struct mark_phase *phases; /* with room for every custodian, so that collecting needs none */
-    size_t custodian_count, phase_capacity;
+    struct mark_phase *phases_in_use; /* by the main lane's snapshot; they may be outgrown since */
+    uint32_t phase_count;             /* of the live custodians, in the open full collection */
+    size_t custodian_count, sandbox_count, phase_capacity;
+    struct survey surveys[LANES];
+    bool is_main_next;  /* to have a slice that nobody in particular needs */
+    bool is_concluding; /* a full collection has cleared its dead, and not yet freed them */
+    uint64_t full_begun, full_marked, full_judged; /* counts of full collections */
+    size_t shortage_bytes; /* the heap's size when it was found to be full, until that is settled */
+    uint64_t refused_number; /* 0, or 1 more than that of the custodian that it has no room for */
+    uint64_t overdraft_start,
+        overdraft_end; /* of one that is held, in the root's allocated bytes */
+    uint64_t requirements_made;
     size_t root_own_bytes, doomed_bytes; /* in the latest full collection */
     size_t heap_grace_bytes;             /* the heap limit is not looked at again below this */
     size_t graced_limit_bytes;           /* while the limit is still this */
     uint64_t cache_uses;                 /* how often a cache box has been made or read */
     uint64_t changes;       /* counts the dooms, and the new limits, pools and weights */
     uint64_t slack_changes; /* from 1: see bounds_note_new_slack */
-    bool has_pools, has_weights;
+    bool has_pools, has_weights, has_rescues, has_hoarders;
 
     /* See limit/billing.h. */
     struct bill *bill;             /* the innermost that is open, or NULL */
     struct link promoters;         /* those with dues toward the next middle collection */
+    uint64_t promoters_bytes;      /* the sum of those dues */
     uint64_t billed_nanoseconds;   /* all that has been taken off slices */
     uint64_t overhead_nanoseconds; /* to be shared out with the next middle collection */
     struct sharing_work sharing;
@@ -116,7 +169,55 @@ static inline bool accounts_running_is_doomed(const struct accounts *accounts) {
 static inline void accounts_cut_slice(struct accounts *accounts) {
     accounts->slice_steps -= accounts->steps_left;
     accounts->steps_left = 0;
+    accounts->is_cut = true;
 }
+
+/* CPU time that has not been billed. Only differences have a meaning. */
+static inline uint64_t accounts_clock(const struct accounts *accounts) {
+    return system_cpu_nanoseconds() - accounts->billed_nanoseconds;
+}
+
+/* Whoever the work in hand is for: the running custodian, or the one that started the survey. */
+struct custodian *accounts_asker(const struct accounts *accounts);
+
+static inline bool accounts_asker_is_doomed(const struct accounts *accounts) {
+    return accounts_asker(accounts)->reason != SHUTDOWN_NONE;
+}
+
+/* Whether the running custodian's next allocation is to fail at the heap limit. */
+static inline bool accounts_is_refused(const struct accounts *accounts) {
+    return accounts->refused_number == accounts->running->number + 1;
+}
+
+static inline bool accounts_has_surveys(const struct accounts *accounts) {
+    return accounts->surveys[LANE_MAIN].is_open || accounts->surveys[LANE_QUICK].is_open;
+}
+
+/* These may collect. */
+
+/* Runs a slice of an open survey; or all that is left of both. */
+void accounts_advance(struct accounts *accounts);
+void accounts_finish_surveys(struct accounts *accounts);
+
+/* Comes before each of the running custodian's turns, if `has_sliced`. True if it must wait, and
+ * the turn has gone to the collector. IS_FRUGAL says that the thread allocates little. */
+bool accounts_take_turn(struct accounts *accounts, bool is_frugal);
+
+/* Comes after the turn, if a survey is open. BYTES_BEFORE is what snapshot_bytes was. */
+void accounts_note_saving(struct accounts *accounts, size_t bytes_before);
+
+enum answer { ANSWER_YES, ANSWER_NO, ANSWER_LATER };
+
+/* Settles whatever would stand in the way of allocating BYTES, a slice at a time. After
+ * ANSWER_LATER the running thread is held, and asks again. */
+enum answer accounts_ask_for_room(struct accounts *accounts, size_t bytes);
+
+/* Runs a slice towards ERRAND (survey.h), for the running custodian, or all of it if AT_ONCE. True
+ * once it is done. Until then it must not move. */
+bool accounts_pursue(struct accounts *accounts, struct errand *errand, bool at_once);
+
+/* Frees ERRAND, which is from malloc: now, or once its survey has ended. */
+void accounts_drop_errand(struct errand *errand);
 
 /* Whether any custodian is waiting to be shut down. */
 static inline bool accounts_any_doomed(const struct accounts *accounts) {
@@ -138,7 +239,8 @@ static inline bool accounts_any_suspects(const struct accounts *accounts) {
  * soon. */
 void accounts_judge_suspects(struct accounts *accounts);
 
-/* Collects on the running custodian's request. A full collection measures and checks limits. */
+/* Collects in one pause, on the running custodian's request. A full collection measures and checks
+ * limits. */
 void accounts_collect(struct accounts *accounts, enum collection kind);
 
 /* A full collection at the cost of PAYER, whoever is running. */

@@ -6,6 +6,7 @@
 
 bool enforce_admit(struct governor *governor, size_t bytes, bool is_young);
 void enforce_collect(struct governor *governor, enum collection kind);
+void enforce_begin(struct governor *governor, enum collection kind);
 void enforce_exhausted(struct governor *governor);
 
 #endif

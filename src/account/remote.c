@@ -1,6 +1,7 @@
 #include "account/remote.h"
 
 #include "account/pool/pool_usage.h"
+#include "account/survey.h"
 #include "system/system.h"
 
 #define LEAST_SLACK_BYTES (128 * KIB)
@@ -94,6 +95,7 @@ void remote_restate(struct accounts *accounts, const struct resource *resource, 
     if (resource->custodian == accounts->root)
         restate(&accounts->root_own_bytes, old_bytes, new_bytes);
     for (struct custodian *at = resource->custodian; at != NULL; at = at->parent) {
+        SAVE(accounts->heap, at, ledger_of(at)->estimate_bytes);
         restate(&ledger_of(at)->estimate_bytes, old_bytes, new_bytes);
         restate(&at->charge_bytes, old_bytes, new_bytes);
         at->peak_bytes = size_max(at->peak_bytes, at->charge_bytes);
@@ -109,12 +111,16 @@ void remote_count(struct custodian *custodian, int isolates, int64_t handles,
     }
 }
 
+static void empty_caches(struct accounts *accounts, __attribute__((unused)) void *data) {
+    SNAPSHOT(accounts->heap);
+    measure_anchors(accounts, accounts->root);
+    cache_empty(accounts, (struct holder){accounts->root, true}, SIZE_MAX, false,
+                system_nanoseconds());
+}
+
 void remote_yield(struct accounts *accounts, enum pressure pressure) {
     remote_press(accounts, accounts->root, pressure);
-    if (pressure == PRESSURE_EMPTY_CACHES && accounts->cache_uses != 0) {
-        measure_anchors(accounts, accounts->root);
-        cache_empty(accounts, (struct holder){accounts->root, true}, SIZE_MAX, false,
-                    system_nanoseconds());
-    }
+    if (pressure == PRESSURE_EMPTY_CACHES && accounts->cache_uses != 0)
+        accounts_pursue(accounts, &(struct errand){.run = empty_caches}, true);
     heap_collect_governed(accounts->heap, COLLECT_FULL);
 }

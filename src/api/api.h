@@ -135,7 +135,7 @@ static inline void function_enter(tally_vm *vm, struct host_call *call) {
 }
 
 static inline void function_leave(tally_vm *vm, const struct host_call *call) {
-    handles_pop_to(&vm->handles, vm->handles.floor);
+    handles_pop_to(api_heap(vm), &vm->handles, vm->handles.floor);
     vm->handles.floor = call->outer_floor;
     vm->call = call->outer;
 }
@@ -160,6 +160,12 @@ void api_settle(tally_vm *vm);
 
 /* Dooms CUSTODIAN and settles. Unless the VM is running, the shutdown is then complete. */
 void api_shut_down(tally_vm *vm, struct custodian *custodian);
+
+/* Has ERRAND done. Outside any run, threads have turns between its slices. */
+void api_pursue(tally_vm *vm, struct errand *errand);
+
+/* The same for a full collection, and settles. */
+void api_collect(tally_vm *vm);
 
 /* Each of the rest sets vm->error and returns its status. */
 

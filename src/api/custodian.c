@@ -2,6 +2,7 @@
 #include "api/api.h"
 
 #include "account/remote.h"
+#include "account/survey.h"
 #include "debug/report.h"
 #include "sched/deadline.h"
 
@@ -145,12 +146,12 @@ bool tally_custodian_census(tally_vm *vm, tally_value custodian,
     if (measured == NULL || row == NULL)
         return false;
     api_forget_raised(vm);
-    struct report_row rows[TYPE_COUNT];
-    size_t count =
-        measured->reason == SHUTDOWN_NONE ? report_types(api_accounts(vm), measured, rows) : 0;
+    struct report_types types = {.custodian = object_value(measured)};
+    if (measured->reason == SHUTDOWN_NONE)
+        api_pursue(vm, &(struct errand){report_types, &types, 1, .collects = true});
     vm->restricted_calls++;
-    for (size_t i = 0; i < count; i++)
-        row(data, object_layouts[rows[i].type].name, rows[i].count, rows[i].bytes);
+    for (const struct report_row *at = types.rows; at < types.rows + types.row_count; at++)
+        row(data, object_layouts[at->type].name, at->count, at->bytes);
     vm->restricted_calls--;
     api_settle(vm);
     return true;
@@ -160,8 +161,7 @@ bool tally_collect(tally_vm *vm) {
     if (!api_is_usable(vm))
         return false;
     api_forget_raised(vm);
-    accounts_collect(api_accounts(vm), COLLECT_FULL);
-    api_settle(vm);
+    api_collect(vm);
     return true;
 }
 

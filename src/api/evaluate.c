@@ -58,7 +58,7 @@ tally_status api_return_call(tally_vm *vm, tally_status status) {
         return status;
     value call = runtime_kept(&vm->runtime, vm->spare_call);
     for (size_t i = call != VALUE_FALSE ? object_length(call) : 0; i > 0; i--)
-        as_vector(call)->items[i - 1] = VALUE_FALSE;
+        heap_store(api_heap(vm), call, &as_vector(call)->items[i - 1], VALUE_FALSE);
     return status;
 }
 

@@ -116,7 +116,7 @@ static inline value invoke(struct vm *machine, const struct host_function *self,
 
     /* After a nested call the frame has moved, and the thread may have been told to stop. */
     bool is_plain = api_is_scoped(vm, returned) && machine->frame == frame &&
-                    machine->accounts.steps_left > 0 && !call.waits;
+                    scheduler_has_steps(machine) && !call.waits;
     value result = is_plain ? vm->handles.slots[returned.index] : VALUE_ABSENT;
     if (UNLIKELY(result == VALUE_ABSENT))
         result = end_otherwise(vm, &call, returned);

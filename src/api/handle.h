@@ -76,11 +76,11 @@ void handles_destroy(struct handles *handles);
 /* Makes room for COUNT more scoped handles. May collect, and fails with an error. */
 bool handles_reserve(tally_vm *vm, size_t count);
 
-static inline void handles_pop_to(struct handles *handles, uint32_t top) {
+static inline void handles_pop_to(struct heap *heap, struct handles *handles, uint32_t top) {
     value *slots = handles->slots;
     uint32_t at = handles->top;
     while (at > top)
-        slots[--at] = VALUE_FALSE;
+        heap_store(heap, handles->stack.object, &slots[--at], VALUE_FALSE);
     handles->top = at;
 }
 

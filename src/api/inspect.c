@@ -275,7 +275,7 @@ bool tally_table_set(tally_vm *vm, tally_value table, tally_value key, tally_val
     tally_value done = use_table(vm, HOOK_HASH_TABLE_SET, (tally_value[]){table, key, x}, 3);
     if (tally_is_none(done))
         return false;
-    handles_pop_to(&vm->handles, done.index);
+    handles_pop_to(api_heap(vm), &vm->handles, done.index);
     (void)handover_from_host(api_accounts(vm), api_take(vm, key));
     (void)handover_from_host(api_accounts(vm), api_take(vm, x));
     return true;

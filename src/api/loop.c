@@ -2,9 +2,11 @@
  * - The VM keeps a loop of its own. The host's watches that one's descriptor. */
 #include "api/api.h"
 
+#include "account/survey.h"
 #include "isolate/state.h"
 #include "sched/job.h"
 #include "sched/meter.h"
+#include "sched/state.h"
 #include "sched/wait.h"
 
 #include <limits.h>
@@ -25,6 +27,25 @@ tally_status api_run_ready(tally_vm *vm, struct run_bound bound) {
     struct outcome outcome = is_uneventful ? outcome_of(OUTCOME_RETURNED, VALUE_FALSE)
                                            : outcome_of_run(api_machine(vm), stop);
     return api_conclude(vm, outcome, SUBJECT_PROGRAM, false);
+}
+
+/* After an exit or an interruption no thread may run, so the rest is one pause. */
+void api_pursue(tally_vm *vm, struct errand *errand) {
+    struct vm *machine = api_machine(vm);
+    bool at_once = api_is_running(vm) || !scheduler_has_company(machine);
+    while (!accounts_pursue(&machine->accounts, errand, at_once)) {
+        enum stop stop = scheduler_run_ready(machine, &(struct run_bound){NO_LIMIT, 1, NULL});
+        at_once = stop != STOP_DEADLOCK && stop != STOP_BOUND;
+        if (stop == STOP_INTERRUPTED)
+            scheduler_interrupt(machine);
+        else if (at_once)
+            api_conclude(vm, outcome_of_run(machine, stop), SUBJECT_PROGRAM, false);
+    }
+}
+
+void api_collect(tally_vm *vm) {
+    api_pursue(vm, &(struct errand){.collects = true});
+    api_settle(vm);
 }
 
 tally_status tally_run_for(tally_vm *vm, uint64_t nanoseconds, uint64_t steps) {

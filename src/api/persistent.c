@@ -137,7 +137,8 @@ static void end_persistent(tally_vm *vm, struct persistent_handle *persistent, c
         persistent->kind->end(vm, persistent, reason);
         vm->restricted_calls--;
     }
-    persistent->content = VALUE_VOID;
+    if (!persistent->kind->resource.is_lent)
+        heap_store(api_heap(vm), object_value(persistent), &persistent->content, VALUE_VOID);
 }
 
 void persistent_release(tally_vm *vm, struct persistent_handle *persistent) {

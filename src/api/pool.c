@@ -2,6 +2,7 @@
 #include "api/api.h"
 
 #include "account/pool/pool.h"
+#include "account/survey.h"
 #include "gc/sizing.h"
 #include "sched/fair.h"
 #include "system/size.h"
@@ -48,7 +49,9 @@ bool tally_custodian_available(tally_vm *vm, tally_value custodian, uint64_t *by
     if (bytes == NULL)
         return misuse(vm, "there is nowhere to put the figure");
     size_t work = 0;
-    availability_refresh(api_accounts(vm), asked);
+    value kept = object_value(asked);
+    if (availability_needs_audits(api_accounts(vm), asked))
+        api_pursue(vm, &(struct errand){availability_audit, &kept, .value_count = 1});
     *bytes = availability_of(api_accounts(vm), asked, &work);
     api_count_work(vm, work);
     return true;
@@ -75,8 +78,7 @@ tally_value tally_cache_box_value(tally_vm *vm, tally_value box, tally_value fal
 
 static bool shrink_if_too_large(tally_vm *vm) {
     if (sizing_is_too_large(api_heap(vm))) {
-        accounts_collect(api_accounts(vm), COLLECT_FULL);
-        api_settle(vm);
+        api_collect(vm);
     }
     return true;
 }

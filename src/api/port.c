@@ -37,7 +37,7 @@ tally_value tally_input_port(tally_vm *vm, const void *start, size_t bytes) {
         return buffer;
     value port = port_new_in_memory(api_machine(vm), PORT_INPUT | PORT_TEXTUAL | PORT_BINARY,
                                     api_take(vm, buffer));
-    handles_pop_to(&vm->handles, buffer.index);
+    handles_pop_to(api_heap(vm), &vm->handles, buffer.index);
     return api_give(vm, port);
 }
 

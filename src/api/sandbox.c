@@ -209,10 +209,8 @@ static void update_report(tally_sandbox *sandbox) {
         remote_settle(accounts, sandbox->custodian);
         api_settle(sandbox->vm);
     }
-    if (tally_sandbox_is_alive(sandbox) && accounts->policy != POLICY_OFF) {
-        accounts_collect(accounts, COLLECT_FULL);
-        api_settle(sandbox->vm);
-    }
+    if (tally_sandbox_is_alive(sandbox) && accounts->policy != POLICY_OFF)
+        api_collect(sandbox->vm);
     if (!runtime_is_alive(&sandbox->vm->runtime))
         return;
     api_report_usage(usage_totals_of(sandbox->custodian), &sandbox->report);

@@ -105,7 +105,7 @@ bool tally_scope_close(tally_vm *vm, tally_scope scope) {
         api_fail(vm, TALLY_MISUSE, "a host function cannot close its caller's scope");
         return false;
     }
-    handles_pop_to(handles, index);
+    handles_pop_to(api_heap(vm), handles, index);
     return true;
 }
 

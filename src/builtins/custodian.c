@@ -5,6 +5,7 @@
 #include "account/remote.h"
 #include "builtins/arguments.h"
 #include "data/symbol.h"
+#include "gc/weak.h"
 #include "sched/event.h"
 #include "sched/state.h"
 #include "sched/thread.h"
@@ -105,6 +106,10 @@ static value list_managed(struct piece *piece, struct custodian *custodian, valu
             link = custodian->children.previous;
             in_children = true;
         }
+        while (in_children && link != &custodian->children &&
+               weak_read(heap, object_value(CONTAINER_OF(link, struct custodian, sibling))) ==
+                   VALUE_ABSENT)
+            link = link->previous;
         if (link == &custodian->children)
             return next[MARK_FOUND];
         value object = in_children ? object_value(CONTAINER_OF(link, struct custodian, sibling))

@@ -69,7 +69,8 @@ static bool thin_out(struct vm *vm, const value *args, uint32_t quick) {
         uint32_t entry = table_next(&vm->heap, args[0], &search), hash;
         if (entry >= TABLE_TOO_FAR)
             break;
-        enum hash_end end = hash_short_key(&only, args, table_key(args[0], entry), &hash);
+        enum hash_end end =
+            hash_short_key(&only, args, table_key(&vm->heap, args[0], entry), &hash);
         if (end != HASH_DONE)
             return end != HASH_REFUSED;
         table_change_hash(args[0], entry, hash);
@@ -350,9 +351,9 @@ static bool resume(struct vm *vm, const value *args, struct long_search *state) 
     table_count(&vm->heap, args[0]); /* for it to catch up with collections */
     bool goes_on = piece_is_resumed(vm) && state->changes == as_table(args[0])->changes;
     uint32_t hash = hash_of_code(args);
-    state->search =
-        (struct table_search){hash == TABLE_HASH_IDENTITY ? table_identity_hash(args[2]) : hash,
-                              goes_on ? state->search.passed : TABLE_NO_ENTRY, 0};
+    state->search = (struct table_search){
+        hash == TABLE_HASH_IDENTITY ? table_identity_hash(&vm->heap, args[2]) : hash,
+        goes_on ? state->search.passed : TABLE_NO_ENTRY, 0};
     state->changes = as_table(args[0])->changes;
     return goes_on;
 }
@@ -375,7 +376,7 @@ PRIMITIVE(prim_hash_table_candidates, "%hash-table-candidates", ARITY(3, 3), CAP
         if (is_by_identity && table_peek_key(as_table(args[0]), entry) != args[2])
             continue;
         vm_count_work(vm, 8);
-        value pair = pair_new(&vm->heap, table_key(args[0], entry), VALUE_NULL);
+        value pair = pair_new(&vm->heap, table_key(&vm->heap, args[0], entry), VALUE_NULL);
         if (is_failure(pair) || is_by_identity) /* there can be no other */
             return pair;
         if (state.last == VALUE_NULL)

@@ -1,5 +1,6 @@
 /* inspect.c: what the REPL's ,ps and ,why look at. No library exports any of it. */
-#include "debug/report.h"
+#include "account/measure/measure.h"
+#include "account/survey.h"
 #include "gc/governor.h"
 #include "gc/trace.h"
 #include "isolate/isolate.h"
@@ -35,7 +36,8 @@ PRIMITIVE(
     value *item = as_vector(vector)->items;
     LIST_EACH (link, &custodian->children) {
         const struct custodian *child = CONTAINER_OF(link, struct custodian, sibling);
-        if (child->guest.role == ROLE_ORDINARY)
+        if (child->guest.role == ROLE_ORDINARY &&
+            weak_read(&vm->heap, object_value(child)) != VALUE_ABSENT)
             heap_store(&vm->heap, vector, item++, object_value(child));
     }
     return vector;
@@ -78,6 +80,7 @@ PRIMITIVE(prim_custodian_usage, "%custodian-usage", ARITY(1, 1), CAP_NONE,
 /* An object is counted once: for the first variable that reaches it, or else for the innermost
  * call. No variable counts what it reaches only through another. */
 struct retainers {
+    value custodian, cells, result;
     struct trace trace;
     struct calls {
         const struct code *code;
@@ -87,9 +90,9 @@ struct retainers {
 };
 
 /* The bytes that SLOT reaches which nothing before it did. */
-static size_t measure_slot(struct retainers *retainers, value *slot) {
+static size_t measure_slot(struct retainers *retainers, const value *slot) {
     size_t before = retainers->trace.bytes;
-    trace_root(&retainers->trace, slot);
+    trace_root(&retainers->trace, *slot);
     trace_drain(&retainers->trace);
     return retainers->trace.bytes - before;
 }
@@ -146,6 +149,32 @@ static void measure_threads(struct retainers *retainers, struct vm *vm, struct c
     }
 }
 
+/* An errand that reads threads as they are, and so is done in one pause. */
+static void find_retainers(struct accounts *accounts, void *data) {
+    struct retainers *retainers = data;
+    struct heap *heap = accounts->heap;
+    struct custodian *custodian = as_custodian(retainers->custodian);
+    SNAPSHOT(heap);
+    const value *cells = as_vector(retainers->cells)->items;
+    size_t cell_count = object_length(retainers->cells);
+    value *items = as_vector(retainers->result)->items;
+    audit_begin_exact(accounts, &retainers->trace, custodian);
+    for (size_t i = 0; i < cell_count; i++)
+        items[i] = boolean_of(!heap_in_image(heap, cells[i]) &&
+                              !trace_mark_only(&retainers->trace, value_address(cells[i])));
+    trace_end_audit(&retainers->trace);
+
+    trace_begin_audit(&retainers->trace, heap, SIZE_MAX);
+    for (size_t i = 0; i < cell_count; i++)
+        if (items[i] != VALUE_FALSE)
+            trace_mark_only(&retainers->trace, value_address(cells[i]));
+    for (size_t i = 0; i < cell_count; i++)
+        if (items[i] != VALUE_FALSE)
+            items[i] = amount_or_false(measure_slot(retainers, &as_cell(cells[i])->content));
+    measure_threads(retainers, vm_of_accounts(accounts), custodian);
+    trace_end_audit(&retainers->trace);
+}
+
 PRIMITIVE(
     prim_custodian_holders, "%custodian-holders", ARITY(2, 2), CAP_NONE,
     "(%custodian-holders custodian cells) A vector of the bytes that each of the vector CELLS "
@@ -156,28 +185,11 @@ PRIMITIVE(
     if (is_failure(result) || custodian->reason != SHUTDOWN_NONE)
         return result;
     ROOT(&vm->heap, result);
-    struct retainers retainers = {.procedure_count = 0};
+    struct retainers retainers = {args[0], args[1], result, .procedure_count = 0};
+    struct errand errand = {find_retainers, &retainers, 3, .collects = true};
+    accounts_pursue(&vm->accounts, &errand, true);
 
-    report_begin_audit(&vm->accounts, &retainers.trace, custodian);
-    const value *cells = as_vector(args[1])->items;
     value *items = as_vector(result)->items;
-    for (size_t i = 0; i < cell_count; i++)
-        items[i] = boolean_of(!heap_in_image(&vm->heap, cells[i]) &&
-                              !trace_mark_only(&retainers.trace, value_address(cells[i])));
-    trace_end_audit(&retainers.trace);
-
-    trace_begin_audit(&retainers.trace, &vm->heap, SIZE_MAX);
-    cells = as_vector(args[1])->items;
-    items = as_vector(result)->items;
-    for (size_t i = 0; i < cell_count; i++)
-        if (items[i] != VALUE_FALSE)
-            trace_mark_only(&retainers.trace, value_address(cells[i]));
-    for (size_t i = 0; i < cell_count; i++)
-        if (items[i] != VALUE_FALSE)
-            items[i] = amount_or_false(measure_slot(&retainers, &as_cell(cells[i])->content));
-    measure_threads(&retainers, vm, custodian);
-    trace_end_audit(&retainers.trace);
-
     for (size_t i = 0; i < retainers.procedure_count; i++) {
         const struct calls *calls = &retainers.procedures[i];
         value *row = items + cell_count + 3 * i;

@@ -3,6 +3,7 @@
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
 #include "data/symbol.h"
+#include "sched/errand.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
 #include "sched/will.h"
@@ -10,7 +11,7 @@
 
 #define EXPECT_WILL_EXECUTOR(v) EXPECT(has_type(v, TYPE_WILL_EXECUTOR), "a will executor", v)
 
-static bool is_symbol_named(const struct vm *vm, value v, const char *name) {
+static bool is_symbol_named(struct vm *vm, value v, const char *name) {
     return has_type(v, TYPE_SYMBOL) && v == symbol_find(&vm->heap, name, strlen(name));
 }
 
@@ -19,7 +20,10 @@ PRIMITIVE(prim_collect_garbage, "collect-garbage", ARITY(0, 1), CAP_NONE,
           "KIND is minor, only the nursery.") {
     bool is_major = count == 0 || is_symbol_named(vm, args[0], "major");
     EXPECT(is_major || is_symbol_named(vm, args[0], "minor"), "major or minor", args[0]);
-    accounts_collect(&vm->accounts, is_major ? COLLECT_FULL : COLLECT_MINOR);
+    if (!is_major)
+        accounts_collect(&vm->accounts, COLLECT_MINOR);
+    else if (!errand_await(vm, (struct errand){.collects = true}, 0))
+        return VALUE_FAILURE;
     return scheduler_yield(vm);
 }
 
@@ -79,8 +83,9 @@ PRIMITIVE(prim_is_weak_box, "weak-box?", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_weak_box_value, "weak-box-value", ARITY(1, 2), CAP_NONE,
           "(weak-box-value box [default]) What BOX holds; DEFAULT or #f once that is collected.") {
     EXPECT(has_type(args[0], TYPE_WEAK_BOX), "a weak box", args[0]);
-    handover_loan(&vm->accounts, args[0], as_weak_box(args[0])->content);
-    return present_or(as_weak_box(args[0])->content, args, count);
+    value content = weak_box_content(&vm->heap, args[0]);
+    handover_loan(&vm->accounts, args[0], content);
+    return present_or(content, args, count);
 }
 
 PRIMITIVE(prim_make_ephemeron, "make-ephemeron", ARITY(2, 2), CAP_NONE,
@@ -98,7 +103,7 @@ PRIMITIVE(
     "(ephemeron-value ephemeron [default retained]) What it holds; DEFAULT or #f once its key "
     "is collected. RETAINED stays alive until then.") {
     EXPECT(has_type(args[0], TYPE_EPHEMERON), "an ephemeron", args[0]);
-    return present_or(as_ephemeron(args[0])->datum, args, count);
+    return present_or(ephemeron_datum(&vm->heap, args[0]), args, count);
 }
 
 PRIMITIVE(prim_make_will_executor, "make-will-executor", ARITY(0, 0), CAP_NONE,

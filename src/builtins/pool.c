@@ -3,6 +3,7 @@
 
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
+#include "sched/errand.h"
 #include "sched/event.h"
 #include "sched/fair.h"
 #include "sched/state.h"
@@ -46,11 +47,20 @@ PRIMITIVE(prim_custodian_pool_memory, "custodian-pool-memory", ARITY(2, 2), CAP_
     return VALUE_VOID;
 }
 
+/* Fails as errand_await does. */
+static bool refresh(struct vm *vm, value custodian) {
+    return (thread_running(vm)->errand == NULL &&
+            !availability_needs_audits(&vm->accounts, as_custodian(custodian))) ||
+           errand_await(vm, (struct errand){availability_audit, &custodian, .value_count = 1},
+                        sizeof custodian);
+}
+
 PRIMITIVE(prim_custodian_available_memory, "custodian-available-memory", ARITY(1, 1), CAP_NONE,
           "(custodian-available-memory custodian) The bytes that CUSTODIAN could hold in all, now, "
           "without losing any.") {
     EXPECT_CUSTODIAN(args[0]);
-    availability_refresh(&vm->accounts, as_custodian(args[0]));
+    if (!refresh(vm, args[0]))
+        return VALUE_FAILURE;
     size_t work = 0, bytes = availability_of(&vm->accounts, as_custodian(args[0]), &work);
     vm_count_work(vm, work);
     return fixnum_of((int64_t)size_min(bytes, FIXNUM_MAX));
@@ -61,7 +71,8 @@ PRIMITIVE(prim_available_memory_evt, "available-memory-evt", ARITY(2, 2), CAP_NO
           "available memory, once that differs from BYTES by a sixteenth.") {
     EXPECT_CUSTODIAN(args[0]);
     EXPECT_LENGTH(args[1]);
-    availability_refresh(&vm->accounts, as_custodian(args[0]));
+    if (!refresh(vm, args[0]))
+        return VALUE_FAILURE;
     return event_new(&vm->heap, EVENT_AVAILABILITY, args[0],
                      fixnum_of((int64_t)length_value(args[1])));
 }

@@ -14,7 +14,7 @@
     value name = port_argument(vm, args, count, index, PORT_INPUT | (kind)); \
     if (is_failure(name))                                                    \
         return name;                                                         \
-    (name) = port_innermost(name)
+    (name) = port_innermost(&vm->heap, name)
 
 /* Like input_need, this is false if the primitive must return VALUE_FAILURE. */
 static inline bool skip_mark(struct vm *vm, struct port *port) {
@@ -93,7 +93,7 @@ PRIMITIVE(prim_peek_char_or_fault, "%peek-char-or-fault", ARITY(1, 1), CAP_NONE,
 
 PRIMITIVE(prim_port_place, "%port-place", ARITY(1, 1), CAP_NONE,
           "(%port-place port) A pair of the line and the column of the next character.") {
-    const struct port *port = as_port(port_innermost(args[0]));
+    const struct port *port = as_port(port_innermost(&vm->heap, args[0]));
     return pair_new(&vm->heap, fixnum_of((int64_t)port->line), fixnum_of((int64_t)port->column));
 }
 

@@ -9,7 +9,7 @@ PRIMITIVE(prim_read_token, "%read", ARITY(3, 3), CAP_NONE,
         return port;
     vm_heed_stepless_work(vm);
     struct token token;
-    value datum = token_read(vm, port_innermost(port), args[1] != VALUE_FALSE, &token);
+    value datum = token_read(vm, port_innermost(&vm->heap, port), args[1] != VALUE_FALSE, &token);
     if (is_failure(datum))
         return datum;
     value *details = as_vector(args[2])->items;
@@ -30,6 +30,6 @@ PRIMITIVE(prim_reader_store, "%reader-store!", ARITY(3, 3), CAP_NONE,
 PRIMITIVE(
     prim_set_port_fold_case, "%set-port-fold-case!", ARITY(2, 2), CAP_NONE,
     "(%set-port-fold-case! port fold?) Act as if PORT had given #!fold-case, or its reverse.") {
-    as_port(port_innermost(args[0]))->folds_case = args[1] != VALUE_FALSE;
+    as_port(port_innermost(&vm->heap, args[0]))->folds_case = args[1] != VALUE_FALSE;
     return VALUE_VOID;
 }

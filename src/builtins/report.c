@@ -5,14 +5,15 @@ PRIMITIVE(prim_source_origin, "%source-origin", ARITY(2, 2), CAP_NONE,
           "(%source-origin port may-copy?) What %source-excerpt needs of PORT's text, or #f.") {
     if (!is_port_with(args[0], PORT_INPUT) || !port_is_open(args[0]))
         return VALUE_FALSE;
-    return excerpt_origin(vm, port_innermost(args[0]), args[1] != VALUE_FALSE);
+    return excerpt_origin(vm, port_innermost(&vm->heap, args[0]), args[1] != VALUE_FALSE);
 }
 
 PRIMITIVE(prim_recent_source_origin, "%recent-source-origin", ARITY(2, 2), CAP_NONE,
           "(%recent-source-origin port line) The same for what PORT has given since LINE.") {
     if (!port_is_open(args[0]))
         return VALUE_FALSE;
-    return excerpt_recent_origin(vm, port_innermost(args[0]), (size_t)fixnum_value(args[1]));
+    return excerpt_recent_origin(vm, port_innermost(&vm->heap, args[0]),
+                                 (size_t)fixnum_value(args[1]));
 }
 
 PRIMITIVE(prim_source_excerpt, "%source-excerpt", ARITY(3, 3), CAP_NONE,
@@ -22,7 +23,7 @@ PRIMITIVE(prim_source_excerpt, "%source-excerpt", ARITY(3, 3), CAP_NONE,
 
 PRIMITIVE(prim_is_standard_port, "%standard-port?", ARITY(1, 1), CAP_NONE,
           "(%standard-port? port) Whether PORT is open, and leads to a standard stream.") {
-    const struct port *port = as_port(port_innermost(args[0]));
+    const struct port *port = as_port(port_innermost(&vm->heap, args[0]));
     return boolean_of(port_is_open(args[0]) && (port->flags & PORT_DESCRIPTOR) &&
                       port->half.descriptor->is_standard);
 }

@@ -4,6 +4,8 @@
 #include "data/symbol.h"
 #include "debug/owner_sets.h"
 #include "debug/report.h"
+#include "sched/errand.h"
+#include "sched/thread.h"
 #include "vm/error.h"
 
 /* A list of TYPE's name and the COUNT values after the first of ITEMS. */
@@ -19,11 +21,13 @@ PRIMITIVE(prim_custodian_memory_report, "custodian-memory-report", ARITY(1, 1), 
           "largest first.") {
     EXPECT_CUSTODIAN(args[0]);
     vm_cut_slice(vm);
-    struct report_row rows[TYPE_COUNT];
+    struct report_types types = {.custodian = args[0]};
+    if (!errand_await(vm, (struct errand){report_types, &types, 1, .collects = true}, sizeof types))
+        return VALUE_FAILURE;
+    const struct report_row *rows = types.rows;
     value report = VALUE_NULL;
     ROOT(&vm->heap, report);
-    for (size_t i = report_types(&vm->accounts, as_custodian(args[0]), rows);
-         i-- > 0 && !is_failure(report);) {
+    for (size_t i = types.row_count; i-- > 0 && !is_failure(report);) {
         value items[] = {0, fixnum_of((int64_t)rows[i].count), fixnum_of((int64_t)rows[i].bytes)};
         value row = describe(vm, rows[i].type, items, 2);
         report = pair_new(&vm->heap, row, report);
@@ -36,8 +40,13 @@ PRIMITIVE(prim_custodian_retention_path, "custodian-retention-path", ARITY(2, 2)
           "references from its roots to OBJECT, or #f.") {
     EXPECT_CUSTODIAN(args[0]);
     vm_cut_slice(vm);
-    struct report_path path;
-    if (!report_path(&vm->accounts, as_custodian(args[0]), &args[1], &path))
+    bool is_waiting = thread_running(vm)->errand != NULL;
+    if (!is_waiting && (!is_pointer(args[1]) || heap_in_image(&vm->heap, args[1])))
+        return VALUE_FALSE;
+    struct report_path path = {args[0], args[1], .length = 0};
+    args[1] = VALUE_FALSE; /* or this very call would be the shortest chain */
+    struct errand errand = {report_path, &path, REPORT_PATH_VALUES, .collects = true};
+    if (!errand_await(vm, errand, sizeof path) || path.is_refused)
         return VALUE_FAILURE;
     value steps = path.length != 0 ? VALUE_NULL : VALUE_FALSE;
     ROOT(&vm->heap, steps);
@@ -62,5 +71,7 @@ PRIMITIVE(prim_owner_set_count, "owner-set-count", ARITY(0, 0), CAP_NONE,
         return error_raise(vm, ERROR_PERMISSION, VALUE_ABSENT,
                            "permission denied: a sandbox may not survey the whole heap");
     size_t sets = 0;
-    return owner_sets_count(&vm->accounts, &sets) ? fixnum_of((int64_t)sets) : VALUE_FAILURE;
+    struct errand errand = {owner_sets_count, &sets, .collects = true};
+    return errand_await(vm, errand, sizeof sets) && sets != 0 ? fixnum_of((int64_t)sets)
+                                                              : VALUE_FAILURE;
 }

@@ -74,7 +74,7 @@ PRIMITIVE(prim_read_limits, "%read-limits", ARITY(3, 3), CAP_NONE,
 
 PRIMITIVE(prim_confine, "%confine!", ARITY(1, 1), CAP_NONE,
           "(%confine! custodian) Makes a new custodian a sandbox's, with no access.") {
-    sandbox_confine(as_custodian(args[0]));
+    sandbox_confine(&vm->accounts, as_custodian(args[0]));
     return VALUE_VOID;
 }
 
@@ -142,7 +142,7 @@ PRIMITIVE(prim_confine_alike, "%confine-alike!", ARITY(2, 2), CAP_NONE,
           "(%confine-alike! custodian access) Makes a new custodian a sandbox's, with ACCESS.") {
     struct custodian *custodian = as_custodian(args[0]);
     const value *fields = as_vector(args[1])->items;
-    sandbox_confine(custodian);
+    sandbox_confine(&vm->accounts, custodian);
     custodian->guest.written = quota_retain(vm->isolates->own_lease->terms.written);
     custodian->guest.capabilities = (unsigned)fixnum_value(fields[CONFINEMENT_CAPABILITIES]);
     custodian->guest.integer_bits = (size_t)fixnum_value(fields[CONFINEMENT_INTEGER_BITS]);

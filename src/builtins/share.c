@@ -15,7 +15,7 @@ PRIMITIVE(
     if (!custodian_is_in_reach(vm, maker))
         maker = vm->accounts.running;
     if (maker->reason == SHUTDOWN_NONE)
-        area_adopt(&maker->areas, area_or_value(&vm->heap, copy));
+        area_adopt(&vm->heap, &maker->areas, area_or_value(&vm->heap, copy));
     return copy;
 }
 

@@ -22,7 +22,7 @@ static void add_to_snapshot(struct heap *heap, value snapshot, value table, uint
     value *items = as_vector(snapshot)->items;
     int64_t filled = fixnum_value(items[0]);
     for (uint32_t entry = start; entry < end; entry++) {
-        value key = table_key(table, entry);
+        value key = table_key(heap, table, entry);
         if (key == VALUE_ABSENT)
             continue;
         heap_store(heap, snapshot, &items[filled++], key);
@@ -36,7 +36,7 @@ static value add_to_list(struct heap *heap, value list, const value *table, enum
                          uint32_t start, uint32_t end) {
     ROOT(heap, list);
     for (uint32_t last = as_table(*table)->used - 1; start < end; start++) {
-        value element = table_key(*table, last - start);
+        value element = table_key(heap, *table, last - start);
         if (element == VALUE_ABSENT)
             continue;
         if (job == JOB_VALUES)

@@ -28,7 +28,7 @@ value replica_original(const struct heap *heap, const struct chore *chore, value
     if (stays_put(heap, v))
         return v;
     const struct stand_in *stand_in = CONTAINER_OF(value_address(v), struct stand_in, words);
-    return table_key(chore->table, (uint32_t)stand_in->entry);
+    return table_peek_key(as_table(chore->table), (uint32_t)stand_in->entry);
 }
 
 /* A closure's code is pinned, and a primitive's declaration is C data. */

@@ -59,16 +59,16 @@ static value copy_of(const struct copier *copier, size_t number) {
 
 static void list_outside(const struct copier *copier, value entry, uint32_t index) {
     value outside = copier->area->outside;
-    area_known(copier->area->segment)[index] = entry;
     heap_store(copier->numbering.heap, outside, &as_vector(outside)->items[index], entry);
 }
 
 /* The only place where a segment gets a pointer that may move. A collection may come before the
- * segment is complete, and must then repair the uses that there are so far. */
+ * segment is complete, and must then update the uses that there are so far. */
 static void add_use(const struct copier *copier, value *slot, value symbol, uint32_t index) {
     struct shared_segment *segment = copier->area->segment;
     list_outside(copier, symbol, index);
     *slot = symbol;
+    heap_note_slot(copier->numbering.heap, slot);
     area_uses(copier->area)[segment->use_count++] =
         (struct area_use){(uint32_t)(slot - segment->objects), index};
 }
@@ -135,7 +135,7 @@ static value fill(struct copier *copier, size_t work) {
 
 static size_t segment_bytes(const struct copier *copier) {
     return sizeof(struct shared_segment) + copier->object_bytes +
-           copier->outside_count * sizeof(value) + copier->use_count * sizeof(struct area_use);
+           copier->use_count * sizeof(struct area_use);
 }
 
 /* The caller keeps the area, from the next call that may collect until it is full. */
@@ -144,7 +144,7 @@ static bool make_area(struct copier *copier) {
     if (copier->object_bytes / sizeof(value) > UINT32_MAX)
         return false;
     if (copier->has_young_symbol)
-        heap_collect_governed(heap, COLLECT_MINOR); /* a minor collection repairs no areas */
+        heap_collect_governed(heap, COLLECT_MINOR); /* a minor collection updates no areas */
     value outside = chore_allocate(vm_of_heap(heap), NULL, TYPE_VECTOR, copier->outside_count);
     value area = area_new(heap, outside, segment_bytes(copier));
     if (is_failure(area))

@@ -76,8 +76,9 @@ void numbering_destroy(struct numbering *numbering);
     ROOT_SLOTS((numbering)->heap, numbered, (numbering)->objects, (numbering)->count)
 
 static inline value numbering_object(const struct numbering *numbering, size_t number) {
-    return numbering->chore == NULL ? numbering->objects[number]
-                                    : table_key(numbering->chore->table, (uint32_t)number);
+    return numbering->chore == NULL
+               ? numbering->objects[number]
+               : table_key(numbering->heap, numbering->chore->table, (uint32_t)number);
 }
 
 static inline uint32_t numbering_note(const struct numbering *numbering, size_t number) {

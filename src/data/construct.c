@@ -173,7 +173,10 @@ value weak_box_new(struct heap *heap, value content) {
 }
 
 value ephemeron_new(struct heap *heap, value key, value datum) {
-    return object_from(heap, TYPE_EPHEMERON, (value[]){key, datum}, 2);
+    value ephemeron = object_from(heap, TYPE_EPHEMERON, (value[]){key, datum}, 2);
+    if (!is_failure(ephemeron))
+        as_ephemeron(ephemeron)->is_unkept = false;
+    return ephemeron;
 }
 
 value will_new(struct heap *heap, value executor, value object, value procedure) {

@@ -17,13 +17,12 @@ static value find_in_image(const struct image *image, const char *name, size_t b
     }
 }
 
-static value find(const struct heap *heap, const char *name, size_t bytes, uint32_t hash,
-                  size_t *work) {
+static value find(struct heap *heap, const char *name, size_t bytes, uint32_t hash, size_t *work) {
     value symbol = find_in_image(heap->image, name, bytes, hash);
     return symbol != VALUE_FALSE ? symbol : symbol_table_find(heap, name, bytes, hash, work);
 }
 
-value symbol_find(const struct heap *heap, const char *name, size_t bytes) {
+value symbol_find(struct heap *heap, const char *name, size_t bytes) {
     size_t work = 0;
     return find(heap, name, bytes, symbol_hash(name, bytes), &work);
 }

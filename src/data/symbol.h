@@ -6,7 +6,7 @@
 #include "gc/heap.h"
 
 /* The interned symbol of that name, or #f. Does not collect. */
-value symbol_find(const struct heap *heap, const char *name, size_t bytes);
+value symbol_find(struct heap *heap, const char *name, size_t bytes);
 
 bool symbol_is_interned(struct heap *heap, value symbol);
 

@@ -2,9 +2,8 @@
  * A set is known by the sum of its members' 64-bit hashes. */
 #include "debug/owner_sets.h"
 
+#include "account/limit/limit.h"
 #include "account/measure/measure.h"
-
-#include <stdlib.h>
 
 #define FIRST_CAPACITY (4 * KIB)
 #define MARKS_PER_WORD 64
@@ -35,36 +34,45 @@ static uint64_t member_hash(const struct custodian *custodian) {
     return hash;
 }
 
-/* This and the two below are false if the table is full. */
-static bool keep_marks(struct set_table *table, const struct trace *trace, uint64_t member) {
-    for (const struct span *span = trace->touched; span != NULL; span = span->next_touched) {
-        for (size_t i = 0; i < span_bit_words(span); i++) {
-            if (span->bits[i].mark == 0)
-                continue;
-            if (table->sighting_count == table->capacity)
-                return false;
-            table->sightings[table->sighting_count++] =
-                (struct sighting){(uintptr_t)&span->bits[i], span->bits[i].mark, member};
-        }
-    }
+static bool keep_word(struct set_table *table, const void *word, uint64_t marks, uint64_t member) {
+    if (marks != 0 && table->sighting_count == table->capacity)
+        return false;
+    if (marks != 0)
+        table->sightings[table->sighting_count++] =
+            (struct sighting){(uintptr_t)word, marks, member};
     return true;
 }
 
-static bool audit_each(struct set_table *table, struct accounts *accounts) {
-    struct custodian *root = accounts->root;
+/* This and the two below are false if the table is full. */
+static bool keep_marks(struct set_table *table, const struct trace *trace, uint64_t member) {
     bool has_room = true;
-    for (struct custodian *at = root; at != NULL && has_room; at = custodian_next_down(root, at)) {
-        if (custodian_is_doomed(at))
+    EACH_TOUCHED (span, trace) {
+        if (span->is_pinned)
+            has_room &=
+                keep_word(table, span, place_is_marked(pinned_place(LANE_MAIN, span)), member);
+        for (size_t i = 0; i < BLOCK_BIT_WORDS && !span->is_pinned; i++) {
+            const struct span_bits *bits = &block_bits(LANE_MAIN, span)[i];
+            has_room &= keep_word(table, bits, bits->mark, member);
+        }
+    }
+    return has_room;
+}
+
+static bool audit_each(struct set_table *table, struct accounts *accounts) {
+    SEEN_FAMILY (at, accounts->heap, accounts->root) {
+        if (seen_is_doomed(accounts->heap, at))
             continue;
         struct trace trace;
         trace_begin_audit(&trace, accounts->heap, SIZE_MAX);
         measure_roots(accounts, &trace, at);
         trace_drain(&trace);
         trace_assume(&trace, false);
-        has_room = keep_marks(table, &trace, member_hash(at));
+        bool has_room = keep_marks(table, &trace, member_hash(at));
         trace_end_audit(&trace);
+        if (!has_room)
+            return false;
     }
-    return has_room;
+    return true;
 }
 
 /* Notes the set of each object that several of the sightings from FIRST to END include. */
@@ -92,15 +100,18 @@ static bool note_sets(struct set_table *table, const struct sighting *first,
 static bool count_sets(struct set_table *table, struct accounts *accounts) {
     if (!audit_each(table, accounts))
         return false;
-    qsort(table->sightings, table->sighting_count, sizeof *table->sightings, compare_words);
+    lane_sort(accounts->heap->lane, table->sightings, table->sighting_count,
+              sizeof *table->sightings, compare_words);
     const struct sighting *last = table->sightings + table->sighting_count;
     for (const struct sighting *first = table->sightings, *end = first; end != last; first = end) {
         while (end != last && end->word == first->word)
             end++;
+        heap_poll(accounts->heap, (size_t)(end - first));
         if (!note_sets(table, first, end))
             return false;
     }
-    qsort(table->sets, table->set_count, sizeof *table->sets, compare_words);
+    lane_sort(accounts->heap->lane, table->sets, table->set_count, sizeof *table->sets,
+              compare_words);
     size_t distinct = 0;
     for (size_t i = 0; i < table->set_count; i++)
         distinct += i == 0 || table->sets[i] != table->sets[i - 1];
@@ -109,31 +120,30 @@ static bool count_sets(struct set_table *table, struct accounts *accounts) {
 }
 
 static bool add_sets_of_sharers(struct accounts *accounts, size_t *count) {
+    struct lane *lane = accounts->heap->lane;
     for (size_t capacity = FIRST_CAPACITY;; capacity *= 2) {
-        /* Twice the tables, since qsort may make a copy. */
-        size_t bytes = 2 * capacity * (sizeof(struct sighting) + sizeof(uint64_t));
-        if (!heap_reserve_scratch(accounts->heap, bytes))
+        size_t bytes = capacity * (sizeof(struct sighting) + sizeof(uint64_t));
+        /* Twice the tables, since sorting may make a copy. */
+        struct sighting *memory =
+            2 * bytes <= bounds_asker_room(accounts) ? lane_resize(NULL, 0, bytes) : NULL;
+        if (memory == NULL)
             return false;
-        struct set_table table = {.sightings = malloc(capacity * sizeof(struct sighting)),
-                                  .sets = malloc(capacity * sizeof(uint64_t)),
-                                  .capacity = capacity};
-        bool has_tables = table.sightings != NULL && table.sets != NULL;
-        bool is_done = has_tables && count_sets(&table, accounts);
-        free(table.sightings);
-        free(table.sets);
-        heap_release_scratch(accounts->heap, bytes);
-        if (is_done)
+        struct set_table table = {memory, (uint64_t *)(memory + capacity), .capacity = capacity};
+        bool is_done = count_sets(&table, accounts);
+        lane_free(lane, memory, bytes);
+        if (is_done) {
             *count += table.set_count;
-        if (is_done || !has_tables)
-            return is_done;
+            return true;
+        }
     }
 }
 
-bool owner_sets_count(struct accounts *accounts, size_t *count) {
-    accounts_collect(accounts, COLLECT_FULL);
-    struct custodian *root = accounts->root;
+void owner_sets_count(struct accounts *accounts, void *data) {
+    size_t *count = data;
+    SNAPSHOT(accounts->heap);
     *count = 0;
-    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at))
-        *count += !custodian_is_doomed(at);
-    return accounts->policy != POLICY_PRECISE || add_sets_of_sharers(accounts, count);
+    SEEN_FAMILY (at, accounts->heap, accounts->root)
+        *count += !seen_is_doomed(accounts->heap, at);
+    if (accounts->policy == POLICY_PRECISE && !add_sets_of_sharers(accounts, count))
+        *count = 0;
 }

@@ -6,9 +6,10 @@
 
 #include "account/accounts.h"
 
-/* Makes a full collection. Then counts the live custodians and, under `precise`, the distinct sets
- * of two or more that reach one object from their own roots. False if it is refused scratch memory,
- * which it takes in proportion to its time: the sum of what each custodian reaches. */
-bool owner_sets_count(struct accounts *accounts, size_t *count);
+/* An errand's (account/survey.h), after a full collection. Sets the size_t at COUNT to the number
+ * of live custodians and, under `precise`, of distinct sets of two or more that reach one object
+ * from their own roots. It is 0 if the asker has no room for the tables, which grow as the time
+ * does: with the sum of what each custodian reaches. */
+void owner_sets_count(struct accounts *accounts, void *count);
 
 #endif

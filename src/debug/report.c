@@ -1,5 +1,6 @@
 #include "debug/report.h"
 
+#include "account/limit/limit.h"
 #include "account/measure/measure.h"
 #include "object/code.h"
 
@@ -14,17 +15,15 @@ static enum type type_at(const value *address) {
 }
 
 /* Returns the bytes that it counted. */
-static size_t count_marked(struct span *span, struct report_row *rows) {
+static size_t count_marked(const struct trace *trace, struct span *span, struct report_row *rows) {
     size_t total = 0;
-    for (size_t i = 0; i < span_bit_words(span); i++) {
-        for (uint64_t marks = span->bits[i].mark; marks != 0; marks &= marks - 1) {
-            const value *address = span_object_at(span, i, marks);
-            size_t bytes = span_object_charge(span, address);
-            struct report_row *row = &rows[type_at(address)];
-            row->count += !is_header(address[0]) || header_type(address[0]) != TYPE_WIDE_TEXT;
-            row->bytes += bytes;
-            total += bytes;
-        }
+    for (const value *address = NULL; (address = trace_next_marked(trace, span, address)) != NULL;
+         lane_poll(trace->lane, 1)) {
+        size_t bytes = trace_charge(trace, span, address);
+        struct report_row *row = &rows[type_at(address)];
+        row->count += !is_header(address[0]) || header_type(address[0]) != TYPE_WIDE_TEXT;
+        row->bytes += bytes;
+        total += bytes;
     }
     return total;
 }
@@ -36,30 +35,24 @@ static int compare_rows(const void *a, const void *b) {
     return (int)left->type - (int)right->type;
 }
 
-void report_begin_audit(struct accounts *accounts, struct trace *trace,
-                        struct custodian *custodian) {
-    accounts_collect(accounts, COLLECT_FULL);
-    audit_begin_exact(accounts, trace, custodian);
-}
-
-size_t report_types(struct accounts *accounts, struct custodian *custodian,
-                    struct report_row rows[static TYPE_COUNT]) {
+void report_types(struct accounts *accounts, void *data) {
+    struct report_types *report = data;
+    struct report_row *rows = report->rows;
     for (enum type type = 0; type < TYPE_COUNT; type++)
         rows[type] = (struct report_row){.type = type};
     struct trace trace;
-    report_begin_audit(accounts, &trace, custodian);
+    audit_begin_exact(accounts, &trace, as_custodian(report->custodian));
     size_t stack_bytes = trace.bytes;
-    for (struct span *span = trace.touched; span != NULL; span = span->next_touched)
-        stack_bytes -= count_marked(span, rows);
+    EACH_TOUCHED (span, &trace)
+        stack_bytes -= count_marked(&trace, span, rows);
     trace_end_audit(&trace);
     rows[TYPE_FRAMES].count += stack_bytes != 0;
     rows[TYPE_FRAMES].bytes += stack_bytes;
 
     qsort(rows, TYPE_COUNT, sizeof *rows, compare_rows);
-    size_t count = 0;
-    while (count < TYPE_COUNT && rows[count].bytes != 0)
-        count++;
-    return count;
+    for (report->row_count = 0;
+         report->row_count < TYPE_COUNT && rows[report->row_count].bytes != 0;)
+        report->row_count++;
 }
 
 /* A breadth-first search that keeps no links back, to halve its memory. An object's predecessor is
@@ -69,7 +62,7 @@ struct search {
     struct trace trace;
     const value *target;
     uintptr_t *queue; /* addresses */
-    size_t count, capacity;
+    size_t count, capacity, most_bytes;
     bool is_found, is_full;
 };
 
@@ -79,35 +72,61 @@ static value *queued(const struct search *search, size_t index) {
     return (value *)(search->queue[index] & ~STARTS_LEVEL);
 }
 
+static bool enlarge_queue(struct search *search) {
+    size_t capacity = search->capacity + search->capacity / 2 + FIRST_QUEUE_ENTRIES;
+    uintptr_t *queue =
+        capacity * sizeof *queue <= search->most_bytes
+            ? lane_resize(search->queue, search->capacity * sizeof *queue, capacity * sizeof *queue)
+            : NULL;
+    if (queue != NULL) {
+        search->queue = queue;
+        search->capacity = capacity;
+    }
+    return queue != NULL;
+}
+
 static void enqueue(struct search *search, value object) {
     value *address = value_address(object);
-    if (object == area_or_value(search->trace.heap, *search->target))
+    if (address == search->target)
         search->is_found = true;
-    else if (trace_strong_slots(address).count == 0 || !trace_mark_only(&search->trace, address))
+    else if (search->is_full || trace_strong_slots(address).count == 0 ||
+             !trace_mark_only(&search->trace, address))
         return;
-    else if (search->count == search->capacity)
+    else if (search->count == search->capacity && !enlarge_queue(search))
         search->is_full = true;
     else
         search->queue[search->count++] = (uintptr_t)address;
 }
 
-static void follow(struct visitor *visitor, value *slot) {
-    struct search *search = (struct search *)visitor;
-    if (slot == search->target || !is_pointer(*slot) || heap_in_image(search->trace.heap, *slot))
+static void follow(struct search *search, value v) {
+    lane_poll(search->trace.lane, 1);
+    if (!is_pointer(v) || heap_in_image(search->trace.heap, v))
         return;
-    value object = area_or_value(search->trace.heap, *slot);
-    if (!span_of(value_address(object))->is_boundary)
+    value object = area_or_value(search->trace.heap, v);
+    if (!trace_is_boundary(&search->trace, span_of(value_address(object))))
         enqueue(search, object);
 }
 
+static void follow_root(struct visitor *visitor, value *slot) {
+    follow((struct search *)visitor, *slot);
+}
+
 static void enqueue_roots(struct search *search, struct custodian *top) {
-    for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at)) {
-        if (custodian_is_doomed(at))
+    const struct heap *heap = search->trace.heap;
+    SEEN_FAMILY (at, heap, top) {
+        if (seen_is_doomed(heap, at))
             continue;
         enqueue(search, object_value(at));
-        LIST_EACH (link, &at->resources)
-            enqueue(search, CONTAINER_OF(link, struct resource, link)->object);
+        SEEN_EACH (link, heap, &at->resources)
+            enqueue(search, seen_resource(heap, link));
     }
+}
+
+static bool had_machine(const struct accounts *accounts, const struct custodian *top) {
+    const struct custodian *at = SEEN(heap_view(accounts->heap), accounts->running);
+    while (at != NULL && at != top)
+        at = seen_parent(accounts->heap, at);
+    return at != NULL;
 }
 
 /* Returns where the level that has the target in it starts. The roots are the first level, and what
@@ -118,17 +137,19 @@ static size_t run_search(struct search *search, struct accounts *accounts, struc
     while (!search->is_found && !search->is_full && level < search->count) {
         size_t end = search->count;
         search->queue[level] |= STARTS_LEVEL;
-        if (level == 0 && custodian_contains(top, accounts->running))
-            heap_visit_roots(accounts->heap, &search->visitor);
+        if (level == 0 && had_machine(accounts, top))
+            trace_visit_machine(&search->trace, &search->visitor);
         for (; level < end; level++) {
-            struct slots slots = trace_strong_slots(queued(search, level));
+            value *address = queued(search, level);
+            struct slots slots = trace_strong_slots(address);
             for (size_t i = 0; i < slots.count; i++)
-                follow(&search->visitor, &slots.first[i]);
+                follow(search, trace_read(&search->trace, address, &slots.first[i]));
         }
     }
     return level;
 }
 
+/* What it reads never changes. */
 static value name_at(const value *address) {
     value name = VALUE_FALSE;
     switch (type_at(address)) {
@@ -176,23 +197,25 @@ static void add_step(struct report_path *path, enum type type, value name) {
     path->steps[path->length++] = (struct report_step){type, 1};
 }
 
-static bool refers_to(const struct heap *heap, value *holder, const value *address) {
+static bool refers_to(const struct trace *trace, value *holder, const value *address) {
     struct slots slots = trace_strong_slots(holder);
-    for (size_t i = 0; i < slots.count; i++)
-        if (is_pointer(slots.first[i]) &&
-            area_or_object(heap, value_address(slots.first[i])) == address)
+    for (size_t i = 0; i < slots.count; i++) {
+        lane_poll(trace->lane, 1);
+        value v = trace_read(trace, holder, &slots.first[i]);
+        if (is_pointer(v) && area_or_object(trace->heap, value_address(v)) == address)
             return true;
+    }
     return false;
 }
 
 /* The levels before the target's end at END. */
 static void walk_back(const struct search *search, size_t end, struct report_path *path) {
-    const value *address = area_or_object(search->trace.heap, value_address(*search->target));
+    const value *address = search->target;
     add_step(path, type_at(address), name_at(address));
     while (end != 0) {
         const value *holder = NULL;
         do {
-            if (refers_to(search->trace.heap, queued(search, --end), address))
+            if (refers_to(&search->trace, queued(search, --end), address))
                 holder = queued(search, end);
         } while ((search->queue[end] & STARTS_LEVEL) == 0);
         if (holder == NULL) {
@@ -204,32 +227,17 @@ static void walk_back(const struct search *search, size_t end, struct report_pat
     }
 }
 
-bool report_path(struct accounts *accounts, struct custodian *custodian, const value *target,
-                 struct report_path *path) {
-    struct heap *heap = accounts->heap;
-    path->length = 0;
-    if (!is_pointer(*target) || heap_in_image(heap, *target))
-        return true;
-    accounts_collect(accounts, COLLECT_FULL);
-    for (size_t capacity = FIRST_QUEUE_ENTRIES;; capacity += capacity / 2) {
-        size_t bytes = capacity * sizeof(uintptr_t);
-        if (!heap_reserve_scratch(heap, bytes))
-            return false;
-        struct search search = {
-            .visitor = {follow}, .target = target, .queue = malloc(bytes), .capacity = capacity};
-        bool has_queue = search.queue != NULL;
-        if (has_queue) {
-            trace_begin_audit(&search.trace, heap, SIZE_MAX);
-            audit_expose_areas(custodian, true);
-            size_t end = run_search(&search, accounts, custodian);
-            audit_expose_areas(custodian, false);
-            if (search.is_found)
-                walk_back(&search, end, path);
-            trace_end_audit(&search.trace);
-        }
-        free(search.queue);
-        heap_release_scratch(heap, bytes);
-        if (search.is_found || !search.is_full)
-            return has_queue;
-    }
+void report_path(struct accounts *accounts, void *data) {
+    struct report_path *path = data;
+    struct custodian *custodian = as_custodian(path->custodian);
+    struct search search = {.visitor = {follow_root}, .most_bytes = bounds_asker_room(accounts)};
+    trace_begin_audit(&search.trace, accounts->heap, SIZE_MAX);
+    search.target = area_or_object(accounts->heap, value_address(path->target));
+    audit_expose_areas(&search.trace, custodian, true);
+    size_t end = run_search(&search, accounts, custodian);
+    if (search.is_found)
+        walk_back(&search, end, path);
+    path->is_refused = search.is_full && !search.is_found;
+    lane_free(search.trace.lane, search.queue, search.capacity * sizeof *search.queue);
+    trace_end_audit(&search.trace);
 }

@@ -1,41 +1,40 @@
 /* report.h: explains a charge, by the rules of reaching that `precise` uses.
- * Each function starts with a full collection, since only that can tell which ephemerons hold. */
+ * Each function is an errand's (account/survey.h). It comes after a full collection, since only
+ * that can tell which ephemerons hold. */
 #ifndef TALLY_DEBUG_REPORT_H
 #define TALLY_DEBUG_REPORT_H
 
 #include "account/accounts.h"
 
-struct report_row {
-    enum type type;
-    size_t count, bytes;
+/* What a custodian and its descendants retain, largest first. Types with one name share a row. */
+struct report_types {
+    value custodian;
+    size_t row_count;
+    struct report_row {
+        enum type type;
+        size_t count, bytes;
+    } rows[TYPE_COUNT];
 };
 
-/* Fills ROWS with what CUSTODIAN and its descendants retain, largest first, and returns how many.
- * Types with one name share a row. */
-size_t report_types(struct accounts *accounts, struct custodian *custodian,
-                    struct report_row rows[static TYPE_COUNT]);
-
-struct trace;
-
-/* Starts an audit that has marked just what CUSTODIAN retains. End it with trace_end_audit. */
-void report_begin_audit(struct accounts *accounts, struct trace *trace,
-                        struct custodian *custodian);
+void report_types(struct accounts *accounts, void *report);
 
 #define REPORT_MOST_STEPS 64
 
-/* A chain of references, from its end back to a root. A step is a run of like objects. */
+/* A shortest chain of references from a custodian's roots to a target, from its end back to a root.
+ * A step is a run of like objects. */
 struct report_path {
-    size_t length;                  /* 0 if there is no chain */
+    value custodian, target;
     value names[REPORT_MOST_STEPS]; /* of a variable, procedure or record type; or #f */
+    size_t length;                  /* 0 if there is no chain */
     struct report_step {
         enum type type; /* TYPE_COUNT for the middle of a chain too long to describe */
         size_t count;
     } steps[REPORT_MOST_STEPS];
+    bool is_refused; /* the asker has no room for the search */
 };
 
-/* Finds a shortest chain from CUSTODIAN's roots to the object in TARGET, which is a root that does
- * not count as one. False if it is refused scratch memory. The names are not rooted. */
-bool report_path(struct accounts *accounts, struct custodian *custodian, const value *target,
-                 struct report_path *path);
+#define REPORT_PATH_VALUES (2 + REPORT_MOST_STEPS)
+
+void report_path(struct accounts *accounts, void *report);
 
 #endif

@@ -2,6 +2,7 @@
 #include "gc/area.h"
 
 #include "gc/collector.h"
+#include "gc/trace.h"
 
 #include <stdlib.h>
 
@@ -60,31 +61,35 @@ value area_new(struct heap *heap, value outside, size_t bytes) {
         heap_declare_bytes(heap, area, 0, bytes) ? malloc(bytes) : NULL;
     if (segment == NULL)
         return VALUE_FAILURE;
-    space_prefer_huge_pages((char *)segment, bytes);
+    space_prefer_huge_pages(heap, (char *)segment, bytes);
     *segment = (struct shared_segment){.references = 1, .bytes = bytes};
     attach_segment(heap, as_area(area), segment);
     return area;
 }
 
-void area_adopt(struct link *areas, value area) {
-    list_remove(&as_area(area)->link);
-    list_append(areas, &as_area(area)->link);
-    as_area(area)->list = areas;
-    span_of_pinned(as_area(area))->is_boundary = true;
+static void set_maker(struct heap *heap, struct area *area, struct link *areas) {
+    snapshot_save_span(heap, span_of_pinned(area));
+    saved_list_remove(heap, area, &area->link);
+    if (areas != NULL)
+        saved_list_append(heap, NULL, areas, &area->link);
+    area->list = areas;
+    span_of_pinned(area)->is_boundary = areas != NULL;
 }
 
-void area_disown(struct area *area) {
-    list_remove(&area->link);
-    area->list = NULL;
-    span_of_pinned(area)->is_boundary = false;
+void area_adopt(struct heap *heap, struct link *areas, value area) {
+    set_maker(heap, as_area(area), areas);
 }
 
-void area_underwrite(struct area *area, struct external_account *external) {
+void area_disown(struct heap *heap, struct area *area) {
+    set_maker(heap, area, NULL);
+}
+
+void area_underwrite(struct heap *heap, struct area *area, struct external_account *external) {
     assert(area->segment->external == NULL && area->outside != VALUE_FALSE);
     area->segment->external = external_account_retain(external);
     /* Only a full collection may free it now, as only that is followed by a look at the external
      * accounts. */
-    span_of_pinned(area)->is_pinned_root = true;
+    heap_pin_root(heap, object_value(area), span_of_pinned(area)->is_boundary);
 }
 
 struct shared_segment *shared_segment_retain(struct shared_segment *segment) {
@@ -101,12 +106,19 @@ void shared_segment_release(struct shared_segment *segment) {
     free(segment);
 }
 
+static struct area *find(const struct area_table *table, const struct shared_segment *segment) {
+    struct area *area = table->count != 0 ? *area_bucket(table, segment) : NULL;
+    while (area != NULL && area->segment != segment)
+        area = area->next;
+    return area;
+}
+
 value area_borrow(struct heap *heap, struct shared_segment *segment) {
-    if (heap->areas.count != 0)
-        for (struct area *area = *area_bucket(&heap->areas, segment); area != NULL;
-             area = area->next)
-            if (area->segment == segment)
-                return object_value(area);
+    struct area *found = find(&heap->areas, segment);
+    if (found != NULL && !found->is_dead && weak_read(heap, object_value(found)) != VALUE_ABSENT)
+        return object_value(found);
+    if (found != NULL) /* a segment has only one area, so the dead one must go first */
+        lane_advance(heap_lane(heap, LANE_MAIN), true);
     value area = empty_area(heap, VALUE_FALSE);
     if (is_failure(area))
         return area;
@@ -117,18 +129,28 @@ value area_borrow(struct heap *heap, struct shared_segment *segment) {
     return area;
 }
 
-void area_repair(struct area *area) {
-    if (area->segment == NULL || area->outside == VALUE_FALSE)
-        return;
-    struct shared_segment *segment = area->segment;
-    const value *outside = as_vector(area->outside)->items;
-    size_t bytes = object_length(area->outside) * sizeof(value);
-    if (memcmp(area_known(segment), outside, bytes) == 0)
-        return;
-    memcpy(area_known(segment), outside, bytes);
-    const struct area_use *uses = area_uses(area);
-    for (size_t i = 0; i < segment->use_count; i++)
-        segment->objects[uses[i].word] = outside[uses[i].index];
+static void sweep(struct trace *trace, struct area *area) {
+    struct heap *heap = trace->heap;
+    if (!trace_survives(trace, object_value(area))) {
+        area_disown(heap, area);
+        area->is_dead = true;
+    } else if (area->outside != VALUE_FALSE && heap->collector->evacuation.is_recording &&
+               span_of_pinned(area)->epoch >= trace->least_epoch) {
+        for (size_t i = 0; i < area->segment->use_count; i++, lane_poll(trace->lane, 1))
+            heap_note_slot(heap, &area->segment->objects[area_uses(area)[i].word]);
+    }
+    lane_poll(trace->lane, 2);
+}
+
+/* If the table grows meanwhile, this starts again. */
+void area_sweep(struct trace *trace) {
+    const struct area_table *table = &trace->heap->areas;
+    for (size_t bucket_count = 0; bucket_count != table->bucket_count;) {
+        bucket_count = table->bucket_count;
+        for (size_t i = 0; i < bucket_count && bucket_count == table->bucket_count; i++)
+            for (struct area *area = table->buckets[i]; area != NULL; area = area->next)
+                sweep(trace, area);
+    }
 }
 
 void area_finalize(struct heap *heap, value object) {

@@ -4,7 +4,7 @@
  * segment is a pointer to the area. The home area is the one in the heap that made the segment.
  * - Each object in a segment has HEADER_SHARED, and knows its distance from the segment's start.
  * - All that they point to is in the segment, in the image, or listed in the home area's `outside`:
- *   symbols, which must stay eq?, and other areas. When a symbol moves, its uses are repaired.
+ *   symbols, which must stay eq?, and other areas. Evacuation updates the uses of a symbol.
  * - An object that may lead to anything in `outside` has external references, and stays in its home
  *   heap. Other heaps borrow only the rest, which no one ever writes to.
  * - The home heap is charged for the whole segment. If it drops the segment while others still use
@@ -18,8 +18,7 @@
 #include "gc/heap.h"
 #include "object/list.h"
 
-/* After `objects` come the values that `outside` had when the segment was last repaired, and then
- * the places where they are used. */
+/* After `objects` come the places where they use the values of `outside`. */
 struct shared_segment {
     atomic_size_t references;          /* areas and messages */
     atomic_size_t borrowings;          /* so far */
@@ -35,6 +34,8 @@ struct area {
     struct area *next;              /* in its bucket of the heap's table */
     struct link link, *list;        /* among its maker's, which are that list; or NULL */
     uint32_t phase;                 /* its maker's, during a full collection */
+    bool is_billed;                 /* something referred to it, in that collection's snapshot */
+    bool is_dead;                   /* but not yet freed */
 };
 ASSERT_VALUE_FIELDS(AREA_VALUE_FIELDS, offsetof(struct area, segment));
 
@@ -50,12 +51,9 @@ static inline struct area *as_area(value v) {
     return (struct area *)(v - TAG_OBJECT);
 }
 
-static inline value *area_known(struct shared_segment *segment) {
-    return segment->objects + segment->object_bytes / sizeof(value);
-}
-
 static inline struct area_use *area_uses(const struct area *area) {
-    return (struct area_use *)(area_known(area->segment) + object_length(area->outside));
+    return (struct area_use *)(area->segment->objects +
+                               area->segment->object_bytes / sizeof(value));
 }
 
 static inline bool word_is_shared_header(value word) {
@@ -113,12 +111,12 @@ static inline bool area_can_lend(value pointer) {
 value area_new(struct heap *heap, value outside, size_t bytes);
 
 /* Puts AREA among a maker's AREAS; or takes it from there, so that its readers reach it. */
-void area_adopt(struct link *areas, value area);
-void area_disown(struct area *area);
+void area_adopt(struct heap *heap, struct link *areas, value area);
+void area_disown(struct heap *heap, struct area *area);
 
 /* Before a segment is first lent: EXTERNAL is to pay for it if its home AREA dies before the
  * borrowers. */
-void area_underwrite(struct area *area, struct external_account *external);
+void area_underwrite(struct heap *heap, struct area *area, struct external_account *external);
 
 /* These two may be called on any OS thread. */
 struct shared_segment *shared_segment_retain(struct shared_segment *segment);
@@ -127,8 +125,9 @@ void shared_segment_release(struct shared_segment *segment);
 /* HEAP's area for SEGMENT, to which the caller has a reference. May collect. */
 value area_borrow(struct heap *heap, struct shared_segment *segment);
 
-/* For each area that survives a middle or full collection, and for each that is freed. */
-void area_repair(struct area *area);
+/* Once TRACE has marked: disowns the dead areas, and has evacuation update the others' uses. */
+void area_sweep(struct trace *trace);
+/* For each area that is freed. */
 void area_finalize(struct heap *heap, value object);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "gc/heap.h"
 
+struct lane;
 struct trace;
 
 /* What a minor collection found in one nursery segment. */
@@ -22,8 +23,14 @@ struct survivors {
 struct governor {
     /* Whether BYTES more may be had, in the nursery or outside it. May collect. */
     bool (*admit)(struct governor *governor, size_t bytes, bool is_young);
-    /* The heap needs a collection of this kind. Calls heap_collect at least once. */
+    /* The heap needs a collection of this kind now. Calls heap_collect at least once. */
     void (*collect)(struct governor *governor, enum collection kind);
+    /* A middle or full collection is due, and the main lane is free. It may go in slices. */
+    void (*begin)(struct governor *governor, enum collection kind);
+    /* Calls lane_run. */
+    void (*advance)(struct governor *governor, struct lane *lane, bool to_end);
+    /* Whether a long pause could keep anyone waiting but its cause. */
+    bool (*has_company)(struct governor *governor);
     /* Even after a full collection, the system leaves no room for one small object. */
     void (*exhausted)(struct governor *governor);
     /* How much of the nursery may be filled before asking again. */
@@ -40,8 +47,17 @@ struct governor {
      * it larger by BYTES. Must not collect. */
     void (*changed)(struct governor *governor, struct watcher *watcher, const value *slots,
                     size_t count, size_t bytes);
-    /* Shows a full collection every root, and calls trace_settle. */
-    void (*trace)(struct governor *governor, struct trace *trace);
+
+    /* The steps of a full collection, in order and all within its snapshot. */
+    /* Shows TRACE every root, and calls trace_settle. */
+    void (*measure)(struct governor *governor, struct trace *trace);
+    /* BYTES were kept only because READER, an owner or NULL, read them: see weak_read. */
+    void (*rescued)(struct governor *governor, void *reader, size_t bytes);
+    /* What TRACE has not marked is about to be freed. */
+    void (*release)(struct governor *governor, struct trace *trace);
+    /* The trace has ended, so audits may follow. */
+    void (*conclude)(struct governor *governor);
+
     void (*destroy)(struct governor *governor);
 };
 
@@ -67,6 +83,25 @@ __attribute__((pure)) size_t heap_known_limit_bytes(const struct heap *heap);
 /* Shows the C roots and the machine, and returns the bytes of stack in use. */
 size_t heap_visit_roots(struct heap *heap, struct visitor *visitor);
 
+/* Starts the middle or full collection that is due, if there is one and the main lane is free. */
+void heap_begin_if_due(struct heap *heap);
+
+/* Whether a full collection is due and has not begun. */
+bool heap_is_overdue(const struct heap *heap);
+
+/* Whether the barrier's log is so long that a minor collection should not wait for an allocation.
+ */
+bool heap_wants_minor(const struct heap *heap);
+
+/* Whether a survey that starts now is to be sliced, if that takes a heap of over LEAST_BYTES. */
+bool heap_slices_surveys(const struct heap *heap, size_t least_bytes);
+
+/* Whether a turn that began at START, by the monotonic clock, has lasted as long as a survey's. */
+bool heap_is_turn_over(const struct heap *heap, uint64_t start);
+
+/* The part of heap_bytes_in_use that is newer than the latest collection's snapshot. */
+size_t heap_unjudged_bytes(const struct heap *heap);
+
 __attribute__((pure)) size_t heap_scratch_bytes(const struct heap *heap);
 
 /* The gaps in sparse blocks, which the next full collection will start to close. */
@@ -84,7 +119,7 @@ void heap_expect_garbage(struct heap *heap, size_t bytes, size_t recent_bytes);
 /* A pinned root is a pinned object that a raw pointer in C keeps alive. A middle collection takes
  * it for a root, and the governor must show it to a full one. If it is a boundary, a trace that
  * comes to it from another object stops there, so referring to it does not mean paying for it. */
-void heap_pin_root(value object, bool is_boundary);
-void heap_unpin_root(value object);
+void heap_pin_root(struct heap *heap, value object, bool is_boundary);
+void heap_unpin_root(struct heap *heap, value object);
 
 #endif

@@ -34,6 +34,7 @@ static struct heap_options complete_options(struct heap_options options) {
         options.mark_stack_entries = DEFAULT_MARK_STACK_ENTRIES;
     options.stress_period = setting(options.stress_period, "TALLY_GC_STRESS");
     options.failing_allocation = setting(options.failing_allocation, "TALLY_FAIL_ALLOCATION");
+    options.slice_work = setting(options.slice_work, "TALLY_GC_SLICE");
     options.verify = setting(options.verify, "TALLY_GC_VERIFY") != 0;
     options.log = setting(options.log, "TALLY_GC_LOG") != 0;
     return options;
@@ -46,16 +47,18 @@ static bool map_nursery(struct heap *heap) {
     size_t copy_stack_at = heap->nursery_bytes + SMALL_PAGED_BYTES; /* past the last huge page */
     size_t log_at = copy_stack_at + heap->nursery_bytes + sizeof(value *);
     size_t stack_at = log_at + LOG_ENTRIES * sizeof(struct logged_store);
-    size_t segments_at = stack_at + collector->options.mark_stack_entries * sizeof(struct range);
+    size_t stack_bytes = collector->options.mark_stack_entries * sizeof(struct range);
+    size_t segments_at = stack_at + LANES * stack_bytes;
     size_t cards_at = segments_at + (2 * cards + 2) * sizeof(struct nursery_segment);
     collector->mapping_bytes = whole_blocks(cards_at + cards * sizeof(uint16_t));
     char *mapping = space_map(collector->mapping_bytes, HUGE_PAGE_BYTES, SMALL_PAGED_BYTES);
     if (mapping == NULL)
         return false;
-    space_prefer_huge_pages(mapping, heap->nursery_bytes + SMALL_PAGED_BYTES);
+    space_prefer_huge_pages(heap, mapping, heap->nursery_bytes + SMALL_PAGED_BYTES);
     collector->copy_stack = (value **)(mapping + copy_stack_at);
     collector->log = (struct logged_store *)(mapping + log_at);
-    collector->mark_stack = (struct range *)(mapping + stack_at);
+    for (enum lane_index i = 0; i < LANES; i++)
+        collector->lanes[i].mark_stack = (struct range *)(mapping + stack_at + i * stack_bytes);
     collector->segments = (struct nursery_segment *)(mapping + segments_at);
     collector->card_survivors = (uint16_t *)(mapping + cards_at);
     heap->nursery_start = (uintptr_t)mapping;
@@ -103,6 +106,12 @@ bool heap_init(struct heap *heap, const struct heap_options *options) {
     if (collector == NULL)
         return false;
     collector->heap = heap;
+    collector->epoch = collector->middle_epoch = 1;
+    list_init(&heap->kept);
+    list_init(&collector->remembered);
+    list_init(&collector->remembered_earlier);
+    for (enum lane_index i = 0; i < LANES; i++)
+        collector->lanes[i] = (struct lane){.heap = heap, .index = i};
     heap_set_finalizer(heap, TYPE_AREA, area_finalize);
     heap_set_finalizer(heap, TYPE_CODE, finalize_code);
     heap_set_finalizer(heap, TYPE_ASSUMPTION, finalize_assumption);
@@ -123,6 +132,10 @@ void heap_destroy(struct heap *heap) {
     struct collector *collector = heap->collector;
     if (collector == NULL)
         return;
+    for (enum lane_index i = 0; i < LANES; i++) {
+        lane_advance(&collector->lanes[i], true);
+        lane_destroy(&collector->lanes[i]);
+    }
     if (collector->governor != NULL)
         collector->governor->destroy(collector->governor);
     space_destroy(collector);
@@ -146,7 +159,11 @@ size_t heap_bytes_in_use(const struct heap *heap) {
     size_t buckets = heap->recent_symbols.bucket_count + heap->old_symbols.bucket_count;
     return (size_t)(heap->free - collector->young_start) + collector->middle.bytes +
            collector->old.bytes + collector->scratch_bytes + buckets * sizeof(struct symbol *) +
-           holding_bytes(heap->holdings.tables[HOLDINGS_TENURED].count);
+           holding_bytes(heap->holdings.tables[HOLDINGS_TENURED].live_count);
+}
+
+size_t heap_unjudged_bytes(const struct heap *heap) {
+    return (size_t)(heap->free - heap->collector->young_start) + heap->collector->middle.bytes;
 }
 
 size_t heap_known_limit_bytes(const struct heap *heap) {
@@ -186,21 +203,25 @@ enum collection heap_generation(const struct heap *heap, value pointer) {
         return COLLECT_MINOR;
     if (heap_in_image(heap, pointer))
         return COLLECTION_KINDS;
-    return (enum collection)span_of(area_or_object(heap, value_address(pointer)))->generation;
+    const struct span *span = span_of(area_or_object(heap, value_address(pointer)));
+    return span_is_middle(heap->collector, span) ? COLLECT_MIDDLE : COLLECT_FULL;
 }
 
-void heap_pin_root(value object, bool is_boundary) {
+static void set_pinned_root(struct heap *heap, value object, bool is_root, bool is_boundary) {
     assert(word_is_pinned_header(object_header(object)));
     struct span *span = span_of_pinned(value_address(object));
-    span->is_pinned_root = true;
+    if (UNLIKELY(heap->saving != 0))
+        snapshot_save_span(heap, span);
+    span->is_pinned_root = is_root;
     span->is_boundary = is_boundary;
-    span->is_awaited = false;
 }
 
-void heap_unpin_root(value object) {
-    assert(word_is_pinned_header(object_header(object)));
-    struct span *span = span_of_pinned(value_address(object));
-    span->is_pinned_root = span->is_boundary = span->is_awaited = false;
+void heap_pin_root(struct heap *heap, value object, bool is_boundary) {
+    set_pinned_root(heap, object, true, is_boundary);
+}
+
+void heap_unpin_root(struct heap *heap, value object) {
+    set_pinned_root(heap, object, false, false);
 }
 
 size_t heap_visit_roots(struct heap *heap, struct visitor *visitor) {
@@ -208,6 +229,14 @@ size_t heap_visit_roots(struct heap *heap, struct visitor *visitor) {
         for (size_t i = 0; i < root->count; i++)
             visitor->visit(visitor, &root->slots[i]);
     return heap->visit_machine != NULL ? heap->visit_machine(heap, visitor) : 0;
+}
+
+void heap_visit_kept(struct heap *heap, struct visitor *visitor) {
+    LIST_EACH (link, &heap->kept) {
+        const struct kept_values *kept = CONTAINER_OF(link, struct kept_values, link);
+        for (size_t i = 0; i < kept->count; i++)
+            visitor->visit(visitor, &kept->slots[i]);
+    }
 }
 
 void heap_report_allocation(struct heap *heap) {
@@ -253,8 +282,9 @@ void heap_start_nursery_segment(struct heap *heap, void *owner) {
 }
 
 static bool is_anything_requested(const struct collector *collector) {
-    return collector->is_requested[COLLECT_MINOR] || collector->is_requested[COLLECT_MIDDLE] ||
-           collector->is_requested[COLLECT_FULL];
+    return collector->is_requested[COLLECT_MINOR] ||
+           ((collector->is_requested[COLLECT_MIDDLE] || collector->is_requested[COLLECT_FULL]) &&
+            !collector->lanes[LANE_MAIN].is_busy);
 }
 
 ALWAYS_INLINE void set_limit(struct heap *heap, size_t least_bytes) {
@@ -300,7 +330,9 @@ void heap_expect_garbage(struct heap *heap, size_t bytes, size_t recent_bytes) {
         heap_withdraw_allowance(heap);
 }
 
-uint64_t heap_end_pause(struct heap *heap, uint64_t start) {
+void heap_end_pause(struct heap *heap, uint64_t start) {
+    if (heap->lane != NULL)
+        return;
     ONE_PAUSE(heap);
     uint64_t now = system_nanoseconds();
     if (heap->pause_start == 0)
@@ -308,7 +340,6 @@ uint64_t heap_end_pause(struct heap *heap, uint64_t start) {
     heap->statistics.total_nanoseconds += now - start;
     if (now - heap->pause_start > heap->statistics.longest_pause_nanoseconds)
         heap->statistics.longest_pause_nanoseconds = now - heap->pause_start;
-    return now - start;
 }
 
 void heap_end_overhead(struct collector *collector, uint64_t start) {
@@ -328,35 +359,76 @@ static void log_collection(const struct heap *heap, enum collection kind, size_t
                   nanoseconds / 1000000, nanoseconds / 1000 % 1000);
 }
 
-struct collection_figures heap_collect(struct heap *heap, enum collection kind) {
-    assert(heap_may_collect(heap));
+static void collect_nursery(struct heap *heap) {
     NO_COLLECTION(heap);
-    struct collector *collector = heap->collector;
-    uint64_t start = system_nanoseconds();
-    size_t bytes_before = heap_bytes_in_use(heap);
     holdings_report_stores(heap);
-    for (int lesser = COLLECT_MINOR; lesser <= (int)kind; lesser++)
-        heap->collections[lesser]++;
+    heap->collections[COLLECT_MINOR]++;
     minor_collect(heap);
-    for (int lesser = COLLECT_MINOR; lesser <= (int)kind; lesser++)
-        collector->is_requested[lesser] = false;
-    if (kind != COLLECT_MINOR)
-        major_collect(heap, kind);
+    heap->collector->is_requested[COLLECT_MINOR] = false;
+    space_reserve(heap);
+    set_limit(heap, 0);
+}
+
+void heap_prepare_to_move(struct heap *heap) {
+    const struct collector *collector = heap->collector;
+    if (heap->free != collector->young_start || heap->holdings.store_count != 0 ||
+        collector->scanned_pinned != collector->middle.pinned || heap_survey_has_yielded(heap))
+        collect_nursery(heap);
+}
+
+static void collect_older(struct heap *heap, enum collection kind) {
+    struct collector *collector = heap->collector;
+    collect_nursery(heap);
+    major_collect(heap->lane, kind);
+    for (int lesser = COLLECT_MIDDLE; lesser <= (int)kind; lesser++)
+        heap->collections[lesser]++;
     if (kind == COLLECT_FULL) {
-        space_trim_pinned(collector);
+        if (!heap->lane->is_sliced) /* malloc cannot be asked to do a little */
+            space_trim_pinned(collector);
         sizing_start_cycle(heap);
     }
-    if (kind != COLLECT_MINOR)
-        space_trim(heap, sizing_spare_bytes(heap));
+    space_trim(heap, sizing_spare_bytes(heap));
+    if (collector_is_verifying(collector))
+        heap_prepare_to_move(heap);
     space_reserve(heap);
-    if (collector->options.verify ||
-        (collector->options.stress_period != 0 && kind != COLLECT_MINOR))
-        verify_heap(heap);
-    uint64_t nanoseconds = heap_end_pause(heap, start);
-    if (collector->options.log)
-        log_collection(heap, kind, bytes_before, nanoseconds);
     set_limit(heap, 0);
-    return (struct collection_figures){start, start + nanoseconds};
+}
+
+struct collection_call {
+    struct heap *heap;
+    enum collection kind;
+    struct collection_figures figures;
+};
+
+static void call_collection(void *data) {
+    struct collection_call *call = data;
+    call->figures = heap_collect(call->heap, call->kind);
+}
+
+struct collection_figures heap_collect(struct heap *heap, enum collection kind) {
+    assert(heap_may_collect(heap));
+    struct collector *collector = heap->collector;
+    if (kind != COLLECT_MINOR && heap->lane == NULL) {
+        struct collection_call call = {.heap = heap, .kind = kind};
+        lane_advance(heap_lane(heap, LANE_MAIN), true);
+        lane_start(heap_lane(heap, LANE_MAIN), call_collection, &call, false);
+        lane_run(heap_lane(heap, LANE_MAIN), true);
+        return call.figures;
+    }
+    uint64_t start = system_nanoseconds();
+    size_t bytes_before = heap_bytes_in_use(heap);
+    if (kind == COLLECT_MINOR)
+        collect_nursery(heap);
+    else
+        collect_older(heap, kind);
+    if ((kind == COLLECT_MINOR ? collector->options.verify : collector_is_verifying(collector)) &&
+        !heap->is_collecting && !heap_lane(heap, LANE_MAIN)->is_tracing)
+        verify_heap(heap);
+    heap_end_pause(heap, start);
+    uint64_t end = system_nanoseconds();
+    if (collector->options.log)
+        log_collection(heap, kind, bytes_before, end - start);
+    return (struct collection_figures){start, end};
 }
 
 void heap_collect_governed(struct heap *heap, enum collection kind) {
@@ -368,35 +440,82 @@ void heap_collect_governed(struct heap *heap, enum collection kind) {
         heap_collect(heap, kind);
 }
 
+bool heap_slices_surveys(const struct heap *heap, size_t least_bytes) {
+    struct governor *governor = heap->collector->governor;
+    return governor != NULL &&
+           (heap->collector->options.slice_work != 0 ||
+            (heap_bytes_in_use(heap) >= least_bytes && governor->has_company(governor)));
+}
+
+static void begin_collection(struct heap *heap, enum collection kind) {
+    struct governor *governor = heap->collector->governor;
+    if (governor == NULL)
+        heap_collect(heap, kind);
+    else if (!heap_lane(heap, LANE_MAIN)->is_busy)
+        governor->begin(governor, kind);
+}
+
 void heap_recycle(struct heap *heap, enum collection kind) {
     heap->collector->is_recycling = true;
-    heap_collect_governed(heap, kind);
+    begin_collection(heap, kind);
     heap->collector->is_recycling = false;
 }
 
 /* BYTES, which the running program is asking for, are their part of the cause. */
-static void collect_to_fit(struct heap *heap, enum collection kind, size_t bytes) {
-    heap_hasten(heap, kind, bytes, heap_interval_bytes(heap, kind));
-    heap_collect_governed(heap, kind);
+static void collect_to_fit(struct heap *heap, size_t bytes) {
+    heap_hasten(heap, COLLECT_FULL, bytes, heap_interval_bytes(heap, COLLECT_FULL));
+    heap_collect_governed(heap, COLLECT_FULL);
 }
 
-/* Collects the older generations if they would be too large with BYTES more. */
-static bool collect_if_due(struct heap *heap, size_t bytes) {
+static bool is_full_due(const struct collector *collector, size_t bytes) {
+    return collector->is_requested[COLLECT_FULL] ||
+           collector->old.footprint_bytes + collector->middle.footprint_bytes + bytes >
+               collector->full_threshold_bytes;
+}
+
+bool heap_is_overdue(const struct heap *heap) {
+    return !heap->is_collecting && is_full_due(heap->collector, 0);
+}
+
+bool heap_wants_minor(const struct heap *heap) {
+    return heap->collector->is_requested[COLLECT_MINOR];
+}
+
+/* Starts to collect the older generations if they would be too large with BYTES more. */
+static bool begin_if_due(struct heap *heap, size_t bytes) {
     struct collector *collector = heap->collector;
     size_t middle = collector->middle.footprint_bytes;
+    if (heap_lane(heap, LANE_MAIN)->is_busy)
+        return false;
     if (UNLIKELY(collector->sizing.is_adaptive))
         sizing_adapt(heap);
     else if (collector->sizing.cap_bytes != 0)
         sizing_keep_cap(heap, bytes);
-    if (collector->is_requested[COLLECT_FULL] ||
-        collector->old.footprint_bytes + middle + bytes > collector->full_threshold_bytes)
-        collect_to_fit(heap, COLLECT_FULL, bytes);
-    else if (collector->is_requested[COLLECT_MIDDLE] ||
-             middle + size_min(bytes, middle) > middle_threshold(heap))
-        collect_to_fit(heap, COLLECT_MIDDLE, bytes);
-    else
+    enum collection kind = is_full_due(collector, bytes) ? COLLECT_FULL : COLLECT_MIDDLE;
+    if (kind == COLLECT_MIDDLE && !collector->is_requested[COLLECT_MIDDLE] &&
+        middle + size_min(bytes, middle) <= middle_threshold(heap))
         return false;
+    heap_hasten(heap, kind, bytes, heap_interval_bytes(heap, kind));
+    begin_collection(heap, kind);
     return true;
+}
+
+void heap_begin_if_due(struct heap *heap) {
+    begin_if_due(heap, 0);
+}
+
+/* With small slices, a collection stays open over many allocations. */
+static void collect_for_stress(struct heap *heap) {
+    uint64_t count = ++heap->collector->stress_count;
+    enum collection kind = count % STRESS_FULL_PERIOD == 0     ? COLLECT_FULL
+                           : count % STRESS_MIDDLE_PERIOD == 0 ? COLLECT_MIDDLE
+                                                               : COLLECT_MINOR;
+    if (kind == COLLECT_MINOR || heap->collector->options.slice_work == 0)
+        heap_collect_governed(heap, kind);
+    else
+        begin_collection(heap, kind);
+    for (enum lane_index i = 0; i < LANES; i++)
+        lane_advance(heap_lane(heap, i), false);
 }
 
 /* Applies the testing switches to one allocation. False if it is to fail. */
@@ -404,12 +523,8 @@ static bool passes_switches(struct heap *heap) {
     assert(heap_may_collect(heap));
     struct collector *collector = heap->collector;
     uint64_t number = ++collector->allocation_count, period = collector->options.stress_period;
-    if (period != 0 && number % period == 0) {
-        uint64_t count = ++collector->stress_count;
-        heap_collect_governed(heap, count % STRESS_FULL_PERIOD == 0     ? COLLECT_FULL
-                                    : count % STRESS_MIDDLE_PERIOD == 0 ? COLLECT_MIDDLE
-                                                                        : COLLECT_MINOR);
-    }
+    if (period != 0 && number % period == 0)
+        collect_for_stress(heap);
     return number != collector->options.failing_allocation;
 }
 
@@ -447,7 +562,7 @@ bool heap_make_room(struct heap *heap, size_t bytes) {
         return false;
     if (nursery_room(heap) < bytes || heap->collector->is_requested[COLLECT_MINOR])
         heap_collect_governed(heap, COLLECT_MINOR);
-    collect_if_due(heap, 0);
+    begin_if_due(heap, 0);
     if (nursery_room(heap) < bytes)
         heap_collect_governed(heap, COLLECT_FULL);
     bool is_allowed = is_admitted(heap, bytes, true), has_room = nursery_room(heap) >= bytes;
@@ -456,6 +571,8 @@ bool heap_make_room(struct heap *heap, size_t bytes) {
     if (!is_allowed || !has_room)
         return false;
     touch_nursery(heap, bytes);
+    if (heap->free + bytes > heap->collector->backed_end)
+        space_back_nursery(heap);
     set_limit(heap, bytes);
     return true;
 }
@@ -465,7 +582,7 @@ bool heap_make_room(struct heap *heap, size_t bytes) {
 static bool may_tenure(struct heap *heap, size_t bytes) {
     ONE_PAUSE(heap);
     return passes_switches(heap) && is_admitted(heap, bytes, false) &&
-           (!collect_if_due(heap, bytes) || is_admitted(heap, bytes, false));
+           (!begin_if_due(heap, bytes) || is_admitted(heap, bytes, false));
 }
 
 static void count_tenured(struct heap *heap, size_t bytes) {
@@ -483,9 +600,10 @@ static value allocate_pinned(struct heap *heap, enum type type, size_t length, u
     size_t bytes = space_pinned_bytes(header, flags);
     if (!may_tenure(heap, bytes))
         return VALUE_FAILURE;
+    snapshot_allow_pinned(heap);
     value *address = space_new_pinned(heap->collector, header, flags);
     if (address == NULL) {
-        collect_to_fit(heap, COLLECT_FULL, bytes);
+        collect_to_fit(heap, bytes);
         space_trim(heap, 0);
         address = space_new_pinned(heap->collector, header, flags);
         if (address == NULL)
@@ -542,11 +660,12 @@ value *heap_allocate_tenured(struct heap *heap, size_t bytes) {
     struct cursor *cursor = &heap->collector->promotion;
     if (!may_tenure(heap, bytes))
         return NULL;
-    if (bytes > (uintptr_t)cursor->end - (uintptr_t)cursor->free &&
-        !space_try_advance(heap, cursor, COLLECT_MIDDLE)) {
-        heap_collect_governed(heap, COLLECT_FULL);
-        if (!space_try_advance(heap, cursor, COLLECT_MIDDLE))
+    if (bytes > (uintptr_t)cursor->end - (uintptr_t)cursor->free) {
+        if (!space_has_extra_blocks(heap, 1))
+            heap_collect_governed(heap, COLLECT_FULL);
+        if (!space_has_extra_blocks(heap, 1))
             return NULL;
+        space_advance(heap->collector, cursor, COLLECT_MIDDLE);
     }
     value *address = (value *)cursor->free;
     cursor->free += bytes;
@@ -574,7 +693,7 @@ void *heap_malloc(struct heap *heap, size_t bytes) {
     void *memory = malloc(bytes);
     if (memory != NULL)
         return memory;
-    collect_to_fit(heap, COLLECT_FULL, bytes);
+    collect_to_fit(heap, bytes);
     space_trim(heap, 0);
     return malloc(bytes);
 }

@@ -3,13 +3,14 @@
  * - An allocation may be refused. The function then returns VALUE_FAILURE, NULL or false, and the
  *   caller passes that on.
  * - An object may be filled in directly until the next allocation, whatever its size. After that,
- *   every store of a value goes through heap_store. */
+ *   every store of a value goes through heap_store, even of one that is no pointer. */
 #ifndef TALLY_GC_HEAP_H
 #define TALLY_GC_HEAP_H
 
 #include "gc/holdings.h"
 #include "object/data.h"
 #include "object/image.h"
+#include "object/list.h"
 
 #include <assert.h>
 
@@ -17,6 +18,9 @@
 #define HEAP_MAX_SMALL_BYTES 8192
 
 enum collection { COLLECT_MINOR, COLLECT_MIDDLE, COLLECT_FULL, COLLECTION_KINDS };
+
+/* See lane.h. The quick lane has small audits, and the main one all else. */
+enum lane_index { LANE_MAIN, LANE_QUICK, LANES };
 
 /* What is shown roots. `visit` may change the slot. */
 struct visitor {
@@ -30,6 +34,13 @@ struct root {
     size_t count;
 };
 
+/* Values in C memory that outlasts a call. Nobody pays for them: see heap_keep. */
+struct kept_values {
+    struct link link;
+    value *slots;
+    size_t count;
+};
+
 struct heap_options {
     const struct image *image; /* NULL while the image is being built */
     size_t nursery_bytes;      /* 0 for the default */
@@ -38,6 +49,7 @@ struct heap_options {
     /* Each of these that is 0 is read from the environment: see docs/collector.md. */
     uint64_t stress_period;      /* collect at every Nth allocation */
     uint64_t failing_allocation; /* refuse the Nth allocation */
+    uint64_t slice_work;         /* slice every survey, and yield after this much work */
     bool verify, log;
 
     size_t mark_stack_entries; /* 0 for the default */
@@ -53,15 +65,21 @@ struct area_table {
     size_t bucket_count, count;
 };
 
+static inline size_t address_hash(const void *address) {
+    return (uintptr_t)address * 0x9e3779b97f4a7c15U >> 32;
+}
+
 static inline struct area **area_bucket(const struct area_table *table, const void *segment) {
-    return &table->buckets[((uintptr_t)segment * 0x9e3779b97f4a7c15U >> 32) &
-                           (table->bucket_count - 1)];
+    return &table->buckets[address_hash(segment) & (table->bucket_count - 1)];
 }
 
 /* See symbol_table.h. */
 struct symbol_table {
     struct symbol **buckets;
-    size_t bucket_count, count;
+    size_t capacity;     /* of those */
+    size_t bucket_count; /* that are in use */
+    size_t mask;         /* the least 2^N - 1 that covers them */
+    size_t count;
 };
 
 struct heap {
@@ -71,8 +89,14 @@ struct heap {
     /* The end of the nursery in which nothing is watched, so that stores need no barrier. */
     uintptr_t private_start;
     size_t private_bytes;
+    value saving;           /* 1 while a snapshot is armed, and otherwise 0 */
+    bool is_collecting;     /* a middle or full collection has begun and not ended */
+    struct trace *marking;  /* its trace, for as long as weak references may lead to the dead */
+    struct lane *lane;      /* whose survey is running just now, or NULL */
+    size_t carrying_blocks; /* see heap_identity */
     const struct image *image;
     struct root *roots;
+    struct link kept;
     /* Shows the machine's registers and stack, which belong to whoever is running, and returns the
      * bytes of stack in use. May be NULL. */
     size_t (*visit_machine)(struct heap *heap, struct visitor *visitor);
@@ -81,8 +105,8 @@ struct heap {
     unsigned pause_depth;         /* open ONE_PAUSE scopes */
     uint64_t pause_start;         /* when their first collection or audit began, or 0 */
     unsigned no_collection_depth; /* open traces and NO_COLLECTION scopes */
-    /* Each collection counts as one of every lesser kind too. An object's address can have changed
-     * only if the count for its heap_generation has. */
+    /* Those that have ended, each with all the lesser kinds. No object's address changes unless the
+     * count of minor ones does. */
     uint64_t collections[COLLECTION_KINDS];
     uint64_t segment_number; /* of the nursery segment that is being filled; it only rises */
     /* Work in this slice that cannot count as steps, as it depends on what others have done. */
@@ -139,15 +163,16 @@ struct collection_figures {
     uint64_t start, end; /* by the monotonic clock */
 };
 
-/* Makes exactly one collection, and decides nothing by what it finds. This is for the governor. */
+/* Makes exactly one collection, and decides nothing by what it finds. This is for the governor. A
+ * middle or full one goes in slices if a sliced survey in the main lane asks for it. */
 struct collection_figures heap_collect(struct heap *heap, enum collection kind);
 
 /* Has the governor, if there is one, make the collection. It may act on the figures, and collect
- * again. Everyone else collects through this, or through accounts_collect. */
+ * again, all in one pause. Everyone else collects through this, or through the accounts. */
 void heap_collect_governed(struct heap *heap, enum collection kind);
 
-/* The same, when the pinned memory that it frees is about to be wanted again, so the system is not
- * offered it. */
+/* Starts a collection, if the main lane is free, and need not wait for it. The pinned memory that
+ * it frees is about to be wanted again, so the system is not offered it. */
 void heap_recycle(struct heap *heap, enum collection kind);
 
 /* Live bytes, and garbage that has not been collected yet. */
@@ -210,7 +235,7 @@ static inline bool heap_is_young(const struct heap *heap, value pointer) {
 
 bool heap_in_image(const struct heap *heap, value pointer);
 
-/* The least collection that could move or free POINTER; COLLECTION_KINDS if it is in the image. */
+/* The least collection that could free POINTER; COLLECTION_KINDS if it is in the image. */
 enum collection heap_generation(const struct heap *heap, value pointer);
 
 /* Stores need no barrier from START to the end of the nursery. */
@@ -219,14 +244,36 @@ static inline void heap_set_private_start(struct heap *heap, uintptr_t start) {
     heap->private_bytes = heap->nursery_start + heap->nursery_bytes - start;
 }
 
-/* The barrier's slow path: stores a pointer into any other object. */
-void heap_store_remembered(struct heap *heap, value object, value *slot, value pointer);
+/* The barrier's slow path: stores a pointer, or anything while a snapshot is armed. */
+void heap_store_slowly(struct heap *heap, value object, value *slot, value v);
 
 static inline void heap_store(struct heap *heap, value object, value *slot, value v) {
-    if (is_pointer(v) && object - heap->private_start >= heap->private_bytes)
-        heap_store_remembered(heap, object, slot, v);
+    if (is_pointer(v | heap->saving) && object - heap->private_start >= heap->private_bytes)
+        heap_store_slowly(heap, object, slot, v);
     else
         *slot = v;
+}
+
+/* For a SLOT in C memory that has been given a pointer, and that only evacuation updates. */
+void heap_note_slot(struct heap *heap, value *slot);
+
+uint32_t heap_carried_identity(const struct heap *heap, value pointer);
+
+/* A number by which to hash POINTER. A young object's changes at the next minor collection. Any
+ * other's never does, once heap_keep_identity has been called for it. */
+static inline uint32_t heap_identity(const struct heap *heap, value pointer) {
+    return heap->carrying_blocks == 0 ? (uint32_t)(pointer / OBJECT_ALIGNMENT)
+                                      : heap_carried_identity(heap, pointer);
+}
+
+void heap_keep_identity(struct heap *heap, value pointer);
+
+/* Keeps the COUNT SLOTS alive and up to date until KEPT's link is removed. They may be written
+ * directly. */
+static inline void heap_keep(struct heap *heap, struct kept_values *kept, value *slots,
+                             size_t count) {
+    *kept = (struct kept_values){.slots = slots, .count = count};
+    list_append(&heap->kept, &kept->link);
 }
 
 static inline void root_pop(struct root *root) {

@@ -1,7 +1,7 @@
 /* holdings.c: watchers' marks, in two hash tables: one for the nursery and one for the rest.
  * - A head is hashed by its chunk alone, so the barrier finds it at once. Others are hashed by
  *   chunk and watcher, so a value that many hold costs each no more.
- * - Entries are removed only when a collection rebuilds their table. */
+ * - Only collections remove entries. A head stays for as long as its chunk has others. */
 #include "gc/holdings.h"
 
 #include "gc/collector.h"
@@ -11,6 +11,7 @@
 
 #define CHUNK_BYTES ((uintptr_t)64 * OBJECT_ALIGNMENT)
 #define LEAST_ENTRIES 64
+#define MOST_KEPT_STORES (32 * KIB)
 #define FEW_STRETCHES 32
 /* A value this small that refers to nothing is counted each time: that costs less than a mark. */
 #define SMALL_LEAF_BYTES 256
@@ -67,13 +68,19 @@ ALWAYS_INLINE struct holding *find(const struct holding_table *table, struct hol
 static struct holding *append(struct holdings *holdings, int which, struct holding entry) {
     struct holding_table *table = &holdings->tables[which];
     struct holding *head = find_head(table, entry.chunk);
-    uint32_t index = ++table->count;
+    uint32_t index = table->first_free != 0 ? table->first_free : ++table->count;
+    if (index == table->first_free)
+        table->first_free = table->entries[index].next_in_bucket;
+    table->live_count++;
     uint32_t *bucket = bucket_of(table, entry.chunk, head == NULL ? NULL : entry.watcher);
     entry.is_head = head == NULL;
     entry.watched_by_any = entry.watched;
     entry.next_in_bucket = *bucket;
     entry.next_of_chunk = head == NULL ? 0 : head->next_of_chunk;
     entry.next_of_watcher = entry.watcher->first[which];
+    entry.previous_of_watcher = 0;
+    if (entry.next_of_watcher != 0)
+        table->entries[entry.next_of_watcher].previous_of_watcher = index;
     *bucket = entry.watcher->first[which] = index;
     entry.watcher->entry_count++;
     if (head != NULL) {
@@ -93,7 +100,68 @@ static void unlink_all(struct holding_table *table, int which) {
             watcher->entry_count--;
         }
     }
-    table->count = 0;
+    table->count = table->live_count = table->first_free = 0;
+}
+
+/* Heads are in the buckets, and so are the others until their watchers are forgotten. */
+static uint32_t *own_bucket(const struct holding_table *table, const struct holding *entry) {
+    return entry->is_head           ? bucket_of(table, entry->chunk, NULL)
+           : entry->watcher != NULL ? bucket_of(table, entry->chunk, entry->watcher)
+                                    : NULL;
+}
+
+static void leave_bucket(struct holding_table *table, uint32_t index) {
+    uint32_t *link = own_bucket(table, &table->entries[index]);
+    while (link != NULL && *link != index)
+        link = &table->entries[*link].next_in_bucket;
+    if (link != NULL)
+        *link = table->entries[index].next_in_bucket;
+}
+
+/* Leaves the entry at INDEX of table WHICH with no marks and no watcher. */
+static void disown(struct holdings *holdings, int which, uint32_t index) {
+    struct holding *entries = holdings->tables[which].entries, *entry = &entries[index];
+    if (entry->watcher == NULL)
+        return;
+    if (!entry->is_head)
+        leave_bucket(&holdings->tables[which], index);
+    *(entry->previous_of_watcher != 0 ? &entries[entry->previous_of_watcher].next_of_watcher
+                                      : &entry->watcher->first[which]) = entry->next_of_watcher;
+    if (entry->next_of_watcher != 0)
+        entries[entry->next_of_watcher].previous_of_watcher = entry->previous_of_watcher;
+    entry->watcher->entry_count--;
+    entry->watcher = NULL;
+    entry->counted = entry->watched = 0;
+}
+
+static void free_entry(struct holding_table *table, uint32_t index) {
+    leave_bucket(table, index);
+    table->entries[index] = (struct holding){.next_in_bucket = table->first_free};
+    table->first_free = index;
+    table->live_count--;
+}
+
+/* Removes the entries without marks from the chunk of the tenured head at INDEX. */
+static void drop_empty(struct holdings *holdings, uint32_t index) {
+    struct holding_table *table = &holdings->tables[HOLDINGS_TENURED];
+    struct holding *head = &table->entries[index], *previous = head;
+    head->watched_by_any = head->watched;
+    while (previous->next_of_chunk != 0) {
+        uint32_t next = previous->next_of_chunk;
+        struct holding *entry = &table->entries[next];
+        head->watched_by_any |= entry->watched;
+        if ((entry->counted | entry->watched) != 0) {
+            previous = entry;
+            continue;
+        }
+        previous->next_of_chunk = entry->next_of_chunk;
+        disown(holdings, HOLDINGS_TENURED, next);
+        free_entry(table, next);
+    }
+    if ((head->counted | head->watched) == 0)
+        disown(holdings, HOLDINGS_TENURED, index);
+    if (head->watcher == NULL && head->next_of_chunk == 0)
+        free_entry(table, index);
 }
 
 /* Links the entries again, without the empty ones. */
@@ -118,12 +186,15 @@ static bool resize(struct holding_table *table, uint32_t capacity) {
         return false;
     }
     free(table->buckets);
-    *table = (struct holding_table){entries, buckets, table->count, capacity};
+    table->entries = entries;
+    table->buckets = buckets;
+    table->capacity = capacity;
     for (uint32_t i = 1; i <= table->count; i++) {
-        uint32_t *bucket =
-            bucket_of(table, entries[i].chunk, entries[i].is_head ? NULL : entries[i].watcher);
-        entries[i].next_in_bucket = *bucket;
-        *bucket = i;
+        uint32_t *bucket = own_bucket(table, &entries[i]);
+        if (bucket != NULL) {
+            entries[i].next_in_bucket = *bucket;
+            *bucket = i;
+        }
     }
     return true;
 }
@@ -167,14 +238,16 @@ static bool enter_chunk(struct heap *heap, struct watcher *watcher, struct place
     uintptr_t chunk = chunk_of(address);
     struct holding *head = find_head(table, chunk), *entry = find(table, head, watcher);
     if (entry == NULL) {
-        if (table->count + 1 >= table->capacity &&
-            (table->capacity > UINT32_MAX / 2 ||
+        if (table->first_free == 0 && table->count + 1 >= table->capacity &&
+            (table->capacity > UINT32_MAX / 8 ||
              !resize(table, (uint32_t)size_max(2 * (size_t)table->capacity, LEAST_ENTRIES))))
             return false;
         entry = append(
             &heap->holdings, which,
             (struct holding){chunk, watcher, .is_pinned = word_is_pinned_header(address[0])});
         head = find_head(table, chunk);
+        if (which == HOLDINGS_TENURED)
+            span_of(address)->has_holdings = true;
     }
     assert(head != NULL);
     *place = (struct place){chunk, head, entry};
@@ -203,13 +276,9 @@ ALWAYS_INLINE int mark(struct heap *heap, struct watcher *watcher, struct place 
 }
 
 void holdings_forget(struct heap *heap, struct watcher *watcher) {
-    for (int which = 0; which < HOLDINGS_TABLES; which++) {
-        struct holding *entries = heap->holdings.tables[which].entries;
-        for (uint32_t i = watcher->first[which]; i != 0; i = entries[i].next_of_watcher) {
-            entries[i].watcher = NULL;
-            entries[i].counted = entries[i].watched = 0;
-        }
-    }
+    for (int which = 0; which < HOLDINGS_TABLES; which++)
+        while (watcher->first[which] != 0)
+            disown(&heap->holdings, which, watcher->first[which]);
     *watcher = (struct watcher){0};
 }
 
@@ -393,7 +462,7 @@ void holdings_report_stores(struct heap *heap) {
     for (size_t i = 0; i < holdings->store_count; i++)
         tell_watchers(heap, holdings->stores[i], 0);
     holdings->store_count = 0;
-    if (holdings->store_capacity > LOG_ENTRIES) {
+    if (holdings->store_capacity > MOST_KEPT_STORES) {
         free(holdings->stores);
         holdings->stores = NULL;
         holdings->store_capacity = 0;
@@ -428,51 +497,74 @@ void holdings_promote(struct heap *heap) {
     memset(table->buckets, 0, table->capacity * sizeof *table->buckets);
 }
 
+/* Marking the copies may add entries, so none is kept by address. */
+void holdings_follow(struct heap *heap, const struct span *block) {
+    struct holding_table *table = &heap->holdings.tables[HOLDINGS_TENURED];
+    for (size_t at = 0; at < BLOCK_BYTES && block->has_holdings; at += CHUNK_BYTES) {
+        const struct holding *head = find_head(table, (uintptr_t)block + at);
+        if (head == NULL)
+            continue;
+        uint32_t first = (uint32_t)(head - table->entries);
+        for (uint32_t i = first; i != 0; i = table->entries[i].next_of_chunk) {
+            struct holding entry = table->entries[i];
+            table->entries[i].counted = table->entries[i].watched = 0;
+            follow_moved(heap, entry, entry.counted | entry.watched);
+        }
+        drop_empty(&heap->holdings, first);
+    }
+}
+
 /* Those of ENTRY's BITS whose objects TRACE has marked, or does not judge. */
-static uint64_t standing(const struct trace *trace, const struct holding *entry, uint64_t bits,
-                         bool spares_lent) {
+static uint64_t standing(const struct trace *trace, const struct holding *entry, uint64_t bits) {
     if (bits == 0)
         return 0;
     if (!entry->is_pinned) {
-        struct span *span = span_of_block((const void *)entry->chunk);
-        return span->generation > trace->oldest
-                   ? bits
-                   : bits & span_bits_of(span, (const value *)entry->chunk)->mark;
+        const value *chunk = (const value *)entry->chunk;
+        return trace_judges(trace, span_of_block(chunk))
+                   ? bits & block_place(trace->lane_index, chunk).bits->mark
+                   : bits;
     }
     for (uint64_t rest = bits; rest != 0; rest &= rest - 1) {
         const value *address = object_at(entry->chunk, rest);
-        const struct span *span = span_of_pinned(address);
-        if (span->generation <= trace->oldest && span->bits[0].mark == 0 &&
-            !(spares_lent && span->is_lent))
+        struct span *span = span_of_pinned(address);
+        if (trace_judges(trace, span) &&
+            (trace->is_audit || !(span->is_lent || span->marked_bytes != 0)) &&
+            !place_is_marked(pinned_place(trace->lane_index, span)))
             bits &= ~bit_of(address);
     }
     return bits;
 }
 
-void holdings_sweep(const struct trace *trace) {
-    struct heap *heap = trace->heap;
-    struct holding_table *table = &heap->holdings.tables[HOLDINGS_TENURED];
-    if (table->count == 0)
-        return;
-    for (uint32_t i = 1; i <= table->count; i++) {
-        struct holding *entry = &table->entries[i];
-        if (trace->oldest == COLLECT_FULL && entry->watcher != NULL &&
-            !entry->watcher->keeps_counts)
+/* Returns how many entries the chunk of the head at FIRST had. */
+static size_t sweep_chunk(const struct trace *trace, uint32_t first) {
+    struct holdings *holdings = &trace->heap->holdings;
+    struct holding *entries = holdings->tables[HOLDINGS_TENURED].entries;
+    size_t count = 0;
+    for (uint32_t i = first; i != 0; i = entries[i].next_of_chunk, count++) {
+        struct holding *entry = &entries[i];
+        if (trace->least_epoch == 0 && entry->watcher != NULL && !entry->watcher->keeps_counts)
             entry->counted = 0;
-        struct holding before = *entry;
-        uint64_t bits = entry->counted | entry->watched, kept = standing(trace, entry, bits, true);
+        uint64_t kept = standing(trace, entry, entry->counted | entry->watched);
         entry->counted &= kept;
         entry->watched &= kept;
-        follow_moved(heap, before, bits & ~kept);
     }
-    rebuild(&heap->holdings, HOLDINGS_TENURED);
-    shrink(table);
+    drop_empty(holdings, first);
+    return count;
+}
+
+void holdings_sweep(const struct trace *trace) {
+    struct holding_table *table = &trace->heap->holdings.tables[HOLDINGS_TENURED];
+    for (uint32_t i = 1; i <= table->count; i++)
+        lane_poll(trace->lane, table->entries[i].is_head ? 2 * sweep_chunk(trace, i) : i % 4 == 0);
+    if (table->capacity > LEAST_ENTRIES && table->live_count < table->capacity / 8) {
+        rebuild(&trace->heap->holdings, HOLDINGS_TENURED);
+        shrink(table);
+    }
 }
 
 void holdings_keep_marked(const struct trace *trace, struct watcher *watcher) {
-    assert(watcher->first[HOLDINGS_YOUNG] == 0);
     watcher->familiar = VALUE_FALSE;
     struct holding *entries = trace->heap->holdings.tables[HOLDINGS_TENURED].entries;
     for (uint32_t i = watcher->first[HOLDINGS_TENURED]; i != 0; i = entries[i].next_of_watcher)
-        entries[i].counted = standing(trace, &entries[i], entries[i].counted, false);
+        entries[i].counted = standing(trace, &entries[i], entries[i].counted);
 }

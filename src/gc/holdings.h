@@ -9,6 +9,7 @@
 #include "object/value.h"
 
 struct heap;
+struct span;
 struct trace;
 
 enum { HOLDINGS_YOUNG, HOLDINGS_TENURED, HOLDINGS_TABLES };
@@ -31,14 +32,17 @@ struct holding {
     struct watcher *watcher; /* NULL once forgotten */
     uint64_t counted, watched;
     uint64_t watched_by_any; /* in a head */
-    uint32_t next_in_bucket, next_of_chunk, next_of_watcher;
-    bool is_head, is_pinned;
+    uint32_t next_in_bucket; /* or among the free */
+    uint32_t next_of_watcher, previous_of_watcher;
+    uint32_t next_of_chunk : 30;
+    bool is_head : 1, is_pinned : 1;
 };
 
 struct holding_table {
     struct holding *entries;
     uint32_t *buckets;
     uint32_t count, capacity; /* of both arrays, and 0 or a power of two */
+    uint32_t live_count, first_free;
 };
 
 /* Neighbouring slots of a watched object that have been stored into. */
@@ -90,8 +94,10 @@ static inline size_t holding_bytes(size_t entry_count) {
 void holdings_note_store(struct heap *heap, value object, value *slot);
 /* OBJECT counts as BYTES more than it did. */
 void holdings_note_growth(struct heap *heap, value object, size_t bytes);
-/* After a minor collection's copying, and after another's marking. */
+/* After a minor collection's copying, after BLOCK's evacuation, and after a collection's marking.
+ */
 void holdings_promote(struct heap *heap);
+void holdings_follow(struct heap *heap, const struct span *block);
 void holdings_sweep(const struct trace *trace);
 void holdings_destroy(struct holdings *holdings);
 

@@ -1,59 +1,25 @@
-/* major.c: middle and full collections. All that they reach is old afterwards.
- * - Gaps in a block are never filled. A block is freed when all its objects have died or moved.
- * - Only sparse blocks, and middle ones that are likely to be, are evacuated, and only up to a
- *   budget. So a collection needs little more memory than the heap has. */
+/* major.c: middle and full collections. Each is a survey in the main lane, and all that it reaches
+ * is old afterwards.
+ * - The spans that it judges are the condemned. They count as old from its snapshot on, and what is
+ *   promoted meanwhile starts the next middle generation.
+ * - Gaps in a block are never filled. A block is freed when all its objects have died or moved. */
 #include "gc/collector.h"
 #include "gc/trace.h"
 
-#define DENSITY_GRADES 16
-#define SPARSE_GRADES 13 /* even the largest small objects fill a block further than this */
+#include <sys/mman.h>
 
-static size_t density_grade(const struct span *block) {
-    return block->bytes * DENSITY_GRADES / (BLOCK_CAPACITY + 1);
-}
+/* Pinned objects are swept this many at a time, outside the survey's stack. */
+#define SWEEP_BATCH 128
+/* A larger one is freed alone, and its pages go back this many bytes at a time. */
+#define LARGE_BYTES (128 * KIB)
+#define RELEASE_BYTES MIB
 
-/* Chooses the sparsest of BLOCKS that hold at most BUDGET bytes, and returns what is left of it. */
-static size_t choose_sparse_blocks(struct span *blocks, size_t budget) {
-    size_t granted[DENSITY_GRADES] = {0};
-    for (struct span *block = blocks; block != NULL; block = block->next)
-        granted[density_grade(block)] += block->bytes;
-    for (size_t grade = 0; grade < DENSITY_GRADES; grade++) {
-        granted[grade] = grade < SPARSE_GRADES ? size_min(granted[grade], budget) : 0;
-        budget -= granted[grade];
-    }
-    for (struct span *block = blocks; block != NULL; block = block->next) {
-        block->is_evacuating = block->bytes <= granted[density_grade(block)];
-        if (block->is_evacuating)
-            granted[density_grade(block)] -= block->bytes;
-    }
-    return budget;
-}
-
-static void evacuate_all(struct span *blocks) {
-    for (struct span *block = blocks; block != NULL; block = block->next)
-        block->is_evacuating = true;
-}
-
-static void plan_evacuation(struct trace *trace, const struct generation *middle,
-                            const struct generation *old) {
-    struct collector *collector = trace->heap->collector;
-    size_t budget =
-        (middle->footprint_bytes + old->footprint_bytes) / 8 + trace->heap->nursery_bytes;
-    /* Moving everything shows up stale pointers, but marking in place needs its exercise too. */
-    bool moves_all = collector->options.stress_period != 0 && collector->stress_count % 3 != 0;
-    if (moves_all)
-        evacuate_all(old->blocks);
-    else
-        budget = choose_sparse_blocks(old->blocks, budget);
-    if (moves_all || !collector->middle_mostly_survives)
-        evacuate_all(middle->blocks);
-    trace->unmeasured = middle->blocks;
-    trace->evacuation_bytes_left = budget;
-}
+/* ---- Marking ---- */
 
 static void trace_pinned_roots(struct trace *trace, struct span *pinned) {
     for (struct span *span = pinned; span != NULL; span = span->next) {
-        if (!span->is_pinned_root)
+        lane_poll(trace->lane, 1);
+        if (!trace_is_pinned_root(trace, span))
             continue;
         value *address = span_pinned_object(span);
         value object = (value)address + type_tag(header_type(address[0]));
@@ -65,107 +31,199 @@ static void trace_pinned_roots(struct trace *trace, struct span *pinned) {
 struct remembered_visitor {
     struct visitor visitor;
     struct trace *trace;
+    struct span *span;
 };
 
 static void visit_remembered(struct visitor *visitor, value *slot) {
-    trace_root_later(((struct remembered_visitor *)visitor)->trace, slot);
+    const struct remembered_visitor *remembered = (struct remembered_visitor *)visitor;
+    trace_range(remembered->trace, (struct range){slot, slot + 1, remembered->span});
 }
 
 static void trace_remembered(struct trace *trace) {
-    struct remembered_visitor remembered = {{visit_remembered}, trace};
-    for (struct span *span = trace->heap->collector->remembered; span != NULL;
-         span = span->next_remembered)
-        if (span->generation == COLLECT_FULL)
-            barrier_visit(span, &remembered.visitor);
+    LIST_EACH (link, &trace->heap->collector->remembered_earlier) {
+        struct remembered_visitor remembered = {
+            {visit_remembered}, trace, span_of_remembering(link)};
+        if (remembered.span->epoch < trace->least_epoch)
+            barrier_visit(remembered.span, &remembered.visitor, trace->lane);
+    }
 }
 
-static void trace_ungoverned(struct trace *trace, const struct generation *middle,
-                             const struct generation *old) {
+static void trace_ungoverned(struct trace *trace, enum collection kind) {
+    const struct collector *collector = trace->heap->collector;
     trace_machine(trace);
-    trace_pinned_roots(trace, middle->pinned);
-    trace_pinned_roots(trace, old->pinned);
-    if (trace->oldest == COLLECT_MIDDLE)
+    trace_kept(trace);
+    trace_pinned_roots(trace, collector->condemned[0].pinned);
+    trace_pinned_roots(trace, collector->condemned[1].pinned);
+    if (kind == COLLECT_MIDDLE)
         trace_remembered(trace);
     trace_settle(trace);
 }
 
-static void sweep_area(struct span *span) {
-    struct area *area = (struct area *)span_pinned_object(span);
-    if (span->phase == NO_PHASE)
-        area_disown(area);
-    else
-        area_repair(area);
-}
-
-/* Frees the SPANS in which nothing was marked, makes the rest old, and returns their bytes. */
-static size_t sweep(struct collector *collector, struct span *spans) {
-    size_t kept_bytes = 0;
-    for (struct span *span = spans, *next; span != NULL; span = next) {
-        next = span->next;
-        __builtin_prefetch(next);
-        __builtin_prefetch((const void *)((uintptr_t)next + PINNED_PREFIX_BYTES));
-        if (span_is_area(span))
-            sweep_area(span);
-        if (span->phase == NO_PHASE) {
-            space_free(collector, span);
-            continue;
-        }
-        if (!span->is_pinned) {
-            span->bytes = span->marked_bytes;
-            if (density_grade(span) < SPARSE_GRADES)
-                collector->wasted_bytes += BLOCK_CAPACITY - span->bytes;
-        }
-        span->is_evacuating = false;
-        span->generation = COLLECT_FULL;
-        struct span **home = span->is_pinned ? &collector->old.pinned : &collector->old.blocks;
-        span->next = *home;
-        *home = span;
-        collector->old.footprint_bytes += span->is_pinned ? span->bytes : BLOCK_BYTES;
-        kept_bytes += span->bytes;
+/* Takes the spans of the generations to be collected out of their lists, and returns the least
+ * epoch among them. */
+static uint64_t condemn(struct collector *collector, enum collection kind) {
+    uint64_t least_epoch = kind == COLLECT_FULL ? 0 : collector->middle_epoch;
+    collector->middle_epoch = ++collector->epoch;
+    collector->condemned[0] = collector->middle;
+    if (kind == COLLECT_FULL) {
+        collector->condemned[1] = collector->old;
+        collector->old.blocks = collector->old.pinned = NULL;
+        collector->wasted_bytes = collector->expected_garbage_bytes = 0;
     }
-    collector->old.bytes += kept_bytes;
-    return kept_bytes;
-}
-
-/* Takes the spans of the generations to be collected out of the heap, marks, and puts back as old
- * those in which anything was marked. */
-void major_collect(struct heap *heap, enum collection kind) {
-    assert(kind != COLLECT_MINOR);
-    struct collector *collector = heap->collector;
-    struct generation middle = collector->middle, old = {0};
+    collector->old.bytes += collector->middle.bytes;
+    collector->old.footprint_bytes += collector->middle.footprint_bytes;
     collector->middle = (struct generation){0};
     collector->promotion = (struct cursor){0};
     collector->scanned_pinned = NULL;
+    list_move_all(&collector->remembered, &collector->remembered_earlier);
     space_drop_recycled(collector);
-    if (kind == COLLECT_FULL) {
-        old = collector->old;
-        collector->old = (struct generation){.bytes = collector->lent_bytes,
-                                             .footprint_bytes = collector->lent_bytes};
-        collector->evacuation = (struct cursor){0};
-        collector->wasted_bytes = 0;
-    }
+    collector->evacuation.is_recording = collector->evacuation.group_count != 0;
+    for (int lesser = COLLECT_MIDDLE; lesser <= (int)kind; lesser++)
+        collector->is_requested[lesser] = false;
+    return least_epoch;
+}
 
+/* Finds the dead, and takes them out of all that refers to them weakly. */
+static void mark_and_clear(struct lane *lane, enum collection kind) {
+    struct heap *heap = lane->heap;
+    struct collector *collector = heap->collector;
+    struct governor *governor = kind == COLLECT_FULL ? collector->governor : NULL;
+    lane_await_quick(lane);
+    heap_prepare_to_move(heap);
+    SNAPSHOT(heap);
     struct trace trace;
-    trace_begin(&trace, heap, kind);
-    trace.side.budget_bytes = size_max((middle.bytes + old.bytes) / 4, MIB);
-    plan_evacuation(&trace, &middle, &old);
-    size_t old_bytes_before = collector->old.bytes;
-    if (kind == COLLECT_FULL && collector->governor != NULL)
-        collector->governor->trace(collector->governor, &trace);
+    trace_begin(&trace, heap, condemn(collector, kind));
+    trace.side.budget_bytes = size_max(collector->old.bytes / 4, 4 * MIB);
+    heap->marking = &trace;
+    if (governor != NULL)
+        governor->measure(governor, &trace);
     else
-        trace_ungoverned(&trace, &middle, &old);
-    space_count_filled(collector, &collector->evacuation);
+        trace_ungoverned(&trace, kind);
+    weak_rescue(&trace);
+    weak_clear(&trace);
+    if (governor != NULL)
+        governor->release(governor, &trace);
+    area_sweep(&trace);
     symbol_table_sweep(&trace);
     holdings_sweep(&trace);
-    barrier_forget_all(collector);
-
-    size_t survived_bytes = collector->old.bytes - old_bytes_before;
-    survived_bytes += sweep(collector, middle.blocks);
-    survived_bytes += sweep(collector, middle.pinned);
-    collector->middle_mostly_survives =
-        middle.bytes >= heap->nursery_bytes && survived_bytes > middle.bytes / 4 * 3;
-    sweep(collector, old.blocks);
-    sweep(collector, old.pinned);
-    trace_end(&trace);
+    barrier_forget_earlier(lane);
     weak_announce_wills(&trace);
+    heap->marking = NULL;
+    trace_end(&trace);
+    if (governor != NULL)
+        governor->conclude(governor);
+}
+
+/* ---- Sweeping ---- */
+
+/* Returns the bytes that survive. */
+static size_t sweep_blocks(struct lane *lane, struct span **blocks) {
+    struct collector *collector = lane->heap->collector;
+    size_t kept_bytes = 0;
+    for (struct span *block; (block = *blocks) != NULL; lane_poll(lane, 2)) {
+        *blocks = block->next;
+        __builtin_prefetch(block->next);
+        if (block->marked_bytes == 0) {
+            if (block->group != 0)
+                evacuation_drop(&collector->evacuation, block);
+            space_free(collector, block);
+            continue;
+        }
+        collector->old.bytes -= block->bytes - block->marked_bytes;
+        kept_bytes += block->bytes = block->marked_bytes;
+        block->marked_bytes = 0;
+        if (block->group == 0)
+            space_keep(collector, block);
+    }
+    return kept_bytes;
+}
+
+struct pinned_sweep {
+    struct collector *collector;
+    struct span **spans;
+    size_t kept_bytes;
+};
+
+static bool is_large_and_dead(const struct span *span) {
+    return span->marked_bytes == 0 && span->bytes > LARGE_BYTES;
+}
+
+static void sweep_some_pinned(void *data) {
+    struct pinned_sweep *sweep = data;
+    NO_COLLECTION(sweep->collector->heap); /* which finalizers must not cause */
+    for (size_t count = 0; count < SWEEP_BATCH && *sweep->spans != NULL; count++) {
+        struct span *span = *sweep->spans;
+        if (count != 0 && is_large_and_dead(span))
+            return;
+        *sweep->spans = span->next;
+        __builtin_prefetch(span->next);
+        __builtin_prefetch((const void *)((uintptr_t)span->next + PINNED_PREFIX_BYTES));
+        if (span->marked_bytes == 0) {
+            count = is_large_and_dead(span) ? SWEEP_BATCH : count;
+            space_free(sweep->collector, span);
+        } else {
+            span->marked_bytes = 0;
+            sweep->kept_bytes += span->bytes;
+            space_keep(sweep->collector, span);
+        }
+    }
+}
+
+static void release_pages(struct lane *lane, const void *start, size_t bytes) {
+    uintptr_t end = (uintptr_t)start + bytes;
+    for (uintptr_t at = ((uintptr_t)start + RELEASE_BYTES) & ~(RELEASE_BYTES - 1);
+         at + RELEASE_BYTES <= end; at += RELEASE_BYTES) {
+        madvise((void *)at, RELEASE_BYTES, MADV_DONTNEED);
+        lane_poll(lane, SWEEP_BATCH * 2);
+    }
+}
+
+/* Gives back the pages of the dead object in SPAN a few at a time, so that freeing it is quick. */
+static void release_object(struct lane *lane, const struct span *span) {
+    const value *address = span_pinned_object(span);
+    const struct shared_segment *segment =
+        span_is_area(span) ? ((const struct area *)address)->segment : NULL;
+    if (segment != NULL && segment->references == 1)
+        release_pages(lane, segment->objects, segment->object_bytes);
+    else if (lane->heap->collector->finalizers[header_type(address[0])] == NULL)
+        release_pages(lane, address, object_bytes(address));
+}
+
+/* Returns the bytes that survive. */
+static size_t sweep_pinned(struct lane *lane, struct span **spans) {
+    struct pinned_sweep sweep = {lane->heap->collector, spans, 0};
+    while (*spans != NULL) {
+        if (lane_may_yield(lane) && is_large_and_dead(*spans))
+            release_object(lane, *spans);
+        lane_call_outside(lane, sweep_some_pinned, &sweep);
+        lane_poll(lane, SWEEP_BATCH * 2);
+    }
+    return sweep.kept_bytes;
+}
+
+static void sweep(struct lane *lane) {
+    struct collector *collector = lane->heap->collector;
+    struct generation *middle = &collector->condemned[0], *old = &collector->condemned[1];
+    lane_await_quick(lane); /* an earlier audit may have come to the dead through weak objects */
+    size_t survived_bytes = sweep_blocks(lane, &middle->blocks);
+    survived_bytes += sweep_pinned(lane, &middle->pinned);
+    collector->middle_mostly_survives =
+        middle->bytes >= lane->heap->nursery_bytes && survived_bytes > middle->bytes / 4 * 3;
+    sweep_blocks(lane, &old->blocks);
+    sweep_pinned(lane, &old->pinned);
+}
+
+void major_collect(struct lane *lane, enum collection kind) {
+    assert(kind != COLLECT_MINOR && lane->index == LANE_MAIN && lane->snapshot.depth == 0);
+    struct collector *collector = lane->heap->collector;
+    if (kind == COLLECT_FULL) {
+        identity_close(collector->destination.block);
+        collector->destination = (struct cursor){0};
+    }
+    lane->heap->is_collecting = true;
+    evacuation_plan(lane, kind);
+    mark_and_clear(lane, kind);
+    sweep(lane);
+    evacuation_run(lane);
+    lane->heap->is_collecting = false;
 }

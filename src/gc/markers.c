@@ -24,8 +24,9 @@ static uint32_t *palette_of(struct markers *markers) {
 void *markers_resize(struct trace *trace, void *table, size_t old_bytes, size_t new_bytes) {
     struct side_tables *side = &trace->side;
     size_t total = side->bytes - old_bytes + new_bytes;
-    void *resized =
-        !side->is_abandoned && total <= side->budget_bytes ? realloc(table, new_bytes) : NULL;
+    void *resized = !side->is_abandoned && total <= side->budget_bytes
+                        ? lane_resize(table, old_bytes, new_bytes)
+                        : NULL;
     if (resized == NULL) {
         side->is_abandoned = true;
         return NULL;
@@ -37,12 +38,12 @@ void *markers_resize(struct trace *trace, void *table, size_t old_bytes, size_t 
 }
 
 static bool make_palette_room(struct trace *trace, struct span *span) {
-    struct markers *markers = span->markers;
+    struct markers *markers = block_head(span)->markers;
     if (markers == NULL) {
-        span->markers = markers_resize(trace, NULL, 0, markers_bytes(0));
-        if (span->markers != NULL)
-            memset(span->markers, 0, markers_bytes(0));
-        return span->markers != NULL;
+        block_head(span)->markers = markers_resize(trace, NULL, 0, markers_bytes(0));
+        if (block_head(span)->markers != NULL)
+            memset(block_head(span)->markers, 0, markers_bytes(0));
+        return block_head(span)->markers != NULL;
     }
     uint32_t planes = markers->plane_count;
     if (markers->count < 1U << planes)
@@ -50,7 +51,7 @@ static bool make_palette_room(struct trace *trace, struct span *span) {
     markers = markers_resize(trace, markers, markers_bytes(planes), markers_bytes(planes + 1));
     if (markers == NULL)
         return false;
-    span->markers = markers;
+    block_head(span)->markers = markers;
     markers->plane_count++;
     memmove(palette_of(markers), markers->planes[planes], sizeof(uint32_t) << planes);
     memset(markers->planes[planes], 0, sizeof markers->planes[planes]);
@@ -58,14 +59,14 @@ static bool make_palette_room(struct trace *trace, struct span *span) {
 }
 
 void markers_close_phase(struct trace *trace, struct span *span) {
-    span->is_mixed = true;
+    span->notes[LANE_MAIN].is_mixed = true;
     if (trace->side.is_abandoned || !make_palette_room(trace, span))
         return;
-    struct markers *markers = span->markers;
+    struct markers *markers = block_head(span)->markers;
     uint32_t place = markers->count++;
-    palette_of(markers)[place] = span->phase;
+    palette_of(markers)[place] = span->notes[LANE_MAIN].phase;
     for (size_t i = 0; i < BLOCK_BIT_WORDS; i++) {
-        uint64_t unsettled = span->bits[i].mark & ~markers->settled[i];
+        uint64_t unsettled = block_bits(LANE_MAIN, span)[i].mark & ~markers->settled[i];
         if (unsettled == 0)
             continue;
         markers->settled[i] |= unsettled;
@@ -74,11 +75,16 @@ void markers_close_phase(struct trace *trace, struct span *span) {
     }
 }
 
+void markers_free(struct span *block) {
+    free(block_head(block)->markers); /* none is too large for malloc */
+    block_head(block)->markers = NULL;
+}
+
 uint32_t markers_first(struct span *span, const value *address) {
-    struct markers *markers = span->markers;
+    struct markers *markers = span->is_pinned ? NULL : block_head(span)->markers;
     size_t word = span_granule(span, address) / 64, bit = span_granule(span, address) % 64;
     if (markers == NULL || (markers->settled[word] >> bit & 1) == 0)
-        return span->phase;
+        return span->notes[LANE_MAIN].phase;
     uint32_t place = 0;
     for (uint32_t plane = 0; plane < markers->plane_count; plane++)
         place |= (uint32_t)(markers->planes[plane][word] >> bit & 1) << plane;
@@ -107,7 +113,7 @@ static void log_cross_edge(struct trace *trace, struct cross_edge cross_edge) {
 
 void markers_note_edge(struct trace *trace, struct span *span, value object) {
     struct mark_phase *phase = &trace->phases[trace->phase];
-    bool is_known = !trace->side.is_abandoned || !span->is_mixed;
+    bool is_known = !trace->side.is_abandoned || !span->notes[LANE_MAIN].is_mixed;
     uint32_t marker = is_known ? markers_first(span, value_address(object)) : NO_PHASE;
     if (phase->first <= marker && marker <= trace->phase)
         return;

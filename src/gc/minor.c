@@ -87,31 +87,48 @@ static void forward_log(const struct minor *minor) {
         if (!forward(minor, store.slot))
             continue;
         struct span *span = span_of(value_address(store.object));
-        if (span->generation == COLLECT_FULL && !barrier_remembers(span, store.slot))
+        if (!span_is_middle(collector, span) && !barrier_remembers(span, store.slot))
             barrier_remember(collector, span, store.slot);
     }
     collector->log_count = 0;
 }
 
-static void forward_spilled(struct minor *minor) {
-    struct collector *collector = minor->heap->collector;
-    for (struct span *span = collector->remembered; span != NULL; span = span->next_remembered) {
+static void forward_spilled(struct minor *minor, struct link *spans) {
+    LIST_EACH (link, spans) {
+        struct span *span = span_of_remembering(link);
         if (span->has_young)
-            barrier_visit(span, &minor->visitor);
+            barrier_visit(span, &minor->visitor, NULL);
         span->has_young = false;
     }
-    collector->has_spilled = false;
 }
 
-static void forward_new_pinned(const struct minor *minor) {
-    struct collector *collector = minor->heap->collector;
+/* These were filled without the barrier. MINOR is NULL if nothing is young. */
+static void scan_new_pinned(struct collector *collector, const struct minor *minor) {
     struct span *newest = collector->middle.pinned;
     for (struct span *span = newest; span != collector->scanned_pinned; span = span->next) {
+        if (span->is_blank)
+            continue;
         struct slots slots = object_slots(span_pinned_object(span));
-        for (size_t i = 0; i < slots.count && !span->is_blank; i++)
+        for (size_t i = 0; i < slots.count && minor != NULL; i++)
             forward(minor, &slots.first[i]);
+        evacuation_record_slots(&collector->evacuation, slots.first, slots.count);
     }
     collector->scanned_pinned = newest;
+}
+
+/* Tells an open collection of the slots in all that has been promoted since the cursor was START.
+ */
+static void record_promoted(struct collector *collector, struct cursor start) {
+    for (struct span *block = collector->middle.blocks;; block = block->next) {
+        char *at = block == start.block ? start.free : (char *)block + BLOCK_HEAD_BYTES;
+        const char *end = (char *)block + (size_t)block->filled_granules * OBJECT_ALIGNMENT;
+        for (; at < end; at += object_bytes((value *)at)) {
+            struct slots slots = object_slots((value *)at);
+            evacuation_record_slots(&collector->evacuation, slots.first, slots.count);
+        }
+        if (block == start.block)
+            return;
+    }
 }
 
 static size_t take_card_survivors(struct heap *heap, const char *start, const char *end) {
@@ -192,17 +209,24 @@ static void copy_survivors(struct heap *heap) {
     struct collector *collector = heap->collector;
     if (collector->promotion.block == NULL)
         space_advance(collector, &collector->promotion, COLLECT_MIDDLE);
+    struct cursor start = collector->promotion;
     struct minor minor = {
         {visit_root},
         heap,
         collector->latest_segment != collector->segments ? collector->card_survivors : NULL};
     size_t stack_slots = heap_visit_roots(heap, &minor.visitor) / sizeof(value);
     collector->latest_segment->scanned_bytes += stack_slots * ADJACENT_SLOT_COST;
-    if (collector->has_spilled)
-        forward_spilled(&minor);
+    heap_visit_kept(heap, &minor.visitor);
+    if (collector->has_spilled) {
+        forward_spilled(&minor, &collector->remembered);
+        forward_spilled(&minor, &collector->remembered_earlier);
+        collector->has_spilled = false;
+    }
     forward_log(&minor);
-    forward_new_pinned(&minor);
+    scan_new_pinned(collector, &minor);
     space_count_filled(collector, &collector->promotion);
+    if (collector->evacuation.is_recording)
+        record_promoted(collector, start);
 }
 
 void minor_collect(struct heap *heap) {
@@ -213,6 +237,8 @@ void minor_collect(struct heap *heap) {
     if (heap->free != collector->young_start) {
         copy_survivors(heap);
         holdings_promote(heap);
+    } else if (collector->evacuation.is_recording) {
+        scan_new_pinned(collector, NULL);
     } else {
         collector->scanned_pinned = collector->middle.pinned;
     }

@@ -43,7 +43,6 @@ void sizing_start_cycle(struct heap *heap) {
         collector->sizing.is_adaptive
             ? adaptive_threshold(heap)
             : collector->old.footprint_bytes + frugal_growth(heap, collector->old.bytes);
-    collector->expected_garbage_bytes = 0;
 }
 
 /* A collection needs an eighth more to evacuate, so five quarters of the limits come to under 1.5
@@ -107,6 +106,13 @@ void sizing_set_adaptive(struct heap *heap, bool is_adaptive) {
         collector->sizing.cap_bytes = 0;
         sizing_adapt(heap);
     }
+}
+
+bool sizing_is_tight(const struct heap *heap) {
+    const struct collector *collector = heap->collector;
+    size_t bytes = footprint(collector) + footprint(collector) / 2;
+    return collector->sizing.is_adaptive || bytes > heap_known_limit_bytes(heap) ||
+           (collector->sizing.cap_bytes != 0 && bytes > collector->sizing.cap_bytes);
 }
 
 void sizing_discount(struct heap *heap, size_t old_bytes, size_t new_bytes) {

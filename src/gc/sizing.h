@@ -24,6 +24,9 @@ void sizing_set_adaptive(struct heap *heap, bool is_adaptive);
 void sizing_offer(struct heap *heap, size_t bytes);
 bool sizing_is_too_large(const struct heap *heap);
 
+/* Whether the heap has little room to grow while it is being collected. */
+bool sizing_is_tight(const struct heap *heap);
+
 /* NEW_BYTES of the heap, instead of OLD_BYTES, are no reason to collect it sooner or later. */
 void sizing_discount(struct heap *heap, size_t old_bytes, size_t new_bytes);
 

@@ -11,6 +11,11 @@
 #define BLOCK_SURE_BYTES (BLOCK_CAPACITY - HEAP_MAX_SMALL_BYTES)
 /* Left over when the system first refuses, so that the refusal can be handled. */
 #define GRACE_BLOCKS 8
+/* While others may be waiting, a minor collection has no more than this to do. */
+#define SHORT_NURSERY_BYTES MIB
+#define SHORT_LOG_ENTRIES (8 * KIB)
+/* calloc may clear a large object all at once, where a mapping is cleared as it is used. */
+#define LEAST_MAPPED_BYTES (256 * KIB)
 #define BATCH_BLOCKS (HUGE_PAGE_BYTES / BLOCK_BYTES)
 
 char *space_map(size_t bytes, size_t alignment, size_t aligned_offset) {
@@ -26,13 +31,14 @@ char *space_map(size_t bytes, size_t alignment, size_t aligned_offset) {
     return mapping + before;
 }
 
-void space_prefer_huge_pages(char *start, size_t bytes) {
+void space_prefer_huge_pages(const struct heap *heap, char *start, size_t bytes) {
 #ifdef MADV_HUGEPAGE
     size_t skipped = -(uintptr_t)start % HUGE_PAGE_BYTES;
     if (bytes >= skipped + HUGE_PAGE_BYTES)
-        madvise(start + skipped, (bytes - skipped) & ~(HUGE_PAGE_BYTES - 1), MADV_HUGEPAGE);
+        madvise(start + skipped, (bytes - skipped) & ~(HUGE_PAGE_BYTES - 1),
+                heap_slices_surveys(heap, 0) ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
 #else
-    (void)start, (void)bytes;
+    (void)heap, (void)start, (void)bytes;
 #endif
 }
 
@@ -72,7 +78,7 @@ static bool map_blocks(struct collector *collector, size_t count, size_t alignme
     if (start == NULL)
         return false;
     if (alignment == HUGE_PAGE_BYTES)
-        space_prefer_huge_pages(start, count * BLOCK_BYTES);
+        space_prefer_huge_pages(collector->heap, start, count * BLOCK_BYTES);
     for (size_t i = 0; i < collector->untouched_count; i++)
         add_spare(collector, (struct span *)(collector->untouched + i * BLOCK_BYTES));
     collector->untouched = start;
@@ -103,10 +109,33 @@ static size_t reserve_blocks(const struct heap *heap) {
 void space_set_ready_end(struct collector *collector) {
     if (collector->options.stress_period != 0 || collector->options.failing_allocation != 0)
         collector->ready_end = collector->young_start;
-    else if (collector->young_end < collector->touched_end)
-        collector->ready_end = collector->young_end;
     else
-        collector->ready_end = collector->touched_end;
+        collector->ready_end = (char *)size_min(
+            (uintptr_t)collector->young_end,
+            size_min((uintptr_t)collector->touched_end, (uintptr_t)collector->backed_end));
+}
+
+static void set_backed_end(struct collector *collector) {
+    collector->backed_end =
+        collector->untouched_count == 0
+            ? collector->young_end
+            : collector->young_start +
+                  size_min(collector->spare_count * BLOCK_SURE_BYTES,
+                           (size_t)(collector->young_end - collector->young_start));
+    space_set_ready_end(collector);
+}
+
+void space_back_nursery(struct heap *heap) {
+    struct collector *collector = heap->collector;
+    if (collector->untouched_count != 0) {
+        uint64_t start = system_cpu_nanoseconds();
+        char *block = collector->untouched + --collector->untouched_count * BLOCK_BYTES;
+        for (size_t at = 0; at < BLOCK_BYTES; at += 4 * KIB)
+            ((volatile char *)block)[at] = 0;
+        add_spare(collector, (struct span *)block);
+        heap_end_overhead(collector, start);
+    }
+    set_backed_end(collector);
 }
 
 void space_reserve(struct heap *heap) {
@@ -116,13 +145,22 @@ void space_reserve(struct heap *heap) {
     else if (collector->starved_bytes == 0)
         collector->starved_bytes = size_max(heap_bytes_in_use(heap), 1);
     size_t left = heap->nursery_start + heap->nursery_bytes - (uintptr_t)collector->young_start;
+    bool has_company = heap_slices_surveys(heap, 0);
+    collector->log_threshold = has_company ? SHORT_LOG_ENTRIES : 4 * SHORT_LOG_ENTRIES;
+    if (has_company)
+        left = size_min(
+            left, size_max(SHORT_NURSERY_BYTES, (size_t)(heap->free - collector->young_start)));
     collector->young_end =
         collector->young_start + size_min(left, spare_blocks(collector) * BLOCK_SURE_BYTES);
-    space_set_ready_end(collector);
+    collector->backed_end = collector->young_end;
+    if (has_company)
+        set_backed_end(collector);
+    else
+        space_set_ready_end(collector);
 }
 
 static struct generation *generation_of(struct collector *collector, const struct span *span) {
-    return span->generation == COLLECT_MIDDLE ? &collector->middle : &collector->old;
+    return span_is_middle(collector, span) ? &collector->middle : &collector->old;
 }
 
 void space_count_filled(struct collector *collector, const struct cursor *cursor) {
@@ -136,14 +174,19 @@ void space_count_filled(struct collector *collector, const struct cursor *cursor
     generation_of(collector, block)->bytes += bytes;
 }
 
+static void start_span(struct span *span, uint64_t epoch) {
+    span->epoch = epoch;
+    for (enum lane_index lane = 0; lane < LANES; lane++)
+        span->notes[lane].phase = NO_PHASE;
+}
+
 void space_advance(struct collector *collector, struct cursor *cursor, enum collection generation) {
     space_count_filled(collector, cursor);
     struct span *block = take_spare(collector);
     memset(block, 0, BLOCK_HEAD_BYTES);
-    block->phase = NO_PHASE;
-    block->generation = (uint8_t)generation;
+    start_span(block, generation == COLLECT_MIDDLE ? collector->epoch : 0);
     block->filled_granules = BLOCK_HEAD_BYTES / OBJECT_ALIGNMENT;
-    block->remembered = (uint64_t *)&block->bits[BLOCK_BIT_WORDS];
+    block->remembered = block_head(block)->remembered;
     block->summary_shift = (uint8_t)__builtin_ctzll(BLOCK_REMEMBERED_WORDS / 64);
     struct generation *home = generation_of(collector, block);
     block->next = home->blocks;
@@ -152,21 +195,22 @@ void space_advance(struct collector *collector, struct cursor *cursor, enum coll
     *cursor = (struct cursor){(char *)block + BLOCK_HEAD_BYTES, (char *)block + BLOCK_BYTES, block};
 }
 
-bool space_try_advance(struct heap *heap, struct cursor *cursor, enum collection generation) {
-    if (!ensure_spare(heap->collector, reserve_blocks(heap) + 1))
-        return false;
-    space_advance(heap->collector, cursor, generation);
-    return true;
+bool space_has_extra_blocks(struct heap *heap, size_t count) {
+    return ensure_spare(heap->collector, reserve_blocks(heap) + count);
+}
+
+size_t space_slot_words(value header) {
+    const struct layout *layout = &object_layouts[header_type(header)];
+    size_t words = layout->value_elements || header_type(header) == TYPE_CODE
+                       ? header_bytes(header) / sizeof(value)
+                       : 1U + layout->value_fields;
+    return (PINNED_PREFIX_BYTES / sizeof(value) + words - 1) / 64 + 1;
 }
 
 /* The bitmap follows the object. It has a bit for every word up to the last that can be a slot, and
  * is a whole number of the stretches that its summary's bits stand for. */
 static size_t remembered_words(value header, uint8_t *summary_shift) {
-    const struct layout *layout = &object_layouts[header_type(header)];
-    size_t words = layout->value_elements || header_type(header) == TYPE_CODE
-                       ? header_bytes(header) / sizeof(value)
-                       : 1U + layout->value_fields;
-    size_t last = (PINNED_PREFIX_BYTES / sizeof(value) + words - 1) / 64;
+    size_t last = space_slot_words(header) - 1;
     uint8_t shift = 0;
     while (last >> shift >= 64)
         shift++;
@@ -220,6 +264,15 @@ static struct span *new_span(struct collector *collector, value header, size_t b
                              unsigned flags) {
     size_t span_at = flags & PINNED_LENT ? HEAP_PREFACE_BYTES : 0, end = bytes - sizeof(uint64_t);
     char *memory = flags & PINNED_LENT ? take_recycled(collector, bytes) : NULL;
+    if (!(flags & PINNED_LENT) && bytes >= LEAST_MAPPED_BYTES &&
+        heap_slices_surveys(collector->heap, 0)) {
+        struct span *span =
+            mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (span != MAP_FAILED) {
+            span->is_mapped = true;
+            return span;
+        }
+    }
     if (memory == NULL && (flags & PINNED_ZEROED)) {
         memory = calloc(1, end);
         return memory != NULL ? (struct span *)(memory + span_at) : NULL;
@@ -256,14 +309,32 @@ void space_end_loan(struct collector *collector, struct span *span) {
     collector->lent_bytes -= span->bytes;
     collector->old.bytes -= span->bytes;
     collector->old.footprint_bytes -= span->bytes;
+    if (span->epoch == LENT_EPOCH)
+        span->epoch = collector->epoch;
     /* It has no slots, so a minor collection need not come to it. */
-    if (span->generation == COLLECT_MIDDLE && collector->scanned_pinned == collector->middle.pinned)
+    if (span_is_middle(collector, span) && collector->scanned_pinned == collector->middle.pinned)
         collector->scanned_pinned = span;
     enlist_pinned(collector, span);
 }
 
+/* If its loan has ended since the snapshot, it stays in the middle generation's list until the next
+ * sweep, which takes it for marked. */
+void space_age_lent(struct collector *collector, struct span *span) {
+    if (!span_is_middle(collector, span))
+        return;
+    span->epoch = 0;
+    if (span->is_lent)
+        return;
+    span->marked_bytes = 1;
+    collector->middle.bytes -= span->bytes;
+    collector->middle.footprint_bytes -= span->bytes;
+    collector->old.bytes += span->bytes;
+    collector->old.footprint_bytes += span->bytes;
+}
+
 static void count_pinned(struct pinned_use *use, size_t old_bytes, size_t new_bytes) {
     use->bytes = use->bytes - old_bytes + new_bytes;
+    use->peak_bytes = size_max(use->peak_bytes, use->bytes);
     use->small_bytes -= old_bytes <= HEAP_MAX_SMALL_BYTES ? old_bytes : 0;
     use->small_bytes += new_bytes <= HEAP_MAX_SMALL_BYTES ? new_bytes : 0;
     use->small_peak_bytes = size_max(use->small_peak_bytes, use->small_bytes);
@@ -275,11 +346,10 @@ value *space_new_pinned(struct collector *collector, value header, unsigned flag
     if (span == NULL)
         return NULL;
     if (bytes >= 2 * HUGE_PAGE_BYTES)
-        space_prefer_huge_pages((char *)span, bytes);
+        space_prefer_huge_pages(collector->heap, (char *)span, bytes);
     value *address = span_pinned_object(span);
     address[0] = header | HEADER_PINNED;
-    span->phase = NO_PHASE;
-    span->generation = COLLECT_MIDDLE;
+    start_span(span, flags & PINNED_LENT ? LENT_EPOCH : collector->epoch);
     span->is_pinned = true;
     span->is_blank = (flags & PINNED_BLANK) != 0;
     span->bytes = bytes;
@@ -298,6 +368,7 @@ void space_resize_pinned(struct collector *collector, struct span *span, size_t 
                          size_t new_bytes) {
     assert(span->is_pinned && !span->is_lent && old_bytes <= span->bytes);
     struct generation *home = generation_of(collector, span);
+    snapshot_save_span(collector->heap, span);
     count_pinned(&collector->pinned_use, span->bytes, span->bytes - old_bytes + new_bytes);
     span->bytes = span->bytes - old_bytes + new_bytes;
     home->bytes = home->bytes - old_bytes + new_bytes;
@@ -313,22 +384,40 @@ void space_poison(void *start, size_t bytes) {
     }
 }
 
+void space_keep(struct collector *collector, struct span *span) {
+    struct span **list = span->is_pinned ? &collector->old.pinned : &collector->old.blocks;
+    span->next = *list;
+    *list = span;
+    if (!span->is_pinned && evacuation_is_sparse(span->bytes))
+        collector->wasted_bytes += BLOCK_CAPACITY - span->bytes;
+}
+
 void space_free(struct collector *collector, struct span *span) {
     bool poisons = collector->options.stress_period != 0;
+    struct generation *home = generation_of(collector, span);
+    home->bytes -= span->bytes;
+    home->footprint_bytes -= span->is_pinned ? span->bytes : BLOCK_BYTES;
+    if (span->summary != 0)
+        list_remove(&span->remembering);
     if (span->is_pinned) {
         value *address = span_pinned_object(span);
         enum type type = header_type(address[0]);
         if (collector->finalizers[type] != NULL)
             collector->finalizers[type](collector->heap, object_value(address));
+        size_t mapped_bytes = span->is_mapped ? space_pinned_bytes(address[0], 0) : 0;
         if (poisons)
             space_poison(address, size_min(object_bytes(address), HEAP_MAX_SMALL_BYTES));
         collector->pinned_use.count--;
         count_pinned(&collector->pinned_use, span->bytes, 0);
-        collector->freed_pinned_bytes += collector->is_recycling ? 0 : span->bytes;
-        if (!recycle(collector, span))
+        collector->freed_pinned_bytes +=
+            collector->is_recycling || span->is_mapped ? 0 : span->bytes;
+        if (span->is_mapped)
+            munmap(span, mapped_bytes);
+        else if (!recycle(collector, span))
             free(memory_of(span));
         return;
     }
+    identity_forget(collector, span);
     if (poisons)
         space_poison((char *)span + BLOCK_HEAD_BYTES,
                      (size_t)span->filled_granules * OBJECT_ALIGNMENT - BLOCK_HEAD_BYTES);
@@ -363,8 +452,13 @@ size_t space_surplus_bytes(const struct heap *heap) {
 
 void space_trim(struct heap *heap, size_t kept_bytes) {
     size_t kept = reserve_blocks(heap) + kept_bytes / BLOCK_BYTES;
-    if (heap->collector->spare_count > kept)
-        unmap_spare(heap->collector, heap->collector->spare_count - kept);
+    size_t count = size_sub_saturating(heap->collector->spare_count, kept);
+    /* Programs may take some while this polls. */
+    for (; count != 0 && heap->collector->spare_count > kept; heap_poll(heap, 8 * BATCH_BLOCKS)) {
+        size_t batch = size_min(size_min(count, heap->collector->spare_count - kept), BATCH_BLOCKS);
+        unmap_spare(heap->collector, batch);
+        count -= batch;
+    }
 }
 
 /* Otherwise malloc keeps the pages between the survivors, where only pinned objects can use them.
@@ -398,6 +492,8 @@ static void free_all(struct collector *collector, struct span *span) {
 }
 
 void space_destroy(struct collector *collector) {
+    for (size_t i = 0; i < COUNT_OF(collector->spare_carried); i++)
+        free(collector->spare_carried[i]);
     free_all(collector, collector->middle.blocks);
     free_all(collector, collector->middle.pinned);
     free_all(collector, collector->old.blocks);

@@ -29,6 +29,10 @@ static size_t stranded_by(const uintptr_t *starts, size_t count, size_t i, size_
            part_of_gap(starts[i] + ((struct span *)starts[i])->bytes, above, false, page);
 }
 
+static bool is_kept(const struct span *span) {
+    return span->is_pinned && span->notes[LANE_MAIN].phase != NO_PHASE;
+}
+
 void stranded_count(struct trace *trace, size_t least_bytes,
                     void (*note)(void *owner, size_t bytes, size_t stranded_bytes)) {
     const struct collector *collector = trace->heap->collector;
@@ -36,29 +40,32 @@ void stranded_count(struct trace *trace, size_t least_bytes,
     /* Each object strands less than a page at either end. */
     if (collector->pinned_use.count * 2 * page < least_bytes)
         return;
-    for (struct span *span = trace->touched; span != NULL; span = span->next_touched) {
-        count += span->is_pinned;
-        bytes += span->is_pinned ? span->bytes : 0;
+    EACH_TOUCHED (span, trace) {
+        count += is_kept(span);
+        bytes += is_kept(span) ? span->bytes : 0;
     }
     if (count == 0 || count * 2 * page < least_bytes)
         return;
+    /* Asking malloc takes time for each of its free chunks, and cannot be sliced. */
     size_t most =
-        size_sub_saturating(collector->pinned_use.bytes, bytes) + space_malloc_free_bytes();
+        size_sub_saturating(collector->pinned_use.bytes, bytes) +
+        (trace->lane->has_yielded ? collector->pinned_use.peak_bytes - collector->pinned_use.bytes
+                                  : space_malloc_free_bytes());
     uintptr_t *starts = most >= least_bytes ? malloc(count * sizeof *starts) : NULL;
     if (starts == NULL)
         return;
     count = 0;
-    for (struct span *span = trace->touched; span != NULL; span = span->next_touched)
-        if (span->is_pinned)
+    EACH_TOUCHED (span, trace)
+        if (is_kept(span))
             starts[count++] = (uintptr_t)span;
-    qsort(starts, count, sizeof *starts, compare_addresses);
-    for (size_t i = 0; i < count; i++)
+    lane_sort(trace->lane, starts, count, sizeof *starts, compare_addresses);
+    for (size_t i = 0; i < count; i++, lane_poll(trace->lane, 2))
         total += stranded_by(starts, count, i, page);
     /* Gaps beyond what is free or garbage are in use: the host's own allocations lie there. */
     double part = total > most ? (double)most / (double)total : 1;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++, lane_poll(trace->lane, 2)) {
         const struct span *span = (struct span *)starts[i];
-        note(trace->phases[span->phase].owner, span->bytes,
+        note(trace->phases[span->notes[LANE_MAIN].phase].owner, span->bytes,
              (size_t)(part * (double)stranded_by(starts, count, i, page)));
     }
     free(starts);

@@ -11,36 +11,62 @@
 #define LEAST_BUCKETS 256
 
 static void link_symbol(struct symbol_table *table, struct symbol *symbol) {
-    struct symbol **bucket = &table->buckets[symbol->hash & (table->bucket_count - 1)];
+    struct symbol **bucket = symbol_bucket(table, symbol->hash);
     symbol->next = *bucket;
     *bucket = symbol;
-    table->count++;
 }
 
-/* If the system refuses, the table stays as it is. */
-static void resize(struct symbol_table *table, size_t bucket_count) {
-    struct symbol_table resized = {calloc(bucket_count, sizeof(struct symbol *)), bucket_count, 0};
-    if (resized.buckets == NULL)
-        return;
-    for (size_t i = 0; i < table->bucket_count; i++) {
-        for (struct symbol *symbol = table->buckets[i], *next; symbol != NULL; symbol = next) {
-            next = symbol->next;
-            link_symbol(&resized, symbol);
-        }
+/* Empties the bucket at INDEX, and puts its symbols where they now belong. */
+static void relink(struct symbol_table *table, size_t index) {
+    struct symbol *symbol = table->buckets[index];
+    table->buckets[index] = NULL;
+    for (struct symbol *next; symbol != NULL; symbol = next) {
+        next = symbol->next;
+        link_symbol(table, symbol);
     }
-    free(table->buckets);
-    *table = resized;
+}
+
+static bool set_capacity(struct symbol_table *table, size_t capacity) {
+    struct symbol **buckets = realloc((void *)table->buckets, capacity * sizeof(struct symbol *));
+    if (buckets != NULL) {
+        table->buckets = buckets;
+        table->capacity = capacity;
+    }
+    return buckets != NULL;
+}
+
+/* Symbols move only to the new, last bucket, so a sweep that is under way misses none. If the
+ * system refuses, the table stays as it is. */
+static void add_bucket(struct symbol_table *table) {
+    size_t index = table->bucket_count;
+    if (index == table->capacity && !set_capacity(table, 2 * index))
+        return;
+    if (index > table->mask)
+        table->mask = 2 * table->mask + 1;
+    table->buckets[table->bucket_count++] = NULL;
+    relink(table, index & table->mask >> 1);
+}
+
+static void remove_bucket(struct symbol_table *table) {
+    if (--table->bucket_count == table->mask / 2 + 1)
+        table->mask /= 2;
+    relink(table, table->bucket_count);
+    if (table->bucket_count == table->capacity / 4)
+        set_capacity(table, table->capacity / 2);
 }
 
 static void insert(struct symbol_table *table, struct symbol *symbol) {
     link_symbol(table, symbol);
-    if (table->count == table->bucket_count * 2)
-        resize(table, table->bucket_count * 2);
+    if (++table->count > table->bucket_count)
+        add_bucket(table);
 }
 
 static bool has_buckets(struct symbol_table *table) {
-    if (table->buckets == NULL)
-        resize(table, LEAST_BUCKETS);
+    if (table->buckets == NULL && set_capacity(table, LEAST_BUCKETS)) {
+        memset((void *)table->buckets, 0, LEAST_BUCKETS * sizeof(struct symbol *));
+        table->bucket_count = LEAST_BUCKETS;
+        table->mask = LEAST_BUCKETS - 1;
+    }
     return table->buckets != NULL;
 }
 
@@ -54,11 +80,11 @@ void symbol_table_add(struct heap *heap, value symbol) {
     insert(is_recent ? &heap->recent_symbols : &heap->old_symbols, as_symbol(symbol));
 }
 
-static value search_like(const struct symbol_table *table, const struct symbol *model,
-                         value strangers) {
+static value search_like(struct heap *heap, const struct symbol_table *table,
+                         const struct symbol *model, value strangers) {
     if (table->count == 0)
         return VALUE_FALSE;
-    struct symbol *symbol = table->buckets[model->hash & (table->bucket_count - 1)];
+    struct symbol *symbol = *symbol_bucket(table, model->hash);
     for (; symbol != NULL; symbol = symbol->next) {
         if (symbol->hash != model->hash ||
             header_length(symbol->header) != header_length(model->header))
@@ -66,54 +92,53 @@ static value search_like(const struct symbol_table *table, const struct symbol *
         value rest = strangers;
         while (rest != VALUE_NULL && car(rest) != object_value(symbol))
             rest = cdr(rest);
-        if (rest == VALUE_NULL)
+        if (rest == VALUE_NULL && weak_read(heap, object_value(symbol)) != VALUE_ABSENT)
             return object_value(symbol);
     }
     return VALUE_FALSE;
 }
 
-value symbol_table_find_like(const struct heap *heap, const struct symbol *model, value strangers) {
-    value symbol = search_like(&heap->recent_symbols, model, strangers);
-    return symbol != VALUE_FALSE ? symbol : search_like(&heap->old_symbols, model, strangers);
+value symbol_table_find_like(struct heap *heap, const struct symbol *model, value strangers) {
+    value symbol = search_like(heap, &heap->recent_symbols, model, strangers);
+    return symbol != VALUE_FALSE ? symbol : search_like(heap, &heap->old_symbols, model, strangers);
 }
 
-/* Empties TABLE, and adds its survivors to the list SURVIVORS. */
-static struct symbol *take_survivors(struct symbol_table *table, struct trace *trace,
-                                     struct symbol *survivors) {
-    for (size_t i = 0; i < table->bucket_count && table->count != 0; i++) {
-        for (struct symbol *symbol = table->buckets[i], *next; symbol != NULL; symbol = next) {
-            value moved = object_value(symbol);
-            bool survives = trace_survives(trace, &moved);
-            symbol = as_symbol(moved);
-            next = symbol->next;
-            table->count--;
-            if (survives) {
-                symbol->next = survivors;
-                survivors = symbol;
+/* Drops TABLE's dead symbols, and moves those that have grown old to the table of the old. */
+static void sweep(struct trace *trace, struct symbol_table *table) {
+    struct heap *heap = trace->heap;
+    for (size_t i = 0; i < table->bucket_count; i++) {
+        size_t work = i % 8 == 0;
+        for (struct symbol **link = &table->buckets[i], *symbol; (symbol = *link) != NULL; work++) {
+            bool survives = trace_survives(trace, object_value(symbol));
+            if (survives && (table == &heap->old_symbols ||
+                             heap_generation(heap, object_value(symbol)) == COLLECT_MIDDLE)) {
+                link = &symbol->next;
+                continue;
             }
+            *link = symbol->next;
+            table->count--;
+            if (survives)
+                insert(&heap->old_symbols, symbol);
         }
-        table->buckets[i] = NULL;
+        lane_poll(trace->lane, 2 * work);
     }
-    return survivors;
-}
-
-static void shrink(struct symbol_table *table) {
-    size_t bucket_count = table->bucket_count;
-    while (bucket_count > LEAST_BUCKETS && bucket_count > table->count * 2)
-        bucket_count /= 2;
-    if (bucket_count != table->bucket_count)
-        resize(table, bucket_count);
+    for (; table->bucket_count > size_max(2 * table->count, LEAST_BUCKETS);
+         lane_poll(trace->lane, 1))
+        remove_bucket(table);
 }
 
 void symbol_table_sweep(struct trace *trace) {
-    struct heap *heap = trace->heap;
-    struct symbol *survivors = take_survivors(&heap->recent_symbols, trace, NULL);
-    if (trace->oldest == COLLECT_FULL)
-        survivors = take_survivors(&heap->old_symbols, trace, survivors);
-    for (struct symbol *next; survivors != NULL; survivors = next) {
-        next = survivors->next;
-        insert(&heap->old_symbols, survivors);
-    }
-    shrink(&heap->recent_symbols);
-    shrink(&heap->old_symbols);
+    if (trace->least_epoch == 0)
+        sweep(trace, &trace->heap->old_symbols);
+    sweep(trace, &trace->heap->recent_symbols);
+}
+
+void symbol_table_move(struct heap *heap, const struct symbol *from, struct symbol *to) {
+    if (heap->old_symbols.count == 0)
+        return;
+    struct symbol **link = symbol_bucket(&heap->old_symbols, to->hash);
+    while (*link != NULL && *link != from)
+        link = &(*link)->next;
+    if (*link != NULL)
+        *link = to;
 }

@@ -1,153 +1,124 @@
 /* trace.c: the mark loop.
- * Slots wait in a short queue between being read and being followed, which gives the processor time
- * to fetch what they point to. The stack holds the ranges of slots that the queue had no room for.
- */
+ * Pointers wait in a short queue between being read and being followed, which gives the processor
+ * time to fetch what they point to. The stack holds the ranges of slots that the queue had no room
+ * for. */
 #include "gc/trace.h"
 
 #include "gc/collector.h"
 
-#include <stdlib.h>
-
-#define QUEUE_SLOTS 64
+#define QUEUE_ENTRIES 64
 #define QUEUE_LOW 12
 #define ROOT_BATCH 1024
+/* A longer range is read this much at a time, with polls between. */
+#define MOST_ADJACENT_SLOTS 256
 
-/* The current phase is about to mark in SPAN, and was not the last to. `touched` lists the spans
- * whose bits trace_end must clear. */
+/* The current phase is about to mark in SPAN, and was not the last to. */
 static __attribute__((noinline)) void enter_span(struct trace *trace, struct span *span) {
-    if (span->phase == NO_PHASE) {
-        assert(span->marked_bytes == 0 && span->markers == NULL && !span->is_mixed);
-        span->next_touched = trace->touched;
-        trace->touched = span;
-    } else if (trace->side.is_wanted) {
+    struct span_notes *notes = trace_touch(trace, span);
+    if (notes->phase != NO_PHASE && trace->side.is_wanted)
         markers_close_phase(trace, span);
-    }
-    span->phase = trace->phase;
-}
-
-ALWAYS_INLINE void set_mark(struct trace *trace, struct span *span, const value *address) {
-    if (UNLIKELY(span->phase != trace->phase))
-        enter_span(trace, span);
-    span_bits_of(span, address)->mark |= span_bit(span, address);
+    notes->phase = trace->phase;
 }
 
 /* Notes a second edge to OBJECT, which is marked. Only `precise` cares, and only if another phase
  * has marked in SPAN can this be a cross edge. */
-ALWAYS_INLINE void reach_again(struct trace *trace, struct span *span, value object) {
+ALWAYS_INLINE void reach_again(struct trace *trace, struct span *span, struct bit_place place,
+                               value object) {
     if (!trace->side.is_wanted)
         return;
-    span_bits_of(span, value_address(object))->multiply_reached |=
-        span_bit(span, value_address(object));
-    if (span->phase != trace->phase || span->is_mixed)
+    place.bits->multiply_reached |= place.bit;
+    if (span->notes[LANE_MAIN].phase != trace->phase || span->notes[LANE_MAIN].is_mixed)
         markers_note_edge(trace, span, object);
+}
+
+/* False if OBJECT, in SPAN, was marked already. One load tests both the mark and the bit that says
+ * an ephemeron is waiting for this key. */
+ALWAYS_INLINE bool mark(struct trace *trace, struct span *span, struct bit_place place,
+                        value object) {
+    if (((place.bits->mark | place.bits->multiply_reached) & place.bit) != 0) {
+        if (LIKELY(place_is_marked(place))) {
+            reach_again(trace, span, place, object);
+            return false;
+        }
+        weak_wake(trace, value_address(object));
+    }
+    if (UNLIKELY(span->notes[trace->lane_index].phase != trace->phase))
+        enter_span(trace, span);
+    place.bits->mark |= place.bit;
+    return true;
 }
 
 /* Something refers to the boundary in SPAN. If the governor asked to hear of that, queues it for
  * `on_wake`. */
 static void refer_to_boundary(struct trace *trace, struct span *span) {
-    if (span->is_awaited) {
-        span->is_awaited = false;
-        span->next_grey = trace->woken;
+    struct span_notes *notes = &span->notes[trace->lane_index];
+    if (notes->is_awaited) {
+        notes->is_awaited = false;
+        notes->next_grey = trace->woken;
         trace->woken = span;
     }
 }
 
-/* Gets a block to evacuate SPAN's objects to, or else has the rest of them marked in place. */
-static __attribute__((noinline)) bool open_destination(struct trace *trace, struct span *span) {
-    if (trace->evacuation_bytes_left < BLOCK_BYTES) {
-        for (; trace->unmeasured != NULL; trace->unmeasured = trace->unmeasured->next)
-            trace->unmeasured->is_evacuating = false;
-    } else {
-        trace->evacuation_bytes_left -= BLOCK_BYTES;
+/* The cold case of `reach`. It covers pointers into shared segments, which stand for their areas;
+ * boundaries, at which the trace stops; and lent buffers. */
+static __attribute__((noinline)) value *reach_pinned(struct trace *trace, value v) {
+    v = area_or_value(trace->heap, v);
+    struct span *span = span_of_pinned(value_address(v));
+    if (trace_is_boundary(trace, span) &&
+        (trace->least_epoch == 0 || trace_is_pinned_root(trace, span))) {
+        refer_to_boundary(trace, span);
+        return NULL;
     }
-    if (span->is_evacuating)
-        span->is_evacuating =
-            space_try_advance(trace->heap, &trace->heap->collector->evacuation, COLLECT_FULL);
-    return span->is_evacuating;
+    if (span->has_preface && !trace->is_audit)
+        space_age_lent(trace->heap->collector, span);
+    if (span->epoch < trace->least_epoch ||
+        !mark(trace, span, pinned_place(trace->lane_index, span), v))
+        return NULL;
+    trace->bytes += trace_charge(trace, span, value_address(v));
+    return value_address(v);
 }
 
-/* Follows SLOT, which points into the heap. Returns the object if this marked it, so that the
- * caller scans it, or else NULL. In order:
- * 1. An object that has been evacuated already only needs SLOT pointed at its copy.
- * 2. A pinned header is the one cold test. It covers pointers into shared segments, which stand for
- *    their areas; boundaries, at which the trace stops; and lent buffers.
- * 3. An object of a generation that is not being traced counts as alive, and is not entered.
- * 4. One load tests both the mark and the bit that says an ephemeron is waiting for this key.
- * 5. An object in an evacuating block is copied if there is room, and the copy is what is marked.
- */
-ALWAYS_INLINE value *reach(struct trace *trace, value *slot) {
-    value v = *slot;
+/* Follows V, which points into the heap, and was read from SLOT unless that is NULL. Returns the
+ * object if this marked it, so that the caller scans it, or else NULL. An object of a generation
+ * that is not being traced counts as alive, and is not entered. */
+ALWAYS_INLINE value *reach(struct trace *trace, value v, value *slot) {
     value *address = value_address(v);
     value word = address[0];
-    if (word == IMMEDIATE_FORWARDED) {
-        *slot = address[1] | (v & TAG_MASK);
-        reach_again(trace, span_of_block((value *)address[1]), *slot);
-        return NULL;
-    }
+    if (UNLIKELY(word_is_pinned_header(word)))
+        return reach_pinned(trace, v);
     struct span *span = span_of_block(address);
-    bool is_pinned = word_is_pinned_header(word);
-    if (UNLIKELY(is_pinned)) {
-        v = area_or_value(trace->heap, v);
-        address = value_address(v);
-        span = span_of_pinned(address);
-        if (span->is_boundary && (span->is_pinned_root || trace->oldest == COLLECT_FULL)) {
-            refer_to_boundary(trace, span);
-            return NULL;
-        }
-        if (span->is_lent && !trace->is_audit)
-            span->generation = COLLECT_FULL; /* no sweep will see to it */
-    }
-    if (span->generation > trace->oldest)
+    if (span->epoch < trace->least_epoch)
         return NULL;
-    struct span_bits *bits = span_bits_of(span, address);
-    uint64_t bit = span_bit(span, address);
-    if (((bits->mark | bits->multiply_reached) & bit) != 0) {
-        if (LIKELY((bits->mark & bit) != 0)) {
-            reach_again(trace, span, v);
-            return NULL;
-        }
-        weak_wake(trace, address);
-    }
-    size_t bytes = !is_header(word) ? sizeof(struct pair)
-                   : is_pinned      ? span->bytes
-                                    : header_bytes(word);
-    if (span->is_evacuating) {
-        struct cursor *cursor = &trace->heap->collector->evacuation;
-        if (LIKELY(bytes <= (uintptr_t)cursor->end - (uintptr_t)cursor->free) ||
-            open_destination(trace, span)) {
-            value *copy = (value *)cursor->free;
-            cursor->free += bytes;
-            object_move(address, copy, bytes);
-            *slot = (value)copy | (v & TAG_MASK);
-            address = copy;
-            span = span_of_block(copy);
-        }
-    }
-    set_mark(trace, span, address);
-    span->marked_bytes += (uint32_t)bytes;
+    if (span->group != 0 && span != span_of_block(slot) && slot != NULL && !trace->is_audit)
+        evacuation_record(&trace->heap->collector->evacuation, slot, span->group);
+    if (!mark(trace, span, block_place(trace->lane_index, address), v))
+        return NULL;
+    size_t bytes = is_header(word) ? header_bytes(word) : sizeof(struct pair);
+    span->marked_bytes += trace->is_audit ? 0 : (uint32_t)bytes;
     trace->bytes += bytes;
     return address;
 }
 
 /* Flags a marked object as still to be scanned, when the mark stack has no room for it. */
 static __attribute__((noinline)) void make_grey(struct trace *trace, const value *address) {
-    struct span *span = span_of(address);
-    span_bits_of(span, address)->grey |= span_bit(span, address);
-    if (!span->is_grey) {
-        span->is_grey = true;
-        span->next_grey = trace->grey;
-        trace->grey = span;
+    struct bit_place place = span_place(trace->lane_index, address);
+    struct span_notes *notes = &span_of(address)->notes[trace->lane_index];
+    place.bits->grey |= place.bit;
+    if (!notes->is_grey) {
+        notes->is_grey = true;
+        notes->next_grey = trace->grey;
+        trace->grey = span_of(address);
     }
 }
 
 /* The slots to follow in an object that has been marked. */
 ALWAYS_INLINE struct range open_object(struct trace *trace, value *address) {
     if (!is_header(address[0]))
-        return (struct range){address, address + 2};
-    if (UNLIKELY(object_layouts[header_type(address[0])].weak_fields != 0))
-        return weak_found(trace, address);
-    struct slots slots = object_slots(address);
-    return (struct range){slots.first, slots.first + slots.count};
+        return (struct range){address, address + 2, span_of_block(address)};
+    struct slots slots = UNLIKELY(object_layouts[header_type(address[0])].weak_fields != 0)
+                             ? weak_found(trace, address)
+                             : object_slots(address);
+    return (struct range){slots.first, slots.first + slots.count, span_of(address)};
 }
 
 static void push_object(struct trace *trace, value *address) {
@@ -160,20 +131,40 @@ static void push_object(struct trace *trace, value *address) {
         *trace->stack_top++ = range;
 }
 
+static void simulate_time(struct trace *trace) {
+    size_t bytes = (trace->bytes - trace->timed_bytes) & ~(size_t)63;
+    collector_simulate_work(bytes);
+    trace->timed_bytes += bytes;
+}
+
+/* Returns the work that may be done before the next call. */
+static __attribute__((noinline)) int64_t end_stint(struct trace *trace, int64_t work_left) {
+    simulate_time(trace);
+    trace->lane->work_left = work_left;
+    lane_end_stint(trace->lane);
+    return trace->lane->work_left;
+}
+
 /* Works until the stack is empty. An object is opened only if the stack has room for what may be
  * left of it, so no slot is ever followed twice. */
 static void mark_from_stack(struct trace *trace) {
     const uintptr_t image_start = trace->heap->collector->image_start;
     const size_t image_bytes = trace->heap->collector->image_bytes;
     struct range *top = trace->stack_top;
-    value *queue[QUEUE_SLOTS];
+    int64_t work_left = trace->lane->work_left;
+    struct {
+        value pointer, *slot;
+    } queue[QUEUE_ENTRIES];
     size_t taken = 0, added = 0;
     while (LIKELY(!trace_is_over_budget(trace))) {
+        if (UNLIKELY(--work_left < 0))
+            work_left = end_stint(trace, work_left);
         struct range range;
         if (added - taken < QUEUE_LOW && top != trace->stack) {
             range = *--top;
         } else if (added != taken) {
-            value *address = reach(trace, queue[taken++ % QUEUE_SLOTS]);
+            size_t next = taken++ % QUEUE_ENTRIES;
+            value *address = reach(trace, queue[next].pointer, queue[next].slot);
             if (address == NULL)
                 continue;
             if (UNLIKELY(top == trace->stack_end)) {
@@ -185,31 +176,46 @@ static void mark_from_stack(struct trace *trace) {
         } else {
             break;
         }
-        for (; range.slot != range.end; range.slot++) {
-            value v = *range.slot;
+        const struct saved_span *saved = trace_saved(trace, range.span);
+        const value *stop = range.end;
+        if (UNLIKELY(range.end - range.slot > MOST_ADJACENT_SLOTS / 8)) {
+            stop = range.slot + size_min((size_t)(range.end - range.slot), MOST_ADJACENT_SLOTS);
+            work_left -= (stop - range.slot) / 32;
+        }
+        for (; range.slot != stop; range.slot++) {
+            value v = snapshot_slot(saved, range.slot);
             if (!is_pointer(v) || v - image_start < image_bytes)
                 continue;
-            if (UNLIKELY(added - taken == QUEUE_SLOTS)) {
-                *top++ = range;
+            if (UNLIKELY(added - taken == QUEUE_ENTRIES))
                 break;
-            }
             __builtin_prefetch((const void *)v);
-            queue[added++ % QUEUE_SLOTS] = range.slot;
+            queue[added % QUEUE_ENTRIES].pointer = v;
+            queue[added++ % QUEUE_ENTRIES].slot = range.slot;
         }
+        if (UNLIKELY(range.slot != range.end))
+            *top++ = range;
     }
+    trace->lane->work_left = work_left;
     trace->stack_top = trace->stack;
 }
 
+static void scan_grey(struct trace *trace, value *address) {
+    struct bit_place place = span_place(trace->lane_index, address);
+    place.bits->grey &= ~place.bit;
+    push_object(trace, address);
+    if (trace->stack_top == trace->stack_end)
+        mark_from_stack(trace);
+}
+
 static void mark_from_grey(struct trace *trace, struct span *span) {
-    for (size_t i = 0; i < span_bit_words(span); i++) {
-        while (span->bits[i].grey != 0 && !trace_is_over_budget(trace)) {
-            uint64_t grey = span->bits[i].grey;
-            span->bits[i].grey = grey & (grey - 1);
-            push_object(trace, span_object_at(span, i, grey));
-            if (trace->stack_top == trace->stack_end)
-                mark_from_stack(trace);
-        }
+    if (span->is_pinned) {
+        scan_grey(trace, span_pinned_object(span));
+        return;
     }
+    const struct span_bits *bits = block_bits(trace->lane_index, span);
+    for (size_t i = 0; i < BLOCK_BIT_WORDS; i++)
+        while (bits[i].grey != 0 && !trace_is_over_budget(trace))
+            scan_grey(trace, block_object_at(span, i, bits[i].grey));
 }
 
 void trace_drain(struct trace *trace) {
@@ -217,135 +223,220 @@ void trace_drain(struct trace *trace) {
         mark_from_stack(trace);
         struct span *span = trace->grey;
         if (span != NULL) {
-            trace->grey = span->next_grey;
-            span->is_grey = false;
+            trace->grey = span->notes[trace->lane_index].next_grey;
+            span->notes[trace->lane_index].is_grey = false;
             mark_from_grey(trace, span);
         }
     }
-    trace->phases[trace->phase].bytes += trace->bytes - trace->phase_start;
+    if (trace->stage == TRACE_MEASURING)
+        trace->phases[trace->phase].bytes += trace->bytes - trace->phase_start;
     trace->phase_start = trace->bytes;
 }
 
 void trace_enter_phase(struct trace *trace, uint32_t phase) {
     trace_drain(trace);
-    trace->phase = phase;
+    if (trace->stage == TRACE_MEASURING)
+        trace->phase = phase;
 }
 
-void trace_root(struct trace *trace, value *slot) {
-    if (!is_pointer(*slot) || collector_in_image(trace->heap->collector, *slot))
+static void follow(struct trace *trace, value v, value *slot) {
+    if (!is_pointer(v) || collector_in_image(trace->heap->collector, v))
         return;
     if (trace->stack_top == trace->stack_end)
         mark_from_stack(trace);
-    value *address = reach(trace, slot);
+    value *address = reach(trace, v, slot);
     if (address != NULL)
         push_object(trace, address);
+    lane_poll(trace->lane, 1);
 }
 
-void trace_root_later(struct trace *trace, value *slot) {
-    if (trace->stack_top == trace->stack_end || trace->stack_top == trace->stack + ROOT_BATCH)
+void trace_root(struct trace *trace, value root) {
+    follow(trace, root, NULL);
+}
+
+void trace_slot(struct trace *trace, const void *object, value *slot) {
+    follow(trace, trace_read(trace, object, slot), slot);
+}
+
+void trace_range(struct trace *trace, struct range range) {
+    if (trace->stack_top == trace->stack_end || trace->stack_top >= trace->stack + ROOT_BATCH)
         mark_from_stack(trace);
-    *trace->stack_top++ = (struct range){slot, slot + 1};
+    *trace->stack_top++ = range;
 }
 
 /* The lender's reference is outside the heap, so it is no reason for OBJECT to grow old. */
 void trace_lent(struct trace *trace, value object) {
     struct span *span = span_of_pinned(value_address(object));
-    uint8_t generation = span->generation;
-    reach(trace, &object);
-    span->generation = generation;
+    if (mark(trace, span, pinned_place(trace->lane_index, span), object))
+        trace->bytes += span->bytes;
 }
 
-static void visit_root(struct visitor *visitor, value *slot) {
-    trace_root((struct trace *)visitor, slot);
+struct root_follower {
+    struct visitor visitor;
+    struct trace *trace;
+};
+
+static void follow_root(struct visitor *visitor, value *slot) {
+    trace_root(((struct root_follower *)visitor)->trace, *slot);
+}
+
+/* Whether the roots must be read from the snapshot's copy, as the real ones may change meanwhile.
+ */
+static bool has_copied_roots(struct trace *trace) {
+    return (trace->lane->snapshot.has_roots || lane_may_yield(trace->lane)) &&
+           snapshot_copy_roots(trace->lane);
+}
+
+size_t trace_visit_machine(struct trace *trace, struct visitor *visitor) {
+    const struct snapshot *snapshot = &trace->lane->snapshot;
+    if (!has_copied_roots(trace))
+        return heap_visit_roots(trace->heap, visitor);
+    for (size_t i = 0; i < snapshot->running_root_count; i++)
+        visitor->visit(visitor, &snapshot->roots[i]);
+    return snapshot->stack_bytes;
 }
 
 void trace_machine(struct trace *trace) {
-    size_t stack_bytes = heap_visit_roots(trace->heap, &trace->visitor);
+    struct root_follower follower = {{follow_root}, trace};
+    size_t stack_bytes = trace_visit_machine(trace, &follower.visitor);
     trace->bytes += stack_bytes;
 }
 
+void trace_kept(struct trace *trace) {
+    const struct snapshot *snapshot = &trace->lane->snapshot;
+    struct root_follower follower = {{follow_root}, trace};
+    if (!has_copied_roots(trace))
+        heap_visit_kept(trace->heap, &follower.visitor);
+    for (size_t i = snapshot->running_root_count; i < snapshot->root_count; i++)
+        trace_root(trace, snapshot->roots[i]);
+}
+
 bool trace_mark_only(struct trace *trace, value *address) {
-    struct span *span = span_of(address);
-    if ((span_bits_of(span, address)->mark & span_bit(span, address)) != 0)
-        return false;
-    if ((span_bits_of(span, address)->multiply_reached & span_bit(span, address)) != 0)
-        weak_wake(trace, address);
-    set_mark(trace, span, address);
-    return true;
+    struct bit_place place = span_place(trace->lane_index, address);
+    return !place_is_marked(place) && mark(trace, span_of(address), place, object_value(address));
 }
 
 void trace_claim(struct trace *trace, value object) {
-    assert(word_is_pinned_header(object_header(object)));
-    if (trace_mark_only(trace, value_address(object)))
-        trace->bytes += span_of_pinned(value_address(object))->bytes;
+    value *address = value_address(object);
+    assert(word_is_pinned_header(address[0]));
+    if (trace_mark_only(trace, address))
+        trace->bytes += trace_charge(trace, span_of_pinned(address), address);
 }
 
 void trace_fields(struct trace *trace, value object) {
     struct slots slots = object_slots(value_address(object));
     for (size_t i = 0; i < slots.count; i++)
-        trace_root(trace, &slots.first[i]);
+        trace_slot(trace, value_address(object), &slots.first[i]);
 }
 
-void trace_await(value object) {
-    assert(span_of_pinned(value_address(object))->is_boundary);
-    span_of_pinned(value_address(object))->is_awaited = true;
+void trace_await(struct trace *trace, value object, bool is_awaited) {
+    trace_touch(trace, span_of_pinned(value_address(object)))->is_awaited = is_awaited;
 }
 
-bool trace_survives(const struct trace *trace, value *slot) {
-    if (!is_pointer(*slot) || collector_in_image(trace->heap->collector, *slot))
+value trace_take_woken(struct trace *trace) {
+    struct span *span = trace->woken;
+    if (span == NULL)
+        return VALUE_FALSE;
+    trace->woken = span->notes[trace->lane_index].next_grey;
+    return object_value(span_pinned_object(span));
+}
+
+void trace_expose(struct trace *trace, value object, bool is_exposed) {
+    trace_touch(trace, span_of_pinned(value_address(object)))->is_exposed = is_exposed;
+}
+
+bool trace_judges(const struct trace *trace, const struct span *span) {
+    return trace->is_audit ||
+           (span->epoch >= trace->least_epoch && !span_is_middle(trace->heap->collector, span));
+}
+
+bool trace_survives(const struct trace *trace, value v) {
+    const struct heap *heap = trace->heap;
+    if (!is_pointer(v) || heap_is_young(heap, v) || collector_in_image(heap->collector, v))
         return true;
-    const value *address = value_address(*slot);
-    if (address[0] == IMMEDIATE_FORWARDED) {
-        *slot = address[1] | (*slot & TAG_MASK);
-        return true;
-    }
-    address = area_or_object(trace->heap, address);
+    const value *address = area_or_object(heap, value_address(v));
     struct span *span = span_of(address);
-    if (span->is_lent && !trace->is_audit)
-        span->generation = COLLECT_FULL; /* as SLOT is about to be */
-    return span->is_lent || span->generation > trace->oldest ||
-           (span_bits_of(span, address)->mark & span_bit(span, address)) != 0;
+    if (span->has_preface && !trace->is_audit) /* as whatever holds V is about to be old */
+        space_age_lent(heap->collector, span);
+    return span->is_lent || (span->is_pinned && span->marked_bytes != 0) ||
+           !trace_judges(trace, span) || place_is_marked(span_place(trace->lane_index, address));
 }
 
-void trace_begin(struct trace *trace, struct heap *heap, enum collection oldest) {
-    assert(heap->free == heap->collector->young_start); /* the nursery is empty */
-    assert(!heap->collector->is_tracing);               /* there is one set of mark bits */
-    heap->collector->is_tracing = true;
+value *trace_next_marked(const struct trace *trace, struct span *span, const value *address) {
+    if (span->is_pinned)
+        return address == NULL && place_is_marked(pinned_place(trace->lane_index, span))
+                   ? span_pinned_object(span)
+                   : NULL;
+    const struct span_bits *bits = block_bits(trace->lane_index, span);
+    size_t granule = address != NULL ? span_granule(span, address) + 1 : 0;
+    for (uint64_t wanted = UINT64_MAX << granule % 64, i = granule / 64; i < BLOCK_BIT_WORDS;
+         i++, wanted = UINT64_MAX)
+        if ((bits[i].mark & wanted) != 0)
+            return block_object_at(span, i, bits[i].mark & wanted);
+    return NULL;
+}
+
+void trace_begin(struct trace *trace, struct heap *heap, uint64_t least_epoch) {
+    struct lane *lane = heap->lane;
+    assert(lane->snapshot.depth != 0);
+    assert(!lane->is_tracing); /* a lane has one set of mark bits */
+    lane->is_tracing = true;
     heap->no_collection_depth++;
-    struct collector *collector = heap->collector;
     *trace = (struct trace){
-        .visitor = {visit_root},
         .heap = heap,
-        .oldest = (uint8_t)oldest,
+        .lane = lane,
+        .lane_index = lane->index,
+        .least_epoch = least_epoch,
         .phases = &trace->only_phase,
         .budget_bytes = SIZE_MAX,
-        .stack = collector->mark_stack,
-        .stack_top = collector->mark_stack,
-        .stack_end = collector->mark_stack + collector->options.mark_stack_entries,
+        .stack = lane->mark_stack,
+        .stack_top = lane->mark_stack,
+        .stack_end = lane->mark_stack + heap->collector->options.mark_stack_entries,
         .weak = {.waiting = trace->weak.few_buckets, .bucket_count = FEW_BUCKETS},
     };
 }
 
-void trace_end(struct trace *trace) {
-    assert(trace->heap->collector->is_tracing);
-    trace->heap->collector->is_tracing = false;
-    trace->heap->no_collection_depth--;
-    collector_simulate_work(trace->bytes);
-    for (struct span *span = trace->touched; span != NULL; span = span->next_touched) {
-        memset(span->bits, 0, span_bit_words(span) * sizeof *span->bits);
-        free(span->markers);
-        span->markers = NULL;
-        span->phase = NO_PHASE;
-        span->marked_bytes = 0;
-        span->is_mixed = span->is_grey = false;
+/* A collection leaves what the sweep and evacuation need to know. */
+static void clear_bits(struct trace *trace, struct span *span) {
+    if (span->is_pinned) {
+        struct bit_place place = pinned_place(trace->lane_index, span);
+        if (!trace->is_audit && !span->is_lent && trace_judges(trace, span))
+            span->marked_bytes |= place_is_marked(place);
+        place.bits->mark &= ~place.bit;
+        place.bits->multiply_reached &= ~place.bit;
+        place.bits->grey &= ~place.bit;
+        return;
     }
-    free(trace->side.cross_edges);
+    if (!trace->is_audit && span->group != 0)
+        evacuation_keep_marks(&trace->heap->collector->evacuation, span);
+    memset(block_bits(trace->lane_index, span), 0, BLOCK_BIT_WORDS * sizeof(struct span_bits));
+    if (trace->lane_index == LANE_MAIN)
+        markers_free(span);
+    lane_poll(trace->lane, 8);
+}
+
+void trace_end(struct trace *trace) {
+    struct lane *lane = trace->lane;
+    assert(lane->is_tracing);
+    simulate_time(trace);
+    if (lane->snapshot.copy != NULL)
+        verify_snapshot(trace);
+    for (struct span *span = trace->touched, *next; span != NULL; span = next) {
+        struct span_notes *notes = &span->notes[trace->lane_index];
+        next = notes->next_touched;
+        *notes = (struct span_notes){.phase = NO_PHASE, .saved = notes->saved};
+        clear_bits(trace, span);
+        lane_poll(lane, 1);
+    }
+    lane_free(lane, trace->side.cross_edges,
+              trace->side.cross_edge_capacity * sizeof(struct cross_edge));
+    lane->is_tracing = false;
+    trace->heap->no_collection_depth--;
 }
 
 void trace_begin_audit(struct trace *trace, struct heap *heap, size_t budget_bytes) {
-    if (heap->free != heap->collector->young_start)
-        heap_collect_governed(heap, COLLECT_MINOR);
-    trace_begin(trace, heap, COLLECT_FULL);
+    snapshot_open(heap);
+    trace_begin(trace, heap, 0);
     trace->is_audit = true;
     trace->budget_bytes = budget_bytes;
     trace->start_nanoseconds = system_nanoseconds();
@@ -353,5 +444,5 @@ void trace_begin_audit(struct trace *trace, struct heap *heap, size_t budget_byt
 
 void trace_end_audit(struct trace *trace) {
     trace_end(trace);
-    heap_end_pause(trace->heap, trace->start_nanoseconds);
+    snapshot_close(trace->lane);
 }

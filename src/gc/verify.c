@@ -33,7 +33,7 @@ static _Noreturn void fail(const struct verifier *verifier, const value *slot, c
 }
 
 static struct span **span_slot(const struct verifier *verifier, const struct span *span) {
-    for (size_t i = (uintptr_t)span * 0x9e3779b97f4a7c15U >> 32;; i++) {
+    for (size_t i = address_hash(span);; i++) {
         struct span **slot = &verifier->spans[i & (verifier->span_slots - 1)];
         if (*slot == NULL || *slot == span)
             return slot;
@@ -53,7 +53,7 @@ static int compare_with_area(const void *address, const void *entry) {
     struct shared_segment *segment = body_of(entry);
     return (uintptr_t)address < (uintptr_t)segment->objects
                ? -1
-               : (uintptr_t)address >= (uintptr_t)area_known(segment);
+               : (uintptr_t)address >= (uintptr_t)segment->objects + segment->object_bytes;
 }
 
 static struct span *find_area(const struct verifier *verifier, const value *slot) {
@@ -98,10 +98,11 @@ static void check_first_word(const struct verifier *verifier, const value *slot,
         fail(verifier, slot, "points to an object whose pinned flag is wrong");
 }
 
-static void add_pending(struct verifier *verifier, struct span *span, value *address) {
-    if ((span_bits_of(span, address)->mark & span_bit(span, address)) != 0)
+static void add_pending(struct verifier *verifier, value *address) {
+    struct bit_place place = span_place(LANE_MAIN, address);
+    if (place_is_marked(place))
         return;
-    span_bits_of(span, address)->mark |= span_bit(span, address);
+    place.bits->mark |= place.bit;
     if (verifier->pending_count == verifier->pending_capacity) {
         size_t capacity = verifier->pending_capacity * 2 + 256;
         value **grown = realloc(verifier->pending, capacity * sizeof(value *));
@@ -122,12 +123,14 @@ static void check_slot(struct visitor *visitor, value *slot) {
     struct span *span = find_span(verifier, slot);
     check_first_word(verifier, slot, span);
     if (verifier->holder != NULL) {
+        const struct collector *collector = verifier->heap->collector;
         const struct span *home = span_of(verifier->holder);
-        if (home->generation > span->generation && !barrier_remembers(home, slot))
+        if (!span_is_middle(collector, home) && span_is_middle(collector, span) &&
+            !barrier_remembers(home, slot))
             fail(verifier, slot, "was stored without the write barrier");
     }
     if (!span->is_lent)
-        add_pending(verifier, span, area_or_object(verifier->heap, value_address(*slot)));
+        add_pending(verifier, area_or_object(verifier->heap, value_address(*slot)));
 }
 
 static void check_uses(const struct verifier *verifier, struct area *area) {
@@ -143,8 +146,9 @@ static void check_uses(const struct verifier *verifier, struct area *area) {
 static void check_reachable(struct verifier *verifier) {
     for (size_t i = 0; i < verifier->span_slots; i++)
         if (verifier->spans[i] != NULL && verifier->spans[i]->is_pinned_root)
-            add_pending(verifier, verifier->spans[i], span_pinned_object(verifier->spans[i]));
+            add_pending(verifier, span_pinned_object(verifier->spans[i]));
     heap_visit_roots(verifier->heap, &verifier->visitor);
+    heap_visit_kept(verifier->heap, &verifier->visitor);
     while (verifier->pending_count != 0) {
         value *address = verifier->pending[--verifier->pending_count];
         verifier->holder = address;
@@ -154,6 +158,13 @@ static void check_reachable(struct verifier *verifier) {
         if (span_is_area(span_of(address)))
             check_uses(verifier, (struct area *)address);
     }
+}
+
+static void clear_marks(struct span *span) {
+    if (span->is_pinned)
+        span->bits[0].mark &= ~pinned_place(LANE_MAIN, span).bit;
+    else
+        memset(block_bits(LANE_MAIN, span), 0, BLOCK_BIT_WORDS * sizeof(struct span_bits));
 }
 
 /* Without memory for its tables, it checks less or nothing. */
@@ -183,7 +194,7 @@ void verify_heap(struct heap *heap) {
     check_reachable(&verifier);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (struct span *span = lists[i]; span != NULL; span = span->next)
-            memset(span->bits, 0, span_bit_words(span) * sizeof *span->bits);
+            clear_marks(span);
     free(verifier.spans);
     free(verifier.pending);
 }

@@ -1,141 +1,177 @@
 /* weak.c: decides the fate of weak objects at the end of a trace.
  * - An ephemeron whose key is not marked waits in a hash table, and the key's `multiply_reached`
  *   bit says so. The mark loop wakes it, so chains take linear time (Hayes, 1997, is quadratic).
- * - Wills are judged together, before any is marked, so one cannot save another's object. */
+ * - Wills are judged together, before any is marked, so one cannot save another's object.
+ * - Only the collector changes a weak slot, so no snapshot need save one. */
 #include "gc/weak.h"
 
 #include "gc/collector.h"
 #include "gc/trace.h"
 
-#include <stdlib.h>
+/* An unmarked object that a program has read since the snapshot. */
+struct rescue {
+    value object;
+    void *reader; /* the owner of the nursery segment at the time */
+    struct rescue *next;
+};
 
 void weak_watch_wills(struct heap *heap, void (*on_ready)(struct heap *heap, value will)) {
     heap->collector->on_will_ready = on_ready;
 }
 
-struct range weak_found(struct trace *trace, value *address) {
+static void found_ephemeron(struct trace *trace, struct ephemeron *ephemeron) {
+    if (!trace->is_audit)
+        ephemeron->phase = trace->phase;
+    ephemeron->next_found[trace->lane_index] = trace->weak.ephemerons;
+    trace->weak.ephemerons = ephemeron;
+}
+
+struct slots weak_found(struct trace *trace, value *address) {
     struct weak_lists *lists = &trace->weak;
-    struct slots slots = object_slots(address);
-    struct range strong = {slots.first + 1, slots.first + slots.count};
+    struct slots all = object_slots(address), strong = {all.first + 1, all.count - 1};
+    if (!trace->is_audit)
+        heap_note_slot(trace->heap, all.first);
     if (header_type(address[0]) == TYPE_WEAK_BOX) {
         struct weak_box *box = (struct weak_box *)address;
-        box->next_found = lists->boxes;
-        lists->boxes = box;
+        if (!trace->is_audit) {
+            box->next_found = lists->boxes;
+            lists->boxes = box;
+        }
     } else if (header_type(address[0]) == TYPE_EPHEMERON) {
         struct ephemeron *ephemeron = (struct ephemeron *)address;
-        if (trace_survives(trace, &ephemeron->key))
+        if (!trace->is_audit)
+            ephemeron->is_unkept = false;
+        if (trace_survives(trace, ephemeron->key))
             return strong;
-        ephemeron->phase = trace->phase;
-        ephemeron->next_found = lists->ephemerons;
-        lists->ephemerons = ephemeron;
-        strong.end = strong.slot;
+        found_ephemeron(trace, ephemeron);
+        strong.count = 0;
     } else if (header_type(address[0]) == TYPE_CACHE_BOX) {
         struct cache_box *box = (struct cache_box *)address;
-        if (!lists->stops_at_caches || box->content == VALUE_ABSENT)
-            return (struct range){slots.first, strong.end};
+        if (trace->is_audit && box->content == VALUE_ABSENT) /* perhaps by this very survey */
+            return strong;
+        if (!lists->stops_at_caches)
+            return all;
         box->next_found = lists->caches;
         lists->caches = box;
     } else if (((struct will *)address)->ready) {
-        strong.slot = slots.first;
+        return all;
     } else {
         struct will *will = (struct will *)address;
-        will->phase = trace->phase;
-        will->next_found = lists->wills;
+        if (!trace->is_audit)
+            will->phase = trace->phase;
+        will->next_found[trace->lane_index] = lists->wills;
         lists->wills = will;
     }
     return strong;
 }
 
-static const value *key_address(const struct weak_lists *lists, const struct ephemeron *ephemeron) {
-    return area_or_object(CONTAINER_OF(lists, struct trace, weak)->heap,
-                          value_address(ephemeron->key));
+/* ---- Ephemerons. Only a collection has them wait, so these use the main lane's links. ---- */
+
+static const value *key_address(const struct trace *trace, const struct ephemeron *ephemeron) {
+    return area_or_object(trace->heap, value_address(ephemeron->key));
 }
 
 static struct ephemeron **bucket_of(const struct weak_lists *lists, const void *key) {
-    return &lists
-                ->waiting[((uintptr_t)key * 0x9e3779b97f4a7c15U >> 32) & (lists->bucket_count - 1)];
+    return &lists->waiting[address_hash(key) & (lists->bucket_count - 1)];
 }
 
-static void add_to_bucket(struct weak_lists *lists, struct ephemeron *ephemeron) {
-    struct ephemeron **bucket = bucket_of(lists, key_address(lists, ephemeron));
-    ephemeron->next_found = *bucket;
+static void add_to_bucket(struct trace *trace, struct ephemeron *ephemeron) {
+    struct ephemeron **bucket = bucket_of(&trace->weak, key_address(trace, ephemeron));
+    ephemeron->next_found[LANE_MAIN] = *bucket;
     *bucket = ephemeron;
 }
 
+static void free_buckets(struct trace *trace, struct ephemeron **buckets, size_t count) {
+    if (buckets != trace->weak.few_buckets)
+        lane_free(trace->lane, (void *)buckets, count * sizeof(struct ephemeron *));
+}
+
 /* If the system refuses, the chains just get longer. */
-static void grow_buckets(struct weak_lists *lists) {
+static void grow_buckets(struct trace *trace) {
+    struct weak_lists *lists = &trace->weak;
     struct ephemeron **old = lists->waiting;
     size_t old_count = lists->bucket_count;
-    struct ephemeron **grown = calloc(old_count * 4, sizeof(struct ephemeron *));
+    struct ephemeron **grown = lane_allocate_zeroed(old_count * 4 * sizeof(struct ephemeron *));
     if (grown == NULL)
         return;
     lists->waiting = grown;
     lists->bucket_count = old_count * 4;
     for (size_t i = 0; i < old_count; i++) {
         for (struct ephemeron *ephemeron = old[i], *next; ephemeron != NULL; ephemeron = next) {
-            next = ephemeron->next_found;
-            add_to_bucket(lists, ephemeron);
+            next = ephemeron->next_found[LANE_MAIN];
+            add_to_bucket(trace, ephemeron);
+            lane_poll(trace->lane, 2);
         }
     }
-    if (old != lists->few_buckets)
-        free(old);
+    free_buckets(trace, old, old_count);
 }
 
-static void wait_for_key(struct weak_lists *lists, struct ephemeron *ephemeron) {
-    if (++lists->waiting_count == lists->bucket_count * 4)
-        grow_buckets(lists);
-    add_to_bucket(lists, ephemeron);
-    const value *key = key_address(lists, ephemeron);
-    span_bits_of(span_of(key), key)->multiply_reached |= span_bit(span_of(key), key);
+static void wait_for_key(struct trace *trace, struct ephemeron *ephemeron) {
+    if (++trace->weak.waiting_count == trace->weak.bucket_count * 4)
+        grow_buckets(trace);
+    add_to_bucket(trace, ephemeron);
+    ephemeron->is_unkept = true;
+    const value *key = key_address(trace, ephemeron);
+    struct bit_place place = span_place(LANE_MAIN, key);
+    place.bits->multiply_reached |= place.bit;
+    trace_touch(trace, span_of(key));
 }
 
 void weak_wake(struct trace *trace, const value *address) {
     struct weak_lists *lists = &trace->weak;
-    span_bits_of(span_of(address), address)->multiply_reached &=
-        ~span_bit(span_of(address), address);
+    struct bit_place place = span_place(LANE_MAIN, address);
+    place.bits->multiply_reached &= ~place.bit;
     for (struct ephemeron **link = bucket_of(lists, address); *link != NULL;) {
         struct ephemeron *ephemeron = *link;
-        if (key_address(lists, ephemeron) != address) {
-            link = &ephemeron->next_found;
+        lane_poll(trace->lane, 1);
+        if (key_address(trace, ephemeron) != address) {
+            link = &ephemeron->next_found[LANE_MAIN];
             continue;
         }
-        *link = ephemeron->next_found;
-        ephemeron->next_found = lists->ephemerons;
+        *link = ephemeron->next_found[LANE_MAIN];
+        ephemeron->next_found[LANE_MAIN] = lists->ephemerons;
+        ephemeron->is_unkept = trace->stage != TRACE_MEASURING;
         lists->ephemerons = ephemeron;
         lists->waiting_count--;
     }
 }
 
-static void follow_in_phase(struct trace *trace, uint32_t phase, value *slot) {
+static void follow_in_phase(struct trace *trace, uint32_t phase, const void *object, value *slot) {
     trace_enter_phase(trace, phase);
-    trace_root(trace, slot);
+    trace_slot(trace, object, slot);
 }
 
 void trace_resolve(struct trace *trace) {
+    assert(!trace->is_audit);
     struct weak_lists *lists = &trace->weak;
     for (trace_drain(trace); lists->ephemerons != NULL || trace->woken != NULL;
          trace_drain(trace)) {
+        lane_poll(trace->lane, 2);
         if (trace->woken != NULL) {
-            struct span *span = trace->woken;
-            trace->woken = span->next_grey;
-            trace->on_wake(trace, object_value(span_pinned_object(span)));
+            trace->on_wake(trace, trace_take_woken(trace));
             continue;
         }
         struct ephemeron *ephemeron = lists->ephemerons;
-        lists->ephemerons = ephemeron->next_found;
-        if (trace_survives(trace, &ephemeron->key))
-            follow_in_phase(trace, ephemeron->phase, &ephemeron->datum);
+        lists->ephemerons = ephemeron->next_found[LANE_MAIN];
+        if (trace_survives(trace, ephemeron->key))
+            follow_in_phase(trace, ephemeron->phase, ephemeron, &ephemeron->datum);
         else
-            wait_for_key(lists, ephemeron);
+            wait_for_key(trace, ephemeron);
     }
 }
 
-static struct will *merge_newest_first(struct will *a, struct will *b) {
+/* ---- Wills ---- */
+
+static struct will **next_will(struct will *will) {
+    return &will->next_found[LANE_MAIN];
+}
+
+static struct will *merge_newest_first(struct trace *trace, struct will *a, struct will *b) {
     struct will *merged = NULL, **tail = &merged;
-    while (a != NULL && b != NULL) {
+    for (; a != NULL && b != NULL; lane_poll(trace->lane, 1)) {
         struct will **newer = header_length(a->header) > header_length(b->header) ? &a : &b;
         *tail = *newer;
-        tail = &(*newer)->next_found;
+        tail = next_will(*newer);
         *newer = *tail;
     }
     *tail = a != NULL ? a : b;
@@ -147,30 +183,31 @@ static struct will *take_bereaved_wills(struct trace *trace) {
     struct will *sorted[64] = {NULL}; /* the Nth is empty or has 2^N */
     while (trace->weak.wills != NULL) {
         struct will *list = trace->weak.wills;
-        trace->weak.wills = list->next_found;
-        if (trace_survives(trace, &list->object))
+        trace->weak.wills = *next_will(list);
+        lane_poll(trace->lane, 2);
+        if (trace_survives(trace, list->object))
             continue;
-        list->next_found = NULL;
+        *next_will(list) = NULL;
         size_t rank = 0;
         for (; sorted[rank] != NULL; rank++) {
-            list = merge_newest_first(list, sorted[rank]);
+            list = merge_newest_first(trace, list, sorted[rank]);
             sorted[rank] = NULL;
         }
         sorted[rank] = list;
     }
     struct will *all = NULL;
     for (size_t rank = 0; rank < COUNT_OF(sorted); rank++)
-        all = merge_newest_first(all, sorted[rank]);
+        all = merge_newest_first(trace, all, sorted[rank]);
     return all;
 }
 
 /* No object is grey just now, so the bit is free to say that it has a ready will. */
 static bool exchange_grey(const struct trace *trace, value object, bool grey) {
-    const value *address = area_or_object(trace->heap, value_address(object));
-    struct span_bits *bits = span_bits_of(span_of(address), address);
-    uint64_t bit = span_bit(span_of(address), address);
-    bool was_grey = (bits->grey & bit) != 0;
-    bits->grey = grey ? bits->grey | bit : bits->grey & ~bit;
+    lane_poll(trace->lane, 2);
+    struct bit_place place =
+        span_place(LANE_MAIN, area_or_object(trace->heap, value_address(object)));
+    bool was_grey = (place.bits->grey & place.bit) != 0;
+    place.bits->grey = grey ? place.bits->grey | place.bit : place.bits->grey & ~place.bit;
     return was_grey;
 }
 
@@ -178,51 +215,39 @@ static bool exchange_grey(const struct trace *trace, value object, bool grey) {
 static void resolve_wills(struct trace *trace) {
     assert(trace->grey == NULL && trace->stack_top == trace->stack);
     struct will *bereaved = take_bereaved_wills(trace);
-    for (struct will *will = bereaved; will != NULL; will = will->next_found)
+    for (struct will *will = bereaved; will != NULL; will = *next_will(will))
         will->ready = !exchange_grey(trace, will->object, true);
-    for (struct will *will = bereaved; will != NULL; will = will->next_found)
+    for (struct will *will = bereaved; will != NULL; will = *next_will(will))
         exchange_grey(trace, will->object, false);
     for (struct will *will = bereaved, *next; will != NULL; will = next) {
-        next = will->next_found;
+        next = *next_will(will);
+        lane_poll(trace->lane, 1);
         if (will->ready) {
-            follow_in_phase(trace, will->phase, &will->object);
-            will->next_found = trace->weak.ready_wills;
+            follow_in_phase(trace, will->phase, will, &will->object);
+            *next_will(will) = trace->weak.ready_wills;
             trace->weak.ready_wills = will;
-        } else {
-            trace_survives(trace, &will->object);
         }
     }
-}
-
-static void clear_dead_slots(struct trace *trace) {
-    struct weak_lists *lists = &trace->weak;
-    for (struct weak_box *box = lists->boxes; box != NULL; box = box->next_found)
-        if (!trace_survives(trace, &box->content))
-            box->content = VALUE_ABSENT;
-    for (size_t i = 0; i < lists->bucket_count; i++)
-        for (struct ephemeron *dead = lists->waiting[i]; dead != NULL; dead = dead->next_found)
-            dead->key = dead->datum = VALUE_ABSENT;
-    if (lists->waiting != lists->few_buckets)
-        free(lists->waiting);
 }
 
 void trace_settle(struct trace *trace) {
     for (trace_resolve(trace); trace->weak.wills != NULL; trace_resolve(trace))
         resolve_wills(trace);
-    clear_dead_slots(trace);
 }
 
 void trace_assume(struct trace *trace, bool wills_too) {
     struct weak_lists *lists = &trace->weak;
     for (trace_drain(trace); !trace_is_over_budget(trace); trace_drain(trace)) {
+        lane_poll(trace->lane, 1);
         if (lists->ephemerons != NULL) {
             struct ephemeron *ephemeron = lists->ephemerons;
-            lists->ephemerons = ephemeron->next_found;
-            trace_root(trace, &ephemeron->datum);
+            lists->ephemerons = ephemeron->next_found[trace->lane_index];
+            if (!lists->omits_unkept || !ephemeron->is_unkept)
+                trace_root(trace, ephemeron->datum);
         } else if (wills_too && lists->wills != NULL) {
             struct will *will = lists->wills;
-            lists->wills = will->next_found;
-            trace_root(trace, &will->object);
+            lists->wills = will->next_found[trace->lane_index];
+            trace_root(trace, will->object);
         } else {
             break;
         }
@@ -231,7 +256,65 @@ void trace_assume(struct trace *trace, bool wills_too) {
 
 void weak_announce_wills(struct trace *trace) {
     void (*on_ready)(struct heap *, value) = trace->heap->collector->on_will_ready;
-    if (on_ready != NULL)
-        for (struct will *will = trace->weak.ready_wills; will != NULL; will = will->next_found)
-            on_ready(trace->heap, object_value(will));
+    for (struct will *will = trace->weak.ready_wills; will != NULL && on_ready != NULL;
+         will = *next_will(will)) {
+        on_ready(trace->heap, object_value(will));
+        lane_poll(trace->lane, 4);
+    }
+}
+
+/* ---- Rescuing and clearing ---- */
+
+value weak_read_slowly(struct heap *heap, value v) {
+    struct trace *trace = heap->marking;
+    if (trace_survives(trace, v))
+        return v;
+    if (trace->stage == TRACE_CLEARING)
+        return VALUE_ABSENT;
+    const value *address = area_or_object(heap, value_address(v));
+    struct span *span = span_of(address);
+    size_t word = (size_t)(address - (const value *)span);
+    struct saved_row *row = &snapshot_saved_span(trace->lane, span)->rows[word / 64];
+    if ((row->rescued >> word % 64 & 1) == 0) {
+        row->rescued |= (uint64_t)1 << word % 64;
+        struct rescue *rescue = snapshot_take(&trace->lane->snapshot, sizeof *rescue);
+        *rescue = (struct rescue){v, heap->collector->latest_segment->owner, trace->weak.rescues};
+        trace->weak.rescues = rescue;
+    }
+    return v;
+}
+
+/* Nothing polls between finding no rescue left and the start of clearing. */
+void weak_rescue(struct trace *trace) {
+    struct governor *governor = trace->heap->collector->governor;
+    trace->stage = TRACE_RESCUING;
+    trace->side.is_wanted = false;
+    while (trace->weak.rescues != NULL) {
+        const struct rescue *rescue = trace->weak.rescues;
+        trace->weak.rescues = rescue->next;
+        size_t bytes_before = trace->bytes;
+        trace_root(trace, rescue->object);
+        trace_settle(trace);
+        if (trace->bytes != bytes_before && governor != NULL && trace->least_epoch == 0)
+            governor->rescued(governor, rescue->reader, trace->bytes - bytes_before);
+    }
+    trace->stage = TRACE_CLEARING;
+}
+
+void weak_clear(struct trace *trace) {
+    struct weak_lists *lists = &trace->weak;
+    for (struct weak_box *box = lists->boxes; box != NULL; box = box->next_found) {
+        if (!trace_survives(trace, box->content))
+            box->content = VALUE_ABSENT;
+        lane_poll(trace->lane, 2);
+    }
+    for (size_t i = 0; i < lists->bucket_count; i++) {
+        for (struct ephemeron *dead = lists->waiting[i]; dead != NULL;
+             dead = dead->next_found[LANE_MAIN]) {
+            dead->key = dead->datum = VALUE_ABSENT;
+            lane_poll(trace->lane, 1);
+        }
+        lane_poll(trace->lane, i % 8 == 0);
+    }
+    free_buckets(trace, lists->waiting, lists->bucket_count);
 }

@@ -16,8 +16,9 @@ ASSERT_VALUE_FIELDS(WEAK_BOX_VALUE_FIELDS, offsetof(struct weak_box, next_found)
 struct ephemeron {
     value header;
     value key, datum;
-    struct ephemeron *next_found;
+    struct ephemeron *next_found[LANES];
     uint32_t phase;
+    bool is_unkept; /* the latest collection's snapshot did not keep its key: nobody pays for it */
 };
 ASSERT_VALUE_FIELDS(EPHEMERON_VALUE_FIELDS, offsetof(struct ephemeron, next_found));
 
@@ -28,7 +29,7 @@ struct will {
     value object;
     value procedure, executor;
     value next, previous; /* in one of the executor's lists */
-    struct will *next_found;
+    struct will *next_found[LANES];
     uint32_t phase;
     bool ready;
 };
@@ -62,6 +63,30 @@ static inline struct ephemeron *as_ephemeron(value v) {
 
 static inline struct will *as_will(value v) {
     return (struct will *)(v - TAG_OBJECT);
+}
+
+value weak_read_slowly(struct heap *heap, value v);
+
+/* The read barrier, for any V that was found where a trace does not look: in a weak box, an
+ * ephemeron, a table of symbols or a list of custodians. Returns V, or VALUE_ABSENT if an open
+ * collection has found it dead. If that is still marking, V is rescued: it is kept, but is on
+ * nobody's bill. Comparing V with an object in hand needs no barrier. */
+static inline value weak_read(struct heap *heap, value v) {
+    return LIKELY(heap->marking == NULL) ? v : weak_read_slowly(heap, v);
+}
+
+static inline value weak_box_content(struct heap *heap, value box) {
+    return weak_read(heap, as_weak_box(box)->content);
+}
+
+static inline value ephemeron_key(struct heap *heap, value ephemeron) {
+    return weak_read(heap, as_ephemeron(ephemeron)->key);
+}
+
+/* Rescuing the key keeps the datum too. */
+static inline value ephemeron_datum(struct heap *heap, value ephemeron) {
+    return ephemeron_key(heap, ephemeron) != VALUE_ABSENT ? as_ephemeron(ephemeron)->datum
+                                                          : VALUE_ABSENT;
 }
 
 /* ON_READY is called at the end of a collection for each will that it made ready. It may use

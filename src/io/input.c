@@ -125,7 +125,7 @@ value input_is_ready(struct vm *vm, struct port *port, bool whole_character) {
 
 static struct wait_queue *poll_port(struct vm *vm, value object) {
     (void)vm;
-    struct port *port = as_port(port_innermost(object));
+    struct port *port = as_port(port_innermost(&vm->heap, object));
     if (!port_is_open(object) || port->at_end || port_held_bytes(port) > 0)
         return NULL;
     return descriptor_poll_input(&port->half);

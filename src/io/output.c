@@ -95,7 +95,7 @@ static value raise_any_error(struct vm *vm, struct port *port) {
 }
 
 value output_flush(struct vm *vm, value port) {
-    struct port *sink = as_port(port_innermost(port));
+    struct port *sink = as_port(port_innermost(&vm->heap, port));
     if ((sink->flags & PORT_DESCRIPTOR) == 0)
         return VALUE_VOID;
     if (disk_serves(sink->half.descriptor) && !disk_write(vm, sink))
@@ -135,7 +135,7 @@ static bool make_room(struct vm *vm, value *sink, size_t count) {
 static bool make_metered_room(struct vm *vm, value port, value *sink, size_t count) {
     struct custodian *running = vm->accounts.running;
     struct custodian *payer = running;
-    for (; port != *sink; port = port_target(port)) {
+    for (; port != *sink; port = port_target(&vm->heap, port)) {
         struct custodian *meter = as_custodian(as_port(port)->detail);
         if (custodian_contains(meter, payer))
             payer = meter->parent;
@@ -156,7 +156,7 @@ static int terminal_of(const struct vm *vm, const struct port *port) {
 
 value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t count,
                            bool is_guests) {
-    value inner = port_innermost(port);
+    value inner = port_innermost(&vm->heap, port);
     is_guests |= port != inner;
     ROOT(&vm->heap, port);
     ROOT(&vm->heap, inner);

@@ -82,7 +82,7 @@ size_t output_limit_spend(struct vm *vm, value port, size_t count) {
          */
         if (guest == NULL && (inner == NULL || !custodian_contains(meter, inner)))
             count = spend(vm, meter, count);
-        port = port_target(port);
+        port = port_target(&vm->heap, port);
     } while (is_port_with(port, PORT_WRAPPER));
     return is_port_with(port, PORT_CAPTURE) ? enter_capture(vm, port, meter, guest, count) : count;
 }

@@ -15,7 +15,7 @@
 #define MOST_WRAPPERS 64
 
 bool port_is_open(value port) {
-    for (; port != VALUE_FALSE; port = port_target(port))
+    for (; port != VALUE_FALSE; port = port_peek_target(port))
         if ((as_port(port)->flags & PORT_OPEN) == 0)
             return false;
     return true;
@@ -96,7 +96,7 @@ value port_new_wrapper(struct vm *vm, value target, value meter) {
     unsigned kind =
         as_port(target)->flags & (PORT_INPUT | PORT_OUTPUT | PORT_TEXTUAL | PORT_BINARY);
     size_t layers = 0;
-    for (value port = target; port != VALUE_FALSE; port = port_target(port))
+    for (value port = target; port != VALUE_FALSE; port = port_target(&vm->heap, port))
         layers++;
     if (layers > MOST_WRAPPERS) {
         vm->primitive = NULL;
@@ -269,7 +269,7 @@ int port_close(struct vm *vm, struct port *port) {
     }
     if ((port->flags & PORT_DESCRIPTOR) != 0)
         return close_descriptor_port(vm, port);
-    struct port *inner = as_port(port_innermost(object_value(port)));
+    struct port *inner = as_port(port_innermost(&vm->heap, object_value(port)));
     if ((inner->flags & PORT_DESCRIPTOR) != 0)
         wait_wake_all(vm, &inner->half.waiters);
     return 0;

@@ -97,18 +97,24 @@ static inline size_t port_held_bytes(const struct port *port) {
     return port->end - port->start;
 }
 
-/* #f if PORT is not a wrapper, or if its target has been collected. */
-static inline value port_target(value port) {
+/* #f if PORT is not a wrapper, or if its target has been collected. The first is only to look at,
+ * and must not be kept or changed. */
+static inline value port_peek_target(value port) {
     value target = as_port(port)->target;
     if (has_type(target, TYPE_WEAK_BOX))
         target = as_weak_box(target)->content;
     return target != VALUE_ABSENT ? target : VALUE_FALSE;
 }
 
+static inline value port_target(struct heap *heap, value port) {
+    value target = port_peek_target(port);
+    return target == VALUE_FALSE || weak_read(heap, target) != VALUE_ABSENT ? target : VALUE_FALSE;
+}
+
 /* The port with the buffer that PORT uses, or a wrapper whose output nobody could ever read. */
-static inline value port_innermost(value port) {
-    while (UNLIKELY(port_target(port) != VALUE_FALSE))
-        port = port_target(port);
+static inline value port_innermost(struct heap *heap, value port) {
+    while (UNLIKELY(port_target(heap, port) != VALUE_FALSE))
+        port = port_target(heap, port);
     return port;
 }
 

@@ -1,6 +1,7 @@
 #include "isolate/external_charge.h"
 
 #include "gc/sizing.h"
+#include "gc/snapshot.h"
 #include "isolate/channel_core.h"
 #include "isolate/lease.h"
 #include "isolate/state.h"
@@ -90,8 +91,8 @@ struct external_charge *external_charge_of(struct vm *vm, struct custodian *cust
         return CONTAINER_OF(first, struct external_charge, resource.link);
     struct external_charge *charge = make(vm, custodian, &own_kind);
     if (charge != NULL) {
-        list_remove(&charge->resource.link);
-        list_append(custodian->resources.next, &charge->resource.link);
+        saved_list_remove(&vm->heap, custodian, &charge->resource.link);
+        saved_list_append(&vm->heap, custodian, custodian->resources.next, &charge->resource.link);
     }
     return charge;
 }

@@ -1,6 +1,7 @@
 #include "isolate/isolate.h"
 
 #include "account/tree/quota.h"
+#include "gc/snapshot.h"
 #include "io/output.h"
 #include "isolate/lease.h"
 #include "isolate/state.h"
@@ -77,7 +78,7 @@ static void wind_up(struct vm *vm, struct lease *lease) {
     lease_parent_bill(vm, lease);
     remote_count(lease_payer(lease), -1, -(int64_t)(lease->billed.handles + 1), 0);
     external_charge_vacate(vm, lease->charge);
-    lease->charge->sandboxes = VALUE_NULL;
+    heap_store(&vm->heap, object_value(lease->charge), &lease->charge->sandboxes, VALUE_NULL);
     if (isolate != NULL) {
         custodian_remove_resource(&vm->accounts, &isolate->resource);
         isolate->lease = NULL;
@@ -176,8 +177,8 @@ static value launch(struct vm *vm, struct isolate *isolate, struct external_char
     custodian_add_resource(&vm->accounts, custodian, &isolate->resource, &isolate_kind,
                            object_value(isolate));
     /* A shutdown must come to the isolate while the external charge still names this custodian. */
-    list_remove(&charge->resource.link);
-    list_append(&custodian->resources, &charge->resource.link);
+    saved_list_remove(&vm->heap, custodian, &charge->resource.link);
+    saved_list_append(&vm->heap, custodian, &custodian->resources, &charge->resource.link);
     remote_count(custodian, 1, 1, 0);
     lease_parent_bill(vm, lease);
     lease_parent_grant_all(vm, 0);

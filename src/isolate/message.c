@@ -115,7 +115,7 @@ static bool lend(struct vm *vm, struct message *message, struct area *area) {
                                    : vm->accounts.running);
         if (charge == NULL)
             return false;
-        area_underwrite(area, charge->external);
+        area_underwrite(&vm->heap, area, charge->external);
     }
     message_segments(message)[message->segment_count++] = shared_segment_retain(area->segment);
     return true;

@@ -32,6 +32,17 @@ static inline void list_append(struct link *list, struct link *link) {
     list->previous = link;
 }
 
+/* Moves all of FROM's links to the end of TO. */
+static inline void list_move_all(struct link *from, struct link *to) {
+    if (list_is_empty(from))
+        return;
+    from->next->previous = to->previous;
+    to->previous->next = from->next;
+    to->previous = from->previous;
+    from->previous->next = to;
+    list_init(from);
+}
+
 /* Removing a link again is harmless. */
 static inline void list_remove(struct link *link) {
     link->previous->next = link->next;

@@ -51,12 +51,28 @@ static void attend(struct vm *vm) {
         }
         scheduler_waive(vm);
     }
+    if (UNLIKELY(vm->heap.limit < vm->heap.free) && heap_wants_minor(&vm->heap)) {
+        heap_collect_governed(&vm->heap, COLLECT_MINOR);
+        scheduler_waive(vm);
+    }
     if (UNLIKELY(accounts_any_suspects(&vm->accounts))) {
         accounts_judge_suspects(&vm->accounts);
         scheduler_end_doomed(vm);
+        scheduler_waive(vm);
     }
     if (UNLIKELY(scheduler->watch.waiters.first != NULL))
         watch_attend(vm);
+}
+
+/* Runs a slice of a survey that no thread has given its turn to. While threads are ready, such
+ * slices have a quarter of the time. */
+static void advance_survey(struct vm *vm) {
+    struct scheduler *scheduler = vm->scheduler;
+    uint64_t start = scheduler->meter.now;
+    accounts_advance(&vm->accounts);
+    scheduler_end_doomed(vm);
+    scheduler_waive(vm);
+    scheduler->survey_time = scheduler->meter.now + 3 * (scheduler->meter.now - start) + 1;
 }
 
 static bool has_work(struct vm *vm) {
@@ -120,6 +136,12 @@ static bool idle(struct vm *vm, uint64_t end) {
         attend_isolates(vm);
     if (has_work(vm))
         return true;
+    if (accounts_has_surveys(&vm->accounts)) {
+        advance_survey(vm);
+        /* A host that gives no time to spend has asked only for what is ready. */
+        if (!scheduler->never_waits || scheduler->has_time_bound || has_work(vm))
+            return true;
+    }
     if (scheduler->never_waits)
         return await_jobs(vm, end);
     uint64_t time = wake_time(vm);
@@ -167,6 +189,11 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
             return STOP_INTERRUPTED;
         if (had_slice && (scheduler->meter.now >= end_time || scheduler->steps >= end_steps))
             return STOP_BOUND;
+        if (UNLIKELY(accounts_has_surveys(&vm->accounts)) &&
+            scheduler->meter.now >= scheduler->survey_time) {
+            advance_survey(vm);
+            continue;
+        }
         struct thread *next = fair_choose(vm->accounts.root);
         if (next != NULL && UNLIKELY(thread_is_over(next))) {
             backlog_hold_doomed(vm, next->custodian);
@@ -200,8 +227,9 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     scheduler_waive(vm);
     uint64_t start = scheduler->meter.now, end = saturating_sum(start, span.nanoseconds);
     scheduler_start_deadline(vm, span.deadline);
-    scheduler->is_running = true;
+    vm->accounts.can_wait = true;
     scheduler->has_time_bound = span.nanoseconds != NO_LIMIT;
+    scheduler->has_frames |= scheduler->has_time_bound;
     enum stop stop = run_until_stopped(vm, end, saturating_sum(scheduler->steps, span.steps));
     scheduler->latest_run = (struct run_times){start, scheduler->meter.now};
     if (vm->fiber != NULL)
@@ -211,7 +239,7 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     if (scheduler->stop == STOP_SHUT_DOWN)
         scheduler_shut_down_doomed(vm); /* its caller must find that complete */
     backlog_take_doomed(vm);
-    scheduler->is_running = false;
+    vm->accounts.can_wait = vm->accounts.is_holding = false;
     scheduler->target = VALUE_FALSE;
     scheduler->earliest_deadline = NULL;
     return scheduler->stop != STOP_NONE ? scheduler->stop : stop;
@@ -232,7 +260,8 @@ enum stop scheduler_run_ready(struct vm *vm, const struct run_bound *bound) {
 
 uint64_t scheduler_idle_nanoseconds(struct vm *vm) {
     loop_drain(&vm->scheduler->loop);
-    if (scheduler_has_ready(vm) || loop_is_behind(&vm->scheduler->loop))
+    if (scheduler_has_ready(vm) || accounts_has_surveys(&vm->accounts) ||
+        loop_is_behind(&vm->scheduler->loop))
         return 0;
     uint64_t time = wake_time(vm);
     if (time == TIME_NEVER)

@@ -33,7 +33,7 @@ static void save_cells(struct vm *vm, struct thread *thread) {
         object_make_immutable(cells);
         heap_store(&vm->heap, thread->cells_out, &as_box(thread->cells_out)->content, cells);
     }
-    thread->cells_out = VALUE_FALSE;
+    thread_store(vm, thread, &thread->cells_out, VALUE_FALSE);
 }
 
 /* What CALL leaves running is its callee's, but its last steps are still its caller's. */
@@ -89,7 +89,8 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
                  or_else(request->cells, VALUE_FALSE), request->call);
     thread_watch(object);
     assert(request->handlers == 0 || heap_in_image(&vm->heap, request->handlers));
-    thread->fiber.dynamic.handlers = or_else(request->handlers, VALUE_NULL);
+    thread_store(vm, thread, &thread->fiber.dynamic.handlers,
+                 or_else(request->handlers, VALUE_NULL));
     evaluation->is_program = request->is_program;
     evaluation->crosses_edge = custodian->sandbox != vm->accounts.running->sandbox;
     /* A host function's nested call runs under an export's custodian too, and must not end it. */
@@ -187,7 +188,7 @@ struct outcome evaluation_conclude(struct vm *vm, value evaluation, enum stop st
     if (stop == thread->ending)
         return evaluation_take_outcome(vm, evaluation);
     thread_kill(vm, evaluation);
-    thread->result = VALUE_ABSENT;
+    thread_store(vm, thread, &thread->result, VALUE_ABSENT);
     return outcome_of_run(vm, stop);
 }
 
@@ -210,7 +211,7 @@ struct outcome evaluation_take_outcome(struct vm *vm, value evaluation) {
     struct evaluation *ended = as_evaluation(evaluation);
     assert(ended->thread.state == THREAD_DEAD);
     value result = ended->thread.result;
-    ended->thread.result = VALUE_ABSENT;
+    thread_store(vm, &ended->thread, &ended->thread.result, VALUE_ABSENT);
     if (ended->thread.ending == STOP_FINISHED || ended->thread.ending == STOP_RAISED) {
         assert(result != VALUE_ABSENT);
         if (ended->crosses_edge)

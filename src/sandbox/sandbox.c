@@ -16,7 +16,9 @@ static struct sandbox *sandbox_of(const struct custodian *custodian) {
     return content != VALUE_FALSE ? value_address(content) : NULL;
 }
 
-void sandbox_confine(struct custodian *custodian) {
+void sandbox_confine(struct accounts *accounts, struct custodian *custodian) {
+    accounts->sandbox_count += custodian->sandbox != custodian;
+    SAVE(accounts->heap, custodian, custodian->sandbox);
     custodian->sandbox = custodian;
     custodian->guest.capabilities = CAP_NONE;
     custodian->guest.output_limit = NO_LIMIT;

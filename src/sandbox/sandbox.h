@@ -21,7 +21,7 @@ struct sandbox {
 ASSERT_VALUE_FIELDS(SANDBOX_VALUE_FIELDS, offsetof(struct sandbox, each));
 
 /* Makes the new CUSTODIAN a sandbox's, with no access. */
-void sandbox_confine(struct custodian *custodian);
+void sandbox_confine(struct accounts *accounts, struct custodian *custodian);
 
 /* All of these may collect. */
 

@@ -44,6 +44,7 @@ value chore_continue(struct vm *vm, struct chore *chore) {
         return VALUE_FAILURE;
     wait_if_abandoned(vm, object_value(chore), release);
     chore->primitive = vm->primitive;
+    vm_note_steps(vm); /* what the primitive did first is not done again if the piece must wait */
     value result = advance(vm, chore);
     if (result == VALUE_ABSENT) {
         vm_cut_slice(vm); /* a piece takes longer than its steps, as it touches fresh memory */

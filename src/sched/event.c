@@ -160,7 +160,7 @@ static value conclude(struct vm *vm, size_t joined_count, value result) {
     struct thread *self = thread_running(vm);
     self->waiter_count = (uint32_t)joined_count;
     if (LIKELY(joined_count == 0)) {
-        waiter_forget(self);
+        waiter_forget(vm, self);
         return result;
     }
     waiter_withdraw(vm, self);

@@ -5,23 +5,12 @@
 #include "sched/state.h"
 #include "sched/waiter.h"
 
-/* A deadline that is further off than this is no reason to hurry. */
-#define NEAR_NANOSECONDS NANOSECONDS_PER_SECOND
-
 bool job_is_possible(const struct vm *vm) {
-    return vm->scheduler != NULL && vm->scheduler->is_running && vm->scheduler->nesting == 0 &&
-           !clock_is_simulated();
+    return vm->accounts.can_wait && !clock_is_simulated();
 }
 
 bool job_is_worthwhile(const struct vm *vm) {
-    if (!job_is_possible(vm))
-        return false;
-    const struct scheduler *scheduler = vm->scheduler;
-    struct custodian *guest = custodian_guest(vm->accounts.running);
-    return scheduler->has_time_bound || scheduler->sleepers != 0 ||
-           timer_next_time(vm) < scheduler->meter.now + NEAR_NANOSECONDS || jobs_are_awaited(vm) ||
-           loop_is_alive(&scheduler->loop) || vm->accounts.isolate_hooks != NULL ||
-           fair_has_rival(guest != NULL ? guest : vm->accounts.running, guest == NULL);
+    return job_is_possible(vm) && scheduler_has_company(vm);
 }
 
 struct job *job_new(struct vm *vm, size_t bytes) {

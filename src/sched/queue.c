@@ -15,8 +15,9 @@ static value fifo_remove(struct heap *heap, value owner, struct fifo *fifo) {
     value pair = fifo->first;
     heap_store(heap, owner, &fifo->first, cdr(pair));
     if (fifo->first == VALUE_NULL)
-        fifo->last = VALUE_NULL;
-    *as_pair(pair) = (struct pair){VALUE_FALSE, VALUE_NULL};
+        heap_store(heap, owner, &fifo->last, VALUE_NULL);
+    heap_store(heap, pair, &as_pair(pair)->car, VALUE_FALSE);
+    heap_store(heap, pair, &as_pair(pair)->cdr, VALUE_NULL);
     return pair;
 }
 
@@ -93,8 +94,9 @@ static void remove_parcel(struct heap *heap, value owner, struct fifo *queue) {
         heap_store(heap, parcel->next, &as_parcel(parcel->next)->last, parcel->last);
         heap_store(heap, queue->first, &as_pair(queue->first)->car, parcel->next);
     }
-    parcel->next = parcel->last = VALUE_FALSE;
-    parcel_release(parcel);
+    heap_store(heap, object_value(parcel), &parcel->next, VALUE_FALSE);
+    heap_store(heap, object_value(parcel), &parcel->last, VALUE_FALSE);
+    parcel_release(heap, parcel);
 }
 
 static bool starts_with_parcel(const struct fifo *queue) {

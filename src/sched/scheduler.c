@@ -1,32 +1,56 @@
 /* scheduler.c: gives threads their slices.
  * - A slice belongs to one custodian and ends by steps, never by the clock or a collection. A
  *   thread that blocks hands the rest of it to the next of that custodian's.
+ * - Either of those may break a slice off. A guest then goes on with it before anything else.
  * - The loaded fiber's custodian is the running one, so it pays for the stack. A thread stays
  *   loaded until another needs the stack.
  * - A slice is billed before its custodian is shut down, while that still has ancestors. */
 #include "account/limit/billing.h"
+#include "account/tree/sponsor.h"
 #include "sched/deadline.h"
 #include "sched/fair.h"
 #include "sched/job.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
 #include "sched/will.h"
+#include "system/size.h"
 #include "vm/error.h"
 #include "vm/stack.h"
 
 #include <stdlib.h>
 
 #define SLICE_STEPS 20000
+/* Steps that miss the cache are slow, so a slice looks at the clock after this many. */
+#define STINT_STEPS 1000
 /* Less than this is not handed on, so that a shielded thread gets past its critical steps. */
 #define LEAST_SLICE_STEPS 200
 /* What changing threads counts as, so that a slice of nothing else is not much longer. */
 #define SWITCH_STEPS 8
 /* Saving a stack of more than this is worth reading the clock for. */
 #define CHEAP_STACK_WORDS 1024
+/* A thread that allocates less than this in a turn does not pay for the others of its custodian. */
+#define FRUGAL_BYTES KIB
+/* A deadline that is further off than this is no reason to hurry. */
+#define NEAR_NANOSECONDS NANOSECONDS_PER_SECOND
 
 static void on_bill(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds) {
     accounts_spend(accounts, custodian, USAGE_CPU_NANOSECONDS, nanoseconds);
     fair_charge_late(custodian, nanoseconds);
+}
+
+bool scheduler_has_company(const struct vm *vm) {
+    const struct scheduler *scheduler = vm->scheduler;
+    struct custodian *guest = custodian_guest(vm->accounts.running);
+    return scheduler->has_time_bound || scheduler->sleepers != 0 ||
+           timer_next_time(vm) < scheduler->meter.now + NEAR_NANOSECONDS || jobs_are_awaited(vm) ||
+           loop_is_alive(&scheduler->loop) || vm->accounts.isolate_hooks != NULL ||
+           fair_has_rival(guest != NULL ? guest : vm->accounts.running, guest == NULL);
+}
+
+/* A host may call its sandboxes one at a time, and none of them is to wait for the others' data. */
+static bool has_company(struct accounts *accounts) {
+    const struct vm *vm = vm_of_accounts(accounts);
+    return accounts->sandbox_count > 1 || vm->scheduler->has_frames || scheduler_has_company(vm);
 }
 
 bool scheduler_init(struct vm *vm) {
@@ -38,6 +62,7 @@ bool scheduler_init(struct vm *vm) {
     list_init(&vm->scheduler->jobs);
     list_init(&vm->scheduler->backlog.held);
     vm->accounts.on_bill = on_bill;
+    vm->accounts.has_company = has_company;
     weak_watch_wills(&vm->heap, will_on_ready);
     return true;
 }
@@ -52,10 +77,29 @@ void scheduler_destroy(struct vm *vm) {
     if (vm->scheduler == NULL)
         return;
     custodian_doom(&vm->accounts, vm->accounts.root, SHUTDOWN_REQUESTED);
+    vm->accounts.has_company = NULL;
+    accounts_finish_surveys(&vm->accounts);
     scheduler_shut_down_doomed(vm);
     loop_close(&vm->scheduler->loop);
     free(vm->scheduler);
     vm->scheduler = NULL;
+}
+
+/* Time that was lent to the collector is a turn too. A slice that is to go on later is charged as
+ * one, so that the order inside its sandbox does not depend on where it was broken off. */
+static void charge_unusual_turn(struct vm *vm, uint64_t nanoseconds, uint64_t steps) {
+    struct scheduler *scheduler = vm->scheduler;
+    steps += scheduler->carried_steps;
+    scheduler->carried_steps = 0;
+    if (scheduler->carrier != NULL) {
+        scheduler->carrier->carried_steps = (uint32_t)steps;
+        steps = 0;
+    } else if (vm->accounts.lent_nanoseconds != 0 && steps < LEAST_SLICE_STEPS &&
+               sponsor_waiting_guest(vm->accounts.running) == NULL) {
+        steps = SLICE_STEPS; /* another guest's call must let its callee's threads have turns */
+    }
+    fair_charge(vm->accounts.running, nanoseconds + vm->accounts.lent_nanoseconds, steps);
+    vm->accounts.lent_nanoseconds = 0;
 }
 
 /* Bills the running custodian for STEPS, and for the time since the last bill. */
@@ -69,12 +113,16 @@ static void bill(struct vm *vm, uint64_t steps) {
     accounts->rebate_nanoseconds = 0;
     vm->scheduler->steps += steps;
     accounts_spend_slice(accounts, steps, nanoseconds);
-    fair_charge(accounts->running, nanoseconds, steps);
+    if (UNLIKELY(accounts->has_sliced || vm->scheduler->carried_steps != 0 ||
+                 vm->scheduler->carrier != NULL))
+        charge_unusual_turn(vm, nanoseconds, steps);
+    else
+        fair_charge(accounts->running, nanoseconds, steps);
 }
 
 void scheduler_waive(struct vm *vm) {
     meter_lap(&vm->scheduler->meter);
-    vm->accounts.rebate_nanoseconds = 0;
+    vm->accounts.rebate_nanoseconds = vm->accounts.lent_nanoseconds = 0;
 }
 
 void scheduler_end_doomed(struct vm *vm) {
@@ -135,7 +183,6 @@ static void raise_break(struct vm *vm, struct thread *thread) {
     thread_abandon_unfinished(vm, thread);
     value message = string_from_c(&vm->heap, "user break");
     value error = is_failure(message) ? message : error_new(vm, ERROR_BREAK, message, VALUE_NULL);
-    thread->fiber.answer = VALUE_ABSENT;
     vm_interrupt(vm, is_failure(error) ? vm_hook(vm, HOOK_OUT_OF_MEMORY) : error);
 }
 
@@ -145,6 +192,30 @@ static bool waits_for_job(struct vm *vm, struct thread *thread) {
         return false;
     job_hold(vm, thread);
     return true;
+}
+
+/* Holds back the steps that come after the present stint. */
+static void withhold_steps(struct vm *vm) {
+    int64_t steps = vm->scheduler->later_steps = vm->scheduler->stint_end;
+    vm->accounts.steps_left -= steps;
+    vm->accounts.slice_steps -= steps;
+}
+
+/* Gives the slice back those, and the ones that the accounts took to hold it. */
+static void restore_steps(struct vm *vm) {
+    struct accounts *accounts = &vm->accounts;
+    int64_t steps = accounts->is_cut ? 0 : accounts->held_steps + vm->scheduler->later_steps;
+    accounts->steps_left += steps;
+    accounts->slice_steps += steps;
+    accounts->held_steps = vm->scheduler->later_steps = 0;
+}
+
+/* Whether THREAD would still be running, if it had been given its whole slice. */
+static bool is_broken_off(const struct vm *vm, const struct thread *thread,
+                          enum run_result result) {
+    return (result == RUN_PREEMPTED || (result == RUN_BLOCKED && vm->accounts.is_retrying)) &&
+           vm->accounts.steps_left > 0 && thread->state == THREAD_READY &&
+           thread->ending == STOP_NONE && !accounts_running_is_doomed(&vm->accounts);
 }
 
 /* Runs THREAD, which is loaded unless none is. True if the slice may go on afterwards. */
@@ -162,12 +233,23 @@ static bool run_thread(struct vm *vm, struct thread *thread) {
         if (accounts_running_is_doomed(&vm->accounts))
             return false;
     }
+    uint64_t allocated = vm->accounts.root->allocated_bytes;
+    const char *free = vm->heap.free;
+    bool was_shielded = thread->is_shielded;
     thread->is_shielded = false;
     if (UNLIKELY(thread->job != NULL) && waits_for_job(vm, thread))
         return false; /* it was suspended and resumed meanwhile */
+    withhold_steps(vm);
     enum run_result result = vm_run(vm);
+    restore_steps(vm);
+    thread->is_frugal = vm->accounts.root->allocated_bytes == allocated &&
+                        (size_t)(vm->heap.free - free) < FRUGAL_BYTES;
     if (UNLIKELY(thread->is_joining) && !is_primitive(vm->frame[0]))
         waiter_withdraw(vm, thread); /* it was refused memory between two pieces */
+    if (is_broken_off(vm, thread, result)) {
+        thread->is_shielded |= was_shielded;
+        vm->scheduler->held = thread;
+    }
     if (UNLIKELY(thread->journal != VALUE_NULL) && result != RUN_BLOCKED) {
         thread_store(vm, thread, &thread->journal, VALUE_NULL);
         if (thread->job != NULL && thread->job->kind->is_pure)
@@ -183,7 +265,8 @@ static bool run_thread(struct vm *vm, struct thread *thread) {
     }
     if (UNLIKELY(thread->ending != STOP_NONE))
         thread_end(vm, thread, thread->ending);
-    return result != RUN_PREEMPTED && !accounts_running_is_doomed(&vm->accounts);
+    return result != RUN_PREEMPTED && vm->scheduler->held == NULL &&
+           !accounts_running_is_doomed(&vm->accounts);
 }
 
 /* The thread of CUSTODIAN's that goes on with the slice, with the stack free for it; or NULL. */
@@ -202,6 +285,7 @@ static struct thread *hand_on(struct vm *vm, struct custodian *custodian) {
         return NULL;
     if (vm->fiber != NULL && vm->fiber != &next->fiber)
         unload(vm);
+    restore_steps(vm);
     return custodian->reason == SHUTDOWN_NONE ? next : NULL;
 }
 
@@ -212,6 +296,8 @@ static void start_slice(struct vm *vm, struct custodian *custodian, int64_t most
     vm->accounts.steps_left =
         remaining < (uint64_t)most_steps ? (int64_t)remaining + 1 : most_steps;
     vm->accounts.slice_steps = vm->accounts.steps_left;
+    vm->accounts.held_steps = vm->scheduler->stint_end = 0;
+    vm->accounts.is_cut = vm->accounts.is_holding = vm->accounts.is_retrying = false;
     vm->heap.stepless_work = 0;
     vm->scheduler->slice_is_over = false;
 }
@@ -224,20 +310,81 @@ void scheduler_bill_slice(struct vm *vm) {
     bill(vm, steps > 0 ? (uint64_t)steps : 0);
 }
 
+/* Gives THREAD's turn to the collector, and returns true, if it must wait for that. */
+static bool lends_turn(struct vm *vm, struct thread *thread) {
+    struct custodian *custodian = thread->custodian;
+    accounts_set_running(&vm->accounts, custodian);
+    vm->accounts.is_holding = false;
+    if (!accounts_take_turn(&vm->accounts, thread->is_frugal))
+        return false;
+    if (sponsor_waiting_guest(custodian) == NULL && thread->state == THREAD_READY)
+        fair_rotate(thread);
+    bill(vm, 0);
+    return true;
+}
+
+static void begin_stint(struct vm *vm) {
+    int64_t steps = vm->accounts.steps_left;
+    vm->scheduler->stint_end = steps > STINT_STEPS ? steps - STINT_STEPS : 0;
+}
+
+/* Whether THREAD may go on with the slice now. If not, it is the one that is held. */
+static bool may_go_on(struct vm *vm, struct thread *thread) {
+    struct scheduler *scheduler = vm->scheduler;
+    scheduler->held = thread;
+    if (UNLIKELY(vm->accounts.is_holding))
+        return false;
+    if (UNLIKELY(vm->accounts.steps_left <= scheduler->stint_end)) {
+        if (!heap_slices_surveys(&vm->heap, 0))
+            scheduler->stint_end = 0;
+        else if (heap_is_turn_over(&vm->heap, scheduler->meter.now))
+            return false;
+        else
+            begin_stint(vm);
+    }
+    scheduler->held = NULL;
+    return true;
+}
+
+/* A guest goes on with the same slice once it has waited, so its threads keep their order. */
+static void end_slice(struct vm *vm, struct custodian *custodian) {
+    struct scheduler *scheduler = vm->scheduler;
+    struct thread *loaded = thread_running(vm), *held = scheduler->held;
+    struct custodian *guest = held != NULL ? sponsor_waiting_guest(custodian) : NULL;
+    if (UNLIKELY(guest != NULL) && sched_entity_of(guest)->promised == NULL) {
+        fair_promise_turn(guest, held, vm->accounts.steps_left);
+        scheduler->carrier = held;
+    } else if (loaded != NULL && UNLIKELY(loaded->promised_steps != 0)) {
+        scheduler->carrier = loaded;
+    } else if (loaded != NULL && loaded->state == THREAD_READY) {
+        fair_rotate(loaded);
+    }
+    scheduler_bill_slice(vm);
+    scheduler->held = scheduler->carrier = NULL;
+    vm->accounts.is_holding = false;
+}
+
 void scheduler_run_slice(struct vm *vm, struct thread *thread) {
     assert(thread->state == THREAD_READY && thread->custodian->reason == SHUTDOWN_NONE);
     assert(vm->scheduler->nesting == 0);
     if (UNLIKELY(pacer_is_needed(vm)) && pacer_hold(vm, thread))
         return;
     struct custodian *custodian = thread->custodian;
-    start_slice(vm, custodian,
-                UNLIKELY(thread->promised_steps != 0) ? fair_redeem_turn(thread) : SLICE_STEPS);
-    while (thread != NULL && run_thread(vm, thread))
-        thread = hand_on(vm, custodian);
-    if (vm->fiber != NULL && thread_running(vm)->state == THREAD_READY &&
-        thread_running(vm)->promised_steps == 0)
-        fair_rotate(thread_running(vm));
-    scheduler_bill_slice(vm);
+    if (UNLIKELY(vm->accounts.has_sliced) && lends_turn(vm, thread))
+        return;
+    int64_t steps = SLICE_STEPS;
+    if (UNLIKELY(thread->promised_steps != 0)) {
+        steps = fair_redeem_turn(thread);
+        vm->scheduler->carried_steps = thread->carried_steps;
+    }
+    size_t saved_bytes = UNLIKELY(vm->heap.saving != 0) ? snapshot_bytes(&vm->heap) : 0;
+    start_slice(vm, custodian, steps);
+    begin_stint(vm);
+    while (thread != NULL && may_go_on(vm, thread))
+        thread = run_thread(vm, thread) ? hand_on(vm, custodian) : vm->scheduler->held;
+    if (UNLIKELY(vm->heap.saving != 0))
+        accounts_note_saving(&vm->accounts, saved_bytes);
+    end_slice(vm, custodian);
 }
 
 void scheduler_start_deadline(struct vm *vm, struct deadline *deadline) {
@@ -307,16 +454,20 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
     if (scheduler->nesting == SCHEDULER_MOST_NESTING ||
         (scheduler->nesting > 0 && c_stack_is_low()))
         return STOP_TOO_DEEP;
+    restore_steps(vm);
     scheduler_bill_slice(vm);
     if (thread_is_over(caller) || !vm_unload(vm))
         return thread_is_over(caller) ? STOP_SHUT_DOWN : STOP_OUT_OF_MEMORY;
     const struct primitive *primitive = vm->primitive;
     uint64_t outer_call = vm->nested_call;
     const struct deadline *outer_deadline = scheduler->earliest_deadline;
+    restore_steps(vm);
     int64_t slice_end = (int64_t)scheduler->steps + vm->accounts.steps_left;
     scheduler_start_deadline(vm, deadline);
     vm->nested_call = ++scheduler->nested_calls;
     scheduler->nesting++;
+    bool could_wait = vm->accounts.can_wait;
+    vm->accounts.can_wait = false;
     caller->is_under_host = true;
 
     enum stop stop = run_alone(vm, thread, outer_deadline);
@@ -324,6 +475,7 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
 
     caller->is_under_host = false;
     scheduler->nesting--;
+    vm->accounts.can_wait = could_wait;
     vm->nested_call = outer_call;
     scheduler->earliest_deadline = outer_deadline;
     vm->primitive = primitive;
@@ -355,7 +507,7 @@ void wait_act_for(struct vm *vm, struct custodian *custodian) {
 
 value scheduler_pause(struct vm *vm) {
     thread_running(vm)->is_shielded = false;
-    vm->fiber->answer = VALUE_VOID;
+    fiber_set_answer(vm, vm->fiber, VALUE_VOID);
     return vm_block(vm);
 }
 
@@ -401,6 +553,13 @@ int scheduler_exit_status(const struct vm *vm) {
 void scheduler_interrupt(struct vm *vm) {
     vm->scheduler->interrupted = true;
     loop_wake(&vm->scheduler->loop);
+}
+
+bool scheduler_has_steps(const struct vm *vm) {
+    const struct accounts *accounts = &vm->accounts;
+    return accounts->steps_left > 0 ||
+           (!accounts->is_cut &&
+            accounts->steps_left + accounts->held_steps + vm->scheduler->later_steps > 0);
 }
 
 value scheduler_current_thread(const struct vm *vm) {

@@ -84,6 +84,9 @@ int scheduler_exit_status(const struct vm *vm);
  * in a signal handler or on another OS thread. */
 void scheduler_interrupt(struct vm *vm);
 
+/* Whether the running thread has any of its slice left. */
+bool scheduler_has_steps(const struct vm *vm);
+
 /* The running thread, or #f between runs. */
 value scheduler_current_thread(const struct vm *vm);
 

@@ -16,9 +16,17 @@ struct scheduler {
     int exit_status;
     atomic_bool interrupted, is_woken;
     bool slice_is_over;
+    int64_t stint_end;   /* the steps that are left when the clock is next looked at */
+    int64_t later_steps; /* those, while they are held back from the running thread */
+    struct thread *held; /* NULL, or the one at which the slice was broken off */
+    struct thread
+        *carrier; /* NULL, or the one that is to go on with the slice that is being billed */
+    uint64_t carried_steps; /* that the slice took before it was broken off */
+    uint64_t survey_time;   /* when an open survey is next due a slice that nobody waits for */
 
-    bool is_running, has_time_bound, never_waits; /* of the outermost run */
-    const struct deadline *earliest_deadline;     /* of the runs in progress, or NULL */
+    bool has_time_bound, never_waits;         /* of the outermost run */
+    const struct deadline *earliest_deadline; /* of the runs in progress, or NULL */
+    bool has_frames; /* some run has had a time bound, so the host minds long pauses */
     struct run_times latest_run;
     uint64_t nested_calls; /* so far */
     unsigned nesting;
@@ -46,6 +54,9 @@ struct thread;
 
 /* Starts DEADLINE, which may be NULL, for a run that is beginning. */
 void scheduler_start_deadline(struct vm *vm, struct deadline *deadline);
+
+/* Whether a long step now could keep another thread, a timer or the host waiting. */
+bool scheduler_has_company(const struct vm *vm);
 
 /* Gives a slice to THREAD's custodian, and bills it. THREAD is loaded unless none is. */
 void scheduler_run_slice(struct vm *vm, struct thread *thread);

@@ -3,6 +3,7 @@
 #include "account/limit/handover.h"
 #include "account/tree/sponsor.h"
 #include "object/splitmix.h"
+#include "sched/errand.h"
 #include "sched/fair.h"
 #include "sched/job.h"
 #include "sched/state.h"
@@ -123,9 +124,10 @@ void thread_resume(struct thread *thread) {
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread) {
     NO_COLLECTION(&vm->heap);
     job_forget(thread);
+    errand_forget(thread);
     thread_store(vm, thread, &thread->journal, VALUE_NULL);
     value unfinished = thread->unfinished;
-    thread->unfinished = VALUE_FALSE;
+    thread_store(vm, thread, &thread->unfinished, VALUE_FALSE);
     if (unfinished != VALUE_FALSE)
         thread->abandon(vm, unfinished);
 }
@@ -150,8 +152,10 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
     thread->ending = ending;
     thread->custodian = NULL;
     fiber_clear(vm, &thread->fiber);
-    thread->more_waiters = thread->nested = VALUE_FALSE;
-    thread->mailbox.first = thread->mailbox.last = VALUE_NULL;
+    thread_store(vm, thread, &thread->more_waiters, VALUE_FALSE);
+    thread_store(vm, thread, &thread->nested, VALUE_FALSE);
+    thread_store(vm, thread, &thread->mailbox.first, VALUE_NULL);
+    thread_store(vm, thread, &thread->mailbox.last, VALUE_NULL);
     custodian_remove_resource(&vm->accounts, &thread->resource);
     wait_wake_all(vm, &thread->death_waiters);
     if (object_value(thread) == vm->scheduler->target && vm->scheduler->stop == STOP_NONE)

@@ -42,7 +42,9 @@ struct thread {
     struct waiter waiter;
     uint64_t choice_state;   /* see event_draw */
     struct job *job;         /* NULL, or the one that its primitive is waiting for */
+    struct errand *errand;   /* likewise */
     uint32_t promised_steps; /* not 0 while it has been promised the rest of a slice */
+    uint32_t carried_steps;  /* that it has taken of that slice, which fair.c has yet to hear of */
     uint32_t waiter_count;
     enum thread_state state;
     enum stop ending;
@@ -52,6 +54,7 @@ struct thread {
     bool was_abandoned;          /* it lost its frames for lack of memory */
     bool is_shielded;   /* it is taking or giving back something, and gets a slice before a break */
     bool is_under_host; /* a nested call is running above it, so its end is put off */
+    bool is_frugal;     /* it allocated little in its latest turn */
     bool is_known;      /* a program has been given it as a value */
     struct wait_queue mail_waiters, death_waiters;
     void (*on_end)(struct vm *vm, struct thread *thread); /* NULL, or a larger struct's clean-up */
@@ -92,7 +95,7 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending);
 void thread_start(struct vm *vm, value object, struct custodian *custodian, value parameters,
                   value cells, value call);
 
-/* See wait_if_abandoned. It also lets go of any job. */
+/* See wait_if_abandoned. It also lets go of any job or errand. */
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread);
 
 /* For a primitive to return. */

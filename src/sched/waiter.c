@@ -50,12 +50,13 @@ void waiter_plan(struct thread *thread, struct wait_queue *queue, enum queue_pla
         .thread = thread, .queue = queue, .choice = (uint32_t)choice, .place = place};
 }
 
-void waiter_forget(struct thread *thread) {
+void waiter_forget(struct vm *vm, struct thread *thread) {
     thread->waiter_count = 0;
     thread->is_joining = thread->is_leaving = false;
-    thread->awaited = thread->offer = VALUE_FALSE;
+    thread_store(vm, thread, &thread->awaited, VALUE_FALSE);
+    thread_store(vm, thread, &thread->offer, VALUE_FALSE);
     if (UNLIKELY(spare_waiters(thread) > KEPT_WAITERS))
-        thread->more_waiters = VALUE_FALSE;
+        thread_store(vm, thread, &thread->more_waiters, VALUE_FALSE);
 }
 
 static void join_queue(struct waiter *waiter) {
@@ -119,7 +120,7 @@ size_t waiter_leave(struct vm *vm, struct thread *thread, size_t *work) {
     for (; thread->waiter_count > 0 && *work > 0; --*work)
         leave_queue(vm, waiter_at(thread, --thread->waiter_count));
     if (thread->waiter_count == 0)
-        waiter_forget(thread);
+        waiter_forget(vm, thread);
     return thread->waiter_count;
 }
 
@@ -140,7 +141,7 @@ bool waiter_settle(struct vm *vm, struct thread *thread) {
     if (has_type(thread->awaited, TYPE_CUSTODIAN)) {
         struct custodian *doomed = as_custodian(thread->awaited);
         if (doomed->is_shut_down)
-            waiter_forget(thread);
+            waiter_forget(vm, thread);
         else
             waiter_hold(vm, thread, &sched_entity_of(doomed)->shutdown_waiters);
         return doomed->is_shut_down;
@@ -249,7 +250,7 @@ value waiter_park(struct vm *vm, value awaited, uint64_t deadline) {
     thread->is_shielded = false;
     if (UNLIKELY(thread->has_break)) {
         if (!thread->is_joining)
-            waiter_forget(thread);
+            waiter_forget(vm, thread);
         return vm_block(vm);
     }
     for (size_t i = 0; i < thread->waiter_count && !thread->is_joining; i++)

@@ -20,7 +20,7 @@ bool waiter_reserve(struct vm *vm, size_t count);
  * parked, or must forget its plans. */
 void waiter_plan(struct thread *thread, struct wait_queue *queue, enum queue_place place,
                  size_t choice);
-void waiter_forget(struct thread *thread);
+void waiter_forget(struct vm *vm, struct thread *thread);
 
 /* Has THREAD, which is joining, wait on the queues of its plans from the FIRST on. */
 void waiter_join(struct thread *thread, size_t first);

@@ -37,7 +37,7 @@ static struct will_executor *find_lane(struct heap *heap, value executor,
         heap->stepless_work++;
         if (is_spent(parcel)) {
             heap_store(heap, holder, link, as_parcel(parcel)->next);
-            parcel_release(as_parcel(parcel));
+            parcel_release(heap, as_parcel(parcel));
         } else if (sender != NULL ? as_parcel(parcel)->sender == sender
                                   : lane_in(parcel)->first_ready != VALUE_FALSE) {
             return lane_in(parcel);
@@ -96,7 +96,8 @@ static void leave_unready(struct heap *heap, struct will *will) {
         heap_store(heap, previous, &as_will(previous)->next, next);
     else
         heap_store(heap, will->executor, &as_will_executor(will->executor)->unready, next);
-    will->next = will->previous = VALUE_FALSE;
+    heap_store(heap, object_value(will), &will->next, VALUE_FALSE);
+    heap_store(heap, object_value(will), &will->previous, VALUE_FALSE);
 }
 
 void will_on_ready(struct heap *heap, value will) {
@@ -142,6 +143,6 @@ value will_take(struct heap *heap, value executor) {
     }
     heap_store(heap, object_value(lists), &lists->first_ready, as_will(will)->next);
     if (lists->first_ready == VALUE_FALSE)
-        lists->last_ready = VALUE_FALSE;
+        heap_store(heap, object_value(lists), &lists->last_ready, VALUE_FALSE);
     return will;
 }

@@ -302,7 +302,7 @@ enum run_result vm_run(struct vm *vm) {
     stack_set_limit(vm);
     if (vm->fiber->answer != VALUE_ABSENT) {
         return_result(vm, vm->fiber->answer);
-        vm->fiber->answer = VALUE_ABSENT;
+        fiber_set_answer(vm, vm->fiber, VALUE_ABSENT);
     }
     for (;;) {
         if (UNLIKELY(accounts_running_is_doomed(&vm->accounts))) {

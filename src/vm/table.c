@@ -36,16 +36,16 @@ static value *slots_of(const struct table *table, uint32_t entry) {
     return as_vector(table->entries)->items + 2 * (size_t)entry;
 }
 
-static inline uint32_t identity_hash(value key) {
+static inline uint32_t identity_hash(const struct heap *heap, value key) {
     if (!is_pointer(key))
         return table_hash(is_char(key) ? char_value(key) : key >> FIXNUM_SHIFT);
     if (has_type(key, TYPE_SYMBOL))
         return as_symbol(key)->hash << 1;
-    return table_hash(key / OBJECT_ALIGNMENT) | BY_ADDRESS;
+    return table_hash(heap_identity(heap, key)) | BY_ADDRESS;
 }
 
-uint32_t table_identity_hash(value key) {
-    return identity_hash(key);
+uint32_t table_identity_hash(const struct heap *heap, value key) {
+    return identity_hash(heap, key);
 }
 
 static inline void count_probes(struct heap *heap, const struct table *table, size_t probes) {
@@ -73,7 +73,9 @@ static void count_rebuilding(struct heap *heap, const struct table *table, size_
 static inline void link_entry(struct heap *heap, struct table *table, uint32_t entry, value key,
                               uint32_t hash) {
     if (hash & BY_ADDRESS)
-        hash = identity_hash(key);
+        hash = identity_hash(heap, key);
+    if (hash & BY_ADDRESS)
+        heap_keep_identity(heap, key);
     if ((hash & BY_ADDRESS) || (table->kind == TABLE_WEAK_EQ && is_pointer(key)))
         table->follows_collections = true;
     if ((hash & BY_ADDRESS) && table->first_young == TABLE_NO_ENTRY && heap_is_young(heap, key))
@@ -133,11 +135,6 @@ void table_sweep(struct heap *heap, value table, uint32_t most) {
 }
 
 static void catch_up(struct heap *heap, struct table *table) {
-    /* Middle and full collections move old keys too. */
-    if (table->follows_collections && table->rehashed_for != middle_collections(heap))
-        table->first_young = 0;
-    table->rehashed_for = middle_collections(heap);
-
     if (table->first_young != TABLE_NO_ENTRY)
         rehash_from(heap, table, table->first_young);
     table_sweep(heap, object_value(table), TABLE_PIECE);
@@ -160,7 +157,6 @@ static void forget_entries(const struct heap *heap, struct table *table) {
     table->follows_collections = false;
     table->minor_collections = heap->collections[COLLECT_MINOR];
     table->swept_for = middle_collections(heap);
-    table->rehashed_for = middle_collections(heap);
 }
 
 value table_new(struct heap *heap, enum table_kind kind) {
@@ -344,7 +340,7 @@ uint32_t table_find(struct heap *heap, value table, value key) {
     if (self->count == 0)
         return TABLE_NO_ENTRY;
     refresh(heap, self);
-    uint32_t hash = identity_hash(key), entry = *bucket_of(self, hash) - 1, probes = 0;
+    uint32_t hash = identity_hash(heap, key), entry = *bucket_of(self, hash) - 1, probes = 0;
     const struct chain_link *links = links_of(self);
     for (; entry != TABLE_NO_ENTRY; entry = links[entry].next - 1) {
         if (links[entry].hash == hash && table_peek_key(self, entry) == key)

@@ -37,7 +37,6 @@ struct table {
     uint32_t first_young;       /* the first entry that is hashed by an address in the nursery */
     uint32_t unswept;           /* where the sweep for dead keys has got to, if one is under way */
     uint32_t swept_for;         /* the heap's middle collections when the latest sweep began */
-    uint32_t rehashed_for;      /* the same when all keys were last hashed */
     uint32_t capacity;          /* 0, or a power of two */
     uint32_t used, count;       /* entries with and without the deleted ones */
     uint32_t changes;           /* rises whenever a chain changes */
@@ -90,8 +89,8 @@ static inline uint32_t table_hash(uint64_t bits) {
     return (uint32_t)(bits + (scattered >> 32)) << 1;
 }
 
-/* The hash that TABLE_HASH_IDENTITY stands for, until the next collection. */
-uint32_t table_identity_hash(value key);
+/* The hash that TABLE_HASH_IDENTITY stands for, until the next minor collection. */
+uint32_t table_identity_hash(const struct heap *heap, value key);
 
 /* The entry that was added with TABLE_HASH_IDENTITY and KEY; TABLE_NO_ENTRY; or TABLE_TOO_FAR. */
 uint32_t table_find(struct heap *heap, value table, value key);
@@ -116,8 +115,9 @@ static inline value table_peek_key(const struct table *table, uint32_t entry) {
 }
 
 /* The same, to hand out. */
-static inline value table_key(value table, uint32_t entry) {
-    return table_peek_key(as_table(table), entry);
+static inline value table_key(struct heap *heap, value table, uint32_t entry) {
+    value key = table_peek_key(as_table(table), entry);
+    return as_table(table)->kind == TABLE_WEAK_EQ ? weak_read(heap, key) : key;
 }
 
 /* The datum, to hand out, of an entry whose key is in hand. */

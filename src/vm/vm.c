@@ -73,10 +73,14 @@ void fiber_init(struct vm *vm, struct fiber *fiber, value call, value parameters
     dynamic.parameters = parameters;
     dynamic.inherited_cells = cells;
     fiber_save(vm, fiber, VALUE_FALSE, call, &dynamic);
-    fiber->answer = VALUE_ABSENT;
+    fiber_set_answer(vm, fiber, VALUE_ABSENT);
 }
 
-static void fiber_empty(struct fiber *fiber) {
+static inline void fiber_empty(struct vm *vm, struct fiber *fiber) {
+    if (UNLIKELY(vm->heap.saving != 0)) {
+        fiber_save(vm, fiber, VALUE_FALSE, VALUE_FALSE, &no_dynamic_state);
+        return;
+    }
     fiber->frames = fiber->call = VALUE_FALSE;
     fiber->dynamic = no_dynamic_state;
 }
@@ -84,8 +88,8 @@ static void fiber_empty(struct fiber *fiber) {
 void fiber_clear(struct vm *vm, struct fiber *fiber) {
     if (vm->fiber == fiber)
         forget_fiber(vm);
-    fiber_empty(fiber);
-    fiber->answer = VALUE_ABSENT;
+    fiber_empty(vm, fiber);
+    fiber_set_answer(vm, fiber, VALUE_ABSENT);
 }
 
 bool vm_load(struct vm *vm, struct fiber *fiber) {
@@ -100,7 +104,7 @@ bool vm_load(struct vm *vm, struct fiber *fiber) {
     vm->argument_count = length - 1;
     vm->dynamic = fiber->dynamic;
     vm->fiber = fiber;
-    fiber_empty(fiber);
+    fiber_empty(vm, fiber);
     return true;
 }
 
@@ -119,7 +123,7 @@ bool vm_unload(struct vm *vm) {
 }
 
 void vm_interrupt(struct vm *vm, value exception) {
-    vm->fiber->answer = VALUE_ABSENT;
+    fiber_set_answer(vm, vm->fiber, VALUE_ABSENT);
     vm->instruction = NULL;
     vm->frame[0] = vm_hook(vm, HOOK_RAISE);
     vm->frame[1] = exception;
@@ -127,10 +131,10 @@ void vm_interrupt(struct vm *vm, value exception) {
 }
 
 bool vm_await_room(struct vm *vm, size_t bytes) {
-    if (!heap_reserve_scratch(&vm->heap, bytes))
-        return false;
-    heap_release_scratch(&vm->heap, bytes);
-    return true;
+    enum answer answer = accounts_ask_for_room(&vm->accounts, bytes);
+    if (answer == ANSWER_LATER)
+        vm_hold_call(vm);
+    return answer == ANSWER_YES;
 }
 
 value vm_tail_call(struct vm *vm, value procedure, const value *args, size_t count) {

@@ -99,6 +99,10 @@ value vm_hook(const struct vm *vm, enum hook hook);
  * #f. Does not collect. */
 void fiber_init(struct vm *vm, struct fiber *fiber, value call, value parameters, value cells);
 
+static inline void fiber_set_answer(struct vm *vm, struct fiber *fiber, value answer) {
+    heap_store(&vm->heap, object_value(fiber), &fiber->answer, answer);
+}
+
 /* Lets go of all that FIBER holds, unloading it if need be. Not from inside vm_run. */
 void fiber_clear(struct vm *vm, struct fiber *fiber);
 
@@ -139,6 +143,12 @@ static inline value vm_call_again(struct vm *vm) {
     return VALUE_FAILURE;
 }
 
+/* The same, when its turn has gone to the collector. The thread stays ready. */
+static inline void vm_hold_call(struct vm *vm) {
+    vm->accounts.is_holding = vm->accounts.is_retrying = true;
+    vm_call_again(vm);
+}
+
 /* For a primitive that has changed nothing yet, and is about to allocate up to BYTES, which may be
  * many. If false, it returns VALUE_FAILURE at once: either it was refused, or a measurement must
  * come first, and it is then called again at no cost in steps. May collect. */
@@ -165,6 +175,8 @@ static inline void vm_note_steps(struct vm *vm) {
 static inline void vm_take_back_steps(struct vm *vm) {
     vm->accounts.steps_left = vm->steps_left_at_call;
     vm->accounts.slice_steps = vm->slice_steps_at_call;
+    vm->accounts.held_steps = 0;
+    vm->accounts.is_cut = false;
 }
 
 /* What the running primitive has counted so far. Cutting the slice short does not change it. */

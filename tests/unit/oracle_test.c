@@ -148,7 +148,8 @@ static void share_node(struct trial *t, int number) {
     nodes[number].kind = NODE_AREA;
     nodes[number].edges[0] = outside;
     nodes[number].maker = pick(t, t->oracle.custodian_count);
-    area_adopt(&custodian_at(t, nodes[number].maker)->areas, area_or_value(&t->heap, copy));
+    area_adopt(&t->heap, &custodian_at(t, nodes[number].maker)->areas,
+               area_or_value(&t->heap, copy));
 }
 
 /* Sparse graphs fall into large trees, and dense ones are nearly all joins and cycles. */

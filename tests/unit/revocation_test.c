@@ -1,6 +1,7 @@
 /* Pools on seeded random trees: each eviction against a plain statement of the rule, and each
  * custodian's available memory by taking all of it. Also the work that churn takes. */
 #include "account/pool/pool.h"
+#include "account/survey.h"
 #include "account/tree/ledger.h"
 #include "gc/span.h"
 #include "heap_support.h"
@@ -382,7 +383,10 @@ static void test_a_tenant_that_takes_its_figure_is_not_evicted(void **state) {
         while (!is_leaf(&f->nodes[chosen]))
             chosen++;
         struct custodian *tenant = f->nodes[chosen].custodian;
-        availability_refresh(&f->accounts, tenant);
+        value asked = object_value(tenant);
+        if (availability_needs_audits(&f->accounts, tenant))
+            accounts_pursue(&f->accounts,
+                            &(struct errand){availability_audit, &asked, .value_count = 1}, true);
         size_t figure = availability_of(&f->accounts, tenant, &work), held = tenant->charge_bytes;
         accounts_set_running(&f->accounts, tenant);
         for (; held + PIECE_BYTES <= figure; held += PIECE_BYTES)

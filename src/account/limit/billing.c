@@ -3,10 +3,6 @@
 #include "account/limit/limit.h"
 #include "system/system.h"
 
-uint64_t billing_clock(const struct accounts *accounts) {
-    return system_cpu_nanoseconds() - accounts->billed_nanoseconds;
-}
-
 static void take_off_slice(struct accounts *accounts, uint64_t nanoseconds) {
     accounts->billed_nanoseconds += nanoseconds;
     accounts->rebate_nanoseconds += nanoseconds;
@@ -19,6 +15,8 @@ static void pass_on(struct accounts *accounts, struct custodian *payer, uint64_t
         return;
     if (payer == NULL || payer->is_shut_down)
         accounts_spend(accounts, accounts->root, USAGE_CPU_NANOSECONDS, nanoseconds);
+    else if (heap_survey_has_yielded(accounts->heap)) /* its slices have been turns already */
+        accounts_spend(accounts, payer, USAGE_CPU_NANOSECONDS, nanoseconds);
     else
         accounts->on_bill(accounts, payer, nanoseconds);
 }
@@ -41,9 +39,9 @@ static void bill_part(struct accounts *accounts, struct division *division, stru
     pass_on(accounts, payer, part);
 }
 
-static uint64_t family_dues(struct custodian *top, enum due due) {
+static uint64_t family_dues(const struct heap *heap, struct custodian *top, enum due due) {
     uint64_t bytes = 0;
-    for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at))
+    SEEN_FAMILY (at, heap, top)
         bytes += ledger_of(at)->dues.bytes[due];
     return bytes;
 }
@@ -53,12 +51,14 @@ static uint64_t family_dues(struct custodian *top, enum due due) {
 static uint64_t share_by_growth(struct accounts *accounts, const struct bill *bill,
                                 uint64_t nanoseconds) {
     struct custodian *top = bill->payer;
-    uint64_t bytes = family_dues(top, DUE_AUDIT) - ledger_of(top)->dues.bytes[DUE_AUDIT];
+    SNAPSHOT(accounts->heap);
+    uint64_t own_bytes = ledger_of(top)->dues.bytes[DUE_AUDIT];
+    uint64_t bytes = family_dues(accounts->heap, top, DUE_AUDIT) - own_bytes;
     struct division division =
         divide(nanoseconds, size_max(bytes + bill->request_bytes, bill->growth_bytes));
-    bill_part(accounts, &division, accounts->running, bill->request_bytes);
-    for (struct custodian *at = top; (at = custodian_next_down(top, at)) != NULL;)
-        bill_part(accounts, &division, at, dues_take(at, DUE_AUDIT));
+    bill_part(accounts, &division, accounts_asker(accounts), bill->request_bytes);
+    for (struct custodian *at = top; (at = seen_next_down(accounts->heap, top, at)) != NULL;)
+        bill_part(accounts, &division, at, dues_take(accounts, at, DUE_AUDIT));
     dues_add(accounts, top, DUE_AUDIT, bytes);
     return division.nanoseconds_left;
 }
@@ -67,7 +67,7 @@ void billing_open(struct accounts *accounts, struct bill *bill) {
     bill->outer = accounts->bill;
     accounts->bill = bill;
     if (!bill->is_untimed)
-        bill->start = billing_clock(accounts);
+        bill->start = accounts_clock(accounts);
 }
 
 void billing_close(struct accounts *accounts, struct bill *bill) {
@@ -75,10 +75,10 @@ void billing_close(struct accounts *accounts, struct bill *bill) {
     accounts->bill = bill->outer;
     if (bill->is_untimed)
         return;
-    uint64_t end = billing_clock(accounts), nanoseconds = end - bill->start;
+    uint64_t end = accounts_clock(accounts), nanoseconds = end - bill->start;
     if (bill->growth_bytes != 0) {
         uint64_t left = share_by_growth(accounts, bill, nanoseconds);
-        uint64_t dividing = billing_clock(accounts) - end;
+        uint64_t dividing = accounts_clock(accounts) - end;
         take_off_slice(accounts, nanoseconds - left);
         nanoseconds = left + dividing;
     }
@@ -160,13 +160,13 @@ static struct custodian *promoter_of(struct link *link) {
 
 /* This takes time for each promoter, and none for the other custodians. */
 static void share_middle(struct accounts *accounts, uint64_t nanoseconds, size_t interval_bytes) {
-    uint64_t bytes = 0;
-    LIST_EACH (link, &accounts->promoters)
-        bytes += ledger_of(promoter_of(link))->dues.bytes[DUE_MIDDLE];
+    uint64_t bytes = accounts->promoters_bytes;
     struct division division = divide(nanoseconds, size_max(bytes, interval_bytes));
-    while (!list_is_empty(&accounts->promoters)) {
+    for (; bytes != 0 && !list_is_empty(&accounts->promoters); heap_poll(accounts->heap, 8)) {
         struct custodian *promoter = promoter_of(accounts->promoters.next);
-        bill_part(accounts, &division, promoter, dues_take(promoter, DUE_MIDDLE));
+        uint64_t dues = dues_take(accounts, promoter, DUE_MIDDLE);
+        bill_part(accounts, &division, promoter, dues);
+        bytes = size_sub_saturating(bytes, dues);
     }
     pass_on(accounts, NULL, division.nanoseconds_left);
 }
@@ -189,18 +189,21 @@ static bool is_billed_for_growth(const struct bill *bill, const struct custodian
 /* A full collection measures everyone, so it settles every kind of due. */
 static void share_full(struct accounts *accounts, uint64_t nanoseconds, size_t interval_bytes) {
     struct custodian *root = accounts->root;
-    struct division growth = divide(
-        nanoseconds, nanoseconds != 0 ? size_max(family_dues(root, DUE_FULL), interval_bytes) : 0);
+    struct division growth =
+        divide(nanoseconds, nanoseconds != 0 ? size_max(family_dues(accounts->heap, root, DUE_FULL),
+                                                        interval_bytes)
+                                             : 0);
     struct division sharing = divide(accounts->sharing.nanoseconds, accounts->sharing.bytes);
-    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
+    SEEN_FAMILY (at, accounts->heap, root) {
         struct dues *dues = &ledger_of(at)->dues;
         if (!dues->has_any)
             continue;
-        bill_part(accounts, &growth, at, dues_take(at, DUE_FULL));
+        bill_part(accounts, &growth, at, dues_take(accounts, at, DUE_FULL));
         if (dues->bytes[DUE_SHARING] != 0)
-            bill_part(accounts, &sharing, sharing_payer(accounts, at), dues_take(at, DUE_SHARING));
+            bill_part(accounts, &sharing, sharing_payer(accounts, at),
+                      dues_take(accounts, at, DUE_SHARING));
         if (dues->bytes[DUE_AUDIT] != 0 && !is_billed_for_growth(accounts->bill, at))
-            dues_take(at, DUE_AUDIT);
+            dues_take(accounts, at, DUE_AUDIT);
     }
     pass_on(accounts, NULL, growth.nanoseconds_left + sharing.nanoseconds_left);
     accounts->sharing = (struct sharing_work){0};

@@ -40,9 +40,6 @@ struct bill billing_for_heap(const struct accounts *accounts, size_t request_byt
 /* The bill for shutting down the next doomed family, and for the garbage that it leaves. */
 struct bill billing_for_shutdown(const struct accounts *accounts);
 
-/* CPU time that has not been billed. Only differences have a meaning. */
-uint64_t billing_clock(const struct accounts *accounts);
-
 /* A middle or full collection has taken NANOSECONDS, where INTERVAL_BYTES of promotion usually lead
  * to one. A bill is open. */
 void billing_collected(struct accounts *accounts, enum collection kind, uint64_t nanoseconds,

@@ -33,13 +33,29 @@ struct room bounds_heap_room(struct accounts *accounts) {
                          size_min(bounds_heap_slack(accounts), hooks->slack_bytes)};
 }
 
+size_t bounds_asker_room(const struct accounts *accounts) {
+    size_t bytes =
+        size_sub_saturating(bounds_heap_ceiling(accounts), heap_bytes_in_use(accounts->heap));
+    for (const struct custodian *at = accounts_asker(accounts); at != NULL; at = at->parent)
+        if (bounds_apply(ledger_of(at)))
+            bytes = size_min(bytes, size_sub_saturating(bounds_ceiling(ledger_of(at)),
+                                                        bounds_tenured(ledger_of(at))));
+    return bytes;
+}
+
 size_t bounds_allowance(struct governor *governor) {
     const struct accounts *accounts = accounts_of_governor(governor);
-    if (accounts_running_is_doomed(accounts) || !list_is_empty(&accounts->suspects))
+    if (accounts_running_is_doomed(accounts) || !list_is_empty(&accounts->suspects) ||
+        accounts_is_refused(accounts))
         return 0;
-    size_t bytes =
-        size_sub_saturating(size_min(bounds_heap_ceiling(accounts), remote_checkpoint(accounts)),
-                            heap_bytes_in_use(accounts->heap));
+    if (UNLIKELY(accounts->is_holding) && accounts->overdraft_end > accounts->root->allocated_bytes)
+        return accounts->overdraft_end - accounts->root->allocated_bytes;
+    size_t heap_ceiling = bounds_heap_ceiling(accounts);
+    if (UNLIKELY(accounts->shortage_bytes != 0))
+        heap_ceiling =
+            size_max(heap_ceiling, accounts->shortage_bytes + bounds_heap_slack(accounts) / 4);
+    size_t bytes = size_sub_saturating(size_min(heap_ceiling, remote_checkpoint(accounts)),
+                                       heap_bytes_in_use(accounts->heap));
     for (const struct custodian *at = accounts->running; at != NULL; at = at->parent) {
         const struct ledger *ledger = ledger_of(at);
         size_t ceiling = bounds_apply(ledger) ? bounds_ceiling(ledger) : SIZE_MAX;

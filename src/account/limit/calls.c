@@ -28,19 +28,19 @@ static struct visits measure_visits(struct accounts *accounts, struct custodian 
     struct trace trace;
     audit_begin_exact(accounts, &trace, sandbox);
     bool is_over = trace.bytes > ledger_of(sandbox)->least_memory_limit;
-    for (struct custodian *at = sandbox; at != NULL; at = custodian_next_down(sandbox, at))
+    SEEN_FAMILY (at, accounts->heap, sandbox)
         if (visitor_of(at, sandbox) != NULL)
             ledger_of(visitor_of(at, sandbox))->visit_bytes = 0;
     struct visits visits = {trace.bytes, NULL};
     for (struct custodian *at = sandbox; at != NULL && !is_over;
-         at = custodian_next_down(sandbox, at)) {
+         at = seen_next_down(accounts->heap, sandbox, at)) {
         struct custodian *visitor = visitor_of(at, sandbox);
         if (visitor == NULL)
             continue;
         size_t before = trace.bytes;
         burdens_mark_call(accounts, &trace, at);
         trace_assume(&trace, false);
-        size_t bytes = trace.bytes - before + (at == accounts->running ? request_bytes : 0);
+        size_t bytes = trace.bytes - before + (at == accounts_asker(accounts) ? request_bytes : 0);
         /* The calls that it makes out of SANDBOX are the callee's doing too. */
         bytes += ledger_of(at)->outgoing_bytes;
         visits.bytes += bytes;
@@ -64,33 +64,35 @@ static void stop(struct accounts *accounts, struct custodian *call, struct stop_
     custodian_stop(accounts, call, reason);
 }
 
-static bool has_visitor(struct custodian *sandbox) {
-    for (struct custodian *at = sandbox; at != NULL; at = custodian_next_down(sandbox, at))
+static bool has_visitor(const struct accounts *accounts, struct custodian *sandbox) {
+    SEEN_FAMILY (at, accounts->heap, sandbox)
         if (visitor_of(at, sandbox) != NULL)
             return true;
     return false;
 }
 
 void calls_keep_within(struct accounts *accounts, struct custodian *sandbox, size_t request_bytes) {
+    SNAPSHOT(accounts->heap);
     struct ledger *ledger = ledger_of(sandbox);
-    while (ledger->least_memory_limit != NO_LIMIT && has_visitor(sandbox)) {
+    while (ledger->least_memory_limit != NO_LIMIT && has_visitor(accounts, sandbox)) {
         struct visits visits = measure_visits(accounts, sandbox, request_bytes);
         if (visits.heaviest == NULL)
             return;
         if (visits.bytes <= ledger->least_memory_limit) {
-            ledger->estimate_bytes = size_max(ledger->estimate_bytes, visits.bytes);
+            ledger_set_estimate(accounts->heap, ledger,
+                                size_max(ledger->estimate_bytes, visits.bytes));
             return;
         }
         struct stop_reason reason = {SHUTDOWN_MEMORY_LIMIT, ledger->least_memory_limit,
                                      visits.bytes};
-        for (struct custodian *at = sandbox; at != NULL; at = custodian_next_down(sandbox, at))
+        SEEN_FAMILY (at, accounts->heap, sandbox)
             if (visitor_of(at, sandbox) == visits.heaviest)
                 stop(accounts, at, reason);
     }
 }
 
 static void note_outgoing(struct accounts *accounts) {
-    LIST_EACH (link, &accounts->calls) {
+    SEEN_EACH (link, accounts->heap, &accounts->calls) {
         struct custodian *call = sponsor_call_of_link(link);
         ledger_of(call)->outgoing_bytes = 0;
         struct custodian *sponsor = sponsor_is_burden(call) ? sponsor_of(call) : NULL;
@@ -100,17 +102,16 @@ static void note_outgoing(struct accounts *accounts) {
 }
 
 void calls_check_all(struct accounts *accounts) {
-    if (list_is_empty(&accounts->calls))
+    if (seen_is_empty(accounts->heap, &accounts->calls))
         return;
     note_outgoing(accounts);
-    LIST_EACH (link, &accounts->calls) {
+    SEEN_EACH (link, accounts->heap, &accounts->calls) {
         struct custodian *call = sponsor_call_of_link(link);
         for (struct custodian *at = call->sandbox; at != NULL; at = at->parent->sandbox)
             ledger_of(at)->has_visitor |= visitor_of(call, at) != NULL;
     }
     struct custodian *root = accounts->root;
-    for (struct custodian *at = custodian_first_up(root); at != NULL;
-         at = custodian_next_up(root, at)) {
+    SEEN_FAMILY_UP (at, accounts->heap, root) {
         if (ledger_of(at)->has_visitor)
             calls_keep_within(accounts, at, 0);
         ledger_of(at)->has_visitor = false;
@@ -127,13 +128,14 @@ bool calls_shed_orphans(struct accounts *accounts, size_t least_bytes) {
         return false;
     if (parcel_withdraw_orphans(accounts))
         return true;
+    SNAPSHOT(accounts->heap);
     size_t most_bytes = 0;
-    LIST_EACH (link, &accounts->calls)
+    SEEN_EACH (link, accounts->heap, &accounts->calls)
         if (is_orphan(sponsor_call_of_link(link)))
             most_bytes = size_max(most_bytes, sponsor_call_of_link(link)->charge_bytes);
     struct stop_reason reason = {SHUTDOWN_HEAP_LIMIT, heap_known_limit_bytes(accounts->heap),
                                  heap_bytes_in_use(accounts->heap)};
-    LIST_EACH (link, &accounts->calls) {
+    SEEN_EACH (link, accounts->heap, &accounts->calls) {
         struct custodian *call = sponsor_call_of_link(link);
         if (is_orphan(call) && call->charge_bytes > most_bytes / 2)
             custodian_stop(accounts, call, reason);

@@ -9,9 +9,13 @@ static struct custodian *outer_sandbox(const struct custodian *sandbox) {
 
 static void add_debt(struct accounts *accounts, struct custodian *sandbox, size_t bytes) {
     struct ledger *ledger = ledger_of(sandbox);
-    ledger->debt_bytes += bytes;
+    ledger_add_debt(accounts->heap, ledger, bytes);
+    ledger->gift_bytes += bytes;
     if (bounds_need_measuring(ledger, ledger->young_bytes) ||
         peak_needs_measuring(sandbox, ledger->young_bytes)) {
+        ledger_of(accounts->running)->is_giver |=
+            bytes != 0 &&
+            ledger->gift_bytes > size_min(bounds_slack(ledger), peak_slack(sandbox)) / HEAVY_PART;
         list_remove(&ledger->suspicion);
         list_append(&accounts->suspects, &ledger->suspicion);
         heap_withdraw_allowance(accounts->heap);

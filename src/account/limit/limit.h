@@ -2,8 +2,9 @@
  * Nothing here measures. A memory limit is promised to fire within a slack S of its threshold T:
  *
  *     T + 3S/8   if estimate + debt passes this, the custodian is measured
+ *     T + 5S/8   past this, whoever allocates waits for the measurement
  *     T + 3S/4   estimate + debt + young bytes never pass this: a minor collection comes first
- *     the last quarter is for the stack, which grows unseen, and is a little larger once frozen
+ *     the last quarter is for the stack, which grows unseen, and for overdrafts
  *
  * So garbage that dies young costs nothing, and each measurement follows 3S/8 of promotion. */
 #ifndef TALLY_ACCOUNT_LIMIT_LIMIT_H
@@ -13,6 +14,8 @@
 #include "account/tree/ledger.h"
 
 #define BOUNDS_LEAST_SLACK_BYTES (256 * KIB)
+/* One that has used this part of a slack is among the first to wait for the measurement. */
+#define HEAVY_PART 16
 #define PEAK_LEAST_SLACK_BYTES (128 * KIB)
 
 /* The tighter of its memory limit and its size as a pool, since a pool is watched as a limit is. */
@@ -138,6 +141,9 @@ struct room {
 struct room bounds_room(const struct ledger *ledger);
 struct room bounds_heap_room(struct accounts *accounts);
 
+/* How much C memory a survey may take on its asker's behalf. */
+size_t bounds_asker_room(const struct accounts *accounts);
+
 /* The governor's `allowance`: what the running custodian may allocate before it nears a ceiling. */
 size_t bounds_allowance(struct governor *governor);
 /* Sets `stack_allowance_bytes` for the running custodian. */
@@ -161,7 +167,12 @@ bool limits_forbid(const struct accounts *accounts, size_t bytes);
 void limits_check_one(struct accounts *accounts, struct custodian *custodian, size_t bytes);
 /* Fires the requirements that a heap of BYTES breaks. */
 void limits_check_heap(struct accounts *accounts, size_t bytes);
-/* Fires all that the latest full collection found broken. */
+/* Fires all that the concluding full collection has found broken, but for the heap limit. */
 void limits_check_all(struct accounts *accounts);
+/* Sets `is_hoarder` throughout, by its rescues. */
+void limits_find_hoarders(struct accounts *accounts);
+/* Dooms CUSTODIAN, which was refused at the heap limit and has used up its grace; unless others are
+ * about to make room. */
+void limits_exhaust(struct accounts *accounts, struct custodian *custodian);
 
 #endif

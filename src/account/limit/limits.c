@@ -37,8 +37,10 @@ static struct custodian *limit_stop(struct custodian *measured, const struct lim
     return limit->stop == VALUE_FALSE ? measured : as_custodian(limit->stop);
 }
 
-static void note_limit(struct ledger *ledger, int kind, uint64_t amount) {
+static void note_limit(struct heap *heap, struct ledger *ledger, int kind, uint64_t amount) {
+    SAVE(heap, custodian_of_ledger(ledger), ledger->least_memory_limit);
     if (kind == LIMIT_REQUIREMENT) {
+        SAVE(heap, custodian_of_ledger(ledger), ledger->largest_requirement);
         ledger->has_requirement = true;
         ledger->largest_requirement = size_max(ledger->largest_requirement, amount);
         return;
@@ -52,29 +54,38 @@ static void note_limit(struct ledger *ledger, int kind, uint64_t amount) {
 /* Leaves `largest_requirement` no lower than it was. */
 static void prune_one(struct heap *heap, struct custodian *custodian) {
     struct ledger *ledger = ledger_of(custodian);
-    ledger_clear_limits(ledger);
+    ledger_clear_limits(heap, ledger);
     value holder = object_value(custodian);
     for (value *link = &custodian->limits; *link != VALUE_FALSE;) {
         struct limit *limit = as_limit(*link);
         if (custodian_is_doomed(limit_stop(custodian, limit))) {
             heap_store(heap, holder, link, limit->next);
         } else {
-            note_limit(ledger, limit_kind(limit), limit_amount(limit));
+            note_limit(heap, ledger, limit_kind(limit), limit_amount(limit));
             holder = *link;
             link = &limit->next;
         }
     }
 }
 
+/* A requirement that is made meanwhile may be missed, so then none is lowered. */
+static void recount_requirements(struct accounts *accounts, struct custodian *custodian,
+                                 uint64_t made) {
+    size_t largest = 0;
+    SEEN_EACH (child, accounts->heap, &custodian->children)
+        largest = size_max(largest, ledger_of(custodian_of_sibling(child))->largest_requirement);
+    if (accounts->requirements_made == made && !custodian->is_shut_down) {
+        SAVE(accounts->heap, custodian, ledger_of(custodian)->largest_requirement);
+        ledger_of(custodian)->largest_requirement = largest;
+    }
+}
+
 void limits_prune(struct accounts *accounts, struct custodian *top) {
-    NO_COLLECTION(accounts->heap);
-    for (struct custodian *at = custodian_first_up(top); at != NULL;
-         at = custodian_next_up(top, at)) {
-        size_t largest = 0;
-        LIST_EACH (child, &at->children)
-            largest =
-                size_max(largest, ledger_of(custodian_of_sibling(child))->largest_requirement);
-        ledger_of(at)->largest_requirement = largest;
+    SNAPSHOT(accounts->heap);
+    uint64_t made = SEEN(heap_view(accounts->heap), accounts->requirements_made);
+    SEEN_FAMILY_UP (at, accounts->heap, top) {
+        if (ledger_of(at)->largest_requirement != 0)
+            recount_requirements(accounts, at, made);
         prune_one(accounts->heap, at);
     }
 }
@@ -109,7 +120,7 @@ static bool add_limit(struct accounts *accounts, struct custodian *custodian, in
         as_limit(record)->next = custodian->limits;
         heap_store(accounts->heap, measured, &custodian->limits, record);
     }
-    note_limit(ledger_of(custodian), kind, amount);
+    note_limit(accounts->heap, ledger_of(custodian), kind, amount);
     return true;
 }
 
@@ -137,9 +148,13 @@ bool accounts_require_memory(struct accounts *accounts, struct custodian *custod
     size_t largest_before = ledger_of(accounts->root)->largest_requirement;
     if (!add_limit(accounts, custodian, LIMIT_REQUIREMENT, bytes, stop))
         return false;
-    for (struct custodian *at = custodian->parent; at != NULL; at = at->parent)
+    SAVE(accounts->heap, NULL, accounts->requirements_made);
+    accounts->requirements_made++;
+    for (struct custodian *at = custodian->parent; at != NULL; at = at->parent) {
+        SAVE(accounts->heap, at, ledger_of(at)->largest_requirement);
         ledger_of(at)->largest_requirement =
             size_max(ledger_of(at)->largest_requirement, ledger_of(custodian)->largest_requirement);
+    }
     if (ledger_of(accounts->root)->largest_requirement > largest_before)
         accounts->heap_grace_bytes = 0;
     heap_limit_bytes(accounts->heap);
@@ -184,40 +199,80 @@ static void fire_requirements(struct accounts *accounts, struct custodian *top, 
     size_t room = size_sub_saturating(limit_bytes, bytes);
     if (ledger_of(top)->largest_requirement <= room)
         return;
-    for (struct custodian *at = custodian_first_up(top); at != NULL;
-         at = custodian_next_up(top, at))
-        for (value record = at->limits; record != VALUE_FALSE; record = as_limit(record)->next)
+    SEEN_FAMILY_UP (at, accounts->heap, top)
+        for (value record = ledger_of(at)->has_requirement ? at->limits : VALUE_FALSE;
+             record != VALUE_FALSE; record = as_limit(record)->next)
             if (limit_kind(as_limit(record)) == LIMIT_REQUIREMENT &&
                 limit_amount(as_limit(record)) > room)
                 fire(accounts, at, as_limit(record), room);
 }
 
 void limits_check_one(struct accounts *accounts, struct custodian *custodian, size_t bytes) {
-    NO_COLLECTION(accounts->heap);
+    SNAPSHOT(accounts->heap);
     fire_limits(accounts, custodian, LIMIT_MEMORY, bytes);
     fire_requirements(accounts, custodian, bytes, ledger_of(custodian)->least_memory_limit);
     limits_prune(accounts, custodian);
 }
 
 void limits_check_heap(struct accounts *accounts, size_t bytes) {
+    SNAPSHOT(accounts->heap);
     fire_requirements(accounts, accounts->root, bytes, heap_known_limit_bytes(accounts->heap));
     limits_prune(accounts, accounts->root);
 }
 
+/* A bound that is newer than the snapshot cannot be judged by it. */
+static bool may_judge(const struct heap *heap, const struct custodian *custodian) {
+    const struct ledger *ledger = ledger_of(custodian);
+    return ledger->least_memory_limit >= SEEN(heap_view(heap), ledger->least_memory_limit) &&
+           ledger->largest_requirement <= SEEN(heap_view(heap), ledger->largest_requirement);
+}
+
+/* Rescues are on no bill, so a guest could keep any amount by reading a weak box during every
+ * collection. Whether they take CUSTODIAN past its limit, or would matter to a bound that it
+ * shares.
+ */
+static bool is_hoarder(const struct accounts *accounts, const struct custodian *custodian) {
+    const struct ledger *ledger = ledger_of(custodian);
+    if (ledger->rescued_bytes == 0 || custodian->parent == NULL)
+        return false;
+    const struct ledger *above = ledger_of(custodian->parent);
+    return custodian->charge_bytes + ledger->rescued_bytes > ledger->least_memory_limit ||
+           (above->pool_bytes != NO_LIMIT && ledger->rescued_bytes > bounds_slack(above)) ||
+           (custodian->depth == 1 && ledger->rescued_bytes > bounds_heap_slack(accounts));
+}
+
+void limits_find_hoarders(struct accounts *accounts) {
+    if (!accounts->has_rescues && !accounts->has_hoarders)
+        return;
+    accounts->has_rescues = accounts->has_hoarders = false;
+    SEEN_FAMILY (at, accounts->heap, accounts->root) {
+        accounts->has_hoarders |= ledger_of(at)->is_hoarder = is_hoarder(accounts, at);
+        ledger_of(at)->rescued_bytes = 0;
+    }
+}
+
 /* Children go first, and limits before requirements, so that each gets the nearest reason. */
 void limits_check_all(struct accounts *accounts) {
-    NO_COLLECTION(accounts->heap);
+    const struct heap *heap = accounts->heap;
     struct custodian *root = accounts->root;
-    for (struct custodian *at = custodian_first_up(root); at != NULL;
-         at = custodian_next_up(root, at))
-        if (at->charge_bytes > ledger_of(at)->least_memory_limit)
+    SEEN_FAMILY_UP (at, heap, root)
+        if (at->charge_bytes > ledger_of(at)->least_memory_limit &&
+            at->charge_bytes > SEEN(heap_view(heap), ledger_of(at)->least_memory_limit))
             fire_limits(accounts, at, LIMIT_MEMORY, at->charge_bytes);
     if (ledger_of(root)->largest_requirement != 0)
-        for (struct custodian *at = custodian_first_up(root); at != NULL;
-             at = custodian_next_up(root, at))
-            fire_requirements(accounts, at, at->charge_bytes, ledger_of(at)->least_memory_limit);
-    limits_check_heap(
-        accounts, size_sub_saturating(heap_bytes_in_use(accounts->heap), accounts->doomed_bytes));
+        SEEN_FAMILY_UP (at, heap, root)
+            if (may_judge(heap, at))
+                fire_requirements(accounts, at, at->charge_bytes,
+                                  ledger_of(at)->least_memory_limit);
+}
+
+/* An error would only be retried. */
+void limits_exhaust(struct accounts *accounts, struct custodian *custodian) {
+    if (!accounts_any_doomed(accounts))
+        custodian_stop(accounts, custodian,
+                       (struct stop_reason){SHUTDOWN_HEAP_LIMIT,
+                                            heap_known_limit_bytes(accounts->heap),
+                                            heap_bytes_in_use(accounts->heap)});
 }
 
 bool limits_forbid(const struct accounts *accounts, size_t bytes) {
@@ -261,7 +316,7 @@ static inline void spend(struct accounts *accounts, struct custodian *custodian,
 static bool is_excused(struct custodian *call, const struct custodian *custodian) {
     if (!call->sponsor_record->is_foreign)
         call = sponsor_foreign_call(call);
-    if (call == NULL || sponsor_is_paid_by(call, custodian))
+    if (call == NULL || sponsor_is_paid_by(NULL, call, custodian))
         return false;
     const struct sponsor_record *first = sponsor_first_call(call)->sponsor_record;
     if (first->sponsor != NULL)

@@ -11,19 +11,19 @@
 #define TOLERATED_EXTRA_BYTES (10 * MIB)
 
 /* The first custodian with a bound from AT on, parents first; or NULL. */
-static struct custodian *first_bounded(struct custodian *root, struct custodian *at) {
+static struct custodian *first_bounded(const struct accounts *accounts, struct custodian *at) {
     while (at != NULL && !bounds_apply(ledger_of(at)))
-        at = custodian_next_down(root, at);
+        at = seen_next_down(accounts->heap, accounts->root, at);
     return at;
 }
 
-#define EACH_OUTERMOST(at, root)                                            \
-    for (struct custodian * (at) = first_bounded(root, root); (at) != NULL; \
-         (at) = first_bounded(root, custodian_next_beside(root, at)))
+#define EACH_OUTERMOST(at, accounts)                                                        \
+    for (struct custodian * (at) = first_bounded(accounts, (accounts)->root); (at) != NULL; \
+         (at) = first_bounded(accounts, seen_next_beside((accounts)->heap, (accounts)->root, at)))
 
-static size_t sum_of_limits(struct custodian *root) {
+static size_t sum_of_limits(const struct accounts *accounts) {
     size_t bytes = 0;
-    EACH_OUTERMOST (at, root)
+    EACH_OUTERMOST (at, accounts)
         bytes = size_min(bytes + bounds_least(ledger_of(at)), SIZE_MAX / 4);
     return bytes;
 }
@@ -68,19 +68,19 @@ static void note_stranded(void *owner, size_t bytes, size_t stranded_bytes) {
 }
 
 void resident_measure(struct accounts *accounts, struct trace *trace) {
-    EACH_OUTERMOST (at, accounts->root) {
+    EACH_OUTERMOST (at, accounts) {
         struct pinning *pinning = &ledger_of(at)->pinning;
         pinning->stranded_before_bytes = pinning->stranded_bytes;
         pinning->kept_bytes = pinning->stranded_bytes = 0;
     }
-    size_t limit_bytes = sum_of_limits(accounts->root);
+    size_t limit_bytes = sum_of_limits(accounts);
     if (limit_bytes != 0)
         stranded_count(trace, limit_bytes / 16 + NEGLIGIBLE_BYTES, note_stranded);
 }
 
 void resident_judge(struct accounts *accounts) {
-    struct limited limited = {.limit_bytes = sum_of_limits(accounts->root)};
-    EACH_OUTERMOST (at, accounts->root) {
+    struct limited limited = {.limit_bytes = sum_of_limits(accounts)};
+    EACH_OUTERMOST (at, accounts) {
         if (custodian_is_doomed(at))
             continue;
         struct pinning *pinning = &ledger_of(at)->pinning;
@@ -92,7 +92,7 @@ void resident_judge(struct accounts *accounts) {
     if (limited.held_bytes + limited.stranded_bytes <=
         tolerated(limited.limit_bytes) + TOLERATED_EXTRA_BYTES)
         return;
-    EACH_OUTERMOST (at, accounts->root) {
+    EACH_OUTERMOST (at, accounts) {
         size_t bytes = at->charge_bytes + ledger_of(at)->pinning.self_stranded_bytes;
         if (!custodian_is_doomed(at) && bytes > tolerated(bounds_least(ledger_of(at))))
             limits_check_one(accounts, at, bytes);

@@ -1,35 +1,41 @@
 /* audit.c: measures one custodian without collecting the heap.
- * - An audit moves nothing and runs no Scheme code.
+ * - An audit frees nothing, and sees one snapshot however long it takes.
  * - Its work is bounded by its budget, not by the heap's size.
  * - It counts what `precise` would, which is no less than a blame policy would. */
 #include "account/measure/burdens.h"
+#include "account/tree/parcel.h"
 
-void audit_expose_areas(struct custodian *top, bool is_exposed) {
-    for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at))
-        LIST_EACH (link, &at->areas)
-            span_of_pinned(area_of_link(link))->is_boundary = !is_exposed;
+void audit_expose_areas(struct trace *trace, struct custodian *top, bool is_exposed) {
+    SEEN_FAMILY (at, trace->heap, top)
+        SEEN_EACH (link, trace->heap, &at->areas)
+            trace_expose(trace, object_value(area_of_link(link)), is_exposed);
 }
 
-/* With the parcels, since others' references keep both. */
-static void mark_areas(struct trace *trace, struct custodian *top) {
-    audit_expose_areas(top, true);
-    for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at)) {
-        LIST_EACH (link, &at->areas) {
-            value area = object_value(area_of_link(link));
-            trace_root(trace, &area);
-        }
-        burdens_mark_parcels(trace, at);
+/* With the parcels, since others' references keep both. ONLY_BILLED leaves out those that the
+ * concluding collection has found that nothing keeps. */
+static void mark_areas(struct trace *trace, struct custodian *top, bool only_billed) {
+    SEEN_FAMILY (at, trace->heap, top) {
+        SEEN_EACH (link, trace->heap, &at->areas)
+            if (!only_billed || area_of_link(link)->is_billed)
+                trace_root(trace, object_value(area_of_link(link)));
+        SEEN_EACH (link, trace->heap, &at->parcels)
+            if (!only_billed || parcel_of_link(link)->is_billed)
+                burdens_mark_parcel(trace, object_value(parcel_of_link(link)));
     }
     trace_drain(trace);
-    audit_expose_areas(top, false);
 }
 
+enum members { MEMBERS_ANSURVEYD, MEMBERS_EMPTY, MEMBERS_BILLED };
+
 static void mark_custodians(struct accounts *accounts, struct trace *trace, struct custodian *top,
-                            bool anchored) {
+                            enum members members) {
+    const struct heap *heap = accounts->heap;
     for (struct custodian *at = top; at != NULL && !trace_is_over_budget(trace);
-         at = custodian_next_down(top, at)) {
-        if (custodian_is_doomed(at) || sponsor_is_burden(at) ||
-            ledger_of(at)->is_anchored != anchored)
+         at = seen_next_down(heap, top, at)) {
+        bool is_member = members == MEMBERS_BILLED
+                             ? ledger_of(at)->is_billed
+                             : measure_is_ansurveyd(accounts, at) == (members == MEMBERS_ANSURVEYD);
+        if (!is_member || seen_is_doomed(heap, at) || sponsor_was_burden(heap_view(heap), at))
             continue;
         if (at != top || top == accounts->root)
             trace_claim(trace, object_value(at));
@@ -40,46 +46,44 @@ static void mark_custodians(struct accounts *accounts, struct trace *trace, stru
 
 /* An empty custodian that the family refers to is sure to stay, with all that it holds. */
 static void mark_wanted_custodians(struct accounts *accounts, struct trace *trace) {
-    while (trace->woken != NULL) {
-        value object = object_value(span_pinned_object(trace->woken));
-        trace->woken = trace->woken->next_grey;
+    for (value object; (object = trace_take_woken(trace)) != VALUE_FALSE; trace_drain(trace)) {
         trace_claim(trace, object);
         measure_roots(accounts, trace, as_custodian(object));
-        trace_drain(trace);
     }
-}
-
-static void await_empty_custodians(struct custodian *top, bool is_awaited) {
-    for (struct custodian *at = top; (at = custodian_next_down(top, at)) != NULL;)
-        if (!ledger_of(at)->is_anchored)
-            span_of_pinned(at)->is_awaited = is_awaited;
 }
 
 static void begin(struct accounts *accounts, struct trace *trace, struct custodian *top,
                   size_t budget_bytes) {
     accounts->statistics.audits++;
     trace_begin_audit(trace, accounts->heap, budget_bytes);
-    measure_anchors(accounts, top);
-    audit_expose_areas(top, true);
-    await_empty_custodians(top, true);
-    mark_custodians(accounts, trace, top, true);
-    mark_wanted_custodians(accounts, trace);
-    await_empty_custodians(top, false);
+    audit_expose_areas(trace, top, true);
 }
 
-static void audit_end(struct accounts *accounts, struct trace *trace, struct custodian *top,
-                      size_t bytes) {
+static void mark_surely_kept(struct accounts *accounts, struct trace *trace,
+                             struct custodian *top) {
+    measure_anchors(accounts, top);
+    for (struct custodian *at = top; (at = seen_next_down(accounts->heap, top, at)) != NULL;)
+        if (!measure_is_ansurveyd(accounts, at))
+            trace_await(trace, object_value(at), true);
+    mark_custodians(accounts, trace, top, MEMBERS_ANSURVEYD);
+    mark_wanted_custodians(accounts, trace);
+}
+
+void audit_end(struct accounts *accounts, struct trace *trace, struct custodian *top,
+               size_t bytes) {
     trace_end_audit(trace);
-    if (accounts->observer != NULL)
+    if (accounts->observer != NULL && !top->is_shut_down)
         accounts->observer->audited(accounts->observer, top, bytes, trace->start_nanoseconds);
 }
 
 struct audit audit_measure(struct accounts *accounts, struct custodian *top, size_t budget_bytes) {
     struct trace trace;
     begin(accounts, &trace, top, budget_bytes);
+    mark_surely_kept(accounts, &trace, top);
     size_t sure_bytes = trace.bytes;
-    mark_custodians(accounts, &trace, top, false);
-    mark_areas(&trace, top);
+    mark_custodians(accounts, &trace, top, MEMBERS_EMPTY);
+    mark_areas(&trace, top, false);
+    audit_expose_areas(&trace, top, false);
     trace_assume(&trace, true);
     holdings_keep_marked(&trace, &ledger_of(top)->watcher);
     size_t most_bytes = burdens_audit(accounts, &trace, top);
@@ -100,30 +104,25 @@ void accounts_measure_doomed(struct accounts *accounts) {
             continue; /* a measurement is what doomed it */
         struct trace trace;
         trace_begin_audit(&trace, accounts->heap, SIZE_MAX);
-        audit_expose_areas(sandbox, true);
-        for (struct custodian *at = sandbox; at != NULL; at = custodian_next_down(sandbox, at))
+        audit_expose_areas(&trace, sandbox, true);
+        SEEN_FAMILY (at, accounts->heap, sandbox)
             measure_roots(accounts, &trace, at);
         trace_drain(&trace);
-        audit_expose_areas(sandbox, false);
         audit_end(accounts, &trace, sandbox, trace.bytes);
         custodian_note_peak(sandbox, trace.bytes);
     }
 }
 
-/* The collection left only the ephemerons whose keys live, and the custodians that are wanted. */
+/* The collection has left only the ephemerons whose keys live, and the custodians that are wanted.
+ * Until it has ended, it has flagged them instead. */
 void audit_begin_exact(struct accounts *accounts, struct trace *trace, struct custodian *top) {
     begin(accounts, trace, top, SIZE_MAX);
-    mark_custodians(accounts, trace, top, false);
-    mark_areas(trace, top);
+    bool only_billed = accounts->is_concluding && trace->lane_index == LANE_MAIN;
+    trace->weak.omits_unkept = only_billed;
+    if (!only_billed)
+        mark_surely_kept(accounts, trace, top);
+    mark_custodians(accounts, trace, top, only_billed ? MEMBERS_BILLED : MEMBERS_EMPTY);
+    mark_areas(trace, top, only_billed);
     trace_assume(trace, false);
-}
-
-void audit_settle_charge(struct accounts *accounts, struct custodian *custodian) {
-    struct ledger *ledger = ledger_of(custodian);
-    assert(ledger->needs_audit);
-    struct trace trace;
-    audit_begin_exact(accounts, &trace, custodian);
-    audit_end(accounts, &trace, custodian, trace.bytes);
-    custodian->charge_bytes = ledger->estimate_bytes = trace.bytes + ledger->burden_bytes;
-    ledger->needs_audit = false;
+    audit_expose_areas(trace, top, false);
 }

@@ -12,20 +12,21 @@
 
 /* The steps of a full collection, in order. DOOMED is the phase of the doomed. The orphaned parcels
  * have the next, and the calls those after that. */
-void burdens_await(struct accounts *accounts, uint32_t doomed);
+void burdens_await(struct accounts *accounts, struct trace *trace, uint32_t doomed);
 void burdens_wake_parcel(struct trace *trace, value parcel);
 void burdens_trace(struct accounts *accounts, struct trace *trace);
 void burdens_charge(struct accounts *accounts, uint32_t doomed);
+void burdens_release(struct accounts *accounts, struct trace *trace);
 
 /* Shows TRACE the object and roots of CALL. */
 void burdens_mark_call(const struct accounts *accounts, struct trace *trace,
                        struct custodian *call);
 
-/* Shows an audit the parcels of CUSTODIAN itself. */
-void burdens_mark_parcels(struct trace *trace, struct custodian *custodian);
+/* The same for PARCEL. */
+void burdens_mark_parcel(struct trace *trace, value parcel);
 
 /* What the latest full collection found for the calls that CUSTODIAN itself sponsors. */
-size_t burdens_measured_bytes(const struct custodian *custodian);
+size_t burdens_measured_bytes(const struct heap *heap, const struct custodian *custodian);
 
 /* Ends the marking of an audit of TOP, and returns the most that TOP may hold with the calls that
  * it pays for. If that is within the audit's budget, it is complete. */

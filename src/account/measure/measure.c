@@ -7,40 +7,49 @@
 
 #include "account/measure/burdens.h"
 
-#include <stdlib.h>
+/* A custodian is ansurveyd if it has something to lose: a resource, a box, a top level, a
+ * requirement or an ansurveyd child. Any other is collected unless something refers to it. */
+static bool has_anchor(const struct accounts *accounts, const struct custodian *at) {
+    const struct heap *heap = accounts->heap;
+    const struct saved_span *saved = span_of_pinned(at)->notes[heap->lane->index].saved;
+    return at == accounts->root || measure_was_running(accounts, at) || seen_is_doomed(heap, at) ||
+           !seen_is_empty(heap, &at->resources) ||
+           snapshot_slot(saved, &at->boxes) != VALUE_FALSE ||
+           snapshot_slot(saved, &at->guest_values.top_level) != VALUE_FALSE ||
+           ledger_of(at)->has_requirement || SEEN(heap_view(heap), at->sponsor_record) != NULL ||
+           !seen_is_empty(heap, &at->parcels);
+}
 
-/* A custodian is anchored if it has something to lose: a resource, a box, a top level, a
- * requirement or an anchored child. Any other is collected unless something refers to it. */
 void measure_anchors(const struct accounts *accounts, struct custodian *top) {
-    for (struct custodian *at = custodian_first_up(top); at != NULL;
-         at = custodian_next_up(top, at)) {
-        bool is_anchored = at == accounts->root || at == accounts->running ||
-                           custodian_is_doomed(at) || !list_is_empty(&at->resources) ||
-                           at->boxes != VALUE_FALSE || at->guest_values.top_level != VALUE_FALSE ||
-                           ledger_of(at)->has_requirement || at->sponsor_record != NULL ||
-                           !list_is_empty(&at->parcels);
-        for (struct link *child = at->children.next; !is_anchored && child != &at->children;
-             child = child->next)
-            is_anchored = ledger_of(custodian_of_sibling(child))->is_anchored;
-        ledger_of(at)->is_anchored = is_anchored;
+    SEEN_FAMILY_UP (at, accounts->heap, top) {
+        bool is_ansurveyd = has_anchor(accounts, at);
+        SEEN_EACH (child, accounts->heap, &at->children) {
+            is_ansurveyd =
+                is_ansurveyd || measure_is_ansurveyd(accounts, custodian_of_sibling(child));
+            if (is_ansurveyd)
+                break;
+        }
+        ledger_of(at)->is_ansurveyd[accounts->heap->lane->index] = is_ansurveyd;
     }
 }
 
 void measure_all_roots(const struct accounts *accounts, struct trace *trace,
                        struct custodian *custodian) {
+    const struct heap *heap = accounts->heap;
     trace_fields(trace, object_value(custodian));
-    LIST_EACH (link, &custodian->resources) {
-        struct resource *resource = CONTAINER_OF(link, struct resource, link);
-        if (resource->kind->is_boundary) {
-            trace_claim(trace, resource->object);
-            trace_fields(trace, resource->object);
-        } else if (resource->kind->is_lent) {
-            trace_lent(trace, resource->object);
+    SEEN_EACH (link, heap, &custodian->resources) {
+        const struct resource_kind *kind = CONTAINER_OF(link, struct resource, link)->kind;
+        value object = seen_resource(heap, link);
+        if (kind->is_boundary) {
+            trace_claim(trace, object);
+            trace_fields(trace, object);
+        } else if (kind->is_lent) {
+            trace_lent(trace, object);
         } else {
-            trace_root(trace, &resource->object);
+            trace_root(trace, object);
         }
     }
-    if (custodian == accounts->running)
+    if (measure_was_running(accounts, custodian))
         trace_machine(trace);
     /* A guest could make any number of sandboxes, so their marks are not free. */
     if (custodian->parent != NULL && custodian->parent->sandbox != NULL)
@@ -49,7 +58,7 @@ void measure_all_roots(const struct accounts *accounts, struct trace *trace,
 
 void measure_roots(const struct accounts *accounts, struct trace *trace,
                    struct custodian *custodian) {
-    if (!sponsor_is_burden(custodian))
+    if (!sponsor_was_burden(heap_view(accounts->heap), custodian))
         measure_all_roots(accounts, trace, custodian);
 }
 
@@ -58,59 +67,65 @@ static struct custodian *owner_of(const struct mark_phase *phase) {
 }
 
 /* Most debt first, so that a runaway is blamed and not a sibling that shares its data. Until the
- * phases are numbered, `first` is a custodian's place among its siblings. */
+ * phases are numbered, `first` is a custodian's place among its siblings, and `charge_bytes` its
+ * debt. */
 static int compare_debts(const void *a, const void *b) {
     const struct mark_phase *left = a, *right = b;
-    size_t left_debt = ledger_of(owner_of(left))->debt_bytes;
-    size_t right_debt = ledger_of(owner_of(right))->debt_bytes;
-    if (left_debt != right_debt)
-        return left_debt > right_debt ? -1 : 1;
+    if (left->charge_bytes != right->charge_bytes)
+        return left->charge_bytes > right->charge_bytes ? -1 : 1;
     return left->first < right->first ? -1 : left->first > right->first;
 }
 
 /* Lists the custodians level by level, each one's children together and in order. */
-static uint32_t list_breadth_first(struct accounts *accounts) {
-    struct mark_phase *phases = accounts->phases;
+static uint32_t list_breadth_first(struct accounts *accounts, struct mark_phase *phases) {
+    const struct heap *heap = accounts->heap;
     bool blames = accounts->policy == POLICY_BLAME_CHILD || accounts->policy == POLICY_BLAME_PARENT;
     uint32_t count = 0;
     phases[count++] = (struct mark_phase){.owner = accounts->root};
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i++, heap_poll(heap, 2)) {
         uint32_t eldest = count;
         ledger_of(owner_of(&phases[i]))->family_size = 1;
-        LIST_EACH (link, &owner_of(&phases[i])->children) {
-            if (custodian_is_doomed(custodian_of_sibling(link)))
+        ledger_of(owner_of(&phases[i]))->is_billed = false;
+        SEEN_EACH (link, heap, &owner_of(&phases[i])->children) {
+            struct custodian *child = custodian_of_sibling(link);
+            if (seen_is_doomed(heap, child))
                 continue;
-            phases[count] =
-                (struct mark_phase){.owner = custodian_of_sibling(link), .first = count};
+            phases[count] = (struct mark_phase){
+                .owner = child,
+                .charge_bytes = blames ? SEEN(heap_view(heap), ledger_of(child)->debt_bytes) : 0,
+                .first = count};
             count++;
         }
-        if (blames && count - eldest > 1)
-            qsort(&phases[eldest], count - eldest, sizeof *phases, compare_debts);
+        if (blames)
+            lane_sort(heap->lane, &phases[eldest], count - eldest, sizeof *phases, compare_debts);
     }
     return count;
 }
 
+static struct custodian *parent_of(const struct heap *heap, const struct mark_phase *phase) {
+    return seen_parent(heap, owner_of(phase));
+}
+
 /* Gives each live custodian a phase, so that every family's phases are consecutive, and returns how
- * many there are. Afterwards `phases` is in that order, with the doomed's phase after them all.
+ * many there are. Afterwards PHASES is in that order, with the doomed's phase after them all.
  * This is a depth-first numbering, done in place because a collection may have no memory:
  * 1. List the custodians breadth first. Going backwards then adds up the size of each family.
  * 2. Going forwards, hand each custodian the next stretch of its parent's range. It takes the last
  *    number of the stretch itself, or the first under blame-parent.
  * 3. Move each entry to its number, by following the cycles of that permutation. */
-static uint32_t number_phases(struct accounts *accounts) {
-    assert(accounts->custodian_count < accounts->phase_capacity);
-    struct mark_phase *phases = accounts->phases;
-    uint32_t count = list_breadth_first(accounts);
-    for (uint32_t i = count - 1; i > 0; i--)
-        ledger_of(owner_of(&phases[i])->parent)->family_size +=
+static uint32_t number_phases(struct accounts *accounts, struct mark_phase *phases) {
+    const struct heap *heap = accounts->heap;
+    uint32_t count = list_breadth_first(accounts, phases);
+    for (uint32_t i = count - 1; i > 0; i--, heap_poll(heap, 2))
+        ledger_of(parent_of(heap, &phases[i]))->family_size +=
             ledger_of(owner_of(&phases[i]))->family_size;
 
     bool parents_first = accounts->policy == POLICY_BLAME_PARENT;
     uint32_t next = 0;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i++, heap_poll(heap, 2)) {
         struct custodian *at = owner_of(&phases[i]);
-        if (i > 0 && at->parent != owner_of(&phases[i - 1])->parent) {
-            const struct ledger *above = ledger_of(at->parent);
+        if (i > 0 && parent_of(heap, &phases[i]) != parent_of(heap, &phases[i - 1])) {
+            const struct ledger *above = ledger_of(parent_of(heap, &phases[i]));
             next = above->phase + 1 - (parents_first ? 0 : above->family_size);
         }
         phases[i].first = next;
@@ -118,8 +133,9 @@ static uint32_t number_phases(struct accounts *accounts) {
         ledger_of(at)->phase = parents_first ? phases[i].first : next - 1;
     }
 
-    for (uint32_t i = 0; i < count; i++) {
-        for (uint32_t home; (home = ledger_of(owner_of(&phases[i]))->phase) != i;) {
+    for (uint32_t i = 0; i < count; i++, heap_poll(heap, 1)) {
+        for (uint32_t home; (home = ledger_of(owner_of(&phases[i]))->phase) != i;
+             heap_poll(heap, 2)) {
             struct mark_phase displaced = phases[home];
             phases[home] = phases[i];
             phases[i] = displaced;
@@ -130,48 +146,45 @@ static uint32_t number_phases(struct accounts *accounts) {
     return count;
 }
 
-static void await_areas(struct custodian *maker) {
-    LIST_EACH (link, &maker->areas) {
+/* Walks over the phases of the live custodians, and polls. */
+#define EACH_PHASE(i, accounts) \
+    for (uint32_t(i) = 0; (i) < (accounts)->phase_count; (i)++, heap_poll((accounts)->heap, 4))
+
+static void await_areas(struct trace *trace, struct custodian *maker) {
+    SEEN_EACH (link, trace->heap, &maker->areas) {
         area_of_link(link)->phase = ledger_of(maker)->phase;
-        trace_await(object_value(area_of_link(link)));
+        area_of_link(link)->is_billed = false;
+        trace_await(trace, object_value(area_of_link(link)), true);
     }
 }
 
 /* An area is charged to its maker, whoever refers to it. */
 static void wake_area(struct trace *trace, value area) {
+    as_area(area)->is_billed = trace->stage == TRACE_MEASURING;
     trace_enter_phase(trace, as_area(area)->phase);
     trace_claim(trace, area);
     trace_fields(trace, area);
-}
-
-/* MAKER is about to be collected, so its nearest surviving ancestor takes on its areas. */
-static void bequeath_areas(struct custodian *maker) {
-    if (list_is_empty(&maker->areas))
-        return;
-    struct custodian *heir = maker;
-    while (!ledger_of(heir)->is_anchored)
-        heir = heir->parent;
-    LIST_EACH (link, &maker->areas)
-        area_adopt(&heir->areas, object_value(area_of_link(link)));
 }
 
 /* Marks CUSTODIAN's own roots in its phase. A child's object is its parent's cost, so those are
  * claimed here too. */
 static void mark_custodian(const struct accounts *accounts, struct trace *trace,
                            struct custodian *custodian) {
+    const struct heap *heap = accounts->heap;
+    ledger_of(custodian)->is_billed = true;
     trace_enter_phase(trace, ledger_of(custodian)->phase);
     if (custodian == accounts->root)
         trace_claim(trace, object_value(custodian));
-    LIST_EACH (link, &custodian->children) {
+    SEEN_EACH (link, heap, &custodian->children) {
         struct custodian *child = custodian_of_sibling(link);
-        if (ledger_of(child)->is_anchored && !custodian_is_doomed(child) &&
-            !sponsor_is_burden(child))
+        if (measure_is_ansurveyd(accounts, child) && !seen_is_doomed(heap, child) &&
+            !sponsor_was_burden(heap_view(heap), child))
             trace_claim(trace, object_value(child));
     }
     measure_roots(accounts, trace, custodian);
 }
 
-/* Something refers to OBJECT: an area, a parcel, or a custodian that was not anchored. Marks it
+/* Something refers to OBJECT: an area, a parcel, or a custodian that was not ansurveyd. Marks it
  * after all, in the phase that pays for it. A custodian keeps its ancestors, to which it has raw
  * pointers. */
 static void wake(struct trace *trace, value object) {
@@ -183,120 +196,189 @@ static void wake(struct trace *trace, value object) {
         burdens_wake_parcel(trace, object);
         return;
     }
-    for (struct custodian *at = as_custodian(object); !ledger_of(at)->is_anchored;
-         at = at->parent) {
-        ledger_of(at)->is_anchored = true;
-        heap_pin_root(object_value(at), true);
-        trace_enter_phase(trace, ledger_of(at->parent)->phase);
+    for (struct custodian *at = as_custodian(object); !ledger_of(at)->is_ansurveyd[LANE_MAIN];
+         at = seen_parent(trace->heap, at)) {
+        ledger_of(at)->is_ansurveyd[LANE_MAIN] = true;
+        ledger_of(at)->is_billed = trace->stage == TRACE_MEASURING;
+        trace_await(trace, object_value(at), false);
+        trace_enter_phase(trace, ledger_of(seen_parent(trace->heap, at))->phase);
         trace_claim(trace, object_value(at));
         trace_enter_phase(trace, ledger_of(at)->phase);
         trace_fields(trace, object_value(at));
     }
 }
 
-static void trace_doomed(const struct accounts *accounts, struct trace *trace) {
-    for (struct custodian *top = accounts->doomed; top != NULL; top = ledger_of(top)->next_doomed) {
-        if (top->parent != NULL && custodian_is_doomed(top->parent))
-            continue;
-        for (struct custodian *at = top; at != NULL; at = custodian_next_down(top, at)) {
+/* Marks what nobody pays for. */
+static void trace_doomed(const struct accounts *accounts, struct trace *trace, bool has_doomed) {
+    const struct heap *heap = accounts->heap;
+    for (struct custodian *at = has_doomed ? accounts->root : NULL; at != NULL;
+         at = seen_next_down(heap, accounts->root, at)) {
+        if (at != accounts->root && seen_is_doomed(heap, at)) {
             trace_claim(trace, object_value(at));
             measure_roots(accounts, trace, at);
         }
     }
-    if (accounts->running->is_shut_down) {
-        value running = object_value(accounts->running);
-        trace_root(trace, &running);
+    const struct custodian *running = SEEN(heap_view(heap), accounts->running);
+    if (running != accounts->root && seen_parent(heap, running) == NULL) {
+        trace_root(trace, object_value(running));
         trace_machine(trace);
     }
+    trace_kept(trace);
 }
 
-/* The INDEXth of COUNT phases, in an order that has children before their parents. */
-static const struct mark_phase *children_first(const struct accounts *accounts, uint32_t index,
-                                               uint32_t count) {
-    return &accounts->phases[accounts->policy == POLICY_BLAME_PARENT ? count - 1 - index : index];
+/* The INDEXth phase, in an order that has children before their parents. */
+static struct mark_phase *children_first(const struct accounts *accounts, uint32_t index) {
+    bool is_reversed = accounts->policy == POLICY_BLAME_PARENT;
+    return &accounts->phases_in_use[is_reversed ? accounts->phase_count - 1 - index : index];
 }
 
-/* Sets each charge to the bytes first marked in its family's phases. */
-static void add_up_families(struct accounts *accounts, uint32_t count) {
-    struct mark_phase *phases = accounts->phases;
-    for (uint32_t i = 0; i < count; i++)
-        owner_of(&phases[i])->charge_bytes = accounts->policy == POLICY_OFF ? 0 : phases[i].bytes;
-    for (uint32_t i = 0; i < count; i++) {
-        const struct mark_phase *phase = children_first(accounts, i, count);
-        struct custodian *parent = owner_of(phase)->parent;
+/* Sets each phase's charge to the bytes first marked in its family's phases. */
+static void add_up_families(struct accounts *accounts, struct mark_phase *phases) {
+    EACH_PHASE (i, accounts)
+        phases[i].charge_bytes = accounts->policy == POLICY_OFF ? 0 : phases[i].bytes;
+    EACH_PHASE (i, accounts) {
+        const struct mark_phase *phase = children_first(accounts, i);
+        const struct custodian *parent = parent_of(accounts->heap, phase);
         if (parent != NULL) {
-            parent->charge_bytes += owner_of(phase)->charge_bytes;
+            phases[ledger_of(parent)->phase].charge_bytes += phase->charge_bytes;
             phases[ledger_of(parent)->phase].has_cross_edges |= phase->has_cross_edges;
         }
     }
     accounts->root_own_bytes = phases[ledger_of(accounts->root)->phase].bytes;
-    accounts->doomed_bytes = phases[count].bytes;
+    accounts->doomed_bytes = phases[accounts->phase_count].bytes;
     /* Only the doomed are outside the root's family. */
     phases[ledger_of(accounts->root)->phase].has_cross_edges &= accounts->doomed_bytes != 0;
 }
 
 void measure_trace(struct accounts *accounts, struct trace *trace) {
-    measure_anchors(accounts, accounts->root);
-    uint32_t count = number_phases(accounts);
-    struct mark_phase *phases = trace->phases = accounts->phases;
+    struct mark_phase *phases = trace->phases = custodian_take_phases(accounts);
+    size_t custodian_count = accounts->custodian_count;
     trace->on_wake = wake;
-    trace->side.is_wanted = accounts->policy == POLICY_PRECISE && accounts->custodian_count > 1;
+    trace->side.is_wanted = accounts->policy == POLICY_PRECISE && custodian_count > 1;
     if (accounts->forgoes_side_tables)
         trace->side.budget_bytes = 0;
+    measure_anchors(accounts, accounts->root);
+    uint32_t count = accounts->phase_count = number_phases(accounts, phases);
 
-    for (uint32_t i = 0; i < count; i++) {
-        await_areas(owner_of(&phases[i]));
-        if (!ledger_of(owner_of(&phases[i]))->is_anchored)
-            trace_await(object_value(owner_of(&phases[i])));
+    EACH_PHASE (i, accounts) {
+        await_areas(trace, owner_of(&phases[i]));
+        if (!measure_is_ansurveyd(accounts, owner_of(&phases[i])))
+            trace_await(trace, object_value(owner_of(&phases[i])), true);
     }
-    burdens_await(accounts, count);
-    for (uint32_t i = 0; i < count; i++)
-        if (ledger_of(owner_of(&phases[i]))->is_anchored)
+    burdens_await(accounts, trace, count);
+    EACH_PHASE (i, accounts)
+        if (measure_is_ansurveyd(accounts, owner_of(&phases[i])))
             mark_custodian(accounts, trace, owner_of(&phases[i]));
     burdens_trace(accounts, trace);
     trace_enter_phase(trace, count);
-    trace_doomed(accounts, trace);
+    trace_doomed(accounts, trace, count != custodian_count);
     trace_settle(trace);
+    trace_enter_phase(trace, count);
 
-    add_up_families(accounts, count);
-    bool is_exact = !trace->side.is_wanted || shared_charges_add(accounts, trace, count);
+    add_up_families(accounts, phases);
+    if (!trace->side.is_wanted || shared_charges_add(accounts, trace, count))
+        EACH_PHASE (i, accounts)
+            phases[i].has_cross_edges = false;
     burdens_charge(accounts, count);
     accounts->statistics.side_bytes =
         trace->side.peak_bytes + accounts->phase_capacity * sizeof *phases;
-    for (uint32_t i = 0; i < count; i++)
-        if (!ledger_of(owner_of(&phases[i]))->is_anchored)
-            bequeath_areas(owner_of(&phases[i]));
-    for (uint32_t i = 0; i < count; i++) {
-        const struct mark_phase *phase = children_first(accounts, i, count);
+}
+
+void measure_rescued(struct governor *governor, void *reader, size_t bytes) {
+    accounts_of_governor(governor)->has_rescues = true;
+    struct custodian *at = reader;
+    while (at != NULL && at->is_shut_down)
+        at = ledger_of(at)->heir;
+    for (; at != NULL; at = at->parent)
+        ledger_of(at)->rescued_bytes += bytes;
+}
+
+void measure_set_estimate(struct accounts *accounts, struct ledger *ledger, size_t bytes,
+                          size_t estimate_bytes, size_t debt_bytes) {
+    ledger_set_estimate(accounts->heap, ledger,
+                        size_sub_saturating(bytes + ledger->estimate_bytes, estimate_bytes));
+    SAVE(accounts->heap, custodian_of_ledger(ledger), ledger->debt_bytes);
+    ledger->debt_bytes = size_sub_saturating(ledger->debt_bytes, debt_bytes);
+    ledger->has_large_loan = false;
+    ledger->gift_bytes = 0;
+}
+
+/* An audit that began after the snapshot has the newer estimate. */
+static void publish(struct accounts *accounts, const struct mark_phase *phase) {
+    const struct snapshot *view = heap_view(accounts->heap);
+    struct custodian *custodian = owner_of(phase);
+    struct ledger *ledger = ledger_of(custodian);
+    custodian->peak_bytes = size_max(custodian->peak_bytes, phase->charge_bytes);
+    if (custodian->is_shut_down)
+        return;
+    size_t estimate_bytes = SEEN(view, ledger->estimate_bytes);
+    custodian->charge_bytes = phase->charge_bytes;
+    ledger->own_bytes = phase->bytes;
+    if (ledger->audit_count == SEEN(view, ledger->audit_count))
+        measure_set_estimate(accounts, ledger, phase->charge_bytes, estimate_bytes,
+                             SEEN(view, ledger->debt_bytes));
+    ledger->tenured_before_collection = ledger->tenured_bytes;
+}
+
+/* MAKER is about to be collected, so its nearest surviving ancestor takes on its areas. */
+static void bequeath_areas(struct accounts *accounts, struct custodian *maker) {
+    while (!list_is_empty(&maker->areas)) {
+        struct custodian *heir = maker;
+        while (!measure_is_ansurveyd(accounts, heir))
+            heir = heir->parent;
+        area_adopt(accounts->heap, &heir->areas, object_value(area_of_link(maker->areas.next)));
+        heap_poll(accounts->heap, 4);
+    }
+}
+
+void measure_release(struct accounts *accounts, struct trace *trace) {
+    burdens_release(accounts, trace);
+    EACH_PHASE (i, accounts) {
+        const struct mark_phase *phase = children_first(accounts, i);
         struct custodian *at = owner_of(phase);
-        ledger_of(at)->own_bytes = phase->bytes;
-        ledger_of(at)->needs_audit = !is_exact && phase->has_cross_edges;
-        if (!ledger_of(at)->is_anchored)
+        if (ledger_of(at)->is_billed && !phase->has_cross_edges)
+            publish(accounts, phase);
+        if (measure_is_ansurveyd(accounts, at))
+            continue;
+        bequeath_areas(accounts, at);
+        if (!at->is_shut_down)
             custodian_detach(accounts, at);
     }
 }
 
-/* Children may share data, so their charges can add up to more than their parent's. */
-static void find_overlap(struct custodian *custodian) {
-    struct ledger *ledger = ledger_of(custodian);
-    size_t children_bytes = 0;
-    LIST_EACH (link, &custodian->children)
-        if (!custodian_is_doomed(custodian_of_sibling(link)))
-            children_bytes += ledger_of(custodian_of_sibling(link))->estimate_bytes;
-    ledger->own_bytes =
-        size_max(ledger->own_bytes, size_sub_saturating(ledger->estimate_bytes, children_bytes));
-    ledger->overlap_bytes =
-        size_sub_saturating(ledger->own_bytes + children_bytes, ledger->estimate_bytes);
+static void audit_sharer(struct accounts *accounts, struct mark_phase *phase) {
+    struct custodian *custodian = owner_of(phase);
+    struct trace trace;
+    uint64_t start = accounts_clock(accounts);
+    audit_begin_exact(accounts, &trace, custodian);
+    audit_end(accounts, &trace, custodian, trace.bytes);
+    phase->charge_bytes = trace.bytes + ledger_of(custodian)->burden_bytes;
+    accounts->sharing.nanoseconds += accounts_clock(accounts) - start;
 }
 
-void measure_restart_ledgers(struct accounts *accounts) {
-    struct custodian *root = accounts->root;
-    for (struct custodian *at = root; at != NULL; at = custodian_next_down(root, at)) {
+void measure_conclude(struct accounts *accounts) {
+    EACH_PHASE (i, accounts) {
+        struct mark_phase *phase = &accounts->phases_in_use[i];
+        if (!ledger_of(owner_of(phase))->is_billed || !phase->has_cross_edges)
+            continue;
+        if (!custodian_is_doomed(owner_of(phase)))
+            audit_sharer(accounts, phase);
+        publish(accounts, phase);
+    }
+    custodian_return_phases(accounts);
+}
+
+/* Children may share data, so their charges can add up to more than their parent's. */
+void measure_overlaps(struct accounts *accounts) {
+    SEEN_FAMILY (at, accounts->heap, accounts->root) {
         struct ledger *ledger = ledger_of(at);
-        if (!custodian_is_doomed(at))
-            ledger->debt_bytes = 0;
-        ledger->has_large_loan = false;
-        ledger->tenured_before_collection = ledger->tenured_bytes;
-        find_overlap(at);
+        size_t children_bytes = 0;
+        SEEN_EACH (link, accounts->heap, &at->children)
+            if (!custodian_is_doomed(custodian_of_sibling(link)))
+                children_bytes += ledger_of(custodian_of_sibling(link))->estimate_bytes;
+        ledger->own_bytes = size_max(ledger->own_bytes,
+                                     size_sub_saturating(ledger->estimate_bytes, children_bytes));
+        ledger->overlap_bytes =
+            size_sub_saturating(ledger->own_bytes + children_bytes, ledger->estimate_bytes);
     }
 }

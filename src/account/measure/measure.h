@@ -7,15 +7,37 @@
 #include "account/tree/ledger.h"
 #include "gc/trace.h"
 
-/* Shows the full collection TRACE every root, a custodian at a time, and sets the charges. Those
- * that it could not make exact are too low, and are flagged `needs_audit`. */
+/* The steps of a full collection, in order: see struct governor. */
+
+/* Shows TRACE every root, a custodian at a time, and works out the charges. */
 void measure_trace(struct accounts *accounts, struct trace *trace);
+void measure_rescued(struct governor *governor, void *reader, size_t bytes);
+/* Takes the custodians and parcels that nothing keeps out of the tree, and sets the charges,
+ * estimates and peaks that are exact. */
+void measure_release(struct accounts *accounts, struct trace *trace);
+/* Sets the rest, for which the side tables were not enough, by an audit each. */
+void measure_conclude(struct accounts *accounts);
+/* Once the dead are freed: works out `own_bytes` and `overlap_bytes`. */
+void measure_overlaps(struct accounts *accounts);
 
-/* Once a full collection's charges are final, restarts every custodian's debt from zero, and works
- * out `own_bytes` and `overlap_bytes`. */
-void measure_restart_ledgers(struct accounts *accounts);
+/* LEDGER's family was found to hold BYTES, when its figures were ESTIMATE_BYTES and DEBT_BYTES. */
+void measure_set_estimate(struct accounts *accounts, struct ledger *ledger, size_t bytes,
+                          size_t estimate_bytes, size_t debt_bytes);
 
-/* Works out `is_anchored` throughout TOP's family. */
+/* The rest are for a survey that has a snapshot, and go by that. */
+
+static inline bool measure_is_ansurveyd(const struct accounts *accounts,
+                                        const struct custodian *custodian) {
+    return ledger_of(custodian)->is_ansurveyd[accounts->heap->lane->index];
+}
+
+/* Whether CUSTODIAN was running, and so had the machine. */
+static inline bool measure_was_running(const struct accounts *accounts,
+                                       const struct custodian *custodian) {
+    return custodian == SEEN(heap_view(accounts->heap), accounts->running);
+}
+
+/* Works out `is_ansurveyd` throughout TOP's family. */
 void measure_anchors(const struct accounts *accounts, struct custodian *top);
 
 /* Shows TRACE the roots of CUSTODIAN itself: its fields, its resources, and the machine if it is
@@ -38,16 +60,16 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
 /* Marks exactly what TOP reaches, if there has just been a full collection. End it yourself. */
 void audit_begin_exact(struct accounts *accounts, struct trace *trace, struct custodian *top);
 
-/* Makes exact the charge of CUSTODIAN, which `needs_audit`, just after the full collection. */
-void audit_settle_charge(struct accounts *accounts, struct custodian *custodian);
+/* As trace_end_audit, and tells the observer that TOP holds BYTES. */
+void audit_end(struct accounts *accounts, struct trace *trace, struct custodian *top, size_t bytes);
 
-/* While the areas of TOP's family are exposed, they are no boundaries, so an audit enters them. */
-void audit_expose_areas(struct custodian *top, bool is_exposed);
+/* While the areas of TOP's family are exposed, they are no boundaries, so TRACE enters them. */
+void audit_expose_areas(struct trace *trace, struct custodian *top, bool is_exposed);
 
 /* shared_charges.c */
 
-/* Adds to the custodian of each of the first PHASE_COUNT phases what it reaches that was first
- * marked outside its family. False, with nothing added, if that takes too much memory or time.
+/* Adds to the charge of each of the first PHASE_COUNT phases what its family reaches that was first
+ * marked outside its family. False, with nothing added, if that takes too much memory.
  * Either way it notes its time in `sharing`, and who caused that in their dues. */
 bool shared_charges_add(struct accounts *accounts, struct trace *trace, uint32_t phase_count);
 

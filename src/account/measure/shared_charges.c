@@ -4,16 +4,15 @@
  *    Each tree becomes a node of a graph.
  * 2. The graph's cycles are collapsed (Tarjan, 1972), which also sorts it topologically.
  * 3. Masks of custodians, 64 at a time, flow through it from the cross edges.
- * Its tables start in the nursery, which is empty and resident already. What they need beyond that
- * comes out of the side tables' budget. */
+ * Its tables come out of the side tables' budget. */
 #include "account/measure/measure.h"
-#include "system/system.h"
-
-#include <stdlib.h>
 
 #define NO_NODE UINT32_MAX
+/* How far back from its end an object is searched for its last pointer. */
+#define FEW_SLOTS 16
 
-/* The passes may visit this many nodes and edges, and one more for every two bytes of heap. */
+/* A division's passes may visit this many nodes and edges, and one more for every two bytes of
+ * heap. */
 #define MOST_VISITS (64 * MIB)
 
 /* The dues for a cross edge and for a node: about the room that each takes. */
@@ -38,7 +37,6 @@ struct node {
 struct array {
     void *items;
     size_t count, capacity;
-    bool is_in_nursery;
 };
 
 struct graph {
@@ -67,36 +65,31 @@ static size_t edges_end(const struct graph *graph, size_t node) {
                                          : graph->edges.count;
 }
 
-/* An array in the next BYTES of the nursery from *FREE. */
-static struct array array_borrow(char **free, size_t bytes, size_t item_bytes) {
-    struct array array = {.items = *free, .is_in_nursery = true};
-    *free += bytes & ~(size_t)(OBJECT_ALIGNMENT - 1);
-    array.capacity = (size_t)(*free - (char *)array.items) / item_bytes;
-    return array;
+static void poll(const struct graph *graph, size_t work) {
+    lane_poll(graph->trace->lane, work);
 }
 
 static bool array_reserve(struct graph *graph, struct array *array, size_t capacity,
                           size_t item_bytes) {
     if (capacity <= array->capacity)
         return true;
-    void *owned = array->is_in_nursery ? NULL : array->items;
-    size_t owned_bytes = array->is_in_nursery ? 0 : array->capacity * item_bytes;
     void *items = capacity < NO_NODE
-                      ? markers_resize(graph->trace, owned, owned_bytes, capacity * item_bytes)
+                      ? markers_resize(graph->trace, array->items, array->capacity * item_bytes,
+                                       capacity * item_bytes)
                       : NULL;
-    if (items == NULL)
-        return false;
-    if (array->is_in_nursery)
-        memcpy(items, array->items, array->count * item_bytes);
-    *array = (struct array){items, array->count, capacity, false};
-    return true;
+    if (items != NULL)
+        *array = (struct array){items, array->count, capacity};
+    return items != NULL;
 }
 
 static void array_free(struct graph *graph, struct array *array, size_t item_bytes) {
-    if (array->is_in_nursery)
-        graph->trace->side.peak_bytes += array->count * item_bytes;
-    else
-        free(array->items);
+    lane_free(graph->trace->lane, array->items, array->capacity * item_bytes);
+}
+
+/* As memset, with polls. */
+static void fill(const struct graph *graph, void *table, int byte, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += 4 * KIB, poll(graph, 16))
+        memset((char *)table + at, byte, size_min(bytes - at, 4 * KIB));
 }
 
 /* A new item at the end, or NULL. */
@@ -121,10 +114,10 @@ static bool grow_index(struct graph *graph) {
                                      slots * sizeof *index);
     if (index == NULL)
         return false;
-    memset(index, 0xff, slots * sizeof *index);
+    fill(graph, index, 0xff, slots * sizeof *index);
     graph->index = index;
     graph->index_slots = slots;
-    for (uint32_t i = 0; i < graph->nodes.count; i++)
+    for (uint32_t i = 0; i < graph->nodes.count; i++, poll(graph, 1))
         *index_slot(graph, node_at(graph, i)->head) = i;
     return true;
 }
@@ -163,6 +156,7 @@ static bool add_edge(struct graph *graph, uint32_t source, value head) {
 /* The walk of one tree. It is inlined whole, so that this stays in registers. */
 struct walk {
     struct graph *graph;
+    const struct trace *trace;
     uintptr_t image_start;
     size_t image_bytes;
     size_t bytes;
@@ -173,15 +167,20 @@ ALWAYS_INLINE bool is_traced(const struct walk *walk, value v) {
     return is_pointer(v) && v - walk->image_start >= walk->image_bytes;
 }
 
-ALWAYS_INLINE bool is_multiply_reached(struct span *span, const value *address) {
-    return (span_bits_of(span, address)->multiply_reached & span_bit(span, address)) != 0;
+ALWAYS_INLINE value read_slot(const struct span *span, const value *slot) {
+    return snapshot_slot(span->notes[LANE_MAIN].saved, slot);
 }
 
-/* Puts the slots from FIRST to END next in line. A chain leaves nothing pending. */
-ALWAYS_INLINE bool descend(struct walk *walk, value *first, value *end) {
-    while (end != first && !is_traced(walk, end[-1]))
-        end--;
-    if (end == first)
+ALWAYS_INLINE bool is_multiply_reached(struct bit_place place) {
+    return (place.bits->multiply_reached & place.bit) != 0;
+}
+
+/* Puts RANGE next in line. A chain leaves nothing pending. */
+ALWAYS_INLINE bool descend(struct walk *walk, struct range range) {
+    const value *least = range.end - size_min((size_t)(range.end - range.slot), FEW_SLOTS);
+    while (range.end != least && !is_traced(walk, read_slot(range.span, range.end - 1)))
+        range.end--;
+    if (range.end == range.slot)
         return true;
     if (walk->range.slot != walk->range.end) {
         struct range *rest = append(walk->graph, &walk->graph->pending, sizeof *rest);
@@ -189,29 +188,29 @@ ALWAYS_INLINE bool descend(struct walk *walk, value *first, value *end) {
             return false;
         *rest = walk->range;
     }
-    walk->range = (struct range){first, end};
+    walk->range = range;
     return true;
 }
 
 ALWAYS_INLINE bool enter(struct walk *walk, struct span *span, value *address) {
-    walk->bytes += span_object_charge(span, address);
+    walk->bytes += trace_charge(walk->trace, span, address);
     struct slots slots = trace_strong_slots(address);
-    return descend(walk, slots.first, slots.first + slots.count);
+    return descend(walk, (struct range){slots.first, slots.first + slots.count, span});
 }
 
 /* Goes on from V for as long as it is a pair of the tree's with only one way on. */
 ALWAYS_INLINE bool follow(struct walk *walk, uint32_t number, value v) {
-    while (has_tag(v, TAG_PAIR)) {
+    for (poll(walk->graph, 1); has_tag(v, TAG_PAIR); poll(walk->graph, 1)) {
         value *address = (value *)as_pair(v);
-        if (UNLIKELY(is_multiply_reached(span_of_block(address), address)))
+        struct span *block = span_of_block(address);
+        if (UNLIKELY(is_multiply_reached(block_place(LANE_MAIN, address))))
             return add_edge(walk->graph, number, v);
         trace_fetch_beyond(address);
         walk->bytes += sizeof(struct pair);
-        if (!is_traced(walk, address[0]))
-            v = address[1];
-        else if (descend(walk, address + 1, address + 2))
-            v = address[0];
-        else
+        v = read_slot(block, address);
+        if (!is_traced(walk, v))
+            v = read_slot(block, address + 1);
+        else if (!descend(walk, (struct range){address + 1, address + 2, block}))
             return false;
     }
     if (!is_traced(walk, v))
@@ -219,30 +218,21 @@ ALWAYS_INLINE bool follow(struct walk *walk, uint32_t number, value v) {
     value *address = value_address(v);
     struct span *span = span_of_block(address);
     if (UNLIKELY((address[0] & (HEADER_PINNED | HEADER_SHARED)) != 0)) {
-        v = area_or_value(walk->graph->trace->heap, v);
+        v = area_or_value(walk->trace->heap, v);
         address = value_address(v);
         span = span_of(address);
-        if (span->is_boundary)
+        if (trace_is_boundary(walk->trace, span))
             return true;
     }
-    if (is_multiply_reached(span, address))
+    if (is_multiply_reached(span_place(LANE_MAIN, address)))
         return add_edge(walk->graph, number, v);
     trace_fetch_beyond(address);
-    if (header_type(address[0]) == TYPE_STRING && !span->is_pinned &&
-        ((struct string *)address)->wide == VALUE_FALSE) {
-        walk->bytes += header_bytes(address[0]);
-        return true;
-    }
-    if (!is_vector(v) || span->is_pinned)
-        return enter(walk, span, address);
-    size_t words = 1 + header_length(address[0]);
-    walk->bytes += object_align(words * sizeof(value));
-    return descend(walk, address + 1, address + words);
+    return enter(walk, span, address);
 }
 
 static __attribute__((noinline)) bool walk_tree(struct graph *graph, uint32_t number) {
     const struct image *image = graph->trace->heap->image;
-    struct walk walk = {.graph = graph};
+    struct walk walk = {.graph = graph, .trace = graph->trace};
     if (image != NULL) {
         walk.image_start = (uintptr_t)image->words;
         walk.image_bytes = image->word_count * sizeof(value);
@@ -256,7 +246,7 @@ static __attribute__((noinline)) bool walk_tree(struct graph *graph, uint32_t nu
         if (walk.range.slot == walk.range.end)
             /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a range is pending */
             walk.range = ((struct range *)graph->pending.items)[--graph->pending.count];
-        if (!follow(&walk, number, *walk.range.slot++))
+        if (!follow(&walk, number, read_slot(walk.range.span, walk.range.slot++)))
             return false;
     }
     node_at(graph, number)->bytes = walk.bytes;
@@ -286,15 +276,15 @@ static void find_payers(struct graph *graph) {
     struct side_tables *side = &graph->trace->side;
     struct cross_edge last = {.phase = NO_PHASE};
     uint32_t payer = NO_PHASE;
-    for (size_t i = 0; i < side->cross_edge_count; i++) {
+    for (size_t i = 0; i < side->cross_edge_count; i++, poll(graph, 2)) {
         struct cross_edge *edge = &side->cross_edges[i];
         if (edge->phase != last.phase || edge->marker != last.marker) {
             last = *edge;
             payer = edge->phase;
             const struct custodian *at = phases[payer].owner;
-            while (at != NULL && at->parent != NULL &&
+            while (at != NULL && seen_parent(graph->trace->heap, at) != NULL &&
                    (edge->marker < phases[payer].first || edge->marker > payer)) {
-                at = at->parent;
+                at = seen_parent(graph->trace->heap, at);
                 payer = ledger_of(at)->phase;
             }
         }
@@ -307,7 +297,7 @@ static void find_payers(struct graph *graph) {
 static bool build_graph(struct graph *graph) {
     struct side_tables *side = &graph->trace->side;
     bool is_sorted = true;
-    for (size_t i = 0; i < side->cross_edge_count; i++) {
+    for (size_t i = 0; i < side->cross_edge_count; i++, poll(graph, 2)) {
         graph->payer = side->cross_edges[i].marker;
         side->cross_edges[i].object = node_for(graph, side->cross_edges[i].object);
         if (side->cross_edges[i].object == NO_NODE)
@@ -315,10 +305,12 @@ static bool build_graph(struct graph *graph) {
         is_sorted &= i == 0 || side->cross_edges[i - 1].phase <= side->cross_edges[i].phase;
     }
     if (!is_sorted)
-        qsort(side->cross_edges, side->cross_edge_count, sizeof *side->cross_edges, compare_phases);
+        lane_sort(graph->trace->lane, side->cross_edges, side->cross_edge_count,
+                  sizeof *side->cross_edges, compare_phases);
     for (uint32_t i = 0; i < graph->nodes.count; i++) {
         graph->payer = node_at(graph, i)->payer;
         node_at(graph, i)->component = NO_NODE;
+        poll(graph, 2);
         if (!walk_tree(graph, i))
             return false;
         add_dues(graph, graph->payer, NODE_DUES + node_at(graph, i)->bytes / 8);
@@ -348,7 +340,7 @@ static void arrive(const struct graph *graph, struct searcher *searcher, uint32_
 }
 
 static void place_component(struct graph *graph, struct searcher *searcher, uint32_t head) {
-    for (uint32_t member = NO_NODE; member != head;) {
+    for (uint32_t member = NO_NODE; member != head; poll(graph, 1)) {
         member = searcher->unplaced;
         searcher->unplaced = searcher->of[member].below;
         node_at(graph, member)->component = head;
@@ -358,7 +350,7 @@ static void place_component(struct graph *graph, struct searcher *searcher, uint
 
 static void search_from(struct graph *graph, struct searcher *searcher, uint32_t node) {
     arrive(graph, searcher, node, NO_NODE);
-    while (node != NO_NODE) {
+    for (; node != NO_NODE; poll(graph, 1)) {
         struct search *at = &searcher->of[node];
         if (at->next_edge < edges_end(graph, node)) {
             uint32_t target = edge_at(graph, at->next_edge++);
@@ -385,9 +377,9 @@ static bool collapse_cycles(struct graph *graph) {
         return false;
     graph->searches.count = count;
     struct searcher searcher = {graph->searches.items, 0, NO_NODE, 0};
-    memset(searcher.of, 0, count * sizeof(struct search));
+    fill(graph, searcher.of, 0, count * sizeof(struct search));
     graph->order = graph->index; /* which is large enough, and no longer needed */
-    for (uint32_t node = 0; node < count; node++)
+    for (uint32_t node = 0; node < count; node++, poll(graph, node % 8 == 0))
         if (searcher.of[node].arrival == 0)
             search_from(graph, &searcher, node);
     return true;
@@ -395,7 +387,7 @@ static bool collapse_cycles(struct graph *graph) {
 
 /* Up to 64 custodians. Their families' phases all lie from `low` to `high`. */
 struct pass {
-    struct custodian *members[64];
+    struct mark_phase *members[64];
     uint32_t count, low, high;
 };
 
@@ -403,12 +395,13 @@ struct pass {
  * phases, so going backwards finds each parent's mask ready. */
 static void fill_within(struct graph *graph, const struct pass *pass) {
     uint32_t member = pass->count;
-    for (uint32_t phase = pass->high + 1; phase-- > pass->low;) {
-        const struct custodian *owner = graph->trace->phases[phase].owner, *parent = owner->parent;
+    for (uint32_t phase = pass->high + 1; phase-- > pass->low; poll(graph, 2)) {
+        const struct custodian *parent =
+            seen_parent(graph->trace->heap, graph->trace->phases[phase].owner);
         uint64_t mask = parent != NULL && ledger_of(parent)->phase <= pass->high
                             ? graph->within[ledger_of(parent)->phase]
                             : 0;
-        if (member != 0 && pass->members[member - 1] == owner)
+        if (member != 0 && pass->members[member - 1] == &graph->trace->phases[phase])
             mask |= (uint64_t)1 << --member;
         graph->within[phase] = mask;
     }
@@ -417,7 +410,7 @@ static void fill_within(struct graph *graph, const struct pass *pass) {
 /* Starts each component's mask as the members whose families have a cross edge straight to it. */
 static void seed_masks(struct graph *graph, const struct pass *pass) {
     const struct side_tables *side = &graph->trace->side;
-    for (size_t i = 0; i < graph->nodes.count; i++)
+    for (size_t i = 0; i < graph->nodes.count; i++, poll(graph, i % 8 == 0))
         node_at(graph, i)->mask = 0;
     size_t first = 0;
     for (size_t end = side->cross_edge_count; first < end;) {
@@ -428,7 +421,7 @@ static void seed_masks(struct graph *graph, const struct pass *pass) {
             end = middle;
     }
     for (size_t i = first; i < side->cross_edge_count && side->cross_edges[i].phase <= pass->high;
-         i++)
+         i++, poll(graph, 1))
         node_at(graph, node_at(graph, side->cross_edges[i].object)->component)->mask |=
             graph->within[side->cross_edges[i].phase];
 }
@@ -442,7 +435,8 @@ static void charge(const struct pass *pass, uint64_t mask, size_t bytes) {
 static inline uint64_t push_mask(struct graph *graph, uint32_t number) {
     const struct node *node = node_at(graph, number);
     uint64_t mask = node_at(graph, node->component)->mask;
-    for (size_t edge = node->first_edge; mask != 0 && edge < edges_end(graph, number); edge++)
+    for (size_t edge = node->first_edge; mask != 0 && edge < edges_end(graph, number);
+         edge++, poll(graph, 1))
         node_at(graph, node_at(graph, edge_at(graph, edge))->component)->mask |= mask;
     return mask;
 }
@@ -455,7 +449,7 @@ static void run_pass(struct graph *graph, const struct pass *pass) {
     /* Neighbours tend to have the same payers, who are then charged for them all at once. */
     uint64_t payers = 0;
     size_t bytes = 0;
-    for (size_t i = graph->nodes.count; i-- > 0;) {
+    for (size_t i = graph->nodes.count; i-- > 0; poll(graph, 2)) {
         const struct node *node = node_at(graph, graph->order[i]);
         uint64_t mask = push_mask(graph, graph->order[i]);
         if (mask == 0)
@@ -472,23 +466,16 @@ static void run_pass(struct graph *graph, const struct pass *pass) {
     charge(pass, payers, bytes);
 }
 
-/* Audits are slower still, but are billed one by one, so a CPU limit can put a stop to them. */
-static bool is_affordable(const struct graph *graph, uint32_t phase_count) {
-    size_t sharers = 0;
-    for (uint32_t phase = 0; phase < phase_count; phase++)
-        sharers += graph->trace->phases[phase].has_cross_edges;
-    return sharers / 64 * (graph->nodes.count + graph->edges.count) <=
-           MOST_VISITS + graph->trace->bytes / 2;
-}
-
+/* Nobody needs the charge of one that has been doomed meanwhile. */
 static void run_passes(struct graph *graph, uint32_t phase_count) {
-    const struct mark_phase *phases = graph->trace->phases;
+    struct mark_phase *phases = graph->trace->phases;
     for (uint32_t phase = 0; phase < phase_count;) {
         struct pass pass = {.low = phase_count};
         for (; phase < phase_count && pass.count < COUNT_OF(pass.members); phase++) {
-            if (!phases[phase].has_cross_edges)
+            poll(graph, 1);
+            if (!phases[phase].has_cross_edges || custodian_is_doomed(phases[phase].owner))
                 continue;
-            pass.members[pass.count++] = phases[phase].owner;
+            pass.members[pass.count++] = &phases[phase];
             pass.low = (uint32_t)size_min(pass.low, phases[phase].first);
             pass.high = phase;
         }
@@ -509,7 +496,7 @@ static void run_dividing_pass(struct graph *graph, uint32_t low, uint32_t phase_
     for (uint32_t phase = low; phase <= pass.high; phase++)
         graph->within[phase] = (uint64_t)1 << (phase - low);
     seed_masks(graph, &pass);
-    for (size_t i = graph->nodes.count; i-- > 0;) {
+    for (size_t i = graph->nodes.count; i-- > 0; poll(graph, 2)) {
         uint32_t number = graph->order[i];
         const struct node *node = node_at(graph, number);
         uint64_t mask = push_mask(graph, number);
@@ -530,7 +517,7 @@ static void run_dividing_pass(struct graph *graph, uint32_t low, uint32_t phase_
 static void run_dividing_passes(struct graph *graph, uint32_t phase_count) {
     _Static_assert(sizeof(struct search) >= sizeof(double), "a weight fits in a search");
     double *weights = graph->searches.items;
-    for (size_t i = 0; i < graph->nodes.count; i++) {
+    for (size_t i = 0; i < graph->nodes.count; i++, poll(graph, 1)) {
         struct mark_phase *marker = &graph->trace->phases[node_at(graph, i)->marker];
         marker->bytes = size_sub_saturating(marker->bytes, node_at(graph, i)->bytes);
         weights[i] = 0;
@@ -547,52 +534,49 @@ static bool is_divisible(const struct graph *graph, uint32_t phase_count) {
            MOST_VISITS + graph->trace->bytes / 2;
 }
 
-/* Builds the graph and, if ADMITS says that it is small enough, has RUN send masks through it. */
+/* Builds the graph and, unless ADMITS says that it is too large, has RUN send masks through it. */
 static bool with_graph(struct graph graph, uint32_t phase_count,
                        bool (*admits)(const struct graph *, uint32_t),
                        void (*run)(struct graph *, uint32_t)) {
     struct trace *trace = graph.trace;
     if (trace->side.is_abandoned || trace->side.cross_edge_count == 0)
         return !trace->side.is_abandoned;
-    char *spare = trace->heap->free;
-    size_t sixteenth =
-        (trace->heap->nursery_start + trace->heap->nursery_bytes - (uintptr_t)spare) / 16;
-    graph.nodes = array_borrow(&spare, 8 * sixteenth, sizeof(struct node));
-    graph.searches = array_borrow(&spare, 5 * sixteenth, sizeof(struct search));
-    graph.edges = array_borrow(&spare, 3 * sixteenth, sizeof(uint32_t));
-    if (build_graph(&graph) && admits(&graph, phase_count) && collapse_cycles(&graph))
-        graph.within = markers_resize(trace, NULL, 0, phase_count * sizeof *graph.within);
+    size_t within_bytes = phase_count * sizeof *graph.within;
+    if (build_graph(&graph) && (admits == NULL || admits(&graph, phase_count)) &&
+        collapse_cycles(&graph))
+        graph.within = markers_resize(trace, NULL, 0, within_bytes);
     bool is_done = graph.within != NULL;
-    if (is_done)
+    if (is_done) {
         run(&graph, phase_count);
+        lane_free(trace->lane, graph.within, within_bytes);
+    }
     array_free(&graph, &graph.nodes, sizeof(struct node));
     array_free(&graph, &graph.searches, sizeof(struct search));
     array_free(&graph, &graph.edges, sizeof(uint32_t));
-    free(graph.pending.items);
-    free(graph.index);
-    free(graph.within);
+    array_free(&graph, &graph.pending, sizeof(struct range));
+    lane_free(trace->lane, graph.index, graph.index_slots * sizeof *graph.index);
     return is_done;
 }
 
 bool shared_charges_add(struct accounts *accounts, struct trace *trace, uint32_t phase_count) {
-    uint64_t start = system_cpu_nanoseconds();
+    uint64_t start = accounts_clock(accounts);
     struct graph graph = {.accounts = accounts, .trace = trace};
     find_payers(&graph);
-    bool is_done = with_graph(graph, phase_count, is_affordable, run_passes);
+    bool is_done = with_graph(graph, phase_count, NULL, run_passes);
     /* Those who share little do not pay for the audits, whatever else has filled the tables. */
     if (!is_done)
         accounts->sharing.bytes = size_max(accounts->sharing.bytes, trace->side.budget_bytes / 4);
-    accounts->sharing.nanoseconds += system_cpu_nanoseconds() - start;
+    accounts->sharing.nanoseconds += accounts_clock(accounts) - start;
     return is_done;
 }
 
 bool shared_charges_divide(struct trace *trace, uint32_t phase_count) {
     struct mark_phase *phases = trace->phases;
-    for (uint32_t i = 0; i < phase_count; i++)
+    for (uint32_t i = 0; i < phase_count; i++, lane_poll(trace->lane, 2))
         ledger_of(phases[i].owner)->rank.level = 0;
     if (!with_graph((struct graph){.trace = trace}, phase_count, is_divisible, run_dividing_passes))
         return false;
-    for (uint32_t i = 0; i < phase_count; i++) {
+    for (uint32_t i = 0; i < phase_count; i++, lane_poll(trace->lane, 2)) {
         struct rank *rank = &ledger_of(phases[i].owner)->rank;
         rank->level += (double)phases[i].bytes / rank->weight;
     }

@@ -31,43 +31,65 @@ uint64_t availability_version(const struct accounts *accounts) {
            accounts->statistics.audits;
 }
 
+static bool is_lent_measured(const struct accounts *accounts, const struct custodian *parent) {
+    return ledger_of(parent)->lent_stamp == accounts->heap->collections[COLLECT_FULL] ||
+           parent->children.next == parent->children.previous;
+}
+
 /* A collection counts what PARENT lends its children as theirs, but evicting them would not free
  * it. So its own roots are audited, once for each collection and at its own expense. That is
- * skipped while all that it could have lent is within the margin. Returns the bytes audited. */
-static size_t measure_lent(struct accounts *accounts, struct custodian *parent) {
+ * skipped while all that it could have lent is within the margin. */
+static bool may_have_lent(const struct accounts *accounts, const struct custodian *parent) {
     struct ledger *ledger = ledger_of(parent);
-    uint64_t stamp = accounts->heap->collections[COLLECT_FULL];
-    if (ledger->lent_stamp == stamp || parent->children.next == parent->children.previous)
-        return 0;
-    ledger->lent_stamp = stamp;
-    ledger->lent_bytes = 0;
-    size_t size = heap_known_limit_bytes(accounts->heap), counted = ledger->own_bytes;
+    if (is_lent_measured(accounts, parent))
+        return false;
+    size_t size = heap_known_limit_bytes(accounts->heap);
     for (const struct custodian *at = parent; at != NULL; at = at->parent)
         size = size_min(size, ledger_of(at)->pool_bytes);
-    if (size_sub_saturating(held_bytes(parent), counted) <= size / MARGIN_PART / 2)
-        return 0;
+    if (size_sub_saturating(held_bytes(parent), ledger->own_bytes) > size / MARGIN_PART / 2)
+        return true;
+    ledger->lent_stamp = accounts->heap->collections[COLLECT_FULL];
+    ledger->lent_bytes = 0;
+    return false;
+}
+
+/* Returns the bytes audited. */
+static size_t measure_lent(struct accounts *accounts, struct custodian *parent) {
+    struct ledger *ledger = ledger_of(parent);
+    size_t counted = ledger->own_bytes;
     struct bill bill = {.payer = parent};
     billing_open(accounts, &bill);
     measure_anchors(accounts, parent);
     size_t reached = pool_usage_of(accounts, (struct holder){parent, false}, SIZE_MAX);
-    LIST_EACH (link, &parent->children)
-        if (custodian_is_helper(custodian_of_sibling(link)))
+    SEEN_EACH (link, accounts->heap, &parent->children)
+        if (custodian_is_helper(accounts->heap, custodian_of_sibling(link)))
             counted += held_bytes(custodian_of_sibling(link));
+    ledger->lent_stamp = accounts->heap->collections[COLLECT_FULL];
     ledger->lent_bytes = size_sub_saturating(reached, counted);
     billing_close(accounts, &bill);
     return reached;
 }
 
-void availability_refresh(struct accounts *accounts, const struct custodian *custodian) {
+bool availability_needs_audits(struct accounts *accounts, const struct custodian *custodian) {
     heap_report_allocation(accounts->heap);
     if (ledger_of(accounts->root)->young_bytes >
         ledger_of(custodian)->young_bytes + NEGLIGIBLE_BYTES)
         accounts_collect(accounts, COLLECT_MINOR);
     if (accounts->policy == POLICY_OFF || custodian_is_doomed(custodian))
-        return;
+        return false;
+    for (const struct custodian *at = custodian->parent; at != NULL; at = at->parent)
+        if (may_have_lent(accounts, at))
+            return true;
+    return false;
+}
+
+void availability_audit(struct accounts *accounts, void *custodian) {
+    SNAPSHOT(accounts->heap);
     size_t work_left = MOST_AUDITS_OF_HEAP * heap_bytes_in_use(accounts->heap);
-    for (struct custodian *at = custodian->parent; at != NULL && work_left != 0; at = at->parent)
-        work_left = size_sub_saturating(work_left, measure_lent(accounts, at));
+    for (struct custodian *at = as_custodian(*(value *)custodian)->parent;
+         at != NULL && work_left != 0; at = at->parent)
+        if (may_have_lent(accounts, at))
+            work_left = size_sub_saturating(work_left, measure_lent(accounts, at));
 }
 
 /* All that PARENT's contenders hold, with what they share counted once. */
@@ -90,7 +112,7 @@ struct resistance {
 static void resist(struct resistance *sum, const struct custodian *claimant,
                    const struct custodian *neighbour, double level) {
     double held = (double)held_bytes(neighbour), weight = neighbour->weight / claimant->weight;
-    bool is_ranked = custodian_is_tenant(neighbour) && !custodian_is_helper(neighbour);
+    bool is_ranked = custodian_is_tenant(neighbour) && neighbour->parent != neighbour->sandbox;
     if (is_ranked && neighbour->priority < claimant->priority)
         return;
     if (!is_ranked || neighbour->priority > claimant->priority || held / weight <= level ||

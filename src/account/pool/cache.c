@@ -27,9 +27,10 @@ static bool is_colder(const struct cache_box *a, const struct cache_box *b, uint
     return is_a_warm != is_b_warm ? is_b_warm : a->last_use < b->last_use;
 }
 
-static struct cache_box *merge(struct cache_box *a, struct cache_box *b, uint64_t now) {
+static struct cache_box *merge(struct lane *lane, struct cache_box *a, struct cache_box *b,
+                               uint64_t now) {
     struct cache_box *merged = NULL, **tail = &merged;
-    while (a != NULL && b != NULL) {
+    for (; a != NULL && b != NULL; lane_poll(lane, 1)) {
         struct cache_box **colder = is_colder(a, b, now) ? &a : &b;
         *tail = *colder;
         tail = &(*colder)->next_found;
@@ -39,7 +40,8 @@ static struct cache_box *merge(struct cache_box *a, struct cache_box *b, uint64_
     return merged;
 }
 
-static struct cache_box *sort_coldest_first(struct cache_box *boxes, uint64_t now) {
+static struct cache_box *sort_coldest_first(struct lane *lane, struct cache_box *boxes,
+                                            uint64_t now) {
     if (boxes == NULL || boxes->next_found == NULL)
         return boxes;
     struct cache_box *sorted[64] = {NULL}; /* the Nth is empty or has 2^N */
@@ -49,19 +51,20 @@ static struct cache_box *sort_coldest_first(struct cache_box *boxes, uint64_t no
         run->next_found = NULL;
         size_t rank = 0;
         for (; sorted[rank] != NULL; rank++) {
-            run = merge(run, sorted[rank], now);
+            run = merge(lane, run, sorted[rank], now);
             sorted[rank] = NULL;
         }
         sorted[rank] = run;
     }
     for (size_t rank = 0; rank < COUNT_OF(sorted); rank++)
-        boxes = merge(boxes, sorted[rank], now);
+        boxes = merge(lane, boxes, sorted[rank], now);
     return boxes;
 }
 
 /* Moves each of FROM to the head of TO in order. */
-static struct cache_box *reverse_onto(struct cache_box *from, struct cache_box *to) {
-    while (from != NULL) {
+static struct cache_box *reverse_onto(struct lane *lane, struct cache_box *from,
+                                      struct cache_box *to) {
+    for (; from != NULL; lane_poll(lane, 1)) {
         struct cache_box *box = from;
         from = box->next_found;
         box->next_found = to;
@@ -75,17 +78,19 @@ static struct cache_box *reverse_onto(struct cache_box *from, struct cache_box *
 static struct cache_box *weigh(struct trace *trace, uint64_t now) {
     struct cache_box *weighed = NULL;
     while (trace->weak.caches != NULL) {
-        struct cache_box *boxes = reverse_onto(sort_coldest_first(trace->weak.caches, now), NULL);
+        struct cache_box *boxes = reverse_onto(
+            trace->lane, sort_coldest_first(trace->lane, trace->weak.caches, now), NULL);
         trace->weak.caches = NULL;
         for (struct cache_box *box = boxes; box != NULL; box = box->next_found) {
             size_t before = trace->bytes;
-            trace_root(trace, &box->content);
+            lane_poll(trace->lane, 1);
+            trace_root(trace, box->content);
             trace_assume(trace, false);
             box->bytes = trace->bytes - before;
         }
-        weighed = reverse_onto(boxes, weighed);
+        weighed = reverse_onto(trace->lane, boxes, weighed);
     }
-    return sort_coldest_first(weighed, now);
+    return sort_coldest_first(trace->lane, weighed, now);
 }
 
 struct emptying cache_empty(struct accounts *accounts, struct holder holder, size_t wanted_bytes,
@@ -98,7 +103,8 @@ struct emptying cache_empty(struct accounts *accounts, struct holder holder, siz
     struct emptying done = {.audited_bytes = trace.bytes};
     for (; box != NULL && done.freed_bytes < wanted_bytes && !(only_cold && box->warm_until > now);
          box = box->next_found) {
-        box->content = VALUE_ABSENT;
+        heap_store(accounts->heap, object_value(box), &box->content, VALUE_ABSENT);
+        lane_poll(trace.lane, 1);
         done.boxes++;
         done.freed_bytes += box->bytes;
     }

@@ -2,7 +2,7 @@
  * - A round measures the pool a few times, and then takes all that those figures show to be needed.
  *   So its cost does not depend on how many tenants go. Once it has emptied a cache, it evicts
  *   nobody.
- * - No guest can make that a long stall. After a few rounds each does twice as much as the last,
+ * - No guest can make that take long. After a few rounds each does twice as much as the last,
  *   and a round that has audited much makes do with coarser figures. */
 #include "account/pool/pool.h"
 
@@ -82,6 +82,12 @@ static struct round begin_round(struct accounts *accounts, struct custodian *poo
     assert(shortage.bytes > size && shortage.round != 0);
     size_t doublings =
         size_min(size_sub_saturating(shortage.round, CAREFUL_ROUNDS), POOL_MOST_ROUNDS);
+    uint64_t now = system_nanoseconds();
+    bool has_caches = pool_usage_measure(accounts, pool, shortage.request_bytes, now);
+    /* If its tenants have run since the shortage was found, they may have let go of enough. */
+    if (heap_survey_has_yielded(accounts->heap) && pool != accounts->root &&
+        ledger_of(pool)->family_stake.bytes + shortage.request_bytes <= size)
+        shortage.bytes = size;
     size_t excess = shortage.bytes - size;
     struct round round = {
         .auditor = {accounts, shortage.request_bytes, 0},
@@ -89,9 +95,9 @@ static struct round begin_round(struct accounts *accounts, struct custodian *poo
         .size_bytes = size,
         .held_bytes = shortage.bytes,
         .need = {excess, excess + (size / SPARED_PART << size_min(doublings, 4)) + 1},
-        .now = system_nanoseconds(),
+        .now = now,
+        .has_caches = has_caches,
         .haste = (size_t)1 << doublings};
-    round.has_caches = pool_usage_measure(accounts, pool, shortage.request_bytes, round.now);
     round.auditor.bytes_left =
         size_max(MOST_AUDITS_OF_POOL * ledger_of(pool)->family_stake.bytes, LEAST_AUDIT_BYTES);
     return round;
@@ -123,7 +129,7 @@ static size_t part_over(struct rank rank, double level, size_t most_bytes) {
  * of its own contenders can start in its place. */
 static void take_cold(struct round *round, struct custodian *top, size_t bytes,
                       struct mark_phase *room) {
-    struct ranking ranking = ranking_make(top, room, true);
+    struct ranking ranking = ranking_make(round->auditor.accounts->heap, top, room, true);
     size_t goal = round->emptied_bytes + bytes;
     while (ranking.count != 0 && round->emptied_bytes < goal) {
         size_t first = ranking_first_peer(&ranking);
@@ -238,7 +244,7 @@ static size_t take_from_peers(struct round *round, struct ranking *ranking, size
         return 0;
     struct peers peers = {.fair_level = ranking_fair_level(ranking, first, need.excess_bytes),
                           .yield_to_root = first == 0 && round->root_bytes != 0};
-    for (size_t i = first; i < ranking->count; i++)
+    for (size_t i = first; i < ranking->count; i++, heap_poll(ranking->heap, 1))
         peers.room_bytes += ranking_at(ranking, i)->level * ranking_at(ranking, i)->weight;
     peers.room_bytes = fmax(peers.room_bytes - (double)need.excess_bytes, 0);
     double cache_level = ranking_fair_level(ranking, first, need.wanted_bytes);
@@ -246,6 +252,7 @@ static size_t take_from_peers(struct round *round, struct ranking *ranking, size
     for (; ranking->count > first && freed < need.wanted_bytes; peers.has_victim = true) {
         struct custodian *contender = ranking->entries[ranking->count - 1].owner;
         struct rank rank = ledger_of(contender)->rank;
+        heap_poll(ranking->heap, 4);
         struct need left = need_less(need, freed);
         struct need part = {excess_of(round, &peers, contender, left.excess_bytes), 0};
         if (part.excess_bytes != 0 || rank.level > cache_level)
@@ -264,7 +271,7 @@ static size_t take_from_peers(struct round *round, struct ranking *ranking, size
  * freed, unless TOP itself is doomed. The ranking goes in ROOM. */
 static size_t take(struct round *round, struct custodian *top, struct need need, size_t bytes,
                    struct mark_phase *room) {
-    struct ranking ranking = ranking_make(top, room, false);
+    struct ranking ranking = ranking_make(round->auditor.accounts->heap, top, room, false);
     size_t loose_bytes = ranking_weigh(&round->auditor, &ranking), freed = 0;
     if (ranking.count == 0 || (loose_bytes < need.excess_bytes && !round->is_heap)) {
         take_whole(round, top, need, bytes);
@@ -284,8 +291,7 @@ static size_t take(struct round *round, struct custodian *top, struct need need,
     }
 }
 
-static void run_round(struct round *round) {
-    struct mark_phase *room = round->auditor.accounts->phases;
+static void run_round(struct round *round, struct mark_phase *room) {
     struct stake stake = ledger_of(round->pool)->family_stake;
     if (stake.cold_bytes != 0)
         take_cold(round, round->pool, round->need.wanted_bytes, room);
@@ -294,9 +300,13 @@ static void run_round(struct round *round) {
 }
 
 void pool_revoke(struct accounts *accounts, struct custodian *pool, struct shortage shortage) {
+    SNAPSHOT(accounts->heap);
+    struct mark_phase *room = custodian_take_phases(accounts);
     struct round round = begin_round(accounts, pool, ledger_of(pool)->pool_bytes, shortage);
-    run_round(&round);
-    assert(round.has_emptied || round.evictions != 0);
+    if (round.need.excess_bytes != 0)
+        run_round(&round, room);
+    custodian_return_phases(accounts);
+    assert(round.has_emptied || round.evictions != 0 || heap_survey_has_yielded(accounts->heap));
     if (round.has_emptied)
         heap_expect_garbage(accounts->heap, round.emptied_bytes, 0);
 }
@@ -305,13 +315,16 @@ bool pool_revoke_for_heap(struct accounts *accounts, struct shortage shortage,
                           struct custodian **victim) {
     struct custodian *root = accounts->root;
     size_t size = heap_known_limit_bytes(accounts->heap);
+    SNAPSHOT(accounts->heap);
+    struct mark_phase *room = custodian_take_phases(accounts);
     struct round round = begin_round(accounts, root, size, shortage);
     size_t root_bytes =
-        accounts->root_own_bytes + (accounts->running == root ? shortage.request_bytes : 0);
+        accounts->root_own_bytes + (accounts_asker(accounts) == root ? shortage.request_bytes : 0);
     round.is_heap = true;
     round.is_root_largest = *victim == NULL;
     round.root_bytes = root_bytes >= size / BLAMELESS_PART ? root_bytes : 0;
-    run_round(&round);
+    run_round(&round, room);
+    custodian_return_phases(accounts);
     if (!round.has_emptied && round.evictions == 0)
         take_whole(&round, root, round.need, shortage.bytes);
     *victim = NULL;
@@ -321,8 +334,9 @@ bool pool_revoke_for_heap(struct accounts *accounts, struct shortage shortage,
 struct custodian *pool_revoke_innermost(struct accounts *accounts, unsigned round,
                                         size_t *work_left) {
     struct custodian *root = accounts->root, *last = NULL;
-    for (struct custodian *at = custodian_first_up(root); at != NULL && *work_left != 0;
-         at = custodian_next_up(root, at)) {
+    SNAPSHOT(accounts->heap);
+    for (struct custodian *at = seen_first_up(accounts->heap, root); at != NULL && *work_left != 0;
+         at = seen_next_up(accounts->heap, root, at)) {
         if (at->charge_bytes <= ledger_of(at)->pool_bytes || custodian_is_doomed(at) ||
             custodian_contains(at, last))
             continue;

@@ -20,9 +20,11 @@ void pool_set_weight(struct accounts *accounts, struct custodian *custodian, int
  * number of custodians that it looked at to *WORK. Does not collect. */
 size_t availability_of(struct accounts *accounts, const struct custodian *custodian, size_t *work);
 
-/* Counts what others have in the nursery, and what CUSTODIAN's ancestors keep themselves, so that
- * availability_of can see it. May collect. */
-void availability_refresh(struct accounts *accounts, const struct custodian *custodian);
+/* These come before availability_of. The first counts what others have in the nursery, and may
+ * collect. It is true if what CUSTODIAN's ancestors keep themselves must be counted too. The second
+ * does that, as an errand whose data is the custodian's value. */
+bool availability_needs_audits(struct accounts *accounts, const struct custodian *custodian);
+void availability_audit(struct accounts *accounts, void *custodian);
 
 /* Changes whenever a figure may have, other than by allocation. */
 uint64_t availability_version(const struct accounts *accounts);

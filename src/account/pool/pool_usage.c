@@ -2,18 +2,12 @@
 #include "account/pool/pool_usage.h"
 
 #include "account/measure/burdens.h"
+#include "account/tree/parcel.h"
 
-static bool is_counted(const struct custodian *custodian) {
-    return !custodian_is_doomed(custodian) && ledger_of(custodian)->is_anchored;
-}
-
-struct custodian *pool_usage_next(const struct custodian *top, struct custodian *at) {
-    if ((at == top || custodian_is_helper(at)) && !list_is_empty(&at->children))
-        return custodian_of_sibling(at->children.next);
-    for (; at != top; at = at->parent)
-        if (at->sibling.next != &at->parent->children)
-            return custodian_of_sibling(at->sibling.next);
-    return NULL;
+struct custodian *pool_usage_next(const struct heap *heap, const struct custodian *top,
+                                  struct custodian *at) {
+    return at == top || custodian_is_helper(heap, at) ? seen_next_down(heap, top, at)
+                                                      : seen_next_beside(heap, top, at);
 }
 
 void pool_usage_begin_audit(struct accounts *accounts, struct trace *trace, size_t budget_bytes) {
@@ -22,34 +16,37 @@ void pool_usage_begin_audit(struct accounts *accounts, struct trace *trace, size
 }
 
 static void mark_one(struct accounts *accounts, struct trace *trace, struct custodian *custodian) {
-    if (custodian_is_doomed(custodian) || sponsor_is_burden(custodian))
+    const struct heap *heap = accounts->heap;
+    if (custodian_is_doomed(custodian) || sponsor_was_burden(heap_view(heap), custodian))
         return;
-    LIST_EACH (link, &custodian->areas) {
+    SEEN_EACH (link, heap, &custodian->areas) {
         value area = object_value(CONTAINER_OF(link, struct area, link));
         trace_claim(trace, area);
         trace_fields(trace, area);
     }
-    if (!is_counted(custodian))
+    if (!measure_is_ansurveyd(accounts, custodian))
         return;
     /* A custodian's own object is charged to its parent, but evicting it would free that too, so it
      * counts here. An empty child is not worth evicting, so its object stays with the parent. */
     trace_claim(trace, object_value(custodian));
-    LIST_EACH (link, &custodian->children) {
+    SEEN_EACH (link, heap, &custodian->children) {
         struct custodian *child = custodian_of_sibling(link);
-        if (!custodian_is_doomed(child) && !ledger_of(child)->is_anchored)
+        if (!custodian_is_doomed(child) && !measure_is_ansurveyd(accounts, child))
             trace_claim(trace, object_value(child));
     }
     measure_roots(accounts, trace, custodian);
-    burdens_mark_parcels(trace, custodian);
-    trace->bytes += burdens_measured_bytes(custodian);
+    SEEN_EACH (link, heap, &custodian->parcels)
+        burdens_mark_parcel(trace, object_value(parcel_of_link(link)));
+    trace->bytes += burdens_measured_bytes(heap, custodian);
     trace_assume(trace, false);
 }
 
 void pool_usage_mark(struct accounts *accounts, struct trace *trace, struct holder holder) {
     struct custodian *top = holder.custodian;
     for (struct custodian *at = top; at != NULL && !trace_is_over_budget(trace);
-         at = holder.is_family ? custodian_next_down(top, at) : pool_usage_next(top, at))
-        if (holder.is_family || at == top || custodian_is_helper(at))
+         at = holder.is_family ? seen_next_down(accounts->heap, top, at)
+                               : pool_usage_next(accounts->heap, top, at))
+        if (holder.is_family || at == top || custodian_is_helper(accounts->heap, at))
             mark_one(accounts, trace, at);
     trace_drain(trace);
 }
@@ -63,14 +60,14 @@ size_t pool_usage_of(struct accounts *accounts, struct holder holder, size_t bud
 }
 
 static void follow(struct trace *trace, struct cache_box *box) {
-    trace_root(trace, &box->content);
+    trace_root(trace, box->content);
     trace_assume(trace, false);
 }
 
 /* Follows the warm boxes that have been found, and puts the others on *COLD in HOLDER's name. */
 static void follow_warm(struct trace *trace, struct custodian *holder, struct cache_box **cold,
                         uint64_t now) {
-    for (struct cache_box *box; (box = trace->weak.caches) != NULL;) {
+    for (struct cache_box *box; (box = trace->weak.caches) != NULL; lane_poll(trace->lane, 1)) {
         trace->weak.caches = box->next_found;
         if (box->warm_until > now) {
             follow(trace, box);
@@ -89,7 +86,7 @@ static bool audit_stakes(struct accounts *accounts, struct custodian *pool, uint
     trace.weak.stops_at_caches = true;
     struct cache_box *cold = NULL;
     bool has_caches = false;
-    for (struct custodian *at = pool; at != NULL; at = custodian_next_down(pool, at)) {
+    SEEN_FAMILY (at, accounts->heap, pool) {
         size_t before = trace.bytes;
         mark_one(accounts, &trace, at);
         trace_drain(&trace);
@@ -118,17 +115,16 @@ bool pool_usage_measure(struct accounts *accounts, struct custodian *pool, size_
                         uint64_t now) {
     measure_anchors(accounts, pool);
     bool has_caches = audit_stakes(accounts, pool, now);
-    if (custodian_contains(pool, accounts->running) && !accounts_running_is_doomed(accounts) &&
-        !sponsor_is_burden(accounts->running))
-        ledger_of(accounts->running)->own_stake.bytes += request;
-    for (struct custodian *at = custodian_first_up(pool); at != NULL;
-         at = custodian_next_up(pool, at)) {
+    const struct custodian *asker = accounts_asker(accounts);
+    if (custodian_contains(pool, asker) && !custodian_is_doomed(asker) && !sponsor_is_burden(asker))
+        ledger_of(asker)->own_stake.bytes += request;
+    SEEN_FAMILY_UP (at, accounts->heap, pool) {
         struct ledger *ledger = ledger_of(at);
         ledger->family_stake = ledger->own_stake;
-        LIST_EACH (link, &at->children) {
+        SEEN_EACH (link, accounts->heap, &at->children) {
             const struct custodian *child = custodian_of_sibling(link);
             add_stake(&ledger->family_stake, &ledger_of(child)->family_stake);
-            if (custodian_is_helper(child))
+            if (custodian_is_helper(accounts->heap, child))
                 add_stake(&ledger->own_stake, &ledger_of(child)->own_stake);
         }
     }

@@ -1,7 +1,7 @@
 /* pool_usage.h: the steps of taking memory back from a pool.
  * A custodian's own roots include those of its helpers: the descendants that the runtime makes for
  * it, which cannot be evicted without it. The other children of it and of them are its contenders.
- */
+ * All of one round goes by one snapshot, in the main lane. */
 #ifndef TALLY_ACCOUNT_POOL_POOL_USAGE_H
 #define TALLY_ACCOUNT_POOL_POOL_USAGE_H
 
@@ -15,9 +15,10 @@ struct holder {
 };
 
 /* An evaluation takes its sandbox along, as at a memory limit. */
-static inline bool custodian_is_helper(const struct custodian *custodian) {
+static inline bool custodian_is_helper(const struct heap *heap, const struct custodian *custodian) {
     return custodian->guest.role != ROLE_CALL &&
-           (custodian->guest.role != ROLE_ORDINARY || custodian->parent == custodian->sandbox);
+           (custodian->guest.role != ROLE_ORDINARY ||
+            seen_parent(heap, custodian) == SEEN(heap_view(heap), custodian->sandbox));
 }
 
 /* Any other contender is a call, which ranks with the highest and heaviest tenant. */
@@ -28,7 +29,8 @@ static inline bool custodian_is_tenant(const struct custodian *custodian) {
 /* pool_usage.c */
 
 /* Walks over TOP, its helpers and its contenders, parents first, and ends with NULL. */
-struct custodian *pool_usage_next(const struct custodian *top, struct custodian *at);
+struct custodian *pool_usage_next(const struct heap *heap, const struct custodian *top,
+                                  struct custodian *at);
 
 void pool_usage_begin_audit(struct accounts *accounts, struct trace *trace, size_t budget_bytes);
 
@@ -56,6 +58,7 @@ struct auditor {
 /* The contenders of `top` that hold anything, in order: the last gives way first. They are the
  * owners of a stretch of the accounts' mark phases, which has room for every custodian. */
 struct ranking {
+    struct heap *heap;
     struct custodian *top;
     struct mark_phase *entries;
     size_t count;
@@ -67,7 +70,8 @@ static inline struct rank *ranking_at(const struct ranking *ranking, size_t inde
 
 /* Ranks by priority, and then by stake for weight. BY_COLD counts only cold bytes, and has TOP
  * itself as one more entry, for its own roots. */
-struct ranking ranking_make(struct custodian *top, struct mark_phase *room, bool by_cold);
+struct ranking ranking_make(struct heap *heap, struct custodian *top, struct mark_phase *room,
+                            bool by_cold);
 
 /* The index of the first entry that has the priority of the last. */
 size_t ranking_first_peer(const struct ranking *ranking);

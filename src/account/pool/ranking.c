@@ -4,7 +4,6 @@
 #include "account/pool/pool_usage.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Peers' weights are scaled to lie about 1, and within this factor of it, so that levels and sums
  * of weights are finite. */
@@ -22,24 +21,26 @@ static int compare_ranks(const void *a, const void *b) {
 }
 
 static void sort_from(struct ranking *ranking, size_t first) {
-    qsort(ranking->entries + first, ranking->count - first, sizeof *ranking->entries,
-          compare_ranks);
+    lane_sort(ranking->heap->lane, ranking->entries + first, ranking->count - first,
+              sizeof *ranking->entries, compare_ranks);
 }
 
 size_t ranking_first_peer(const struct ranking *ranking) {
     assert(ranking->count != 0);
     size_t first = ranking->count - 1;
     while (first != 0 &&
-           ranking_at(ranking, first - 1)->priority == ranking_at(ranking, first)->priority)
+           ranking_at(ranking, first - 1)->priority == ranking_at(ranking, first)->priority) {
         first--;
+        heap_poll(ranking->heap, 1);
+    }
     return first;
 }
 
 /* The share of the tenant that ranks highest among TOP's contenders. */
-static struct rank highest_share(struct custodian *top) {
+static struct rank highest_share(const struct heap *heap, struct custodian *top) {
     struct rank highest = {.priority = INT64_MIN};
-    for (struct custodian *at = top; (at = pool_usage_next(top, at)) != NULL;)
-        if (!custodian_is_doomed(at) && !custodian_is_helper(at) && custodian_is_tenant(at) &&
+    for (struct custodian *at = top; (at = pool_usage_next(heap, top, at)) != NULL;)
+        if (!custodian_is_doomed(at) && !custodian_is_helper(heap, at) && custodian_is_tenant(at) &&
             (at->priority > highest.priority ||
              (at->priority == highest.priority && at->weight > highest.weight)))
             highest = (struct rank){.priority = at->priority, .weight = at->weight};
@@ -56,12 +57,12 @@ static void enter(struct ranking *ranking, struct custodian *custodian, struct r
 
 static void set_levels(struct ranking *ranking, size_t first) {
     double heaviest = 0, lightest = INFINITY;
-    for (size_t i = first; i < ranking->count; i++) {
+    for (size_t i = first; i < ranking->count; i++, heap_poll(ranking->heap, 1)) {
         heaviest = fmax(heaviest, ranking_at(ranking, i)->weight);
         lightest = fmin(lightest, ranking_at(ranking, i)->weight);
     }
     double middle = sqrt(heaviest) * sqrt(lightest);
-    for (size_t i = first; i < ranking->count; i++) {
+    for (size_t i = first; i < ranking->count; i++, heap_poll(ranking->heap, 1)) {
         struct rank *rank = ranking_at(ranking, i);
         rank->weight = fmin(fmax(rank->weight / middle, 1 / WIDEST_WEIGHT), WIDEST_WEIGHT);
         rank->level = (double)ranking->entries[i].bytes / rank->weight;
@@ -69,16 +70,17 @@ static void set_levels(struct ranking *ranking, size_t first) {
     sort_from(ranking, first);
 }
 
-struct ranking ranking_make(struct custodian *top, struct mark_phase *room, bool by_cold) {
-    struct ranking ranking = {top, room, 0};
-    struct rank highest = highest_share(top);
+struct ranking ranking_make(struct heap *heap, struct custodian *top, struct mark_phase *room,
+                            bool by_cold) {
+    struct ranking ranking = {heap, top, room, 0};
+    struct rank highest = highest_share(heap, top);
     if (by_cold)
         enter(&ranking, top, (struct rank){.priority = highest.priority, .weight = top->own_weight},
               ledger_of(top)->own_stake.cold_bytes);
-    for (struct custodian *at = top; (at = pool_usage_next(top, at)) != NULL;) {
+    for (struct custodian *at = top; (at = pool_usage_next(heap, top, at)) != NULL;) {
         const struct stake *stake = &ledger_of(at)->family_stake;
         struct rank share = {.priority = at->priority, .weight = at->weight};
-        if (!custodian_is_doomed(at) && !custodian_is_helper(at))
+        if (!custodian_is_doomed(at) && !custodian_is_helper(heap, at))
             enter(&ranking, at, custodian_is_tenant(at) ? share : highest,
                   by_cold ? stake->cold_bytes : stake->bytes);
     }
@@ -96,8 +98,8 @@ static size_t mark_contender(struct auditor *auditor, struct trace *trace,
                              struct custodian *contender) {
     size_t before = trace->bytes;
     pool_usage_mark(auditor->accounts, trace, (struct holder){contender, true});
-    bool is_asking = custodian_contains(contender, auditor->accounts->running) &&
-                     !accounts_running_is_doomed(auditor->accounts);
+    bool is_asking = custodian_contains(contender, accounts_asker(auditor->accounts)) &&
+                     !accounts_asker_is_doomed(auditor->accounts);
     return trace->bytes - before + (is_asking ? auditor->request_bytes : 0);
 }
 
@@ -133,7 +135,7 @@ static void audit_peers(struct auditor *auditor, struct mark_phase *peers, uint3
     trace.phases = peers;
     trace.side.is_wanted = true;
     if (!accounts->forgoes_side_tables)
-        trace.side.budget_bytes = size_max(heap_bytes_in_use(accounts->heap) / 4, MIB);
+        trace.side.budget_bytes = size_max(heap_bytes_in_use(accounts->heap) / 4, 4 * MIB);
     for (uint32_t i = 0; i < count; i++) {
         trace_enter_phase(&trace, i);
         peers[i].bytes = mark_contender(auditor, &trace, peers[i].owner);
@@ -155,7 +157,7 @@ void ranking_divide(struct auditor *auditor, struct ranking *ranking, size_t fir
         ranking_weigh(auditor, ranking);
     }
     double weight = 0;
-    for (size_t i = first; i < ranking->count; i++) {
+    for (size_t i = first; i < ranking->count; i++, heap_poll(ranking->heap, 1)) {
         ranking_at(ranking, i)->weight_before = weight;
         weight += ranking_at(ranking, i)->weight;
     }
@@ -163,7 +165,7 @@ void ranking_divide(struct auditor *auditor, struct ranking *ranking, size_t fir
 
 double ranking_fair_level(const struct ranking *ranking, size_t first, size_t bytes) {
     double held = 0, weight = 0;
-    for (size_t i = ranking->count; i-- > first;) {
+    for (size_t i = ranking->count; i-- > first; heap_poll(ranking->heap, 1)) {
         const struct rank *rank = ranking_at(ranking, i);
         held += rank->level * rank->weight;
         weight += rank->weight;

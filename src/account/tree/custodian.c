@@ -13,24 +13,39 @@
 /* The first vector of boxes grows to hold this many. Its last slot may then lead to one that holds
  * twice as many, and so on, so that no large vector is ever copied. */
 #define FIRST_BOXES 512
+/* What looking at a custodian counts as, in a lane. */
+#define CUSTODIAN_WORK 4
 
 /* Two for each custodian and the newcomer, as any may be a call; and two for nobody's objects. */
 static bool reserve_phase(struct accounts *accounts) {
     if (2 * accounts->custodian_count + 4 <= accounts->phase_capacity)
         return true;
     size_t capacity = accounts->phase_capacity * 3 / 2 + 16;
-    struct mark_phase *phases = realloc(accounts->phases, capacity * sizeof *phases);
+    struct mark_phase *phases = malloc(capacity * sizeof *phases);
     if (phases == NULL)
         return false;
+    if (accounts->phases != accounts->phases_in_use)
+        free(accounts->phases);
     accounts->phases = phases;
     accounts->phase_capacity = capacity;
     return true;
 }
 
-static void adopt(struct custodian *parent, struct custodian *child) {
+struct mark_phase *custodian_take_phases(struct accounts *accounts) {
+    assert(accounts->phases_in_use == NULL);
+    return accounts->phases_in_use = accounts->phases;
+}
+
+void custodian_return_phases(struct accounts *accounts) {
+    if (accounts->phases_in_use != accounts->phases)
+        free(accounts->phases_in_use);
+    accounts->phases_in_use = NULL;
+}
+
+static void adopt(struct heap *heap, struct custodian *parent, struct custodian *child) {
     assert(!parent->is_shut_down && parent->depth <= CUSTODIAN_MAX_DEPTH);
     child->parent = parent;
-    list_append(&parent->children, &child->sibling);
+    saved_list_append(heap, parent, &parent->children, &child->sibling);
     child->depth = parent->depth + 1;
     child->reason = custodian_is_doomed(parent) ? SHUTDOWN_PARENT : SHUTDOWN_NONE;
     child->guest.capabilities = parent->guest.capabilities;
@@ -66,9 +81,9 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     ledger_of(custodian)->handle_limit = UINT32_MAX;
     ledger_of(custodian)->pool_bytes = NO_LIMIT;
     if (parent != NULL)
-        adopt(parent, custodian);
-    ledger_clear_limits(ledger_of(custodian));
-    heap_pin_root(object, true);
+        adopt(accounts->heap, parent, custodian);
+    ledger_clear_limits(accounts->heap, ledger_of(custodian));
+    heap_pin_root(accounts->heap, object, true);
     accounts->custodian_count++;
     return object;
 }
@@ -87,30 +102,84 @@ value custodian_sandboxes(struct heap *heap, const struct custodian *custodian) 
     return list;
 }
 
-struct custodian *custodian_next_beside(const struct custodian *top, struct custodian *at) {
-    for (; at != top; at = at->parent)
-        if (at->sibling.next != &at->parent->children)
-            return custodian_of_sibling(at->sibling.next);
+/* The walks over the tree as VIEW has it, or as it is. */
+
+ALWAYS_INLINE struct custodian *first_child(const struct snapshot *view,
+                                            const struct custodian *at) {
+    const struct link *link = SEEN(view, at->children.next);
+    return link != &at->children ? custodian_of_sibling(link) : NULL;
+}
+
+ALWAYS_INLINE struct custodian *next_sibling(const struct snapshot *view,
+                                             const struct custodian *at) {
+    const struct link *link = SEEN(view, at->sibling.next);
+    return link != &SEEN(view, at->parent)->children ? custodian_of_sibling(link) : NULL;
+}
+
+ALWAYS_INLINE struct custodian *next_beside(const struct snapshot *view,
+                                            const struct custodian *top, struct custodian *at) {
+    for (; at != top; at = SEEN(view, at->parent))
+        if (next_sibling(view, at) != NULL)
+            return next_sibling(view, at);
     return NULL;
 }
 
-struct custodian *custodian_next_down(const struct custodian *top, struct custodian *at) {
-    return list_is_empty(&at->children) ? custodian_next_beside(top, at)
-                                        : custodian_of_sibling(at->children.next);
+ALWAYS_INLINE struct custodian *next_down(const struct snapshot *view, const struct custodian *top,
+                                          struct custodian *at) {
+    struct custodian *child = first_child(view, at);
+    return child != NULL ? child : next_beside(view, top, at);
 }
 
-struct custodian *custodian_first_up(struct custodian *top) {
-    while (!list_is_empty(&top->children))
-        top = custodian_of_sibling(top->children.next);
+ALWAYS_INLINE struct custodian *first_up(const struct snapshot *view, struct custodian *top) {
+    for (struct custodian *child; (child = first_child(view, top)) != NULL;)
+        top = child;
     return top;
 }
 
-struct custodian *custodian_next_up(const struct custodian *top, struct custodian *at) {
+ALWAYS_INLINE struct custodian *next_up(const struct snapshot *view, const struct custodian *top,
+                                        struct custodian *at) {
     if (at == top)
         return NULL;
-    return at->sibling.next == &at->parent->children
-               ? at->parent
-               : custodian_first_up(custodian_of_sibling(at->sibling.next));
+    struct custodian *sibling = next_sibling(view, at);
+    return sibling != NULL ? first_up(view, sibling) : SEEN(view, at->parent);
+}
+
+struct custodian *custodian_next_beside(const struct custodian *top, struct custodian *at) {
+    return next_beside(NULL, top, at);
+}
+
+struct custodian *custodian_next_down(const struct custodian *top, struct custodian *at) {
+    return next_down(NULL, top, at);
+}
+
+struct custodian *custodian_first_up(struct custodian *top) {
+    return first_up(NULL, top);
+}
+
+struct custodian *custodian_next_up(const struct custodian *top, struct custodian *at) {
+    return next_up(NULL, top, at);
+}
+
+struct custodian *seen_next_beside(const struct heap *heap, const struct custodian *top,
+                                   struct custodian *at) {
+    heap_poll(heap, CUSTODIAN_WORK);
+    return next_beside(heap_view(heap), top, at);
+}
+
+struct custodian *seen_next_down(const struct heap *heap, const struct custodian *top,
+                                 struct custodian *at) {
+    heap_poll(heap, CUSTODIAN_WORK);
+    return next_down(heap_view(heap), top, at);
+}
+
+struct custodian *seen_first_up(const struct heap *heap, struct custodian *top) {
+    return first_up(heap_view(heap), top);
+}
+
+struct custodian *seen_next_up(const struct heap *heap, const struct custodian *top,
+                               struct custodian *at) {
+    heap_poll(heap, CUSTODIAN_WORK);
+    return next_up(heap_view(heap), top, at);
 }
 
 void custodian_note_peak(struct custodian *custodian, size_t bytes) {
@@ -122,25 +191,25 @@ void custodian_add_resource(struct accounts *accounts, struct custodian *custodi
                             struct resource *resource, const struct resource_kind *kind,
                             value object) {
     assert(!custodian->is_shut_down);
-    (void)accounts;
+    if (UNLIKELY(resource->object != object && resource->kind != NULL))
+        SAVE(accounts->heap, NULL, resource->object);
     *resource = (struct resource){.kind = kind, .custodian = custodian, .object = object};
-    list_append(&custodian->resources, &resource->link);
-    heap_pin_root(object, kind->is_boundary);
+    saved_list_append(accounts->heap, custodian, &custodian->resources, &resource->link);
+    heap_pin_root(accounts->heap, object, kind->is_boundary);
     if (kind->is_handle)
         for (struct custodian *at = custodian; at != NULL; at = at->parent)
             ledger_of(at)->handle_count++;
 }
 
 void custodian_remove_resource(struct accounts *accounts, struct resource *resource) {
-    (void)accounts;
     if (resource->custodian == NULL)
         return;
     assert(!resource->kind->is_handle || ledger_of(resource->custodian)->handle_count != 0);
     if (resource->kind->is_handle)
         for (struct custodian *at = resource->custodian; at != NULL; at = at->parent)
             ledger_of(at)->handle_count--;
-    list_remove(&resource->link);
-    heap_unpin_root(resource->object);
+    saved_list_remove(accounts->heap, resource->custodian, &resource->link);
+    heap_unpin_root(accounts->heap, resource->object);
     resource->custodian = NULL;
 }
 
@@ -226,6 +295,7 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
         if (custodian_is_doomed(at)) {
             at = custodian_next_beside(custodian, at);
         } else {
+            SAVE(accounts->heap, at, at->reason);
             at->reason = at == custodian ? reason : SHUTDOWN_PARENT;
             at->cause = at == custodian ? reason : at->parent->cause;
             if (at != custodian && at->sandbox == at && at->cause == SHUTDOWN_EXIT)
@@ -233,11 +303,13 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
             at->fired_limit = custodian->fired_limit;
             at->fired_at = custodian->fired_at;
             LIST_EACH (link, &at->areas)
-                area_disown(area_of_link(link));
+                area_disown(accounts->heap, area_of_link(link));
             at = custodian_next_down(custodian, at);
         }
     }
     accounts->changes++;
+    if (accounts->heap->lane != NULL)
+        accounts->surveys[accounts->heap->lane->index].doom_count++;
     if (custodian->parent != NULL) { /* what it held may be just what its siblings share */
         struct ledger *above = ledger_of(custodian->parent);
         above->overlap_bytes =
@@ -257,15 +329,22 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
 void custodian_detach(struct accounts *accounts, struct custodian *custodian) {
     assert(list_is_empty(&custodian->children) && list_is_empty(&custodian->resources));
     dues_pass_to_parent(accounts, custodian);
-    list_remove(&custodian->sibling);
+    saved_list_remove(accounts->heap, custodian, &custodian->sibling);
     list_remove(&ledger_of(custodian)->suspicion);
     holdings_forget(accounts->heap, &ledger_of(custodian)->watcher);
+    accounts->sandbox_count -= custodian->sandbox == custodian;
+    SAVE(accounts->heap, custodian, custodian->parent);
+    SAVE(accounts->heap, custodian, custodian->sandbox);
     custodian->parent = custodian->sandbox = NULL;
     accounts->custodian_count--;
     if (custodian == accounts->root || custodian == accounts->running)
-        heap_pin_root(object_value(custodian), false);
+        heap_pin_root(accounts->heap, object_value(custodian), false);
     else
-        heap_unpin_root(object_value(custodian));
+        heap_unpin_root(accounts->heap, object_value(custodian));
+}
+
+static void clear(struct accounts *accounts, struct custodian *custodian, value *slot) {
+    heap_store(accounts->heap, object_value(custodian), slot, VALUE_FALSE);
 }
 
 /* Takes CUSTODIAN off the list of the doomed, if it is there. */
@@ -340,13 +419,15 @@ static bool shut_down(struct accounts *accounts, struct custodian *custodian, si
     quota_release(custodian->guest.written);
     custodian->guest.written = NULL;
     if (custodian->guest.role != ROLE_LASTING_CHARGED_BOX)
-        custodian->guest_values.content = VALUE_FALSE;
-    custodian->limits = custodian->boxes = custodian->guest_values.top_level = VALUE_FALSE;
-    custodian->guest_values.identities = VALUE_FALSE;
+        clear(accounts, custodian, &custodian->guest_values.content);
+    clear(accounts, custodian, &custodian->limits);
+    clear(accounts, custodian, &custodian->boxes);
+    clear(accounts, custodian, &custodian->guest_values.top_level);
+    clear(accounts, custodian, &custodian->guest_values.identities);
     ledger_of(custodian)->box_count = 0;
     ledger_of(custodian)->heir = custodian->parent;
     custodian->charge_bytes = 0;
-    ledger_clear_limits(ledger_of(custodian));
+    ledger_clear_limits(accounts->heap, ledger_of(custodian));
     ledger_of(custodian)->largest_requirement = 0;
     custodian_detach(accounts, custodian);
     return true;

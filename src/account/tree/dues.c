@@ -7,6 +7,8 @@ void dues_add(struct accounts *accounts, struct custodian *custodian, enum due d
         return;
     if (due == DUE_MIDDLE && dues->bytes[due] == 0)
         list_append(&accounts->promoters, &dues->link);
+    if (due == DUE_MIDDLE)
+        accounts->promoters_bytes += bytes;
     dues->bytes[due] += bytes;
     dues->has_any = true;
 }
@@ -17,18 +19,20 @@ void dues_add_growth(struct accounts *accounts, struct custodian *custodian, uin
     dues_add(accounts, custodian, DUE_AUDIT, bytes);
 }
 
-uint64_t dues_take(struct custodian *custodian, enum due due) {
+uint64_t dues_take(struct accounts *accounts, struct custodian *custodian, enum due due) {
     struct dues *dues = &ledger_of(custodian)->dues;
     uint64_t bytes = dues->bytes[due];
-    if (due == DUE_MIDDLE && bytes != 0)
+    if (due == DUE_MIDDLE && bytes != 0) {
         list_remove(&dues->link);
+        accounts->promoters_bytes -= bytes;
+    }
     dues->bytes[due] = 0;
     return bytes;
 }
 
 void dues_pass_to_parent(struct accounts *accounts, struct custodian *custodian) {
     for (enum due due = 0; due < DUE_KINDS; due++) {
-        uint64_t bytes = dues_take(custodian, due);
+        uint64_t bytes = dues_take(accounts, custodian, due);
         if (custodian->parent != NULL)
             dues_add(accounts, custodian->parent, due, bytes);
     }

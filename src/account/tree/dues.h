@@ -28,7 +28,7 @@ void dues_add(struct accounts *accounts, struct custodian *custodian, enum due d
 void dues_add_growth(struct accounts *accounts, struct custodian *custodian, uint64_t bytes);
 
 /* Clears one, and returns what it was. */
-uint64_t dues_take(struct custodian *custodian, enum due due);
+uint64_t dues_take(struct accounts *accounts, struct custodian *custodian, enum due due);
 
 void dues_pass_to_parent(struct accounts *accounts, struct custodian *custodian);
 

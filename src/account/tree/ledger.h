@@ -4,6 +4,7 @@
 
 #include "account/tree/dues.h"
 #include "gc/area.h"
+#include "gc/lane.h"
 #include "system/size.h"
 
 /* What some roots in a pool hold, by the latest pool_usage_measure. This and the rank are kept in
@@ -44,6 +45,7 @@ struct ledger {
     /* Only for a sandbox: see limit/handover.h. */
     struct watcher watcher;
     struct link suspicion;  /* in `suspects` */
+    size_t gift_bytes;      /* the part of its debt that was handed to it from outside */
     size_t peak_mark_bytes; /* the most that it may have held at its latest audit for the peak */
 
     size_t stack_allowance_bytes;   /* when it last ran */
@@ -76,11 +78,18 @@ struct ledger {
     bool is_closing;        /* its shutdown has begun */
     struct custodian *heir; /* once it is shut down, takes on what it left in the nursery */
 
+    size_t arrear_bytes;  /* see survey.h */
+    size_t rescued_bytes; /* kept by its family's weak reads, in the open full collection */
+
     uint32_t phase, family_size; /* in the latest full collection */
-    bool has_requirement;        /* of its own */
-    bool is_anchored;            /* it stays even if nothing refers to it */
-    bool has_large_loan;         /* since it was measured: see handover_loan */
-    bool needs_audit;            /* the side tables could not tell its charge */
+    uint32_t audit_count;
+    bool has_requirement;     /* of its own */
+    bool is_ansurveyd[LANES]; /* it stays even if nothing refers to it */
+    bool is_billed;           /* the open full collection's snapshot keeps it */
+    bool is_hoarder;          /* its rescues took it past a bound: see limits_find_hoarders */
+    bool is_giver;            /* it has made a suspect, and waits until that is judged */
+    bool needs_main_lane;     /* an audit in the quick one has failed to settle it */
+    bool has_large_loan;      /* since it was measured: see handover_loan */
     uint32_t isolate_count;
 };
 
@@ -96,8 +105,20 @@ static inline struct accounts *accounts_of_governor(struct governor *governor) {
     return CONTAINER_OF(governor, struct accounts, governor);
 }
 
+/* A measurement takes off the figures that its snapshot had, so changes to these are saved. */
+static inline void ledger_add_debt(struct heap *heap, struct ledger *ledger, size_t bytes) {
+    SAVE(heap, custodian_of_ledger(ledger), ledger->debt_bytes);
+    ledger->debt_bytes += bytes;
+}
+
+static inline void ledger_set_estimate(struct heap *heap, struct ledger *ledger, size_t bytes) {
+    SAVE(heap, custodian_of_ledger(ledger), ledger->estimate_bytes);
+    ledger->estimate_bytes = bytes;
+}
+
 /* Forgets its own limits and requirement. */
-static inline void ledger_clear_limits(struct ledger *ledger) {
+static inline void ledger_clear_limits(struct heap *heap, struct ledger *ledger) {
+    SAVE(heap, custodian_of_ledger(ledger), ledger->least_memory_limit);
     ledger->has_requirement = false;
     ledger->least_memory_limit = NO_LIMIT;
     for (int usage = 0; usage < USAGE_KINDS; usage++)
@@ -116,7 +137,48 @@ static inline struct area *area_of_link(struct link *link) {
     return CONTAINER_OF(link, struct area, link);
 }
 
+/* ---- The tree as the running survey's snapshot has it. Each step of a walk polls. ---- */
+
+static inline struct custodian *seen_parent(const struct heap *heap,
+                                            const struct custodian *custodian) {
+    return SEEN(heap_view(heap), custodian->parent);
+}
+
+static inline bool seen_is_doomed(const struct heap *heap, const struct custodian *custodian) {
+    return SEEN(heap_view(heap), custodian->reason) != SHUTDOWN_NONE;
+}
+
+static inline bool seen_is_empty(const struct heap *heap, const struct link *list) {
+    return SEEN(heap_view(heap), list->next) == list;
+}
+
+/* The object of the resource at LINK. */
+static inline value seen_resource(const struct heap *heap, const struct link *link) {
+    return SEEN(heap_view(heap), CONTAINER_OF(link, struct resource, link)->object);
+}
+
+/* As custodian_next_down and the rest. */
+struct custodian *seen_next_down(const struct heap *heap, const struct custodian *top,
+                                 struct custodian *at);
+struct custodian *seen_next_beside(const struct heap *heap, const struct custodian *top,
+                                   struct custodian *at);
+struct custodian *seen_first_up(const struct heap *heap, struct custodian *top);
+struct custodian *seen_next_up(const struct heap *heap, const struct custodian *top,
+                               struct custodian *at);
+
+/* Walks over TOP's family: parents first, and children first. */
+#define SEEN_FAMILY(at, heap, top) \
+    for (struct custodian * (at) = (top); (at) != NULL; (at) = seen_next_down(heap, top, at))
+#define SEEN_FAMILY_UP(at, heap, top)                                      \
+    for (struct custodian * (at) = seen_first_up(heap, top); (at) != NULL; \
+         (at) = seen_next_up(heap, top, at))
+
 /* These are in custodian.c, for the other folders of account/. */
+
+/* For the main lane, just after it takes a snapshot: mark phases enough for the custodians in that.
+ * They last until the second call. */
+struct mark_phase *custodian_take_phases(struct accounts *accounts);
+void custodian_return_phases(struct accounts *accounts);
 
 /* Takes CUSTODIAN, which has no children left, out of the tree. */
 void custodian_detach(struct accounts *accounts, struct custodian *custodian);

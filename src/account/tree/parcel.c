@@ -1,5 +1,7 @@
 #include "account/tree/parcel.h"
 
+#include "gc/lane.h"
+
 value parcel_new(struct accounts *accounts) {
     size_t length = object_length_for(TYPE_PARCEL, sizeof(struct parcel));
     value object = heap_allocate_pinned(accounts->heap, TYPE_PARCEL, length);
@@ -9,20 +11,21 @@ value parcel_new(struct accounts *accounts) {
     parcel->items = (struct fifo){VALUE_NULL, VALUE_NULL};
     parcel->next = parcel->last = VALUE_FALSE;
     parcel->sender = accounts->running->sandbox;
-    list_append(&parcel->sender->parcels, &parcel->link);
-    heap_pin_root(object, true);
+    saved_list_append(accounts->heap, NULL, &parcel->sender->parcels, &parcel->link);
+    heap_pin_root(accounts->heap, object, true);
     return object;
 }
 
-void parcel_release(struct parcel *parcel) {
-    list_remove(&parcel->link);
+void parcel_release(struct heap *heap, struct parcel *parcel) {
+    saved_list_remove(heap, parcel, &parcel->link);
     parcel->sender = NULL;
-    heap_unpin_root(object_value(parcel));
+    heap_unpin_root(heap, object_value(parcel));
 }
 
-static bool withdraw(struct parcel *parcel) {
+static bool withdraw(struct heap *heap, struct parcel *parcel) {
     bool was_full = parcel->items.first != VALUE_NULL;
-    parcel->items = (struct fifo){VALUE_NULL, VALUE_NULL};
+    heap_store(heap, object_value(parcel), &parcel->items.first, VALUE_NULL);
+    heap_store(heap, object_value(parcel), &parcel->items.last, VALUE_NULL);
     return was_full;
 }
 
@@ -33,18 +36,21 @@ bool parcel_pass_up(struct accounts *accounts, struct custodian *sender, size_t 
         --*work;
         struct parcel *parcel = parcel_of_link(link);
         if (shutdown_is_by_limit(sender->cause))
-            withdraw(parcel);
+            withdraw(accounts->heap, parcel);
         parcel->sender = sender->parent != NULL ? sender->parent->sandbox : NULL;
-        list_remove(link);
-        list_append(parcel->sender != NULL ? &parcel->sender->parcels : &accounts->orphans.parcels,
-                    link);
+        saved_list_remove(accounts->heap, parcel, link);
+        saved_list_append(
+            accounts->heap, NULL,
+            parcel->sender != NULL ? &parcel->sender->parcels : &accounts->orphans.parcels, link);
     }
     return true;
 }
 
 bool parcel_withdraw_orphans(struct accounts *accounts) {
     bool has_withdrawn = false;
-    LIST_EACH (link, &accounts->orphans.parcels)
-        has_withdrawn |= withdraw(parcel_of_link(link));
+    SNAPSHOT(accounts->heap);
+    SEEN_EACH (link, accounts->heap, &accounts->orphans.parcels)
+        if (parcel_of_link(link)->sender == NULL)
+            has_withdrawn |= withdraw(accounts->heap, parcel_of_link(link));
     return has_withdrawn;
 }

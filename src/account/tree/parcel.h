@@ -23,6 +23,7 @@ struct parcel {
     struct custodian *sender;
     struct link link;
     uint32_t phase; /* its sender's, during a full collection */
+    bool is_billed; /* something referred to it, in that collection's snapshot */
 };
 ASSERT_VALUE_FIELDS(PARCEL_VALUE_FIELDS, offsetof(struct parcel, count));
 
@@ -38,7 +39,7 @@ static inline struct parcel *parcel_of_link(const struct link *link) {
 value parcel_new(struct accounts *accounts);
 
 /* PARCEL has left its queue, or nothing refers to it. It is an ordinary object from now on. */
-void parcel_release(struct parcel *parcel);
+void parcel_release(struct heap *heap, struct parcel *parcel);
 
 /* For SENDER, which is being shut down. Each takes one from *WORK; false if that runs out. */
 bool parcel_pass_up(struct accounts *accounts, struct custodian *sender, size_t *work);

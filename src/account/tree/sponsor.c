@@ -11,33 +11,41 @@ static const struct resource_kind record_kind = {.close = pass_up};
 
 static void attach(struct accounts *accounts, struct sponsor_record *record,
                    struct custodian *sponsor) {
+    SAVE(accounts->heap, record, record->sponsor);
     record->sponsor = sponsor;
     custodian_add_resource(accounts, sponsor != NULL ? sponsor : record->call, &record->resource,
                            &record_kind, object_value(record));
 }
 
 /* CUSTODIAN, or if that is doomed, whoever takes on its calls. */
-static struct custodian *heir_of(struct custodian *custodian) {
-    while (custodian != NULL && custodian_is_doomed(custodian))
-        custodian = custodian->sandbox == NULL && custodian->sponsor_record != NULL
-                        ? custodian->sponsor_record->sponsor
-                        : custodian->parent;
+static struct custodian *heir_of(const struct snapshot *view, struct custodian *custodian) {
+    while (custodian != NULL && SEEN(view, custodian->reason) != SHUTDOWN_NONE) {
+        const struct sponsor_record *record = SEEN(view, custodian->sponsor_record);
+        custodian = SEEN(view, custodian->sandbox) == NULL && record != NULL
+                        ? SEEN(view, record->sponsor)
+                        : SEEN(view, custodian->parent);
+    }
     return custodian;
 }
 
 /* Whether RECORD's call is only a part of its sponsor, made by a guest callee in its own sandbox.
  */
-static bool is_part(const struct sponsor_record *record) {
-    return !record->is_foreign && record->sponsor != NULL &&
-           record->sponsor->sponsor_record != NULL && record->sponsor->sandbox != NULL;
+static bool is_part(const struct snapshot *view, const struct sponsor_record *record) {
+    const struct custodian *sponsor = SEEN(view, record->sponsor);
+    return !record->is_foreign && sponsor != NULL && SEEN(view, sponsor->sponsor_record) != NULL &&
+           SEEN(view, sponsor->sandbox) != NULL;
 }
 
-struct custodian *sponsor_of(const struct custodian *call) {
-    const struct sponsor_record *record = call->sponsor_record;
-    if (is_part(record) && custodian_is_doomed(record->sponsor))
+struct custodian *sponsor_seen_of(const struct snapshot *view, const struct custodian *call) {
+    const struct sponsor_record *record = SEEN(view, call->sponsor_record);
+    struct custodian *sponsor = SEEN(view, record->sponsor);
+    if (is_part(view, record) && SEEN(view, sponsor->reason) != SHUTDOWN_NONE)
         return NULL;
-    struct custodian *heir = heir_of(record->sponsor);
-    return heir != NULL && sponsor_is_able(heir) ? heir : NULL;
+    struct custodian *heir = heir_of(view, sponsor);
+    return heir != NULL &&
+                   (SEEN(view, heir->sandbox) != NULL || SEEN(view, heir->sponsor_record) != NULL)
+               ? heir
+               : NULL;
 }
 
 static size_t bytes_of(const struct custodian *call) {
@@ -45,8 +53,8 @@ static size_t bytes_of(const struct custodian *call) {
 }
 
 static void make_orphan(struct accounts *accounts, struct sponsor_record *record) {
-    struct custodian *heir = heir_of(record->sponsor);
-    record->arguments = VALUE_FALSE;
+    struct custodian *heir = heir_of(NULL, record->sponsor);
+    heap_store(accounts->heap, object_value(record), &record->arguments, VALUE_FALSE);
     heap_store(accounts->heap, object_value(record), &record->heir,
                heir != NULL ? object_value(heir) : VALUE_FALSE);
     attach(accounts, record, NULL);
@@ -63,7 +71,7 @@ static void pass_up(struct accounts *accounts, struct resource *resource) {
     struct custodian *call = record->call, *sponsor = sponsor_of(call);
     if (call->is_shut_down)
         return;
-    if (is_part(record) || (call->used[USAGE_STEPS] == 0 && call != accounts->running))
+    if (is_part(NULL, record) || (call->used[USAGE_STEPS] == 0 && call != accounts->running))
         custodian_doom(accounts, call, SHUTDOWN_REQUESTED);
     if (sponsor != NULL)
         attach(accounts, record, sponsor);
@@ -85,6 +93,7 @@ bool sponsor_begin(struct accounts *accounts, struct custodian *call, value argu
     while (guest->parent != NULL && guest->parent->sandbox != NULL &&
            !custodian_contains(guest->parent->sandbox, call))
         guest = guest->parent->sandbox;
+    SAVE(accounts->heap, call, call->sponsor_record);
     struct sponsor_record *record = call->sponsor_record = value_address(object);
     record->arguments = arguments;
     record->guest = object_value(guest);
@@ -92,9 +101,10 @@ bool sponsor_begin(struct accounts *accounts, struct custodian *call, value argu
     record->call = call;
     record->depth = outer != NULL ? outer->depth + 1 : 0;
     record->is_foreign = !custodian_contains(guest, call);
-    ledger_of(call)->estimate_bytes += CALL_BYTES;
+    ledger_set_estimate(accounts->heap, ledger_of(call),
+                        ledger_of(call)->estimate_bytes + CALL_BYTES);
     guest->guest.call_count++;
-    list_append(&accounts->calls, &record->link);
+    saved_list_append(accounts->heap, NULL, &accounts->calls, &record->link);
     attach(accounts, record, sponsor);
     return true;
 }
@@ -109,14 +119,15 @@ void sponsor_end(struct accounts *accounts, struct custodian *call) {
                 ? 0
                 : size_sub_saturating(accounts->orphans.call_bytes, bytes_of(call));
     as_custodian(record->guest)->guest.call_count--;
-    list_remove(&record->link);
+    saved_list_remove(accounts->heap, record, &record->link);
     custodian_remove_resource(accounts, &record->resource);
+    SAVE(accounts->heap, call, call->sponsor_record);
     call->sponsor_record = NULL;
 }
 
-struct custodian *sponsor_first_call(struct custodian *call) {
-    for (struct custodian *sponsor;
-         (sponsor = sponsor_of(call)) != NULL && sponsor->sponsor_record != NULL;)
+struct custodian *sponsor_first_seen_call(const struct snapshot *view, struct custodian *call) {
+    for (struct custodian *sponsor; (sponsor = sponsor_seen_of(view, call)) != NULL &&
+                                    SEEN(view, sponsor->sponsor_record) != NULL;)
         call = sponsor;
     return call;
 }
@@ -134,15 +145,26 @@ struct custodian *sponsor_foreign_call(struct custodian *custodian) {
     return NULL;
 }
 
-struct payer_walk sponsor_next_payer(struct payer_walk payer) {
-    if (!payer.is_call)
-        return (struct payer_walk){payer.custodian->parent, false};
-    struct custodian *sponsor = sponsor_of(payer.custodian);
-    return (struct payer_walk){sponsor, sponsor != NULL && sponsor->sponsor_record != NULL};
+struct custodian *sponsor_waiting_guest(const struct custodian *custodian) {
+    for (const struct custodian *at = custodian; at != NULL && at->sandbox != NULL; at = at->parent)
+        if (at->sponsor_record != NULL && at->sponsor_record->is_foreign &&
+            custodian_guest(as_custodian(at->sponsor_record->guest)) != custodian_guest(at))
+            return NULL;
+    return custodian_guest(custodian);
 }
 
-bool sponsor_is_paid_by(struct custodian *call, const struct custodian *custodian) {
-    for (struct payer_walk payer = sponsor_first_payer(call); payer.custodian != NULL;
+struct payer_walk sponsor_next_payer(struct payer_walk payer) {
+    const struct snapshot *view = payer.view;
+    if (!payer.is_call)
+        return (struct payer_walk){SEEN(view, payer.custodian->parent), false, view};
+    struct custodian *sponsor = sponsor_seen_of(view, payer.custodian);
+    return (struct payer_walk){
+        sponsor, sponsor != NULL && SEEN(view, sponsor->sponsor_record) != NULL, view};
+}
+
+bool sponsor_is_paid_by(const struct snapshot *view, struct custodian *call,
+                        const struct custodian *custodian) {
+    for (struct payer_walk payer = sponsor_first_seen_payer(view, call); payer.custodian != NULL;
          payer = sponsor_next_payer(payer))
         if (payer.custodian == custodian)
             return true;
@@ -153,7 +175,7 @@ void sponsor_add_debt(struct accounts *accounts, struct custodian *call, size_t 
     for (struct payer_walk payer = sponsor_first_payer(call); payer.custodian != NULL;
          payer = sponsor_next_payer(payer)) {
         if (!custodian_contains(payer.custodian, call))
-            ledger_of(payer.custodian)->debt_bytes += bytes;
+            ledger_add_debt(accounts->heap, ledger_of(payer.custodian), bytes);
         else if (!payer.is_call)
             return;
     }

@@ -10,6 +10,7 @@
 #define TALLY_ACCOUNT_TREE_SPONSOR_H
 
 #include "account/accounts.h"
+#include "gc/snapshot.h"
 
 #define SPONSOR_MAX_DEPTH 1000
 
@@ -53,11 +54,31 @@ bool sponsor_begin(struct accounts *accounts, struct custodian *call, value argu
 /* CALL is over, and what it leaves is its callee's. Harmless if it has no record. */
 void sponsor_end(struct accounts *accounts, struct custodian *call);
 
+/* Where these take a VIEW, they answer for that snapshot; or for the present, if it is NULL. */
+
+static inline bool sponsor_was_burden(const struct snapshot *view,
+                                      const struct custodian *custodian) {
+    return SEEN(view, custodian->sponsor_record) != NULL &&
+           SEEN(view, custodian->reason) == SHUTDOWN_NONE;
+}
+
 /* The first of the chain of calls that led to CALL, which has a record. */
-struct custodian *sponsor_first_call(struct custodian *call);
+struct custodian *sponsor_first_seen_call(const struct snapshot *view, struct custodian *call);
+
+static inline struct custodian *sponsor_first_call(struct custodian *call) {
+    return sponsor_first_seen_call(NULL, call);
+}
 
 /* The live custodian that sponsors CALL, or is about to; NULL for an orphan. */
-struct custodian *sponsor_of(const struct custodian *call);
+struct custodian *sponsor_seen_of(const struct snapshot *view, const struct custodian *call);
+
+static inline struct custodian *sponsor_of(const struct custodian *call) {
+    return sponsor_seen_of(NULL, call);
+}
+
+/* The outermost sandbox that waits as a whole when CUSTODIAN must, so that its threads keep their
+ * order. NULL outside any, and in another guest's call, for which the callee does not wait. */
+struct custodian *sponsor_waiting_guest(const struct custodian *custodian);
 
 /* The call by which another guest entered the sandbox that CUSTODIAN works in, or NULL. */
 struct custodian *sponsor_foreign_call(struct custodian *custodian);
@@ -67,16 +88,23 @@ struct custodian *sponsor_foreign_call(struct custodian *custodian);
 struct payer_walk {
     struct custodian *custodian;
     bool is_call;
+    const struct snapshot *view;
 };
 
 struct payer_walk sponsor_next_payer(struct payer_walk payer);
 
+static inline struct payer_walk sponsor_first_seen_payer(const struct snapshot *view,
+                                                         struct custodian *call) {
+    return sponsor_next_payer((struct payer_walk){call, true, view});
+}
+
 static inline struct payer_walk sponsor_first_payer(struct custodian *call) {
-    return sponsor_next_payer((struct payer_walk){call, true});
+    return sponsor_first_seen_payer(NULL, call);
 }
 
 /* Whether CUSTODIAN is CALL or one of its payers. */
-bool sponsor_is_paid_by(struct custodian *call, const struct custodian *custodian);
+bool sponsor_is_paid_by(const struct snapshot *view, struct custodian *call,
+                        const struct custodian *custodian);
 
 /* CALL has put BYTES outside the nursery. Adds that to the debts of the payers not above it. */
 void sponsor_add_debt(struct accounts *accounts, struct custodian *call, size_t bytes);
