@@ -41,7 +41,7 @@ struct slots weak_found(struct trace *trace, value *address) {
         struct ephemeron *ephemeron = (struct ephemeron *)address;
         if (!trace->is_audit)
             ephemeron->is_unkept = false;
-        if (trace_survives(trace, ephemeron->key))
+        if (!(lists->omits_unkept && ephemeron->is_unkept) && trace_survives(trace, ephemeron->key))
             return strong;
         found_ephemeron(trace, ephemeron);
         strong.count = 0;
