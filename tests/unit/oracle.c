@@ -30,7 +30,7 @@ static bool is_alive(const struct oracle *oracle, int node) {
     return node == NOBODY || oracle->nodes[node].is_alive;
 }
 
-static int first_strong_edge(const struct oracle_node *node) {
+int oracle_first_strong_edge(const struct oracle_node *node) {
     if (node->kind == NODE_EPHEMERON)
         return 2;
     return node->kind == NODE_WEAK_BOX || (node->kind == NODE_WILL && !node->is_ready) ? 1 : 0;
@@ -42,7 +42,7 @@ static void keep(struct oracle *oracle, int number) {
     struct oracle_node *node = &oracle->nodes[number];
     node->is_alive = true;
     keep(oracle, node->owner);
-    for (int i = first_strong_edge(node); i < ORACLE_EDGES; i++)
+    for (int i = oracle_first_strong_edge(node); i < ORACLE_EDGES; i++)
         keep(oracle, node->edges[i]);
 }
 
@@ -98,9 +98,14 @@ void oracle_collect(struct oracle *oracle) {
             keep(oracle, i);
     for (int i = 0; i < ORACLE_EDGES; i++)
         keep(oracle, oracle->registers[i]);
+    keep(oracle, oracle->asker);
     do
         keep_ephemerons_data(oracle);
     while (ready_wills(oracle));
+    oracle_forget_dead(oracle);
+}
+
+void oracle_forget_dead(struct oracle *oracle) {
     find_heirs(oracle);
     for (int i = 0; i < oracle->node_count; i++) {
         struct oracle_node *node = &oracle->nodes[i];
@@ -115,7 +120,7 @@ static void reach(const struct oracle *oracle, int number, bool firmly, bool *re
 
 static void reach_edges(const struct oracle *oracle, int number, bool firmly, bool *reached) {
     const struct oracle_node *node = &oracle->nodes[number];
-    int first = first_strong_edge(node);
+    int first = oracle_first_strong_edge(node);
     if (node->kind == (firmly ? NODE_WILL : NODE_EPHEMERON))
         first = 1;
     for (int i = first; i < ORACLE_EDGES; i++)

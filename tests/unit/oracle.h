@@ -39,15 +39,19 @@ struct oracle {
     struct oracle_node nodes[ORACLE_NODES];
     int node_count, custodian_count;
     int running;
+    int asker; /* who was running when the collection was asked for, and is kept by it */
     int registers[ORACLE_EDGES]; /* the running custodian's */
 };
 
 /* Whether NODE is a custodian that has been neither shut down nor collected. */
 bool oracle_is_custodian(const struct oracle *oracle, int node);
 bool oracle_contains(const struct oracle *oracle, int outer, int inner);
+int oracle_first_strong_edge(const struct oracle_node *node);
 
 /* Does what a full collection should: sets `is_alive`, readies wills and clears weak edges. */
 void oracle_collect(struct oracle *oracle);
+/* The last part of that, which goes by `is_alive`. */
+void oracle_forget_dead(struct oracle *oracle);
 
 /* Adds to REACHED what CUSTODIAN itself reaches, its descendants apart. If FIRMLY, it leaves out
  * what hangs on an ephemeron, a will, an area or an empty custodian. Only after oracle_collect. */

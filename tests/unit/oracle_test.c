@@ -1,255 +1,41 @@
-/* Builds seeded random heaps and custodian trees, each with a model, and checks the charges against
- * the oracle's: to the byte under `precise`, and by their rules under the blame policies. */
+/* Checks the charges in random heaps against the oracle's: to the byte under `precise`, and by
+ * their rules under the blame policies. A sliced survey must give the figures of its first instant,
+ * whatever a program does between its slices. */
 #include "account/measure/measure.h"
-#include "copy/area_copy.h"
-#include "heap_support.h"
-#include "oracle.h"
+#include "account/survey.h"
+#include "gc/collector.h"
+#include "trial.h"
 
 #include <stdlib.h>
 
 #define FEW_CUSTODIANS 10
 #define MANY_CUSTODIANS 200
-#define MOST_AREAS 8
 #define ROUNDS 3
-
-struct trial {
-    struct heap heap;
-    struct accounts accounts;
-    struct oracle oracle;
-    uint64_t seed, random;
-    value objects[ORACLE_NODES]; /* roots until the heap is built; then good only if pinned */
-    value registers[ORACLE_EDGES];
-};
+#define NEW_NODES_PER_ROUND 60
 
 struct plan {
     enum policy policy;
-    size_t most_custodians;
+    int most_custodians;
     size_t mark_stack_entries;
     bool forgoes_side_tables;
+    bool is_sliced;
 };
 
-static void close_resource(struct accounts *accounts, struct resource *resource) {
-    (void)accounts;
-    assert_null(resource->custodian);
+static bool is_measured(const struct oracle *oracle, int node) {
+    return oracle_is_custodian(oracle, node) && !oracle->nodes[node].is_doomed;
 }
 
-static const struct resource_kind thread_kind = {.close = close_resource, .is_boundary = true};
-static const struct resource_kind port_kind = {.close = close_resource, .is_handle = true};
-
-static int pick(struct trial *t, int bound) {
-    return (int)random_below(&t->random, (size_t)bound);
-}
-
-static struct custodian *custodian_at(const struct trial *t, int node) {
-    return as_custodian(t->objects[node]);
-}
-
-static size_t size_of(const struct heap *heap, value object) {
-    const value *address = area_or_object(heap, value_address(object));
-    return span_object_charge(span_of(address), address);
-}
-
-static struct resource *resource_in(value object) {
-    return (struct resource *)(slot_of(object, 0) + object_slots(value_address(object)).count);
-}
-
-static value new_resource(struct trial *t, struct oracle_node *node) {
-    bool is_thread = node->kind == NODE_THREAD;
-    value object = must(heap_allocate_pinned(&t->heap, is_thread ? TYPE_THREAD : TYPE_PORT,
-                                             sizeof(struct resource)));
-    node->owner = pick(t, t->oracle.custodian_count);
-    custodian_add_resource(&t->accounts, custodian_at(t, node->owner), resource_in(object),
-                           is_thread ? &thread_kind : &port_kind, object);
-    return object;
-}
-
-static value new_plain(struct trial *t) {
-    if (one_in(&t->random, 2))
-        return pair_new(&t->heap, 0, 0);
-    if (one_in(&t->random, 3))
-        return object_new(&t->heap, TYPE_BYTEVECTOR, random_below(&t->random, 10000));
-    return vector_new(&t->heap, random_below(&t->random, one_in(&t->random, 10) ? 1500 : 12), 0);
-}
-
-static value new_object(struct trial *t, int number) {
-    struct oracle_node *node = &t->oracle.nodes[number];
-    switch (node->kind) {
-    case NODE_CUSTODIAN:
-        if (number == 0)
-            return object_value(t->accounts.root);
-        node->owner = one_in(&t->random, 3) ? number - 1 : pick(t, 1 + pick(t, number));
-        return custodian_new(&t->accounts, custodian_at(t, node->owner));
-    case NODE_THREAD:
-    case NODE_PORT:
-        return new_resource(t, node);
-    case NODE_WEAK_BOX:
-        return weak_box_new(&t->heap, 0);
-    case NODE_EPHEMERON:
-        return ephemeron_new(&t->heap, 0, 0);
-    case NODE_WILL:
-        return will_new(&t->heap, 0, 0, 0);
-    default:
-        return new_plain(t);
-    }
-}
-
-static void make_nodes(struct trial *t) {
-    static const enum node_kind odd_kinds[] = {NODE_THREAD,   NODE_THREAD,    NODE_PORT,
-                                               NODE_WILL,     NODE_EPHEMERON, NODE_WEAK_BOX,
-                                               NODE_EPHEMERON};
-    size_t oddness = 2 + random_below(&t->random, 6);
-    for (int i = 0; i < t->oracle.node_count; i++) {
-        struct oracle_node *node = &t->oracle.nodes[i];
-        node->kind = i < t->oracle.custodian_count ? NODE_CUSTODIAN
-                     : one_in(&t->random, oddness) ? odd_kinds[pick(t, COUNT_OF(odd_kinds))]
-                                                   : NODE_PLAIN;
-        node->owner = NOBODY;
-        for (int edge = 0; edge < ORACLE_EDGES; edge++)
-            node->edges[edge] = NOBODY;
-        t->objects[i] = must(new_object(t, i));
-        if (one_in(&t->random, 100))
-            heap_collect_governed(&t->heap, (enum collection)pick(t, COLLECTION_KINDS));
-    }
-}
-
-/* The vector that holds a custodian's boxes becomes one more node. */
-static void add_boxes(struct trial *t, int custodian, int targets) {
-    int vector = t->oracle.node_count++;
-    struct oracle_node *node = &t->oracle.nodes[vector];
-    *node = (struct oracle_node){.kind = NODE_PLAIN, .owner = NOBODY};
-    for (int i = 0, count = 1 + pick(t, 3); i < ORACLE_EDGES; i++) {
-        node->edges[i] = i < count ? pick(t, targets) : NOBODY;
-        if (i < count)
-            must(custodian_add_box(&t->accounts, custodian_at(t, custodian),
-                                   t->objects[node->edges[i]]));
-    }
-    t->objects[vector] = custodian_at(t, custodian)->boxes;
-    t->oracle.nodes[custodian].edges[1] = vector;
-    t->oracle.nodes[custodian].has_boxes = true;
-}
-
-/* Turns a plain node into a shared list, which may include earlier ones. Its `outside` becomes one
- * more node. */
-static void share_node(struct trial *t, int number) {
-    struct oracle_node *nodes = t->oracle.nodes;
-    int outside = t->oracle.node_count++, edges = 0;
-    nodes[outside] = nodes[number];
-    value list = must(pair_new(&t->heap, must(new_plain(t)), VALUE_NULL));
-    for (int i = 0; i < number && edges < ORACLE_EDGES; i++) {
-        if (nodes[i].kind == NODE_AREA && one_in(&t->random, 4)) {
-            list = must(pair_new(&t->heap, t->objects[i], list));
-            nodes[outside].edges[edges++] = i;
-        }
-    }
-    struct area_outcome outcome;
-    value copy = must(area_copy(&t->heap, list, &outcome));
-    t->objects[number] = edges == 0 && one_in(&t->random, 2) ? car(copy) : copy;
-    t->objects[outside] = as_area(area_or_value(&t->heap, copy))->outside;
-    nodes[number].kind = NODE_AREA;
-    nodes[number].edges[0] = outside;
-    nodes[number].maker = pick(t, t->oracle.custodian_count);
-    area_adopt(&t->heap, &custodian_at(t, nodes[number].maker)->areas,
-               area_or_value(&t->heap, copy));
-}
-
-/* Sparse graphs fall into large trees, and dense ones are nearly all joins and cycles. */
-static void make_edges(struct trial *t) {
-    int count = t->oracle.node_count, density = 25 + pick(t, 75);
-    bool is_local = one_in(&t->random, 2);
-    for (int i = 0; i < count; i++)
-        if (t->oracle.nodes[i].kind == NODE_PLAIN && t->oracle.node_count < count + MOST_AREAS &&
-            one_in(&t->random, 8))
-            share_node(t, i);
-    for (int i = 0; i < count; i++) {
-        if (t->oracle.nodes[i].kind == NODE_AREA)
-            continue;
-        value object = t->objects[i];
-        bool is_custodian = i < t->oracle.custodian_count;
-        size_t edges = is_custodian ? 1 : object_slots(value_address(object)).count;
-        for (size_t edge = 0; edge < size_min(edges, ORACLE_EDGES); edge++) {
-            if (pick(t, 100) >= density)
-                continue;
-            int target =
-                is_local && !is_custodian ? (i + count - 2 + pick(t, 10)) % count : pick(t, count);
-            if (is_custodian) /* only this kind keeps its content once it is shut down */
-                as_custodian(object)->guest.role = ROLE_LASTING_CHARGED_BOX;
-            heap_store(&t->heap, object,
-                       is_custodian ? &as_custodian(object)->guest_values.content
-                                    : slot_of(object, edge),
-                       t->objects[target]);
-            t->oracle.nodes[i].edges[edge] = target;
-        }
-    }
-    for (int i = 0; i < t->oracle.custodian_count; i++)
-        if (one_in(&t->random, 3))
-            add_boxes(t, i, count);
-    for (int i = 0; i < ORACLE_EDGES; i++) {
-        t->oracle.registers[i] = one_in(&t->random, 3) ? pick(t, count) : NOBODY;
-        if (t->oracle.registers[i] != NOBODY)
-            t->registers[i] = t->objects[t->oracle.registers[i]];
-    }
-}
-
-static void build(struct trial *t, const struct plan *plan) {
-    struct oracle *oracle = &t->oracle;
-    oracle->custodian_count = 1 + pick(t, (int)plan->most_custodians);
-    oracle->node_count = oracle->custodian_count + 1 + pick(t, one_in(&t->random, 4) ? 230 : 60);
-    ROOT_SLOTS(&t->heap, root, t->objects, ORACLE_NODES);
-    make_nodes(t);
-    make_edges(t);
-    heap_collect_governed(&t->heap, (enum collection)pick(t, COLLECT_FULL));
-    for (int i = 0; i < oracle->node_count; i++)
-        oracle->nodes[i].bytes = size_of(&t->heap, t->objects[i]);
-    oracle->running = pick(t, oracle->custodian_count);
-    accounts_set_running(&t->accounts, custodian_at(t, oracle->running));
-}
-
-static void shut_down_in_both(struct trial *t) {
-    struct oracle_node *nodes = t->oracle.nodes;
-    shut_down_doomed(&t->accounts);
-    for (int i = t->oracle.node_count - 1; i > 0; i--) {
-        if (nodes[i].owner != NOBODY && (nodes[i].is_doomed || nodes[nodes[i].owner].is_doomed))
-            nodes[i].owner = NOBODY;
-        if (nodes[i].is_doomed)
-            nodes[i].edges[1] = NOBODY;
-    }
-}
-
-/* Ends a few threads, ports and custodians. Under `precise` the last may be left doomed. */
-static void disturb(struct trial *t) {
-    struct oracle *oracle = &t->oracle;
-    for (int i = oracle->custodian_count; i < oracle->node_count; i++) {
-        if (oracle->nodes[i].owner != NOBODY && one_in(&t->random, 8)) {
-            custodian_remove_resource(&t->accounts, resource_in(t->objects[i]));
-            oracle->nodes[i].owner = NOBODY;
-        }
-    }
-    int victim = pick(t, oracle->custodian_count);
-    if (one_in(&t->random, 2) && oracle_is_custodian(oracle, victim) &&
-        !oracle_contains(oracle, victim, oracle->running)) {
-        custodian_doom(&t->accounts, custodian_at(t, victim), SHUTDOWN_REQUESTED);
-        for (int i = victim; i < oracle->custodian_count; i++)
-            oracle->nodes[i].is_doomed |= oracle_contains(oracle, victim, i);
-    }
-    if (t->accounts.policy != POLICY_PRECISE || one_in(&t->random, 2))
-        shut_down_in_both(t);
-}
-
-static bool is_measured(const struct trial *t, int node) {
-    return oracle_is_custodian(&t->oracle, node) && !t->oracle.nodes[node].is_doomed;
-}
-
-static void check_precise(const struct trial *t) {
-    for (int i = 0; i < t->oracle.custodian_count; i++)
-        if (is_measured(t, i) &&
-            custodian_at(t, i)->charge_bytes != oracle_precise_charge(&t->oracle, i))
+/* One that has been doomed since ORACLE was copied need have no charge. */
+static void check_precise(const struct trial *t, const struct oracle *oracle) {
+    for (int i = 0; i < oracle->custodian_count; i++)
+        if (is_measured(oracle, i) && !t->oracle.nodes[i].is_doomed &&
+            custodian_at(t, i)->charge_bytes != oracle_precise_charge(oracle, i))
             fail_msg("seed %lu: custodian %d is charged %zu, not %zu", (unsigned long)t->seed, i,
-                     custodian_at(t, i)->charge_bytes, oracle_precise_charge(&t->oracle, i));
+                     custodian_at(t, i)->charge_bytes, oracle_precise_charge(oracle, i));
 }
 
 /* For each node, the set of custodians that the policy would let pay for it. */
-static void find_payers(const struct trial *t, unsigned *payers) {
-    const struct oracle *oracle = &t->oracle;
+static void find_payers(const struct trial *t, const struct oracle *oracle, unsigned *payers) {
     unsigned barred[ORACLE_NODES] = {0};
     for (int c = 0; c < oracle->custodian_count; c++) {
         bool reached[ORACLE_NODES] = {false}, firmly[ORACLE_NODES] = {false};
@@ -272,16 +58,15 @@ static void find_payers(const struct trial *t, unsigned *payers) {
 
 /* The charges can be explained, with each byte paid once by someone who may pay it, exactly if they
  * add up and every group pays at least for what nobody else may (Hall's theorem). */
-static void check_blame(const struct trial *t) {
-    const struct oracle *oracle = &t->oracle;
+static void check_blame(const struct trial *t, const struct oracle *oracle) {
     unsigned payers[ORACLE_NODES] = {0};
-    find_payers(t, payers);
+    find_payers(t, oracle, payers);
     int64_t surplus[1 << FEW_CUSTODIANS] = {0};
     for (int i = 0; i < oracle->node_count; i++)
         if (oracle->nodes[i].is_alive)
             surplus[payers[i]] -= (int64_t)oracle->nodes[i].bytes;
     for (int c = 0; c < oracle->custodian_count; c++) {
-        if (!is_measured(t, c))
+        if (!is_measured(oracle, c))
             continue;
         surplus[1U << c] += (int64_t)custodian_at(t, c)->charge_bytes;
         if (c != 0)
@@ -297,25 +82,161 @@ static void check_blame(const struct trial *t) {
                      group);
 }
 
-static void check_round(struct trial *t) {
-    int audited = pick(t, t->oracle.custodian_count);
-    struct audit audit = {0};
-    if (is_measured(t, audited))
-        audit = audit_measure(&t->accounts, custodian_at(t, audited), SIZE_MAX);
-
-    accounts_collect(&t->accounts, COLLECT_FULL);
-    oracle_collect(&t->oracle);
+static void check_charges(const struct trial *t, const struct oracle *oracle) {
     size_t custodian_count = 0;
     for (int i = 0; i < t->oracle.custodian_count; i++)
         custodian_count += oracle_is_custodian(&t->oracle, i);
     assert_int_equal(t->accounts.custodian_count, custodian_count);
-    if (is_measured(t, audited))
-        assert_in_range(oracle_precise_charge(&t->oracle, audited), audit.sure_bytes,
-                        audit.most_bytes);
     if (t->accounts.policy == POLICY_PRECISE)
-        check_precise(t);
+        check_precise(t, oracle);
     else
-        check_blame(t);
+        check_blame(t, oracle);
+}
+
+static void check_audit(const struct trial *t, const struct oracle *oracle, int audited,
+                        struct audit audit) {
+    if (is_measured(oracle, audited)) {
+        size_t bytes = oracle_precise_charge(oracle, audited);
+        TRIAL_INSIST(t, audit.sure_bytes <= bytes && bytes <= audit.most_bytes, audited);
+    }
+}
+
+/* ---- In one pause ---- */
+
+/* Ends a few threads, ports and custodians. Under `precise` the last may be left doomed. */
+static void disturb(struct trial *t) {
+    for (int i = t->oracle.custodian_count; i < t->oracle.node_count; i++)
+        if (t->oracle.nodes[i].owner != NOBODY && one_in(&t->random, 8))
+            trial_end_resource(t, i);
+    if (one_in(&t->random, 2))
+        trial_doom(t, pick(t, t->oracle.custodian_count));
+    if (t->accounts.policy != POLICY_PRECISE || one_in(&t->random, 2))
+        trial_shut_down_doomed(t);
+}
+
+static void check_round(struct trial *t) {
+    disturb(t);
+    int audited = pick(t, t->oracle.custodian_count);
+    struct audit audit = {0};
+    if (is_measured(&t->oracle, audited))
+        audit = audit_measure(&t->accounts, custodian_at(t, audited), SIZE_MAX);
+    accounts_collect(&t->accounts, COLLECT_FULL);
+    oracle_collect(&t->oracle);
+    check_audit(t, &t->oracle, audited, audit);
+    check_charges(t, &t->oracle);
+}
+
+/* ---- In slices ---- */
+
+/* What the sliced trials have come across, so that they cannot pass by doing nothing. */
+static struct { uint64_t changes, audit_changes, rescues, absences; } seen;
+
+/* The model as it was when each lane's snapshot was taken, and then collected. */
+static struct oracle first_instants[LANES];
+
+static const struct oracle *copy_model(struct trial *t, enum lane_index lane) {
+    mutator_look(t);
+    trial_weigh(t);
+    first_instants[lane] = t->oracle;
+    oracle_collect(&first_instants[lane]);
+    return &first_instants[lane];
+}
+
+static void run_audit(struct accounts *accounts, struct survey *survey) {
+    struct trial *t = CONTAINER_OF(accounts, struct trial, accounts);
+    SNAPSHOT(&t->heap);
+    int audited = 0;
+    while (t->objects[audited] != object_value(survey->subject))
+        audited++;
+    const struct oracle *oracle = copy_model(t, LANE_QUICK);
+    /* The model hears of a collection's wills and heirs only when that has ended. */
+    bool is_modelled = !t->heap.is_collecting;
+    struct audit audit = audit_measure(accounts, survey->subject, SIZE_MAX);
+    if (is_modelled)
+        check_audit(t, oracle, audited, audit);
+}
+
+static void start_audit(struct trial *t) {
+    mutator_look(t);
+    if (!survey_is_open(&t->accounts, LANE_QUICK))
+        survey_start(
+            &t->accounts, LANE_QUICK,
+            (struct survey){run_audit, .subject = custodian_at(t, trial_pick_custodian(t))}, false);
+}
+
+/* Makes a change for about every PERIOD units of work. */
+static void run_between_slices(struct trial *t, size_t period) {
+    size_t work = t->heap.collector->options.slice_work + random_below(&t->random, period);
+    for (size_t i = 0; i < work / period; i++) {
+        mutator_step(t);
+        seen.changes += t->heap.marking != NULL;
+        seen.audit_changes += heap_lane(&t->heap, LANE_QUICK)->snapshot.is_armed;
+        if (one_in(&t->random, 64))
+            start_audit(t);
+    }
+}
+
+/* The dead all go, unless the program has read one in time. */
+static void check_survivors(struct trial *t, const struct oracle *oracle) {
+    bool has_rescues = false;
+    for (int i = 0; i < oracle->node_count; i++)
+        has_rescues |= t->was_read[i] && !t->is_new[i] && !oracle->nodes[i].is_alive;
+    seen.rescues += has_rescues;
+    for (int i = 0; i < oracle->node_count; i++) {
+        const struct oracle_node *then = &oracle->nodes[i], *now = &t->oracle.nodes[i];
+        if (t->is_new[i])
+            continue;
+        TRIAL_INSIST(t, now->is_alive == then->is_alive || (now->is_alive && has_rescues), i);
+        TRIAL_INSIST(t, !then->is_alive || now->is_ready == then->is_ready, i);
+    }
+}
+
+static void collect_in_slices(struct trial *t, enum collection kind) {
+    struct accounts *accounts = &t->accounts;
+    size_t period = (size_t)4 << pick(t, 5);
+    uint64_t begun = accounts->full_begun;
+    const struct oracle *oracle = NULL;
+    if (one_in(&t->random, 2))
+        start_audit(t);
+    t->oracle.asker = t->oracle.running;
+    for (heap_recycle(&t->heap, kind);; accounts_advance(accounts)) {
+        if (oracle == NULL && accounts->full_begun != begun) {
+            oracle = copy_model(t, LANE_MAIN);
+            memset(t->was_read, 0, sizeof t->was_read);
+            memset(t->is_new, 0, sizeof t->is_new);
+        }
+        if (!survey_is_open(accounts, LANE_MAIN))
+            break;
+        run_between_slices(t, period);
+    }
+    accounts_finish_surveys(accounts);
+    t->oracle.asker = NOBODY;
+    mutator_catch_up(t);
+    assert_int_equal(accounts->full_begun, begun + (kind == COLLECT_FULL));
+    if (oracle != NULL) {
+        check_survivors(t, oracle);
+        check_charges(t, oracle);
+    }
+}
+
+static void check_sliced_round(struct trial *t) {
+    t->heap.collector->options.slice_work =
+        one_in(&t->random, 4) ? 1 : 1 + random_below(&t->random, (size_t)2 << pick(t, 10));
+    t->accounts.can_wait = true; /* so that no allocation runs a slice */
+    t->most_nodes = t->oracle.node_count + NEW_NODES_PER_ROUND;
+    t->spares_custodians = t->accounts.policy != POLICY_PRECISE;
+    if (one_in(&t->random, 3))
+        collect_in_slices(t, COLLECT_MIDDLE);
+    collect_in_slices(t, COLLECT_FULL);
+}
+
+/* ---- The trials ---- */
+
+static void build(struct trial *t, const struct plan *plan) {
+    ROOT_SLOTS(&t->heap, root, t->objects, ORACLE_NODES);
+    trial_build(t, plan->most_custodians);
+    if (plan->is_sliced)
+        mutator_start(t);
 }
 
 /* Returns how many audits the collections fell back on. */
@@ -333,12 +254,11 @@ static uint64_t run_trial(const struct plan *plan, uint64_t seed) {
     {
         ROOT_SLOTS(&t->heap, root, t->registers, ORACLE_EDGES);
         build(t, plan);
-        for (int round = 0; round < ROUNDS; round++) {
-            disturb(t);
-            check_round(t);
-        }
+        for (int round = 0; round < ROUNDS; round++)
+            (plan->is_sliced ? check_sliced_round : check_round)(t);
     }
     uint64_t audits = size_sub_saturating(t->accounts.statistics.audits, ROUNDS);
+    seen.absences += t->absent_reads;
     heap_destroy(&t->heap);
     free(t);
     return audits;
@@ -384,6 +304,43 @@ static void test_blame_parent_keeps_its_rules(void **state) {
                50000, 1500);
 }
 
+static void run_sliced_trials(struct plan plan, uint64_t first_seed, uint64_t count) {
+    plan.is_sliced = true;
+    run_trials(plan, first_seed, count);
+}
+
+static void assert_much_was_seen(void) {
+    assert_true(seen.changes > 10000 && seen.audit_changes > 10000);
+    assert_true(seen.rescues > 20 && seen.absences > 20);
+    memset(&seen, 0, sizeof seen);
+}
+
+static void test_precise_agrees_beside_a_mutator(void **state) {
+    (void)state;
+    run_sliced_trials((struct plan){.most_custodians = 16}, 60000, 300);
+    run_sliced_trials((struct plan){.most_custodians = 100}, 70000, 30);
+    assert_much_was_seen();
+}
+
+static void test_precise_agrees_beside_a_mutator_when_short_of_memory(void **state) {
+    (void)state;
+    run_sliced_trials((struct plan){.most_custodians = 16, .mark_stack_entries = 1}, 80000, 120);
+    run_sliced_trials((struct plan){.most_custodians = 16, .forgoes_side_tables = true}, 90000,
+                      120);
+    assert_much_was_seen();
+}
+
+static void test_blame_keeps_its_rules_beside_a_mutator(void **state) {
+    (void)state;
+    run_sliced_trials(
+        (struct plan){.policy = POLICY_BLAME_CHILD, .most_custodians = FEW_CUSTODIANS}, 100000,
+        120);
+    run_sliced_trials(
+        (struct plan){.policy = POLICY_BLAME_PARENT, .most_custodians = FEW_CUSTODIANS}, 110000,
+        120);
+    assert_much_was_seen();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_precise_agrees_to_the_byte),
@@ -392,6 +349,9 @@ int main(void) {
         cmocka_unit_test(test_precise_agrees_when_it_falls_back_on_audits),
         cmocka_unit_test(test_blame_child_keeps_its_rules),
         cmocka_unit_test(test_blame_parent_keeps_its_rules),
+        cmocka_unit_test(test_precise_agrees_beside_a_mutator),
+        cmocka_unit_test(test_precise_agrees_beside_a_mutator_when_short_of_memory),
+        cmocka_unit_test(test_blame_keeps_its_rules_beside_a_mutator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
