@@ -140,10 +140,4 @@
     (sandbox-kill next))
   (prepare!))
 
-(define (stop-at-each-step index)
-  (let next ((steps 0))
-    (let ((finished? (attempt index steps)))
-      (inspect! #f)
-      (if finished? (insist (> steps 5)) (next (+ steps 1))))))
-
 (prepare!)

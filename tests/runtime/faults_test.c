@@ -1,8 +1,7 @@
 /* Stops a guest at each step, and refuses each allocation, of the programs in faults.scm. The heap
- * is verified after every collection, and memory and descriptors must come back. */
-#include "api/api.h"
-#include "gc/collector.h"
-#include "heap_support.h"
+ * is verified after every collection, and memory and descriptors must come back. Both are repeated
+ * with a collection open, at every stage of it. */
+#include "faults_support.h"
 #include "sched/wait.h"
 
 #include <fcntl.h>
@@ -21,14 +20,30 @@ static void must_run(tally_vm *vm, const char *program) {
         fail_msg("%s: %s", program, tally_error_message(tally_last_error(vm)));
 }
 
+/* Whether the program got to its end. */
+static bool run_stopping(tally_vm *vm, int index, int steps) {
+    char program[32];
+    (void)snprintf(program, sizeof program, "(attempt %d %d)", index, steps);
+    tally_scope scope = tally_scope_open(vm);
+    tally_value result;
+    assert_int_equal(tally_eval(vm, program, &result), TALLY_OK);
+    bool is_finished;
+    assert_true(tally_get_boolean(vm, result, &is_finished));
+    tally_scope_close(vm, scope);
+    return is_finished;
+}
+
 static int open_vm(void **state) {
     tally_vm *vm;
     assert_int_equal(tally_vm_open(NULL, &vm), TALLY_OK);
     *state = vm;
     api_heap(vm)->collector->options.verify = true;
     assert_int_equal(tally_run_file(vm, "faults.scm"), TALLY_OK);
-    must_run(vm, "(insist (= (vector-length programs) 9))"
-                 "(each 9 (lambda (i) (insist (attempt i 1000000)) (inspect! #f)))");
+    must_run(vm, "(insist (= (vector-length programs) 9))");
+    for (int index = 0; index < PROGRAMS; index++) {
+        assert_true(run_stopping(vm, index, 1000000));
+        must_run(vm, "(inspect! #f)");
+    }
     assert_non_null(wait_loop(&vm->runtime.vm)); /* opens its own descriptors now */
     return 0;
 }
@@ -56,42 +71,97 @@ static void assert_nothing_leaked(tally_vm *vm, struct footprint before) {
     assert_int_equal(after.descriptors, before.descriptors);
 }
 
-static void test_a_guest_can_be_stopped_at_any_step(void **state) {
-    tally_vm *vm = *state;
+/* The cycles that the attempts begin in, if they are to. */
+struct cycles {
+    bool are_wanted;
+    uint64_t random;
+    uint64_t judged;                    /* the count of full collections, as the attempt began */
+    uint64_t attempts, inside, marking; /* those that ended in the same cycle, and in its marking */
+};
+
+static void begin_attempt(tally_vm *vm, struct cycles *cycles) {
+    if (cycles->are_wanted)
+        open_cycle(vm, &cycles->random);
+    cycles->judged = api_accounts(vm)->full_judged;
+}
+
+static void end_attempt(tally_vm *vm, struct cycles *cycles) {
+    const struct accounts *accounts = api_accounts(vm);
+    bool is_inside = survey_is_open(accounts, LANE_MAIN) && accounts->full_judged == cycles->judged;
+    cycles->attempts++;
+    cycles->inside += is_inside;
+    cycles->marking += is_inside && api_heap(vm)->marking != NULL;
+    if (cycles->are_wanted)
+        hasten_cycle(vm);
+}
+
+static void assert_cycles_were_open(const struct cycles *cycles) {
+    if (cycles->are_wanted) {
+        assert_true(cycles->inside > cycles->attempts / 2);
+        assert_in_range(cycles->marking, cycles->inside / 8, cycles->inside - cycles->inside / 8);
+    }
+}
+
+static void stop_at_each_step(tally_vm *vm, struct cycles cycles) {
     struct footprint before = holdings_of(vm);
-    must_run(vm, "(each (vector-length programs) stop-at-each-step)");
+    for (int index = 0; index < PROGRAMS; index++) {
+        int steps = 0;
+        for (bool is_finished = false; !is_finished; steps++) {
+            begin_attempt(vm, &cycles);
+            is_finished = run_stopping(vm, index, steps);
+            end_attempt(vm, &cycles);
+            must_run(vm, "(inspect! #f)");
+        }
+        assert_true(steps > 6);
+    }
+    assert_cycles_were_open(&cycles);
     assert_nothing_leaked(vm, before);
 }
 
-/* False if PROGRAM makes fewer than NTH allocations. */
-static bool run_refusing(tally_vm *vm, const char *program, uint64_t nth) {
-    struct heap *heap = api_heap(vm);
-    struct collector *collector = heap->collector;
-    uint64_t failing = collector->options.failing_allocation = collector->allocation_count + nth;
-    space_set_ready_end(collector);
-    heap->limit = heap->free;
+/* False if the program makes fewer than NTH allocations. */
+static bool run_refusing(tally_vm *vm, int index, uint64_t nth) {
+    char program[32];
+    (void)snprintf(program, sizeof program, "(attempt %d #f)", index);
+    const struct collector *collector = api_heap(vm)->collector;
+    uint64_t failing = collector->allocation_count + nth;
+    refuse_allocation(vm, nth);
     tally_status status = run(vm, program);
-    collector->options.failing_allocation = 0;
-    space_set_ready_end(collector);
+    refuse_allocation(vm, 0);
     assert_true(status == TALLY_OK || status == TALLY_ERROR || status == TALLY_NO_MEMORY);
     return collector->allocation_count >= failing;
 }
 
-static void test_any_allocation_can_be_refused(void **state) {
-    tally_vm *vm = *state;
+static void refuse_each_allocation(tally_vm *vm, struct cycles cycles) {
     struct footprint before = holdings_of(vm);
     for (int index = 0; index < PROGRAMS; index++) {
-        char program[32];
-        (void)snprintf(program, sizeof program, "(attempt %d #f)", index);
         uint64_t nth = 0;
         for (bool refused = true; refused;) {
-            refused = run_refusing(vm, program, ++nth);
+            begin_attempt(vm, &cycles);
+            refused = run_refusing(vm, index, ++nth);
+            end_attempt(vm, &cycles);
             must_run(vm, "(inspect! #t)");
         }
         assert_true(nth > 100);
     }
     must_run(vm, "(insist (> abandonments 0))");
+    assert_cycles_were_open(&cycles);
     assert_nothing_leaked(vm, before);
+}
+
+static void test_a_guest_can_be_stopped_at_any_step(void **state) {
+    stop_at_each_step(*state, (struct cycles){0});
+}
+
+static void test_a_guest_can_be_stopped_at_any_step_with_a_cycle_open(void **state) {
+    stop_at_each_step(*state, (struct cycles){.are_wanted = true});
+}
+
+static void test_any_allocation_can_be_refused(void **state) {
+    refuse_each_allocation(*state, (struct cycles){0});
+}
+
+static void test_any_allocation_can_be_refused_with_a_cycle_open(void **state) {
+    refuse_each_allocation(*state, (struct cycles){.are_wanted = true});
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
@@ -99,7 +169,9 @@ static void test_any_allocation_can_be_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_a_guest_can_be_stopped_at_any_step),
+        TEST(test_a_guest_can_be_stopped_at_any_step_with_a_cycle_open),
         TEST(test_any_allocation_can_be_refused),
+        TEST(test_any_allocation_can_be_refused_with_a_cycle_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,7 @@
 /* Refuses each allocation of a host that uses an isolate, and then each of the isolate's. That may
- * be an error, but never a crash, a hang, a leak or a wrong message. */
-#include "api/api.h"
-#include "gc/collector.h"
-#include "heap_support.h"
+ * be an error, but never a crash, a hang, a leak or a wrong message. The host's are also refused
+ * with a collection open. */
+#include "faults_support.h"
 #include "isolate/state.h"
 
 #include <stdio.h>
@@ -73,14 +72,9 @@ static bool attempt(tally_vm *vm, uint64_t nth, bool is_from_scheme) {
     tally_value custodian = tally_custodian(vm, tally_root_custodian(vm)), message, relay;
     assert_int_equal(tally_lookup(vm, "message", &message), TALLY_OK);
     assert_int_equal(tally_lookup(vm, "relay", &relay), TALLY_OK);
-    struct heap *heap = api_heap(vm);
-    struct collector *collector = heap->collector;
-    collector->options.failing_allocation = nth != 0 ? collector->allocation_count + nth : 0;
-    space_set_ready_end(collector);
-    heap->limit = heap->free;
+    refuse_allocation(vm, nth);
     bool went_well = converse(vm, custodian, message, is_from_scheme ? relay : tally_none());
-    collector->options.failing_allocation = 0;
-    space_set_ready_end(collector);
+    refuse_allocation(vm, 0);
     const tally_error *error = tally_last_error(vm);
     if (!went_well && strstr(tally_error_message(error), "memory") == NULL)
         fail_msg("%s", tally_error_message(error));
@@ -113,6 +107,17 @@ static bool refuse_the_host(tally_vm *vm, uint64_t nth) {
     return attempt(vm, nth, false) && went_well;
 }
 
+static bool refuse_the_host_in_a_cycle(tally_vm *vm, uint64_t nth) {
+    uint64_t random = nth;
+    bool went_well = true;
+    for (int is_from_scheme = 0; is_from_scheme < 2; is_from_scheme++) {
+        open_cycle(vm, &random);
+        went_well &= attempt(vm, nth, is_from_scheme);
+        hasten_cycle(vm);
+    }
+    return went_well;
+}
+
 /* A VM reads the switch as it starts, so the host's is spared. */
 static bool refuse_the_isolates(tally_vm *vm, uint64_t nth) {
     char number[32];
@@ -127,16 +132,21 @@ static void test_any_allocation_of_the_hosts_can_be_refused(void **state) {
     refuse_each(*state, refuse_the_host);
 }
 
+static void test_any_allocation_of_the_hosts_can_be_refused_with_a_cycle_open(void **state) {
+    refuse_each(*state, refuse_the_host_in_a_cycle);
+}
+
 static void test_any_allocation_of_an_isolates_can_be_refused(void **state) {
     refuse_each(*state, refuse_the_isolates);
 }
 
+#define TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(test_any_allocation_of_the_hosts_can_be_refused, open_vm,
-                                        close_vm),
-        cmocka_unit_test_setup_teardown(test_any_allocation_of_an_isolates_can_be_refused, open_vm,
-                                        close_vm),
+        TEST(test_any_allocation_of_the_hosts_can_be_refused),
+        TEST(test_any_allocation_of_the_hosts_can_be_refused_with_a_cycle_open),
+        TEST(test_any_allocation_of_an_isolates_can_be_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
