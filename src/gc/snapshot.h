@@ -61,8 +61,9 @@ struct snapshot {
 /* For a survey: takes a snapshot until the end of the enclosing block, unless its lane has one
  * open. This may make a minor collection. Outside any survey, the block becomes one in the quick
  * lane, which is not sliced. */
-#define SNAPSHOT(heap) \
-    __attribute__((cleanup(snapshot_close_scope))) struct lane *snapshot_scope = snapshot_open(heap)
+#define SNAPSHOT(heap)                                                                   \
+    __attribute__((cleanup(snapshot_close_scope), unused)) struct lane *snapshot_scope = \
+        snapshot_open(heap)
 
 struct lane *snapshot_open(struct heap *heap);
 void snapshot_close(struct lane *lane);
