@@ -334,7 +334,9 @@ static bool may_go_on(struct vm *vm, struct thread *thread) {
     scheduler->held = thread;
     if (UNLIKELY(vm->accounts.is_holding))
         return false;
-    if (UNLIKELY(vm->accounts.steps_left <= scheduler->stint_end)) {
+    /* A thread that had only a few steps would lose its place in the queue for nothing. */
+    if (UNLIKELY(vm->accounts.steps_left < scheduler->stint_end + LEAST_SLICE_STEPS) &&
+        scheduler->stint_end != 0) {
         if (!heap_slices_surveys(&vm->heap, 0))
             scheduler->stint_end = 0;
         else if (heap_is_turn_over(&vm->heap, scheduler->meter.now))
