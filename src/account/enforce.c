@@ -418,7 +418,7 @@ static bool waits_for_marking(const struct accounts *accounts) {
     if (!accounts->has_hoarders || accounts->full_begun == accounts->full_marked)
         return false;
     for (const struct custodian *at = accounts->running; at != NULL; at = at->parent)
-        if (ledger_of(at)->is_hoarder)
+        if (ledger_of(at)->markings_to_miss != 0)
             return true;
     return false;
 }

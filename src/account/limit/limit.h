@@ -169,7 +169,8 @@ void limits_check_one(struct accounts *accounts, struct custodian *custodian, si
 void limits_check_heap(struct accounts *accounts, size_t bytes);
 /* Fires all that the concluding full collection has found broken, but for the heap limit. */
 void limits_check_all(struct accounts *accounts);
-/* Sets `is_hoarder` throughout, by its rescues. */
+/* Sets `markings_to_miss` throughout, by its rescues. That is one more each time, or else guests
+ * could take turns at reading. */
 void limits_find_hoarders(struct accounts *accounts);
 /* Dooms CUSTODIAN, which was refused at the heap limit and has used up its grace; unless others are
  * about to make room. */

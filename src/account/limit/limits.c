@@ -246,8 +246,13 @@ void limits_find_hoarders(struct accounts *accounts) {
         return;
     accounts->has_rescues = accounts->has_hoarders = false;
     SEEN_FAMILY (at, accounts->heap, accounts->root) {
-        accounts->has_hoarders |= ledger_of(at)->is_hoarder = is_hoarder(accounts, at);
-        ledger_of(at)->rescued_bytes = 0;
+        struct ledger *ledger = ledger_of(at);
+        if (is_hoarder(accounts, at))
+            ledger->markings_to_miss = ledger->hoardings += ledger->hoardings < UINT8_MAX;
+        else if (ledger->markings_to_miss != 0)
+            ledger->markings_to_miss--;
+        accounts->has_hoarders |= ledger->markings_to_miss != 0;
+        ledger->rescued_bytes = 0;
     }
 }
 

@@ -86,7 +86,8 @@ struct ledger {
     bool has_requirement;     /* of its own */
     bool is_ansurveyd[LANES]; /* it stays even if nothing refers to it */
     bool is_billed;           /* the open full collection's snapshot keeps it */
-    bool is_hoarder;          /* its rescues took it past a bound: see limits_find_hoarders */
+    uint8_t hoardings;        /* how often its rescues have taken it past a bound */
+    uint8_t markings_to_miss; /* for that: see limits_find_hoarders */
     bool is_giver;            /* it has made a suspect, and waits until that is judged */
     bool needs_main_lane;     /* an audit in the quick one has failed to settle it */
     bool has_large_loan;      /* since it was measured: see handover_loan */
