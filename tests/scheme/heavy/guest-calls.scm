@@ -79,7 +79,10 @@
 
 (test "of the guests that fill a sandbox with calls, the heaviest loses its own"
   (let* ((callee (guest 8))
-         (size (sandbox-wrap callee (lambda (x) (sleep 0.1) (bytevector-length x))))
+         (gate (make-semaphore))
+         (size (sandbox-wrap callee (lambda (x)
+                                      (sync (semaphore-peek-evt gate))
+                                      (bytevector-length x))))
          (results (make-vector 2 #f)))
     (for-each (lambda (index mebibytes)
                 (sandbox-call (guest 32) thread
@@ -87,8 +90,9 @@
                                 (vector-set! results index
                                              (outcome (lambda () (size (blob mebibytes))))))))
               '(0 1) '(7 2))
-    (sleep 0.01)
+    (sleep 0.1)
     (collect-garbage)
+    (semaphore-post gate)
     (sleep 0.2)
     (check-equal results (vector 'memory-limit (* 2 MiB)))
     (check-equal (reason callee) #f)))
@@ -100,9 +104,10 @@
                                                               (set! kept (cons x kept))))))))
     (sandbox-define! (guest 64) 'ballast (blob 40)) ; so that no full collection is the cheaper
     (collect-garbage)
-    (do ((count 0 (+ count 1)))
-        ((or (reason callee) (= count 10)) (check (<= count 3)))
-      (sandbox-call (guest 8) outcome (lambda () (keep (blob 1)))))
+    (let next ((kept 0))
+      (if (and (< kept 10) (eq? (sandbox-call (guest 8) outcome (lambda () (keep (blob 1)) #t)) #t))
+          (next (+ kept 1))
+          (check (<= 1 kept 3))))
     (check-equal (reason callee) 'memory-limit)))
 
 (test "a stopped guest's calls all finish, and in turn while they hold more than it might"
