@@ -84,7 +84,7 @@ set_tests_properties(${timed_tests}
   scheme/custodians scheme/sandbox scheme/heavy/scheduling scheme/heavy/plug-in-charges
   scheme/heavy/isolate-turns
   scheme/heavy/guest-calls scheme/heavy/guest-mail scheme/heavy/non-interference
-  scheme/heavy/collector-bills api/billing_test api/call_test
+  scheme/heavy/collector-bills scheme/heavy/hiding api/billing_test api/call_test
   PROPERTIES ENVIRONMENT TALLY_STEP_CLOCK=50)
 # The system schedules isolates. A slow clock lets them get little ahead while their parent waits.
 set_tests_properties(scheme/heavy/isolate-limits PROPERTIES ENVIRONMENT TALLY_STEP_CLOCK=1)

@@ -4,6 +4,7 @@
 ;; seed repeats exactly.
 
 (load "../check.scm")
+(load "steps.inc")
 (load "../../fuzz/exported-names.scm")
 
 (define (argument index default)
@@ -164,18 +165,6 @@
     (run-hostile-guests things)))
 
 ;;; The property
-
-;; The least limit on steps that CUSTODIAN has not passed.
-(define (steps-of custodian)
-  (define (passed? steps)
-    (let ((witness (make-custodian)))
-      (custodian-limit-steps custodian steps witness)
-      (custodian-shut-down? witness)))
-  (let search ((low 0) (high 1000000))
-    (let ((middle (quotient (+ low high) 2)))
-      (cond ((= low high) low)
-            ((passed? middle) (search (+ middle 1) high))
-            (else (search low middle))))))
 
 ;; The tenant's result and steps for each request, and then why anyone was stopped. SEED is #f for
 ;; a run with no hostile guest.

@@ -1,0 +1,24 @@
+"""TALLY_GC_SLICE, which sets how much the collector does before programs run again."""
+
+from pathlib import Path
+
+from harness import STEP_CLOCK, CommandTest
+
+HEAVY = Path(__file__).resolve().parent.parent / "scheme" / "heavy"
+
+
+class SlicesTest(CommandTest):
+    def run_sliced(self, program, work):
+        self.folder = HEAVY
+        result = self.tally(program, environment={**STEP_CLOCK, "TALLY_GC_SLICE": str(work)})
+        self.expect(result, 0)
+        return result.stdout
+
+    def test_steps_do_not_depend_on_the_size_of_a_slice(self):
+        expected = self.run_sliced("repeatable-steps.scm", 0)
+        for work in (4, 30, 1000, 10**9):
+            with self.subTest(work=work):
+                self.assertEqual(self.run_sliced("repeatable-steps.scm", work), expected)
+
+    def test_nothing_can_be_hidden_between_short_slices(self):
+        self.run_sliced("hiding.scm", 50)

@@ -1,0 +1,11 @@
+;; The least limit on steps that CUSTODIAN has not passed.
+(define (steps-of custodian)
+  (define (passed? steps)
+    (let ((witness (make-custodian)))
+      (custodian-limit-steps custodian steps witness)
+      (custodian-shut-down? witness)))
+  (let search ((low 0) (high 1000000000))
+    (let ((middle (quotient (+ low high) 2)))
+      (cond ((= low high) low)
+            ((passed? middle) (search (+ middle 1) high))
+            (else (search low middle))))))
