@@ -99,6 +99,7 @@ struct accounts {
     bool is_holding;    /* and must wait there, */
     bool is_retrying;   /* by calling its primitive again, or else */
     int64_t held_steps; /* with this much more of its slice to come afterwards */
+    bool is_breaking;   /* its slice is to be broken off there, whether or not it must wait */
     bool has_sliced;    /* from the first survey that yields, each turn must be asked for */
     uint64_t
         lent_nanoseconds; /* of the rebate, what has gone to sliced surveys: a turn all the same */
@@ -170,6 +171,16 @@ static inline void accounts_cut_slice(struct accounts *accounts) {
     accounts->slice_steps -= accounts->steps_left;
     accounts->steps_left = 0;
     accounts->is_cut = true;
+}
+
+/* Has the slice broken off at the next step. The steps that it had left come later. */
+static inline void accounts_break_slice(struct accounts *accounts) {
+    accounts->is_breaking = true;
+    if (accounts->steps_left > 0) {
+        accounts->held_steps += accounts->steps_left;
+        accounts->slice_steps -= accounts->steps_left;
+        accounts->steps_left = 0;
+    }
 }
 
 /* CPU time that has not been billed. Only differences have a meaning. */

@@ -77,11 +77,7 @@ static void hold(struct accounts *accounts) {
     if (!accounts->is_holding)
         accounts->overdraft_start = allocated;
     accounts->is_holding = true;
-    if (accounts->steps_left > 0) {
-        accounts->held_steps += accounts->steps_left;
-        accounts->slice_steps -= accounts->steps_left;
-        accounts->steps_left = 0;
-    }
+    accounts_break_slice(accounts);
 }
 
 /* Whether REQUEST_BYTES are more than any one piece of a primitive's work could overdraw. */
@@ -119,9 +115,11 @@ static bool pursue(struct accounts *accounts, struct admission *admission, enum 
         }
     } else if (at_once || (urgency != URGENCY_NONE && admission->patience == PATIENCE_FULL)) {
         survey_advance(accounts, lane, at_once);
+        if (!survey_is_open(accounts, lane))
+            return true; /* whoever has waited for the lane has it first */
     }
-    admission->waits |= urgency != URGENCY_NONE && !at_once;
-    return at_once;
+    admission->waits |= urgency != URGENCY_NONE;
+    return false;
 }
 
 /* Whether the running custodian is within a child of TOP that has done much of its growing. */

@@ -10,9 +10,7 @@
 /* The most that the C fields of a new pinned object and of its neighbours in lists can take. */
 #define PINNED_WORDS_BYTES (16 * sizeof(struct saved_word))
 #define LEAST_PINNED_ALLOWANCE (64 * KIB)
-/* Few pinned objects are in the tree, and the first word in each page of buckets costs a fault. */
-#define PINNED_PER_BUCKET 16
-#define LEAST_BUCKETS KIB
+#define LEAST_BUCKETS 256
 
 struct lane *snapshot_open(struct heap *heap) {
     struct lane *lane = heap->lane;
@@ -106,13 +104,11 @@ bool snapshot_arm(struct lane *lane) {
     struct collector *collector = lane->heap->collector;
     if (snapshot->is_armed)
         return true;
-    size_t pinned_count = collector->pinned_use.count, bucket_count = LEAST_BUCKETS;
-    while (bucket_count < pinned_count / PINNED_PER_BUCKET)
-        bucket_count *= 2;
     size_t footprint = collector->old.footprint_bytes + collector->middle.footprint_bytes;
     size_t allowance = footprint / 512 + LEAST_PINNED_ALLOWANCE;
+    size_t most_buckets = collector->pinned_use.count * 4 + LEAST_BUCKETS;
     size_t bytes = REGION_FACTOR * footprint + allowance * PINNED_WORDS_BYTES +
-                   bucket_count * sizeof(struct saved_word *);
+                   most_buckets * sizeof(struct saved_word *);
     /* Under a limit on address space, the heap must not be refused because of this. */
     if (bytes > system_address_space() / 4 || !snapshot_copy_roots(lane))
         return false;
@@ -122,9 +118,10 @@ bool snapshot_arm(struct lane *lane) {
         return false;
     madvise(region, bytes, MADV_NOHUGEPAGE);
     snapshot->region = snapshot->free = region;
+    snapshot->end = region + bytes - most_buckets * sizeof(struct saved_word *);
     snapshot->region_bytes = bytes;
     snapshot->pinned_allowance = allowance;
-    snapshot->bucket_count = bucket_count;
+    snapshot->most_buckets = most_buckets;
     snapshot->epoch = ++collector->epoch;
     snapshot->is_armed = true;
     update_barrier(lane->heap);
@@ -151,7 +148,7 @@ size_t snapshot_bytes(const struct heap *heap) {
 
 void *snapshot_take(struct snapshot *snapshot, size_t bytes) {
     assert(bytes % sizeof(value) == 0);
-    assert(snapshot->free + bytes <= snapshot->region + snapshot->region_bytes);
+    assert(snapshot->free + bytes <= snapshot->end);
     snapshot->free += bytes;
     return snapshot->free - bytes;
 }
@@ -228,10 +225,31 @@ static const uint64_t *word_of(const void *address) {
     return (const uint64_t *)((uintptr_t)address & ~(sizeof(uint64_t) - 1));
 }
 
+/* The table grows by linear hashing, a bucket at a time. */
+static struct saved_word **bucket_of(const struct snapshot *snapshot, const uint64_t *word) {
+    size_t index = address_hash(word) & snapshot->bucket_mask;
+    return &snapshot->buckets[index < snapshot->bucket_count ? index
+                                                             : index & snapshot->bucket_mask / 2];
+}
+
+static void add_bucket(struct snapshot *snapshot) {
+    if (snapshot->bucket_count > snapshot->bucket_mask)
+        snapshot->bucket_mask = 2 * snapshot->bucket_mask + 1;
+    struct saved_word **split =
+        &snapshot->buckets[snapshot->bucket_count++ & snapshot->bucket_mask / 2];
+    struct saved_word *chain = *split;
+    *split = NULL;
+    for (struct saved_word *saved; (saved = chain) != NULL;) {
+        struct saved_word **bucket = bucket_of(snapshot, saved->address);
+        chain = saved->next;
+        saved->next = *bucket;
+        *bucket = saved;
+    }
+}
+
 /* The link to WORD's entry, or the NULL at the end of its bucket. */
 static struct saved_word **find_word(const struct snapshot *snapshot, const uint64_t *word) {
-    struct saved_word **link =
-        &snapshot->buckets[address_hash(word) & (snapshot->bucket_count - 1)];
+    struct saved_word **link = bucket_of(snapshot, word);
     while (*link != NULL && (*link)->address != word)
         link = &(*link)->next;
     return link;
@@ -249,13 +267,18 @@ void snapshot_save_word(struct heap *heap, const void *address) {
         struct snapshot *snapshot = &heap_lane(heap, i)->snapshot;
         if (!snapshot->is_armed)
             continue;
-        if (snapshot->buckets == NULL)
-            snapshot->buckets =
-                snapshot_take(snapshot, snapshot->bucket_count * sizeof(struct saved_word *));
-        struct saved_word **link = find_word(snapshot, word);
-        if (*link == NULL) {
-            *link = snapshot_take(snapshot, sizeof **link);
-            **link = (struct saved_word){word, *word, NULL};
+        if (snapshot->buckets == NULL) {
+            snapshot->buckets = (struct saved_word **)snapshot->end;
+            snapshot->bucket_count = LEAST_BUCKETS;
+            snapshot->bucket_mask = LEAST_BUCKETS - 1;
         }
+        struct saved_word **link = find_word(snapshot, word);
+        if (*link != NULL)
+            continue;
+        *link = snapshot_take(snapshot, sizeof **link);
+        **link = (struct saved_word){word, *word, NULL};
+        snapshot->word_count++;
+        while (snapshot->bucket_count < size_min(2 * snapshot->word_count, snapshot->most_buckets))
+            add_bucket(snapshot);
     }
 }

@@ -42,13 +42,13 @@ struct snapshot {
     bool is_armed;
     uint64_t epoch; /* it has the spans from before this */
 
-    char *region, *free;
+    char *region, *free, *end; /* the buckets come after `end` */
     size_t region_bytes;
     size_t pinned_allowance; /* new pinned objects whose words the region has room for */
     struct saved_span *spans;
     value *spare_rows[SAVED_ROW_SIZES];
     struct saved_word **buckets; /* NULL until a word is saved */
-    size_t bucket_count;
+    size_t word_count, bucket_count, bucket_mask, most_buckets;
 
     /* The roots, once they are copied: the running custodian's, and then those of heap_keep. */
     value *roots;

@@ -21,7 +21,7 @@
 
 #define SLICE_STEPS 20000
 /* Steps that miss the cache are slow, so a slice looks at the clock after this many. */
-#define STINT_STEPS 1000
+#define STINT_STEPS 500
 /* Less than this is not handed on, so that a shielded thread gets past its critical steps. */
 #define LEAST_SLICE_STEPS 200
 /* What changing threads counts as, so that a slice of nothing else is not much longer. */
@@ -297,7 +297,8 @@ static void start_slice(struct vm *vm, struct custodian *custodian, int64_t most
         remaining < (uint64_t)most_steps ? (int64_t)remaining + 1 : most_steps;
     vm->accounts.slice_steps = vm->accounts.steps_left;
     vm->accounts.held_steps = vm->scheduler->stint_end = 0;
-    vm->accounts.is_cut = vm->accounts.is_holding = vm->accounts.is_retrying = false;
+    vm->accounts.is_cut = vm->accounts.is_breaking = false;
+    vm->accounts.is_holding = vm->accounts.is_retrying = false;
     vm->heap.stepless_work = 0;
     vm->scheduler->slice_is_over = false;
 }
@@ -332,7 +333,7 @@ static void begin_stint(struct vm *vm) {
 static bool may_go_on(struct vm *vm, struct thread *thread) {
     struct scheduler *scheduler = vm->scheduler;
     scheduler->held = thread;
-    if (UNLIKELY(vm->accounts.is_holding))
+    if (UNLIKELY(vm->accounts.is_holding || vm->accounts.is_breaking))
         return false;
     /* A thread that had only a few steps would lose its place in the queue for nothing. */
     if (UNLIKELY(vm->accounts.steps_left < scheduler->stint_end + LEAST_SLICE_STEPS) &&

@@ -199,13 +199,13 @@ static inline void vm_count_scattered(struct vm *vm, size_t cells) {
     vm->accounts.slice_steps -= VM_SCATTERED_STEPS * (int64_t)cells;
 }
 
-/* A few milliseconds' worth, in the units of vm_count_work. */
-#define VM_MOST_STEPLESS_WORK ((size_t)1 << 21)
+/* About a millisecond's worth, in the units of vm_count_work. */
+#define VM_MOST_STEPLESS_WORK ((size_t)1 << 19)
 
 static inline void vm_heed_stepless_work(struct vm *vm) {
     if (UNLIKELY(vm->heap.stepless_work >= VM_MOST_STEPLESS_WORK)) {
         vm->heap.stepless_work = 0;
-        vm_cut_slice(vm);
+        accounts_break_slice(&vm->accounts);
     }
 }
 
