@@ -60,8 +60,8 @@ typedef struct tally_usage {
 /* Fills in *USAGE for CUSTODIAN and its descendants, alive or not. It takes no collection. */
 TALLY_API bool tally_custodian_usage(tally_vm *vm, tally_value custodian, tally_usage *usage);
 
-/* Collects, and calls the restricted callback ROW for each type that CUSTODIAN retains, the largest
- * first. */
+/* Collects as tally_collect does, and calls the restricted callback ROW for each type that
+ * CUSTODIAN retains, the largest first. */
 TALLY_API bool tally_custodian_census(tally_vm *vm, tally_value custodian,
                                       void (*row)(void *data, const char *type, uint64_t count,
                                                   uint64_t bytes),

@@ -32,8 +32,8 @@ TALLY_API tally_value tally_spawn(tally_vm *vm, tally_value custodian, tally_val
 
 /* Runs whichever threads are ready, sharing the time fairly, and never waits for one. Returns
  * TALLY_OK once none is ready, or TALLY_UNFINISHED once NANOSECONDS or STEPS are used up; either
- * may be TALLY_UNLIMITED. They are checked between slices of 20,000 steps, so a run may go over by
- * a slice, with its collections and host functions. Nothing is lost when it stops, though
+ * may be TALLY_UNLIMITED. They are checked between slices, so a run may go over by 20,000 steps, or
+ * by a minor collection and its host functions. Nothing is lost when it stops, though
  * TALLY_INTERRUPTED ends a nested call. Nor does it wait for output to be delivered. A thread
  * whose arithmetic or file operation is on another OS thread counts as ready. */
 TALLY_API tally_status tally_run_for(tally_vm *vm, uint64_t nanoseconds, uint64_t steps);

@@ -19,7 +19,8 @@ TALLY_API bool tally_custodian_share(tally_vm *vm, tally_value custodian, int32_
  * larger. */
 TALLY_API bool tally_custodian_pool(tally_vm *vm, tally_value custodian, uint64_t bytes);
 
-/* Sets *BYTES to what CUSTODIAN could hold in all, now, without losing any of it. May collect. */
+/* Sets *BYTES to what CUSTODIAN could hold in all, now, without losing any of it. It may collect
+ * as tally_collect does. */
 TALLY_API bool tally_custodian_available(tally_vm *vm, tally_value custodian, uint64_t *bytes);
 
 /* A box that holds X until a pool or the heap limit needs the room. */
@@ -36,8 +37,8 @@ typedef enum tally_collector {
 TALLY_API bool tally_set_collector(tally_vm *vm, tally_collector collector);
 
 /* Tells the adaptive collector that at most BYTES are available, or with TALLY_UNLIMITED takes that
- * back. If the heap is larger, it collects and gives pages back before this returns. It is advice:
- * live data may grow past it, as far as the heap limit. */
+ * back. If the heap is larger, it collects as tally_collect does, and gives pages back. It is
+ * advice: live data may grow past it, as far as the heap limit. */
 TALLY_API bool tally_set_available_memory(tally_vm *vm, uint64_t bytes);
 
 #ifdef __cplusplus

@@ -19,7 +19,8 @@
  *   signal handler or jumps over the caller's frames.
  * - VMs share nothing. Each may be used by any OS thread, but by one at a time.
  * - Scheme threads run only during a *run*: a call whose comment says that it runs. Their output
- *   has been delivered by the time that it returns.
+ *   has been delivered by the time that it returns. A call that "collects as tally_collect does"
+ *   may be one too.
  * - A *restricted callback* is one that may come in the middle of a collection or a shutdown. It
  *   may call tally_release and tally_interrupt. Any other call on its VM fails, and does nothing.
  * - Text is UTF-8. Tally copies what it is given.
@@ -270,8 +271,8 @@ typedef struct tally_report {
     { sizeof(tally_report), 0, 0, 0, 0, 0, 0 }
 
 /* Fills in *REPORT, or returns false if an argument is wrong. A sandbox that is alive is measured
- * first, which takes a full collection, and ends it if it is over its memory limit. This waits for
- * its isolates that have been told to end, so that all their CPU time is counted. */
+ * first, which collects as tally_collect does, and ends it if it is over its memory limit. This
+ * waits for its isolates that have been told to end, so that all their CPU time is counted. */
 TALLY_API bool tally_sandbox_report(tally_sandbox *sandbox, tally_report *report);
 
 #ifdef __cplusplus

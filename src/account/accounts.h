@@ -37,7 +37,7 @@ struct observer {
 
 /* What a full collection spent on the objects that custodians share. */
 struct sharing_work {
-    uint64_t nanoseconds;
+    uint64_t nanoseconds, paid_nanoseconds;
     uint64_t bytes; /* the dues that it is divided among */
 };
 

@@ -7,6 +7,7 @@
 #include "account/limit/limit.h"
 #include "account/tree/sponsor.h"
 #include "account/verdict.h"
+#include "system/system.h"
 
 /* One that is held asks again after each step of its overdraft. */
 #define OVERDRAFT_STEP_BYTES (32 * KIB)
@@ -106,6 +107,14 @@ static bool pursue(struct accounts *accounts, struct admission *admission, enum 
                     (admission->patience == PATIENCE_OVERDRAFT && urgency == URGENCY_NO_OVERDRAFT));
     if (admission->waits && !at_once)
         return false;
+    /* A run of audits must not keep the lane from a collection. */
+    if (lane == LANE_MAIN && !at_once && !survey_is_open(accounts, lane) &&
+        heap_slices_surveys(accounts->heap, 0) && heap_is_overdue(accounts->heap) &&
+        ledger_of(accounts->root)->tenured_bytes != accounts->surveys[lane].tenured_at_start) {
+        heap_begin_if_due(accounts->heap);
+        if (!survey_is_open(accounts, lane))
+            return true;
+    }
     if (!survey_is_open(accounts, lane)) {
         survey.request = admission->request;
         survey.is_measuring = true;
@@ -312,13 +321,23 @@ static bool judge_suspects(struct accounts *accounts) {
     list_init(&unsettled);
     struct admission admission = {
         {.is_for_suspect = true}, accounts->can_wait ? PATIENCE_FULL : PATIENCE_NONE, false};
-    while (!list_is_empty(&accounts->suspects) && !accounts_running_is_doomed(accounts)) {
+    uint64_t start = system_nanoseconds();
+    bool has_time = true;
+    while (has_time && !list_is_empty(&accounts->suspects) &&
+           !accounts_running_is_doomed(accounts)) {
         struct ledger *ledger = CONTAINER_OF(accounts->suspects.next, struct ledger, suspicion);
         list_remove(&ledger->suspicion);
         struct custodian *sandbox = custodian_of_ledger(ledger);
         if (!custodian_is_doomed(sandbox) && !judge_suspect(accounts, sandbox, &admission) &&
             list_is_empty(&ledger->suspicion))
             list_append(&unsettled, &ledger->suspicion);
+        has_time = !accounts->can_wait || list_is_empty(&accounts->suspects) ||
+                   !heap_slices_surveys(accounts->heap, 0) ||
+                   !heap_is_turn_over(accounts->heap, start);
+    }
+    if (!has_time) {
+        admission.waits = true;
+        accounts_break_slice(accounts);
     }
     list_move_all(&unsettled, accounts_has_surveys(accounts) ? &accounts->deferred_suspects
                                                              : &accounts->suspects);

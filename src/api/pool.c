@@ -77,9 +77,8 @@ tally_value tally_cache_box_value(tally_vm *vm, tally_value box, tally_value fal
 }
 
 static bool shrink_if_too_large(tally_vm *vm) {
-    if (sizing_is_too_large(api_heap(vm))) {
+    if (sizing_is_too_large(api_heap(vm)))
         api_collect(vm);
-    }
     return true;
 }
 

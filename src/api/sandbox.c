@@ -223,8 +223,10 @@ bool tally_sandbox_report(tally_sandbox *sandbox, tally_report *report) {
         api_misuse(sandbox->vm, "the report did not start as TALLY_REPORT");
         return false;
     }
+    sandbox->users++; /* a callback may close it meanwhile */
     update_report(sandbox);
     sandbox->report.size = report->size;
     memcpy(report, &sandbox->report, report->size);
+    sandbox_stop_using(sandbox);
     return true;
 }

@@ -60,8 +60,8 @@ static inline size_t text_length(value text) {
 
 /* Takes HASH up to END of the LENGTH elements of TEXT from START on, and returns its bits. END is
  * LENGTH or a multiple of 8. */
-ALWAYS_INLINE uint64_t add_text(struct vm *vm, struct text_hash *hash, value text, size_t start, size_t length,
-                                size_t end) {
+ALWAYS_INLINE uint64_t add_text(struct vm *vm, struct text_hash *hash, value text, size_t start,
+                                size_t length, size_t end) {
     if (hash->done == 0)
         hash->low = hash_combine(0, length);
     bool is_string = object_type(text) == TYPE_STRING;
@@ -92,7 +92,8 @@ static inline uint64_t container_bits(struct slots parts) {
     return parts.count << 4 | TAG_PAIR;
 }
 
-ALWAYS_INLINE uint64_t quick_leaf_bits(struct vm *vm, value leaf, int64_t *fuel, bool *is_thorough) {
+ALWAYS_INLINE uint64_t quick_leaf_bits(struct vm *vm, value leaf, int64_t *fuel,
+                                       bool *is_thorough) {
     if (!is_pointer(leaf))
         return leaf;
     if (is_text(leaf)) {
@@ -131,7 +132,8 @@ struct quick_hash hash_quickly(struct vm *vm, value key) {
         now.count--;
         struct slots parts = equal_parts(part);
         if (parts.first == NULL) {
-            hash.bits = hash_combine(hash.bits, quick_leaf_bits(vm, part, &fuel, &hash.is_thorough));
+            hash.bits =
+                hash_combine(hash.bits, quick_leaf_bits(vm, part, &fuel, &hash.is_thorough));
             continue;
         }
         hash.bits = hash_combine(hash.bits, container_bits(parts));

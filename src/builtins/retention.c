@@ -35,16 +35,26 @@ PRIMITIVE(prim_custodian_memory_report, "custodian-memory-report", ARITY(1, 1), 
     return report;
 }
 
+/* A call that waits holds its target weakly, or it would be the shortest chain itself. */
+static bool is_weakened(value target) {
+    return is_pair(target) && car(target) == VALUE_ABSENT;
+}
+
 PRIMITIVE(prim_custodian_retention_path, "custodian-retention-path", ARITY(2, 2), CAP_NONE,
           "(custodian-retention-path custodian object) A description of a shortest chain of "
           "references from its roots to OBJECT, or #f.") {
     EXPECT_CUSTODIAN(args[0]);
     vm_cut_slice(vm);
-    bool is_waiting = thread_running(vm)->errand != NULL;
-    if (!is_waiting && (!is_pointer(args[1]) || heap_in_image(&vm->heap, args[1])))
-        return VALUE_FALSE;
-    struct report_path path = {args[0], args[1], .length = 0};
-    args[1] = VALUE_FALSE; /* or this very call would be the shortest chain */
+    if (!is_weakened(args[1])) {
+        if (!is_pointer(args[1]) || heap_in_image(&vm->heap, args[1]))
+            return VALUE_FALSE;
+        value box = weak_box_new(&vm->heap, args[1]);
+        value weakened = is_failure(box) ? box : pair_new(&vm->heap, VALUE_ABSENT, box);
+        if (is_failure(weakened))
+            return VALUE_FAILURE;
+        args[1] = weakened;
+    }
+    struct report_path path = {args[0], cdr(args[1]), .length = 0};
     struct errand errand = {report_path, &path, REPORT_PATH_VALUES, .collects = true};
     if (!errand_await(vm, errand, sizeof path) || path.is_refused)
         return VALUE_FAILURE;

@@ -1,5 +1,6 @@
 /* thread.c: starting threads, waiting for them, stopping them, and their mail. */
 #include "sched/thread.h"
+#include "sched/errand.h"
 
 #include "builtins/custodian.h"
 #include "data/symbol.h"
@@ -157,6 +158,7 @@ PRIMITIVE(prim_thread_suspend, "thread-suspend", ARITY(1, 1), CAP_NONE,
     EXPECT_MANAGED_THREAD(args[0]);
     if (!is_rid_of_waiters(vm, args[0]))
         return VALUE_FAILURE;
+    errand_forget(as_thread(args[0])); /* nobody would pay for what it keeps */
     thread_suspend(vm, as_thread(args[0]));
     return scheduler_pause(vm);
 }

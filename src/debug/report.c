@@ -230,6 +230,9 @@ static void walk_back(const struct search *search, size_t end, struct report_pat
 void report_path(struct accounts *accounts, void *data) {
     struct report_path *path = data;
     struct custodian *custodian = as_custodian(path->custodian);
+    path->target = as_weak_box(path->target)->content;
+    if (!is_pointer(path->target))
+        return;
     struct search search = {.visitor = {follow_root}, .most_bytes = bounds_asker_room(accounts)};
     trace_begin_audit(&search.trace, accounts->heap, SIZE_MAX);
     search.target = area_or_object(accounts->heap, value_address(path->target));

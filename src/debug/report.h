@@ -23,7 +23,8 @@ void report_types(struct accounts *accounts, void *report);
 /* A shortest chain of references from a custodian's roots to a target, from its end back to a root.
  * A step is a run of like objects. */
 struct report_path {
-    value custodian, target;
+    value custodian,
+        target; /* the second in a weak box, which the search replaces by its content */
     value names[REPORT_MOST_STEPS]; /* of a variable, procedure or record type; or #f */
     size_t length;                  /* 0 if there is no chain */
     struct report_step {

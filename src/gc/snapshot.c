@@ -9,7 +9,7 @@
 #define REGION_FACTOR 5
 /* The most that the C fields of a new pinned object and of its neighbours in lists can take. */
 #define PINNED_WORDS_BYTES (16 * sizeof(struct saved_word))
-#define LEAST_PINNED_ALLOWANCE (64 * KIB)
+#define MOST_PINNED_ALLOWANCE (16 * MIB)
 #define LEAST_BUCKETS 256
 
 struct lane *snapshot_open(struct heap *heap) {
@@ -105,7 +105,8 @@ bool snapshot_arm(struct lane *lane) {
     if (snapshot->is_armed)
         return true;
     size_t footprint = collector->old.footprint_bytes + collector->middle.footprint_bytes;
-    size_t allowance = footprint / 512 + LEAST_PINNED_ALLOWANCE;
+    size_t allowance =
+        size_min(MOST_PINNED_ALLOWANCE, system_address_space() / 16 / PINNED_WORDS_BYTES);
     size_t most_buckets = collector->pinned_use.count * 4 + LEAST_BUCKETS;
     size_t bytes = REGION_FACTOR * footprint + allowance * PINNED_WORDS_BYTES +
                    most_buckets * sizeof(struct saved_word *);
@@ -136,6 +137,10 @@ void snapshot_allow_pinned(struct heap *heap) {
         if (lane->snapshot.is_armed && --lane->snapshot.pinned_allowance == 0)
             lane_advance(lane, true);
     }
+}
+
+uint64_t snapshot_epoch(const struct heap *heap) {
+    return heap->collector->epoch;
 }
 
 size_t snapshot_bytes(const struct heap *heap) {

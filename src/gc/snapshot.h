@@ -127,6 +127,9 @@ static inline void saved_list_remove(struct heap *heap, const void *owner, struc
     list_remove(link);
 }
 
+/* Now, as a number: less than the `epoch` of every snapshot that is armed later. */
+uint64_t snapshot_epoch(const struct heap *heap);
+
 /* The memory that the open snapshots have taken. */
 size_t snapshot_bytes(const struct heap *heap);
 

@@ -74,9 +74,15 @@ static size_t spare_blocks(const struct collector *collector) {
 }
 
 static bool map_blocks(struct collector *collector, size_t count, size_t alignment) {
+    /* With company, spare blocks are resident. So the untouched are traded for new ones. */
+    size_t traded = heap_slices_surveys(collector->heap, 0) ? collector->untouched_count : 0;
+    count += traded;
     char *start = space_map(count * BLOCK_BYTES, alignment, 0);
     if (start == NULL)
         return false;
+    if (traded != 0)
+        munmap(collector->untouched, traded * BLOCK_BYTES);
+    collector->untouched_count -= traded;
     if (alignment == HUGE_PAGE_BYTES)
         space_prefer_huge_pages(collector->heap, start, count * BLOCK_BYTES);
     for (size_t i = 0; i < collector->untouched_count; i++)

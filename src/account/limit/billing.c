@@ -3,6 +3,8 @@
 #include "account/limit/limit.h"
 #include "system/system.h"
 
+#define INSTALMENT_NANOSECONDS 100000000
+
 static void take_off_slice(struct accounts *accounts, uint64_t nanoseconds) {
     accounts->billed_nanoseconds += nanoseconds;
     accounts->rebate_nanoseconds += nanoseconds;
@@ -186,6 +188,24 @@ static bool is_billed_for_growth(const struct bill *bill, const struct custodian
     return false;
 }
 
+static struct division divide_sharing(struct accounts *accounts) {
+    struct sharing_work *work = &accounts->sharing;
+    struct division division = divide(work->nanoseconds - work->paid_nanoseconds, work->bytes);
+    work->paid_nanoseconds = work->nanoseconds;
+    return division;
+}
+
+void billing_sharing_so_far(struct accounts *accounts) {
+    if (accounts->sharing.nanoseconds - accounts->sharing.paid_nanoseconds < INSTALMENT_NANOSECONDS)
+        return;
+    struct division sharing = divide_sharing(accounts);
+    SEEN_FAMILY (at, accounts->heap, accounts->root)
+        if (ledger_of(at)->dues.bytes[DUE_SHARING] != 0)
+            bill_part(accounts, &sharing, sharing_payer(accounts, at),
+                      ledger_of(at)->dues.bytes[DUE_SHARING]);
+    pass_on(accounts, NULL, sharing.nanoseconds_left);
+}
+
 /* A full collection measures everyone, so it settles every kind of due. */
 static void share_full(struct accounts *accounts, uint64_t nanoseconds, size_t interval_bytes) {
     struct custodian *root = accounts->root;
@@ -193,7 +213,7 @@ static void share_full(struct accounts *accounts, uint64_t nanoseconds, size_t i
         divide(nanoseconds, nanoseconds != 0 ? size_max(family_dues(accounts->heap, root, DUE_FULL),
                                                         interval_bytes)
                                              : 0);
-    struct division sharing = divide(accounts->sharing.nanoseconds, accounts->sharing.bytes);
+    struct division sharing = divide_sharing(accounts);
     SEEN_FAMILY (at, accounts->heap, root) {
         struct dues *dues = &ledger_of(at)->dues;
         if (!dues->has_any)

@@ -45,6 +45,10 @@ struct bill billing_for_shutdown(const struct accounts *accounts);
 void billing_collected(struct accounts *accounts, enum collection kind, uint64_t nanoseconds,
                        size_t interval_bytes);
 
+/* Bills for what sharing has cost the open collection, if that is much. So a limit on CPU time ends
+ * those who would have it audit for ever. */
+void billing_sharing_so_far(struct accounts *accounts);
+
 /* The governor's `hastened` and `overhead`, and the part of its `promoted` that bills HEIR. */
 void billing_hastened(struct governor *governor, enum collection kind, size_t bytes);
 void billing_overhead(struct governor *governor, uint64_t nanoseconds);

@@ -25,7 +25,7 @@ static void mark_areas(struct trace *trace, struct custodian *top, bool only_bil
     trace_drain(trace);
 }
 
-enum members { MEMBERS_ANSURVEYD, MEMBERS_EMPTY, MEMBERS_BILLED };
+enum members { MEMBERS_ANCHORED, MEMBERS_EMPTY, MEMBERS_BILLED };
 
 static void mark_custodians(struct accounts *accounts, struct trace *trace, struct custodian *top,
                             enum members members) {
@@ -34,7 +34,7 @@ static void mark_custodians(struct accounts *accounts, struct trace *trace, stru
          at = seen_next_down(heap, top, at)) {
         bool is_member = members == MEMBERS_BILLED
                              ? ledger_of(at)->is_billed
-                             : measure_is_ansurveyd(accounts, at) == (members == MEMBERS_ANSURVEYD);
+                             : measure_is_anchored(accounts, at) == (members == MEMBERS_ANCHORED);
         if (!is_member || seen_is_doomed(heap, at) || sponsor_was_burden(heap_view(heap), at))
             continue;
         if (at != top || top == accounts->root)
@@ -63,9 +63,9 @@ static void mark_surely_kept(struct accounts *accounts, struct trace *trace,
                              struct custodian *top) {
     measure_anchors(accounts, top);
     for (struct custodian *at = top; (at = seen_next_down(accounts->heap, top, at)) != NULL;)
-        if (!measure_is_ansurveyd(accounts, at))
+        if (!measure_is_anchored(accounts, at))
             trace_await(trace, object_value(at), true);
-    mark_custodians(accounts, trace, top, MEMBERS_ANSURVEYD);
+    mark_custodians(accounts, trace, top, MEMBERS_ANCHORED);
     mark_wanted_custodians(accounts, trace);
 }
 

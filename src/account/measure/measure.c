@@ -5,10 +5,11 @@
  * - An empty custodian gets its phase only if something refers to it. Otherwise it is collected. */
 #include "account/measure/measure.h"
 
+#include "account/limit/billing.h"
 #include "account/measure/burdens.h"
 
-/* A custodian is ansurveyd if it has something to lose: a resource, a box, a top level, a
- * requirement or an ansurveyd child. Any other is collected unless something refers to it. */
+/* A custodian is anchored if it has something to lose: a resource, a box, a top level, a
+ * requirement or an anchored child. Any other is collected unless something refers to it. */
 static bool has_anchor(const struct accounts *accounts, const struct custodian *at) {
     const struct heap *heap = accounts->heap;
     const struct saved_span *saved = span_of_pinned(at)->notes[heap->lane->index].saved;
@@ -22,14 +23,13 @@ static bool has_anchor(const struct accounts *accounts, const struct custodian *
 
 void measure_anchors(const struct accounts *accounts, struct custodian *top) {
     SEEN_FAMILY_UP (at, accounts->heap, top) {
-        bool is_ansurveyd = has_anchor(accounts, at);
+        bool is_anchored = has_anchor(accounts, at);
         SEEN_EACH (child, accounts->heap, &at->children) {
-            is_ansurveyd =
-                is_ansurveyd || measure_is_ansurveyd(accounts, custodian_of_sibling(child));
-            if (is_ansurveyd)
+            is_anchored = is_anchored || measure_is_anchored(accounts, custodian_of_sibling(child));
+            if (is_anchored)
                 break;
         }
-        ledger_of(at)->is_ansurveyd[accounts->heap->lane->index] = is_ansurveyd;
+        ledger_of(at)->is_anchored[accounts->heap->lane->index] = is_anchored;
     }
 }
 
@@ -177,14 +177,14 @@ static void mark_custodian(const struct accounts *accounts, struct trace *trace,
         trace_claim(trace, object_value(custodian));
     SEEN_EACH (link, heap, &custodian->children) {
         struct custodian *child = custodian_of_sibling(link);
-        if (measure_is_ansurveyd(accounts, child) && !seen_is_doomed(heap, child) &&
+        if (measure_is_anchored(accounts, child) && !seen_is_doomed(heap, child) &&
             !sponsor_was_burden(heap_view(heap), child))
             trace_claim(trace, object_value(child));
     }
     measure_roots(accounts, trace, custodian);
 }
 
-/* Something refers to OBJECT: an area, a parcel, or a custodian that was not ansurveyd. Marks it
+/* Something refers to OBJECT: an area, a parcel, or a custodian that was not anchored. Marks it
  * after all, in the phase that pays for it. A custodian keeps its ancestors, to which it has raw
  * pointers. */
 static void wake(struct trace *trace, value object) {
@@ -196,9 +196,9 @@ static void wake(struct trace *trace, value object) {
         burdens_wake_parcel(trace, object);
         return;
     }
-    for (struct custodian *at = as_custodian(object); !ledger_of(at)->is_ansurveyd[LANE_MAIN];
+    for (struct custodian *at = as_custodian(object); !ledger_of(at)->is_anchored[LANE_MAIN];
          at = seen_parent(trace->heap, at)) {
-        ledger_of(at)->is_ansurveyd[LANE_MAIN] = true;
+        ledger_of(at)->is_anchored[LANE_MAIN] = true;
         ledger_of(at)->is_billed = trace->stage == TRACE_MEASURING;
         trace_await(trace, object_value(at), false);
         trace_enter_phase(trace, ledger_of(seen_parent(trace->heap, at))->phase);
@@ -262,12 +262,12 @@ void measure_trace(struct accounts *accounts, struct trace *trace) {
 
     EACH_PHASE (i, accounts) {
         await_areas(trace, owner_of(&phases[i]));
-        if (!measure_is_ansurveyd(accounts, owner_of(&phases[i])))
+        if (!measure_is_anchored(accounts, owner_of(&phases[i])))
             trace_await(trace, object_value(owner_of(&phases[i])), true);
     }
     burdens_await(accounts, trace, count);
     EACH_PHASE (i, accounts)
-        if (measure_is_ansurveyd(accounts, owner_of(&phases[i])))
+        if (measure_is_anchored(accounts, owner_of(&phases[i])))
             mark_custodian(accounts, trace, owner_of(&phases[i]));
     burdens_trace(accounts, trace);
     trace_enter_phase(trace, count);
@@ -324,7 +324,7 @@ static void publish(struct accounts *accounts, const struct mark_phase *phase) {
 static void bequeath_areas(struct accounts *accounts, struct custodian *maker) {
     while (!list_is_empty(&maker->areas)) {
         struct custodian *heir = maker;
-        while (!measure_is_ansurveyd(accounts, heir))
+        while (!measure_is_anchored(accounts, heir))
             heir = heir->parent;
         area_adopt(accounts->heap, &heir->areas, object_value(area_of_link(maker->areas.next)));
         heap_poll(accounts->heap, 4);
@@ -338,7 +338,7 @@ void measure_release(struct accounts *accounts, struct trace *trace) {
         struct custodian *at = owner_of(phase);
         if (ledger_of(at)->is_billed && !phase->has_cross_edges)
             publish(accounts, phase);
-        if (measure_is_ansurveyd(accounts, at))
+        if (measure_is_anchored(accounts, at))
             continue;
         bequeath_areas(accounts, at);
         if (!at->is_shut_down)
@@ -354,6 +354,7 @@ static void audit_sharer(struct accounts *accounts, struct mark_phase *phase) {
     audit_end(accounts, &trace, custodian, trace.bytes);
     phase->charge_bytes = trace.bytes + ledger_of(custodian)->burden_bytes;
     accounts->sharing.nanoseconds += accounts_clock(accounts) - start;
+    billing_sharing_so_far(accounts);
 }
 
 void measure_conclude(struct accounts *accounts) {

@@ -26,9 +26,9 @@ void measure_set_estimate(struct accounts *accounts, struct ledger *ledger, size
 
 /* The rest are for a survey that has a snapshot, and go by that. */
 
-static inline bool measure_is_ansurveyd(const struct accounts *accounts,
-                                        const struct custodian *custodian) {
-    return ledger_of(custodian)->is_ansurveyd[accounts->heap->lane->index];
+static inline bool measure_is_anchored(const struct accounts *accounts,
+                                       const struct custodian *custodian) {
+    return ledger_of(custodian)->is_anchored[accounts->heap->lane->index];
 }
 
 /* Whether CUSTODIAN was running, and so had the machine. */
@@ -37,7 +37,7 @@ static inline bool measure_was_running(const struct accounts *accounts,
     return custodian == SEEN(heap_view(accounts->heap), accounts->running);
 }
 
-/* Works out `is_ansurveyd` throughout TOP's family. */
+/* Works out `is_anchored` throughout TOP's family. */
 void measure_anchors(const struct accounts *accounts, struct custodian *top);
 
 /* Shows TRACE the roots of CUSTODIAN itself: its fields, its resources, and the machine if it is

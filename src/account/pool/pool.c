@@ -346,6 +346,9 @@ struct custodian *pool_revoke_innermost(struct accounts *accounts, unsigned roun
         pool_revoke(accounts, at, (struct shortage){at->charge_bytes, 0, round});
         billing_close(accounts, &bill);
         last = at;
+        /* Programs go on making garbage, so the collection that follows must not be put off. */
+        if (heap_survey_has_yielded(accounts->heap) && heap_is_overdue(accounts->heap))
+            break;
     }
     return last;
 }

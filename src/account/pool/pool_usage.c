@@ -24,14 +24,14 @@ static void mark_one(struct accounts *accounts, struct trace *trace, struct cust
         trace_claim(trace, area);
         trace_fields(trace, area);
     }
-    if (!measure_is_ansurveyd(accounts, custodian))
+    if (!measure_is_anchored(accounts, custodian))
         return;
     /* A custodian's own object is charged to its parent, but evicting it would free that too, so it
      * counts here. An empty child is not worth evicting, so its object stays with the parent. */
     trace_claim(trace, object_value(custodian));
     SEEN_EACH (link, heap, &custodian->children) {
         struct custodian *child = custodian_of_sibling(link);
-        if (!custodian_is_doomed(child) && !measure_is_ansurveyd(accounts, child))
+        if (!custodian_is_doomed(child) && !measure_is_anchored(accounts, child))
             trace_claim(trace, object_value(child));
     }
     measure_roots(accounts, trace, custodian);

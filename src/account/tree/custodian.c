@@ -295,7 +295,7 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
         if (custodian_is_doomed(at)) {
             at = custodian_next_beside(custodian, at);
         } else {
-            SAVE(accounts->heap, at, at->reason);
+            at->doom_epoch = snapshot_epoch(accounts->heap);
             at->reason = at == custodian ? reason : SHUTDOWN_PARENT;
             at->cause = at == custodian ? reason : at->parent->cause;
             if (at != custodian && at->sandbox == at && at->cause == SHUTDOWN_EXIT)

@@ -9,7 +9,7 @@
 #define TALLY_ACCOUNT_TREE_CUSTODIAN_H
 
 #include "account/tree/guest.h"
-#include "gc/heap.h"
+#include "gc/snapshot.h"
 #include "object/list.h"
 
 #define CUSTODIAN_MAX_DEPTH 1000
@@ -86,6 +86,7 @@ struct custodian {
 
     enum shutdown_reason reason; /* set when it is doomed */
     enum shutdown_reason cause;  /* the same, but for SHUTDOWN_PARENT it is that ancestor's */
+    uint64_t doom_epoch;         /* when, so that dooming a large family has nothing to save */
     bool is_shut_down;
     /* If a limit is its cause: the amount allowed or required, and the figure that broke it. */
     uint64_t fired_limit, fired_at;
@@ -179,6 +180,13 @@ struct custodian *custodian_shut_down_next(struct accounts *accounts, struct shu
 bool custodian_is_quick_to_end(struct accounts *accounts, struct custodian *top, size_t *work);
 
 /* Why it was doomed; if that was along with an ancestor, why the ancestor was. */
+/* Whether it is doomed in the snapshot VIEW; or now, if that is NULL. */
+static inline bool custodian_was_doomed(const struct snapshot *view,
+                                        const struct custodian *custodian) {
+    return custodian->reason != SHUTDOWN_NONE &&
+           (view == NULL || !view->is_armed || custodian->doom_epoch < view->epoch);
+}
+
 static inline struct stop_reason custodian_stop_reason(const struct custodian *custodian) {
     return (struct stop_reason){custodian->cause, custodian->fired_limit, custodian->fired_at};
 }

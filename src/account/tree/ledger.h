@@ -84,7 +84,7 @@ struct ledger {
     uint32_t phase, family_size; /* in the latest full collection */
     uint32_t audit_count;
     bool has_requirement;     /* of its own */
-    bool is_ansurveyd[LANES]; /* it stays even if nothing refers to it */
+    bool is_anchored[LANES];  /* it stays even if nothing refers to it */
     bool is_billed;           /* the open full collection's snapshot keeps it */
     uint8_t hoardings;        /* how often its rescues have taken it past a bound */
     uint8_t markings_to_miss; /* for that: see limits_find_hoarders */
@@ -146,7 +146,7 @@ static inline struct custodian *seen_parent(const struct heap *heap,
 }
 
 static inline bool seen_is_doomed(const struct heap *heap, const struct custodian *custodian) {
-    return SEEN(heap_view(heap), custodian->reason) != SHUTDOWN_NONE;
+    return custodian_was_doomed(heap_view(heap), custodian);
 }
 
 static inline bool seen_is_empty(const struct heap *heap, const struct link *list) {

@@ -19,7 +19,7 @@ static void attach(struct accounts *accounts, struct sponsor_record *record,
 
 /* CUSTODIAN, or if that is doomed, whoever takes on its calls. */
 static struct custodian *heir_of(const struct snapshot *view, struct custodian *custodian) {
-    while (custodian != NULL && SEEN(view, custodian->reason) != SHUTDOWN_NONE) {
+    while (custodian != NULL && custodian_was_doomed(view, custodian)) {
         const struct sponsor_record *record = SEEN(view, custodian->sponsor_record);
         custodian = SEEN(view, custodian->sandbox) == NULL && record != NULL
                         ? SEEN(view, record->sponsor)
@@ -39,7 +39,7 @@ static bool is_part(const struct snapshot *view, const struct sponsor_record *re
 struct custodian *sponsor_seen_of(const struct snapshot *view, const struct custodian *call) {
     const struct sponsor_record *record = SEEN(view, call->sponsor_record);
     struct custodian *sponsor = SEEN(view, record->sponsor);
-    if (is_part(view, record) && SEEN(view, sponsor->reason) != SHUTDOWN_NONE)
+    if (is_part(view, record) && custodian_was_doomed(view, sponsor))
         return NULL;
     struct custodian *heir = heir_of(view, sponsor);
     return heir != NULL &&

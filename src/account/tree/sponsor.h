@@ -58,8 +58,7 @@ void sponsor_end(struct accounts *accounts, struct custodian *call);
 
 static inline bool sponsor_was_burden(const struct snapshot *view,
                                       const struct custodian *custodian) {
-    return SEEN(view, custodian->sponsor_record) != NULL &&
-           SEEN(view, custodian->reason) == SHUTDOWN_NONE;
+    return SEEN(view, custodian->sponsor_record) != NULL && !custodian_was_doomed(view, custodian);
 }
 
 /* The first of the chain of calls that led to CALL, which has a record. */
