@@ -72,6 +72,7 @@ struct survey {
     uint64_t tenured_at_start;
     struct bill *bill; /* its innermost, and its accounts_clock, while it is suspended */
     uint64_t clock;
+    bool is_bill_heritable; /* its payer is in no call for another guest */
     value kept[3];
     struct kept_values keeping;
 };

@@ -1,5 +1,6 @@
 #include "account/survey.h"
 
+#include "account/limit/billing.h"
 #include "account/tree/sponsor.h"
 #include "gc/sizing.h"
 #include "system/system.h"
@@ -40,8 +41,25 @@ bool survey_start(struct accounts *accounts, enum lane_index lane, struct survey
 }
 
 void survey_keep_payer(struct accounts *accounts, struct custodian *payer) {
-    accounts->surveys[accounts->heap->lane->index].kept[KEPT_PAYER] =
-        payer != NULL ? object_value(payer) : VALUE_FALSE;
+    struct survey *survey = &accounts->surveys[accounts->heap->lane->index];
+    survey->kept[KEPT_PAYER] = payer != NULL ? object_value(payer) : VALUE_FALSE;
+    survey->is_bill_heritable = payer != NULL && !payer->is_shut_down &&
+                                (payer->sandbox == NULL || sponsor_waiting_guest(payer) != NULL);
+}
+
+/* A payer that has been shut down since the last slice leaves its bill to its parent. Otherwise a
+ * guest would never pay for a survey that dooms the child that caused it. */
+static void bequeath_bill(struct survey *survey) {
+    struct bill *bill = survey->bill;
+    if (bill == NULL || !survey->is_bill_heritable)
+        return;
+    while (bill->outer != NULL)
+        bill = bill->outer;
+    while (bill->payer->is_shut_down && ledger_of(bill->payer)->heir != NULL) {
+        bill->payer = ledger_of(bill->payer)->heir;
+        bill->growth_bytes = 0;
+        survey->kept[KEPT_PAYER] = object_value(bill->payer);
+    }
 }
 
 static void end(struct accounts *accounts, struct survey *survey, enum lane_index lane) {
@@ -61,6 +79,7 @@ void survey_run_slice(struct governor *governor, struct lane *lane, bool to_end)
     struct bill *outer_bill = accounts->bill;
     uint64_t billed = accounts->billed_nanoseconds, rebate = accounts->rebate_nanoseconds;
     uint64_t start = system_cpu_nanoseconds();
+    bequeath_bill(survey);
     accounts->bill = survey->bill;
     accounts->billed_nanoseconds = start - survey->clock;
     lane_run(lane, to_end);
