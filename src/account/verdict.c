@@ -56,7 +56,7 @@ static void press_isolates(struct accounts *accounts) {
 void verdict_conclude(struct governor *governor) {
     struct accounts *accounts = accounts_of_governor(governor);
     accounts->is_concluding = true;
-    measure_conclude(accounts);
+    measure_conclude(accounts, billing_sharing_so_far);
     if (accounts->isolate_hooks != NULL)
         press_isolates(accounts);
     calls_check_all(accounts);

@@ -213,9 +213,10 @@ static void restore_steps(struct vm *vm) {
 /* Whether THREAD would still be running, if it had been given its whole slice. */
 static bool is_broken_off(const struct vm *vm, const struct thread *thread,
                           enum run_result result) {
-    return (result == RUN_PREEMPTED || (result == RUN_BLOCKED && vm->accounts.is_retrying)) &&
-           vm->accounts.steps_left > 0 && thread->state == THREAD_READY &&
-           thread->ending == STOP_NONE && !accounts_running_is_doomed(&vm->accounts);
+    return ((result == RUN_PREEMPTED && vm->accounts.steps_left > 0) ||
+            (result == RUN_BLOCKED && vm->accounts.is_retrying)) &&
+           thread->state == THREAD_READY && thread->ending == STOP_NONE &&
+           !accounts_running_is_doomed(&vm->accounts);
 }
 
 /* Runs THREAD, which is loaded unless none is. True if the slice may go on afterwards. */
@@ -355,7 +356,8 @@ static void end_slice(struct vm *vm, struct custodian *custodian) {
     struct thread *loaded = thread_running(vm), *held = scheduler->held;
     struct custodian *guest = held != NULL ? sponsor_waiting_guest(custodian) : NULL;
     if (UNLIKELY(guest != NULL) && sched_entity_of(guest)->promised == NULL) {
-        fair_promise_turn(guest, held, vm->accounts.steps_left);
+        /* A call that is to be repeated may have used up the slice before it had to wait. */
+        fair_promise_turn(guest, held, vm->accounts.steps_left > 0 ? vm->accounts.steps_left : 1);
         scheduler->carrier = held;
     } else if (loaded != NULL && UNLIKELY(loaded->promised_steps != 0)) {
         scheduler->carrier = loaded;

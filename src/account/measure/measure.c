@@ -5,7 +5,6 @@
  * - An empty custodian gets its phase only if something refers to it. Otherwise it is collected. */
 #include "account/measure/measure.h"
 
-#include "account/limit/billing.h"
 #include "account/measure/burdens.h"
 
 /* A custodian is anchored if it has something to lose: a resource, a box, a top level, a
@@ -354,16 +353,17 @@ static void audit_sharer(struct accounts *accounts, struct mark_phase *phase) {
     audit_end(accounts, &trace, custodian, trace.bytes);
     phase->charge_bytes = trace.bytes + ledger_of(custodian)->burden_bytes;
     accounts->sharing.nanoseconds += accounts_clock(accounts) - start;
-    billing_sharing_so_far(accounts);
 }
 
-void measure_conclude(struct accounts *accounts) {
+void measure_conclude(struct accounts *accounts, void (*on_audit)(struct accounts *accounts)) {
     EACH_PHASE (i, accounts) {
         struct mark_phase *phase = &accounts->phases_in_use[i];
         if (!ledger_of(owner_of(phase))->is_billed || !phase->has_cross_edges)
             continue;
-        if (!custodian_is_doomed(owner_of(phase)))
+        if (!custodian_is_doomed(owner_of(phase))) {
             audit_sharer(accounts, phase);
+            on_audit(accounts);
+        }
         publish(accounts, phase);
     }
     custodian_return_phases(accounts);

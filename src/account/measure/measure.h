@@ -15,8 +15,9 @@ void measure_rescued(struct governor *governor, void *reader, size_t bytes);
 /* Takes the custodians and parcels that nothing keeps out of the tree, and sets the charges,
  * estimates and peaks that are exact. */
 void measure_release(struct accounts *accounts, struct trace *trace);
-/* Sets the rest, for which the side tables were not enough, by an audit each. */
-void measure_conclude(struct accounts *accounts);
+/* Sets the rest, for which the side tables were not enough, by an audit each. Calls ON_AUDIT after
+ * each. */
+void measure_conclude(struct accounts *accounts, void (*on_audit)(struct accounts *accounts));
 /* Once the dead are freed: works out `own_bytes` and `overlap_bytes`. */
 void measure_overlaps(struct accounts *accounts);
 

@@ -152,4 +152,23 @@
   (check (<= 1 (collections-survived through-weak-box directly (guest 2) (guest 2) (guest 2)) 12)))
 
 (check (pair? ballast))
+(test "a suspended thread that has asked for a retention path keeps its target for nobody"
+  (let* ((other (thread (lambda () (do () (#f) (sleep 0)))))
+         (ballast (make-list 300000 0))
+         (holder (box (make-bytevector 1000000)))
+         (weak (make-weak-box (unbox holder)))
+         (asker (thread (lambda ()
+                          (custodian-retention-path (current-custodian)
+                                                    (let ((target (unbox holder)))
+                                                      (set-box! holder #f)
+                                                      target))))))
+    (do () ((not (unbox holder))) (sleep 0))
+    (thread-suspend asker)
+    (collect-garbage)
+    (check (not (weak-box-value weak)))
+    (thread-resume asker)
+    (thread-wait asker)
+    (kill-thread other)
+    (check (pair? ballast))))
+
 (finish)
