@@ -219,6 +219,16 @@ static bool is_broken_off(const struct vm *vm, const struct thread *thread,
            !accounts_running_is_doomed(&vm->accounts);
 }
 
+/* Whether THREAD, which was broken off after STEPS, still has its shield. Only a guest goes on with
+ * the same slice, and any other's next might be broken off too. */
+static bool keeps_shield(struct thread *thread, int64_t steps) {
+    if (sponsor_waiting_guest(thread->custodian) != NULL)
+        return true;
+    steps = (steps > 0 ? steps : 0) + thread->shielded_steps;
+    thread->shielded_steps = steps < LEAST_SLICE_STEPS ? (uint8_t)steps : 0;
+    return steps < LEAST_SLICE_STEPS;
+}
+
 /* Runs THREAD, which is loaded unless none is. True if the slice may go on afterwards. */
 static bool run_thread(struct vm *vm, struct thread *thread) {
     assert(vm->fiber == NULL || vm->fiber == &thread->fiber);
@@ -240,6 +250,7 @@ static bool run_thread(struct vm *vm, struct thread *thread) {
     thread->is_shielded = false;
     if (UNLIKELY(thread->job != NULL) && waits_for_job(vm, thread))
         return false; /* it was suspended and resumed meanwhile */
+    int64_t steps_before = vm->accounts.steps_left;
     withhold_steps(vm);
     enum run_result result = vm_run(vm);
     restore_steps(vm);
@@ -247,10 +258,13 @@ static bool run_thread(struct vm *vm, struct thread *thread) {
                         (size_t)(vm->heap.free - free) < FRUGAL_BYTES;
     if (UNLIKELY(thread->is_joining) && !is_primitive(vm->frame[0]))
         waiter_withdraw(vm, thread); /* it was refused memory between two pieces */
-    if (is_broken_off(vm, thread, result)) {
-        thread->is_shielded |= was_shielded;
+    bool is_held = is_broken_off(vm, thread, result);
+    if (is_held)
         vm->scheduler->held = thread;
-    }
+    if (UNLIKELY(is_held) && was_shielded && !thread->is_shielded)
+        thread->is_shielded = keeps_shield(thread, steps_before - vm->accounts.steps_left);
+    else
+        thread->shielded_steps = 0;
     if (UNLIKELY(thread->journal != VALUE_NULL) && result != RUN_BLOCKED) {
         thread_store(vm, thread, &thread->journal, VALUE_NULL);
         if (thread->job != NULL && thread->job->kind->is_pure)

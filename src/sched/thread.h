@@ -52,10 +52,11 @@ struct thread {
     bool has_break;
     bool is_joining, is_leaving; /* its queues, which are many: see waiter.h */
     bool was_abandoned;          /* it lost its frames for lack of memory */
-    bool is_shielded;   /* it is taking or giving back something, and gets a slice before a break */
-    bool is_under_host; /* a nested call is running above it, so its end is put off */
-    bool is_frugal;     /* it allocated little in its latest turn */
-    bool is_known;      /* a program has been given it as a value */
+    bool is_shielded; /* it is taking or giving back something, and gets a slice before a break */
+    uint8_t shielded_steps; /* of that, in turns that were broken off */
+    bool is_under_host;     /* a nested call is running above it, so its end is put off */
+    bool is_frugal;         /* it allocated little in its latest turn */
+    bool is_known;          /* a program has been given it as a value */
     struct wait_queue mail_waiters, death_waiters;
     void (*on_end)(struct vm *vm, struct thread *thread); /* NULL, or a larger struct's clean-up */
     void (*abandon)(struct vm *vm, value unfinished);
