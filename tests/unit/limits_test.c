@@ -228,6 +228,7 @@ static void test_collection_that_nobody_asked_for_is_billed_to_whoever_grew(void
     accounts_set_running(&f->accounts, f->accounts.root);
     accounts_collect(&f->accounts, COLLECT_MINOR);
     f->accounts.rebate_nanoseconds = f->billed_nanoseconds[0] = f->billed_nanoseconds[1] = 0;
+    f->accounts.overhead_nanoseconds = 0; /* of the page faults so far, which it would share out */
     heap_collect_governed(&f->heap, COLLECT_FULL);
     assert_true(f->billed_nanoseconds[1] > 0);
     /* A mebibyte is a small part of the growth that leads to a collection, and pays no more. */
