@@ -9,6 +9,9 @@
 #include "system/clock.h"
 #include "vm/procedure.h"
 
+/* Auditing this much is a short pause. */
+#define LAST_MEASUREMENT_BYTES (2 * MIB)
+
 /* An evaluation of CALL, or VALUE_FAILURE with an error. */
 static value start(tally_sandbox *sandbox, value call, bool is_run_at_once) {
     tally_vm *vm = sandbox->vm;
@@ -48,11 +51,11 @@ static tally_status await(tally_sandbox *sandbox, value evaluation, tally_value 
     struct vm *machine = api_machine(sandbox->vm);
     value own = object_value(sandbox->custodian);
     ROOT(&machine->heap, own);
-    bool *wants_measurement = &sandbox->custodian->guest.wants_last_measurement;
-    bool wanted_measurement = *wants_measurement;
-    *wants_measurement = machine->accounts.policy != POLICY_OFF;
+    size_t *measured_bytes = &sandbox->custodian->guest.last_measurement_bytes;
+    size_t outer_bytes = *measured_bytes;
+    *measured_bytes = machine->accounts.policy != POLICY_OFF ? LAST_MEASUREMENT_BYTES : 0;
     struct outcome outcome = evaluation_run(machine, evaluation);
-    *wants_measurement = wanted_measurement;
+    *measured_bytes = outer_bytes;
     struct run_times times = scheduler_latest_run(machine);
     sandbox->report.time_nanoseconds += times.end - times.start;
     sandbox->has_run = true;

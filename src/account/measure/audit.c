@@ -95,10 +95,14 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
 void accounts_measure_doomed(struct accounts *accounts) {
     for (struct custodian *top = accounts->doomed; top != NULL; top = ledger_of(top)->next_doomed) {
         struct custodian *sandbox = top->sandbox;
-        if (sandbox == NULL || !sandbox->guest.wants_last_measurement ||
+        if (sandbox == NULL || sandbox->guest.last_measurement_bytes == 0 ||
             (top != sandbox && top->parent != sandbox))
             continue;
-        sandbox->guest.wants_last_measurement = false;
+        size_t most_bytes = sandbox->guest.last_measurement_bytes;
+        sandbox->guest.last_measurement_bytes = 0;
+        if (ledger_of(sandbox)->estimate_bytes + ledger_of(sandbox)->debt_bytes > most_bytes &&
+            heap_slices_surveys(accounts->heap, 0))
+            continue;
         if (top->reason == SHUTDOWN_MEMORY_LIMIT || top->reason == SHUTDOWN_HEAP_LIMIT ||
             top->reason == SHUTDOWN_EVICTED)
             continue; /* a measurement is what doomed it */

@@ -42,7 +42,8 @@ struct guest_state {
     struct quota *written;       /* for its granted files; it holds this until it is shut down */
 
     bool is_evaluation;          /* its sandbox made it for one */
-    bool wants_last_measurement; /* see accounts_measure_doomed */
+    /* See accounts_measure_doomed. With company, it is left out if the sandbox may hold more. */
+    size_t last_measurement_bytes;
 };
 
 #endif
