@@ -4,6 +4,7 @@
 #include "account/enforce.h"
 
 #include "account/limit/billing.h"
+#include "account/limit/handover.h"
 #include "account/limit/limit.h"
 #include "account/tree/sponsor.h"
 #include "account/verdict.h"
@@ -446,7 +447,8 @@ bool accounts_take_turn(struct accounts *accounts, bool is_frugal) {
         survey_advance(accounts, LANE_MAIN, false);
         return true;
     }
-    if (survey_collect_arrears(accounts, is_frugal) ||
+    if (handover_weigh_more(accounts, accounts->running) ||
+        survey_collect_arrears(accounts, is_frugal) ||
         (ledger_of(accounts->running)->is_giver && waits_for_suspects(accounts)))
         return true;
     struct admission admission = {.patience = PATIENCE_FULL};

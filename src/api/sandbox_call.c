@@ -10,7 +10,7 @@
 #include "vm/procedure.h"
 
 /* Auditing this much is a short pause. */
-#define LAST_MEASUREMENT_BYTES (2 * MIB)
+#define LAST_MEASUREMENT_BYTES ((size_t)2 << 20)
 
 /* An evaluation of CALL, or VALUE_FAILURE with an error. */
 static value start(tally_sandbox *sandbox, value call, bool is_run_at_once) {

@@ -117,7 +117,8 @@ PRIMITIVE(prim_may_govern, "%may-govern?", ARITY(1, 1), CAP_NONE,
 
 PRIMITIVE(prim_measure_at_end, "%measure-at-end!", ARITY(1, 1), CAP_NONE,
           "(%measure-at-end! custodian) Has a sandbox's peak include what it holds as it ends.") {
-    as_custodian(args[0])->guest.last_measurement_bytes = vm->accounts.policy != POLICY_OFF ? SIZE_MAX : 0;
+    as_custodian(args[0])->guest.last_measurement_bytes =
+        vm->accounts.policy != POLICY_OFF ? SIZE_MAX : 0;
     return VALUE_VOID;
 }
 

@@ -108,6 +108,7 @@ bool heap_init(struct heap *heap, const struct heap_options *options) {
     collector->heap = heap;
     collector->epoch = collector->middle_epoch = 1;
     list_init(&heap->kept);
+    list_init(&heap->holdings.unweighed);
     list_init(&collector->remembered);
     list_init(&collector->remembered_earlier);
     for (enum lane_index i = 0; i < LANES; i++)

@@ -13,6 +13,11 @@
 #define LEAST_ENTRIES 64
 #define MOST_KEPT_STORES (32 * KIB)
 #define FEW_STRETCHES 32
+/* In the units of `stepless_work`: following a slot, and a piece of a search. */
+#define SLOT_WORK 64
+#define PIECE_WORK ((size_t)1 << 19)
+/* Every minor collection visits these, so a search that would leave more goes on instead. */
+#define MOST_UNWEIGHED (64 * KIB)
 /* A value this small that refers to nothing is counted each time: that costs less than a mark. */
 #define SMALL_LEAF_BYTES 256
 
@@ -275,7 +280,35 @@ ALWAYS_INLINE int mark(struct heap *heap, struct watcher *watcher, struct place 
     return marks;
 }
 
+/* The objects that a watcher's searches have yet to finish with, the next last. */
+struct unweighed {
+    struct link link;
+    struct watcher *watcher;
+    struct kept_values objects;
+    struct bookmark {
+        size_t slot;
+        enum crossing crossing;
+    } * bookmarks;
+    size_t capacity;
+};
+
+static void drop_unweighed(struct unweighed *unweighed) {
+    if (unweighed == NULL)
+        return;
+    unweighed->watcher->unweighed = NULL;
+    list_remove(&unweighed->link);
+    list_remove(&unweighed->objects.link);
+    free(unweighed->objects.slots);
+    free(unweighed->bookmarks);
+    free(unweighed);
+}
+
+struct watcher *holdings_unweighed_watcher(const struct link *link) {
+    return CONTAINER_OF(link, struct unweighed, link)->watcher;
+}
+
 void holdings_forget(struct heap *heap, struct watcher *watcher) {
+    drop_unweighed(watcher->unweighed);
     for (int which = 0; which < HOLDINGS_TABLES; which++)
         while (watcher->first[which] != 0)
             disown(&heap->holdings, which, watcher->first[which]);
@@ -283,6 +316,7 @@ void holdings_forget(struct heap *heap, struct watcher *watcher) {
 }
 
 void holdings_destroy(struct holdings *holdings) {
+    assert(holdings->unweighed.next == NULL || list_is_empty(&holdings->unweighed));
     for (int which = 0; which < HOLDINGS_TABLES; which++) {
         free(holdings->tables[which].entries);
         free(holdings->tables[which].buckets);
@@ -295,6 +329,7 @@ void holdings_destroy(struct holdings *holdings) {
 /* Slots that a search has still to follow, and the marks that it is to give through them. */
 struct stretch {
     const value *slot, *end;
+    value object;
     int marks;
 };
 
@@ -320,24 +355,73 @@ static bool push(struct search *search, struct stretch stretch) {
     return true;
 }
 
-static __attribute__((noinline)) size_t search_from(struct heap *heap, struct watcher *watcher,
-                                                    enum crossing crossing, value root, value known,
-                                                    size_t budget_bytes) {
+/* Has room for COUNT more in WATCHER's `unweighed`, or returns false. */
+static bool reserve_unweighed(struct heap *heap, struct watcher *watcher, size_t count) {
+    struct unweighed *rest = watcher->unweighed;
+    if (rest == NULL) {
+        if ((rest = watcher->unweighed = calloc(1, sizeof *rest)) == NULL)
+            return false;
+        rest->watcher = watcher;
+        list_append(&heap->holdings.unweighed, &rest->link);
+        heap_keep(heap, &rest->objects, NULL, 0);
+    }
+    count += rest->objects.count;
+    if (count <= rest->capacity || count > MOST_UNWEIGHED)
+        return count <= rest->capacity;
+    size_t capacity = size_min(2 * count, MOST_UNWEIGHED);
+    value *objects = realloc(rest->objects.slots, capacity * sizeof *objects);
+    if (objects == NULL)
+        return false;
+    rest->objects.slots = objects;
+    struct bookmark *bookmarks = realloc(rest->bookmarks, capacity * sizeof *bookmarks);
+    if (bookmarks == NULL)
+        return false;
+    rest->bookmarks = bookmarks;
+    rest->capacity = capacity;
+    return true;
+}
+
+/* Notes how far SEARCH has come in each object that it has begun. False if there is no room, or
+ * nobody to keep waiting. */
+static bool put_off(struct heap *heap, struct watcher *watcher, const struct search *search,
+                    enum crossing crossing) {
+    if (!heap_slices_surveys(heap, 0) || !reserve_unweighed(heap, watcher, search->depth))
+        return false;
+    struct unweighed *rest = watcher->unweighed;
+    for (const struct stretch *at = search->stack; at != search->stack + search->depth; at++) {
+        const value *first = trace_strong_slots(value_address(at->object)).first;
+        rest->bookmarks[rest->objects.count] =
+            (struct bookmark){(size_t)(at->slot - first), crossing};
+        rest->objects.slots[rest->objects.count++] = at->object;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) size_t search_from(struct heap *heap,
+                                                    const struct weighing *weighing,
+                                                    enum crossing crossing, struct stretch start) {
     struct search search;
     search.stack = search.few;
     search.capacity = FEW_STRETCHES;
     search.depth = 1;
-    search.few[0] =
-        (struct stretch){&root, &root + 1, crossing == CROSSING_IN ? COUNTED | WATCHED : WATCHED};
+    search.few[0] = start;
     struct place place = {0};
-    size_t bytes = 0;
+    size_t bytes = 0, budget_bytes = weighing->budget_bytes;
+    size_t work_end = weighing->may_put_off
+                          ? size_max(PIECE_WORK, heap->stepless_work + 4 * SLOT_WORK)
+                          : SIZE_MAX;
     while (search.depth != 0 && bytes <= budget_bytes) {
+        if (UNLIKELY((heap->stepless_work += SLOT_WORK) > work_end)) {
+            if (put_off(heap, weighing->watcher, &search, crossing))
+                break;
+            work_end = SIZE_MAX;
+        }
         struct stretch *top = &search.stack[search.depth - 1];
         value v = *top->slot++;
         int marks = top->marks;
         if (top->slot == top->end)
             search.depth--;
-        if (!is_pointer(v) || v == known || collector_in_image(heap->collector, v))
+        if (!is_pointer(v) || v == weighing->known || collector_in_image(heap->collector, v))
             continue;
         value *address = area_or_object(heap, value_address(v));
         bool is_pinned = word_is_pinned_header(address[0]);
@@ -346,21 +430,45 @@ static __attribute__((noinline)) size_t search_from(struct heap *heap, struct wa
         /* No store makes bytes reach anything, and a watch would keep its entry for every audit. */
         if (has_type(v, TYPE_BYTEVECTOR) && address == value_address(v) && (marks &= COUNTED) == 0)
             continue;
-        marks = mark(heap, watcher, &place, address, marks);
+        bool is_entered = crossing == CROSSING_IN || !has_tag(v, TAG_CLOSURE);
+        marks = mark(heap, weighing->watcher, &place, address, is_entered ? marks : WATCHED);
         if (marks <= 0) {
             bytes = marks == 0 ? bytes : budget_bytes + 1;
             continue;
         }
-        heap->stepless_work++;
         if ((marks & COUNTED) != 0)
             bytes += is_pinned ? span_of_pinned(address)->bytes : object_bytes(address);
         struct slots slots = trace_strong_slots(address);
-        if (slots.count != 0 && (crossing == CROSSING_IN || !has_tag(v, TAG_CLOSURE)) &&
-            !push(&search, (struct stretch){slots.first, slots.first + slots.count, marks}))
+        value object = address == value_address(v) ? v : object_value(address);
+        if (slots.count != 0 && is_entered &&
+            !push(&search, (struct stretch){slots.first, slots.first + slots.count, object, marks}))
             bytes = budget_bytes + 1;
     }
     if (search.stack != search.few)
         free(search.stack);
+    return bytes;
+}
+
+size_t holdings_weigh_more(struct heap *heap, const struct weighing *weighing) {
+    struct unweighed *rest = weighing->watcher->unweighed;
+    size_t bytes = 0;
+    heap->stepless_work = 0;
+    while (rest->objects.count != 0 && heap->stepless_work < PIECE_WORK &&
+           bytes <= weighing->budget_bytes) {
+        value object = rest->objects.slots[--rest->objects.count];
+        struct bookmark bookmark = rest->bookmarks[rest->objects.count];
+        struct slots slots = trace_strong_slots(value_address(object));
+        heap->stepless_work += SLOT_WORK;
+        if (bookmark.slot < slots.count)
+            bytes +=
+                search_from(heap, weighing, bookmark.crossing,
+                            (struct stretch){slots.first + bookmark.slot, slots.first + slots.count,
+                                             object, COUNTED | WATCHED});
+    }
+    list_remove(&rest->link);
+    list_append(&heap->holdings.unweighed, &rest->link);
+    if (rest->objects.count == 0)
+        drop_unweighed(rest);
     return bytes;
 }
 
@@ -372,9 +480,10 @@ static inline bool is_small_leaf(value v) {
            object_bytes(value_address(v)) <= SMALL_LEAF_BYTES;
 }
 
-size_t holdings_weigh(struct heap *heap, struct watcher *watcher, enum crossing crossing, value v,
-                      value known, size_t budget_bytes) {
-    assert(is_pointer(v) && budget_bytes < SIZE_MAX);
+size_t holdings_weigh(struct heap *heap, const struct weighing *weighing, enum crossing crossing,
+                      value v) {
+    assert(is_pointer(v) && weighing->budget_bytes < SIZE_MAX / 2);
+    struct watcher *watcher = weighing->watcher;
     value *address = value_address(v);
     if (is_small_leaf(v))
         return crossing == CROSSING_IN ? object_bytes(address) : 0;
@@ -387,7 +496,8 @@ size_t holdings_weigh(struct heap *heap, struct watcher *watcher, enum crossing 
         }
         return 0;
     }
-    return search_from(heap, watcher, crossing, v, known, budget_bytes);
+    int marks = crossing == CROSSING_IN ? COUNTED | WATCHED : WATCHED;
+    return search_from(heap, weighing, crossing, (struct stretch){&v, &v + 1, VALUE_FALSE, marks});
 }
 
 /* ---- Watching ---- */

@@ -2,15 +2,18 @@
  * For each watcher, an object may have either of two marks. Both follow it when it moves.
  * - COUNTED: the watcher's figures allow for it and all that it reaches, so weighing stops there.
  * - WATCHED: both the watcher and others may have it, so stores into it are logged.
- * Weighing marks what it visits, so its cost is that of what is new to the watcher. */
+ * Weighing marks what it visits, so its cost is that of what is new to the watcher. A long search
+ * is put off, and finished in pieces. */
 #ifndef TALLY_GC_HOLDINGS_H
 #define TALLY_GC_HOLDINGS_H
 
+#include "object/list.h"
 #include "object/value.h"
 
 struct heap;
 struct span;
 struct trace;
+struct unweighed;
 
 enum { HOLDINGS_YOUNG, HOLDINGS_TENURED, HOLDINGS_TABLES };
 
@@ -22,7 +25,8 @@ struct watcher {
      */
     value familiar;
     uint64_t familiar_stamp;
-    bool keeps_counts; /* through a full collection, which otherwise clears them */
+    struct unweighed *unweighed; /* what its searches have put off, or NULL */
+    bool keeps_counts;           /* through a full collection, which otherwise clears them */
 };
 
 /* One watcher's marks on a chunk: 64 places where an object could start. Entries refer to each
@@ -56,7 +60,8 @@ struct holdings {
     struct watcher *running; /* whose own stores can wait; or NULL */
     struct watched_store *stores;
     size_t store_count, store_capacity;
-    bool is_armed; /* until then, the barrier need not look for watched objects */
+    struct link unweighed; /* every watcher's, the next to have a piece first */
+    bool is_armed;         /* until then, the barrier need not look for watched objects */
 };
 
 /* What a search is for. */
@@ -65,13 +70,27 @@ enum crossing {
     CROSSING_OUT, /* it gives the value away: watch it, but not what only its closures can see */
 };
 
+/* Where a search stops. */
+struct weighing {
+    struct watcher *watcher;
+    value known;         /* at this object, as at boundaries */
+    size_t budget_bytes; /* once it has counted more than this */
+    bool may_put_off;    /* once the heap's `stepless_work` is a piece's worth */
+};
+
 /* None of these collects. If the system refuses memory, marks are lost. */
 
-/* Marks what V reaches, short of boundaries and of the object KNOWN, and returns the bytes that
- * were not counted before. It gives up once they pass BUDGET_BYTES, or if refused memory, and then
- * returns more than that. */
-size_t holdings_weigh(struct heap *heap, struct watcher *watcher, enum crossing crossing, value v,
-                      value known, size_t budget_bytes);
+/* Marks what V reaches, and returns the bytes that were not counted before. If it passes its
+ * budget, or is refused memory, it gives up and returns more than that. */
+size_t holdings_weigh(struct heap *heap, const struct weighing *weighing, enum crossing crossing,
+                      value v);
+
+/* The same for a piece of what the watcher's searches have put off. Stores into that have gone
+ * unlogged, so it is counted whichever way it has crossed. */
+size_t holdings_weigh_more(struct heap *heap, const struct weighing *weighing);
+
+/* Whose is the LINK in the list `unweighed`. */
+struct watcher *holdings_unweighed_watcher(const struct link *link);
 
 bool holdings_is_watched(struct heap *heap, value object);
 

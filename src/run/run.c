@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include "account/limit/handover.h"
 #include "account/remote.h"
 #include "io/io.h"
 #include "sched/deadline.h"
@@ -55,6 +56,11 @@ static void attend(struct vm *vm) {
         heap_collect_governed(&vm->heap, COLLECT_MINOR);
         scheduler_waive(vm);
     }
+    if (UNLIKELY(handover_is_unweighed(&vm->accounts))) {
+        handover_weigh_more(&vm->accounts, NULL);
+        scheduler_end_doomed(vm);
+        scheduler_waive(vm);
+    }
     if (UNLIKELY(accounts_any_suspects(&vm->accounts))) {
         accounts_judge_suspects(&vm->accounts);
         scheduler_end_doomed(vm);
@@ -79,7 +85,7 @@ static bool has_work(struct vm *vm) {
     scheduler_end_doomed(vm);
     watch_attend(vm);
     return sched_entity_of(vm->accounts.root)->contenders != NULL || backlog_is_pending(vm) ||
-           vm->scheduler->stop != STOP_NONE;
+           handover_is_unweighed(&vm->accounts) || vm->scheduler->stop != STOP_NONE;
 }
 
 /* A collection may yet ready a will or fire a limit that a thread waits for. Whoever the run

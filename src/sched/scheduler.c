@@ -6,6 +6,7 @@
  *   loaded until another needs the stack.
  * - A slice is billed before its custodian is shut down, while that still has ancestors. */
 #include "account/limit/billing.h"
+#include "account/limit/handover.h"
 #include "account/tree/sponsor.h"
 #include "sched/deadline.h"
 #include "sched/fair.h"
@@ -506,7 +507,8 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
 bool scheduler_has_ready(const struct vm *vm) {
     return sched_entity_of(vm->accounts.root)->contenders != NULL ||
            accounts_any_doomed(&vm->accounts) || backlog_is_pending(vm) ||
-           vm->scheduler->is_woken || vm->scheduler->concluded_jobs != NULL;
+           handover_is_unweighed(&vm->accounts) || vm->scheduler->is_woken ||
+           vm->scheduler->concluded_jobs != NULL;
 }
 
 void wait_wake_vm(struct vm *vm) {

@@ -1,5 +1,6 @@
 #include "account/limit/handover.h"
 
+#include "account/limit/billing.h"
 #include "account/limit/limit.h"
 
 /* The sandbox that SANDBOX is in, or NULL. */
@@ -29,27 +30,77 @@ static size_t weighing_budget(const struct ledger *ledger) {
     return size_min(bounds_least(ledger), SIZE_MAX / 8) / 4 * 5 + BOUNDS_LEAST_SLACK_BYTES;
 }
 
-/* The bytes of V that are new to SANDBOX. A guest pays for the marks of the sandboxes that it has
- * made, since it could make any number. */
+static struct weighing weighing_for(struct custodian *sandbox, bool may_put_off) {
+    struct ledger *ledger = ledger_of(sandbox);
+    return (struct weighing){&ledger->watcher, sandbox->guest_values.top_level,
+                             weighing_budget(ledger), may_put_off};
+}
+
+/* A guest pays for the marks of the sandboxes that it has made, since it could make any number. */
+static inline void charge_marks(struct accounts *accounts, const struct custodian *sandbox,
+                                uint32_t entries_before) {
+    uint32_t entries = ledger_of(sandbox)->watcher.entry_count;
+    if (entries == entries_before)
+        return;
+    for (struct custodian *at = outer_sandbox(sandbox); at != NULL; at = outer_sandbox(at))
+        add_debt(accounts, at, holding_bytes(entries - entries_before));
+}
+
+/* SANDBOX must not move what has yet to be weighed, and its giver must not get ahead of that. */
+static void await_weighing(struct accounts *accounts, struct custodian *sandbox,
+                           enum crossing crossing) {
+    accounts->has_sliced = true;
+    if (crossing == CROSSING_IN)
+        ledger_of(sandbox)->waiting_giver = accounts->running;
+    if (crossing == CROSSING_IN || custodian_contains(sandbox, accounts->running))
+        accounts_break_slice(accounts);
+}
+
+/* The bytes of V that are new to SANDBOX. Unless IS_WHOLE, more may be added to its debt later. */
 ALWAYS_INLINE size_t weigh(struct accounts *accounts, struct custodian *sandbox,
-                           enum crossing crossing, value v) {
+                           enum crossing crossing, value v, bool is_whole) {
     if (custodian_is_doomed(sandbox) || accounts->policy == POLICY_OFF)
         return 0;
-    struct ledger *ledger = ledger_of(sandbox);
-    uint32_t entries_before = ledger->watcher.entry_count;
-    size_t bytes = holdings_weigh(accounts->heap, &ledger->watcher, crossing, v,
-                                  sandbox->guest_values.top_level, weighing_budget(ledger));
-    if (ledger->watcher.entry_count != entries_before) {
-        for (struct custodian *at = outer_sandbox(sandbox); at != NULL; at = outer_sandbox(at))
-            add_debt(accounts, at, holding_bytes(ledger->watcher.entry_count - entries_before));
-    }
+    struct weighing weighing = weighing_for(sandbox, !is_whole && accounts->can_wait);
+    uint32_t entries_before = weighing.watcher->entry_count;
+    size_t bytes = holdings_weigh(accounts->heap, &weighing, crossing, v);
+    charge_marks(accounts, sandbox, entries_before);
+    if (UNLIKELY(weighing.watcher->unweighed != NULL))
+        await_weighing(accounts, sandbox, crossing);
     return bytes;
+}
+
+static struct custodian *sandbox_of_watcher(struct watcher *watcher) {
+    return custodian_of_ledger(CONTAINER_OF(watcher, struct ledger, watcher));
+}
+
+bool handover_weigh_more(struct accounts *accounts, const struct custodian *waiter) {
+    LIST_EACH (link, &accounts->heap->holdings.unweighed) {
+        struct custodian *sandbox = sandbox_of_watcher(holdings_unweighed_watcher(link));
+        struct ledger *ledger = ledger_of(sandbox);
+        if (waiter != NULL && ledger->waiting_giver != waiter &&
+            !custodian_contains(sandbox, waiter))
+            continue;
+        struct weighing weighing = weighing_for(sandbox, true);
+        uint32_t entries_before = ledger->watcher.entry_count;
+        struct bill bill = {.payer = sandbox, .is_untimed = waiter != NULL};
+        billing_open(accounts, &bill);
+        size_t bytes = holdings_weigh_more(accounts->heap, &weighing);
+        ledger->late_bytes += bytes;
+        add_debt(accounts, sandbox, bytes);
+        charge_marks(accounts, sandbox, entries_before);
+        if (ledger->watcher.unweighed == NULL)
+            ledger->waiting_giver = NULL;
+        billing_close(accounts, &bill);
+        return true;
+    }
+    return false;
 }
 
 /* Returns the bytes that it has added to SANDBOX's debt. */
 ALWAYS_INLINE size_t cross(struct accounts *accounts, struct custodian *sandbox,
                            enum crossing crossing, value v) {
-    size_t bytes = weigh(accounts, sandbox, crossing, v);
+    size_t bytes = weigh(accounts, sandbox, crossing, v, false);
     if (bytes != 0)
         add_debt(accounts, sandbox, bytes);
     return bytes;
@@ -64,6 +115,9 @@ void handover_cross(struct accounts *accounts, const struct custodian *giver,
             from = outer_sandbox(from);
         } else {
             ledger_of(taker)->handed_bytes += cross(accounts, to, CROSSING_IN, v);
+            if (UNLIKELY(ledger_of(to)->watcher.unweighed != NULL) && to == taker->sandbox &&
+                to != taker && ledger_of(taker)->late_bytes == 0)
+                ledger_of(taker)->late_bytes = ledger_of(to)->late_bytes + 1;
             to = outer_sandbox(to);
         }
     }
@@ -115,7 +169,10 @@ void handover_bytes(struct accounts *accounts, const struct custodian *giver,
 
 void handover_end_call(struct accounts *accounts, struct custodian *call) {
     const struct ledger *ledger = ledger_of(call);
-    handover_bytes(accounts, accounts->root, call, ledger->handed_bytes + ledger->tenured_bytes);
+    size_t bytes = ledger->handed_bytes + ledger->tenured_bytes;
+    if (ledger->late_bytes != 0)
+        bytes += ledger_of(call->sandbox)->late_bytes + 1 - ledger->late_bytes;
+    handover_bytes(accounts, accounts->root, call, bytes);
 }
 
 /* A loan is how a guest reads something larger than its limit, so between two measurements the
@@ -126,7 +183,7 @@ void handover_loan(struct accounts *accounts, value box, value v) {
         return;
     for (; at != NULL; at = outer_sandbox(at)) {
         struct ledger *ledger = ledger_of(at);
-        size_t bytes = weigh(accounts, at, CROSSING_IN, v);
+        size_t bytes = weigh(accounts, at, CROSSING_IN, v, true);
         if (bytes > bounds_least(ledger) && !ledger->has_large_loan)
             ledger->has_large_loan = true;
         else if (bytes != 0)
@@ -137,7 +194,7 @@ void handover_loan(struct accounts *accounts, value box, value v) {
 void handover_changed(struct governor *governor, struct watcher *watcher, const value *slots,
                       size_t count, size_t bytes) {
     struct accounts *accounts = accounts_of_governor(governor);
-    struct custodian *sandbox = custodian_of_ledger(CONTAINER_OF(watcher, struct ledger, watcher));
+    struct custodian *sandbox = sandbox_of_watcher(watcher);
     bool is_own = custodian_contains(sandbox, accounts->running);
     for (size_t i = 0; i < count; i++)
         if (is_pointer(slots[i]))

@@ -38,6 +38,14 @@ void handover_end_call(struct accounts *accounts, struct custodian *call);
 /* The running custodian has taken V out of BOX, through which it does not reach V. */
 void handover_loan(struct accounts *accounts, value box, value v);
 
+static inline bool handover_is_unweighed(const struct accounts *accounts) {
+    return !list_is_empty(&accounts->heap->holdings.unweighed);
+}
+
+/* Weighs a piece of what has been put off, and returns whether there was any. With a WAITER, which
+ * is running, that is only what its sandboxes or its gifts have left. */
+bool handover_weigh_more(struct accounts *accounts, const struct custodian *waiter);
+
 /* The governor's `changed`. */
 void handover_changed(struct governor *governor, struct watcher *watcher, const value *slots,
                       size_t count, size_t bytes);

@@ -41,7 +41,7 @@ struct guest_state {
     size_t call_count;           /* of its calls in flight: see sponsor.h */
     struct quota *written;       /* for its granted files; it holds this until it is shut down */
 
-    bool is_evaluation;          /* its sandbox made it for one */
+    bool is_evaluation; /* its sandbox made it for one */
     /* See accounts_measure_doomed. With company, it is left out if the sandbox may hold more. */
     size_t last_measurement_bytes;
 };

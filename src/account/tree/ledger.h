@@ -71,9 +71,13 @@ struct ledger {
     bool has_visitor;
 
     size_t handed_bytes; /* that have crossed into its sandbox for its own threads */
+    /* Of a sandbox, all that was put off and has been weighed. Of a call that was handed any of
+     * that, one more than its sandbox's figure at the time. */
+    size_t late_bytes;
 
     uint32_t handle_count, handle_limit;
     size_t box_count;
+    const struct custodian *waiting_giver; /* only for comparing: see handover_weigh_more */
     struct custodian *next_doomed, *previous_doomed;
     bool is_closing;        /* its shutdown has begun */
     struct custodian *heir; /* once it is shut down, takes on what it left in the nursery */

@@ -171,4 +171,29 @@
     (kill-thread other)
     (check (pair? ballast))))
 
+(test "a large gift is weighed in pieces, and what is stored into it meanwhile or later counts"
+  (for-each
+   (lambda (turns)
+     (let* ((other (thread (lambda () (do () (#f) (sleep 0)))))
+            (sandbox (make-sandbox 'memory (* 16 1024 1024)))
+            (cells (sandbox-eval sandbox '(begin (define cells (iota 300000)) cells)))
+            (end (last-pair cells)))
+       (do ((i 0 (+ i 1))) ((= i turns)) (sleep 0))
+       (set-car! end (iota 1200000))
+       (sleep 0.3)
+       (check (not (sandbox-alive? sandbox)))
+       (kill-thread other)))
+   '(0 1000)))
+
+(test "a guest that is given too much cannot run before it has been weighed"
+  (let* ((other (thread (lambda () (do () (#f) (sleep 0)))))
+         (sandbox (make-sandbox 'memory (* 4 1024 1024)))
+         (hide (sandbox-eval sandbox
+                             '(let ((kept #f))
+                                (lambda (gift) (set! kept (cdr gift)) (set-cdr! gift #f) 'hidden)))))
+    (check (guard (e ((sandbox-limit-error? e) #t))
+             (sandbox-call sandbox hide (cons (iota 50000) (iota 1000000)))
+             #f))
+    (kill-thread other)))
+
 (finish)
