@@ -16,7 +16,7 @@ struct report_types {
     } rows[TYPE_COUNT];
 };
 
-void report_types(struct accounts *accounts, void *report);
+void report_types(struct accounts *accounts, void *data);
 
 #define REPORT_MOST_STEPS 64
 
@@ -36,6 +36,6 @@ struct report_path {
 
 #define REPORT_PATH_VALUES (2 + REPORT_MOST_STEPS)
 
-void report_path(struct accounts *accounts, void *report);
+void report_path(struct accounts *accounts, void *data);
 
 #endif

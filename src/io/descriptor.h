@@ -42,7 +42,8 @@ struct descriptor {
     bool is_standard; /* the host's, and never closed */
 };
 
-#define DESCRIPTOR_BYTES sizeof(struct descriptor)
+/* With enough over for the job that closes it: see disk_close. */
+#define DESCRIPTOR_BYTES (sizeof(struct descriptor) + 48)
 
 /* What asking the system for something counts as, in the units of vm_count_work. */
 #define SYSTEM_CALL_WORK 1024

@@ -14,7 +14,10 @@ struct disk_transfer {
     struct descriptor *descriptor; /* NULL once that has let go of it */
     uint8_t *bytes;
     size_t count, taken;
-    uint64_t writer; /* the number of the custodian that had the port */
+    /* Of output: its writer's guest, and its ancestor next to the root; or #f. They hear of a
+     * failure even if they have been shut down by then. */
+    value owners[2];
+    struct kept_values kept;
     int error;
 };
 
@@ -105,12 +108,30 @@ static void finish(struct vm *vm, struct job *job) {
         disk_detach(descriptor);
 }
 
+static void keep_owners(struct heap *heap, struct disk_transfer *transfer,
+                        const struct custodian *writer) {
+    const struct custodian *guest = custodian_guest(writer);
+    while (writer->parent != NULL && writer->parent->parent != NULL)
+        writer = writer->parent;
+    transfer->owners[0] = guest != NULL ? object_value(guest) : VALUE_FALSE;
+    transfer->owners[1] = object_value(writer);
+    heap_keep(heap, &transfer->kept, transfer->owners, COUNT_OF(transfer->owners));
+}
+
+static void note_loss(const struct disk_transfer *transfer) {
+    const struct job *job = &transfer->disk.job;
+    port_note_lost_write(job->vm, job->payer, transfer->error);
+    for (size_t i = 0; i < COUNT_OF(transfer->owners); i++)
+        if (transfer->owners[i] != VALUE_FALSE)
+            port_note_lost_write(job->vm, as_custodian(transfer->owners[i]), transfer->error);
+}
+
 static void release(struct job *job) {
     struct disk_transfer *transfer = transfer_of(&job->task);
-    if (transfer->disk.is_change && transfer->error != 0 && job->vm->io != NULL) {
-        port_note_lost_write(job->vm, job->payer, transfer->error);
-        job->vm->io->late_error = transfer->error;
-        job->vm->io->late_writer = transfer->writer;
+    if (transfer->disk.is_change) {
+        list_remove(&transfer->kept.link);
+        if (job->vm->io != NULL)
+            note_loss(transfer);
     }
     free(transfer->bytes);
 }
@@ -130,7 +151,6 @@ static bool prepare(struct disk_transfer *transfer, const struct port *port,
     if (count != 0 && is_output)
         memcpy(transfer->bytes, port_bytes(port) + port->start, count);
     transfer->count = count;
-    transfer->writer = is_output ? descriptor->writer->number : 0;
     disk_job_init(&transfer->disk, run);
     transfer->disk.number = descriptor->number;
     transfer->disk.name = descriptor->name;
@@ -151,8 +171,10 @@ static bool begin(struct vm *vm, struct port *port, void (*run)(struct task *tas
         free(transfer->bytes);
         return true;
     }
-    if (transfer->disk.is_change)
+    if (transfer->disk.is_change) {
         port->start = port->end = 0;
+        keep_owners(&vm->heap, transfer, port->half.descriptor->writer);
+    }
     transfer->descriptor = port->half.descriptor;
     transfer->descriptor->transfer = transfer;
     job_retain(job);
@@ -222,6 +244,8 @@ struct job *disk_close(struct vm *vm, struct port *port, struct custodian *payer
         !prepare(closing, port, run_close, has_output ? port_held_bytes(port) : 0))
         return NULL;
     closing->error = port->error;
+    if (closing->disk.is_change)
+        keep_owners(&vm->heap, closing, descriptor->writer);
     disk_detach(descriptor);
     descriptor->number = -1;
     port_close(vm, port);

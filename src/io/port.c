@@ -211,8 +211,7 @@ void port_note_lost_write(struct vm *vm, struct custodian *writer, int error) {
 
 int port_lost_write(struct vm *vm, const struct custodian *custodian) {
     disk_settle_changes(vm);
-    bool is_late = custodian->write_error == 0 && vm->io->late_writer >= custodian->number;
-    return is_late ? vm->io->late_error : custodian->write_error;
+    return custodian->write_error;
 }
 
 void port_describe_lost_write(int error, char text[static PORT_LOST_WRITE_BYTES]) {

@@ -179,7 +179,7 @@ int port_close(struct vm *vm, struct port *port);
 void port_note_lost_write(struct vm *vm, struct custodian *writer, int error);
 
 /* Such an error of CUSTODIAN's, or 0. It blocks the whole VM until helpers have finished writing.
- * Their errors may come after a shutdown, so it takes every newer custodian for a descendant. */
+ * Their errors reach one that has been shut down only if it is a guest, or a child of the root. */
 int port_lost_write(struct vm *vm, const struct custodian *custodian);
 
 /* Puts such an ERROR into words. */

@@ -16,8 +16,6 @@ struct io {
     int coloured_stream;     /* on which a guest has set a colour, or 0 */
     struct console *console; /* NULL but in the REPL */
     int orphaned_error;      /* of a write for a port that was closed before it could be raised */
-    int late_error;          /* the latest such that a helper met, */
-    uint64_t late_writer;    /* and the number of the custodian whose port it was */
 };
 
 #endif

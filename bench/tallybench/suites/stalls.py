@@ -18,7 +18,8 @@ def longest_stalls(session: Session) -> None:
     report = session.report
     mib, tenants = session.size((1024, 10_000), (10, 100))
     large, small = [str(mib), str(tenants)], [str(mib // 10), str(tenants // 10)]
-    pests = [FOLDER / "pests.sexp", *session.size([], ["collects", "divides-complex-ratios"])]
+    chosen = ["collects", "divides-complex-ratios"] if session.quick else []
+    pests = [str(FOLDER / "pests.sexp"), *chosen]
     host = tally_host(session, "frames", "stalls")
     # Each of the three large runs starts with a calm phase, and gives a sample of that.
     jobs = {
@@ -66,8 +67,8 @@ def longest_stalls(session: Session) -> None:
         ("Longest stall beside any pest", Estimate(worst, worst, worst)),
         ("Longest overrun of a frame", Estimate(overrun, overrun, overrun)),
     ]:
-        share = found.scaled(ratio(100, median(collection)))
-        report.target(f"{label}, of a full collection", share, 1, "%")
+        part = found.scaled(ratio(100, median(collection)))
+        report.target(f"{label}, of a full collection", part, 1, "%")
         report.target(f"{label}: the aim", found, 5, " ms")
     growth = against(calm, runs["small"].figure("stall-ms-calm"))
     report.target("Longest stall at ten times the heap and the tenants", growth, 2)
@@ -79,8 +80,9 @@ def longest_stalls(session: Session) -> None:
 def replies(session: Session) -> None:
     report = session.report
     tenants, requests = session.size((10_000, 80_000), (20, 500))
-    settings = {"tenants": tenants, "entries": 100, "requests": requests, "rate": 10_000}
-    command = [FOLDER / "replies.scm", *arguments(settings)]
+    settings: dict[str, object] = {"tenants": tenants, "entries": 100, "requests": requests}
+    settings["rate"] = 10_000
+    command = [str(FOLDER / "replies.scm"), *arguments(settings)]
     release = last_release(session)
     jobs = {
         "Tally": Job([session.tally, *command]),
@@ -113,9 +115,9 @@ def replies(session: Session) -> None:
 
 def lone_programs(session: Session) -> None:
     report = session.report
-    executables = {"Tally": session.tally, RELEASE: last_release(session)}
-    if not executables[RELEASE]:
+    if not (release := last_release(session)):
         return
+    executables = {"Tally": session.tally, RELEASE: release}
     empty = empty_program(session)
     start_up = {
         name: session.start_up_seconds(Job([path, empty], "")) for name, path in executables.items()

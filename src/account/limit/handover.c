@@ -87,8 +87,11 @@ bool handover_weigh_more(struct accounts *accounts, const struct custodian *wait
         billing_open(accounts, &bill);
         size_t bytes = holdings_weigh_more(accounts->heap, &weighing);
         ledger->late_bytes += bytes;
+        bool was_giver = ledger_of(accounts->running)->is_giver;
         add_debt(accounts, sandbox, bytes);
         charge_marks(accounts, sandbox, entries_before);
+        if (accounts->running != ledger->waiting_giver) /* it only happens to be running */
+            ledger_of(accounts->running)->is_giver = was_giver;
         if (ledger->watcher.unweighed == NULL)
             ledger->waiting_giver = NULL;
         billing_close(accounts, &bill);

@@ -47,6 +47,7 @@ static void mark_custodians(struct accounts *accounts, struct trace *trace, stru
 /* An empty custodian that the family refers to is sure to stay, with all that it holds. */
 static void mark_wanted_custodians(struct accounts *accounts, struct trace *trace) {
     for (value object; (object = trace_take_woken(trace)) != VALUE_FALSE; trace_drain(trace)) {
+        heap_poll(accounts->heap, 8);
         trace_claim(trace, object);
         measure_roots(accounts, trace, as_custodian(object));
     }

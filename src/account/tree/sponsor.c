@@ -146,7 +146,7 @@ struct custodian *sponsor_foreign_call(struct custodian *custodian) {
 }
 
 struct custodian *sponsor_waiting_guest(const struct custodian *custodian) {
-    for (const struct custodian *at = custodian; at != NULL && at->sandbox != NULL; at = at->parent)
+    for (const struct custodian *at = custodian; at->sandbox != NULL; at = at->parent)
         if (at->sponsor_record != NULL && at->sponsor_record->is_foreign &&
             custodian_guest(as_custodian(at->sponsor_record->guest)) != custodian_guest(at))
             return NULL;
