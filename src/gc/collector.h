@@ -104,6 +104,7 @@ struct collector {
     struct lane lanes[LANES];
     struct evacuation evacuation;
     struct carried *spare_carried[3];                                /* see identity_prepare */
+    struct link carried;                                             /* those that blocks have */
     void (*finalizers[TYPE_COUNT])(struct heap *heap, value object); /* or NULL */
     void (*on_will_ready)(struct heap *heap, value will);
 
@@ -238,7 +239,7 @@ bool identity_prepare(struct collector *collector, const struct span *block);
 /* The hashed object at FROM is being copied to TO. */
 void identity_carry(struct collector *collector, const value *from, const value *to);
 /* BLOCK, which may be NULL, is to get no more copies; or is being freed. */
-void identity_close(struct span *block);
+void identity_close(struct collector *collector, struct span *block);
 void identity_forget(struct collector *collector, struct span *block);
 
 /* minor.c, major.c */

@@ -210,7 +210,7 @@ static bool copy_out(struct heap *heap, const struct candidate *candidate) {
     EACH_LIVE (from, candidate, i, bits) {
         size_t bytes = object_bytes(from);
         if (UNLIKELY(bytes > (uintptr_t)cursor->end - (uintptr_t)cursor->free)) {
-            identity_close(cursor->block);
+            identity_close(collector, cursor->block);
             space_advance(collector, cursor, COLLECT_FULL);
         }
         value *to = (value *)cursor->free;

@@ -52,8 +52,8 @@ void evacuation_drop(struct evacuation *evacuation, struct span *block);
 /* Frees the candidates that it empties, and puts the others among the old blocks. */
 void evacuation_run(struct lane *lane);
 
-/* SLOT, which is not in the nursery, points into GROUP. */
-void evacuation_record(struct evacuation *evacuation, value *slot, uint32_t group);
+/* SLOT, which is not in the nursery, points into group NUMBER. */
+void evacuation_record(struct evacuation *evacuation, value *slot, uint32_t number);
 
 /* The same for whichever of the COUNT SLOTS point into any group, while it is recording. */
 void evacuation_record_slots(struct evacuation *evacuation, value *slots, size_t count);

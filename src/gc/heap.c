@@ -110,6 +110,7 @@ bool heap_init(struct heap *heap, const struct heap_options *options) {
     list_init(&heap->kept);
     list_init(&heap->holdings.unweighed);
     list_init(&collector->remembered);
+    list_init(&collector->carried);
     list_init(&collector->remembered_earlier);
     for (enum lane_index i = 0; i < LANES; i++)
         collector->lanes[i] = (struct lane){.heap = heap, .index = i};

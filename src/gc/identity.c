@@ -7,6 +7,7 @@
 
 /* Evacuation fills a block in order, so an object's identity is found by counting bits. */
 struct carried {
+    struct link link; /* for leak checkers, which do not look into blocks */
     uint64_t bits[BLOCK_BIT_WORDS];
     uint16_t before[BLOCK_BIT_WORDS]; /* how many are set in the earlier words, if any is in this */
     uint32_t count;
@@ -69,6 +70,7 @@ static struct carried *take_spare(struct collector *collector) {
     struct carried *carried = *spare;
     *spare = NULL;
     collector->heap->carrying_blocks++;
+    list_append(&collector->carried, &carried->link);
     return carried;
 }
 
@@ -85,15 +87,22 @@ void identity_carry(struct collector *collector, const value *from, const value 
     set_hashed(to);
 }
 
-void identity_close(struct span *block) {
+void identity_close(struct collector *collector, struct span *block) {
     struct carried *carried = block != NULL ? block_head(block)->carried : NULL;
-    struct carried *shrunk =
-        carried != NULL ? realloc(carried, carried_bytes(carried->count)) : NULL;
+    if (carried == NULL)
+        return;
+    list_remove(&carried->link);
+    struct carried *shrunk = realloc(carried, carried_bytes(carried->count));
     if (shrunk != NULL)
-        block_head(block)->carried = shrunk;
+        block_head(block)->carried = carried = shrunk;
+    list_append(&collector->carried, &carried->link);
 }
 
 void identity_forget(struct collector *collector, struct span *block) {
-    collector->heap->carrying_blocks -= block_head(block)->carried != NULL;
-    free(block_head(block)->carried);
+    struct carried *carried = block_head(block)->carried;
+    if (carried == NULL)
+        return;
+    collector->heap->carrying_blocks--;
+    list_remove(&carried->link);
+    free(carried);
 }

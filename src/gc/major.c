@@ -217,7 +217,7 @@ void major_collect(struct lane *lane, enum collection kind) {
     assert(kind != COLLECT_MINOR && lane->index == LANE_MAIN && lane->snapshot.depth == 0);
     struct collector *collector = lane->heap->collector;
     if (kind == COLLECT_FULL) {
-        identity_close(collector->destination.block);
+        identity_close(collector, collector->destination.block);
         collector->destination = (struct cursor){0};
     }
     lane->heap->is_collecting = true;

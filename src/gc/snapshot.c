@@ -110,6 +110,7 @@ bool snapshot_arm(struct lane *lane) {
     size_t most_buckets = collector->pinned_use.count * 4 + LEAST_BUCKETS;
     size_t bytes = REGION_FACTOR * footprint + allowance * PINNED_WORDS_BYTES +
                    most_buckets * sizeof(struct saved_word *);
+    bytes += -bytes % sizeof(value);
     /* Under a limit on address space, the heap must not be refused because of this. */
     if (bytes > system_address_space() / 4 || !snapshot_copy_roots(lane))
         return false;
@@ -167,8 +168,11 @@ struct saved_span *snapshot_saved_span(struct lane *lane, struct span *span) {
     size_t rows =
         span->is_pinned ? space_slot_words(*span_pinned_object(span)) : BLOCK_REMEMBERED_WORDS;
     saved = snapshot_take(&lane->snapshot, sizeof *saved + rows * sizeof(struct saved_row));
-    *saved = (struct saved_span){span, lane->snapshot.spans, span->bytes, span->is_pinned_root,
-                                 span->is_boundary};
+    saved->span = span;
+    saved->next = lane->snapshot.spans;
+    saved->bytes = span->bytes;
+    saved->is_pinned_root = span->is_pinned_root;
+    saved->is_boundary = span->is_boundary;
     return span->notes[lane->index].saved = lane->snapshot.spans = saved;
 }
 
