@@ -44,8 +44,39 @@ static int table_index(const struct heap *heap, const value *address) {
 
 ALWAYS_INLINE uint32_t *bucket_of(const struct holding_table *table, uintptr_t chunk,
                                   const struct watcher *watcher) {
-    return &table->buckets[((chunk + 31 * (uintptr_t)watcher) * 0x9e3779b97f4a7c15U >> 32) &
-                           (table->capacity - 1)];
+    uint32_t index =
+        ((chunk + 31 * (uintptr_t)watcher) * 0x9e3779b97f4a7c15U >> 32) & table->bucket_mask;
+    return &table->buckets[index < table->bucket_count ? index : index & table->bucket_mask / 2];
+}
+
+/* Heads are in the buckets, and so are the others until their watchers are forgotten. */
+static uint32_t *own_bucket(const struct holding_table *table, const struct holding *entry) {
+    return entry->is_head           ? bucket_of(table, entry->chunk, NULL)
+           : entry->watcher != NULL ? bucket_of(table, entry->chunk, entry->watcher)
+                                    : NULL;
+}
+
+static void clear_buckets(struct holding_table *table) {
+    table->bucket_count = LEAST_ENTRIES;
+    table->bucket_mask = LEAST_ENTRIES - 1;
+    memset(table->buckets, 0, LEAST_ENTRIES * sizeof *table->buckets);
+}
+
+/* The buckets grow by linear hashing, so that no step moves them all. */
+static void add_bucket(struct holding_table *table) {
+    if (table->bucket_count > table->bucket_mask)
+        table->bucket_mask = 2 * table->bucket_mask + 1;
+    table->buckets[table->bucket_count] = 0;
+    uint32_t *split = &table->buckets[table->bucket_count++ & table->bucket_mask / 2];
+    uint32_t next = *split;
+    *split = 0;
+    for (uint32_t i; (i = next) != 0;) {
+        struct holding *entry = &table->entries[i];
+        uint32_t *bucket = bucket_of(table, entry->chunk, entry->is_head ? NULL : entry->watcher);
+        next = entry->next_in_bucket;
+        entry->next_in_bucket = *bucket;
+        *bucket = i;
+    }
 }
 
 ALWAYS_INLINE struct holding *find_head(const struct holding_table *table, uintptr_t chunk) {
@@ -77,6 +108,8 @@ static struct holding *append(struct holdings *holdings, int which, struct holdi
     if (index == table->first_free)
         table->first_free = table->entries[index].next_in_bucket;
     table->live_count++;
+    if (table->bucket_count < table->count)
+        add_bucket(table);
     uint32_t *bucket = bucket_of(table, entry.chunk, head == NULL ? NULL : entry.watcher);
     entry.is_head = head == NULL;
     entry.watched_by_any = entry.watched;
@@ -106,13 +139,6 @@ static void unlink_all(struct holding_table *table, int which) {
         }
     }
     table->count = table->live_count = table->first_free = 0;
-}
-
-/* Heads are in the buckets, and so are the others until their watchers are forgotten. */
-static uint32_t *own_bucket(const struct holding_table *table, const struct holding *entry) {
-    return entry->is_head           ? bucket_of(table, entry->chunk, NULL)
-           : entry->watcher != NULL ? bucket_of(table, entry->chunk, entry->watcher)
-                                    : NULL;
 }
 
 static void leave_bucket(struct holding_table *table, uint32_t index) {
@@ -174,7 +200,7 @@ static void rebuild(struct holdings *holdings, int which) {
     struct holding_table *table = &holdings->tables[which];
     uint32_t count = table->count;
     unlink_all(table, which);
-    memset(table->buckets, 0, table->capacity * sizeof *table->buckets);
+    clear_buckets(table);
     for (uint32_t i = 1; i <= count; i++)
         if ((table->entries[i].counted | table->entries[i].watched) != 0)
             append(holdings, which, table->entries[i]);
@@ -183,24 +209,19 @@ static void rebuild(struct holdings *holdings, int which) {
 /* Entries keep their indices, so that a sweep may add to the table that it is going through. */
 static bool resize(struct holding_table *table, uint32_t capacity) {
     assert(capacity > table->count);
-    uint32_t *buckets = calloc(capacity, sizeof *buckets);
-    struct holding *entries =
-        buckets != NULL ? realloc(table->entries, capacity * sizeof *entries) : NULL;
-    if (entries == NULL) {
-        free(buckets);
+    assert(capacity >= table->bucket_count);
+    uint32_t *buckets = realloc(table->buckets, capacity * sizeof *buckets);
+    if (buckets == NULL)
         return false;
-    }
-    free(table->buckets);
-    table->entries = entries;
     table->buckets = buckets;
+    table->capacity = (uint32_t)size_min(table->capacity, capacity);
+    struct holding *entries = realloc(table->entries, capacity * sizeof *entries);
+    if (entries == NULL)
+        return false;
+    table->entries = entries;
+    if (table->capacity == 0)
+        clear_buckets(table);
     table->capacity = capacity;
-    for (uint32_t i = 1; i <= table->count; i++) {
-        uint32_t *bucket = own_bucket(table, &entries[i]);
-        if (bucket != NULL) {
-            entries[i].next_in_bucket = *bucket;
-            *bucket = i;
-        }
-    }
     return true;
 }
 
@@ -604,7 +625,7 @@ void holdings_promote(struct heap *heap) {
                      table->entries[i].counted | table->entries[i].watched);
     shrink(table);
     unlink_all(table, HOLDINGS_YOUNG);
-    memset(table->buckets, 0, table->capacity * sizeof *table->buckets);
+    clear_buckets(table);
 }
 
 /* Marking the copies may add entries, so none is kept by address. */

@@ -47,6 +47,7 @@ struct holding_table {
     uint32_t *buckets;
     uint32_t count, capacity; /* of both arrays, and 0 or a power of two */
     uint32_t live_count, first_free;
+    uint32_t bucket_count, bucket_mask; /* of those in use, and the bits of a hash that count */
 };
 
 /* Neighbouring slots of a watched object that have been stored into. */
