@@ -122,10 +122,6 @@ def architectures(session: Session) -> None:
                 report.target(measure, found, most)
                 report.quote(f"{program.name}, {peer}", show(found.value))
             report.quote(f"{program.name}, isolates", show(against(ms[PRIVATE], ms[SHARED]).value))
-        if program.name == "keeplive":
-            for system in (SHARED, ERLANG):
-                pause = median(runs[system].figure("longest-pause-ms"))
-                report.quote(f"pause, {system}", show(pause, " ms"))
 
 
 def large_value(session: Session) -> None:
