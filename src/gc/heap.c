@@ -158,7 +158,7 @@ void heap_set_governor(struct heap *heap, struct governor *governor) {
 
 size_t heap_bytes_in_use(const struct heap *heap) {
     const struct collector *collector = heap->collector;
-    size_t buckets = heap->recent_symbols.bucket_count + heap->old_symbols.bucket_count;
+    size_t buckets = heap->recent_symbols.used.count + heap->old_symbols.used.count;
     return (size_t)(heap->free - collector->young_start) + collector->middle.bytes +
            collector->old.bytes + collector->scratch_bytes + buckets * sizeof(struct symbol *) +
            holding_bytes(heap->holdings.tables[HOLDINGS_TENURED].live_count);

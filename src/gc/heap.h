@@ -8,6 +8,7 @@
 #define TALLY_GC_HEAP_H
 
 #include "gc/holdings.h"
+#include "gc/linear_hash.h"
 #include "object/data.h"
 #include "object/image.h"
 #include "object/list.h"
@@ -76,9 +77,8 @@ static inline struct area **area_bucket(const struct area_table *table, const vo
 /* See symbol_table.h. */
 struct symbol_table {
     struct symbol **buckets;
-    size_t capacity;     /* of those */
-    size_t bucket_count; /* that are in use */
-    size_t mask;         /* the least 2^N - 1 that covers them */
+    size_t capacity; /* of those */
+    struct linear_hash used;
     size_t count;
 };
 

@@ -44,9 +44,8 @@ static int table_index(const struct heap *heap, const value *address) {
 
 ALWAYS_INLINE uint32_t *bucket_of(const struct holding_table *table, uintptr_t chunk,
                                   const struct watcher *watcher) {
-    uint32_t index =
-        ((chunk + 31 * (uintptr_t)watcher) * 0x9e3779b97f4a7c15U >> 32) & table->bucket_mask;
-    return &table->buckets[index < table->bucket_count ? index : index & table->bucket_mask / 2];
+    size_t hash = address_hash((const void *)(chunk + 31 * (uintptr_t)watcher));
+    return &table->buckets[linear_hash_index(&table->used, hash)];
 }
 
 /* Heads are in the buckets, and so are the others until their watchers are forgotten. */
@@ -57,17 +56,13 @@ static uint32_t *own_bucket(const struct holding_table *table, const struct hold
 }
 
 static void clear_buckets(struct holding_table *table) {
-    table->bucket_count = LEAST_ENTRIES;
-    table->bucket_mask = LEAST_ENTRIES - 1;
+    table->used = linear_hash_of(LEAST_ENTRIES);
     memset(table->buckets, 0, LEAST_ENTRIES * sizeof *table->buckets);
 }
 
-/* The buckets grow by linear hashing, so that no step moves them all. */
 static void add_bucket(struct holding_table *table) {
-    if (table->bucket_count > table->bucket_mask)
-        table->bucket_mask = 2 * table->bucket_mask + 1;
-    table->buckets[table->bucket_count] = 0;
-    uint32_t *split = &table->buckets[table->bucket_count++ & table->bucket_mask / 2];
+    table->buckets[table->used.count] = 0;
+    uint32_t *split = &table->buckets[linear_hash_grow(&table->used)];
     uint32_t next = *split;
     *split = 0;
     for (uint32_t i; (i = next) != 0;) {
@@ -108,7 +103,7 @@ static struct holding *append(struct holdings *holdings, int which, struct holdi
     if (index == table->first_free)
         table->first_free = table->entries[index].next_in_bucket;
     table->live_count++;
-    if (table->bucket_count < table->count)
+    if (table->used.count < table->count)
         add_bucket(table);
     uint32_t *bucket = bucket_of(table, entry.chunk, head == NULL ? NULL : entry.watcher);
     entry.is_head = head == NULL;
@@ -209,7 +204,7 @@ static void rebuild(struct holdings *holdings, int which) {
 /* Entries keep their indices, so that a sweep may add to the table that it is going through. */
 static bool resize(struct holding_table *table, uint32_t capacity) {
     assert(capacity > table->count);
-    assert(capacity >= table->bucket_count);
+    assert(capacity >= table->used.count);
     uint32_t *buckets = realloc(table->buckets, capacity * sizeof *buckets);
     if (buckets == NULL)
         return false;

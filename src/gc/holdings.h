@@ -7,6 +7,7 @@
 #ifndef TALLY_GC_HOLDINGS_H
 #define TALLY_GC_HOLDINGS_H
 
+#include "gc/linear_hash.h"
 #include "object/list.h"
 #include "object/value.h"
 
@@ -47,7 +48,7 @@ struct holding_table {
     uint32_t *buckets;
     uint32_t count, capacity; /* of both arrays, and 0 or a power of two */
     uint32_t live_count, first_free;
-    uint32_t bucket_count, bucket_mask; /* of those in use, and the bits of a hash that count */
+    struct linear_hash used;
 };
 
 /* Neighbouring slots of a watched object that have been stored into. */

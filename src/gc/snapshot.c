@@ -234,18 +234,12 @@ static const uint64_t *word_of(const void *address) {
     return (const uint64_t *)((uintptr_t)address & ~(sizeof(uint64_t) - 1));
 }
 
-/* The table grows by linear hashing, a bucket at a time. */
 static struct saved_word **bucket_of(const struct snapshot *snapshot, const uint64_t *word) {
-    size_t index = address_hash(word) & snapshot->bucket_mask;
-    return &snapshot->buckets[index < snapshot->bucket_count ? index
-                                                             : index & snapshot->bucket_mask / 2];
+    return &snapshot->buckets[linear_hash_index(&snapshot->used, address_hash(word))];
 }
 
 static void add_bucket(struct snapshot *snapshot) {
-    if (snapshot->bucket_count > snapshot->bucket_mask)
-        snapshot->bucket_mask = 2 * snapshot->bucket_mask + 1;
-    struct saved_word **split =
-        &snapshot->buckets[snapshot->bucket_count++ & snapshot->bucket_mask / 2];
+    struct saved_word **split = &snapshot->buckets[linear_hash_grow(&snapshot->used)];
     struct saved_word *chain = *split;
     *split = NULL;
     for (struct saved_word *saved; (saved = chain) != NULL;) {
@@ -278,8 +272,7 @@ void snapshot_save_word(struct heap *heap, const void *address) {
             continue;
         if (snapshot->buckets == NULL) {
             snapshot->buckets = (struct saved_word **)snapshot->end;
-            snapshot->bucket_count = LEAST_BUCKETS;
-            snapshot->bucket_mask = LEAST_BUCKETS - 1;
+            snapshot->used = linear_hash_of(LEAST_BUCKETS);
         }
         struct saved_word **link = find_word(snapshot, word);
         if (*link != NULL)
@@ -287,7 +280,7 @@ void snapshot_save_word(struct heap *heap, const void *address) {
         *link = snapshot_take(snapshot, sizeof **link);
         **link = (struct saved_word){word, *word, NULL};
         snapshot->word_count++;
-        while (snapshot->bucket_count < size_min(2 * snapshot->word_count, snapshot->most_buckets))
+        while (snapshot->used.count < size_min(2 * snapshot->word_count, snapshot->most_buckets))
             add_bucket(snapshot);
     }
 }

@@ -48,7 +48,8 @@ struct snapshot {
     struct saved_span *spans;
     value *spare_rows[SAVED_ROW_SIZES];
     struct saved_word **buckets; /* NULL until a word is saved */
-    size_t word_count, bucket_count, bucket_mask, most_buckets;
+    struct linear_hash used;
+    size_t word_count, most_buckets;
 
     /* The roots, once they are copied: the running custodian's, and then those of heap_keep. */
     value *roots;

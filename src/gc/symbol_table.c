@@ -38,34 +38,29 @@ static bool set_capacity(struct symbol_table *table, size_t capacity) {
 /* Symbols move only to the new, last bucket, so a sweep that is under way misses none. If the
  * system refuses, the table stays as it is. */
 static void add_bucket(struct symbol_table *table) {
-    size_t index = table->bucket_count;
+    size_t index = table->used.count;
     if (index == table->capacity && !set_capacity(table, 2 * index))
         return;
-    if (index > table->mask)
-        table->mask = 2 * table->mask + 1;
-    table->buckets[table->bucket_count++] = NULL;
-    relink(table, index & table->mask >> 1);
+    table->buckets[index] = NULL;
+    relink(table, linear_hash_grow(&table->used));
 }
 
 static void remove_bucket(struct symbol_table *table) {
-    if (--table->bucket_count == table->mask / 2 + 1)
-        table->mask /= 2;
-    relink(table, table->bucket_count);
-    if (table->bucket_count == table->capacity / 4)
+    relink(table, linear_hash_shrink(&table->used));
+    if (table->used.count == table->capacity / 4)
         set_capacity(table, table->capacity / 2);
 }
 
 static void insert(struct symbol_table *table, struct symbol *symbol) {
     link_symbol(table, symbol);
-    if (++table->count > table->bucket_count)
+    if (++table->count > table->used.count)
         add_bucket(table);
 }
 
 static bool has_buckets(struct symbol_table *table) {
     if (table->buckets == NULL && set_capacity(table, LEAST_BUCKETS)) {
         memset((void *)table->buckets, 0, LEAST_BUCKETS * sizeof(struct symbol *));
-        table->bucket_count = LEAST_BUCKETS;
-        table->mask = LEAST_BUCKETS - 1;
+        table->used = linear_hash_of(LEAST_BUCKETS);
     }
     return table->buckets != NULL;
 }
@@ -106,7 +101,7 @@ value symbol_table_find_like(struct heap *heap, const struct symbol *model, valu
 /* Drops TABLE's dead symbols, and moves those that have grown old to the table of the old. */
 static void sweep(struct trace *trace, struct symbol_table *table) {
     struct heap *heap = trace->heap;
-    for (size_t i = 0; i < table->bucket_count; i++) {
+    for (size_t i = 0; i < table->used.count; i++) {
         size_t work = i % 8 == 0;
         for (struct symbol **link = &table->buckets[i], *symbol; (symbol = *link) != NULL; work++) {
             bool survives = trace_survives(trace, object_value(symbol));
@@ -122,8 +117,7 @@ static void sweep(struct trace *trace, struct symbol_table *table) {
         }
         lane_poll(trace->lane, 2 * work);
     }
-    for (; table->bucket_count > size_max(2 * table->count, LEAST_BUCKETS);
-         lane_poll(trace->lane, 1))
+    for (; table->used.count > size_max(2 * table->count, LEAST_BUCKETS); lane_poll(trace->lane, 1))
         remove_bucket(table);
 }
 

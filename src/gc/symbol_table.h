@@ -13,8 +13,7 @@ static inline bool symbol_is_named(const struct symbol *symbol, const char *name
 }
 
 static inline struct symbol **symbol_bucket(const struct symbol_table *table, uint32_t hash) {
-    size_t index = hash & table->mask;
-    return &table->buckets[index < table->bucket_count ? index : index & table->mask >> 1];
+    return &table->buckets[linear_hash_index(&table->used, hash)];
 }
 
 static inline value symbol_table_search(struct heap *heap, const struct symbol_table *table,
