@@ -2,7 +2,7 @@
  *
  * A custodian is a Scheme value, so a host holds it by a handle. To give several sandboxes one
  * budget, make a custodian, limit it, and name it in their tally_sandbox_options. Whatever else
- * (tally custodian) can do is a tally_lookup and a tally_call away. */
+ * (tally custodian) can do is a tally_lookup and a tally_call away. meter.h says what one uses. */
 #include <tally/tally.h>
 
 #ifndef TALLY_CUSTODIAN_H
@@ -40,36 +40,6 @@ TALLY_API bool tally_custodian_require(tally_vm *vm, tally_value custodian, uint
  * which trusted code can ask for too, ends every handle and frees every buffer: all that is left is
  * to close. */
 TALLY_API bool tally_custodian_shut_down(tally_vm *vm, tally_value custodian);
-
-typedef struct tally_usage {
-    size_t size;
-    /* NULL while it is alive. Then as from custodian-shutdown-reason, such as "memory-limit". The
-     * text lasts for ever. */
-    const char *shutdown_reason;
-    uint64_t charged_bytes; /* as last measured: exact just after tally_collect */
-    uint64_t peak_bytes;
-    uint64_t allocated_bytes;
-    uint64_t output_bytes;
-    uint64_t cpu_nanoseconds;
-    uint64_t steps;
-} tally_usage;
-
-#define TALLY_USAGE \
-    { sizeof(tally_usage), NULL, 0, 0, 0, 0, 0, 0 }
-
-/* Fills in *USAGE for CUSTODIAN and its descendants, alive or not. It takes no collection. */
-TALLY_API bool tally_custodian_usage(tally_vm *vm, tally_value custodian, tally_usage *usage);
-
-/* Collects as tally_collect does, and calls the restricted callback ROW for each type that
- * CUSTODIAN retains, the largest first. */
-TALLY_API bool tally_custodian_census(tally_vm *vm, tally_value custodian,
-                                      void (*row)(void *data, const char *type, uint64_t count,
-                                                  uint64_t bytes),
-                                      void *data);
-
-/* Makes a full collection, which measures every custodian and applies every limit. If that takes
- * long and no run is in progress, the VM's threads have turns meanwhile, as in tally_run_for. */
-TALLY_API bool tally_collect(tally_vm *vm);
 
 /* These two return a unique handle in CUSTODIAN's name, which the host may ignore. If they fail,
  * the restricted callback is never called. Closing the VM shuts every custodian down. */

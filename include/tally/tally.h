@@ -22,7 +22,8 @@
  *   has been delivered by the time that it returns. A call that "collects as tally_collect does"
  *   may be one too.
  * - A *restricted callback* is one that may come in the middle of a collection or a shutdown. It
- *   may call tally_release and tally_interrupt. Any other call on its VM fails, and does nothing.
+ *   may call tally_release and tally_interrupt, and read usage, reports and statistics. Any other
+ *   call on its VM fails, and does nothing.
  * - Text is UTF-8. Tally copies what it is given.
  * - Later versions may add enumerators, and fields at the end of a struct. Start each struct from
  *   its TALLY_ initializer, which records the size that you compiled against.
@@ -30,10 +31,11 @@
  * This header has VMs, errors and sandboxes, and includes the rest:
  *     value.h      handles, and making and reading values
  *     call.h       calls from C to Scheme and back, and ports
- *     custodian.h  limits, usage, and resources that a shutdown closes
+ *     custodian.h  limits, and resources that a shutdown closes
  *     isolate.h    VMs on other OS threads, and channels to them
  *     loop.h       running from the host's own loop
  *     memory.h     foreign objects, arenas and lent buffers
+ *     meter.h      usage, soft limits and statistics
  *     pool.h       shares, pools, cache boxes and the adaptive collector */
 #ifndef TALLY_TALLY_H
 #define TALLY_TALLY_H
@@ -271,8 +273,8 @@ typedef struct tally_report {
     { sizeof(tally_report), 0, 0, 0, 0, 0, 0 }
 
 /* Fills in *REPORT, or returns false if an argument is wrong. A sandbox that is alive is measured
- * first, which collects as tally_collect does, and ends it if it is over its memory limit. This
- * waits for its isolates that have been told to end, so that all their CPU time is counted. */
+ * for its peak, as by tally_custodian_measure. This waits for its isolates that have been told to
+ * end, so that all their CPU time is counted. In a restricted callback it does neither. */
 TALLY_API bool tally_sandbox_report(tally_sandbox *sandbox, tally_report *report);
 
 #ifdef __cplusplus
@@ -286,6 +288,7 @@ TALLY_API bool tally_sandbox_report(tally_sandbox *sandbox, tally_report *report
 #include <tally/isolate.h>
 #include <tally/loop.h>
 #include <tally/memory.h>
+#include <tally/meter.h>
 #include <tally/pool.h>
 
 #endif

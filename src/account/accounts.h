@@ -274,6 +274,21 @@ bool accounts_require_memory(struct accounts *accounts, struct custodian *custod
 bool accounts_limit_usage(struct accounts *accounts, struct custodian *custodian, enum usage usage,
                           uint64_t amount, struct custodian *stop);
 
+/* A soft limit's STOP is an empty child of CUSTODIAN's, with ROLE_SOFT_LIMIT. If the limit fires,
+ * its shutdown is SHUTDOWN_REQUESTED. The second returns the STOP of a recent one of BYTES, or #f.
+ */
+bool accounts_limit_softly(struct accounts *accounts, struct custodian *custodian, uint64_t bytes,
+                           struct custodian *stop);
+value accounts_find_soft_limit(struct custodian *custodian, uint64_t bytes);
+
+/* No less than CUSTODIAN's charge, as of the latest call of the second. Neither collects. */
+size_t accounts_upper_bound(const struct accounts *accounts, const struct custodian *custodian);
+void accounts_update_figures(struct accounts *accounts);
+
+/* Whether a new limit of BYTES is worth a measurement at once. Does not collect. */
+bool accounts_may_have_passed(struct accounts *accounts, const struct custodian *custodian,
+                              uint64_t bytes);
+
 void accounts_limit_handles(struct accounts *accounts, struct custodian *custodian, uint64_t count);
 /* In an isolate this may block the whole VM. Does not collect. */
 bool accounts_may_open_handle(struct accounts *accounts, const struct custodian *custodian);

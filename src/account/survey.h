@@ -12,18 +12,31 @@
 
 /* Work that a thread or the host has asked for, and waits for. */
 struct errand {
-    /* NULL, or what to do in the main lane, where it may poll. */
+    /* NULL, or what to do in a lane, where it may poll. */
     void (*run)(struct accounts *accounts, void *data);
     void *data;
     size_t value_count; /* DATA starts with this many values, which are kept */
     bool collects;      /* it comes after a full collection that began after the asking */
+    /* NULL, or the one custodian that it audits, which is among those values. It then has the quick
+     * lane if that is small, and is done again in the main one if it sets `needs_main_lane`. */
+    struct custodian *subject;
 
     /* The rest starts as zero. */
-    uint64_t collection; /* the number of that one */
+    uint64_t collection;  /* the number of the one that it comes after */
+    enum lane_index lane; /* once it is started */
     bool is_asked, is_started, is_done;
     bool is_abandoned; /* the survey is to free it */
     struct kept_values kept;
 };
+
+struct inquiry {
+    value custodian;
+    size_t charge_bytes;
+};
+
+/* An errand that finds the charge of INQUIRY's custodian, and fires the limits that this breaks.
+ * Under `precise` it is an audit, and otherwise a full collection. */
+struct errand inquiry_errand(const struct accounts *accounts, struct inquiry *inquiry);
 
 static inline bool survey_is_open(const struct accounts *accounts, enum lane_index lane) {
     return accounts->surveys[lane].is_open;

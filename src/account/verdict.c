@@ -138,7 +138,8 @@ void verdict_errand(struct accounts *accounts, struct survey *survey) {
     if (errand->run != NULL && !errand->is_abandoned)
         errand->run(accounts, errand->data);
     billing_close(accounts, &bill);
-    errand->is_done = true;
+    errand->is_started = errand->is_done =
+        errand->lane == LANE_MAIN || !ledger_of(errand->subject)->needs_main_lane;
     if (errand->is_abandoned)
         accounts_drop_errand(errand);
 }
@@ -150,7 +151,7 @@ void verdict_errand(struct accounts *accounts, struct survey *survey) {
  * whole chain of limited ancestors at once. */
 static bool prefers_collection(const struct accounts *accounts, const struct ledger *ledger,
                                const struct request *request) {
-    size_t heap_bytes = heap_bytes_in_use(accounts->heap), limit = bounds_least(ledger);
+    size_t heap_bytes = heap_bytes_in_use(accounts->heap), limit = bounds_watched(ledger);
     return !request->is_for_suspect &&
            (heap_bytes <= limit + limit / 2 + MIB || request->audited_bytes >= heap_bytes ||
             ledger->tenured_bytes - ledger->tenured_before_collection >= heap_bytes / 4);
@@ -159,7 +160,7 @@ static bool prefers_collection(const struct accounts *accounts, const struct led
 enum lane_index verdict_lane(const struct accounts *accounts, const struct custodian *subject,
                              const struct request *request, bool may_collect) {
     const struct ledger *ledger = ledger_of(subject);
-    bool is_small = size_min(bounds_tenured(ledger), bounds_least(ledger)) < QUICK_AUDIT_BYTES;
+    bool is_small = size_min(bounds_tenured(ledger), bounds_watched(ledger)) < QUICK_AUDIT_BYTES;
     /* A small custodian does not wait for the main lane just to make a better buy. */
     bool wants_main = ledger->needs_main_lane ||
                       (!survey_is_open(accounts, LANE_MAIN) &&
@@ -246,16 +247,17 @@ static bool measure(struct accounts *accounts, struct custodian *custodian, stru
     return accounts->surveys[LANE_MAIN].doom_count == dooms_before;
 }
 
-static void measure_and_judge(struct accounts *accounts, struct custodian *custodian,
-                              struct request *request) {
+/* CUSTODIAN has been measured at BYTES, when its threshold was THRESHOLD_BYTES. A bound that is
+ * newer cannot be judged by that. */
+static void judge(struct accounts *accounts, struct custodian *custodian, size_t bytes,
+                  size_t threshold_bytes, struct request *request) {
     struct ledger *ledger = ledger_of(custodian);
-    size_t bytes, threshold_bytes = bounds_threshold(ledger);
-    /* A bound that is newer than the measurement cannot be judged by it. */
-    if (!measure(accounts, custodian, request, &bytes) || custodian_is_doomed(custodian) ||
-        bounds_threshold(ledger) < threshold_bytes)
+    if (custodian_is_doomed(custodian) || bounds_threshold(ledger) < threshold_bytes)
         return;
     if (bounds_apply(ledger) && bounds_are_broken(ledger, bytes, request->bytes))
         bytes = size_sub_saturating(bytes, remote_press(accounts, custodian, PRESSURE_COLLECT));
+    if (bounds_apply(ledger) && bounds_are_broken(ledger, bytes, request->bytes))
+        limits_check_soft(accounts, custodian, bytes + request->bytes);
     if (!bounds_apply(ledger) || !bounds_are_broken(ledger, bytes, request->bytes))
         return;
     size_t wanted_bytes = bytes + request->bytes;
@@ -278,9 +280,11 @@ void verdict_bounds(struct accounts *accounts, struct survey *survey) {
     open_bill(accounts, &bill);
     ledger_of(custodian)->needs_main_lane = false;
     limits_prune(accounts, custodian);
+    size_t bytes, threshold_bytes = bounds_threshold(ledger_of(custodian));
     if (!custodian_is_doomed(custodian) &&
-        bounds_need_measuring(ledger_of(custodian), survey->request.bytes))
-        measure_and_judge(accounts, custodian, &survey->request);
+        bounds_need_measuring(ledger_of(custodian), survey->request.bytes) &&
+        measure(accounts, custodian, &survey->request, &bytes))
+        judge(accounts, custodian, bytes, threshold_bytes, &survey->request);
     billing_close(accounts, &bill);
     bounds_note_new_slack(accounts);
 }
@@ -409,6 +413,29 @@ void verdict_heap(struct accounts *accounts, struct survey *survey) {
 
 /* ---- Errands ---- */
 
+static void inquire(struct accounts *accounts, void *data) {
+    struct inquiry *inquiry = data;
+    struct custodian *custodian = as_custodian(inquiry->custodian);
+    struct ledger *ledger = ledger_of(custodian);
+    inquiry->charge_bytes = custodian_is_doomed(custodian) ? 0 : custodian->charge_bytes;
+    ledger->needs_main_lane = false;
+    if (accounts->policy != POLICY_PRECISE || custodian_is_doomed(custodian))
+        return;
+    size_t threshold_bytes = bounds_threshold(ledger);
+    struct request request = {0};
+    struct audit audit = audit_and_record(accounts, custodian, SIZE_MAX, &request);
+    inquiry->charge_bytes = audit.sure_bytes;
+    ledger->needs_main_lane = !audit.is_complete;
+    judge(accounts, custodian, audit.sure_bytes, threshold_bytes, &request);
+    bounds_set_stack_allowance(accounts);
+}
+
+struct errand inquiry_errand(const struct accounts *accounts, struct inquiry *inquiry) {
+    bool collects = accounts->policy != POLICY_PRECISE && accounts->policy != POLICY_OFF;
+    return (struct errand){inquire, inquiry, 1, collects,
+                           .subject = collects ? NULL : as_custodian(inquiry->custodian)};
+}
+
 bool accounts_pursue(struct accounts *accounts, struct errand *errand, bool at_once) {
     if (!errand->is_asked) {
         errand->is_asked = true;
@@ -421,13 +448,17 @@ bool accounts_pursue(struct accounts *accounts, struct errand *errand, bool at_o
             list_remove(&errand->kept.link);
             return errand->is_done = true;
         }
-        if (!errand->collects)
+        if (!errand->collects && !errand->is_started)
             heap_begin_if_due(accounts->heap);
-        if (survey_is_open(accounts, LANE_MAIN)) {
-            survey_advance(accounts, LANE_MAIN, at_once);
+        if (!errand->is_started)
+            errand->lane = errand->subject != NULL
+                               ? verdict_lane(accounts, errand->subject, NULL, false)
+                               : LANE_MAIN;
+        if (survey_is_open(accounts, errand->lane)) {
+            survey_advance(accounts, errand->lane, at_once);
         } else {
             errand->is_started = true;
-            survey_start(accounts, LANE_MAIN,
+            survey_start(accounts, errand->lane,
                          (struct survey){verdict_errand, accounts->running, .errand = errand},
                          at_once);
         }

@@ -103,6 +103,16 @@ static inline value api_take(tally_vm *vm, tally_value handle) {
     return handle_take_slowly(vm, handle);
 }
 
+/* The same for a restricted callback too, which may look only at a pinned object. */
+static inline value api_peek(tally_vm *vm, tally_value handle) {
+    if (vm == NULL || api_is_usable(vm))
+        return api_take(vm, handle);
+    const struct persistent_handle *persistent = persistent_find(vm, handle);
+    return api_is_scoped(vm, handle) ? vm->handles.slots[handle.index]
+           : persistent != NULL      ? persistent->content
+                                     : VALUE_FAILURE;
+}
+
 /* After handles_reserve. */
 static inline tally_value api_push(tally_vm *vm, value v) {
     struct handles *handles = &vm->handles;
@@ -302,6 +312,13 @@ tally_status api_define_library(tally_vm *vm, struct custodian *owner, const cha
 struct custodian *api_take_custodian(tally_vm *vm, tally_value custodian);
 /* Whether CUSTODIAN is alive. If a limit is why not, that is TALLY_LIMIT. */
 bool api_check_custodian(tally_vm *vm, const struct custodian *custodian);
+/* Whether there can be memory limits. */
+bool api_check_accounting(tally_vm *vm);
+
+/* meter.c */
+
+/* As tally_custodian_measure. With IS_ONE_PAUSE, no thread runs meanwhile. */
+void api_measure(tally_vm *vm, struct custodian *custodian, bool is_one_pause);
 
 /* loop.c */
 

@@ -1,12 +1,7 @@
-/* custodian.c: custodians, their limits and figures, and what they close for the host. */
+/* custodian.c: custodians, their limits, and what they close for the host. */
 #include "api/api.h"
 
-#include "account/remote.h"
-#include "account/survey.h"
-#include "debug/report.h"
 #include "sched/deadline.h"
-
-#define FIRST_USAGE_BYTES (offsetof(tally_usage, steps) + sizeof(uint64_t))
 
 struct custodian *api_take_custodian(tally_vm *vm, tally_value custodian) {
     value v = api_take(vm, custodian);
@@ -53,7 +48,7 @@ static bool conclude_limit(tally_vm *vm, bool is_added) {
     return is_added;
 }
 
-static bool check_accounting(tally_vm *vm) {
+bool api_check_accounting(tally_vm *vm) {
     if (api_accounts(vm)->policy == POLICY_OFF)
         api_misuse(vm, "accounting is off, so there can be no memory limit");
     return api_accounts(vm)->policy != POLICY_OFF;
@@ -70,7 +65,7 @@ bool tally_custodian_limit(tally_vm *vm, tally_value custodian, tally_limit limi
                                         [TALLY_LIMIT_OUTPUT] = USAGE_OUTPUT_BYTES};
     struct custodian *measured = api_take_custodian(vm, custodian);
     struct custodian *stopped = measured != NULL ? api_take_custodian(vm, stop) : NULL;
-    if (stopped == NULL || (limit == TALLY_LIMIT_MEMORY && !check_accounting(vm)))
+    if (stopped == NULL || (limit == TALLY_LIMIT_MEMORY && !api_check_accounting(vm)))
         return false;
     if (limit == TALLY_LIMIT_NONE || (size_t)limit >= COUNT_OF(usages) ||
         (limit == TALLY_LIMIT_TIME && stopped != measured)) {
@@ -99,7 +94,7 @@ bool tally_custodian_require(tally_vm *vm, tally_value custodian, uint64_t bytes
                              tally_value stop) {
     struct custodian *measured = api_take_custodian(vm, custodian);
     struct custodian *stopped = measured != NULL ? api_take_custodian(vm, stop) : NULL;
-    if (stopped == NULL || !check_accounting(vm))
+    if (stopped == NULL || !api_check_accounting(vm))
         return false;
     return conclude_limit(
         vm, accounts_require_memory(api_accounts(vm), measured, storable(bytes), stopped));
@@ -110,58 +105,6 @@ bool tally_custodian_shut_down(tally_vm *vm, tally_value custodian) {
     if (doomed == NULL)
         return false;
     api_shut_down(vm, doomed);
-    return true;
-}
-
-bool tally_custodian_usage(tally_vm *vm, tally_value custodian, tally_usage *usage) {
-    const struct custodian *measured = api_take_custodian(vm, custodian);
-    if (measured == NULL)
-        return false;
-    if (usage == NULL || usage->size < FIRST_USAGE_BYTES || usage->size > sizeof *usage) {
-        api_misuse(vm, "the usage did not start as TALLY_USAGE");
-        return false;
-    }
-    remote_bill(api_accounts(vm), measured);
-    tally_usage found = {
-        .size = usage->size,
-        .shutdown_reason = shutdown_reason_name(measured->reason),
-        .charged_bytes = measured->charge_bytes,
-        .peak_bytes = measured->peak_bytes,
-        .allocated_bytes = measured->allocated_bytes,
-        .output_bytes = measured->used[USAGE_OUTPUT_BYTES],
-        .cpu_nanoseconds = measured->used[USAGE_CPU_NANOSECONDS],
-        .steps = measured->used[USAGE_STEPS],
-    };
-    memcpy(usage, &found, usage->size);
-    return true;
-}
-
-bool tally_custodian_census(tally_vm *vm, tally_value custodian,
-                            void (*row)(void *data, const char *type, uint64_t count,
-                                        uint64_t bytes),
-                            void *data) {
-    struct custodian *measured = api_take_custodian(vm, custodian);
-    if (measured != NULL && row == NULL)
-        api_misuse(vm, "the function is NULL");
-    if (measured == NULL || row == NULL)
-        return false;
-    api_forget_raised(vm);
-    struct report_types types = {.custodian = object_value(measured)};
-    if (measured->reason == SHUTDOWN_NONE)
-        api_pursue(vm, &(struct errand){report_types, &types, 1, .collects = true});
-    vm->restricted_calls++;
-    for (const struct report_row *at = types.rows; at < types.rows + types.row_count; at++)
-        row(data, object_layouts[at->type].name, at->count, at->bytes);
-    vm->restricted_calls--;
-    api_settle(vm);
-    return true;
-}
-
-bool tally_collect(tally_vm *vm) {
-    if (!api_is_usable(vm))
-        return false;
-    api_forget_raised(vm);
-    api_collect(vm);
     return true;
 }
 

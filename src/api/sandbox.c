@@ -203,21 +203,26 @@ void api_report_usage(struct usage_totals totals, tally_report *report) {
     report->steps = totals.used[USAGE_STEPS];
 }
 
+/* Threads that the guest has left may run while it is measured, so its figures are taken first.
+ * They do not if it has no neighbour to keep waiting. */
 static void update_report(tally_sandbox *sandbox) {
-    struct accounts *accounts = &sandbox->vm->runtime.vm.accounts;
-    if (runtime_is_alive(&sandbox->vm->runtime)) {
+    tally_vm *vm = sandbox->vm;
+    struct accounts *accounts = api_accounts(vm);
+    if (api_is_usable(vm) && runtime_is_alive(&vm->runtime)) {
         remote_settle(accounts, sandbox->custodian);
-        api_settle(sandbox->vm);
+        api_settle(vm);
     }
-    if (tally_sandbox_is_alive(sandbox) && accounts->policy != POLICY_OFF)
-        api_collect(sandbox->vm);
-    if (!runtime_is_alive(&sandbox->vm->runtime))
+    if (!runtime_is_alive(&vm->runtime))
         return;
     api_report_usage(usage_totals_of(sandbox->custodian), &sandbox->report);
+    if (tally_sandbox_is_alive(sandbox))
+        api_measure(vm, sandbox->custodian, accounts->sandbox_count == 1);
+    if (runtime_is_alive(&vm->runtime))
+        sandbox->report.peak_bytes = sandbox->custodian->peak_bytes;
 }
 
 bool tally_sandbox_report(tally_sandbox *sandbox, tally_report *report) {
-    if (sandbox == NULL || !api_is_usable(sandbox->vm))
+    if (sandbox == NULL)
         return false;
     if (report == NULL || report->size < FIRST_REPORT_BYTES || report->size > sizeof *report) {
         api_misuse(sandbox->vm, "the report did not start as TALLY_REPORT");

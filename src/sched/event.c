@@ -70,6 +70,12 @@ static struct attempt try_shutdown(value event, struct custodian *custodian) {
     return attempt;
 }
 
+/* One whose custodian has ended below it is never ready. */
+static struct attempt try_soft_limit(value event, struct custodian *stop) {
+    return stop->reason == SHUTDOWN_PARENT ? ready_if(false, event, NULL, QUEUE_FIXED)
+                                           : try_shutdown(event, stop);
+}
+
 static struct attempt try_alarm(value event) {
     clockid_t clock = as_event(event)->datum != VALUE_FALSE ? CLOCK_MONOTONIC : CLOCK_REALTIME;
     double now = (double)clock_read(clock) / (double)NANOSECONDS_PER_MILLISECOND;
@@ -99,6 +105,8 @@ static struct attempt try_made_event(struct vm *vm, value event) {
         return try_death(event, as_thread(subject));
     case EVENT_SHUTDOWN:
         return try_shutdown(event, as_custodian(subject));
+    case EVENT_SOFT_LIMIT:
+        return try_soft_limit(event, as_custodian(subject));
     case EVENT_AVAILABILITY:
         return ready_if(true, watch_try(vm, as_custodian(subject), as_event(event)->datum),
                         &vm->scheduler->watch.waiters, QUEUE_FIXED);

@@ -16,6 +16,7 @@ enum event_kind {
     EVENT_MAIL,           /* for the thread that waits */
     EVENT_THREAD_DEAD,    /* `subject` is the thread */
     EVENT_SHUTDOWN,       /* `subject` is the custodian */
+    EVENT_SOFT_LIMIT,     /* `subject` is the custodian that it stops */
     EVENT_SEMAPHORE_PEEK, /* `subject` is the semaphore */
     EVENT_AVAILABILITY,   /* of the custodian `subject`, once it is not about `datum` bytes */
     EVENT_DEADLOCK,       /* once there have been more than `subject` of them */

@@ -398,6 +398,7 @@ void scheduler_run_slice(struct vm *vm, struct thread *thread) {
         vm->scheduler->carried_steps = thread->carried_steps;
     }
     size_t saved_bytes = UNLIKELY(vm->heap.saving != 0) ? snapshot_bytes(&vm->heap) : 0;
+    vm->scheduler->slices++;
     start_slice(vm, custodian, steps);
     begin_stint(vm);
     while (thread != NULL && may_go_on(vm, thread))

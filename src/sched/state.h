@@ -33,6 +33,8 @@ struct scheduler {
 
     struct meter meter;
     uint64_t steps;                     /* taken by all threads so far */
+    uint64_t slices;                    /* that threads have been given */
+    size_t thread_count;                /* of those that are alive */
     uint64_t polled, flushed;           /* when the loop and io_catch_up last ran */
     struct leftist_node *timers[2];     /* the second has the crowded ones: see timer.h */
     size_t awaited_timers;              /* those that are not hushed */

@@ -66,6 +66,7 @@ void thread_start(struct vm *vm, value object, struct custodian *custodian, valu
     thread->custodian = custodian;
     custodian_add_resource(&vm->accounts, custodian, &thread->resource, &thread_kind, object);
     fair_add(thread);
+    vm->scheduler->thread_count++;
     if (custodian->sandbox != vm->accounts.running->sandbox)
         handover_call(&vm->accounts, vm->accounts.running, custodian, thread->fiber.call);
 }
@@ -151,6 +152,7 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
     thread->state = THREAD_DEAD;
     thread->ending = ending;
     thread->custodian = NULL;
+    vm->scheduler->thread_count--;
     fiber_clear(vm, &thread->fiber);
     thread_store(vm, thread, &thread->more_waiters, VALUE_FALSE);
     thread_store(vm, thread, &thread->nested, VALUE_FALSE);

@@ -108,7 +108,18 @@ class ReportTest(CommandTest):
             (thread (lambda () (let spin () (work 100) (spin))))
             (for-each thread-wait (map (lambda (n) (thread (lambda () (work n)))) '(30000 50000)))
         """
-        self.assertEqual(len({self.guest(program)[1]["steps"] for _ in range(4)}), 1)
+        slices = [{}, {}, *({"TALLY_GC_SLICE": work} for work in ("1", "7", "1000"))]
+        steps = {self.guest(program, environment=each)[1]["steps"] for each in slices}
+        self.assertEqual(len(steps), 1)
+
+    def test_a_report_gives_leftover_threads_no_turn(self):
+        program = """
+            (define kept (iota 300000))
+            (define ended? #f)
+            (thread (lambda () (let spin () (when ended? (display "late")) (spin))))
+            (set! ended? #t)
+        """
+        self.expect(self.guest(program, environment={"TALLY_GC_SLICE": "50"})[0], 0, "")
 
     def test_messages_are_bounded_and_cannot_steer_a_terminal(self):
         result, report = self.guest(

@@ -2,6 +2,10 @@
 #include "account/limit/limit.h"
 
 #define MOST_STACK_ALLOWANCE_BYTES (512 * KIB)
+/* What its maker allocates for a sandbox is no debt: no more than this at first, and for each call.
+ */
+#define OPENING_BYTES (16 * KIB)
+#define EVALUATION_BYTES (3 * KIB)
 
 /* Grace lets the heap grow by BYTES before its limit is looked at again, so that a heap near its
  * limit is not collected at every allocation. It lapses if the system's refusal lowers the limit.
@@ -37,10 +41,39 @@ size_t bounds_asker_room(const struct accounts *accounts) {
     size_t bytes =
         size_sub_saturating(bounds_heap_ceiling(accounts), heap_bytes_in_use(accounts->heap));
     for (const struct custodian *at = accounts_asker(accounts); at != NULL; at = at->parent)
-        if (bounds_apply(ledger_of(at)))
-            bytes = size_min(bytes, size_sub_saturating(bounds_ceiling(ledger_of(at)),
-                                                        bounds_tenured(ledger_of(at))));
+        if (bounds_least(ledger_of(at)) != NO_LIMIT) {
+            struct ledger hard = *ledger_of(at);
+            hard.least_soft_limit = NO_LIMIT;
+            bytes =
+                size_min(bytes, size_sub_saturating(bounds_ceiling(&hard), bounds_tenured(&hard)));
+        }
     return bytes;
+}
+
+/* Only a sandbox's figures allow for what it is given, and only once that has been weighed. */
+size_t accounts_upper_bound(const struct accounts *accounts, const struct custodian *custodian) {
+    if (custodian->is_shut_down || accounts->policy == POLICY_OFF)
+        return custodian->charge_bytes;
+    size_t bytes = heap_bytes_in_use(accounts->heap);
+    const struct ledger *ledger = custodian->sandbox != NULL ? ledger_of(custodian->sandbox) : NULL;
+    if (ledger != NULL && ledger->watcher.unweighed == NULL && !ledger->has_large_loan)
+        bytes = size_min(bytes, bounds_tenured(ledger) + ledger->young_bytes + OPENING_BYTES +
+                                    (ledger->given_count - ledger->measured_given_count) *
+                                        EVALUATION_BYTES);
+    return bytes +
+           (custodian_contains(custodian, accounts->running) ? accounts->stack_allowance_bytes : 0);
+}
+
+void accounts_update_figures(struct accounts *accounts) {
+    NO_COLLECTION(accounts->heap);
+    heap_report_allocation(accounts->heap);
+    holdings_report_stores(accounts->heap);
+}
+
+bool accounts_may_have_passed(struct accounts *accounts, const struct custodian *custodian,
+                              uint64_t bytes) {
+    accounts_update_figures(accounts);
+    return bounds_tenured(ledger_of(custodian)) + ledger_of(custodian)->young_bytes > bytes;
 }
 
 size_t bounds_allowance(struct governor *governor) {

@@ -23,20 +23,26 @@ static inline size_t bounds_least(const struct ledger *ledger) {
     return size_min(ledger->least_memory_limit, ledger->pool_bytes);
 }
 
-static inline bool bounds_apply(const struct ledger *ledger) {
-    return bounds_least(ledger) != NO_LIMIT;
+/* A soft limit is watched in the same way, though it bounds nothing. */
+static inline size_t bounds_watched(const struct ledger *ledger) {
+    return size_min(bounds_least(ledger), ledger->least_soft_limit);
 }
 
-/* T: the most that it may hold. Requirements below it take their room out of its limit. */
+static inline bool bounds_apply(const struct ledger *ledger) {
+    return bounds_watched(ledger) != NO_LIMIT;
+}
+
+/* T: the most that it may hold before something fires. Requirements below it take their room out
+ * of its limit. */
 static inline size_t bounds_threshold(const struct ledger *ledger) {
     return size_min(size_sub_saturating(ledger->least_memory_limit, ledger->largest_requirement),
-                    ledger->pool_bytes);
+                    bounds_watched(ledger));
 }
 
 /* S: how far past T it may get before it is stopped. An eighth of its limit, or of a smaller
  * requirement. */
 static inline size_t bounds_slack(const struct ledger *ledger) {
-    size_t limit = bounds_least(ledger), required = ledger->largest_requirement;
+    size_t limit = bounds_watched(ledger), required = ledger->largest_requirement;
     return size_max((required != 0 ? size_min(required, limit) : limit) / 8,
                     BOUNDS_LEAST_SLACK_BYTES);
 }
@@ -165,6 +171,8 @@ void limits_apply_new_bound(struct accounts *accounts, const struct custodian *c
 bool limits_forbid(const struct accounts *accounts, size_t bytes);
 /* Fires all that would be broken if CUSTODIAN's charge were BYTES. */
 void limits_check_one(struct accounts *accounts, struct custodian *custodian, size_t bytes);
+/* The same for its soft limits alone. */
+void limits_check_soft(struct accounts *accounts, struct custodian *custodian, size_t bytes);
 /* Fires the requirements that a heap of BYTES breaks. */
 void limits_check_heap(struct accounts *accounts, size_t bytes);
 /* Fires all that the concluding full collection has found broken, but for the heap limit. */

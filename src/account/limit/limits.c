@@ -8,7 +8,7 @@
 #include "data/construct.h"
 
 /* These go on from enum usage. */
-enum { LIMIT_MEMORY = USAGE_KINDS, LIMIT_REQUIREMENT };
+enum { LIMIT_MEMORY = USAGE_KINDS, LIMIT_REQUIREMENT, LIMIT_SOFT };
 
 /* How far down its list a new record looks for one to merge with. */
 #define MERGE_DISTANCE 8
@@ -45,8 +45,10 @@ static void note_limit(struct heap *heap, struct ledger *ledger, int kind, uint6
         ledger->largest_requirement = size_max(ledger->largest_requirement, amount);
         return;
     }
-    uint64_t *least =
-        kind == LIMIT_MEMORY ? &ledger->least_memory_limit : &ledger->least_usage_limit[kind];
+    SAVE(heap, custodian_of_ledger(ledger), ledger->least_soft_limit);
+    uint64_t *least = kind == LIMIT_MEMORY ? &ledger->least_memory_limit
+                      : kind == LIMIT_SOFT ? &ledger->least_soft_limit
+                                           : &ledger->least_usage_limit[kind];
     if (amount < *least)
         *least = amount;
 }
@@ -141,6 +143,27 @@ bool accounts_limit_memory(struct accounts *accounts, struct custodian *custodia
     return true;
 }
 
+bool accounts_limit_softly(struct accounts *accounts, struct custodian *custodian, uint64_t bytes,
+                           struct custodian *stop) {
+    assert(accounts->policy != POLICY_OFF && stop->guest.role == ROLE_SOFT_LIMIT);
+    if (!add_limit(accounts, custodian, LIMIT_SOFT, bytes, stop))
+        return false;
+    limits_apply_new_bound(accounts, custodian);
+    return true;
+}
+
+value accounts_find_soft_limit(struct custodian *custodian, uint64_t bytes) {
+    value record = custodian->limits;
+    for (int i = 0; i < MERGE_DISTANCE && record != VALUE_FALSE; i++) {
+        const struct limit *limit = as_limit(record);
+        if (limit_kind(limit) == LIMIT_SOFT && limit_amount(limit) == size_min(bytes, FIXNUM_MAX) &&
+            !custodian_is_doomed(limit_stop(custodian, limit)))
+            return limit->stop;
+        record = limit->next;
+    }
+    return VALUE_FALSE;
+}
+
 bool accounts_require_memory(struct accounts *accounts, struct custodian *custodian, uint64_t bytes,
                              struct custodian *stop) {
     if (accounts->policy == POLICY_OFF)
@@ -176,7 +199,7 @@ static void fire(struct accounts *accounts, struct custodian *measured, const st
     static const enum shutdown_reason reasons[] = {
         [USAGE_CPU_NANOSECONDS] = SHUTDOWN_CPU_LIMIT,      [USAGE_STEPS] = SHUTDOWN_STEP_LIMIT,
         [USAGE_OUTPUT_BYTES] = SHUTDOWN_OUTPUT_LIMIT,      [LIMIT_MEMORY] = SHUTDOWN_MEMORY_LIMIT,
-        [LIMIT_REQUIREMENT] = SHUTDOWN_MEMORY_REQUIREMENT,
+        [LIMIT_REQUIREMENT] = SHUTDOWN_MEMORY_REQUIREMENT, [LIMIT_SOFT] = SHUTDOWN_REQUESTED,
     };
     struct custodian *stop = limit_stop(measured, limit);
     if (custodian_is_doomed(stop))
@@ -212,6 +235,13 @@ void limits_check_one(struct accounts *accounts, struct custodian *custodian, si
     fire_limits(accounts, custodian, LIMIT_MEMORY, bytes);
     fire_requirements(accounts, custodian, bytes, ledger_of(custodian)->least_memory_limit);
     limits_prune(accounts, custodian);
+}
+
+void limits_check_soft(struct accounts *accounts, struct custodian *custodian, size_t bytes) {
+    if (bytes <= ledger_of(custodian)->least_soft_limit)
+        return;
+    fire_limits(accounts, custodian, LIMIT_SOFT, bytes);
+    prune_one(accounts->heap, custodian);
 }
 
 void limits_check_heap(struct accounts *accounts, size_t bytes) {
@@ -260,10 +290,13 @@ void limits_find_hoarders(struct accounts *accounts) {
 void limits_check_all(struct accounts *accounts) {
     const struct heap *heap = accounts->heap;
     struct custodian *root = accounts->root;
-    SEEN_FAMILY_UP (at, heap, root)
+    SEEN_FAMILY_UP (at, heap, root) {
+        if (at->charge_bytes > SEEN(heap_view(heap), ledger_of(at)->least_soft_limit))
+            limits_check_soft(accounts, at, at->charge_bytes);
         if (at->charge_bytes > ledger_of(at)->least_memory_limit &&
             at->charge_bytes > SEEN(heap_view(heap), ledger_of(at)->least_memory_limit))
             fire_limits(accounts, at, LIMIT_MEMORY, at->charge_bytes);
+    }
     if (ledger_of(root)->largest_requirement != 0)
         SEEN_FAMILY_UP (at, heap, root)
             if (may_judge(heap, at))

@@ -10,9 +10,13 @@
 /* The part of the 24 MiB that may be stranded. */
 #define TOLERATED_EXTRA_BYTES (10 * MIB)
 
+static bool is_bounded(const struct custodian *custodian) {
+    return bounds_least(ledger_of(custodian)) != NO_LIMIT;
+}
+
 /* The first custodian with a bound from AT on, parents first; or NULL. */
 static struct custodian *first_bounded(const struct accounts *accounts, struct custodian *at) {
-    while (at != NULL && !bounds_apply(ledger_of(at)))
+    while (at != NULL && !is_bounded(at))
         at = seen_next_down(accounts->heap, accounts->root, at);
     return at;
 }
@@ -59,7 +63,7 @@ static void settle_pinning(struct pinning *pinning, size_t charge_bytes) {
 static void note_stranded(void *owner, size_t bytes, size_t stranded_bytes) {
     struct custodian *outermost = NULL;
     for (struct custodian *at = owner; at != NULL; at = at->parent)
-        if (bounds_apply(ledger_of(at)))
+        if (is_bounded(at))
             outermost = at;
     if (outermost != NULL) {
         ledger_of(outermost)->pinning.kept_bytes += bytes;

@@ -298,6 +298,7 @@ void measure_set_estimate(struct accounts *accounts, struct ledger *ledger, size
                         size_sub_saturating(bytes + ledger->estimate_bytes, estimate_bytes));
     SAVE(accounts->heap, custodian_of_ledger(ledger), ledger->debt_bytes);
     ledger->debt_bytes = size_sub_saturating(ledger->debt_bytes, debt_bytes);
+    ledger->measured_given_count = SEEN(heap_view(accounts->heap), ledger->given_count);
     ledger->has_large_loan = false;
     ledger->gift_bytes = 0;
 }

@@ -53,6 +53,14 @@ static void adopt(struct heap *heap, struct custodian *parent, struct custodian 
     child->sandbox = parent->sandbox;
 }
 
+static void count_given(struct accounts *accounts, const struct custodian *custodian) {
+    for (struct custodian *at = custodian->sandbox; at != NULL && at != accounts->running->sandbox;
+         at = at->parent->sandbox) {
+        SAVE(accounts->heap, at, ledger_of(at)->given_count);
+        ledger_of(at)->given_count++;
+    }
+}
+
 value custodian_new(struct accounts *accounts, struct custodian *parent) {
     value kept = parent != NULL ? object_value(parent) : VALUE_FALSE;
     ROOT(accounts->heap, kept);
@@ -80,8 +88,10 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     custodian->guest.integer_bits = custodian->guest.memory_bytes = SIZE_MAX;
     ledger_of(custodian)->handle_limit = UINT32_MAX;
     ledger_of(custodian)->pool_bytes = NO_LIMIT;
-    if (parent != NULL)
+    if (parent != NULL) {
         adopt(accounts->heap, parent, custodian);
+        count_given(accounts, custodian);
+    }
     ledger_clear_limits(accounts->heap, ledger_of(custodian));
     heap_pin_root(accounts->heap, object, true);
     accounts->custodian_count++;

@@ -10,6 +10,7 @@ enum custodian_role {
     ROLE_CHARGED_BOX,         /* holds `content`, at its parent's cost, until it is shut down */
     ROLE_LASTING_CHARGED_BOX, /* and this one afterwards too */
     ROLE_RELAY,               /* has the thread that passes on an isolate's output */
+    ROLE_SOFT_LIMIT,          /* see accounts_limit_softly */
     ROLE_CALL,                /* ends with its one thread */
 };
 

@@ -33,6 +33,7 @@ struct pinning {
 /* Unless it says otherwise, each figure includes the descendants. */
 struct ledger {
     uint64_t least_memory_limit, least_usage_limit[USAGE_KINDS]; /* of its own, or NO_LIMIT */
+    uint64_t least_soft_limit;                                   /* the same */
     size_t largest_requirement;
     uint64_t pool_bytes; /* or NO_LIMIT */
 
@@ -47,6 +48,9 @@ struct ledger {
     struct link suspicion;  /* in `suspects` */
     size_t gift_bytes;      /* the part of its debt that was handed to it from outside */
     size_t peak_mark_bytes; /* the most that it may have held at its latest audit for the peak */
+
+    /* The custodians that others have made in it: ever, and before it was last measured. */
+    uint32_t given_count, measured_given_count;
 
     size_t stack_allowance_bytes;   /* when it last ran */
     uint64_t stack_allowance_stamp; /* `slack_changes` at that time */
@@ -124,8 +128,9 @@ static inline void ledger_set_estimate(struct heap *heap, struct ledger *ledger,
 /* Forgets its own limits and requirement. */
 static inline void ledger_clear_limits(struct heap *heap, struct ledger *ledger) {
     SAVE(heap, custodian_of_ledger(ledger), ledger->least_memory_limit);
+    SAVE(heap, custodian_of_ledger(ledger), ledger->least_soft_limit);
     ledger->has_requirement = false;
-    ledger->least_memory_limit = NO_LIMIT;
+    ledger->least_memory_limit = ledger->least_soft_limit = NO_LIMIT;
     for (int usage = 0; usage < USAGE_KINDS; usage++)
         ledger->least_usage_limit[usage] = NO_LIMIT;
 }

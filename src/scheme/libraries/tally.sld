@@ -28,7 +28,8 @@
           custodian-box-value custodian-memory-accounting-available? custodian-limit-memory
           custodian-require-memory custodian-limit-cpu custodian-limit-steps
           custodian-limit-handles custodian-shutdown-reason custodian-peak-memory
-          custodian-cpu-time custodian-memory-report custodian-retention-path))
+          custodian-cpu-time custodian-memory-report custodian-retention-path
+          custodian-measure-memory custodian-memory-upper-bound custodian-memory-evt))
 
 (define-library (tally memory)
   (export collect-garbage current-memory-use accounting-policy accounting-statistics make-weak-box
