@@ -215,6 +215,8 @@ size_t space_surplus_bytes(const struct heap *heap);
 /* Gives the pages of freed pinned objects back to the system: at once, or if there are many. */
 void space_release_pinned(struct collector *collector);
 void space_trim_pinned(struct collector *collector);
+/* Has malloc do now, for what has just been freed, the work that it would leave to a later call. */
+void space_sort_freed(void);
 /* All that malloc has free, or a huge number if it cannot say. */
 size_t space_malloc_free_bytes(void);
 void space_destroy(struct collector *collector);

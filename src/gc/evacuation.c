@@ -288,7 +288,8 @@ static bool copy_group(struct lane *lane, const struct group *group) {
     bool has_moved = false;
     for (uint32_t i = group->end; i-- > group->first;) {
         const struct candidate *candidate = &evacuation->candidates[i];
-        if (is_worth_moving(evacuation, group, candidate->block) && copy_out(heap, candidate))
+        if (is_worth_moving(evacuation, group, candidate->block) &&
+            !holdings_are_crowded(heap, candidate->block) && copy_out(heap, candidate))
             has_moved = true;
         else if (candidate->block != NULL)
             candidate->block->group = 0;

@@ -18,6 +18,8 @@
 #define PIECE_WORK ((size_t)1 << 19)
 /* Every minor collection visits these, so a search that would leave more goes on instead. */
 #define MOST_UNWEIGHED (64 * KIB)
+/* So many take half as much memory as a block. */
+#define MOST_MOVED_ENTRIES 512
 /* A value this small that refers to nothing is counted each time: that costs less than a mark. */
 #define SMALL_LEAF_BYTES 256
 
@@ -621,6 +623,19 @@ void holdings_promote(struct heap *heap) {
     shrink(table);
     unlink_all(table, HOLDINGS_YOUNG);
     clear_buckets(table);
+}
+
+bool holdings_are_crowded(const struct heap *heap, const struct span *block) {
+    const struct holding_table *table = &heap->holdings.tables[HOLDINGS_TENURED];
+    size_t count = 0;
+    for (size_t at = 0; at < BLOCK_BYTES && block->has_holdings; at += CHUNK_BYTES) {
+        const struct holding *head = find_head(table, (uintptr_t)block + at);
+        for (uint32_t i = head != NULL ? (uint32_t)(head - table->entries) : 0; i != 0;
+             i = table->entries[i].next_of_chunk)
+            if (++count > MOST_MOVED_ENTRIES)
+                return true;
+    }
+    return false;
 }
 
 /* Marking the copies may add entries, so none is kept by address. */

@@ -119,6 +119,9 @@ void holdings_note_growth(struct heap *heap, value object, size_t bytes);
  */
 void holdings_promote(struct heap *heap);
 void holdings_follow(struct heap *heap, const struct span *block);
+
+/* Whether so many watchers have marks in BLOCK that following them would be a long step. */
+bool holdings_are_crowded(const struct heap *heap, const struct span *block);
 void holdings_sweep(const struct trace *trace);
 void holdings_destroy(struct holdings *holdings);
 

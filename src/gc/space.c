@@ -476,6 +476,13 @@ void space_release_pinned(struct collector *collector) {
 #endif
 }
 
+/* glibc's malloc leaves freed chunks in one list, and sorts up to 10,000 of them in whichever call
+ * next finds no exact fit. */
+void space_sort_freed(void) {
+    void *volatile unlikely_fit = malloc(3 * HEAP_MAX_SMALL_BYTES + OBJECT_ALIGNMENT);
+    free(unlikely_fit);
+}
+
 void space_trim_pinned(struct collector *collector) {
     if (collector->freed_pinned_bytes >= collector->old.bytes / 8 + 8 * MIB)
         space_release_pinned(collector);
