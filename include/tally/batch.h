@@ -13,7 +13,7 @@ extern "C" {
 typedef struct tally_batch_options {
     size_t size;
     /* The limits and grants of each sandbox, or NULL for the defaults. Its use_standard_streams and
-     * command_line are ignored. */
+     * command_line are ignored. Without a name, each sandbox has its file's path. */
     const tally_sandbox_options *sandbox;
     /* How many files run at once, or 0 for one on each core that the heap limit has room for. With
      * more than 1, each run has an isolate, and up to four files for each job are under way. If VM

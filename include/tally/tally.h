@@ -221,15 +221,17 @@ typedef struct tally_sandbox_options {
     bool allow_isolates; /* lets the guest start isolates, within its limits */
     /* A limit on all that it ever writes to granted files. Past it, a write raises a file error. */
     uint64_t written_bytes;
+    /* NULL, or what traces and profiles call it. Its first 256 characters are kept. */
+    const char *name;
 } tally_sandbox_options;
 
 /* 128 MiB of memory, 16 MiB of output, 10 s of CPU, 60 s of time, any number of steps, 256 MiB
  * written to files. These are the defaults of make-sandbox and of the command line too. */
-#define TALLY_SANDBOX_OPTIONS                                                                  \
-    {                                                                                          \
-        sizeof(tally_sandbox_options), UINT64_C(128) << 20, UINT64_C(16) << 20,                \
-            UINT64_C(10000000000), UINT64_C(60000000000), TALLY_UNLIMITED, 64, 1048576, false, \
-            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false, UINT64_C(256) << 20   \
+#define TALLY_SANDBOX_OPTIONS                                                                      \
+    {                                                                                              \
+        sizeof(tally_sandbox_options), UINT64_C(128) << 20, UINT64_C(16) << 20,                    \
+            UINT64_C(10000000000), UINT64_C(60000000000), TALLY_UNLIMITED, 64, 1048576, false,     \
+            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false, UINT64_C(256) << 20, NULL \
     }
 
 /* Sets *SANDBOX to a new sandbox, or to NULL on failure. OPTIONS may be NULL. A memory limit under

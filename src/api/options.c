@@ -63,6 +63,9 @@ value api_sandbox_keys(tally_vm *vm, const tally_sandbox_options *options, bool 
                     limit_value(heap, option->type, *(const uint64_t *)field));
         } else if (option->type == OPTION_FLAG) {
             add_key(heap, &keys, option->key, boolean_of(*(const bool *)field));
+        } else if (option->type == OPTION_TEXT) {
+            if (*(const char *const *)field != NULL)
+                add_key(heap, &keys, option->key, string_from_c(heap, *(const char *const *)field));
         } else if (option->type == OPTION_TEXTS) {
             for (const char *const *text = *(const char *const *const *)field;
                  text != NULL && *text != NULL; text++)

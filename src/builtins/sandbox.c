@@ -8,6 +8,7 @@
 #include "isolate/lease.h"
 #include "isolate/state.h"
 #include "sched/meter.h"
+#include "system/size.h"
 
 #include <stdio.h>
 
@@ -76,6 +77,24 @@ PRIMITIVE(prim_confine, "%confine!", ARITY(1, 1), CAP_NONE,
           "(%confine! custodian) Makes a new custodian a sandbox's, with no access.") {
     sandbox_confine(&vm->accounts, as_custodian(args[0]));
     return VALUE_VOID;
+}
+
+PRIMITIVE(prim_set_sandbox_name, "%set-sandbox-name!", ARITY(2, 2), CAP_NONE,
+          "(%set-sandbox-name! custodian string) Names a sandbox by the start of STRING.") {
+    size_t length = size_min(string_length(args[1]), GUEST_NAME_MOST_CHARS);
+    char text[4 * GUEST_NAME_MOST_CHARS];
+    vm_count_work(vm, length);
+    value name = string_from_utf8(&vm->heap, text, string_to_utf8(args[1], 0, length, text));
+    if (is_failure(name))
+        return name;
+    object_make_immutable(name);
+    heap_store(&vm->heap, args[0], &as_custodian(args[0])->guest_values.name, name);
+    return VALUE_VOID;
+}
+
+PRIMITIVE(prim_sandbox_name, "%sandbox-name", ARITY(1, 1), CAP_NONE,
+          "(%sandbox-name custodian) The name of its sandbox, if it is one that has a name.") {
+    return as_custodian(args[0])->guest_values.name;
 }
 
 PRIMITIVE(prim_open_sandbox, "%open-sandbox!", ARITY(4, 4), CAP_NONE,

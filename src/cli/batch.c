@@ -9,6 +9,7 @@
 #define BAR_COLUMNS 30
 
 struct progress {
+    const char *name; /* of every sandbox, or NULL */
     bool is_shown;
     size_t files, reported;
     size_t errors, limits;
@@ -16,16 +17,17 @@ struct progress {
     int write_error;
 };
 
-static struct outcome outcome_of(const tally_batch_report *report) {
+static struct outcome outcome_of(const tally_batch_report *report, const char *name) {
     return (struct outcome){.file = report->file,
+                            .name = name,
                             .status = report->status,
                             .error = report->error,
                             .exit_code = report->exit_code};
 }
 
 /* Leaves the object open. */
-static void write_fields(const tally_batch_report *report) {
-    struct outcome outcome = outcome_of(report);
+static void write_fields(const tally_batch_report *report, const char *name) {
+    struct outcome outcome = outcome_of(report, name);
     fputc('{', stdout);
     outcome_write_fields(&outcome, report->used, stdout);
     fputs(",\"stdout\":", stdout);
@@ -34,11 +36,11 @@ static void write_fields(const tally_batch_report *report) {
     outcome_write_string(report->error_output, report->error_output_bytes, stdout);
 }
 
-static void write_report(const tally_batch_report *report) {
-    write_fields(report);
+static void write_report(const tally_batch_report *report, const char *name) {
+    write_fields(report, name);
     for (size_t i = 0; report->tests != NULL && report->tests[i] != NULL; i++) {
         fputs(i == 0 ? ",\"tests\":[" : ",", stdout);
-        write_fields(report->tests[i]);
+        write_fields(report->tests[i], name);
         fputs(report->tests[i + 1] != NULL ? "}" : "}]", stdout);
     }
     fputs("}\n", stdout);
@@ -86,7 +88,7 @@ static void print_summary(const struct progress *progress) {
 static bool on_report(void *context, const tally_batch_report *report) {
     struct progress *progress = context;
     erase_bar(progress); /* standard output may be the same terminal */
-    write_report(report);
+    write_report(report, progress->name != NULL ? progress->name : report->file);
     if (fflush(stdout) != 0 || ferror(stdout) != 0) {
         progress->write_error = errno != 0 ? errno : EIO;
         return false;
@@ -97,7 +99,8 @@ static bool on_report(void *context, const tally_batch_report *report) {
 }
 
 tally_status batch_run(const struct command *command, tally_vm *vm) {
-    struct progress progress = {.is_shown = isatty(STDERR_FILENO) != 0};
+    struct progress progress = {.name = command->sandbox.name,
+                                .is_shown = isatty(STDERR_FILENO) != 0};
     while (command->files[progress.files] != NULL)
         progress.files++;
     tally_batch_options options = command->batch;

@@ -30,6 +30,7 @@ static const char help[] =
     "Limits, any of which may be none:\n";
 
 static const char help_after_limits[] =
+    "  --name NAME          of the sandbox, in reports, traces and profiles (FILE)\n"
     "  --report FILE        write the outcome and what was used to FILE, as JSON\n"
     "\n"
     "Grants, each of which may be repeated:\n"
@@ -78,6 +79,7 @@ enum flag_kind {
     FLAG_COLLECTOR,
     FLAG_TRACE,
     FLAG_REPORT,
+    FLAG_NAME,
     FLAG_LIMIT,
     FLAG_GRANT,
     FLAG_ISOLATES,
@@ -111,6 +113,7 @@ static const struct flag flags[] = {
     {"--collector", .kind = FLAG_COLLECTOR},
     {"--trace", .kind = FLAG_TRACE},
     {"--report", .kind = FLAG_REPORT},
+    {"--name", .kind = FLAG_NAME},
     {"--memory", LIMIT(QUANTITY_BYTES, memory_bytes), "that the program keeps"},
     {"--cpu", LIMIT(QUANTITY_NANOSECONDS, cpu_nanoseconds), "of processor time"},
     {"--time", LIMIT(QUANTITY_NANOSECONDS, time_nanoseconds), "by the wall clock"},
@@ -214,6 +217,7 @@ static bool check_action(const struct flag *flag, enum action action) {
     switch (flag->kind) {
     case FLAG_EXPRESSION:
         return action != ACTION_BATCH || refuse("-e is not an option of 'tally batch'");
+    case FLAG_NAME:
     case FLAG_LIMIT:
     case FLAG_GRANT:
     case FLAG_ISOLATES:
@@ -275,6 +279,9 @@ static bool apply_flag(struct parser *parser, const struct flag *flag, const cha
     case FLAG_REPORT:
         command->report_path = text;
         break;
+    case FLAG_NAME:
+        command->sandbox.name = text;
+        break;
     case FLAG_TRACE:
         command->vm.trace_path = text;
         break;
@@ -333,6 +340,8 @@ static bool parse_program(struct command *command, char **words) {
     if (command->vm.accounting == TALLY_ACCOUNTING_OFF &&
         command->batch.pool_bytes != TALLY_UNLIMITED)
         return refuse("--accounting off measures no memory, so there can be no --pool");
+    if (command->action == ACTION_SANDBOX && command->sandbox.name == NULL)
+        command->sandbox.name = command->file;
     command->files = command->sandbox.command_line = (const char *const *)words;
     return true;
 }
@@ -367,7 +376,7 @@ bool command_parse_limits(char ***words, tally_sandbox_options *limits, const ch
         const char *attached;
         const struct flag *flag = find_flag(*parser.words, &attached);
         if (flag != NULL && flag->kind != FLAG_LIMIT && flag->kind != FLAG_GRANT &&
-            flag->kind != FLAG_ISOLATES)
+            flag->kind != FLAG_ISOLATES && flag->kind != FLAG_NAME)
             return refuse("%s is not a limit", flag->name);
         if (!parse_flag(&parser))
             return false;

@@ -94,6 +94,7 @@ static int run(const struct command *command, const tally_vm_options *options,
             .file = command->file, .status = TALLY_INTERRUPTED, .signal = signals_caught()};
     else if (can_print_outcome(command, &outcome))
         outcome_print(&outcome, stderr);
+    outcome.name = command->sandbox.name;
     int status = outcome_exit_status(&outcome);
     if (report_stream != NULL)
         outcome_write_report(&outcome, &report, report_stream);

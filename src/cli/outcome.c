@@ -132,6 +132,8 @@ void outcome_write_fields(const struct outcome *outcome, const tally_report *rep
     const char *failure = outcome->status == TALLY_LIMIT ? "limit" : "error";
     fputs("\"file\":\"", stream);
     write_text(outcome->file, true, stream);
+    fputs("\",\"name\":\"", stream);
+    write_text(outcome->name, true, stream);
     fprintf(stream, "\",\"status\":\"%s\",\"limit\":%s,\"exit_code\":%d,\"message\":",
             went_wrong(outcome) ? failure : "ok", limit_json(tally_error_limit(outcome->error)),
             outcome_exit_status(outcome));

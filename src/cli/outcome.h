@@ -7,6 +7,7 @@
 
 struct outcome {
     const char *file; /* as given */
+    const char *name; /* of its sandbox, if it is to have a report */
     tally_status status;
     const tally_error *error; /* NULL on success, and if there was no memory for a VM */
     int exit_code;            /* of TALLY_EXITED */

@@ -2,6 +2,7 @@
 
 #include "account/pool/pool.h"
 #include "io/descriptor.h"
+#include "io/terminal.h"
 #include "runtime/destination.h"
 #include "system/system.h"
 
@@ -14,7 +15,8 @@
 #include <unistd.h>
 
 #define BUFFER_BYTES 16384
-#define MOST_EVENT_BYTES 512
+/* An event may name two custodians, and a character may take an escape. */
+#define MOST_EVENT_BYTES (512 + 2 * 6 * GUEST_NAME_MOST_CHARS)
 /* Each figure looks at its custodian's siblings, so in a crowd only the first get theirs. */
 #define MOST_AVAILABILITY_WORK 1000000
 
@@ -103,13 +105,29 @@ static void begin_event(struct timeline *timeline, char phase, const char *categ
     add_microseconds(timeline, "ts", time - timeline->origin);
 }
 
+static void add_name(struct timeline *timeline, value name) {
+    add(timeline, ": ");
+    for (size_t i = 0; i < string_length(name); i++) {
+        uint32_t c = string_char(name, i);
+        if (c < ' ' || c == '"' || c == '\\' || (c <= UINT16_MAX && terminal_needs_escape(c)))
+            add(timeline, "\\u%04" PRIx32, c);
+        else
+            timeline->held_bytes +=
+                string_to_utf8(name, i, i + 1, timeline->buffer + timeline->held_bytes);
+    }
+}
+
 static void add_custodian(struct timeline *timeline, const char *key,
                           const struct custodian *custodian) {
-    if (custodian->parent == NULL)
+    if (custodian->parent == NULL) {
         add(timeline, "\"%s\":\"root\",", key);
-    else
-        add(timeline, "\"%s\":\"%s %" PRIu64 "\",", key,
-            custodian->sandbox == custodian ? "sandbox" : "custodian", custodian->number);
+        return;
+    }
+    add(timeline, "\"%s\":\"%s %" PRIu64, key,
+        custodian->sandbox == custodian ? "sandbox" : "custodian", custodian->number);
+    if (custodian->guest_values.name != VALUE_FALSE)
+        add_name(timeline, custodian->guest_values.name);
+    add(timeline, "\",");
 }
 
 static void add_charge(struct timeline *timeline, struct custodian *custodian, uint64_t time,

@@ -1,7 +1,7 @@
 /* timeline.h: writes what the collector and the custodians do as Chrome trace events.
  * - A file of its own is whole JSON after every write: each ends with the closing brackets, and the
  *   next starts over them. Anything else gets its brackets when the timeline is closed.
- * - It holds no text from any program, and takes a fixed amount of memory. */
+ * - It holds no text from any program but sandboxes' names, and takes a fixed amount of memory. */
 #ifndef TALLY_RUNTIME_TIMELINE_H
 #define TALLY_RUNTIME_TIMELINE_H
 

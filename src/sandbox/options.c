@@ -14,6 +14,7 @@ const struct sandbox_option sandbox_options[] = {
     {"written", OPTION_COUNT, LIMIT(written_bytes), .is_for_calls = false},
     {"handles", OPTION_COUNT, LIMIT(handles), .is_for_calls = false},
     {"integer-bits", OPTION_COUNT, LIMIT(integer_bits), .is_for_calls = false},
+    {"name", OPTION_TEXT, .offset = FIELD(name)},
     {"allow-read", OPTION_TEXTS, .offset = FIELD(allow_read)},
     {"allow-write", OPTION_TEXTS, .offset = FIELD(allow_write)},
     {"allow-net", OPTION_TEXTS, .offset = FIELD(allow_net)},

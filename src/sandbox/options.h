@@ -17,6 +17,7 @@ struct limits {
 enum option_type {
     OPTION_COUNT,   /* a limit: uint64_t */
     OPTION_SECONDS, /* a limit: uint64_t in nanoseconds, which Scheme gives in seconds */
+    OPTION_TEXT,    /* NULL, or a string */
     OPTION_TEXTS,   /* an array of strings that ends with NULL; Scheme repeats the key */
     OPTION_FLAG,    /* bool */
     OPTION_PORT,    /* NULL, or a pointer to a handle */

@@ -79,6 +79,14 @@ class ReportTest(CommandTest):
         for field in ["allocated_bytes", "cpu_seconds", "wall_seconds", "steps"]:
             self.assertGreater(report[field], 0, field)
 
+    def test_the_sandbox_is_named_after_its_file_unless_it_is_given_a_name(self):
+        self.assertEqual(self.guest("1")[1]["name"], "guest.scm")
+        self.assertEqual(self.guest("1", "--name", 'a "b"\n')[1]["name"], 'a "b"\n')
+        self.assertEqual(json.loads(self.tally("batch", "guest.scm").stdout)["name"], "guest.scm")
+        self.expect(self.tally("-e", "(make-sandbox 'name 'a)"), 1, "", "a string for name")
+        listing = self.tally(feed='(define s (make-sandbox \'name "ann\\nb"))\n,ps\n').stdout
+        self.assertIn("-ann b ", listing)
+
     def test_the_peak_includes_a_last_measurement(self):
         kept = "(make-bytevector 3000000 1)"
         for program, limit in [

@@ -34,6 +34,20 @@ class TraceTest(CommandTest):
         names = {event["name"] for event in self.events("collection")}
         self.assertLessEqual({"minor collection", "full collection"}, names)
 
+    def test_shows_the_names_of_sandboxes_as_text(self):
+        self.guest(HOARD, "--trace=trace.json", "--memory=1M")
+        names = [event["args"]["custodian"] for event in self.events("shutdown")]
+        self.assertRegex("\n".join(names), r"(?m)^sandbox \d+: guest.scm$")
+        program = r"""
+            (define name (string-append "a\"}\\\n\x3bb;" (make-string 1000 #\escape)))
+            (define outer (make-sandbox 'name name))
+            (sandbox-eval outer `(define inner (make-sandbox 'name ,name)))
+            (string-set! name 0 #\b)
+            (sandbox-kill outer)"""
+        self.expect(self.tally("--trace=trace.json", "-e", program), 0)
+        names = [event["args"]["custodian"].partition(": ")[2] for event in self.events("shutdown")]
+        self.assertEqual(names.count('a"}\\\n\u03bb' + "\x1b" * 250), 2)
+
     def test_is_whole_however_the_program_ends(self):
         for ending, status in (("", 0), ("(car 1)", 1), ("(emergency-exit 7)", 7)):
             self.expect(self.tally("--trace=trace.json", "-e", MANY_SHUTDOWNS + ending), status)

@@ -73,7 +73,7 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     custodian->limits = VALUE_FALSE;
     custodian->boxes = custodian->guest_values.top_level = custodian->guest_values.content =
         VALUE_FALSE;
-    custodian->guest_values.identities = VALUE_FALSE;
+    custodian->guest_values.identities = custodian->guest_values.name = VALUE_FALSE;
     custodian->guest_values.grants = VALUE_NULL;
     custodian->priority_level = custodian->ranking = VALUE_FALSE;
     custodian->weight = custodian->own_weight = 1;

@@ -14,12 +14,15 @@ enum custodian_role {
     ROLE_CALL,                /* ends with its one thread */
 };
 
+#define GUEST_NAME_MOST_CHARS 256
+
 /* The part that the collector traces. */
 struct guest_values {
     value grants;     /* of a sandbox: see io/grant.h */
     value top_level;  /* #f, or the program or sandbox that lives here; only Scheme looks inside */
     value content;    /* #f, a struct sandbox, or what a charged box holds */
     value identities; /* #f, a numbering or a weak table: see builtins/identity.h */
+    value name;       /* #f, or a sandbox's: an immutable string, which outlasts the shutdown */
 };
 
 struct guest_state {

@@ -6,8 +6,8 @@ _tally() {
     local grants='--allow-read --allow-write --allow-net --allow-isolates --deny'
     local first=2
     case $((COMP_CWORD > 1)):${COMP_WORDS[1]} in
-    1:sandbox) flags+=" $limits $grants -e --report" ;;
-    1:batch) flags+=" $limits $grants --test --prelude --input --keep-going --jobs --pool" ;;
+    1:sandbox) flags+=" $limits $grants --name -e --report" ;;
+    1:batch) flags+=" $limits $grants --name --test --prelude --input --keep-going --jobs --pool" ;;
     *) flags+=' -e' first=1 ;;
     esac
 

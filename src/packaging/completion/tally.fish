@@ -20,6 +20,7 @@ complete -c tally -s h -l help -d 'Print a summary of the command line'
 complete -c tally -l version -d 'Print the version'
 
 set -l guest -c tally -n '__tally_command_is sandbox batch'
+complete $guest -l name -x -d 'Name the sandbox'
 complete $guest -l memory -x -a none -d 'Limit the memory that the guest keeps'
 complete $guest -l cpu -x -a none -d 'Limit processor time'
 complete $guest -l time -x -a none -d 'Limit time by the wall clock'

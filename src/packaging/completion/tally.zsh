@@ -12,6 +12,7 @@ common=(
   '(- *)--version[print the version]'
 )
 limits=(
+  '--name=[name the sandbox]:name: '
   '--memory=[limit the memory that the guest keeps]:size:(none)'
   '--cpu=[limit processor time]:time:(none)'
   '--time=[limit time by the wall clock]:time:(none)'

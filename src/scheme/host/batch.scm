@@ -80,7 +80,9 @@
   (let ((ports (list 'input-port (%trial-lend! trial (%batch-input batch))
                      'output-port output
                      'error-port errors)))
-    (%set-trial-sandbox! trial (%open-sandbox #f (list name) (append (%batch-keys batch) ports) #t))))
+    (%set-trial-sandbox!
+     trial
+     (%open-sandbox #f (list name) (append (list 'name name) (%batch-keys batch) ports) #t))))
 
 ;; Calls THUNK as an evaluation, until that ends or the event DONE is ready. Returns the outcome of
 ;; an exception, a deadlock, an exit or a limit; otherwise #f.

@@ -32,6 +32,11 @@
           (((if input? input-port? output-port?) (car given)) (car given))
           (else (%wrong-type who (if input? "an input port" "an output port") (car given))))))
 
+(define (%option-name who keys-and-values)
+  (let* ((given (%option-values keys-and-values 'name))
+         (name (and (pair? given) (car given))))
+    (if (or (not name) (string? name)) name (%wrong-type who "a string for name" name))))
+
 ;;; Making and ending
 
 (define (%guest-parameter-list program input output error)
@@ -48,6 +53,7 @@
 ;; If ONE-RUN?, its limits on CPU, time, steps and output are for its whole life.
 (define (%open-sandbox who command-line options one-run?)
   (let* ((limits (%read-limits who options #t))
+         (name (%option-name who options))
          (captured (%make-capture #f))
          (around (%sandboxes-around (current-custodian)))
          (input (or (%option-port who options 'input-port #f) (open-input-string "")))
@@ -55,6 +61,7 @@
          (error (%option-port who options 'error-port captured))
          (custodian (make-custodian)))
     (%confine! custodian)
+    (when name (%set-sandbox-name! custodian name))
     (%furnish-sandbox! who custodian options)
     (%open-sandbox! custodian
                     (%guest-parameter-list (%make-program command-line)

@@ -3,10 +3,9 @@
 ;; - A program's sandbox ends with its main thread, and the end is told exactly once.
 
 (define-record-type <repl-job>
-  (make-repl-job id name sandbox keys watcher ending)
+  (make-repl-job id sandbox keys watcher ending)
   repl-job?
   (id repl-job-id)
-  (name repl-job-name)
   (sandbox repl-job-sandbox)
   (keys repl-job-keys)
   (watcher repl-job-watcher set-repl-job-watcher!) ; the thread that awaits one in the background
@@ -29,8 +28,11 @@
   (let ((found (filter (lambda (job) (eq? (repl-job-custodian job) custodian)) (repl-jobs repl))))
     (and (pair? found) (car found))))
 
+(define (repl-sandbox-name custodian)
+  (repl-plain (or (%sandbox-name custodian) "sandbox") 200))
+
 (define (repl-job-label job)
-  (string-append "[" (number->string (repl-job-id job)) "] " (repl-job-name job)))
+  (format "[~a] ~a" (repl-job-id job) (repl-sandbox-name (repl-job-custodian job))))
 
 ;; The custodian that WORDS name, or DEFAULT, unless that is #f, if there are none.
 (define (repl-named-custodian repl words default)
@@ -49,17 +51,19 @@
     (if parsed (cons (cdr parsed) (list-tail words (car parsed))) (raise 'usage))))
 
 ;; Only a person's typing is lent to a guest. A script's next lines are not the guest's to take.
-(define (repl-open-job! repl name command-line keys background?)
+(define (repl-open-job! repl command-line keys background?)
   (let* ((input (if (and (repl-editor? repl) (not background?))
                     (%standard-port 0)
                     (open-input-string "")))
          (s (%open-sandbox 'make-sandbox
                            command-line
-                           (append keys (list 'input-port input
-                                              'output-port (repl-output)
-                                              'error-port (repl-errors)))
+                           (append (list 'name (car command-line))
+                                   keys
+                                   (list 'input-port input
+                                         'output-port (repl-output)
+                                         'error-port (repl-errors)))
                            #f))
-         (job (make-repl-job (repl-id repl (sandbox-custodian s)) name s keys #f #f))
+         (job (make-repl-job (repl-id repl (sandbox-custodian s)) s keys #f #f))
          (ended (repl-first (filter repl-job-ending (repl-jobs repl)) repl-ended-jobs-kept)))
     (set-repl-jobs! repl (cons job (filter (lambda (job)
                                              (or (not (repl-job-ending job)) (memq job ended)))
@@ -95,7 +99,7 @@
          (file (if (pair? (cdr parsed)) (%freeze! (cadr parsed)) (raise 'usage)))
          (port (%open-in-name-of 'run #f %open-source-file file))
          (job (guard (problem (#t (close-port port) (raise problem)))
-                (repl-open-job! repl (repl-plain file 200) (cdr parsed) (car parsed) background?)))
+                (repl-open-job! repl (cdr parsed) (car parsed) background?)))
          (evaluation (repl-start-evaluation (repl-job-sandbox job)
                                             (lambda () (%run-source (%current-top-level) port file)))))
     (define (conclude! cut)
@@ -145,8 +149,7 @@
 ;;; The prompt's sandboxes
 
 (define (repl-push-level! repl keys)
-  (set-repl-levels! repl (cons (repl-open-job! repl "sandbox" '("sandbox") keys #f)
-                               (repl-levels repl))))
+  (set-repl-levels! repl (cons (repl-open-job! repl '("sandbox") keys #f) (repl-levels repl))))
 
 (define (repl-enter repl words)
   (let ((parsed (repl-limits repl (if (memq '& words) (raise 'usage) words))))
