@@ -51,9 +51,11 @@ tally_add_scheme_tests(scheme/heavy scheme)
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
-add_test(NAME unit/folders_test COMMAND Python3::Interpreter -B -m unittest folders_test
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/unit)
-set_tests_properties(unit/folders_test PROPERTIES LABELS unit)
+foreach(name folders_test headers_test)
+  add_test(NAME unit/${name} COMMAND Python3::Interpreter -B -m unittest ${name}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/unit)
+  set_tests_properties(unit/${name} PROPERTIES LABELS unit)
+endforeach()
 
 if(TALLY_SANITIZE)
   set(case_options --sanitized)
@@ -161,6 +163,9 @@ add_test(NAME examples/hosts COMMAND Python3::Interpreter -B -m unittest hosts_t
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/hosts)
 set_tests_properties(examples/hosts PROPERTIES
   ENVIRONMENT HOSTS=${CMAKE_CURRENT_BINARY_DIR} LABELS examples TIMEOUT 300)
+if(NOT TALLY_SANITIZE AND NOT TALLY_FUZZ)
+  set_property(TEST examples/hosts APPEND PROPERTY ENVIRONMENT LIBTALLY=$<TARGET_FILE:tally_shared>)
+endif()
 
 add_test(NAME examples/pool COMMAND tally_cli ${PROJECT_SOURCE_DIR}/docs/examples/pool.scm)
 set_tests_properties(examples/pool PROPERTIES LABELS examples TIMEOUT 300 PASS_REGULAR_EXPRESSION

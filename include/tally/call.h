@@ -30,11 +30,13 @@ TALLY_API tally_status tally_sandbox_eval(tally_sandbox *sandbox, const char *te
                                           tally_value *result);
 
 /* A procedure runs with its caller's limits and access, whoever made it. So call a guest's
- * procedure with tally_sandbox_call, for which each call is a run with limits of its own.
+ * procedure with tally_sandbox_call, for which each call is a run with limits of its own. Outside a
+ * host function, and so in a tally_done too, tally_call on one is TALLY_MISUSE. That catches a
+ * slip, and is no defence: a guest can also hand over a built-in, such as delete-file.
  *
  * Inside a host function, tally_call has the limits, access and parameters of the function's
  * caller. It is the way to call a procedure that the function was given: tally_sandbox_call would
- * grant the guest more steps and CPU time whenever it asked. In a tally_done, it has no limits. */
+ * grant the guest more steps and CPU time whenever it asked. */
 TALLY_API tally_status tally_call(tally_vm *vm, tally_value procedure, const tally_value *args,
                                   size_t count, tally_value *result);
 TALLY_API tally_status tally_sandbox_call(tally_sandbox *sandbox, tally_value procedure,
@@ -90,8 +92,22 @@ typedef tally_value tally_function(tally_vm *vm, void *data, const tally_value *
 TALLY_API tally_value tally_procedure(tally_vm *vm, const char *name, tally_function *function,
                                       void *data, size_t least, size_t most);
 
-/* Each sets the last error and returns none: an error with a message as from printf, or any X. */
+/* A host function that puts what it would return in *RESULT, which starts as none. */
+typedef void tally_plain_function(tally_vm *vm, void *data, const tally_value *args, size_t count,
+                                  tally_value *result);
+
+/* As tally_procedure. The restricted callback FINALIZE, unless it is NULL, is called exactly once
+ * with DATA: when the procedure is collected and no call of it is unfinished, or when the VM
+ * closes. If this fails it is never called, and DATA is still the caller's to free. */
+TALLY_API tally_value tally_plain_procedure(tally_vm *vm, const char *name,
+                                            tally_plain_function *function, void *data,
+                                            void (*finalize)(void *data), size_t least,
+                                            size_t most);
+
+/* Each sets the last error and returns none: an error with a message as from printf, one with
+ * MESSAGE as it is, or any X. */
 TALLY_API tally_value tally_fail(tally_vm *vm, const char *format, ...) TALLY_PRINTF(2, 3);
+TALLY_API tally_value tally_plain_fail(tally_vm *vm, const char *message);
 TALLY_API tally_value tally_raise(tally_vm *vm, tally_value x);
 
 /* For a host function to return. PROCEDURE is called as if by the function's caller, so it may
@@ -100,6 +116,9 @@ TALLY_API tally_value tally_raise(tally_vm *vm, tally_value x);
  * needs in STATE and not in memory that THEN must free. If THEN is NULL, it is a tail call. */
 TALLY_API tally_value tally_call_then(tally_vm *vm, tally_value procedure, const tally_value *args,
                                       size_t count, tally_function *then, tally_value state);
+TALLY_API tally_value tally_plain_call_then(tally_vm *vm, tally_value procedure,
+                                            const tally_value *args, size_t count,
+                                            tally_plain_function *then, tally_value state);
 
 /* A call of a host function that has yet to finish. */
 typedef struct tally_pending {

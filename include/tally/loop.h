@@ -26,7 +26,7 @@ TALLY_API tally_status tally_sandbox_start(tally_sandbox *sandbox, tally_value p
                                            void *data);
 
 /* A new thread of CUSTODIAN's, which is outside any sandbox, that will call the trusted PROCEDURE.
- * It prints its uncaught exception on its error port. */
+ * It prints its uncaught exception on its error port. A guest's procedure is TALLY_MISUSE. */
 TALLY_API tally_value tally_spawn(tally_vm *vm, tally_value custodian, tally_value procedure,
                                   const tally_value *args, size_t count);
 

@@ -17,7 +17,9 @@
  *
  * - Whatever a Scheme program does comes back as a status. Nothing here aborts, exits, installs a
  *   signal handler or jumps over the caller's frames.
- * - VMs share nothing. Each may be used by any OS thread, but by one at a time.
+ * - VMs share nothing. Each may be used by any OS thread, but by one at a time. While one is in a
+ *   call, another's fails and does nothing: it is TALLY_MISUSE, and only that thread is told so by
+ *   tally_last_error. The exception is tally_interrupt.
  * - Scheme threads run only during a *run*: a call whose comment says that it runs. Their output
  *   has been delivered by the time that it returns. A call that "collects as tally_collect does"
  *   may be one too.
@@ -27,6 +29,8 @@
  * - Text is UTF-8. Tally copies what it is given.
  * - Later versions may add enumerators, and fields at the end of a struct. Start each struct from
  *   its TALLY_ initializer, which records the size that you compiled against.
+ * - A binding for another language needs no macro, inline function or variadic call, and no
+ *   callback that returns a struct: each has a plain form. An enumerator's value never changes.
  *
  * This header has VMs, errors and sandboxes, and includes the rest:
  *     value.h      handles, and making and reading values
@@ -59,6 +63,11 @@ extern "C" {
 /* The library's version, such as "0.1.0". */
 TALLY_API const char *tally_version(void);
 
+/* Copies the value of the macro NAME to the BYTES bytes at OUT, or returns false if there is no
+ * such macro, or it does not have that size. A number, such as "TALLY_UNLIMITED", is a uint64_t. A
+ * struct, such as "TALLY_SANDBOX_OPTIONS", may lack its last fields, and its size becomes BYTES. */
+TALLY_API bool tally_constant(const char *name, void *out, size_t bytes);
+
 typedef enum tally_status {
     TALLY_OK,
     TALLY_EXITED,      /* the program called `exit`: see tally_exit_code */
@@ -89,6 +98,9 @@ typedef enum tally_accounting {
     TALLY_ACCOUNTING_BLAME_PARENT, /* just one, and an ancestor rather than its descendant */
     TALLY_ACCOUNTING_OFF           /* nobody, and there can be no memory limits */
 } tally_accounting;
+
+/* A sandbox's memory limit or a heap limit below this is TALLY_MISUSE: no program could start. */
+#define TALLY_LEAST_MEMORY_BYTES 49152
 
 typedef struct tally_vm_options {
     size_t size;

@@ -29,7 +29,7 @@ struct tally_value {
     uint32_t index, generation;
 };
 
-/* The handle to nothing. It is all zero. */
+/* The handle to nothing. It is all zero. The library exports these two as well. */
 static inline tally_value tally_none(void) {
     tally_value none = {0, 0, 0};
     return none;

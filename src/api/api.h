@@ -1,4 +1,5 @@
 /* api.h: what the parts of the C API share.
+ * - Every public function that is given a VM or a sandbox starts with CLAIM or CLAIM_SANDBOX.
  * - Every public function that returns a status leaves vm->error agreeing with it.
  * - Reporting a failure allocates nothing, so it works when memory has run out.
  * - During a restricted callback the heap may be half collected, so nothing is allocated or read
@@ -6,6 +7,7 @@
 #ifndef TALLY_API_API_H
 #define TALLY_API_API_H
 
+#include "api/claim.h"
 #include "api/handle.h"
 #include "runtime/protocol.h"
 #include "runtime/runtime.h"
@@ -27,12 +29,14 @@ struct tally_error {
 /* A call of a host function that is in progress. */
 struct host_call {
     struct host_call *outer;
-    const struct host_function *function; /* NULL for a tally_done */
+    value function; /* kept, so that it is not finalized meanwhile; #f for a tally_done */
+    value tail;     /* #f, or a vector of the call that is to take its place */
     uint32_t outer_floor;
-    value tail;               /* #f, or a vector of the call that is to take its place */
     uint32_t tail_generation; /* of the handle that asks for that */
     bool waits, tail_waits;   /* tally_suspend has been called; and made the tail */
 };
+
+#define HOST_CALL_VALUES 2
 
 #define QUARANTINE_FIRST_PERCENT 10
 
@@ -44,6 +48,7 @@ struct quarantine {
 
 struct tally_vm {
     struct runtime runtime;
+    struct claim claim;
     struct handles handles;
     unsigned restricted_calls;                   /* of restricted callbacks, in progress */
     struct host_call *call;                      /* the innermost, or NULL */
@@ -55,6 +60,19 @@ struct tally_vm {
     int exit_code;
     int *trace_error; /* the host's, or NULL */
 };
+
+static inline struct claim_hold api_claim(const tally_vm *vm) {
+    return LIKELY(vm != NULL) ? claim_take((struct claim *)&vm->claim) : (struct claim_hold){0};
+}
+
+/* Claims VM until the block ends. If another OS thread has it, ARGUMENT becomes NULL, so that the
+ * function fails in its own way and touches nothing. */
+#define CLAIM_THROUGH(argument, vm)                                                    \
+    const struct claim_hold hold __attribute__((cleanup(claim_drop))) = api_claim(vm); \
+    if (UNLIKELY(hold.is_refused))                                                     \
+    (argument) = NULL
+
+#define CLAIM(vm) CLAIM_THROUGH(vm, vm)
 
 static inline struct heap *api_heap(tally_vm *vm) {
     return &vm->runtime.vm.heap;
@@ -79,6 +97,11 @@ static inline bool api_is_usable(const tally_vm *vm) {
 /* Whether the host has been called by a Scheme thread, so that what it runs is nested. */
 static inline bool api_is_running(const tally_vm *vm) {
     return vm->runtime.vm.fiber != NULL;
+}
+
+/* Whether that is a host function, and not a tally_done. */
+static inline bool api_is_in_function(const tally_vm *vm) {
+    return vm->call != NULL && vm->call->function != VALUE_FALSE;
 }
 
 /* Counts work on a value's size as the steps of whoever called the host. */
@@ -137,8 +160,10 @@ static inline void api_clear(tally_value *result) {
 /* These two bracket a call of the host's, which gets a scope of its own and no last error. */
 
 static inline void function_enter(tally_vm *vm, struct host_call *call) {
-    *call = (struct host_call){
-        .outer = vm->call, .outer_floor = vm->handles.floor, .tail = VALUE_FALSE};
+    *call = (struct host_call){.outer = vm->call,
+                               .function = VALUE_FALSE,
+                               .tail = VALUE_FALSE,
+                               .outer_floor = vm->handles.floor};
     vm->call = call;
     vm->handles.floor = vm->handles.top;
     vm->error.status = TALLY_OK;

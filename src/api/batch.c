@@ -77,6 +77,10 @@ static tally_status open_batch(struct batch *batch, const tally_batch_options *o
         options->pool_bytes < FIXNUM_MAX ? fixnum_of((int64_t)options->pool_bytes) : VALUE_FALSE;
     if (pool != VALUE_FALSE && api_accounts(vm)->policy == POLICY_OFF)
         return api_fail(vm, TALLY_MISUSE, "accounting is off, so there can be no pool");
+    if (options->pool_bytes < TALLY_LEAST_MEMORY_BYTES)
+        return api_fail(vm, TALLY_MISUSE,
+                        "the pool is too small to start in: pool_bytes must be at least %d",
+                        TALLY_LEAST_MEMORY_BYTES);
     value arguments[] = {api_sandbox_keys(vm, &limits, false), boolean_of(options->keep_going),
                          pool,
                          batch->isolates != 0 ? fixnum_of((int64_t)batch->isolates) : VALUE_FALSE};
@@ -222,6 +226,7 @@ static size_t fitting_jobs(tally_vm *vm, const tally_batch_options *options) {
 tally_status tally_batch_run(tally_vm *vm, const tally_batch_options *options,
                              const char *const *files, tally_batch_callback *callback,
                              void *context) {
+    CLAIM(vm);
     tally_status status = api_check_outermost(vm);
     if (status != TALLY_OK)
         return status;

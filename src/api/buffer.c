@@ -50,6 +50,7 @@ static void end_piece(tally_vm *vm, struct persistent_handle *persistent, const 
 static const struct persistent_kind piece_kind = {PERSISTENT_RESOURCE, .end = end_piece};
 
 void *tally_arena_allocate(tally_vm *vm, tally_value custodian, size_t bytes, tally_value *piece) {
+    CLAIM(vm);
     struct custodian *owner = api_take_custodian(vm, custodian);
     struct persistent_handle *persistent =
         owner != NULL ? persistent_new(vm, owner, &piece_kind, VALUE_VOID, bytes) : NULL;
@@ -102,6 +103,7 @@ static void sweep_if_due(tally_vm *vm) {
 }
 
 void *tally_buffer(tally_vm *vm, size_t bytes, unsigned flags, tally_value *buffer) {
+    CLAIM(vm);
     api_clear(buffer);
     if (!api_is_usable(vm))
         return NULL;
@@ -124,6 +126,7 @@ void *tally_buffer(tally_vm *vm, size_t bytes, unsigned flags, tally_value *buff
 }
 
 bool tally_set_quarantine(tally_vm *vm, unsigned percent) {
+    CLAIM(vm);
     if (api_is_usable(vm))
         vm->quarantine.percent = percent;
     return api_is_usable(vm);

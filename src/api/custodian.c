@@ -24,14 +24,17 @@ bool api_check_custodian(tally_vm *vm, const struct custodian *custodian) {
 }
 
 tally_value tally_root_custodian(tally_vm *vm) {
+    CLAIM(vm);
     return api_is_usable(vm) ? api_give(vm, object_value(api_accounts(vm)->root)) : tally_none();
 }
 
 tally_value tally_calling_custodian(tally_vm *vm) {
+    CLAIM(vm);
     return api_is_usable(vm) ? api_give(vm, object_value(api_accounts(vm)->running)) : tally_none();
 }
 
 tally_value tally_custodian(tally_vm *vm, tally_value parent) {
+    CLAIM(vm);
     struct custodian *above = api_take_custodian(vm, parent);
     if (above == NULL || !api_check_custodian(vm, above))
         return tally_none();
@@ -60,6 +63,7 @@ static uint64_t storable(uint64_t amount) {
 
 bool tally_custodian_limit(tally_vm *vm, tally_value custodian, tally_limit limit, uint64_t amount,
                            tally_value stop) {
+    CLAIM(vm);
     static const enum usage usages[] = {[TALLY_LIMIT_CPU] = USAGE_CPU_NANOSECONDS,
                                         [TALLY_LIMIT_STEPS] = USAGE_STEPS,
                                         [TALLY_LIMIT_OUTPUT] = USAGE_OUTPUT_BYTES};
@@ -84,6 +88,7 @@ bool tally_custodian_limit(tally_vm *vm, tally_value custodian, tally_limit limi
 }
 
 bool tally_custodian_limit_handles(tally_vm *vm, tally_value custodian, uint64_t count) {
+    CLAIM(vm);
     struct custodian *measured = api_take_custodian(vm, custodian);
     if (measured != NULL)
         accounts_limit_handles(api_accounts(vm), measured, count);
@@ -92,6 +97,7 @@ bool tally_custodian_limit_handles(tally_vm *vm, tally_value custodian, uint64_t
 
 bool tally_custodian_require(tally_vm *vm, tally_value custodian, uint64_t bytes,
                              tally_value stop) {
+    CLAIM(vm);
     struct custodian *measured = api_take_custodian(vm, custodian);
     struct custodian *stopped = measured != NULL ? api_take_custodian(vm, stop) : NULL;
     if (stopped == NULL || !api_check_accounting(vm))
@@ -101,6 +107,7 @@ bool tally_custodian_require(tally_vm *vm, tally_value custodian, uint64_t bytes
 }
 
 bool tally_custodian_shut_down(tally_vm *vm, tally_value custodian) {
+    CLAIM(vm);
     struct custodian *doomed = api_take_custodian(vm, custodian);
     if (doomed == NULL)
         return false;
@@ -147,12 +154,14 @@ static tally_value add_callback(tally_vm *vm, tally_value custodian,
 
 tally_value tally_on_shutdown(tally_vm *vm, tally_value custodian,
                               void (*shut_down)(void *data, const char *reason), void *data) {
+    CLAIM(vm);
     return add_callback(vm, custodian, &watcher_kind,
                         (struct shutdown_callback){shut_down, NULL, data});
 }
 
 tally_value tally_resource(tally_vm *vm, tally_value custodian, void (*close)(void *data),
                            void *data) {
+    CLAIM(vm);
     return add_callback(vm, custodian, &resource_kind,
                         (struct shutdown_callback){NULL, close, data});
 }

@@ -117,9 +117,23 @@ static tally_status run_call(tally_vm *vm, value call, bool as_caller, tally_val
     return api_finish_call(vm, evaluation, outcome, status, result);
 }
 
+/* False with an error if PROCEDURE, which is to run as trusted code, is known to be a guest's. */
+static bool check_trusted(tally_vm *vm, tally_value procedure, const char *safe_call) {
+    value v = api_take(vm, procedure);
+    if (!is_procedure(v) || !closure_code(v)->is_guests)
+        return true;
+    api_fail(vm, TALLY_MISUSE,
+             "the procedure is a guest's, and would have the host's access and no limits: use %s",
+             safe_call);
+    return false;
+}
+
 tally_status tally_call(tally_vm *vm, tally_value procedure, const tally_value *args, size_t count,
                         tally_value *result) {
-    value call = api_borrow_call(vm, procedure, args, count);
+    CLAIM(vm);
+    bool may_call = api_is_usable(vm) &&
+                    (api_is_in_function(vm) || check_trusted(vm, procedure, "tally_sandbox_call"));
+    value call = may_call ? api_borrow_call(vm, procedure, args, count) : VALUE_FAILURE;
     api_clear(result);
     return is_failure(call) ? api_failure(vm)
                             : api_return_call(vm, run_call(vm, call, api_is_running(vm), result));
@@ -160,6 +174,7 @@ value api_pack_eval(tally_vm *vm, const char *text) {
 }
 
 tally_status tally_eval(tally_vm *vm, const char *text, tally_value *result) {
+    CLAIM(vm);
     api_clear(result);
     value call = api_is_usable(vm) ? api_pack_eval(vm, text) : VALUE_FAILURE;
     return is_failure(call) ? api_failure(vm) : run_call(vm, call, false, result);
@@ -167,11 +182,14 @@ tally_status tally_eval(tally_vm *vm, const char *text, tally_value *result) {
 
 tally_value tally_spawn(tally_vm *vm, tally_value custodian, tally_value procedure,
                         const tally_value *args, size_t count) {
+    CLAIM(vm);
     struct custodian *owner = api_take_custodian(vm, custodian);
     if (owner == NULL || !api_check_custodian(vm, owner))
         return tally_none();
     if (owner->sandbox != NULL)
         return api_misuse(vm, "the custodian is in a sandbox: use tally_sandbox_start");
+    if (!check_trusted(vm, procedure, "tally_sandbox_start"))
+        return tally_none();
     value call = api_checked_call(vm, procedure, args, count);
     if (is_failure(call))
         return tally_none();
@@ -258,14 +276,17 @@ static struct custodian *root_of(tally_vm *vm) {
 }
 
 tally_status tally_define(tally_vm *vm, const char *name, tally_value x) {
+    CLAIM(vm);
     return api_define(vm, root_of(vm), name, x);
 }
 
 tally_status tally_lookup(tally_vm *vm, const char *name, tally_value *result) {
+    CLAIM(vm);
     return api_lookup(vm, root_of(vm), name, result);
 }
 
 tally_status tally_define_library(tally_vm *vm, const char *name, const tally_export *exports,
                                   size_t count) {
+    CLAIM(vm);
     return api_define_library(vm, root_of(vm), name, exports, count);
 }

@@ -50,6 +50,7 @@ static bool declare(tally_vm *vm, value object, size_t bytes) {
 
 tally_value tally_foreign(tally_vm *vm, const tally_foreign_type *type, void *pointer,
                           size_t bytes) {
+    CLAIM(vm);
     if (!api_is_usable(vm) || !check_type(vm, type))
         return tally_none();
     if (pointer == NULL)
@@ -68,6 +69,7 @@ tally_value tally_foreign(tally_vm *vm, const tally_foreign_type *type, void *po
 }
 
 void *tally_get_foreign(tally_vm *vm, tally_value x, const tally_foreign_type *type) {
+    CLAIM(vm);
     value v = api_take(vm, x);
     if (has_type(v, TYPE_FOREIGN) && as_foreign(v)->type == type)
         return as_foreign(v)->pointer;
@@ -80,6 +82,7 @@ void *tally_get_foreign(tally_vm *vm, tally_value x, const tally_foreign_type *t
 }
 
 bool tally_resize_foreign(tally_vm *vm, tally_value x, size_t bytes) {
+    CLAIM(vm);
     value v = api_take(vm, x);
     return has_type(v, TYPE_FOREIGN) ? declare(vm, v, bytes)
                                      : api_wrong_type(vm, "a foreign object", v);

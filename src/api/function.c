@@ -15,13 +15,28 @@
 /* The index of what tally_suspend and tally_call_then return. No entry has it. */
 #define TAIL_INDEX UINT32_MAX
 
+/* A host's function, in one of its two forms. The other is NULL. */
+struct callee {
+    tally_function *returning;
+    tally_plain_function *plain;
+};
+
 struct host_function {
     value header;
     struct primitive primitive;
-    tally_function *function;
+    struct callee callee;
     void *data;
+    void (*finalize)(void *data); /* NULL until the host has handed DATA over */
     char name[];
 };
+
+static struct host_function *as_host_function(value v) {
+    return (struct host_function *)(v - TAG_OBJECT);
+}
+
+static bool is_given(struct callee callee) {
+    return callee.returning != NULL || callee.plain != NULL;
+}
 
 /* The tail of a pending call's hold. Its content is the host function, and afterwards the result,
  * the exception or the error's message. */
@@ -72,7 +87,7 @@ static __attribute__((noinline)) value end_otherwise(tally_vm *vm, struct host_c
     if (accounts_running_is_doomed(&machine->accounts))
         return VALUE_FAILURE;
     if (is_failure(result)) {
-        value exception = last_exception(vm, call->function->name);
+        value exception = last_exception(vm, as_host_function(call->function)->name);
         handover(&machine->accounts, machine->accounts.root, self->custodian, exception);
         return error_raise_value(machine, exception);
     }
@@ -99,8 +114,15 @@ static inline void push_arguments(tally_vm *vm, const value *args, size_t count,
     }
 }
 
-static inline value invoke(struct vm *machine, const struct host_function *self,
-                           tally_function *function, const value *args, size_t count) {
+static tally_value call_plain(tally_vm *vm, tally_plain_function *function, void *data,
+                              const tally_value *args, size_t count) {
+    tally_value result = tally_none();
+    function(vm, data, args, count, &result);
+    return result;
+}
+
+static inline value invoke(struct vm *machine, value self, const struct callee *callee,
+                           const value *args, size_t count) {
     tally_vm *vm = api_of(machine);
     if (UNLIKELY(vm->handles.top + count >= vm->handles.capacity) &&
         !handles_reserve(vm, count + 1))
@@ -109,10 +131,13 @@ static inline value invoke(struct vm *machine, const struct host_function *self,
     struct host_call call;
     function_enter(vm, &call);
     call.function = self;
-    ROOT_SLOTS(&machine->heap, root, &call.tail, 1);
+    ROOT_SLOTS(&machine->heap, root, &call.function, HOST_CALL_VALUES);
     tally_value handles[count + 1];
     push_arguments(vm, args, count, handles);
-    tally_value returned = function(vm, self->data, handles, count);
+    void *data = as_host_function(self)->data;
+    tally_value returned = callee->returning != NULL
+                               ? callee->returning(vm, data, handles, count)
+                               : call_plain(vm, callee->plain, data, handles, count);
 
     /* After a nested call the frame has moved, and the thread may have been told to stop. */
     bool is_plain = api_is_scoped(vm, returned) && machine->frame == frame &&
@@ -128,15 +153,24 @@ static inline value invoke(struct vm *machine, const struct host_function *self,
 }
 
 static value call_host(struct vm *machine, value *args, size_t count) {
-    const struct host_function *self = value_address(procedure_data(args[-1])[0]);
-    return invoke(machine, self, self->function, args, count);
+    value self = procedure_data(args[-1])[0];
+    return invoke(machine, self, &as_host_function(self)->callee, args, count);
 }
 
-tally_value tally_procedure(tally_vm *vm, const char *name, tally_function *function, void *data,
-                            size_t least, size_t most) {
+static void finalize_function(struct heap *heap, value object) {
+    const struct host_function *function = as_host_function(object);
+    tally_vm *vm = api_of(vm_of_heap(heap));
+    vm->restricted_calls++;
+    if (function->finalize != NULL)
+        function->finalize(function->data);
+    vm->restricted_calls--;
+}
+
+static tally_value make_procedure(tally_vm *vm, const char *name, struct callee callee, void *data,
+                                  void (*finalize)(void *data), size_t least, size_t most) {
     if (!api_is_usable(vm))
         return tally_none();
-    if (name == NULL || function == NULL)
+    if (name == NULL || !is_given(callee))
         return api_misuse(vm, "a procedure's name and function must not be NULL");
     if (least > most || most > TALLY_MOST_ARGUMENTS)
         return api_misuse(vm, "a procedure takes from LEAST to MOST arguments, and at most 255");
@@ -149,16 +183,37 @@ tally_value tally_procedure(tally_vm *vm, const char *name, tally_function *func
                                         object_length_for(TYPE_HOST_FUNCTION, bytes));
     if (is_failure(object))
         return api_give(vm, object);
-    struct host_function *made = value_address(object);
+    ROOT(api_heap(vm), object);
+    struct host_function *made = as_host_function(object);
     memcpy(made->name, as_symbol(symbol)->name, object_length(symbol));
     made->primitive =
         (struct primitive){call_host, made->name, "", TAIL_ARITY((uint32_t)least, (uint32_t)most)};
-    made->function = function;
+    made->callee = callee;
     made->data = data;
-    return api_give(vm, procedure_with_data(api_machine(vm), &made->primitive, &object, 1));
+    tally_value handle =
+        api_give(vm, procedure_with_data(api_machine(vm), &made->primitive, (value[]){object}, 1));
+    if (!tally_is_none(handle) && finalize != NULL) {
+        heap_set_finalizer(api_heap(vm), TYPE_HOST_FUNCTION, finalize_function);
+        made->finalize = finalize;
+    }
+    return handle;
+}
+
+tally_value tally_procedure(tally_vm *vm, const char *name, tally_function *function, void *data,
+                            size_t least, size_t most) {
+    CLAIM(vm);
+    return make_procedure(vm, name, (struct callee){function, NULL}, data, NULL, least, most);
+}
+
+tally_value tally_plain_procedure(tally_vm *vm, const char *name, tally_plain_function *function,
+                                  void *data, void (*finalize)(void *data), size_t least,
+                                  size_t most) {
+    CLAIM(vm);
+    return make_procedure(vm, name, (struct callee){NULL, function}, data, finalize, least, most);
 }
 
 tally_value tally_fail(tally_vm *vm, const char *format, ...) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return tally_none();
     if (format == NULL)
@@ -170,7 +225,15 @@ tally_value tally_fail(tally_vm *vm, const char *format, ...) {
     return tally_none();
 }
 
+tally_value tally_plain_fail(tally_vm *vm, const char *message) {
+    CLAIM(vm);
+    if (!api_is_usable(vm))
+        return tally_none();
+    return message != NULL ? tally_fail(vm, "%s", message) : api_misuse(vm, "the message is NULL");
+}
+
 tally_value tally_raise(tally_vm *vm, tally_value x) {
+    CLAIM(vm);
     value v = api_take(vm, x);
     if (!is_failure(v)) {
         api_fail(vm, TALLY_ERROR, "raised by the host");
@@ -182,7 +245,7 @@ tally_value tally_raise(tally_vm *vm, tally_value x) {
 static bool check_in_function(tally_vm *vm) {
     if (!api_is_usable(vm))
         return false;
-    if (vm->call != NULL && vm->call->function != NULL)
+    if (api_is_in_function(vm))
         return true;
     api_misuse(vm, "only a host function may do this");
     return false;
@@ -203,38 +266,50 @@ enum { THEN_HOST_FUNCTION, THEN_FUNCTION, THEN_STATE, THEN_FIELDS };
 static value call_then(struct vm *machine, value *args, size_t count) {
     (void)count;
     const value *fields = procedure_data(args[-1]);
-    tally_function *then;
+    struct callee then;
     memcpy(&then, as_bytevector(fields[THEN_FUNCTION])->bytes, sizeof then);
     value both[] = {args[0], fields[THEN_STATE]};
     ROOT_SLOTS(&machine->heap, root, both, COUNT_OF(both));
-    return invoke(machine, value_address(fields[THEN_HOST_FUNCTION]), then, both, COUNT_OF(both));
+    return invoke(machine, fields[THEN_HOST_FUNCTION], &then, both, COUNT_OF(both));
 }
 
 static const struct primitive then_caller = {call_then, "tally_call_then", "", TAIL_ARITY(1, 1)};
 
-static value then_procedure(tally_vm *vm, tally_function *then, tally_value state) {
+static value then_procedure(tally_vm *vm, struct callee then, tally_value state) {
     value pointer = object_new(api_heap(vm), TYPE_BYTEVECTOR, sizeof then);
-    value fields[THEN_FIELDS] = {object_value(vm->call->function), pointer, api_take(vm, state)};
+    value fields[THEN_FIELDS] = {vm->call->function, pointer, api_take(vm, state)};
     if (is_failure(pointer) || is_failure(fields[THEN_STATE]))
         return VALUE_FAILURE;
     memcpy(as_bytevector(pointer)->bytes, &then, sizeof then);
     return procedure_with_data(api_machine(vm), &then_caller, fields, THEN_FIELDS);
 }
 
-tally_value tally_call_then(tally_vm *vm, tally_value procedure, const tally_value *args,
-                            size_t count, tally_function *then, tally_value state) {
+static tally_value plan_call(tally_vm *vm, tally_value procedure, const tally_value *args,
+                             size_t count, struct callee then, tally_value state) {
     if (!check_in_function(vm) || !api_check_handles(vm, args, count) ||
-        (then != NULL && is_failure(api_take(vm, state))))
+        (is_given(then) && is_failure(api_take(vm, state))))
         return tally_none();
     value tail[] = {vm_hook(api_machine(vm), HOOK_HOST_CALL_THEN), VALUE_FALSE,
                     api_take(vm, procedure), VALUE_NULL};
     if (!is_procedure(tail[2]) && !api_wrong_type(vm, "a procedure", tail[2]))
         return tally_none();
     ROOT_SLOTS(api_heap(vm), root, tail, COUNT_OF(tail));
-    if (then != NULL)
+    if (is_given(then))
         tail[1] = then_procedure(vm, then, state);
     tail[3] = api_list(vm, args, count);
     return plan_tail(vm, object_from(api_heap(vm), TYPE_VECTOR, tail, COUNT_OF(tail)), false);
+}
+
+tally_value tally_call_then(tally_vm *vm, tally_value procedure, const tally_value *args,
+                            size_t count, tally_function *then, tally_value state) {
+    CLAIM(vm);
+    return plan_call(vm, procedure, args, count, (struct callee){then, NULL}, state);
+}
+
+tally_value tally_plain_call_then(tally_vm *vm, tally_value procedure, const tally_value *args,
+                                  size_t count, tally_plain_function *then, tally_value state) {
+    CLAIM(vm);
+    return plan_call(vm, procedure, args, count, (struct callee){NULL, then}, state);
 }
 
 /* ---- Pending calls ---- */
@@ -282,6 +357,7 @@ static const struct primitive pending_waiter = {await_pending, "tally_suspend", 
 
 tally_value tally_suspend(tally_vm *vm, void (*cancel)(void *data), void *data,
                           tally_pending *pending) {
+    CLAIM(vm);
     if (pending != NULL)
         pending->call = tally_none();
     if (!check_in_function(vm))
@@ -291,9 +367,8 @@ tally_value tally_suspend(tally_vm *vm, void (*cancel)(void *data), void *data,
         return api_misuse(vm, "a call is suspended once, and needs somewhere to put its token");
     if (machine->nested_call != 0)
         return tally_fail(vm, "cannot block inside a host's call");
-    struct persistent_handle *persistent =
-        persistent_new(vm, machine->accounts.running, &pending_kind,
-                       object_value(vm->call->function), sizeof(struct pending));
+    struct persistent_handle *persistent = persistent_new(
+        vm, machine->accounts.running, &pending_kind, vm->call->function, sizeof(struct pending));
     if (persistent == NULL)
         return tally_none();
     value object = object_value(persistent);
@@ -311,6 +386,7 @@ tally_value tally_suspend(tally_vm *vm, void (*cancel)(void *data), void *data,
 }
 
 tally_status tally_resume(tally_vm *vm, tally_pending pending, tally_value result) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return TALLY_MISUSE;
     struct persistent_handle *persistent = persistent_find(vm, pending.call);
@@ -324,7 +400,7 @@ tally_status tally_resume(tally_vm *vm, tally_pending pending, tally_value resul
         return TALLY_MISUSE;
     pending_of(persistent)->state = PENDING_RETURNS;
     if (outcome == VALUE_ABSENT) {
-        const struct host_function *function = value_address(persistent->content);
+        const struct host_function *function = as_host_function(persistent->content);
         outcome = has_raised(vm) ? runtime_kept(&vm->runtime, vm->raised)
                                  : last_message(vm, function->name);
         pending_of(persistent)->state =

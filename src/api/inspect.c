@@ -64,11 +64,13 @@ bool api_wrong_type(tally_vm *vm, const char *expected, value v) {
 }
 
 tally_type tally_type_of(tally_vm *vm, tally_value x) {
+    CLAIM(vm);
     value v = api_take(vm, x);
     return is_failure(v) ? TALLY_TYPE_NONE : type_of(v);
 }
 
 bool tally_is_same(tally_vm *vm, tally_value a, tally_value b) {
+    CLAIM(vm);
     return api_check_handles(vm, (tally_value[]){a, b}, 2) &&
            (api_take(vm, a) == api_take(vm, b) || number_eqv(api_take(vm, a), api_take(vm, b)));
 }
@@ -83,6 +85,7 @@ static inline value take_for(tally_vm *vm, tally_value x, const void *answer) {
 }
 
 bool tally_get_boolean(tally_vm *vm, tally_value x, bool *truth) {
+    CLAIM(vm);
     value v = take_for(vm, x, truth);
     if (!is_failure(v))
         *truth = v != VALUE_FALSE;
@@ -101,6 +104,7 @@ static __attribute__((noinline)) bool get_any_integer(tally_vm *vm, tally_value 
 }
 
 bool tally_get_integer(tally_vm *vm, tally_value x, int64_t *number) {
+    CLAIM(vm);
     if (!api_is_usable(vm) || !api_is_scoped(vm, x) ||
         UNLIKELY(!is_fixnum(vm->handles.slots[x.index]) || number == NULL))
         return get_any_integer(vm, x, number);
@@ -109,6 +113,7 @@ bool tally_get_integer(tally_vm *vm, tally_value x, int64_t *number) {
 }
 
 bool tally_get_real(tally_vm *vm, tally_value x, double *number) {
+    CLAIM(vm);
     value v = take_for(vm, x, number);
     if (!is_real(v))
         return api_wrong_type(vm, "a real number", v);
@@ -117,6 +122,7 @@ bool tally_get_real(tally_vm *vm, tally_value x, double *number) {
 }
 
 bool tally_get_character(tally_vm *vm, tally_value x, uint32_t *code_point) {
+    CLAIM(vm);
     value v = take_for(vm, x, code_point);
     if (!is_char(v))
         return api_wrong_type(vm, "a character", v);
@@ -147,6 +153,7 @@ static const void *lend(tally_vm *vm, value pinned, size_t spare, size_t *bytes)
 }
 
 const char *tally_get_text(tally_vm *vm, tally_value x, size_t *bytes) {
+    CLAIM(vm);
     value v = api_take(vm, x);
     if (has_type(v, TYPE_SYMBOL))
         return lend(vm, pinned_copy(vm, v, 1), 1, bytes);
@@ -159,6 +166,7 @@ const char *tally_get_text(tally_vm *vm, tally_value x, size_t *bytes) {
 }
 
 const void *tally_get_bytes(tally_vm *vm, tally_value x, size_t *bytes) {
+    CLAIM(vm);
     value v = api_take(vm, x);
     if (!has_type(v, TYPE_BYTEVECTOR)) {
         api_wrong_type(vm, "a bytevector", v);
@@ -168,6 +176,7 @@ const void *tally_get_bytes(tally_vm *vm, tally_value x, size_t *bytes) {
 }
 
 const char *tally_describe(tally_vm *vm, tally_value x) {
+    CLAIM(vm);
     return tally_get_text(vm, api_call_builtin(vm, HOOK_HOST_DESCRIBE, &x, 1), NULL);
 }
 
@@ -177,10 +186,12 @@ static tally_value part_of_pair(tally_vm *vm, tally_value pair, value (*part)(va
 }
 
 tally_value tally_first(tally_vm *vm, tally_value pair) {
+    CLAIM(vm);
     return part_of_pair(vm, pair, car);
 }
 
 tally_value tally_rest(tally_vm *vm, tally_value pair) {
+    CLAIM(vm);
     return part_of_pair(vm, pair, cdr);
 }
 
@@ -201,6 +212,7 @@ static bool has_items(value v) {
 }
 
 bool tally_get_length(tally_vm *vm, tally_value sequence, size_t *length) {
+    CLAIM(vm);
     value v = take_for(vm, sequence, length);
     if (has_items(v)) {
         *length = object_length(v);
@@ -223,6 +235,7 @@ static bool fail_index(tally_vm *vm, size_t index) {
 }
 
 tally_value tally_item(tally_vm *vm, tally_value sequence, size_t index) {
+    CLAIM(vm);
     value v = api_take(vm, sequence);
     if (has_items(v)) {
         if (index < object_length(v))
@@ -238,6 +251,7 @@ tally_value tally_item(tally_vm *vm, tally_value sequence, size_t index) {
 }
 
 bool tally_set_item(tally_vm *vm, tally_value vector, size_t index, tally_value x) {
+    CLAIM(vm);
     if (!api_check_handles(vm, (tally_value[]){vector, x}, 2))
         return false;
     value v = api_take(vm, vector);
@@ -268,10 +282,12 @@ static tally_value use_table(tally_vm *vm, enum hook hook, const tally_value *ar
 
 tally_value tally_table_get(tally_vm *vm, tally_value table, tally_value key,
                             tally_value fallback) {
+    CLAIM(vm);
     return use_table(vm, HOOK_HASH_TABLE_REF, (tally_value[]){table, key, fallback}, 3);
 }
 
 bool tally_table_set(tally_vm *vm, tally_value table, tally_value key, tally_value x) {
+    CLAIM(vm);
     tally_value done = use_table(vm, HOOK_HASH_TABLE_SET, (tally_value[]){table, key, x}, 3);
     if (tally_is_none(done))
         return false;
@@ -282,5 +298,6 @@ bool tally_table_set(tally_vm *vm, tally_value table, tally_value key, tally_val
 }
 
 tally_value tally_table_entries(tally_vm *vm, tally_value table) {
+    CLAIM(vm);
     return use_table(vm, HOOK_HASH_TABLE_ENTRIES, &table, 1);
 }

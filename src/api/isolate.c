@@ -87,22 +87,26 @@ static tally_status start(tally_vm *vm, tally_value custodian, enum source_kind 
 tally_status tally_isolate_start_library(tally_vm *vm, tally_value custodian, const char *library,
                                          const char *name, const tally_value *args, size_t count,
                                          tally_value *isolate) {
+    CLAIM(vm);
     return start(vm, custodian, SOURCE_LIBRARY, library, name, args, count, isolate);
 }
 
 tally_status tally_isolate_start_file(tally_vm *vm, tally_value custodian, const char *path,
                                       const char *name, const tally_value *args, size_t count,
                                       tally_value *isolate) {
+    CLAIM(vm);
     return start(vm, custodian, SOURCE_FILE, path, name, args, count, isolate);
 }
 
 tally_status tally_isolate_start_text(tally_vm *vm, tally_value custodian, const char *text,
                                       const char *name, const tally_value *args, size_t count,
                                       tally_value *isolate) {
+    CLAIM(vm);
     return start(vm, custodian, SOURCE_TEXT, text, name, args, count, isolate);
 }
 
 bool tally_isolate_kill(tally_vm *vm, tally_value isolate) {
+    CLAIM(vm);
     value taken = take_isolate(vm, isolate);
     if (is_failure(taken))
         return false;
@@ -114,6 +118,7 @@ bool tally_isolate_kill(tally_vm *vm, tally_value isolate) {
 
 tally_status tally_isolate_channel(tally_vm *vm, tally_value custodian, size_t capacity,
                                    tally_value ends[2]) {
+    CLAIM(vm);
     if (ends != NULL)
         ends[0] = ends[1] = tally_none();
     const struct custodian *owner = api_take_custodian(vm, custodian);
@@ -134,6 +139,7 @@ tally_status tally_isolate_channel(tally_vm *vm, tally_value custodian, size_t c
 }
 
 bool tally_isolate_channel_close(tally_vm *vm, tally_value channel) {
+    CLAIM(vm);
     value taken = take_channel(vm, channel);
     if (!is_failure(taken))
         channel_side_close(channel_endpoint(taken)->side);
@@ -230,6 +236,7 @@ static tally_status conclude_wait(tally_vm *vm) {
 
 tally_status tally_isolate_send(tally_vm *vm, tally_value channel, tally_value message,
                                 uint64_t nanoseconds) {
+    CLAIM(vm);
     struct wait wait = {take_channel(vm, channel), GOAL_PUT, .nanoseconds = nanoseconds};
     value content = is_failure(wait.subject) ? VALUE_FAILURE : api_take(vm, message);
     if (is_failure(content))
@@ -254,6 +261,7 @@ tally_status tally_isolate_send(tally_vm *vm, tally_value channel, tally_value m
 
 tally_status tally_isolate_receive(tally_vm *vm, tally_value channel, uint64_t nanoseconds,
                                    tally_value *message) {
+    CLAIM(vm);
     struct wait wait = {take_channel(vm, channel), GOAL_GET, .nanoseconds = nanoseconds};
     api_clear(message);
     if (is_failure(wait.subject))
@@ -271,6 +279,7 @@ tally_status tally_isolate_receive(tally_vm *vm, tally_value channel, uint64_t n
 
 tally_status tally_isolate_wait(tally_vm *vm, tally_value isolate, uint64_t nanoseconds,
                                 tally_value *result) {
+    CLAIM(vm);
     struct wait wait = {take_isolate(vm, isolate), GOAL_DEATH, .nanoseconds = nanoseconds};
     api_clear(result);
     if (is_failure(wait.subject))

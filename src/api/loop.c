@@ -49,6 +49,7 @@ void api_collect(tally_vm *vm) {
 }
 
 tally_status tally_run_for(tally_vm *vm, uint64_t nanoseconds, uint64_t steps) {
+    CLAIM(vm);
     tally_status status = api_check_outermost(vm);
     if (status != TALLY_OK)
         return status;
@@ -64,6 +65,7 @@ tally_status tally_run_for(tally_vm *vm, uint64_t nanoseconds, uint64_t steps) {
 }
 
 int tally_poll_descriptor(tally_vm *vm) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return -1;
     const uv_loop_t *own = wait_loop(api_machine(vm));
@@ -73,6 +75,7 @@ int tally_poll_descriptor(tally_vm *vm) {
 }
 
 int tally_poll_timeout(tally_vm *vm) {
+    CLAIM(vm);
     if (!api_is_usable(vm) || api_is_running(vm))
         return 0;
     /* A host looks at its channels after tally_run_for. Any other run may have answered the bell
@@ -91,7 +94,8 @@ int tally_poll_timeout(tally_vm *vm) {
 static void take_turn(const uv_handle_t *handle) {
     const struct attachment *attachment = handle->data;
     tally_vm *vm = attachment->vm;
-    if (api_is_running(vm))
+    CLAIM(vm);
+    if (vm == NULL || api_is_running(vm))
         return;
     tally_run_for(vm, attachment->turn_nanoseconds, TALLY_UNLIMITED);
     if (!runtime_is_alive(&vm->runtime))
@@ -148,6 +152,7 @@ void attachment_end(tally_vm *vm) {
 }
 
 tally_status tally_attach(tally_vm *vm, struct uv_loop_s *loop, uint64_t turn_nanoseconds) {
+    CLAIM(vm);
     tally_status status = api_check_outermost(vm);
     if (status == TALLY_MISUSE)
         return status;

@@ -9,6 +9,7 @@
 #define FIRST_USAGE_BYTES (offsetof(tally_usage, steps) + sizeof(uint64_t))
 
 bool tally_custodian_usage(tally_vm *vm, tally_value custodian, tally_usage *usage) {
+    CLAIM(vm);
     value v = api_peek(vm, custodian);
     if (!has_type(v, TYPE_CUSTODIAN))
         return api_is_usable(vm) && api_wrong_type(vm, "a custodian", v);
@@ -50,6 +51,7 @@ void api_measure(tally_vm *vm, struct custodian *custodian, bool is_one_pause) {
 }
 
 bool tally_custodian_measure(tally_vm *vm, tally_value custodian) {
+    CLAIM(vm);
     struct custodian *measured = api_take_custodian(vm, custodian);
     if (measured != NULL && measured->reason == SHUTDOWN_NONE)
         api_measure(vm, measured, false);
@@ -60,6 +62,7 @@ bool tally_custodian_census(tally_vm *vm, tally_value custodian,
                             void (*row)(void *data, const char *type, uint64_t count,
                                         uint64_t bytes),
                             void *data) {
+    CLAIM(vm);
     struct custodian *measured = api_take_custodian(vm, custodian);
     if (measured != NULL && row == NULL)
         api_misuse(vm, "the function is NULL");
@@ -78,6 +81,7 @@ bool tally_custodian_census(tally_vm *vm, tally_value custodian,
 }
 
 bool tally_collect(tally_vm *vm) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return false;
     api_forget_raised(vm);
@@ -102,6 +106,7 @@ static const struct persistent_kind soft_limit_kind = {PERSISTENT_RESOURCE, .end
 
 tally_value tally_on_memory(tally_vm *vm, tally_value custodian, uint64_t bytes,
                             void (*passed)(void *data), void *data) {
+    CLAIM(vm);
     struct custodian *measured = api_take_custodian(vm, custodian);
     if (measured == NULL || !api_check_accounting(vm) || !api_check_custodian(vm, measured))
         return tally_none();
@@ -128,6 +133,7 @@ tally_value tally_on_memory(tally_vm *vm, tally_value custodian, uint64_t bytes,
 }
 
 bool tally_vm_statistics(tally_vm *vm, tally_statistics *statistics) {
+    CLAIM(vm);
     if (vm == NULL)
         return false;
     if (statistics == NULL || statistics->size != sizeof *statistics) {

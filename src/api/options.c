@@ -36,6 +36,11 @@ tally_status api_read_sandbox_options(tally_vm *vm, tally_sandbox_options *chose
         return api_fail(vm, TALLY_MISUSE, "the options did not start as TALLY_SANDBOX_OPTIONS");
     if (api_accounts(vm)->policy == POLICY_OFF && chosen->memory_bytes != TALLY_UNLIMITED)
         return api_fail(vm, TALLY_MISUSE, "accounting is off, so there can be no memory limit");
+    if (chosen->memory_bytes < TALLY_LEAST_MEMORY_BYTES)
+        return api_fail(vm, TALLY_MISUSE,
+                        "the memory limit is too small to start in: memory_bytes must be at least "
+                        "%d, but is %u",
+                        TALLY_LEAST_MEMORY_BYTES, (unsigned)chosen->memory_bytes);
     return TALLY_OK;
 }
 

@@ -208,17 +208,26 @@ tally_status api_deliver_output(tally_vm *vm, tally_status status) {
 }
 
 int tally_exit_code(const tally_vm *vm) {
+    CLAIM(vm);
     return vm != NULL ? vm->exit_code : 0;
 }
 
 const tally_error *tally_last_error(const tally_vm *vm) {
-    if (vm == NULL || vm->error.status == TALLY_OK || vm->error.status == TALLY_EXITED ||
+    static const tally_error refusal = {.status = TALLY_MISUSE,
+                                        .message = "another OS thread is using the VM"};
+    if (vm == NULL || claim_was_refused(&vm->claim))
+        return vm != NULL ? &refusal : NULL;
+    CLAIM(vm);
+    if (vm == NULL)
+        return &refusal;
+    if (vm->error.status == TALLY_OK || vm->error.status == TALLY_EXITED ||
         vm->error.status == TALLY_UNFINISHED)
         return NULL;
     return &vm->error;
 }
 
 tally_value tally_last_raised(tally_vm *vm) {
+    CLAIM(vm);
     if (!api_is_usable(vm) || tally_last_error(vm) == NULL || !vm->error.has_raised ||
         !runtime_is_alive(&vm->runtime))
         return tally_none();

@@ -168,15 +168,18 @@ static struct persistent_handle *keep(tally_vm *vm, struct custodian *owner,
 }
 
 tally_value tally_keep(tally_vm *vm, tally_value x) {
+    CLAIM(vm);
     return persistent_to_value(vm, keep(vm, NULL, &unique_kind, x));
 }
 
 tally_value tally_keep_for(tally_vm *vm, tally_value custodian, tally_value x) {
+    CLAIM(vm);
     struct custodian *owner = api_take_custodian(vm, custodian);
     return owner != NULL ? persistent_to_value(vm, keep(vm, owner, &unique_kind, x)) : tally_none();
 }
 
 tally_value tally_move(tally_vm *vm, tally_value unique) {
+    CLAIM(vm);
     if (is_failure(api_take(vm, unique)))
         return tally_none();
     const struct persistent_handle *persistent = persistent_find(vm, unique);
@@ -187,6 +190,7 @@ tally_value tally_move(tally_vm *vm, tally_value unique) {
 }
 
 tally_value tally_retain(tally_vm *vm, tally_value x) {
+    CLAIM(vm);
     struct persistent_handle *persistent = api_is_usable(vm) ? persistent_find(vm, x) : NULL;
     if (persistent == NULL || persistent->kind != &counted_kind)
         persistent = keep(vm, NULL, &counted_kind, x);
@@ -210,6 +214,7 @@ static bool acquit(struct handles *handles, tally_value handle) {
 }
 
 bool tally_release(tally_vm *vm, tally_value handle) {
+    CLAIM(vm);
     if (vm == NULL || tally_is_none(handle))
         return vm != NULL;
     struct persistent_handle *persistent = persistent_find(vm, handle);
@@ -228,6 +233,7 @@ bool tally_release(tally_vm *vm, tally_value handle) {
 }
 
 bool tally_on_leak(tally_vm *vm, void (*report)(void *data, const char *description), void *data) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return false;
     vm->handles.report_leak = report;

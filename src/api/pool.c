@@ -16,6 +16,7 @@ static bool misuse(tally_vm *vm, const char *message) {
 }
 
 bool tally_custodian_share(tally_vm *vm, tally_value custodian, int32_t priority, double weight) {
+    CLAIM(vm);
     struct custodian *child = api_take_custodian(vm, custodian);
     if (child == NULL)
         return false;
@@ -32,6 +33,7 @@ bool tally_custodian_share(tally_vm *vm, tally_value custodian, int32_t priority
 }
 
 bool tally_custodian_pool(tally_vm *vm, tally_value custodian, uint64_t bytes) {
+    CLAIM(vm);
     struct custodian *pool = api_take_custodian(vm, custodian);
     if (pool == NULL)
         return false;
@@ -43,6 +45,7 @@ bool tally_custodian_pool(tally_vm *vm, tally_value custodian, uint64_t bytes) {
 }
 
 bool tally_custodian_available(tally_vm *vm, tally_value custodian, uint64_t *bytes) {
+    CLAIM(vm);
     const struct custodian *asked = api_take_custodian(vm, custodian);
     if (asked == NULL)
         return false;
@@ -58,12 +61,14 @@ bool tally_custodian_available(tally_vm *vm, tally_value custodian, uint64_t *by
 }
 
 tally_value tally_cache_box(tally_vm *vm, tally_value x) {
+    CLAIM(vm);
     value content = api_take(vm, x);
     return is_failure(content) ? tally_none()
                                : api_give(vm, cache_box_new(api_accounts(vm), content));
 }
 
 tally_value tally_cache_box_value(tally_vm *vm, tally_value box, tally_value fallback) {
+    CLAIM(vm);
     value taken = api_take(vm, box);
     if (!has_type(taken, TYPE_CACHE_BOX)) {
         api_wrong_type(vm, "a cache box", taken);
@@ -83,6 +88,7 @@ static bool shrink_if_too_large(tally_vm *vm) {
 }
 
 bool tally_set_collector(tally_vm *vm, tally_collector collector) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return false;
     if (collector != TALLY_COLLECTOR_FRUGAL && collector != TALLY_COLLECTOR_ADAPTIVE)
@@ -92,6 +98,7 @@ bool tally_set_collector(tally_vm *vm, tally_collector collector) {
 }
 
 bool tally_set_available_memory(tally_vm *vm, uint64_t bytes) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return false;
     sizing_offer(api_heap(vm), size_max(bytes, 1));

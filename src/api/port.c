@@ -23,6 +23,7 @@ static void pass_on(struct vm *machine, const struct relay *relay, const void *b
 tally_value tally_output_port(tally_vm *vm,
                               void (*write)(void *data, const char *start, size_t bytes),
                               void *data) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return tally_none();
     if (write == NULL)
@@ -32,6 +33,7 @@ tally_value tally_output_port(tally_vm *vm,
 }
 
 tally_value tally_input_port(tally_vm *vm, const void *start, size_t bytes) {
+    CLAIM(vm);
     tally_value buffer = tally_bytevector(vm, start, bytes);
     if (tally_is_none(buffer))
         return buffer;
@@ -42,6 +44,7 @@ tally_value tally_input_port(tally_vm *vm, const void *start, size_t bytes) {
 }
 
 bool tally_redirect(tally_vm *vm, int stream, tally_value port) {
+    CLAIM(vm);
     static const enum hook parameters[] = {HOOK_CURRENT_INPUT_PORT, HOOK_CURRENT_OUTPUT_PORT,
                                            HOOK_CURRENT_ERROR_PORT};
     value v = api_take(vm, port);

@@ -160,6 +160,7 @@ static tally_status interact(struct repl *repl) {
 }
 
 tally_status tally_interact(tally_vm *vm, const tally_repl_options *options) {
+    CLAIM(vm);
     tally_status status = api_check_outermost(vm);
     if (status != TALLY_OK)
         return status;

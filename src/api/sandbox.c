@@ -37,6 +37,7 @@ static tally_status make_record(tally_vm *vm, const tally_sandbox_options *optio
 
 tally_status tally_sandbox_open(tally_vm *vm, const tally_sandbox_options *options,
                                 tally_sandbox **sandbox) {
+    CLAIM(vm);
     if (sandbox != NULL)
         *sandbox = NULL;
     tally_status status = api_check_alive(vm);
@@ -89,6 +90,7 @@ void sandbox_stop_using(tally_sandbox *sandbox) {
 }
 
 void tally_sandbox_close(tally_sandbox *sandbox) {
+    CLAIM_SANDBOX(sandbox);
     if (sandbox == NULL || !api_is_usable(sandbox->vm))
         return;
     if (tally_sandbox_is_alive(sandbox))
@@ -103,6 +105,7 @@ void api_free_sandboxes(tally_vm *vm) {
 }
 
 bool tally_sandbox_is_alive(const tally_sandbox *sandbox) {
+    CLAIM_SANDBOX(sandbox);
     return sandbox != NULL && api_is_usable(sandbox->vm) &&
            runtime_is_alive(&sandbox->vm->runtime) && sandbox->custodian->reason == SHUTDOWN_NONE;
 }
@@ -116,11 +119,13 @@ tally_status sandbox_check_alive(const tally_sandbox *sandbox) {
 }
 
 tally_status tally_sandbox_define(tally_sandbox *sandbox, const char *name, tally_value x) {
+    CLAIM_SANDBOX(sandbox);
     tally_status status = sandbox_check_alive(sandbox);
     return status == TALLY_OK ? api_define(sandbox->vm, sandbox->custodian, name, x) : status;
 }
 
 tally_status tally_sandbox_lookup(tally_sandbox *sandbox, const char *name, tally_value *result) {
+    CLAIM_SANDBOX(sandbox);
     api_clear(result);
     tally_status status = sandbox_check_alive(sandbox);
     return status == TALLY_OK ? api_lookup(sandbox->vm, sandbox->custodian, name, result) : status;
@@ -128,6 +133,7 @@ tally_status tally_sandbox_lookup(tally_sandbox *sandbox, const char *name, tall
 
 tally_status tally_sandbox_define_library(tally_sandbox *sandbox, const char *name,
                                           const tally_export *exports, size_t count) {
+    CLAIM_SANDBOX(sandbox);
     tally_status status = sandbox_check_alive(sandbox);
     if (status != TALLY_OK)
         return status;
@@ -135,6 +141,7 @@ tally_status tally_sandbox_define_library(tally_sandbox *sandbox, const char *na
 }
 
 tally_value tally_sandbox_custodian(tally_sandbox *sandbox) {
+    CLAIM_SANDBOX(sandbox);
     if (sandbox == NULL || !api_is_usable(sandbox->vm) ||
         !api_check_custodian(sandbox->vm, api_accounts(sandbox->vm)->root))
         return tally_none();
@@ -172,6 +179,7 @@ static char *captured_text(value capture, size_t *length) {
 }
 
 tally_status tally_sandbox_take_output(tally_sandbox *sandbox, const char **text, size_t *bytes) {
+    CLAIM_SANDBOX(sandbox);
     if (sandbox == NULL)
         return TALLY_MISUSE;
     tally_vm *vm = sandbox->vm;
@@ -222,6 +230,7 @@ static void update_report(tally_sandbox *sandbox) {
 }
 
 bool tally_sandbox_report(tally_sandbox *sandbox, tally_report *report) {
+    CLAIM_SANDBOX(sandbox);
     if (sandbox == NULL)
         return false;
     if (report == NULL || report->size < FIRST_REPORT_BYTES || report->size > sizeof *report) {

@@ -17,6 +17,8 @@ struct tally_sandbox {
     bool has_run;
 };
 
+#define CLAIM_SANDBOX(sandbox) CLAIM_THROUGH(sandbox, (sandbox) != NULL ? (sandbox)->vm : NULL)
+
 void sandbox_stop_using(tally_sandbox *sandbox);
 
 /* SANDBOX may be NULL. If it has ended, the error says why, as that may be between two runs. */

@@ -75,6 +75,7 @@ static tally_status run(tally_sandbox *sandbox, value call, tally_value *result)
 
 tally_status tally_sandbox_call(tally_sandbox *sandbox, tally_value procedure,
                                 const tally_value *args, size_t count, tally_value *result) {
+    CLAIM_SANDBOX(sandbox);
     tally_vm *vm = sandbox != NULL ? sandbox->vm : NULL;
     value call = api_borrow_call(vm, procedure, args, count);
     api_clear(result);
@@ -85,6 +86,7 @@ tally_status tally_sandbox_call(tally_sandbox *sandbox, tally_value procedure,
 }
 
 tally_status tally_sandbox_eval(tally_sandbox *sandbox, const char *text, tally_value *result) {
+    CLAIM_SANDBOX(sandbox);
     api_clear(result);
     tally_status status = sandbox_check_alive(sandbox);
     return status == TALLY_OK ? run(sandbox, api_pack_eval(sandbox->vm, text), result) : status;
@@ -107,12 +109,14 @@ static tally_status check_may_run(const tally_sandbox *sandbox) {
 }
 
 tally_status tally_sandbox_run_file(tally_sandbox *sandbox, const char *path) {
+    CLAIM_SANDBOX(sandbox);
     tally_status status = check_may_run(sandbox);
     return status == TALLY_OK ? api_run_file(sandbox->vm, path, run_program, sandbox) : status;
 }
 
 tally_status tally_sandbox_run_text(tally_sandbox *sandbox, const char *name, const char *text,
                                     size_t bytes) {
+    CLAIM_SANDBOX(sandbox);
     tally_status status = check_may_run(sandbox);
     return status == TALLY_OK ? api_run_text(sandbox->vm, name, text, bytes, run_program, sandbox)
                               : status;
@@ -187,6 +191,7 @@ static struct persistent_handle *watch(tally_vm *vm, value evaluation) {
 tally_status tally_sandbox_start(tally_sandbox *sandbox, tally_value procedure,
                                  const tally_value *args, size_t count, tally_done *done,
                                  void *data) {
+    CLAIM_SANDBOX(sandbox);
     tally_status status = sandbox_check_alive(sandbox);
     if (status != TALLY_OK)
         return status;

@@ -84,6 +84,7 @@ value handle_take_slowly(tally_vm *vm, tally_value handle) {
 }
 
 tally_scope tally_scope_open(tally_vm *vm) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return (tally_scope){0};
     const struct handles *handles = &vm->handles;
@@ -93,6 +94,7 @@ tally_scope tally_scope_open(tally_vm *vm) {
 }
 
 bool tally_scope_close(tally_vm *vm, tally_scope scope) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return false;
     struct handles *handles = &vm->handles;
@@ -110,6 +112,7 @@ bool tally_scope_close(tally_vm *vm, tally_scope scope) {
 }
 
 tally_value tally_scope_return(tally_vm *vm, tally_scope scope, tally_value result) {
+    CLAIM(vm);
     value v = api_take(vm, result);
     return tally_scope_close(vm, scope) && !is_failure(v) ? api_give(vm, v) : tally_none();
 }

@@ -11,14 +11,17 @@
 #define SURROGATES_END 0xe000
 
 tally_value tally_void(tally_vm *vm) {
+    CLAIM(vm);
     return api_is_usable(vm) ? api_give(vm, VALUE_VOID) : tally_none();
 }
 
 tally_value tally_boolean(tally_vm *vm, bool truth) {
+    CLAIM(vm);
     return api_is_usable(vm) ? api_give(vm, boolean_of(truth)) : tally_none();
 }
 
 tally_value tally_integer(tally_vm *vm, int64_t number) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return tally_none();
     return api_give(vm, LIKELY(fixnum_fits(number)) ? fixnum_of(number)
@@ -26,10 +29,12 @@ tally_value tally_integer(tally_vm *vm, int64_t number) {
 }
 
 tally_value tally_real(tally_vm *vm, double number) {
+    CLAIM(vm);
     return api_is_usable(vm) ? api_give(vm, flonum_new(api_heap(vm), number)) : tally_none();
 }
 
 tally_value tally_character(tally_vm *vm, uint32_t code_point) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return tally_none();
     if (code_point >= CODE_POINT_LIMIT ||
@@ -43,6 +48,7 @@ size_t api_text_bytes(const char *text, size_t bytes) {
 }
 
 tally_value tally_string(tally_vm *vm, const char *text, size_t bytes) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return tally_none();
     if (text == NULL && bytes != 0)
@@ -64,12 +70,14 @@ value api_symbol(tally_vm *vm, const char *name) {
 }
 
 tally_value tally_symbol(tally_vm *vm, const char *name) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return tally_none();
     return name != NULL ? api_give(vm, api_symbol(vm, name)) : api_misuse(vm, "the name is NULL");
 }
 
 tally_value tally_bytevector(tally_vm *vm, const void *start, size_t bytes) {
+    CLAIM(vm);
     if (!api_is_usable(vm))
         return tally_none();
     if (start == NULL && bytes != 0)
@@ -83,6 +91,7 @@ tally_value tally_bytevector(tally_vm *vm, const void *start, size_t bytes) {
 }
 
 tally_value tally_pair(tally_vm *vm, tally_value first, tally_value rest) {
+    CLAIM(vm);
     if (!api_check_handles(vm, (tally_value[]){first, rest}, 2))
         return tally_none();
     return api_give(vm, pair_new(api_heap(vm), api_take(vm, first), api_take(vm, rest)));
@@ -123,17 +132,20 @@ value api_object(tally_vm *vm, enum type type, size_t skipped, const tally_value
 }
 
 tally_value tally_list(tally_vm *vm, const tally_value *items, size_t count) {
+    CLAIM(vm);
     return api_check_handles(vm, items, count) ? api_give(vm, api_list(vm, items, count))
                                                : tally_none();
 }
 
 tally_value tally_vector(tally_vm *vm, const tally_value *items, size_t count) {
+    CLAIM(vm);
     return api_check_handles(vm, items, count)
                ? api_give(vm, api_object(vm, TYPE_VECTOR, 0, items, count))
                : tally_none();
 }
 
 tally_value tally_values(tally_vm *vm, const tally_value *items, size_t count) {
+    CLAIM(vm);
     if (!api_check_handles(vm, items, count))
         return tally_none();
     return api_give(vm, count == 1 ? api_take(vm, items[0])
@@ -141,5 +153,6 @@ tally_value tally_values(tally_vm *vm, const tally_value *items, size_t count) {
 }
 
 tally_value tally_table(tally_vm *vm) {
+    CLAIM(vm);
     return api_call_builtin(vm, HOOK_MAKE_HASH_TABLE, NULL, 0);
 }

@@ -63,13 +63,15 @@ tally_status tally_vm_open(const tally_vm_options *options, tally_vm **vm) {
     *vm = NULL;
     tally_vm_options chosen = TALLY_VM_OPTIONS;
     if (!api_read_options(&chosen, FIRST_VM_OPTIONS_BYTES, options) ||
-        (size_t)chosen.accounting >= COUNT_OF(policies))
+        (size_t)chosen.accounting >= COUNT_OF(policies) ||
+        (chosen.heap_limit_bytes != 0 && chosen.heap_limit_bytes < TALLY_LEAST_MEMORY_BYTES))
         return TALLY_MISUSE;
     tally_vm *opened = calloc(1, sizeof *opened);
     if (opened == NULL)
         return TALLY_NO_MEMORY;
     list_init(&opened->sandboxes);
     handles_init(&opened->handles);
+    claim_init(&opened->claim, opened->handles.id);
     opened->quarantine.percent = QUARANTINE_FIRST_PERCENT;
     if (!start(opened, &chosen)) {
         tally_vm_close(opened);
@@ -84,7 +86,8 @@ tally_status tally_vm_open(const tally_vm_options *options, tally_vm **vm) {
 }
 
 void tally_vm_close(tally_vm *vm) {
-    if (!api_is_usable(vm) || api_is_running(vm))
+    struct claim_hold hold = api_claim(vm); /* not by CLAIM, as it goes with the VM */
+    if (hold.word == NULL)
         return;
     end_trace(vm);
     attachment_end(vm);
@@ -102,11 +105,13 @@ static tally_status run_trusted(void *vm, value source, value name) {
 }
 
 tally_status tally_run_file(tally_vm *vm, const char *path) {
+    CLAIM(vm);
     tally_status status = api_check_alive(vm);
     return status == TALLY_OK ? api_run_file(vm, path, run_trusted, vm) : status;
 }
 
 tally_status tally_run_text(tally_vm *vm, const char *name, const char *text, size_t bytes) {
+    CLAIM(vm);
     tally_status status = api_check_alive(vm);
     return status == TALLY_OK ? api_run_text(vm, name, text, bytes, run_trusted, vm) : status;
 }

@@ -29,6 +29,14 @@ static value refuse_amount(struct vm *vm, value who, const char *key, value amou
     return refuse(vm, who, complaint, amount);
 }
 
+static value refuse_small_memory(struct vm *vm, value who, uint64_t bytes) {
+    char complaint[100];
+    snprintf(complaint, sizeof complaint,
+             "the memory limit is too small to start in: 'memory must be at least %d, but is",
+             TALLY_LEAST_MEMORY_BYTES);
+    return refuse(vm, who, complaint, fixnum_of((int64_t)bytes));
+}
+
 /* AMOUNT is #f or a non-negative real. A limit that is too large to be reached is none. */
 static uint64_t limit_from(struct vm *vm, const struct sandbox_option *option, value amount) {
     if (amount == VALUE_FALSE)
@@ -65,6 +73,8 @@ PRIMITIVE(prim_read_limits, "%read-limits", ARITY(3, 3), CAP_NONE,
     if (limits.memory_bytes != NO_LIMIT && vm->accounts.policy == POLICY_OFF)
         return refuse(vm, who, "accounting is off, so 'memory must be #f, but is",
                       fixnum_of((int64_t)limits.memory_bytes));
+    if (is_sandbox && limits.memory_bytes < TALLY_LEAST_MEMORY_BYTES)
+        return refuse_small_memory(vm, who, limits.memory_bytes);
     value bytes = object_new(&vm->heap, TYPE_BYTEVECTOR, sizeof limits);
     if (!is_failure(bytes))
         *(struct limits *)as_bytevector(bytes)->bytes = limits;

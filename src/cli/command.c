@@ -196,9 +196,11 @@ static bool parse_amount(const struct flag *flag, const char *text, uint64_t *am
                   quantity_description(flag->quantity), text);
 }
 
-static bool parse_heap_limit(const struct flag *flag, const char *text, uint64_t *bytes) {
+static bool parse_memory(const struct flag *flag, const char *text, uint64_t *bytes) {
     return parse_amount(flag, text, bytes) &&
-           (*bytes != 0 || refuse("--heap-limit takes a size above zero, not '%s'", text));
+           (*bytes >= TALLY_LEAST_MEMORY_BYTES ||
+            refuse("%s %s is too small to start in: the least is %dK", flag->name, text,
+                   TALLY_LEAST_MEMORY_BYTES / 1024));
 }
 
 static bool parse_jobs(const char *text, uint64_t *jobs) {
@@ -273,7 +275,7 @@ static bool apply_flag(struct parser *parser, const struct flag *flag, const cha
     case FLAG_JOBS:
         return parse_jobs(text, &command->batch.jobs);
     case FLAG_POOL:
-        return parse_amount(flag, text, &command->batch.pool_bytes);
+        return parse_memory(flag, text, &command->batch.pool_bytes);
     case FLAG_COLLECTOR:
         return parse_collector(text, &command->collector);
     case FLAG_REPORT:
@@ -288,8 +290,10 @@ static bool apply_flag(struct parser *parser, const struct flag *flag, const cha
     case FLAG_ACCOUNTING:
         return parse_accounting(text, &command->vm.accounting);
     case FLAG_HEAP_LIMIT:
-        return parse_heap_limit(flag, text, &command->vm.heap_limit_bytes);
+        return parse_memory(flag, text, &command->vm.heap_limit_bytes);
     case FLAG_LIMIT:
+        if (flag->offset == offsetof(tally_sandbox_options, memory_bytes))
+            return parse_memory(flag, text, &command->sandbox.memory_bytes);
         return parse_amount(flag, text, (uint64_t *)((char *)&command->sandbox + flag->offset));
     }
     return true;

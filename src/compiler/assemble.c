@@ -235,7 +235,7 @@ void listing_assemble(struct listing *listing) {
     code->constant_count = procedure->constants.count;
     code->arity =
         lambda_is_regular(procedure) ? (uint32_t)procedure->clauses[0].count : ARITY_VARIES;
-    code->register_count = (uint32_t)listing->register_count;
+    code->register_count = (uint16_t)listing->register_count;
     code->site_count = (uint32_t)assembler.site_count;
     code->sites_offset = (uint32_t)assembler.sites_offset;
     code->dependencies_offset = (uint32_t)assembler.dependencies_offset;

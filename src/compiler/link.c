@@ -74,6 +74,7 @@ static value make_objects(struct linker *linker, const struct lambda *procedure)
         memcpy((char *)as_code(code) + linker->done, (char *)procedure->image + linker->done, part);
         linker->done += part;
     }
+    as_code(code)->is_guests = linker->compiler->vm->accounts.running->sandbox != NULL;
     return procedure->is_open || keep(linker, procedure->pool_index + 1,
                                       object_from(heap_of(linker), TYPE_CLOSURE, &code, 1))
                ? VALUE_TRUE

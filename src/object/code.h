@@ -17,7 +17,8 @@ struct code {
     value header;
     size_t constant_count;
     uint32_t arity;
-    uint32_t register_count;
+    uint16_t register_count;
+    bool is_guests; /* a thread in a sandbox compiled it */
     uint32_t site_count, sites_offset;
     uint32_t dependencies_offset, dependencies_end;
     uint16_t instructions[];

@@ -16,6 +16,10 @@ class UsageTest(CommandTest):
             (["--memory", "1M", program], "--memory"),
             (["--accounting", "vague", program], "vague"),
             (["--heap-limit=0", program], "--heap-limit"),
+            (["--heap-limit=47K", program], "--heap-limit 47K is too small"),
+            (["sandbox", "--memory", "128", program], "--memory 128 is too small.*48K"),
+            (["batch", "--memory=49151", program], "--memory 49151 is too small"),
+            (["batch", "--pool=1K", program], "--pool 1K is too small"),
             (["--version=2"], "--version"),
             (["-e"], "-e"),
             (["-e", "1", "-e", "2"], "-e"),
@@ -42,6 +46,11 @@ class UsageTest(CommandTest):
             with self.subTest(size):
                 result, _ = self.guest(HOARD, f"--memory={size}")
                 self.expect(result, 124, "", "memory limit of 1.5 MiB")
+
+    def test_a_program_starts_in_the_least_memory(self):
+        program = self.write("a.scm", "(import (scheme write)) (display 1)")
+        self.expect(self.tally("sandbox", "--memory=48K", program), 0, "1")
+        self.expect(self.tally("--heap-limit=48K", "-e", "(display 1)"), 0, "1")
 
     def test_times(self):
         for time in ["0.06", ".06s", "60ms", "0.001m"]:

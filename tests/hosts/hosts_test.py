@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -44,6 +45,16 @@ class Hosts(unittest.TestCase):
             "^returned\nraised\nmake-texture: the size is negative\n"
             ".*cannot cross.*\n.*1000000 steps.*\n.*memory limit.*\n"
             r"\d\d objects made, 0 left\n$",
+        )
+
+    @unittest.skipUnless(os.environ.get("LIBTALLY"), "Python cannot load a sanitized library")
+    def test_python_has_a_host_function_and_a_limit(self):
+        host = Path(__file__).resolve().parents[2] / "docs/examples/embed/host.py"
+        command = [sys.executable, host, os.environ["LIBTALLY"]]
+        self.assertRegex(
+            subprocess.check_output(command, text=True, stderr=subprocess.STDOUT, timeout=120),
+            r"^\(3 5\)\nerror: price: there is no soup\n"
+            "error: stopped by the memory limit of 1 MiB.*\n0 host functions left\n$",
         )
 
 

@@ -94,8 +94,7 @@ class InstallTest(PackageTest):
         text = run(CC, "-E", "-P", f"-I{self.prefix}/include", "-xc", "-", input=source)
         text = re.sub(r"\btypedef\b[^;{]*;", "", text)
         declared = set(re.findall(r"\b(tally_\w+)\s*\((?!\*)", text))
-        inline = set(re.findall(r"\bstatic inline\b[^(]*\b(tally_\w+)\(", text))
-        self.assertEqual(declared - inline, self.exported)
+        self.assertEqual(declared, self.exported)
 
     def test_each_header_stands_alone_in_c99_and_cpp17(self):
         self.assertIn("tally.h", [header.name for header in self.headers])
