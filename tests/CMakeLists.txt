@@ -83,7 +83,8 @@ list(FILTER timed_tests INCLUDE REGEX "^cases/(accounting|neighbours|pools|sandb
 list(TRANSFORM timed_tests REPLACE "\\.scm$" "")
 set_tests_properties(${timed_tests}
   cases/reported/limit-follows-thread cases/reported/tiny-limit-small-job
-  scheme/custodians scheme/sandbox scheme/heavy/scheduling scheme/heavy/plug-in-charges
+  scheme/custodians scheme/sandbox scheme/resize scheme/serial api/request_test
+  scheme/heavy/scheduling scheme/heavy/plug-in-charges
   scheme/heavy/isolate-turns
   scheme/heavy/guest-calls scheme/heavy/guest-mail scheme/heavy/non-interference
   scheme/heavy/collector-bills scheme/heavy/hiding api/billing_test api/call_test

@@ -23,12 +23,14 @@ TALLY_API tally_value tally_calling_custodian(tally_vm *vm);
 TALLY_API tally_value tally_custodian(tally_vm *vm, tally_value parent);
 
 /* Shuts STOP down, which is often CUSTODIAN itself, once CUSTODIAN and its descendants pass AMOUNT:
- * bytes of memory or output, steps, or nanoseconds of CPU. No limit can be lifted. TALLY_LIMIT_TIME
- * is nanoseconds from now, and its STOP must be CUSTODIAN. Only guests' output is counted. */
+ * bytes of memory or output, steps, or nanoseconds of CPU. TALLY_LIMIT_TIME is nanoseconds from
+ * now, and its STOP must be CUSTODIAN. Only guests' output is counted. These limits last, so one
+ * that is looser than an earlier one is TALLY_MISUSE: see tally_sandbox_set_limit. */
 TALLY_API bool tally_custodian_limit(tally_vm *vm, tally_value custodian, tally_limit limit,
                                      uint64_t amount, tally_value stop);
 
-/* With COUNT files, sockets and host resources open under CUSTODIAN, opening another fails. */
+/* With COUNT files, sockets and host resources open under CUSTODIAN, opening another fails. This
+ * limit too cannot be raised. */
 TALLY_API bool tally_custodian_limit_handles(tally_vm *vm, tally_value custodian, uint64_t count);
 
 /* Shuts STOP down once CUSTODIAN could no longer allocate BYTES. */

@@ -40,7 +40,8 @@
  *     loop.h       running from the host's own loop
  *     memory.h     foreign objects, arenas and lent buffers
  *     meter.h      usage, soft limits and statistics
- *     pool.h       shares, pools, cache boxes and the adaptive collector */
+ *     pool.h       shares, pools, cache boxes and the adaptive collector
+ *     request.h    one call of a guest's: its budget, its cost, and cancelling it */
 #ifndef TALLY_TALLY_H
 #define TALLY_TALLY_H
 
@@ -169,7 +170,11 @@ typedef enum tally_limit {
     TALLY_LIMIT_CPU,
     TALLY_LIMIT_TIME,
     TALLY_LIMIT_STEPS,
-    TALLY_LIMIT_OUTPUT
+    TALLY_LIMIT_OUTPUT,
+    /* These stop nothing, and are only for tally_sandbox_set_limit. */
+    TALLY_LIMIT_HANDLES,
+    TALLY_LIMIT_INTEGER_BITS,
+    TALLY_LIMIT_WRITTEN
 } tally_limit;
 
 /* Describes the latest call on VM, or on a sandbox of its, that failed or returned a status. NULL
@@ -235,15 +240,18 @@ typedef struct tally_sandbox_options {
     uint64_t written_bytes;
     /* NULL, or what traces and profiles call it. Its first 256 characters are kept. */
     const char *name;
+    /* Calls from outside take turns, in order. Otherwise those that are in flight overlap. */
+    bool is_serial;
 } tally_sandbox_options;
 
 /* 128 MiB of memory, 16 MiB of output, 10 s of CPU, 60 s of time, any number of steps, 256 MiB
  * written to files. These are the defaults of make-sandbox and of the command line too. */
-#define TALLY_SANDBOX_OPTIONS                                                                      \
-    {                                                                                              \
-        sizeof(tally_sandbox_options), UINT64_C(128) << 20, UINT64_C(16) << 20,                    \
-            UINT64_C(10000000000), UINT64_C(60000000000), TALLY_UNLIMITED, 64, 1048576, false,     \
-            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false, UINT64_C(256) << 20, NULL \
+#define TALLY_SANDBOX_OPTIONS                                                                  \
+    {                                                                                          \
+        sizeof(tally_sandbox_options), UINT64_C(128) << 20, UINT64_C(16) << 20,                \
+            UINT64_C(10000000000), UINT64_C(60000000000), TALLY_UNLIMITED, 64, 1048576, false, \
+            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false, UINT64_C(256) << 20,  \
+            NULL, false                                                                        \
     }
 
 /* Sets *SANDBOX to a new sandbox, or to NULL on failure. OPTIONS may be NULL. A memory limit under
@@ -262,6 +270,12 @@ TALLY_API void tally_sandbox_close(tally_sandbox *sandbox);
 TALLY_API tally_status tally_sandbox_run_file(tally_sandbox *sandbox, const char *path);
 TALLY_API tally_status tally_sandbox_run_text(tally_sandbox *sandbox, const char *name,
                                               const char *text, size_t bytes);
+
+/* Raises or lowers a limit of SANDBOX's, for the calls that are in flight too. AMOUNT is as in
+ * tally_sandbox_options. The limits of custodians still bind it. A sandbox that holds more than its
+ * new memory limit ends at once, so this may measure it as tally_custodian_measure does. */
+TALLY_API tally_status tally_sandbox_set_limit(tally_sandbox *sandbox, tally_limit limit,
+                                               uint64_t amount);
 
 /* Whether SANDBOX can still run code. */
 TALLY_API bool tally_sandbox_is_alive(const tally_sandbox *sandbox);
@@ -304,5 +318,6 @@ TALLY_API bool tally_sandbox_report(tally_sandbox *sandbox, tally_report *report
 #include <tally/memory.h>
 #include <tally/meter.h>
 #include <tally/pool.h>
+#include <tally/request.h>
 
 #endif

@@ -290,6 +290,22 @@ bool accounts_may_have_passed(struct accounts *accounts, const struct custodian 
                               uint64_t bytes);
 
 void accounts_limit_handles(struct accounts *accounts, struct custodian *custodian, uint64_t count);
+
+/* Each raises or lowers CUSTODIAN's one adjustable limit of a kind, which stops CUSTODIAN itself.
+ * The amount may be NO_LIMIT. The limits that were added above still hold. None collects. */
+void accounts_adjust_memory(struct accounts *accounts, struct custodian *custodian, uint64_t bytes);
+void accounts_adjust_usage(struct accounts *accounts, struct custodian *custodian, enum usage usage,
+                           uint64_t amount);
+void accounts_adjust_handles(struct accounts *accounts, struct custodian *custodian,
+                             uint64_t count);
+uint64_t accounts_adjustable_usage(const struct custodian *custodian, enum usage usage);
+
+/* The tightest of all CUSTODIAN's limits of a kind that doom STOP, or NO_LIMIT. */
+uint64_t accounts_memory_limit(struct custodian *custodian, const struct custodian *stop);
+uint64_t accounts_usage_limit(struct custodian *custodian, enum usage usage,
+                              const struct custodian *stop);
+uint64_t accounts_handle_limit(const struct custodian *custodian);
+
 /* In an isolate this may block the whole VM. Does not collect. */
 bool accounts_may_open_handle(struct accounts *accounts, const struct custodian *custodian);
 

@@ -57,6 +57,7 @@ struct tally_vm {
     struct quarantine quarantine;
     struct link sandboxes;
     struct tally_error error;
+    struct call_cost cost; /* see tally_last_cost */
     int exit_code;
     int *trace_error; /* the host's, or NULL */
 };
@@ -263,6 +264,10 @@ tally_status api_blame_options(tally_vm *vm, tally_status status);
 /* Runs the program in the port SOURCE, whose errors give the string NAME as their file.
  * Neither is kept by anything else. */
 typedef tally_status source_runner(void *context, value source, value name);
+
+/* A port on the file at PATH, or on a copy of TEXT; or VALUE_FAILURE with an error. May collect. */
+value api_open_file(tally_vm *vm, const char *path);
+value api_open_text(tally_vm *vm, const char *text, size_t bytes);
 
 /* These check their arguments, prepare the source for RUN, and clean up after it. */
 tally_status api_run_file(tally_vm *vm, const char *path, source_runner *run, void *context);

@@ -61,6 +61,14 @@ static uint64_t storable(uint64_t amount) {
     return amount < FIXNUM_MAX ? amount : FIXNUM_MAX;
 }
 
+/* A limit of AMOUNT would do nothing beside an earlier one of LEAST. */
+static bool check_not_looser(tally_vm *vm, uint64_t amount, uint64_t least) {
+    if (amount > least)
+        api_misuse(vm, "a custodian's limit cannot be raised; for a sandbox's, use "
+                       "tally_sandbox_set_limit");
+    return amount <= least;
+}
+
 bool tally_custodian_limit(tally_vm *vm, tally_value custodian, tally_limit limit, uint64_t amount,
                            tally_value stop) {
     CLAIM(vm);
@@ -76,6 +84,12 @@ bool tally_custodian_limit(tally_vm *vm, tally_value custodian, tally_limit limi
         api_misuse(vm, "there is no such limit");
         return false;
     }
+    uint64_t least = limit == TALLY_LIMIT_MEMORY ? accounts_memory_limit(measured, stopped)
+                     : limit == TALLY_LIMIT_TIME
+                         ? deadline_time_left(measured)
+                         : accounts_usage_limit(measured, usages[limit], stopped);
+    if (!check_not_looser(vm, amount, least))
+        return false;
     if (amount == TALLY_UNLIMITED)
         return true;
     struct accounts *accounts = api_accounts(vm);
@@ -90,9 +104,10 @@ bool tally_custodian_limit(tally_vm *vm, tally_value custodian, tally_limit limi
 bool tally_custodian_limit_handles(tally_vm *vm, tally_value custodian, uint64_t count) {
     CLAIM(vm);
     struct custodian *measured = api_take_custodian(vm, custodian);
-    if (measured != NULL)
-        accounts_limit_handles(api_accounts(vm), measured, count);
-    return measured != NULL;
+    if (measured == NULL || !check_not_looser(vm, count, accounts_handle_limit(measured)))
+        return false;
+    accounts_limit_handles(api_accounts(vm), measured, count);
+    return true;
 }
 
 bool tally_custodian_require(tally_vm *vm, tally_value custodian, uint64_t bytes,

@@ -3,6 +3,7 @@
 
 #include "account/remote.h"
 #include "io/capture.h"
+#include "sandbox/resize.h"
 
 #include <stdlib.h>
 #include <unistr.h>
@@ -68,8 +69,6 @@ tally_status tally_sandbox_open(tally_vm *vm, const tally_sandbox_options *optio
         .kept = kept,
         .custodian = custodian,
         .users = 1,
-        .memory_bytes = chosen.memory_bytes,
-        .time_nanoseconds = chosen.time_nanoseconds,
         .report = TALLY_REPORT,
     };
     list_append(&vm->sandboxes, &opened->link);
@@ -116,6 +115,24 @@ tally_status sandbox_check_alive(const tally_sandbox *sandbox) {
         return status;
     return api_fail(sandbox->vm, TALLY_STOPPED, "the sandbox has ended, for the reason %s",
                     shutdown_reason_name(sandbox->custodian->cause));
+}
+
+tally_status tally_sandbox_set_limit(tally_sandbox *sandbox, tally_limit limit, uint64_t amount) {
+    CLAIM_SANDBOX(sandbox);
+    tally_status status = sandbox_check_alive(sandbox);
+    if (status != TALLY_OK)
+        return status;
+    tally_vm *vm = sandbox->vm;
+    if (limit < TALLY_LIMIT_MEMORY || limit > TALLY_LIMIT_WRITTEN)
+        return api_fail(vm, TALLY_MISUSE, "there is no such limit");
+    if (amount >= FIXNUM_MAX)
+        amount = NO_LIMIT;
+    if (limit == TALLY_LIMIT_MEMORY && amount != NO_LIMIT && !api_check_accounting(vm))
+        return TALLY_MISUSE;
+    if (sandbox_resize(api_machine(vm), sandbox->custodian, limit, amount))
+        api_measure(vm, sandbox->custodian, false);
+    api_settle(vm);
+    return api_succeed(vm);
 }
 
 tally_status tally_sandbox_define(tally_sandbox *sandbox, const char *name, tally_value x) {

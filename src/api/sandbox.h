@@ -1,4 +1,4 @@
-/* sandbox.h: what sandbox.c and sandbox_call.c share.
+/* sandbox.h: what sandbox.c, sandbox_call.c and sandbox_job.c share.
  * - A sandbox that is closed while a call is using it is freed when that call ends. */
 #ifndef TALLY_API_SANDBOX_H
 #define TALLY_API_SANDBOX_H
@@ -11,7 +11,6 @@ struct tally_sandbox {
     size_t kept;                 /* its record, */
     struct custodian *custodian; /* which keeps this for as long as the runtime is alive */
     size_t users;                /* the host until it closes it, and each call in progress */
-    uint64_t memory_bytes, time_nanoseconds; /* two of its limits */
     tally_report report;
     char *output;
     bool has_run;
@@ -23,5 +22,19 @@ void sandbox_stop_using(tally_sandbox *sandbox);
 
 /* SANDBOX may be NULL. If it has ended, the error says why, as that may be between two runs. */
 tally_status sandbox_check_alive(const tally_sandbox *sandbox);
+
+/* sandbox_call.c */
+
+/* An evaluation of CALL with BUDGET, or VALUE_FAILURE with an error. May collect. */
+value sandbox_start_evaluation(tally_sandbox *sandbox, value call, struct budget budget,
+                               bool is_run_at_once);
+
+/* Makes a status of the OUTCOME of EVALUATION, and notes its cost. */
+tally_status sandbox_conclude(tally_sandbox *sandbox, value evaluation, struct outcome outcome);
+
+/* REQUEST's call and *BUDGET, or VALUE_FAILURE with an error. Sets the root *FILE to #f, or to a
+ * port to close once the call has ended. May collect. */
+value sandbox_read_request(tally_sandbox *sandbox, const tally_request *request,
+                           struct budget *budget, value *file);
 
 #endif

@@ -4,8 +4,25 @@
 #include "io/io.h"
 #include "io/port.h"
 
-static tally_status refuse_path(tally_vm *vm, const char *path, int error) {
-    return api_fail(vm, TALLY_UNREADABLE, "cannot read %.1000s: %s", path, strerror(error));
+value api_open_file(tally_vm *vm, const char *path) {
+    int error;
+    value port = io_open_source(api_machine(vm), path, &error);
+    if (is_failure(port) && error != 0)
+        api_fail(vm, TALLY_UNREADABLE, "cannot read %.1000s: %s", path, strerror(error));
+    else if (is_failure(port))
+        api_no_memory(vm);
+    return port;
+}
+
+value api_open_text(tally_vm *vm, const char *text, size_t bytes) {
+    bytes = api_text_bytes(text, bytes);
+    value buffer = object_new(api_heap(vm), TYPE_BYTEVECTOR, bytes);
+    if (!is_failure(buffer))
+        memcpy(as_bytevector(buffer)->bytes, text, bytes);
+    value port = port_new_in_memory(api_machine(vm), PORT_INPUT | PORT_TEXTUAL, buffer);
+    if (is_failure(port))
+        api_no_memory(vm);
+    return port;
 }
 
 /* SOURCE may be VALUE_FAILURE. */
@@ -25,10 +42,9 @@ tally_status api_run_file(tally_vm *vm, const char *path, source_runner *run, vo
     struct vm *machine = &vm->runtime.vm;
     if (path == NULL)
         return run_source(vm, io_standard_port(machine, 0), "<stdin>", run, context);
-    int error;
-    value port = io_open_source(machine, path, &error);
+    value port = api_open_file(vm, path);
     if (is_failure(port))
-        return error != 0 ? refuse_path(vm, path, error) : api_no_memory(vm);
+        return vm->error.status;
     ROOT(&machine->heap, port);
     tally_status status = run_source(vm, port, path, run, context);
     io_close_port(machine, port);
@@ -39,10 +55,5 @@ tally_status api_run_text(tally_vm *vm, const char *name, const char *text, size
                           source_runner *run, void *context) {
     if (name == NULL || text == NULL)
         return api_fail(vm, TALLY_MISUSE, "a program's name and text must not be NULL");
-    bytes = api_text_bytes(text, bytes);
-    value buffer = object_new(api_heap(vm), TYPE_BYTEVECTOR, bytes);
-    if (!is_failure(buffer))
-        memcpy(as_bytevector(buffer)->bytes, text, bytes);
-    value port = port_new_in_memory(api_machine(vm), PORT_INPUT | PORT_TEXTUAL, buffer);
-    return run_source(vm, port, name, run, context);
+    return run_source(vm, api_open_text(vm, text, bytes), name, run, context);
 }

@@ -6,6 +6,7 @@
 #include "builtins/arguments.h"
 #include "data/symbol.h"
 #include "gc/weak.h"
+#include "sandbox/evaluation.h"
 #include "sched/event.h"
 #include "sched/state.h"
 #include "sched/thread.h"
@@ -85,8 +86,10 @@ static bool mark_holds(const struct custodian *custodian, value mark) {
 static bool is_public(value object) {
     if (has_type(object, TYPE_CUSTODIAN))
         return as_custodian(object)->guest.role == ROLE_ORDINARY;
-    return has_type(object, TYPE_THREAD) || has_type(object, TYPE_PORT) ||
-           has_type(object, TYPE_LISTENER) || has_type(object, TYPE_ISOLATE);
+    if (has_type(object, TYPE_THREAD))
+        return evaluation_of(object) == NULL || !evaluation_of(object)->is_queued;
+    return has_type(object, TYPE_PORT) || has_type(object, TYPE_LISTENER) ||
+           has_type(object, TYPE_ISOLATE);
 }
 
 /* The list; or VALUE_ABSENT, with a new mark in the root MARK, if PIECE ends first. */

@@ -5,6 +5,7 @@
 #include "builtins/custodian.h"
 #include "data/symbol.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/serial.h"
 #include "sched/event.h"
 #include "sched/state.h"
 #include "sched/thread.h"
@@ -28,10 +29,20 @@ PRIMITIVE(prim_start_program, "%start-program", ARITY(3, 3), CAP_NONE,
     return evaluation_start(vm, &request);
 }
 
-PRIMITIVE(prim_start_in_sandbox, "%start-in-sandbox", ARITY(2, 2), CAP_NONE,
-          "(%start-in-sandbox custodian thunk) An evaluation in CUSTODIAN's sandbox.") {
-    struct evaluation_request request = {.call = vector_new(&vm->heap, 1, args[1])};
-    return sandbox_start(vm, as_custodian(args[0]), &request);
+PRIMITIVE(prim_start_in_sandbox, "%start-in-sandbox", ARITY(2, 4), CAP_NONE,
+          "(%start-in-sandbox custodian thunk [budget awaited?]) An evaluation in CUSTODIAN's "
+          "sandbox. BUDGET may be #f. Unless AWAITED?, it is independent of the running thread.") {
+    bool is_awaited = count > 3 && args[3] != VALUE_FALSE;
+    struct evaluation_request request = {.call = vector_new(&vm->heap, 1, args[1]),
+                                         .is_detached = count > 3 && !is_awaited};
+    if (count > 2 && args[2] != VALUE_FALSE) {
+        const struct limits *own = (const void *)as_bytevector(args[2])->bytes;
+        request.budget = (struct budget){own->cpu_nanoseconds, own->time_nanoseconds, own->steps};
+    }
+    value evaluation = sandbox_start(vm, as_custodian(args[0]), &request);
+    if (is_awaited)
+        serial_tie_to_waiter(vm, evaluation);
+    return evaluation;
 }
 
 PRIMITIVE(prim_start_limited, "%start-limited", ARITY(3, 3), CAP_NONE,
@@ -45,7 +56,7 @@ PRIMITIVE(prim_start_limited, "%start-limited", ARITY(3, 3), CAP_NONE,
         vm_cut_slice(vm); /* a new bound may take a full collection */
     return evaluation_limit(vm, &request, as_custodian(args[0]), &limits) &&
                    (vm->accounts.running->sponsor_record == NULL ||
-                    evaluation_sponsor(vm, &request, VALUE_FALSE))
+                    evaluation_sponsor(vm, &request))
                ? evaluation_start(vm, &request)
                : VALUE_FAILURE;
 }
@@ -55,7 +66,10 @@ PRIMITIVE(prim_start_call, "%start-call", ARITY(4, 4), CAP_NONE,
           "which the caller sponsors. PARAMETERS is #f for an export's.") {
     struct evaluation_request request = {.call = vector_new(&vm->heap, 1, args[1])};
     request.parameters = args[2];
-    return sandbox_start_call(vm, as_custodian(args[0]), &request, args[3]);
+    request.arguments = args[3];
+    value evaluation = sandbox_start_call(vm, as_custodian(args[0]), &request);
+    serial_tie_to_waiter(vm, evaluation);
+    return evaluation;
 }
 
 PRIMITIVE(prim_start_nested, "%call-in-nested-thread", ARITY(2, 2), CAP_NONE,
@@ -67,7 +81,7 @@ PRIMITIVE(prim_start_nested, "%call-in-nested-thread", ARITY(2, 2), CAP_NONE,
     /* Part of a guest's call stays its burden. */
     bool leaves_call =
         vm->accounts.running->sponsor_record != NULL && request.custodian != vm->accounts.running;
-    value nested = leaves_call ? sandbox_start_call(vm, request.custodian, &request, VALUE_FALSE)
+    value nested = leaves_call ? sandbox_start_call(vm, request.custodian, &request)
                                : evaluation_start(vm, &request);
     if (is_failure(nested))
         return nested;
@@ -84,12 +98,19 @@ PRIMITIVE(prim_preserved_cells, "%preserved-cells", ARITY(0, 0), CAP_NONE,
 }
 
 PRIMITIVE(prim_stop_evaluation, "%stop-evaluation!", ARITY(1, 1), CAP_NONE,
-          "(%stop-evaluation! evaluation) Shuts its custodian down, unless it has ended.") {
-    const struct thread *thread = as_thread(args[0]);
-    if (thread->state == THREAD_DEAD)
-        return VALUE_VOID;
-    custodian_doom(&vm->accounts, thread->custodian, SHUTDOWN_REQUESTED);
-    return scheduler_await_shutdown(vm, thread->custodian);
+          "(%stop-evaluation! evaluation) Ends it and its threads, unless it has ended.") {
+    struct custodian *doomed = evaluation_cancel(vm, args[0]);
+    return doomed != NULL ? scheduler_await_shutdown(vm, doomed) : VALUE_VOID;
+}
+
+PRIMITIVE(prim_evaluation_cost, "%evaluation-cost", ARITY(1, 1), CAP_NONE,
+          "(%evaluation-cost evaluation) A vector of the figures in struct call_cost.") {
+    struct call_cost cost = evaluation_cost(vm, args[0]);
+    value figures[] = {fixnum_of((int64_t)cost.cpu_nanoseconds),
+                       fixnum_of((int64_t)cost.time_nanoseconds), fixnum_of((int64_t)cost.steps),
+                       fixnum_of((int64_t)cost.allocated_bytes),
+                       fixnum_of((int64_t)cost.output_bytes)};
+    return object_from(&vm->heap, TYPE_VECTOR, figures, COUNT_OF(figures));
 }
 
 PRIMITIVE(prim_exit_custodian, "%exit-custodian!", ARITY(2, 2), CAP_NONE,
@@ -119,7 +140,14 @@ PRIMITIVE(prim_await_outcome, "%await-outcome", ARITY(1, 1), CAP_NONE,
     struct thread *thread = as_thread(args[0]);
     if (thread->state != THREAD_DEAD)
         return wait_on(vm, args[0], &thread->death_waiters);
+    if (UNLIKELY(thread_running(vm)->unfinished == args[0]))
+        wait_if_abandoned(vm, VALUE_FALSE, NULL);
     return outcome_to_value(&vm->heap, evaluation_take_outcome(vm, args[0]));
+}
+
+PRIMITIVE(prim_evaluation_outcome, "%evaluation-outcome", ARITY(1, 1), CAP_NONE,
+          "(%evaluation-outcome evaluation) That of one that has ended, which keeps it too.") {
+    return outcome_to_value(&vm->heap, evaluation_outcome(vm, args[0]));
 }
 
 PRIMITIVE(prim_shutdown_outcome, "%shutdown-outcome", ARITY(1, 1), CAP_NONE,

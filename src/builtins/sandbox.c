@@ -1,12 +1,11 @@
 /* sandbox.c: making sandboxes, and what lies at their edges, for src/scheme/host/. */
-#include "sandbox/sandbox.h"
-
 #include "account/limit/handover.h"
 #include "account/tree/quota.h"
 #include "builtins/custodian.h"
 #include "io/port.h"
 #include "isolate/lease.h"
 #include "isolate/state.h"
+#include "sandbox/resize.h"
 #include "sched/meter.h"
 #include "system/size.h"
 
@@ -48,37 +47,94 @@ static uint64_t limit_from(struct vm *vm, const struct sandbox_option *option, v
     return scaled < 1e18 ? (uint64_t)scaled : NO_LIMIT;
 }
 
-PRIMITIVE(prim_read_limits, "%read-limits", ARITY(3, 3), CAP_NONE,
-          "(%read-limits who keys-and-values sandbox?) Checks the keys of make-sandbox, or of "
-          "call-under-limits, and gives the limits among them in a bytevector.") {
-    value who = args[0];
-    bool is_sandbox = args[2] != VALUE_FALSE;
-    struct limits limits = is_sandbox ? limits_default() : limits_none();
-    for (value rest = args[1]; rest != VALUE_NULL; rest = cdr(cdr(rest))) {
-        vm_count_work(vm, 64);
-        const struct sandbox_option *option = has_type(car(rest), TYPE_SYMBOL)
-                                                  ? sandbox_option_named(as_symbol(car(rest))->name)
-                                                  : NULL;
-        if (option == NULL || !(is_sandbox || option->is_for_calls))
-            return refuse(vm, who, "unknown key", car(rest));
+/* KEY's option if it is in SET; or else NULL, with an error. */
+static const struct sandbox_option *find_option(struct vm *vm, value who, value key,
+                                                enum key_set set) {
+    vm_count_work(vm, 64);
+    const struct sandbox_option *option =
+        has_type(key, TYPE_SYMBOL) ? sandbox_option_named(as_symbol(key)->name) : NULL;
+    if (option != NULL && option->set >= set)
+        return option;
+    refuse(vm, who, "unknown key", key);
+    return NULL;
+}
+
+/* False with an error if AMOUNT will not do for the limit OPTION. */
+static bool read_limit(struct vm *vm, value who, const struct sandbox_option *option, value amount,
+                       uint64_t *limit) {
+    if (amount != VALUE_FALSE && !(is_real(amount) && real_to_double(vm, amount) >= 0)) {
+        refuse_amount(vm, who, option->key, amount);
+        return false;
+    }
+    *limit = limit_from(vm, option, amount);
+    return true;
+}
+
+static bool check_memory_limit(struct vm *vm, value who, uint64_t bytes) {
+    bool is_possible = bytes == NO_LIMIT || vm->accounts.policy != POLICY_OFF;
+    if (!is_possible)
+        refuse(vm, who, "accounting is off, so 'memory must be #f, but is",
+               fixnum_of((int64_t)bytes));
+    return is_possible;
+}
+
+/* Reads KEYS_AND_VALUES over LIMITS, and returns those in a bytevector. */
+static value read_limits(struct vm *vm, value who, value keys_and_values, enum key_set set,
+                         struct limits limits) {
+    for (value rest = keys_and_values; rest != VALUE_NULL; rest = cdr(cdr(rest))) {
+        const struct sandbox_option *option = find_option(vm, who, car(rest), set);
+        if (option == NULL)
+            return VALUE_FAILURE;
         if (cdr(rest) == VALUE_NULL)
             return refuse(vm, who, "no value for the key", car(rest));
-        value amount = car(cdr(rest));
         if (!option_is_limit(option))
             continue;
-        if (amount != VALUE_FALSE && !(is_real(amount) && real_to_double(vm, amount) >= 0))
-            return refuse_amount(vm, who, option->key, amount);
-        *limits_field(&limits, option) = limit_from(vm, option, amount);
+        uint64_t *limit = limits_field(&limits, option);
+        if (!read_limit(vm, who, option, car(cdr(rest)), limit))
+            return VALUE_FAILURE;
+        *limit += set == KEYS_OF_BUDGET && *limit == 0; /* which would stand for the sandbox's */
     }
-    if (limits.memory_bytes != NO_LIMIT && vm->accounts.policy == POLICY_OFF)
-        return refuse(vm, who, "accounting is off, so 'memory must be #f, but is",
-                      fixnum_of((int64_t)limits.memory_bytes));
-    if (is_sandbox && limits.memory_bytes < TALLY_LEAST_MEMORY_BYTES)
+    if (!check_memory_limit(vm, who, limits.memory_bytes))
+        return VALUE_FAILURE;
+    if (set == KEYS_OF_SANDBOX && limits.memory_bytes < TALLY_LEAST_MEMORY_BYTES)
         return refuse_small_memory(vm, who, limits.memory_bytes);
     value bytes = object_new(&vm->heap, TYPE_BYTEVECTOR, sizeof limits);
     if (!is_failure(bytes))
         *(struct limits *)as_bytevector(bytes)->bytes = limits;
     return bytes;
+}
+
+PRIMITIVE(prim_read_limits, "%read-limits", ARITY(3, 3), CAP_NONE,
+          "(%read-limits who keys-and-values sandbox?) Checks the keys of make-sandbox, or of "
+          "call-under-limits, and gives the limits among them in a bytevector.") {
+    return args[2] != VALUE_FALSE
+               ? read_limits(vm, args[0], args[1], KEYS_OF_SANDBOX, limits_default())
+               : read_limits(vm, args[0], args[1], KEYS_OF_CALL, limits_none());
+}
+
+PRIMITIVE(prim_read_budget, "%read-budget", ARITY(2, 2), CAP_NONE,
+          "(%read-budget who keys-and-values) The same for the budget of one evaluation.") {
+    return read_limits(vm, args[0], args[1], KEYS_OF_BUDGET,
+                       (struct limits){.memory_bytes = NO_LIMIT});
+}
+
+PRIMITIVE(prim_resize, "%resize!", ARITY(4, 4), CAP_NONE,
+          "(%resize! who custodian key amount) Changes a limit of its sandbox's. Returns whether "
+          "that must now be measured.") {
+    const struct sandbox_option *option = find_option(vm, args[0], args[2], KEYS_OF_SANDBOX);
+    if (option == NULL)
+        return VALUE_FAILURE;
+    if (!option_is_limit(option))
+        return refuse(vm, args[0], "not the key of a limit", args[2]);
+    uint64_t amount;
+    if (!read_limit(vm, args[0], option, args[3], &amount) ||
+        (option->limit == TALLY_LIMIT_MEMORY && !check_memory_limit(vm, args[0], amount)))
+        return VALUE_FAILURE;
+    struct custodian *custodian = as_custodian(args[1]);
+    bool is_doubtful =
+        custodian->reason == SHUTDOWN_NONE && sandbox_resize(vm, custodian, option->limit, amount);
+    vm_heed_stepless_work(vm);
+    return boolean_of(is_doubtful);
 }
 
 /* ---- Sandboxes ---- */
@@ -107,12 +163,13 @@ PRIMITIVE(prim_sandbox_name, "%sandbox-name", ARITY(1, 1), CAP_NONE,
     return as_custodian(args[0])->guest_values.name;
 }
 
-PRIMITIVE(prim_open_sandbox, "%open-sandbox!", ARITY(4, 4), CAP_NONE,
-          "(%open-sandbox! custodian parameters limits one-run?) Readies it for evaluations.") {
+PRIMITIVE(prim_open_sandbox, "%open-sandbox!", ARITY(5, 5), CAP_NONE,
+          "(%open-sandbox! custodian parameters limits one-run? serial?) Readies it to evaluate.") {
     struct limits limits = *(const struct limits *)as_bytevector(args[2])->bytes;
     if (limits.memory_bytes != NO_LIMIT)
         vm_cut_slice(vm); /* a new bound may take a full collection */
-    return sandbox_open(vm, as_custodian(args[0]), args[1], limits, args[3] != VALUE_FALSE)
+    return sandbox_open(vm, as_custodian(args[0]), args[1], limits, args[3] != VALUE_FALSE,
+                        args[4] != VALUE_FALSE)
                ? VALUE_VOID
                : VALUE_FAILURE;
 }
@@ -152,7 +209,7 @@ PRIMITIVE(prim_measure_at_end, "%measure-at-end!", ARITY(1, 1), CAP_NONE,
 }
 
 /* What an isolate that a sandbox starts must be confined by. */
-enum { CONFINEMENT_CAPABILITIES, CONFINEMENT_INTEGER_BITS, CONFINEMENT_GRANTS };
+enum { CONFINEMENT_CAPABILITIES, CONFINEMENT_GRANTS };
 
 PRIMITIVE(prim_confinement, "%confinement", ARITY(1, 1), CAP_NONE,
           "(%confinement custodian) Its sandbox's custodian and a vector of that one's access, as "
@@ -160,10 +217,7 @@ PRIMITIVE(prim_confinement, "%confinement", ARITY(1, 1), CAP_NONE,
     const struct custodian *sandbox = as_custodian(args[0])->sandbox;
     if (sandbox == NULL)
         return VALUE_FALSE;
-    size_t bits = sandbox->guest.integer_bits;
-    value fields[] = {fixnum_of(sandbox->guest.capabilities),
-                      fixnum_of(bits < FIXNUM_MAX ? (int64_t)bits : -1),
-                      sandbox->guest_values.grants};
+    value fields[] = {fixnum_of(sandbox->guest.capabilities), sandbox->guest_values.grants};
     value access = object_from(&vm->heap, TYPE_VECTOR, fields, COUNT_OF(fields));
     return pair_new(&vm->heap, object_value(sandbox), access);
 }
@@ -173,9 +227,8 @@ PRIMITIVE(prim_confine_alike, "%confine-alike!", ARITY(2, 2), CAP_NONE,
     struct custodian *custodian = as_custodian(args[0]);
     const value *fields = as_vector(args[1])->items;
     sandbox_confine(&vm->accounts, custodian);
-    custodian->guest.written = quota_retain(vm->isolates->own_lease->terms.written);
+    custodian->guest.quota = quota_retain(vm->isolates->own_lease->terms.quota);
     custodian->guest.capabilities = (unsigned)fixnum_value(fields[CONFINEMENT_CAPABILITIES]);
-    custodian->guest.integer_bits = (size_t)fixnum_value(fields[CONFINEMENT_INTEGER_BITS]);
     heap_store(&vm->heap, args[0], &custodian->guest_values.grants, fields[CONFINEMENT_GRANTS]);
     return VALUE_VOID;
 }

@@ -65,7 +65,7 @@ static void free_lease(struct lease *lease) {
     message_free(lease->setup);
     message_free(lease->outcome);
     external_account_release(lease->terms.external);
-    quota_release(lease->terms.written);
+    quota_release(lease->terms.quota);
     waker_destroy(&lease->waker);
     pthread_cond_destroy(&lease->changed);
     pthread_mutex_destroy(&lease->lock);
@@ -166,7 +166,7 @@ static value launch(struct vm *vm, struct isolate *isolate, struct external_char
         return VALUE_FAILURE;
     }
     lease->terms.external = external_account_retain(charge->external);
-    lease->terms.written = quota_retain(custodian_quota(custodian));
+    lease->terms.quota = quota_retain(custodian_quota(custodian));
     lease->setup = setup;
     lease->isolate = isolate;
     lease->charge = charge;

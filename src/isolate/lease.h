@@ -35,7 +35,7 @@ struct terms {
     bool is_worker;
     struct waker *maker;
     struct external_account *external; /* for what outlives it */
-    struct quota *written;             /* its sandbox's, or NULL */
+    struct quota *quota;               /* its sandbox's, or NULL */
 };
 
 struct lease {

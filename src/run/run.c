@@ -24,6 +24,15 @@ static void attend_isolates(struct vm *vm) {
     vm->accounts.isolate_hooks->attend(vm);
 }
 
+static void keep_appointment(struct vm *vm) {
+    struct appointment *first =
+        CONTAINER_OF(vm->scheduler->appointments.next, struct appointment, link);
+    list_remove(&first->link);
+    first->keep(vm, first);
+    scheduler_end_doomed(vm);
+    scheduler_waive(vm);
+}
+
 /* Does what is due between two slices. The next to run did not cause it, and does not pay. */
 static void attend(struct vm *vm) {
     struct scheduler *scheduler = vm->scheduler;
@@ -52,6 +61,8 @@ static void attend(struct vm *vm) {
         }
         scheduler_waive(vm);
     }
+    if (UNLIKELY(!list_is_empty(&scheduler->appointments)))
+        keep_appointment(vm);
     if (UNLIKELY(vm->heap.limit < vm->heap.free) && heap_wants_minor(&vm->heap)) {
         heap_collect_governed(&vm->heap, COLLECT_MINOR);
         scheduler_waive(vm);
@@ -85,7 +96,8 @@ static bool has_work(struct vm *vm) {
     scheduler_end_doomed(vm);
     watch_attend(vm);
     return sched_entity_of(vm->accounts.root)->contenders != NULL || backlog_is_pending(vm) ||
-           handover_is_unweighed(&vm->accounts) || vm->scheduler->stop != STOP_NONE;
+           handover_is_unweighed(&vm->accounts) || !list_is_empty(&vm->scheduler->appointments) ||
+           vm->scheduler->stop != STOP_NONE;
 }
 
 /* A collection may yet ready a will or fire a limit that a thread waits for. Whoever the run
@@ -182,12 +194,12 @@ static uint64_t saturating_sum(uint64_t a, uint64_t b) {
 
 static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t end_steps) {
     struct scheduler *scheduler = vm->scheduler;
-    const uint64_t due = deadline_time(scheduler->earliest_deadline);
     /* However small the bound, a run has one slice, so that a host that repeats it makes headway.
      */
     for (bool had_slice = false;;) {
-        if (had_slice && scheduler->meter.now >= due && scheduler->stop == STOP_NONE)
-            deadline_expire(vm, scheduler->earliest_deadline);
+        if (had_slice && scheduler->meter.now >= deadline_time(scheduler->deadline) &&
+            scheduler->stop == STOP_NONE)
+            deadline_expire(vm, scheduler->deadline);
         attend(vm);
         if (scheduler->stop != STOP_NONE)
             return scheduler->stop;
@@ -211,7 +223,8 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
         }
         if (next != NULL)
             scheduler_run_slice(vm, next);
-        else if (!idle(vm, due < end_time ? due : end_time) && !announce_deadlock(vm))
+        else if (!idle(vm, size_min(deadline_time(scheduler->deadline), end_time)) &&
+                 !announce_deadlock(vm))
             return STOP_DEADLOCK;
         had_slice = true;
     }
@@ -221,23 +234,18 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     struct scheduler *scheduler = vm->scheduler;
     ROOT(&vm->heap, thread);
     struct run_bound span = bound != NULL ? *bound : (struct run_bound){NO_LIMIT, NO_LIMIT, NULL};
-    if (vm->fiber != NULL) {
-        uint64_t start = scheduler->meter.now;
-        enum stop stop = scheduler_run_nested(vm, as_thread(thread), span.deadline);
-        scheduler->latest_run = (struct run_times){start, scheduler->meter.now};
-        return stop;
-    }
+    if (vm->fiber != NULL)
+        return scheduler_run_nested(vm, as_thread(thread), span.deadline);
     assert(scheduler->nesting == 0 && scheduler->target == VALUE_FALSE);
     scheduler->target = thread;
     scheduler->stop = thread != VALUE_FALSE ? thread_ending(thread) : STOP_NONE;
     scheduler_waive(vm);
-    uint64_t start = scheduler->meter.now, end = saturating_sum(start, span.nanoseconds);
+    uint64_t end = saturating_sum(scheduler->meter.now, span.nanoseconds);
     scheduler_start_deadline(vm, span.deadline);
     vm->accounts.can_wait = true;
     scheduler->has_time_bound = span.nanoseconds != NO_LIMIT;
     scheduler->has_frames |= scheduler->has_time_bound;
     enum stop stop = run_until_stopped(vm, end, saturating_sum(scheduler->steps, span.steps));
-    scheduler->latest_run = (struct run_times){start, scheduler->meter.now};
     if (vm->fiber != NULL)
         scheduler_unload(vm);
     accounts_set_running(&vm->accounts, vm->accounts.root);
@@ -247,12 +255,8 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     backlog_take_doomed(vm);
     vm->accounts.can_wait = vm->accounts.is_holding = false;
     scheduler->target = VALUE_FALSE;
-    scheduler->earliest_deadline = NULL;
+    scheduler->deadline = NULL;
     return scheduler->stop != STOP_NONE ? scheduler->stop : stop;
-}
-
-struct run_times scheduler_latest_run(const struct vm *vm) {
-    return vm->scheduler->latest_run;
 }
 
 enum stop scheduler_run_ready(struct vm *vm, const struct run_bound *bound) {

@@ -18,9 +18,6 @@ struct run_bound {
  * has no steps left, it must not return straight to its caller. */
 enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bound);
 
-/* Those of the latest run to end. Asking reads no clock. */
-struct run_times scheduler_latest_run(const struct vm *vm);
-
 /* These are for a host that does the waiting. Not from inside a run. */
 
 /* As scheduler_run with no thread, but stops with STOP_DEADLOCK instead of waiting. */

@@ -1,29 +1,23 @@
 #include "sandbox/evaluation.h"
 
 #include "account/limit/handover.h"
+#include "account/remote.h"
 #include "account/tree/sponsor.h"
-#include "sched/deadline.h"
-#include "sched/state.h"
-#include "sched/thread.h"
+#include "sandbox/serial.h"
 #include "vm/error.h"
 #include "vm/parameter.h"
 
 #include <assert.h>
-
-struct evaluation {
-    struct thread thread;
-    struct deadline deadline;
-    struct stop_reason stopped; /* why its custodian was doomed, if that was before it ended */
-    bool ends_custodian;
-    bool is_program, is_sponsored;
-    bool crosses_edge; /* whoever waits for it is not in the same sandbox */
-};
 
 static void finish(struct vm *vm, struct thread *thread);
 
 static struct evaluation *as_evaluation(value v) {
     assert(has_type(v, TYPE_THREAD) && as_thread(v)->on_end == finish);
     return (struct evaluation *)as_thread(v);
+}
+
+struct evaluation *evaluation_of(value thread) {
+    return as_thread(thread)->on_end == finish ? as_evaluation(thread) : NULL;
 }
 
 static void save_cells(struct vm *vm, struct thread *thread) {
@@ -44,9 +38,43 @@ static void end_call(struct vm *vm, struct custodian *call) {
         sponsor_end(&vm->accounts, call);
 }
 
+static inline struct call_cost cost_until(struct vm *vm, const struct evaluation *evaluation,
+                                          uint64_t now) {
+    const struct custodian *custodian = evaluation->deadline.custodian;
+    if (UNLIKELY(vm->accounts.isolate_hooks != NULL) && custodian->reason == SHUTDOWN_NONE)
+        remote_bill(&vm->accounts, custodian);
+    return (struct call_cost){custodian->used[USAGE_CPU_NANOSECONDS],
+                              size_sub_saturating(now, evaluation->deadline.start),
+                              custodian->used[USAGE_STEPS], custodian->allocated_bytes,
+                              custodian->used[USAGE_OUTPUT_BYTES]};
+}
+
+/* The running slice is not in its custodian's figures yet. */
+static struct call_cost cost_now(struct vm *vm, const struct evaluation *evaluation) {
+    const struct custodian *custodian = evaluation->deadline.custodian;
+    if (custodian == vm->accounts.running && custodian->reason == SHUTDOWN_NONE &&
+        vm->accounts.slice_steps != vm->accounts.steps_left)
+        scheduler_bill_slice(vm);
+    if (custodian == vm->accounts.running && !custodian->is_shut_down)
+        heap_report_allocation(&vm->heap);
+    return cost_until(vm, evaluation, timer_time_after(0));
+}
+
+struct call_cost evaluation_cost(struct vm *vm, value evaluation) {
+    const struct evaluation *measured = as_evaluation(evaluation);
+    if (measured->thread.state == THREAD_DEAD)
+        return measured->cost;
+    return measured->is_queued ? (struct call_cost){0} : cost_now(vm, measured);
+}
+
 static void finish(struct vm *vm, struct thread *thread) {
     struct evaluation *evaluation = (struct evaluation *)thread;
     deadline_stop(vm, &evaluation->deadline);
+    if (UNLIKELY(evaluation->serial != NULL))
+        serial_leave(vm, evaluation);
+    evaluation->cost = evaluation->notes_cost ? cost_now(vm, evaluation) : (struct call_cost){0};
+    if (thread->custodian->guest.evaluation == evaluation)
+        thread->custodian->guest.evaluation = NULL;
     save_cells(vm, thread);
     if (evaluation->crosses_edge)
         handover(&vm->accounts, thread->custodian, vm->accounts.root, thread->result);
@@ -85,6 +113,9 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     bool is_too_late = custodian->reason != SHUTDOWN_NONE;
     struct evaluation *evaluation = as_evaluation(object);
     struct thread *thread = &evaluation->thread;
+    bool was_queued = evaluation->is_queued;
+    if (UNLIKELY(was_queued))
+        thread_recall(vm, thread);
     thread_start(vm, object, is_too_late ? vm->accounts.running : custodian, request->parameters,
                  or_else(request->cells, VALUE_FALSE), request->call);
     thread_watch(object);
@@ -97,6 +128,10 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     evaluation->ends_custodian =
         custodian->guest.role == ROLE_CALL && custodian != vm->accounts.running;
     evaluation->is_sponsored = request->is_sponsored;
+    evaluation->is_run_at_once = request->is_run_at_once;
+    evaluation->notes_cost =
+        request->is_program && !is_too_late && (was_queued || !request->is_run_at_once);
+    evaluation->is_queued = false;
     evaluation->deadline.custodian = custodian;
     evaluation->deadline.nanoseconds = is_too_late ? NO_LIMIT : request->nanoseconds;
     if (is_too_late) {
@@ -105,12 +140,35 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
         return object;
     }
     thread_store(vm, thread, &thread->cells_out, or_else(request->cells_out, VALUE_FALSE));
-    if (!request->is_run_at_once)
+    if (UNLIKELY(was_queued) && request->is_run_at_once) /* its run has begun already */
+        deadline_start_untimed(&evaluation->deadline, timer_time_after(0));
+    else if (!request->is_run_at_once && (request->nanoseconds != NO_LIMIT || request->is_program ||
+                                          custodian->guest.follows.time))
         deadline_start(vm, &evaluation->deadline, DEADLINE_AWAITED);
     return object;
 }
 
-static bool sponsor(struct vm *vm, struct evaluation_request *request, value arguments) {
+void evaluation_set_time(struct vm *vm, struct evaluation *evaluation, uint64_t nanoseconds) {
+    struct deadline *deadline = &evaluation->deadline;
+    deadline_stop(vm, deadline);
+    deadline->nanoseconds = nanoseconds;
+    if (evaluation->is_run_at_once)
+        deadline_start_untimed(deadline, deadline->start);
+    else
+        deadline_start_at(vm, deadline, DEADLINE_AWAITED, deadline->start);
+}
+
+struct custodian *evaluation_cancel(struct vm *vm, value evaluation) {
+    struct thread *thread = &as_evaluation(evaluation)->thread;
+    if (as_evaluation(evaluation)->is_queued)
+        thread_end(vm, thread, STOP_SHUT_DOWN);
+    if (thread->state == THREAD_DEAD)
+        return NULL;
+    custodian_doom(&vm->accounts, thread->custodian, SHUTDOWN_REQUESTED);
+    return thread->custodian;
+}
+
+static bool sponsor(struct vm *vm, struct evaluation_request *request) {
     const struct sponsor_record *outer = vm->accounts.running->sponsor_record;
     if (outer != NULL && outer->depth + 1 >= SPONSOR_MAX_DEPTH) {
         vm->primitive = NULL;
@@ -119,10 +177,11 @@ static bool sponsor(struct vm *vm, struct evaluation_request *request, value arg
         return false;
     }
     request->is_sponsored = true;
-    return sponsor_begin(&vm->accounts, request->custodian, arguments);
+    return sponsor_begin(&vm->accounts, request->custodian,
+                         or_else(request->arguments, VALUE_FALSE));
 }
 
-bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request, value arguments) {
+bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request) {
     if (is_failure(request->call) || is_failure(request->parameters))
         return false;
     if (!sponsor_is_able(vm->accounts.running) || request->custodian->reason != SHUTDOWN_NONE)
@@ -130,7 +189,7 @@ bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request, value
     ROOT_REQUEST(&vm->heap, request);
     value kept = object_value(request->custodian);
     ROOT(&vm->heap, kept);
-    return sponsor(vm, request, arguments);
+    return sponsor(vm, request);
 }
 
 value evaluation_new_custodian(struct vm *vm, struct custodian *parent, enum custodian_role role) {
@@ -153,9 +212,10 @@ bool evaluation_limit(struct vm *vm, struct evaluation_request *request, struct 
                       const struct limits *limits) {
     ROOT_REQUEST(&vm->heap, request);
     value child = evaluation_new_custodian(vm, parent, ROLE_ORDINARY);
-    ROOT(&vm->heap, child);
-    if (is_failure(child) || !limits_impose(&vm->accounts, as_custodian(child), limits))
+    if (is_failure(child))
         return false;
+    ROOT(&vm->heap, child);
+    limits_impose(&vm->accounts, as_custodian(child), limits);
     request->custodian = as_custodian(child);
     request->nanoseconds = limits->time_nanoseconds;
     request->parameters =
@@ -197,21 +257,34 @@ struct outcome evaluation_run(struct vm *vm, value evaluation) {
     value held[] = {evaluation, object_value(running->deadline.custodian)};
     ROOT_SLOTS(&vm->heap, root, held, COUNT_OF(held));
     struct run_bound bound = {NO_LIMIT, NO_LIMIT, &running->deadline};
+    running->deadline.start = vm->scheduler->meter.now; /* a nested run may be refused */
+    bool has_begun = running->thread.state == THREAD_READY;
     enum stop stop = scheduler_run(vm, evaluation, &bound);
     if (running->is_program && (stop == STOP_INTERRUPTED || stop == STOP_OVERDUE)) {
         /* The threads that a guest started go with it. */
-        custodian_doom(&vm->accounts, as_custodian(held[1]), SHUTDOWN_REQUESTED);
+        if (has_begun)
+            custodian_doom(&vm->accounts, as_custodian(held[1]), SHUTDOWN_REQUESTED);
+        else
+            evaluation_cancel(vm, evaluation);
         if (vm->fiber == NULL)
             scheduler_shut_down_doomed(vm);
     }
-    return evaluation_conclude(vm, evaluation, stop);
+    struct outcome outcome = evaluation_conclude(vm, evaluation, stop);
+    if (has_begun && running->is_program)
+        running->cost = cost_until(vm, running, vm->scheduler->meter.now);
+    return outcome;
 }
 
 struct outcome evaluation_take_outcome(struct vm *vm, value evaluation) {
-    struct evaluation *ended = as_evaluation(evaluation);
+    struct outcome outcome = evaluation_outcome(vm, evaluation);
+    thread_store(vm, as_thread(evaluation), &as_thread(evaluation)->result, VALUE_ABSENT);
+    return outcome;
+}
+
+struct outcome evaluation_outcome(struct vm *vm, value evaluation) {
+    const struct evaluation *ended = as_evaluation(evaluation);
     assert(ended->thread.state == THREAD_DEAD);
     value result = ended->thread.result;
-    thread_store(vm, &ended->thread, &ended->thread.result, VALUE_ABSENT);
     if (ended->thread.ending == STOP_FINISHED || ended->thread.ending == STOP_RAISED) {
         assert(result != VALUE_ABSENT);
         if (ended->crosses_edge)

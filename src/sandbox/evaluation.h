@@ -10,6 +10,9 @@
 #include "run/run.h"
 #include "sandbox/options.h"
 #include "sandbox/outcome.h"
+#include "sched/deadline.h"
+#include "sched/state.h"
+#include "sched/thread.h"
 
 /* The values are rooted while it starts. Of those after `parameters`, any that is 0 is absent. */
 struct evaluation_request {
@@ -19,9 +22,12 @@ struct evaluation_request {
     value cells_out;  /* a box that gets those cells, however it ends */
     value handlers;   /* a list of exception handlers, in the image */
     value spare;      /* a dead evaluation that no program knows, to be used again */
+    value arguments;  /* of a call out of a sandbox, for its sponsor to pay for */
 
     struct custodian *custodian; /* that manages it */
     uint64_t nanoseconds;        /* after which that is shut down, or NO_LIMIT */
+    struct budget budget;        /* for one in a sandbox */
+    bool is_detached;            /* it is no part of the call that its starter may be serving */
     bool is_program;             /* an `exit` that ends it is its own */
     bool is_sponsored;           /* set by evaluation_sponsor */
     bool is_run_at_once;         /* by evaluation_run, which starts its clock */
@@ -30,6 +36,42 @@ struct evaluation_request {
 #define REQUEST_VALUE_COUNT (offsetof(struct evaluation_request, custodian) / sizeof(value))
 #define ROOT_REQUEST(heap, request) \
     ROOT_SLOTS(heap, request##_root, &(request)->call, REQUEST_VALUE_COUNT)
+
+/* What one evaluation used until it ended, with the threads and isolates that it started. */
+struct call_cost {
+    uint64_t cpu_nanoseconds, time_nanoseconds, steps, allocated_bytes, output_bytes;
+};
+
+/* One of the ways to start REQUEST in a sandbox, through TARGET. */
+typedef value evaluation_starter(struct vm *vm, struct custodian *target,
+                                 struct evaluation_request *request);
+
+struct evaluation {
+    struct thread thread;
+    struct deadline deadline;
+    struct stop_reason stopped; /* why its custodian was doomed, if that was before it ended */
+    bool ends_custodian;
+    bool is_program, is_sponsored, is_run_at_once;
+    bool crosses_edge; /* whoever waits for it is not in the same sandbox */
+    bool notes_cost;   /* as it ends, since whoever waits for it would look too late */
+
+    /* See serial.h. */
+    bool is_queued, is_first; /* it has yet to begin; it has its turn */
+    struct custodian *serial; /* NULL, or that of the sandbox whose queue it is in, or heads */
+    struct link queue;
+    union {
+        struct {
+            struct appointment appointment;
+            evaluation_starter *start;
+            struct budget budget;
+            bool is_detached;
+        } queued;
+        struct call_cost cost; /* once it has ended */
+    };
+};
+
+/* NULL if THREAD is not an evaluation. */
+struct evaluation *evaluation_of(value thread);
 
 /* These may collect. Any of a request's values may be VALUE_FAILURE. */
 
@@ -44,8 +86,9 @@ bool evaluation_limit(struct vm *vm, struct evaluation_request *request, struct 
                       const struct limits *limits);
 
 /* If the running custodian is a guest's or is working for one, makes REQUEST that guest's burden,
- * with ARGUMENTS: see account/tree/sponsor.h. Its custodian is new, and it must be started next. */
-bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request, value arguments);
+ * with its arguments: see account/tree/sponsor.h. Its custodian is new, and it must be started
+ * next. */
+bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request);
 
 /* A new child of PARENT, or an error if that is doomed or is as deep as may be. */
 value evaluation_new_custodian(struct vm *vm, struct custodian *parent, enum custodian_role role);
@@ -57,10 +100,20 @@ struct outcome evaluation_run(struct vm *vm, value evaluation);
 /* The last part of that, for a run that has ended with STOP. Does not collect. */
 struct outcome evaluation_conclude(struct vm *vm, value evaluation, enum stop stop);
 
+/* Ends EVALUATION, or dooms its custodian and returns that. NULL if there is no more to do. */
+struct custodian *evaluation_cancel(struct vm *vm, value evaluation);
+
+/* Gives EVALUATION, which is running, NANOSECONDS from its start. */
+void evaluation_set_time(struct vm *vm, struct evaluation *evaluation, uint64_t nanoseconds);
+
+/* What a program's EVALUATION has used so far. May doom, but does not collect. */
+struct call_cost evaluation_cost(struct vm *vm, value evaluation);
+
 /* The outcome of a run that stopped for a reason of its own, and not at a thread's end. */
 struct outcome outcome_of_run(const struct vm *vm, enum stop stop);
 
-/* EVALUATION has ended, and keeps its payload no longer. Does not collect. */
+/* EVALUATION has ended. After the second it keeps its payload no longer. Neither collects. */
+struct outcome evaluation_outcome(struct vm *vm, value evaluation);
 struct outcome evaluation_take_outcome(struct vm *vm, value evaluation);
 
 #endif

@@ -1,20 +1,18 @@
 #include "sandbox/options.h"
 
-#include "system/size.h"
-
 #define FIELD(name) offsetof(tally_sandbox_options, name)
 #define LIMIT(name) FIELD(name), offsetof(struct limits, name)
 
 const struct sandbox_option sandbox_options[] = {
-    {"memory", OPTION_COUNT, LIMIT(memory_bytes), .is_for_calls = true},
-    {"cpu", OPTION_SECONDS, LIMIT(cpu_nanoseconds), .is_for_calls = true},
-    {"time", OPTION_SECONDS, LIMIT(time_nanoseconds), .is_for_calls = true},
-    {"steps", OPTION_COUNT, LIMIT(steps), .is_for_calls = true},
-    {"output", OPTION_COUNT, LIMIT(output_bytes), .is_for_calls = false},
-    {"written", OPTION_COUNT, LIMIT(written_bytes), .is_for_calls = false},
-    {"handles", OPTION_COUNT, LIMIT(handles), .is_for_calls = false},
-    {"integer-bits", OPTION_COUNT, LIMIT(integer_bits), .is_for_calls = false},
-    {"name", OPTION_TEXT, .offset = FIELD(name)},
+    {"memory", OPTION_COUNT, LIMIT(memory_bytes), TALLY_LIMIT_MEMORY, KEYS_OF_CALL},
+    {"cpu", OPTION_SECONDS, LIMIT(cpu_nanoseconds), TALLY_LIMIT_CPU, KEYS_OF_BUDGET},
+    {"time", OPTION_SECONDS, LIMIT(time_nanoseconds), TALLY_LIMIT_TIME, KEYS_OF_BUDGET},
+    {"steps", OPTION_COUNT, LIMIT(steps), TALLY_LIMIT_STEPS, KEYS_OF_BUDGET},
+    {"output", OPTION_COUNT, LIMIT(output_bytes), TALLY_LIMIT_OUTPUT, KEYS_OF_SANDBOX},
+    {"written", OPTION_COUNT, LIMIT(written_bytes), TALLY_LIMIT_WRITTEN, KEYS_OF_SANDBOX},
+    {"handles", OPTION_COUNT, LIMIT(handles), TALLY_LIMIT_HANDLES, KEYS_OF_SANDBOX},
+    {"integer-bits", OPTION_COUNT, LIMIT(integer_bits), TALLY_LIMIT_INTEGER_BITS, KEYS_OF_SANDBOX},
+    {"serial", OPTION_FLAG, .offset = FIELD(is_serial)},
     {"allow-read", OPTION_TEXTS, .offset = FIELD(allow_read)},
     {"allow-write", OPTION_TEXTS, .offset = FIELD(allow_write)},
     {"allow-net", OPTION_TEXTS, .offset = FIELD(allow_net)},
@@ -51,22 +49,12 @@ struct limits limits_none(void) {
     return limits;
 }
 
-static bool limit_usage(struct accounts *accounts, struct custodian *custodian, enum usage usage,
-                        uint64_t amount) {
-    return amount == NO_LIMIT ||
-           accounts_limit_usage(accounts, custodian, usage, amount, custodian);
-}
-
-bool limits_impose(struct accounts *accounts, struct custodian *custodian,
+void limits_impose(struct accounts *accounts, struct custodian *custodian,
                    const struct limits *limits) {
-    value object = object_value(custodian);
-    ROOT(accounts->heap, object);
-    custodian->guest.integer_bits = size_min(custodian->guest.integer_bits, limits->integer_bits);
-    if (limits->handles != NO_LIMIT && custodian->reason == SHUTDOWN_NONE)
-        accounts_limit_handles(accounts, custodian, limits->handles);
-    return limit_usage(accounts, custodian, USAGE_OUTPUT_BYTES, limits->output_bytes) &&
-           (limits->memory_bytes == NO_LIMIT ||
-            accounts_limit_memory(accounts, custodian, limits->memory_bytes, custodian)) &&
-           limit_usage(accounts, custodian, USAGE_CPU_NANOSECONDS, limits->cpu_nanoseconds) &&
-           limit_usage(accounts, custodian, USAGE_STEPS, limits->steps);
+    if (limits->handles != NO_LIMIT)
+        accounts_adjust_handles(accounts, custodian, limits->handles);
+    accounts_adjust_memory(accounts, custodian, limits->memory_bytes);
+    accounts_adjust_usage(accounts, custodian, USAGE_OUTPUT_BYTES, limits->output_bytes);
+    accounts_adjust_usage(accounts, custodian, USAGE_CPU_NANOSECONDS, limits->cpu_nanoseconds);
+    accounts_adjust_usage(accounts, custodian, USAGE_STEPS, limits->steps);
 }

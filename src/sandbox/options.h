@@ -14,6 +14,14 @@ struct limits {
     uint64_t cpu_nanoseconds, time_nanoseconds, steps;
 };
 
+/* The limits that each evaluation has afresh. In a request's, 0 stands for the sandbox's. */
+struct budget {
+    uint64_t cpu_nanoseconds, time_nanoseconds, steps;
+};
+
+/* The keys of make-sandbox, call-under-limits and one evaluation. Each set is part of the last. */
+enum key_set { KEYS_OF_SANDBOX, KEYS_OF_CALL, KEYS_OF_BUDGET };
+
 enum option_type {
     OPTION_COUNT,   /* a limit: uint64_t */
     OPTION_SECONDS, /* a limit: uint64_t in nanoseconds, which Scheme gives in seconds */
@@ -28,7 +36,8 @@ struct sandbox_option {
     enum option_type type;
     size_t offset;       /* in tally_sandbox_options */
     size_t limit_offset; /* of a limit, in struct limits */
-    bool is_for_calls;   /* call-under-limits takes it too */
+    tally_limit limit;
+    enum key_set set; /* the smallest that has it */
 };
 
 /* Ends with a NULL key. */
@@ -48,9 +57,9 @@ static inline uint64_t *limits_field(struct limits *limits, const struct sandbox
 struct limits limits_default(void);
 struct limits limits_none(void);
 
-/* Puts on CUSTODIAN all of LIMITS but time and `written`, which a deadline and a quota keep.
- * May collect. */
-bool limits_impose(struct accounts *accounts, struct custodian *custodian,
+/* Makes LIMITS the adjustable limits of the new CUSTODIAN, but for those that a deadline or a quota
+ * keeps. Does not collect. */
+void limits_impose(struct accounts *accounts, struct custodian *custodian,
                    const struct limits *limits);
 
 #endif

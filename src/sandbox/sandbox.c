@@ -3,18 +3,8 @@
 #include "account/limit/handover.h"
 #include "account/tree/quota.h"
 #include "account/tree/sponsor.h"
-#include "sched/deadline.h"
+#include "sandbox/serial.h"
 #include "sched/fair.h"
-#include "sched/thread.h"
-#include "system/size.h"
-
-#include <assert.h>
-
-/* Good until the next allocation. NULL after a shutdown, and for an isolate's confinement. */
-static struct sandbox *sandbox_of(const struct custodian *custodian) {
-    value content = custodian->guest_values.content;
-    return content != VALUE_FALSE ? value_address(content) : NULL;
-}
 
 void sandbox_confine(struct accounts *accounts, struct custodian *custodian) {
     accounts->sandbox_count += custodian->sandbox != custodian;
@@ -25,7 +15,7 @@ void sandbox_confine(struct accounts *accounts, struct custodian *custodian) {
 }
 
 bool sandbox_open(struct vm *vm, struct custodian *custodian, value parameters,
-                  struct limits limits, bool is_one_run) {
+                  struct limits limits, bool is_one_run, bool is_serial) {
     ROOT(&vm->heap, parameters);
     value cells = box_new(&vm->heap, VALUE_FALSE);
     ROOT(&vm->heap, cells);
@@ -34,26 +24,30 @@ bool sandbox_open(struct vm *vm, struct custodian *custodian, value parameters,
     if (is_failure(object))
         return false;
     struct sandbox *sandbox = value_address(object);
-    *sandbox = (struct sandbox){sandbox->header, parameters,  cells,        VALUE_FALSE,
-                                VALUE_FALSE,     VALUE_FALSE, limits_none()};
+    *sandbox = (struct sandbox){.header = sandbox->header,
+                                .parameters = parameters,
+                                .cells = cells,
+                                .spare = VALUE_FALSE,
+                                .spare_parameters = VALUE_FALSE,
+                                .each = {NO_LIMIT, NO_LIMIT, NO_LIMIT},
+                                .is_serial = is_serial};
     if (!is_one_run) {
-        sandbox->each.cpu_nanoseconds = limits.cpu_nanoseconds;
-        sandbox->each.time_nanoseconds = limits.time_nanoseconds;
-        sandbox->each.steps = limits.steps;
+        sandbox->each =
+            (struct budget){limits.cpu_nanoseconds, limits.time_nanoseconds, limits.steps};
         custodian->guest.output_limit = limits.output_bytes;
         limits.cpu_nanoseconds = limits.time_nanoseconds = limits.steps = NO_LIMIT;
         limits.output_bytes = NO_LIMIT;
     }
-    custodian->guest.memory_bytes = limits.memory_bytes;
-    if (!custodian->is_shut_down) {
-        heap_store(&vm->heap, object_value(custodian), &custodian->guest_values.content, object);
-        custodian->guest.written =
-            quota_new(custodian_quota(custodian->parent), limits.written_bytes);
-        if (custodian->guest.written == NULL)
-            return false;
-    }
-    return limits_impose(&vm->accounts, custodian, &limits) &&
-           deadline_limit_custodian(vm, custodian, limits.time_nanoseconds, DEADLINE_HUSHED);
+    if (custodian->is_shut_down)
+        return true;
+    heap_store(&vm->heap, object_value(custodian), &custodian->guest_values.content, object);
+    struct quota *quota = custodian->guest.quota = quota_new(custodian_quota(custodian->parent));
+    if (quota == NULL)
+        return false;
+    quota_set_bytes(quota, limits.written_bytes);
+    quota_set_integer_bits(quota, limits.integer_bits);
+    limits_impose(&vm->accounts, custodian, &limits);
+    return deadline_limit_custodian(vm, custodian, limits.time_nanoseconds, DEADLINE_HUSHED);
 }
 
 struct custodian *sandbox_running_evaluation(struct vm *vm) {
@@ -66,19 +60,43 @@ struct custodian *sandbox_running_evaluation(struct vm *vm) {
     return at;
 }
 
+/* Gives REQUEST its budget, and SANDBOX's limits where it has none of its own. */
+static inline void allot(struct vm *vm, const struct sandbox *sandbox,
+                         struct evaluation_request *request) {
+    struct custodian *custodian = request->custodian;
+    struct budget own = request->budget, each = sandbox->each;
+    custodian->guest.follows.cpu = own.cpu_nanoseconds == 0;
+    custodian->guest.follows.time = own.time_nanoseconds == 0;
+    custodian->guest.follows.steps = own.steps == 0;
+    request->nanoseconds = own.time_nanoseconds != 0 ? own.time_nanoseconds : each.time_nanoseconds;
+    accounts_adjust_usage(&vm->accounts, custodian, USAGE_CPU_NANOSECONDS,
+                          own.cpu_nanoseconds != 0 ? own.cpu_nanoseconds : each.cpu_nanoseconds);
+    accounts_adjust_usage(&vm->accounts, custodian, USAGE_STEPS,
+                          own.steps != 0 ? own.steps : each.steps);
+}
+
 static bool add_custodian(struct vm *vm, struct custodian *custodian, struct custodian *parent,
                           struct evaluation_request *request) {
-    const struct sandbox *sandbox = sandbox_of(custodian);
-    struct limits limits = sandbox->each;
-    request->parameters = sandbox->parameters;
+    struct limits limits = limits_none();
+    request->parameters = sandbox_of(custodian)->parameters;
     if (!evaluation_limit(vm, request, parent, &limits))
         return false;
     request->custodian->guest.is_evaluation = true;
+    allot(vm, sandbox_of(custodian), request);
     return true;
 }
 
+/* Starts REQUEST, and lets its custodian find it. */
+static inline value start_under(struct vm *vm, struct evaluation_request *request) {
+    value evaluation = evaluation_start(vm, request);
+    if (!is_failure(evaluation) && as_thread(evaluation)->state != THREAD_DEAD)
+        request->custodian->guest.evaluation = (struct evaluation *)as_thread(evaluation);
+    return evaluation;
+}
+
 /* A sandbox that has ended gives an evaluation that has too. */
-static value start(struct vm *vm, struct custodian *custodian, struct evaluation_request *request) {
+static inline value start(struct vm *vm, struct custodian *custodian,
+                          struct evaluation_request *request) {
     request->is_program = true;
     if (custodian->reason != SHUTDOWN_NONE) {
         request->custodian = custodian;
@@ -87,7 +105,13 @@ static value start(struct vm *vm, struct custodian *custodian, struct evaluation
         request->cells_out = sandbox_of(custodian)->cells;
         request->cells = as_box(request->cells_out)->content;
     }
-    return evaluation_start(vm, request);
+    return start_under(vm, request);
+}
+
+/* CUSTODIAN may be NULL. */
+static bool is_serial(const struct custodian *custodian) {
+    return custodian != NULL && custodian->reason == SHUTDOWN_NONE &&
+           sandbox_of(custodian) != NULL && sandbox_of(custodian)->is_serial;
 }
 
 /* Whether an evaluation in CUSTODIAN's sandbox is part of a guest's call. One that a guest starts
@@ -101,35 +125,36 @@ static bool is_for_call(const struct custodian *running, const struct custodian 
 static value start_for_call(struct vm *vm, struct custodian *custodian, struct custodian *parent,
                             struct evaluation_request *request) {
     ROOT_REQUEST(&vm->heap, request);
-    if (custodian->reason == SHUTDOWN_NONE && (!add_custodian(vm, custodian, parent, request) ||
-                                               !evaluation_sponsor(vm, request, VALUE_FALSE)))
+    if (custodian->reason == SHUTDOWN_NONE &&
+        (!add_custodian(vm, custodian, parent, request) || !evaluation_sponsor(vm, request)))
         return VALUE_FAILURE;
     return start(vm, custodian, request);
 }
 
-value sandbox_start(struct vm *vm, struct custodian *custodian,
-                    struct evaluation_request *request) {
+static value start_for_program(struct vm *vm, struct custodian *custodian,
+                               struct evaluation_request *request) {
     /* One that a guest starts in its own sandbox goes under the guest's, or a chain of them would
      * have fresh limits for ever. */
     struct custodian *parent =
         vm->accounts.running->sandbox == custodian ? sandbox_running_evaluation(vm) : custodian;
-    if (is_for_call(vm->accounts.running, custodian))
+    if (!request->is_detached && is_for_call(vm->accounts.running, custodian))
         return start_for_call(vm, custodian, parent, request);
     if (custodian->reason == SHUTDOWN_NONE && !add_custodian(vm, custodian, parent, request))
         return VALUE_FAILURE;
     return start(vm, custodian, request);
 }
 
-static bool has_unused_spare(const struct sandbox *sandbox) {
-    if (sandbox->spare == VALUE_FALSE)
-        return false;
-    const struct custodian *spare = as_custodian(sandbox->spare);
-    const uint64_t limits[USAGE_KINDS] = {[USAGE_CPU_NANOSECONDS] = sandbox->each.cpu_nanoseconds,
-                                          [USAGE_STEPS] = sandbox->each.steps,
-                                          [USAGE_OUTPUT_BYTES] = NO_LIMIT};
-    return spare->reason == SHUTDOWN_NONE && list_is_empty(&spare->children) &&
-           list_is_empty(&spare->resources) && spare->boxes == VALUE_FALSE &&
-           spare->limits == sandbox->spare_limits && custodian_has_only_limits(spare, limits);
+/* One that is called back from a call of its own must not wait for itself. */
+value sandbox_start(struct vm *vm, struct custodian *custodian,
+                    struct evaluation_request *request) {
+    struct custodian *running = vm->accounts.running;
+    if (is_failure(request->call))
+        return VALUE_FAILURE;
+    if (!is_serial(custodian) || (request->is_detached ? custodian_contains(custodian, running)
+                                                       : serial_is_reentry(vm, custodian, running)))
+        return start_for_program(vm, custodian, request);
+    return serial_start(vm, custodian, request->is_detached ? wait_current_custodian(vm) : running,
+                        start_for_program, custodian, request);
 }
 
 static void keep_as_spare(struct heap *heap, struct sandbox *sandbox,
@@ -137,11 +162,10 @@ static void keep_as_spare(struct heap *heap, struct sandbox *sandbox,
     value object = object_value(sandbox);
     heap_store(heap, object, &sandbox->spare, object_value(request->custodian));
     heap_store(heap, object, &sandbox->spare_parameters, request->parameters);
-    heap_store(heap, object, &sandbox->spare_limits, request->custodian->limits);
 }
 
-value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
-                             struct evaluation_request *request) {
+static value start_for_host(struct vm *vm, struct custodian *custodian,
+                            struct evaluation_request *request) {
     const struct sandbox *sandbox = sandbox_of(custodian);
     const struct custodian *running = vm->accounts.running;
     if (UNLIKELY(sponsor_is_able(running))) {
@@ -151,11 +175,12 @@ value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
         if (running->sandbox != custodian)
             return start_for_call(vm, custodian, custodian, request);
     }
-    if (custodian->reason == SHUTDOWN_NONE && has_unused_spare(sandbox)) {
+    if (custodian->reason == SHUTDOWN_NONE && sandbox->spare != VALUE_FALSE &&
+        custodian_is_reusable(as_custodian(sandbox->spare))) {
         request->custodian = as_custodian(sandbox->spare);
         request->parameters = sandbox->spare_parameters;
-        request->nanoseconds = sandbox->each.time_nanoseconds;
         accounts_renew(&vm->accounts, request->custodian);
+        allot(vm, sandbox, request);
     } else if (custodian->reason == SHUTDOWN_NONE) {
         if (!add_custodian(vm, custodian, custodian, request))
             return VALUE_FAILURE;
@@ -164,17 +189,51 @@ value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
     return start(vm, custodian, request);
 }
 
-/* A guest's call does not count against its callee's limits, so it gets its own. Its memory may be
- * as much as the callee could ever hold. */
-static bool limit_call(struct vm *vm, struct custodian *call, bool is_export) {
-    if (call->sponsor_record == NULL)
-        return true;
-    const struct sandbox *sandbox =
-        is_export && call->sandbox != NULL ? sandbox_of(call->sandbox) : NULL;
-    struct limits limits = sandbox != NULL ? sandbox->each : limits_none();
+value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
+                             struct evaluation_request *request) {
+    struct custodian *running = vm->accounts.running;
+    if (LIKELY(!is_serial(custodian)) ||
+        (request->is_run_at_once && serial_is_reentry(vm, custodian, running)))
+        return start_for_host(vm, custodian, request);
+    handover_call(&vm->accounts, vm->accounts.root, running, request->call);
+    return serial_start(vm, custodian, running, start_for_host, custodian, request);
+}
+
+uint64_t sandbox_call_memory_bytes(const struct custodian *call) {
+    uint64_t bytes = NO_LIMIT;
     for (const struct custodian *at = call->parent; at != NULL; at = at->parent)
-        limits.memory_bytes = size_min(limits.memory_bytes, custodian_memory_bound(at));
-    return limits_impose(&vm->accounts, call, &limits);
+        bytes = size_min(bytes, custodian_memory_bound(at));
+    return bytes;
+}
+
+/* Gives REQUEST a hidden custodian in BOX. A guest's call does not count against its callee's
+ * limits, so it gets its own: those of SANDBOX, unless that is NULL. */
+static value start_call(struct vm *vm, struct custodian *box, const struct custodian *sandbox,
+                        bool (*prepare)(struct vm *, const struct custodian *,
+                                        struct evaluation_request *),
+                        struct evaluation_request *request) {
+    ROOT_REQUEST(&vm->heap, request);
+    value work = evaluation_new_custodian(vm, box, ROLE_CALL);
+    if (is_failure(work))
+        return work;
+    ROOT(&vm->heap, work);
+    fair_keep_up(&vm->accounts, box);
+    struct custodian *call = request->custodian = as_custodian(work);
+    bool is_ready =
+        evaluation_sponsor(vm, request) && (prepare == NULL || prepare(vm, box, request));
+    request->nanoseconds = NO_LIMIT;
+    if (call->sponsor_record != NULL)
+        accounts_adjust_memory(&vm->accounts, call, sandbox_call_memory_bytes(call));
+    if (sandbox != NULL && call->sponsor_record != NULL) {
+        allot(vm, sandbox_of(sandbox), request);
+    } else if (sandbox != NULL) {
+        request->nanoseconds = sandbox_of(sandbox)->each.time_nanoseconds;
+        call->guest.follows.time = true;
+    }
+    value evaluation = is_ready ? start_under(vm, request) : VALUE_FAILURE;
+    if (is_failure(evaluation))
+        custodian_doom(&vm->accounts, call, SHUTDOWN_REQUESTED);
+    return evaluation;
 }
 
 /* What the charged box of an export holds. */
@@ -183,7 +242,8 @@ enum { SERVICE_PROCEDURE, SERVICE_PARAMETERS, SERVICE_CELLS };
 /* The thread is made first, so that the caller is never measured with the exporter's values. */
 static bool open_service(struct vm *vm, const struct custodian *box,
                          struct evaluation_request *request) {
-    request->spare = evaluation_new(vm);
+    if (request->spare == 0)
+        request->spare = evaluation_new(vm);
     if (is_failure(request->spare))
         return false;
     const value *service = as_vector(box->guest_values.content)->items;
@@ -192,26 +252,19 @@ static bool open_service(struct vm *vm, const struct custodian *box,
     return true;
 }
 
-value sandbox_start_call(struct vm *vm, struct custodian *box, struct evaluation_request *request,
-                         value arguments) {
-    bool is_export = request->parameters == VALUE_FALSE;
-    const struct sandbox *sandbox =
-        is_export && box->sandbox != NULL ? sandbox_of(box->sandbox) : NULL;
-    request->nanoseconds = sandbox != NULL ? sandbox->each.time_nanoseconds : NO_LIMIT;
-    ROOT_REQUEST(&vm->heap, request);
-    ROOT(&vm->heap, arguments);
-    value work = evaluation_new_custodian(vm, box, ROLE_CALL);
-    if (is_failure(work))
-        return work;
-    ROOT(&vm->heap, work);
-    fair_keep_up(&vm->accounts, box);
-    request->custodian = as_custodian(work);
-    value evaluation = evaluation_sponsor(vm, request, arguments) &&
-                               limit_call(vm, request->custodian, is_export) &&
-                               (!is_export || open_service(vm, box, request))
-                           ? evaluation_start(vm, request)
-                           : VALUE_FAILURE;
-    if (is_failure(evaluation))
-        custodian_doom(&vm->accounts, request->custodian, SHUTDOWN_REQUESTED);
-    return evaluation;
+static value start_export(struct vm *vm, struct custodian *box,
+                          struct evaluation_request *request) {
+    bool has_limits = box->sandbox != NULL && sandbox_of(box->sandbox) != NULL;
+    return start_call(vm, box, has_limits ? box->sandbox : NULL, open_service, request);
+}
+
+value sandbox_start_call(struct vm *vm, struct custodian *box, struct evaluation_request *request) {
+    struct custodian *running = vm->accounts.running;
+    if (is_failure(request->call))
+        return VALUE_FAILURE;
+    if (request->parameters != VALUE_FALSE)
+        return start_call(vm, box, NULL, NULL, request);
+    if (!is_serial(box->sandbox) || serial_is_reentry(vm, box->sandbox, running))
+        return start_export(vm, box, request);
+    return serial_start(vm, box->sandbox, running, start_export, box, request);
 }

@@ -2,7 +2,6 @@
 
 #include "sched/entity.h"
 #include "sched/state.h"
-#include "system/size.h"
 
 struct stop_reason deadline_stop_reason(const struct vm *vm, const struct deadline *deadline) {
     uint64_t overrun = size_sub_saturating(vm->scheduler->meter.now, deadline_time(deadline));
@@ -18,14 +17,23 @@ static void fire(struct vm *vm, struct timer *timer) {
     deadline_expire(vm, CONTAINER_OF(timer, struct deadline, timer));
 }
 
-void deadline_start_untimed(struct deadline *deadline, uint64_t now) {
-    deadline->timer.node.key = now + size_min(deadline->nanoseconds, FIXNUM_MAX);
+const struct deadline *deadline_earliest(const struct deadline *deadline) {
+    const struct deadline *earliest = deadline;
+    for (; deadline != NULL; deadline = deadline->outer)
+        if (deadline_time(deadline) <= deadline_time(earliest))
+            earliest = deadline;
+    return earliest;
 }
 
 void deadline_start(struct vm *vm, struct deadline *deadline, enum deadline_kind kind) {
+    deadline_start_at(vm, deadline, kind, timer_time_after(0));
+}
+
+void deadline_start_at(struct vm *vm, struct deadline *deadline, enum deadline_kind kind,
+                       uint64_t start) {
+    deadline_start_untimed(deadline, start);
     if (deadline->nanoseconds == NO_LIMIT)
         return;
-    deadline_start_untimed(deadline, timer_time_after(0));
     /* One that is set from outside must not wait behind the guest's own. */
     struct custodian *guest = custodian_guest(vm->accounts.running);
     if (guest != custodian_guest(deadline->custodian))
@@ -69,6 +77,13 @@ static struct deadline *add_deadline(struct vm *vm, struct custodian *custodian)
     return sched_entity_of(custodian)->deadline = &made->deadline;
 }
 
+uint64_t deadline_time_left(const struct custodian *custodian) {
+    const struct deadline *deadline = sched_entity_of(custodian)->deadline;
+    return deadline != NULL && leftist_is_member(&deadline->timer.node)
+               ? size_sub_saturating(deadline_time(deadline), timer_time_after(0))
+               : NO_LIMIT;
+}
+
 bool deadline_limit_custodian(struct vm *vm, struct custodian *custodian, uint64_t nanoseconds,
                               enum deadline_kind kind) {
     if (nanoseconds == NO_LIMIT || custodian->reason != SHUTDOWN_NONE)
@@ -76,8 +91,7 @@ bool deadline_limit_custodian(struct vm *vm, struct custodian *custodian, uint64
     struct deadline *deadline = sched_entity_of(custodian)->deadline;
     if (deadline == NULL && (deadline = add_deadline(vm, custodian)) == NULL)
         return false;
-    if (!leftist_is_member(&deadline->timer.node) ||
-        nanoseconds < size_sub_saturating(deadline_time(deadline), timer_time_after(0))) {
+    if (nanoseconds < deadline_time_left(custodian)) {
         deadline_stop(vm, deadline);
         deadline->nanoseconds = nanoseconds;
         deadline_start(vm, deadline, kind);

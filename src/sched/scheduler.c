@@ -61,6 +61,7 @@ bool scheduler_init(struct vm *vm) {
         return false;
     vm->scheduler->target = VALUE_FALSE;
     list_init(&vm->scheduler->jobs);
+    list_init(&vm->scheduler->appointments);
     list_init(&vm->scheduler->backlog.held);
     vm->accounts.on_bill = on_bill;
     vm->accounts.has_company = has_company;
@@ -410,16 +411,15 @@ void scheduler_run_slice(struct vm *vm, struct thread *thread) {
 
 void scheduler_start_deadline(struct vm *vm, struct deadline *deadline) {
     struct scheduler *scheduler = vm->scheduler;
-    if (deadline == NULL || deadline->nanoseconds == NO_LIMIT)
+    if (deadline == NULL)
         return;
     deadline_start_untimed(deadline, scheduler->meter.now);
-    const struct deadline *outer = scheduler->earliest_deadline;
-    if (deadline_time(deadline) < deadline_time(outer))
-        scheduler->earliest_deadline = deadline;
+    deadline->outer = scheduler->deadline;
+    scheduler->deadline = deadline;
 }
 
 const struct deadline *scheduler_earliest_deadline(const struct vm *vm) {
-    return vm->scheduler->earliest_deadline;
+    return deadline_earliest(vm->scheduler->deadline);
 }
 
 /* THREAD is loaded, and nobody else could run to wake it. */
@@ -439,7 +439,7 @@ static enum stop run_alone(struct vm *vm, struct thread *thread, const struct de
             return STOP_EXIT;
         if (scheduler->interrupted)
             return STOP_INTERRUPTED;
-        if (scheduler->meter.now >= deadline_time(outer))
+        if (scheduler->meter.now >= deadline_time(deadline_earliest(outer)))
             return STOP_OVERDUE;
         start_slice(vm, thread->custodian, SLICE_STEPS);
         run_thread(vm, thread);
@@ -447,9 +447,9 @@ static enum stop run_alone(struct vm *vm, struct thread *thread, const struct de
             refuse_to_block(vm, thread);
         scheduler_bill_slice(vm);
         timer_fire_due(vm, scheduler->meter.now);
-        if (!thread_is_over(thread) &&
-            scheduler->meter.now >= deadline_time(scheduler->earliest_deadline))
-            deadline_expire(vm, scheduler->earliest_deadline);
+        const struct deadline *earliest = deadline_earliest(scheduler->deadline);
+        if (!thread_is_over(thread) && scheduler->meter.now >= deadline_time(earliest))
+            deadline_expire(vm, earliest);
     }
     if (scheduler->stop == STOP_EXIT)
         return STOP_EXIT;
@@ -481,7 +481,7 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
         return thread_is_over(caller) ? STOP_SHUT_DOWN : STOP_OUT_OF_MEMORY;
     const struct primitive *primitive = vm->primitive;
     uint64_t outer_call = vm->nested_call;
-    const struct deadline *outer_deadline = scheduler->earliest_deadline;
+    const struct deadline *outer_deadline = scheduler->deadline;
     restore_steps(vm);
     int64_t slice_end = (int64_t)scheduler->steps + vm->accounts.steps_left;
     scheduler_start_deadline(vm, deadline);
@@ -498,7 +498,7 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
     scheduler->nesting--;
     vm->accounts.can_wait = could_wait;
     vm->nested_call = outer_call;
-    scheduler->earliest_deadline = outer_deadline;
+    scheduler->deadline = outer_deadline;
     vm->primitive = primitive;
     bool must_stop = stop == STOP_EXIT || stop == STOP_INTERRUPTED || stop == STOP_OVERDUE;
     return_to(vm, caller, must_stop ? 0 : slice_end - (int64_t)scheduler->steps);
@@ -509,7 +509,7 @@ bool scheduler_has_ready(const struct vm *vm) {
     return sched_entity_of(vm->accounts.root)->contenders != NULL ||
            accounts_any_doomed(&vm->accounts) || backlog_is_pending(vm) ||
            handover_is_unweighed(&vm->accounts) || vm->scheduler->is_woken ||
-           vm->scheduler->concluded_jobs != NULL;
+           vm->scheduler->concluded_jobs != NULL || !list_is_empty(&vm->scheduler->appointments);
 }
 
 void wait_wake_vm(struct vm *vm) {

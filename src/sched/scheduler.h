@@ -67,11 +67,6 @@ enum stop thread_ending(value thread);
 /* The earliest deadline of the runs in progress, or NULL. */
 const struct deadline *scheduler_earliest_deadline(const struct vm *vm);
 
-/* By the monotonic clock. */
-struct run_times {
-    uint64_t start, end;
-};
-
 /* Whether a run would have anything to do at once. */
 bool scheduler_has_ready(const struct vm *vm);
 

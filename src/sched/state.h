@@ -10,6 +10,12 @@
 #include "sched/wait.h"
 #include "sched/watch.h"
 
+/* Work that may collect, and is to be done between two slices. */
+struct appointment {
+    struct link link;
+    void (*keep)(struct vm *vm, struct appointment *appointment); /* once it is off the list */
+};
+
 struct scheduler {
     value target;   /* the thread whose end stops this run, or #f */
     enum stop stop; /* set once the run must stop */
@@ -24,10 +30,9 @@ struct scheduler {
     uint64_t carried_steps; /* that the slice took before it was broken off */
     uint64_t survey_time;   /* when an open survey is next due a slice that nobody waits for */
 
-    bool has_time_bound, never_waits;         /* of the outermost run */
-    const struct deadline *earliest_deadline; /* of the runs in progress, or NULL */
-    bool has_frames; /* some run has had a time bound, so the host minds long pauses */
-    struct run_times latest_run;
+    bool has_time_bound, never_waits; /* of the outermost run */
+    const struct deadline *deadline;  /* of the innermost run that has one, or NULL */
+    bool has_frames;       /* some run has had a time bound, so the host minds long pauses */
     uint64_t nested_calls; /* so far */
     unsigned nesting;
 
@@ -44,6 +49,7 @@ struct scheduler {
     const struct event_source *sources[TYPE_COUNT];
     uint64_t deadlocks;                 /* that have been found so far, */
     struct wait_queue deadlock_waiters; /* and the threads that wait for the next */
+    struct link appointments;
     struct backlog backlog;
     struct pacer pacer;
     struct watch watch;

@@ -71,6 +71,14 @@ void thread_start(struct vm *vm, value object, struct custodian *custodian, valu
         handover_call(&vm->accounts, vm->accounts.running, custodian, thread->fiber.call);
 }
 
+void thread_recall(struct vm *vm, struct thread *thread) {
+    assert(thread->state == THREAD_SUSPENDED);
+    thread->state = THREAD_DEAD;
+    thread->custodian = NULL;
+    vm->scheduler->thread_count--;
+    custodian_remove_resource(&vm->accounts, &thread->resource);
+}
+
 void thread_watch(value thread) {
     as_thread(thread)->is_watched = true;
 }

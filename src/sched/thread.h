@@ -96,6 +96,9 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending);
 void thread_start(struct vm *vm, value object, struct custodian *custodian, value parameters,
                   value cells, value call);
 
+/* Readies THREAD, which is suspended and has never run, for thread_start. Nobody sees it end. */
+void thread_recall(struct vm *vm, struct thread *thread);
+
 /* See wait_if_abandoned. It also lets go of any job or errand. */
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread);
 

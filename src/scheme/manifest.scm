@@ -63,6 +63,7 @@
  "host/process-context.scm"
  "host/grants.scm"
  "host/sandbox.scm"
+ "host/start.scm"
  "host/export.scm"
  "host/entry.scm"
  "host/submission.scm"

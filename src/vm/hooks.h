@@ -29,6 +29,7 @@
     X(CURRENT_PROGRAM, "%current-program")                     \
     X(DESCRIPTION_TYPE, "%description")                        \
     X(HOST_START, "%host-start")                               \
+    X(HOST_LOAD, "%host-load")                                 \
     X(HOST_RUN, "%host-run")                                   \
     X(HOST_INTERACT, "%host-interact")                         \
     X(HOST_OPEN_SANDBOX, "%host-open-sandbox")                 \

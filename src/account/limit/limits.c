@@ -1,5 +1,7 @@
 /* limits.c: the records of limits and requirements, and their firing.
  * - Records are heap data, charged to the custodian that they measure.
+ * - A custodian also has one *adjustable* limit of each kind, which stops itself and has no record.
+ *   Only these can be raised. They are a sandbox's, or an evaluation's.
  * - The ledger holds the tightest of each kind, so records are read only when one may be broken.
  * - A record whose `stop` is doomed can do no more, and is dropped. The ledger may be too tight
  *   until then, which costs a second look but never a wrong shutdown. */
@@ -53,10 +55,21 @@ static void note_limit(struct heap *heap, struct ledger *ledger, int kind, uint6
         *least = amount;
 }
 
+static uint64_t adjustable_limit(const struct custodian *custodian, int kind) {
+    if (kind < USAGE_KINDS)
+        return ledger_of(custodian)->adjustable_limits[kind];
+    return kind == LIMIT_MEMORY ? custodian->guest.memory_bytes : NO_LIMIT;
+}
+
 /* Leaves `largest_requirement` no lower than it was. */
 static void prune_one(struct heap *heap, struct custodian *custodian) {
     struct ledger *ledger = ledger_of(custodian);
     ledger_clear_limits(heap, ledger);
+    if (!custodian_is_doomed(custodian)) {
+        ledger->least_memory_limit = custodian->guest.memory_bytes;
+        memcpy(ledger->least_usage_limit, ledger->adjustable_limits,
+               sizeof ledger->least_usage_limit);
+    }
     value holder = object_value(custodian);
     for (value *link = &custodian->limits; *link != VALUE_FALSE;) {
         struct limit *limit = as_limit(*link);
@@ -194,19 +207,19 @@ bool accounts_limit_usage(struct accounts *accounts, struct custodian *custodian
     return true;
 }
 
-static void fire(struct accounts *accounts, struct custodian *measured, const struct limit *limit,
-                 uint64_t figure) {
+static void stop_at(struct accounts *accounts, struct custodian *stop, int kind, uint64_t amount,
+                    uint64_t figure) {
     static const enum shutdown_reason reasons[] = {
         [USAGE_CPU_NANOSECONDS] = SHUTDOWN_CPU_LIMIT,      [USAGE_STEPS] = SHUTDOWN_STEP_LIMIT,
         [USAGE_OUTPUT_BYTES] = SHUTDOWN_OUTPUT_LIMIT,      [LIMIT_MEMORY] = SHUTDOWN_MEMORY_LIMIT,
         [LIMIT_REQUIREMENT] = SHUTDOWN_MEMORY_REQUIREMENT, [LIMIT_SOFT] = SHUTDOWN_REQUESTED,
     };
-    struct custodian *stop = limit_stop(measured, limit);
-    if (custodian_is_doomed(stop))
-        return;
-    stop->fired_limit = limit_amount(limit);
-    stop->fired_at = figure;
-    custodian_doom(accounts, stop, reasons[limit_kind(limit)]);
+    custodian_stop(accounts, stop, (struct stop_reason){reasons[kind], amount, figure});
+}
+
+static void fire(struct accounts *accounts, struct custodian *measured, const struct limit *limit,
+                 uint64_t figure) {
+    stop_at(accounts, limit_stop(measured, limit), limit_kind(limit), limit_amount(limit), figure);
 }
 
 static void fire_limits(struct accounts *accounts, struct custodian *custodian, int kind,
@@ -214,6 +227,8 @@ static void fire_limits(struct accounts *accounts, struct custodian *custodian, 
     for (value record = custodian->limits; record != VALUE_FALSE; record = as_limit(record)->next)
         if (limit_kind(as_limit(record)) == kind && figure > limit_amount(as_limit(record)))
             fire(accounts, custodian, as_limit(record), figure);
+    if (figure > adjustable_limit(custodian, kind))
+        stop_at(accounts, custodian, kind, adjustable_limit(custodian, kind), figure);
 }
 
 /* Fires the requirements in TOP's subtree that BYTES in use under a limit of LIMIT_BYTES break. */
@@ -315,7 +330,7 @@ void limits_exhaust(struct accounts *accounts, struct custodian *custodian) {
 
 bool limits_forbid(const struct accounts *accounts, size_t bytes) {
     for (struct custodian *at = accounts->running; at != NULL; at = at->parent) {
-        if (bytes > ledger_of(at)->pool_bytes)
+        if (bytes > ledger_of(at)->pool_bytes || bytes > at->guest.memory_bytes)
             return true;
         if (bytes <= ledger_of(at)->least_memory_limit)
             continue;
@@ -416,11 +431,69 @@ uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage)
     return least;
 }
 
+void accounts_adjust_usage(struct accounts *accounts, struct custodian *custodian, enum usage usage,
+                           uint64_t amount) {
+    if (ledger_of(custodian)->adjustable_limits[usage] == amount)
+        return;
+    ledger_of(custodian)->adjustable_limits[usage] = amount;
+    prune_one(accounts->heap, custodian);
+    check_usage(accounts, custodian, usage);
+    remote_review(accounts, custodian);
+}
+
+uint64_t accounts_adjustable_usage(const struct custodian *custodian, enum usage usage) {
+    return adjustable_limit(custodian, (int)usage);
+}
+
+void accounts_adjust_memory(struct accounts *accounts, struct custodian *custodian,
+                            uint64_t bytes) {
+    if (accounts->policy == POLICY_OFF || custodian->guest.memory_bytes == bytes)
+        return;
+    custodian->guest.memory_bytes = bytes;
+    prune_one(accounts->heap, custodian);
+    limits_apply_new_bound(accounts, custodian);
+}
+
+static uint64_t least_limit(struct custodian *custodian, int kind, const struct custodian *stop) {
+    uint64_t least = stop == custodian ? adjustable_limit(custodian, kind) : NO_LIMIT;
+    for (value record = custodian->limits; record != VALUE_FALSE; record = as_limit(record)->next)
+        if (limit_kind(as_limit(record)) == kind && limit_stop(custodian, as_limit(record)) == stop)
+            least = size_min(least, limit_amount(as_limit(record)));
+    return least;
+}
+
+uint64_t accounts_memory_limit(struct custodian *custodian, const struct custodian *stop) {
+    return least_limit(custodian, LIMIT_MEMORY, stop);
+}
+
+uint64_t accounts_usage_limit(struct custodian *custodian, enum usage usage,
+                              const struct custodian *stop) {
+    return least_limit(custodian, (int)usage, stop);
+}
+
+uint64_t accounts_handle_limit(const struct custodian *custodian) {
+    uint32_t count = ledger_of(custodian)->handle_limit;
+    return count != UINT32_MAX ? count : NO_LIMIT;
+}
+
+static void review_handle_limit(struct accounts *accounts, struct custodian *custodian) {
+    struct ledger *ledger = ledger_of(custodian);
+    ledger->handle_limit =
+        (uint32_t)size_min(ledger->fixed_handle_limit, ledger->adjustable_handle_limit);
+    remote_review(accounts, custodian);
+}
+
 void accounts_limit_handles(struct accounts *accounts, struct custodian *custodian,
                             uint64_t count) {
-    if (count < ledger_of(custodian)->handle_limit)
-        ledger_of(custodian)->handle_limit = (uint32_t)count;
-    remote_review(accounts, custodian);
+    struct ledger *ledger = ledger_of(custodian);
+    ledger->fixed_handle_limit = (uint32_t)size_min(count, ledger->fixed_handle_limit);
+    review_handle_limit(accounts, custodian);
+}
+
+void accounts_adjust_handles(struct accounts *accounts, struct custodian *custodian,
+                             uint64_t count) {
+    ledger_of(custodian)->adjustable_handle_limit = (uint32_t)size_min(count, UINT32_MAX);
+    review_handle_limit(accounts, custodian);
 }
 
 bool accounts_may_open_handle(struct accounts *accounts, const struct custodian *custodian) {

@@ -49,7 +49,6 @@ static void adopt(struct heap *heap, struct custodian *parent, struct custodian 
     child->depth = parent->depth + 1;
     child->reason = custodian_is_doomed(parent) ? SHUTDOWN_PARENT : SHUTDOWN_NONE;
     child->guest.capabilities = parent->guest.capabilities;
-    child->guest.integer_bits = parent->guest.integer_bits;
     child->sandbox = parent->sandbox;
 }
 
@@ -85,9 +84,12 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     list_init(&custodian->parcels);
     custodian->number = accounts->custodians_made++;
     custodian->guest.capabilities = CAP_ALL;
-    custodian->guest.integer_bits = custodian->guest.memory_bytes = SIZE_MAX;
-    ledger_of(custodian)->handle_limit = UINT32_MAX;
-    ledger_of(custodian)->pool_bytes = NO_LIMIT;
+    struct ledger *ledger = ledger_of(custodian);
+    custodian->guest.memory_bytes = ledger->pool_bytes = NO_LIMIT;
+    for (int usage = 0; usage < USAGE_KINDS; usage++)
+        ledger->adjustable_limits[usage] = NO_LIMIT;
+    ledger->handle_limit = ledger->fixed_handle_limit = UINT32_MAX;
+    ledger->adjustable_handle_limit = UINT32_MAX;
     if (parent != NULL) {
         adopt(accounts->heap, parent, custodian);
         count_given(accounts, custodian);
@@ -426,8 +428,8 @@ static bool shut_down(struct accounts *accounts, struct custodian *custodian, si
     }
     unlist(accounts, custodian);
     sponsor_end(accounts, custodian);
-    quota_release(custodian->guest.written);
-    custodian->guest.written = NULL;
+    quota_release(custodian->guest.quota);
+    custodian->guest.quota = NULL;
     if (custodian->guest.role != ROLE_LASTING_CHARGED_BOX)
         clear(accounts, custodian, &custodian->guest_values.content);
     clear(accounts, custodian, &custodian->limits);
@@ -491,11 +493,12 @@ uint64_t custodian_memory_bound(const struct custodian *custodian) {
     return size_min(ledger_of(custodian)->least_memory_limit, ledger_of(custodian)->pool_bytes);
 }
 
-bool custodian_has_only_limits(const struct custodian *custodian,
-                               const uint64_t limits[USAGE_KINDS]) {
+bool custodian_is_reusable(const struct custodian *custodian) {
     const struct ledger *ledger = ledger_of(custodian);
-    return ledger->handle_limit == UINT32_MAX && ledger->excused[USAGE_STEPS] == 0 &&
-           memcmp(ledger->least_usage_limit, limits, sizeof ledger->least_usage_limit) == 0;
+    return !custodian_is_doomed(custodian) && list_is_empty(&custodian->children) &&
+           list_is_empty(&custodian->resources) && custodian->boxes == VALUE_FALSE &&
+           custodian->limits == VALUE_FALSE && ledger->handle_limit == UINT32_MAX &&
+           ledger->excused[USAGE_STEPS] == 0;
 }
 
 const char *shutdown_reason_name(enum shutdown_reason reason) {

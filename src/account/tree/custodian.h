@@ -131,7 +131,7 @@ static inline struct custodian *custodian_guest(const struct custodian *custodia
 
 /* That of its sandbox, or NULL. */
 static inline struct quota *custodian_quota(const struct custodian *custodian) {
-    return custodian->sandbox != NULL ? custodian->sandbox->guest.written : NULL;
+    return custodian->sandbox != NULL ? custodian->sandbox->guest.quota : NULL;
 }
 
 /* Walks over TOP and its descendants, parents first, and ends with NULL. */
@@ -205,9 +205,8 @@ uint32_t custodian_handle_count(const struct custodian *custodian);
 /* The least of its own memory limits and its size as a pool, or NO_LIMIT. */
 uint64_t custodian_memory_bound(const struct custodian *custodian);
 
-/* Whether its own tightest limit on each usage is as in LIMITS, and it has none on handles. */
-bool custodian_has_only_limits(const struct custodian *custodian,
-                               const uint64_t limits[USAGE_KINDS]);
+/* Whether it is alive, manages nothing, and has no limits but adjustable ones. */
+bool custodian_is_reusable(const struct custodian *custodian);
 
 /* "memory-limit" and so on; NULL for SHUTDOWN_NONE. */
 const char *shutdown_reason_name(enum shutdown_reason reason);

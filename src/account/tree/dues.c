@@ -46,6 +46,7 @@ struct custodian *dues_payer(struct custodian *heir, uint64_t segment) {
 void accounts_renew(struct accounts *accounts, struct custodian *custodian) {
     assert(custodian->parent != NULL && custodian != accounts->running);
     memset(custodian->used, 0, sizeof custodian->used);
+    custodian->allocated_bytes = 0;
     ledger_of(custodian)->dues.renewed_at = accounts->heap->segment_number;
     if (ledger_of(custodian)->dues.has_any)
         dues_pass_to_parent(accounts, custodian);

@@ -30,7 +30,6 @@ struct guest_state {
 
     /* A child starts with its parent's. */
     unsigned capabilities;
-    size_t integer_bits;
 
     /* A sandbox has its own, so that they do not depend on its neighbours. Others use the VM's
      * random stream, and the root's counts and choices. */
@@ -41,11 +40,18 @@ struct guest_state {
     /* Only a sandbox's custodian has these. */
     uint64_t output_limit;       /* see io/output_limit.h */
     uint64_t stray_output_bytes; /* that none of its evaluations wrote */
-    size_t memory_bytes;         /* its limit, for the calls that outlast it */
     size_t call_count;           /* of its calls in flight: see sponsor.h */
-    struct quota *written;       /* for its granted files; it holds this until it is shut down */
+    struct quota *quota;         /* it holds this until it is shut down */
 
-    bool is_evaluation; /* its sandbox made it for one */
+    size_t memory_bytes; /* its adjustable limit, which outlasts it for the sake of its calls */
+
+    /* For one that a sandbox has made for an evaluation, or for a call of one of its exports. */
+    struct evaluation *evaluation; /* until that has ended */
+    struct {
+        bool cpu, time, steps;
+    } follows;          /* which of its limits are the sandbox's, and change with those */
+    bool is_evaluation; /* it is for the first of these */
+
     /* See accounts_measure_doomed. With company, it is left out if the sandbox may hold more. */
     size_t last_measurement_bytes;
 };

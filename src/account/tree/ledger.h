@@ -34,6 +34,7 @@ struct pinning {
 struct ledger {
     uint64_t least_memory_limit, least_usage_limit[USAGE_KINDS]; /* of its own, or NO_LIMIT */
     uint64_t least_soft_limit;                                   /* the same */
+    uint64_t adjustable_limits[USAGE_KINDS]; /* with `guest.memory_bytes`: see limits.c */
     size_t largest_requirement;
     uint64_t pool_bytes; /* or NO_LIMIT */
 
@@ -80,6 +81,7 @@ struct ledger {
     size_t late_bytes;
 
     uint32_t handle_count, handle_limit;
+    uint32_t fixed_handle_limit, adjustable_handle_limit; /* `handle_limit` is the lesser */
     size_t box_count;
     const struct custodian *waiting_giver; /* only for comparing: see handover_weigh_more */
     struct custodian *next_doomed, *previous_doomed;

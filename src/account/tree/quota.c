@@ -8,17 +8,36 @@
 struct quota {
     struct quota *outer;
     atomic_size_t references;
-    _Atomic uint64_t left_bytes;
+    _Atomic uint64_t taken_bytes, limit_bytes, integer_bits;
 };
 
-struct quota *quota_new(struct quota *outer, uint64_t bytes) {
+struct quota *quota_new(struct quota *outer) {
     struct quota *quota = malloc(sizeof *quota);
     if (quota == NULL)
         return NULL;
     quota->outer = quota_retain(outer);
     atomic_init(&quota->references, 1);
-    atomic_init(&quota->left_bytes, bytes);
+    atomic_init(&quota->taken_bytes, 0);
+    atomic_init(&quota->limit_bytes, UINT64_MAX);
+    atomic_init(&quota->integer_bits, UINT64_MAX);
     return quota;
+}
+
+void quota_set_bytes(struct quota *quota, uint64_t bytes) {
+    quota->limit_bytes = bytes;
+}
+
+void quota_set_integer_bits(struct quota *quota, uint64_t bits) {
+    quota->integer_bits = bits;
+}
+
+uint64_t quota_integer_bits(const struct quota *quota, size_t *work) {
+    uint64_t bits = UINT64_MAX;
+    for (; quota != NULL; quota = quota->outer) {
+        bits = size_min(bits, quota->integer_bits);
+        *work += quota->outer != NULL;
+    }
+    return bits;
 }
 
 struct quota *quota_retain(struct quota *quota) {
@@ -36,17 +55,18 @@ void quota_release(struct quota *quota) {
 }
 
 static size_t take_from_one(struct quota *quota, size_t bytes) {
-    uint64_t left = quota->left_bytes;
-    while (!atomic_compare_exchange_weak(&quota->left_bytes, &left, left - size_min(left, bytes)))
-        continue;
-    return size_min(left, bytes);
+    for (uint64_t taken = quota->taken_bytes;;) {
+        size_t more = size_min(size_sub_saturating(quota->limit_bytes, taken), bytes);
+        if (atomic_compare_exchange_weak(&quota->taken_bytes, &taken, taken + more))
+            return more;
+    }
 }
 
 size_t quota_take(struct quota *quota, size_t bytes) {
     for (struct quota *at = quota; at != NULL; at = at->outer) {
         size_t taken = take_from_one(at, bytes);
         for (struct quota *inner = quota; taken < bytes && inner != at; inner = inner->outer)
-            inner->left_bytes += bytes - taken;
+            inner->taken_bytes -= bytes - taken;
         bytes = taken;
     }
     return bytes;

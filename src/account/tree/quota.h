@@ -1,7 +1,8 @@
-/* quota.h: the bytes that a sandbox may write to granted files, over its whole life.
- * - It is C memory, which the sandbox shares with its isolates, so any OS thread may use it.
- * - What is taken from one is taken from all those outside it, and none is ever passed.
- * - Each function takes NULL for a quota that has no bound. */
+/* quota.h: the limits that a sandbox shares with its isolates: the bytes that it may write to
+ * granted files over its whole life, and the size of its integers.
+ * - It is C memory, and any OS thread may use it.
+ * - Those outside it bind too. What is taken from one is taken from them all, and none is passed.
+ * - But for the two that set a limit, each function takes NULL for a quota that has no bound. */
 #ifndef TALLY_ACCOUNT_TREE_QUOTA_H
 #define TALLY_ACCOUNT_TREE_QUOTA_H
 
@@ -10,8 +11,14 @@
 
 struct quota;
 
-/* The caller holds the result, which holds OUTER. NULL if the system refuses memory. */
-struct quota *quota_new(struct quota *outer, uint64_t bytes);
+/* It has no limits yet. The caller holds it, and it holds OUTER. NULL if memory is refused. */
+struct quota *quota_new(struct quota *outer);
+
+void quota_set_bytes(struct quota *quota, uint64_t bytes);
+void quota_set_integer_bits(struct quota *quota, uint64_t bits);
+
+/* The least limit on integers. Adds the number of outer quotas to *WORK. */
+uint64_t quota_integer_bits(const struct quota *quota, size_t *work);
 
 struct quota *quota_retain(struct quota *quota);
 void quota_release(struct quota *quota);

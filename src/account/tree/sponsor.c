@@ -71,7 +71,8 @@ static void pass_up(struct accounts *accounts, struct resource *resource) {
     struct custodian *call = record->call, *sponsor = sponsor_of(call);
     if (call->is_shut_down)
         return;
-    if (is_part(NULL, record) || (call->used[USAGE_STEPS] == 0 && call != accounts->running))
+    if (is_part(NULL, record) || record->only_waits ||
+        (call->used[USAGE_STEPS] == 0 && call != accounts->running))
         custodian_doom(accounts, call, SHUTDOWN_REQUESTED);
     if (sponsor != NULL)
         attach(accounts, record, sponsor);

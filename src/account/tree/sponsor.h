@@ -25,6 +25,7 @@ struct sponsor_record {
     struct link link; /* in the list of all calls, oldest first */
     uint32_t depth;   /* how many calls led to it */
     bool is_foreign;  /* the callee is outside the caller's sandbox */
+    bool only_waits;  /* it has done nothing but join a queue: see sandbox/serial.h */
     bool is_let_go;   /* see sched/pacer.h */
 };
 ASSERT_VALUE_FIELDS(SPONSOR_RECORD_VALUE_FIELDS, offsetof(struct sponsor_record, call));

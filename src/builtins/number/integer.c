@@ -1,14 +1,17 @@
 /* integer.c: the four operations on exact integers. Unless it takes long, GMP's mpn layer writes
  * each result straight into a new bignum, so operands are looked at again once that has been
  * allocated. */
+#include "account/tree/quota.h"
 #include "builtins/number/formula.h"
+#include "system/size.h"
 
 bool integer_check_bits(struct vm *vm, size_t bits) {
-    size_t limit = vm->accounts.running->guest.integer_bits;
-    if (limit > INTEGER_MAX_BITS)
-        limit = INTEGER_MAX_BITS;
-    /* However low the limit, a machine word is allowed. */
-    if (LIKELY(bits <= limit || bits <= LIMB_BITS))
+    if (bits <= LIMB_BITS) /* however low the limit, a machine word is allowed */
+        return true;
+    const struct quota *quota = custodian_quota(vm->accounts.running);
+    size_t limit = size_min(quota_integer_bits(quota, &vm->heap.stepless_work), INTEGER_MAX_BITS);
+    vm_heed_stepless_work(vm);
+    if (LIKELY(bits <= limit))
         return true;
     error_raise(vm, ERROR_OUT_OF_MEMORY, VALUE_ABSENT,
                 "out of memory: the result would pass the limit of %zu bits for an integer", limit);

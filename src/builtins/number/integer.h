@@ -1,7 +1,7 @@
 /* integer.h: exact integers of any size.
  * - Functions that take the VM may collect, root their operands, and return VALUE_FAILURE or false
  *   when they raise an error or are refused memory.
- * - No bignum is made with more bits than the running custodian's integer_bits. A result that is
+ * - No bignum is made with more bits than the running sandbox's quota allows. A result that is
  *   sure to have more is refused before the work is done. */
 #ifndef TALLY_BUILTINS_NUMBER_INTEGER_H
 #define TALLY_BUILTINS_NUMBER_INTEGER_H

@@ -12,8 +12,11 @@
   (%set-custodian-top-level! (current-custodian) (%make-top-level library-directories))
   (%make-program command-line))
 
+(define (%host-load source name)
+  (%run-source (%current-top-level) source (%freeze! name)))
+
 (define (%host-run source name)
-  (%run-source (%current-top-level) source (%freeze! name))
+  (%host-load source name)
   (void))
 
 (define (%host-open-sandbox command-line keys-and-values standard-streams? parent)

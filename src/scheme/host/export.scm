@@ -37,7 +37,7 @@
   (let ((box (%charged-box (sandbox-custodian s) procedure #f)))
     (define (evaluate arguments)
       (%sandbox-top-level 'sandbox-wrap s)
-      (%evaluate-in-sandbox 'sandbox-wrap s
+      (%evaluate-in-sandbox 'sandbox-wrap s #f
                             (lambda () (apply (%charged-box-value box) arguments))))
     (define (wrapped-procedure . arguments)
       (if (%may-govern? (sandbox-custodian s))

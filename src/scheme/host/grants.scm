@@ -102,8 +102,7 @@
               (%grant-strings who options 'allow-net))
     ;; A folder that is not there merely has no libraries.
     (for-each (lambda (path) (%grant-path! custodian %grant-library path)) directories)
-    (let ((given (%option-values options 'allow-isolates)))
-      (when (and (pair? given) (car given)) (%grant-isolates! custodian)))
+    (when (%option-flag options 'allow-isolates) (%grant-isolates! custodian))
     (%set-custodian-top-level!
      custodian
      (%top-level-denying who denied directories (top-level-builtins maker)))))

@@ -25,6 +25,10 @@
           ((eq? (car rest) key) (next (cddr rest) (cons (cadr rest) found)))
           (else (next (cddr rest) found)))))
 
+(define (%option-flag keys-and-values key)
+  (let ((given (%option-values keys-and-values key)))
+    (and (pair? given) (car given))))
+
 (define (%option-port who keys-and-values key default)
   (let ((given (%option-values keys-and-values key))
         (input? (eq? key 'input-port)))
@@ -69,7 +73,8 @@
                                            (%metered-port output custodian)
                                            (%metered-port error custodian))
                     limits
-                    one-run?)
+                    one-run?
+                    (%option-flag options 'serial))
     (%make-sandbox custodian
                    (%charged-box (current-custodian) (list captured around output error) #t))))
 
@@ -123,6 +128,27 @@
     (%top-level-define! top-level name value)
     (%note-definition! (sandbox-custodian s) name value)))
 
+;;; Limits
+
+;; A guest may choose the limits only of the sandboxes that are inside its own.
+(define (%check-may-limit who s)
+  (when (eq? (%governed-sandbox-custodian who s) (%enclosing-sandbox))
+    (%fail 'permission (%message-from who "a guest cannot choose its own limits"))))
+
+(define (sandbox-set-limit! s key value)
+  "(sandbox-set-limit! sandbox key value) Raises or lowers one of make-sandbox's limits."
+  (%check-may-limit 'sandbox-set-limit! s)
+  (%sandbox-top-level 'sandbox-set-limit! s)
+  (when (%resize! 'sandbox-set-limit! (sandbox-custodian s) key value)
+    (custodian-measure-memory (sandbox-custodian s)))
+  (void))
+
+;; #f if there are no KEYS-AND-VALUES.
+(define (%budget who s keys-and-values)
+  (and (pair? keys-and-values)
+       (begin (%check-may-limit who s)
+              (%read-budget who keys-and-values))))
+
 ;;; Evaluations
 
 ;; Waits for EVALUATION, and returns or raises as it did. It is stopped if the caller stops waiting.
@@ -133,32 +159,37 @@
                                  (lambda () (%await-outcome evaluation))
                                  (lambda () (%stop-evaluation! evaluation)))))
 
-(define (%evaluate-in-sandbox who s thunk)
-  (%finish-evaluation who (%start-in-sandbox (sandbox-custodian s) (%as-callee thunk))))
+(define (%evaluate-in-sandbox who s budget thunk)
+  (%finish-evaluation who (%start-in-sandbox (sandbox-custodian s) (%as-callee thunk) budget #t)))
 
-(define (sandbox-eval s datum)
-  "(sandbox-eval sandbox datum) Evaluates DATUM in SANDBOX, and returns its values."
+(define (sandbox-eval s datum . keys-and-values)
+  "(sandbox-eval sandbox datum key value ...) Evaluates DATUM in SANDBOX, and returns its values."
   (let ((top-level (%sandbox-top-level 'sandbox-eval s)))
-    (%evaluate-in-sandbox 'sandbox-eval s (lambda () (%eval-in top-level datum)))))
+    (%evaluate-in-sandbox 'sandbox-eval s (%budget 'sandbox-eval s keys-and-values)
+                          (lambda () (%eval-in top-level datum)))))
 
-(define (sandbox-load s file)
-  "(sandbox-load sandbox file) Opens FILE, and has SANDBOX read and run it."
-  (let ((top-level (%sandbox-top-level 'sandbox-load s)))
-    (unless (string? file) (%wrong-type 'sandbox-load "a string" file))
-    (let ((name (%freeze! (string-copy file)))
-          (port (%open-in-name-of 'sandbox-load #f %open-source-file file)))
-      (%note-source! port name #f)
-      (dynamic-wind
-       void
-       (lambda ()
-         (%evaluate-in-sandbox 'sandbox-load s (lambda () (%run-source top-level port name))))
-       (lambda () (close-port port))))))
+;; Opens FILE with the caller's access. Returns the port, and a thunk that runs it on TOP-LEVEL.
+(define (%open-for-guest who top-level file)
+  (unless (string? file) (%wrong-type who "a string" file))
+  (let ((name (%freeze! (string-copy file)))
+        (port (%open-in-name-of who #f %open-source-file file)))
+    (%note-source! port name #f)
+    (values port (lambda () (%run-source top-level port name)))))
+
+(define (sandbox-load s file . keys-and-values)
+  "(sandbox-load sandbox file key value ...) Opens FILE, and has SANDBOX read and run it."
+  (let* ((top-level (%sandbox-top-level 'sandbox-load s))
+         (budget (%budget 'sandbox-load s keys-and-values)))
+    (let-values (((port run) (%open-for-guest 'sandbox-load top-level file)))
+      (dynamic-wind void
+                    (lambda () (%evaluate-in-sandbox 'sandbox-load s budget run))
+                    (lambda () (close-port port))))))
 
 (define (sandbox-call s procedure . arguments)
   "(sandbox-call sandbox procedure argument ...) Calls PROCEDURE inside SANDBOX."
   (%sandbox-top-level 'sandbox-call s)
   (unless (procedure? procedure) (%wrong-type 'sandbox-call "a procedure" procedure))
-  (%evaluate-in-sandbox 'sandbox-call s (lambda () (apply procedure arguments))))
+  (%evaluate-in-sandbox 'sandbox-call s #f (lambda () (apply procedure arguments))))
 
 (define (call-under-limits thunk . keys-and-values)
   "(call-under-limits thunk key value ...) Calls THUNK under 'memory, 'cpu, 'time or 'steps."

@@ -48,7 +48,9 @@
 (define-library (tally sandbox)
   (export call-under-limits make-sandbox sandbox-alive? sandbox-call sandbox-custodian
           sandbox-define! sandbox-eval sandbox-kill sandbox-limit-error-reason sandbox-limit-error?
-          sandbox-export sandbox-load sandbox-output sandbox-wrap sandbox?))
+          sandbox-export sandbox-load sandbox-output sandbox-wrap sandbox? sandbox-set-limit!
+          sandbox-start evaluation? evaluation-cancel evaluation-cost evaluation-done-evt
+          evaluation-wait))
 
 (define-library (tally isolate)
   (export make-isolate isolate? isolate-wait isolate-kill isolate-dead? isolate-dead-evt

@@ -1,0 +1,156 @@
+;; Serial sandboxes.
+(load "check.scm")
+
+(define log '())
+(define (note! x) (set! log (cons x log)) x)
+(define (take-log) (let ((noted (reverse log))) (set! log '()) noted))
+(define (settle) (sleep 0.05))
+
+(define (serial . options)
+  (let ((s (apply make-sandbox 'serial #t options)))
+    (sandbox-define! s 'note! note!)
+    s))
+
+;; Occupies S, and returns a thunk that lets it go.
+(define (occupy s . budget)
+  (let* ((gate (make-semaphore 0))
+         (e (apply sandbox-start s 'call (lambda () (semaphore-wait gate)) budget)))
+    (lambda () (semaphore-post gate) (evaluation-wait e))))
+
+(define (later thunk) (let ((t (thread thunk))) (settle) t))
+
+(test "every way in takes its turn, in order"
+  (let* ((s (serial))
+         (slow (sandbox-eval s '(lambda (x) (note! x) (sleep 0.001) (note! x))))
+         (wrapped (sandbox-wrap s slow))
+         (exported (sandbox-call s sandbox-export slow))
+         (neighbour (make-sandbox))
+         (release (occupy s))
+         (threads (map-in-order later
+                       (list (lambda () (sandbox-eval s '(note! 1)))
+                             (lambda () (sandbox-call s slow 2))
+                             (lambda () (wrapped 3))
+                             (lambda () (exported 4))
+                             (lambda () (sandbox-call neighbour wrapped 5))
+                             (lambda () (sandbox-call neighbour exported 6)))))
+         (last (sandbox-start s 'eval '(note! 7))))
+    (check-equal log '())
+    (release)
+    (evaluation-wait last)
+    (for-each thread-wait threads)
+    (check-equal (take-log) '(1 2 2 3 3 4 4 5 5 6 6 7))))
+
+(test "a guest that is called back from its own call does not wait for itself"
+  (let ((s (serial)) (other (serial)))
+    (sandbox-define! s 'self s)
+    (sandbox-define! s 'host (sandbox-export (lambda (f) (sandbox-call s f))))
+    (sandbox-define! s 'neighbour (sandbox-wrap other (lambda (f) (f))))
+    (check-equal (sandbox-eval s '(host (lambda () (host (lambda () 1))))) 1)
+    (check-equal (sandbox-eval s '(sandbox-eval self 2)) 2)
+    (check-equal (sandbox-eval s '(neighbour (sandbox-wrap self (lambda () 3)))) 3)
+    (check-equal (sandbox-eval s '(neighbour (sandbox-export (lambda () 4)))) 4)
+    (check-equal (sandbox-eval s '(evaluation-wait (sandbox-start self 'eval 5))) 5)))
+
+(test "what the host starts from inside a call comes after it"
+  (let ((s (serial)))
+    (sandbox-define! s 'post (sandbox-export (lambda () (sandbox-start s 'eval '(note! 'posted)))))
+    (evaluation-wait (sandbox-eval s '(let ((e (post))) (sleep 0.01) (note! 'first) e)))
+    (check-equal (take-log) '(first posted))))
+
+(test "a call is dropped if its waiter is killed, broken or shut down, or if it is cancelled"
+  (let* ((s (serial))
+         (release (occupy s))
+         (call (lambda () (guard (e (#t #f)) (sandbox-eval s '(note! 'dropped)))))
+         (owner (make-custodian))
+         (cancelled (sandbox-start s 'eval '(note! 'dropped))))
+    (kill-thread (later call))
+    (break-thread (later call))
+    (parameterize ((current-custodian owner)) (later call))
+    (check-equal (length (custodian-managed-list owner (current-custodian))) 1)
+    (custodian-shutdown-all owner)
+    (evaluation-cancel cancelled)
+    (settle)
+    (release)
+    (sandbox-eval s '(note! 'kept))
+    (check-equal (take-log) '(kept))
+    (check-error (evaluation-wait cancelled) "was shut down")
+    (check-equal (assq 'steps (evaluation-cost cancelled)) '(steps . 0))))
+
+(test "the turn passes on however a call ends"
+  (let* ((s (serial))
+         (cancelled (sandbox-start s 'eval '(sleep 1000)))
+         (next (sandbox-start s 'eval 'never)))
+    (sandbox-start s 'eval '(raise 'oops))
+    (sandbox-start s 'eval '(sleep 1000) 'time 0.01)
+    (sandbox-start s 'eval '(let spin () (spin)) 'steps 50000)
+    (sandbox-start s 'eval '(kill-thread (current-thread)))
+    (sandbox-start s 'eval '(thread (lambda () (sleep 1000))))
+    (evaluation-cancel next)
+    (evaluation-cancel cancelled)
+    (check-equal (sandbox-eval s 1) 1)
+    (sandbox-kill s)))
+
+(test "a call's time starts with its turn, under the limits of that moment"
+  (let* ((s (serial 'time 0.01 'steps 1))
+         (release (occupy s 'time #f 'steps #f))
+         (queued (sandbox-start s 'call (lambda () (length (iota 100))))))
+    (sleep 0.1)
+    (sandbox-set-limit! s 'steps #f)
+    (release)
+    (check-equal (evaluation-wait queued) 100)
+    (check (< (cdr (assq 'time (evaluation-cost queued))) 0.01))))
+
+(test "the calls that are queued end with the sandbox"
+  (let* ((s (serial))
+         (exported (sandbox-eval s '(sandbox-export void)))
+         (release (occupy s))
+         (queued (sandbox-start s 'eval 1))
+         (caller (later (lambda () (guard (e (#t (note! 'failed))) (exported))))))
+    (sandbox-kill s)
+    (check-error (evaluation-wait queued) "was shut down")
+    (thread-wait caller)
+    (check-equal (take-log) '(failed))))
+
+(test "the caller pays for a call until its turn"
+  (let* ((s (serial 'memory 1000000))
+         (owner (make-custodian))
+         (release (occupy s))
+         (before (custodian-measure-memory (sandbox-custodian s))))
+    (parameterize ((current-custodian owner))
+      (do ((i 0 (+ i 1))) ((= i 30))
+        (let ((payload (make-bytevector 100000)))
+          (sandbox-start s 'call (lambda () (note! (bytevector-length payload)))))))
+    (check (< (custodian-measure-memory (sandbox-custodian s)) (+ before 10000)))
+    (check (> (custodian-measure-memory owner) 3000000))
+    (release)
+    (sandbox-eval s 1)
+    (check-equal (length (take-log)) 30)))
+
+(test "a guest cannot hold the queue by suspending its caller"
+  (let ((s (serial)) (neighbour (make-sandbox)))
+    (sandbox-define! neighbour 'f (sandbox-eval s '(sandbox-export (lambda () (note! 'served)))))
+    (let ((release (occupy s)))
+      (sandbox-eval neighbour '(let ((t (thread f))) (sleep 0.01) (thread-suspend t)))
+      (release)
+      (sandbox-eval s '(note! 'host))
+      (check-equal (take-log) '(served host)))))
+
+(test "a stopped guest's calls leave the queue"
+  (let* ((s (serial))
+         (f (sandbox-eval s '(lambda () (note! 'dropped))))
+         (neighbour (make-sandbox)))
+    (sandbox-define! neighbour 'calls (list (sandbox-wrap s f) (sandbox-call s sandbox-export f)))
+    (let ((release (occupy s)))
+      (check-error (sandbox-eval neighbour '(begin (for-each thread calls) (sleep 10)) 'time 0.05)
+                   "time limit")
+      (release)
+      (sandbox-eval s '(note! 'host))
+      (check-equal (take-log) '(host)))))
+
+(test "the calls of a sandbox that is not serial overlap"
+  (let* ((s (make-sandbox 'serial #f))
+         (release (occupy s)))
+    (check-equal (sandbox-eval s 1) 1)
+    (release)))
+
+(finish)
