@@ -106,6 +106,10 @@ TALLY_API tally_value tally_values(tally_vm *vm, const tally_value *items, size_
 /* An empty hash table that compares keys with equal?. Runs. */
 TALLY_API tally_value tally_table(tally_vm *vm);
 
+/* As `share`: an immutable deep copy of X, which is data or a hash table of data. Guests may keep
+ * it without paying. The root custodian pays, or in a host function its caller's. Runs. */
+TALLY_API tally_value tally_share(tally_vm *vm, tally_value x);
+
 /* ---- Reading values ----
  *
  * A value of the wrong type is TALLY_ERROR, with a message that is fit to show to a guest. */

@@ -156,3 +156,7 @@ tally_value tally_table(tally_vm *vm) {
     CLAIM(vm);
     return api_call_builtin(vm, HOOK_MAKE_HASH_TABLE, NULL, 0);
 }
+
+tally_value tally_share(tally_vm *vm, tally_value x) {
+    return api_call_builtin(vm, HOOK_SHARE, &x, 1);
+}

@@ -161,7 +161,7 @@ static void begin_walk(struct hash_walk *walk, value key, bool wants_prefix) {
 }
 
 /* Adds the part, which holds no others, to the hash. May collect. */
-static enum hash_end walk_leaf(struct piece *piece, struct hash_walk *walk, value numbering) {
+static enum hash_end walk_leaf(struct piece *piece, struct hash_walk *walk, const value *table) {
     value leaf = walk->part;
     uint64_t bits;
     if (is_text(leaf)) {
@@ -173,7 +173,9 @@ static enum hash_end walk_leaf(struct piece *piece, struct hash_walk *walk, valu
         walk->text = (struct text_hash){0};
         walk->fuel -= (int64_t)(length / sizeof(value));
     } else if (equal_is_identity(leaf) && needs_number(leaf)) {
-        bits = identity_number(piece->vm, numbering, leaf);
+        value numbering = table != NULL ? identity_numbering_of(piece->vm, table) : VALUE_FALSE;
+        bits =
+            is_failure(numbering) ? numbering : identity_number(piece->vm, numbering, walk->part);
         if (is_failure(bits))
             return HASH_REFUSED;
         walk->fuel -= NUMBER_WORK;
@@ -234,10 +236,9 @@ static bool move_on(struct hash_walk *walk) {
     return true;
 }
 
-enum hash_end hash_thoroughly(struct piece *piece, struct hash_walk *walk, value numbering,
+enum hash_end hash_thoroughly(struct piece *piece, struct hash_walk *walk, const value *table,
                               value key) {
     struct heap *heap = &piece->vm->heap;
-    ROOT(heap, numbering);
     ROOT(heap, key);
     if (!walk->has_begun)
         begin_walk(walk, key, false);
@@ -250,7 +251,7 @@ enum hash_end hash_thoroughly(struct piece *piece, struct hash_walk *walk, value
         }
         if (walk->fuel <= 0 || (walk->part == walk->mark && !walk->wants_prefix))
             begin_walk(walk, key, true);
-        end = equal_parts(walk->part).first == NULL ? walk_leaf(piece, walk, numbering)
+        end = equal_parts(walk->part).first == NULL ? walk_leaf(piece, walk, table)
               : enter(heap, walk)                   ? HASH_DONE
                                                     : HASH_REFUSED;
         if (end != HASH_DONE || !move_on(walk))
@@ -281,7 +282,7 @@ PRIMITIVE(prim_hash, "hash", ARITY(1, 2), CAP_NONE,
     }
     struct hash_walk walk = {0};
     PIECE(walk, HASH_WALK_VALUES);
-    enum hash_end end = hash_thoroughly(&piece, &walk, VALUE_FALSE, args[0]);
+    enum hash_end end = hash_thoroughly(&piece, &walk, NULL, args[0]);
     return end == HASH_DONE ? bounded_hash(vm, args, count, walk.bits)
                             : hash_unfinished(&piece, end);
 }

@@ -38,8 +38,9 @@ struct hash_walk {
 enum hash_end { HASH_DONE, HASH_UNFINISHED, HASH_REFUSED };
 
 /* Looks at all of KEY unless it is circular or has millions of parts, and tells objects apart by
- * their numbers in NUMBERING, as for identity_number. WALK is rooted. May collect. */
-enum hash_end hash_thoroughly(struct piece *piece, struct hash_walk *walk, value numbering,
+ * their numbers: the root TABLE's, or the running thread's if that is NULL. WALK is rooted. May
+ * collect. */
+enum hash_end hash_thoroughly(struct piece *piece, struct hash_walk *walk, const value *table,
                               value key);
 
 /* What a primitive returns for an END that is not HASH_DONE. */

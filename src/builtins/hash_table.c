@@ -43,20 +43,12 @@ static bool has_crowd(struct heap *heap, value table, uint32_t hash) {
 
 /* The rest take ARGS that start with a table and a key. */
 
-/* Goes on with the thorough hash of the root KEY. May collect. */
-static enum hash_end hash_key(struct piece *piece, const value *args, const value *key,
-                              struct hash_walk *walk) {
-    value numbering = identity_numbering_of(piece->vm, args);
-    return is_failure(numbering) ? HASH_REFUSED : hash_thoroughly(piece, walk, numbering, *key);
-}
-
-/* The same from the start, giving up at the end of the piece. */
+/* The thorough hash of KEY, giving up at the end of the piece. May collect. */
 static enum hash_end hash_short_key(struct piece *piece, const value *args, value key,
                                     uint32_t *hash) {
     struct hash_walk walk = {0};
     ROOT_SLOTS(&piece->vm->heap, walk_root, (value *)&walk, HASH_WALK_VALUES);
-    ROOT(&piece->vm->heap, key);
-    enum hash_end end = hash_key(piece, args, &key, &walk);
+    enum hash_end end = hash_thoroughly(piece, &walk, args, key);
     *hash = table_hash(walk.bits);
     return end;
 }
@@ -303,7 +295,7 @@ PRIMITIVE(prim_hash_table_code, "%hash-table-code", ARITY(2, 2), CAP_NONE,
         if (quick.is_thorough || !as_table(args[0])->is_crowded)
             return code_of_hash(args[0], table_hash(quick.bits));
     }
-    enum hash_end end = hash_key(&piece, args, args + 1, &walk);
+    enum hash_end end = hash_thoroughly(&piece, &walk, args, args[1]);
     return end == HASH_DONE ? code_of_hash(args[0], table_hash(walk.bits))
                             : hash_unfinished(&piece, end);
 }

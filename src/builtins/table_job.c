@@ -119,16 +119,31 @@ static value run_in_pieces(struct vm *vm, const value *table, enum job job) {
     return piece_next_stepless(&piece);
 }
 
-/* The image's tables cannot hold a job, and are short enough not to need one. */
+/* An immutable table cannot hold a job, and needs none: each reader makes a pass of its own. */
+static value read_in_pieces(struct vm *vm, const value *table, enum job job) {
+    struct {
+        value result;
+        uint32_t done;
+    } state = {0};
+    PIECE(state, 1);
+    value result = piece_is_resumed(vm) ? state.result : first_result(vm, table, job);
+    if (!is_failure(result) && !(job == JOB_COPY && table_warm_up(&vm->heap, result))) {
+        result = do_piece(vm, table, job, result, state.done);
+        state.done = table_piece_end(*table, state.done);
+    }
+    if (is_failure(result) || state.done == as_table(*table)->used)
+        return result;
+    state.result = result;
+    return piece_next(&piece);
+}
+
 static value run(struct vm *vm, const value *table, enum job job) {
     EXPECT_TABLE(*table);
-    bool is_long = as_table(*table)->used > TABLE_PIECE && !object_is_immutable(*table);
-    if (is_long || piece_is_resumed(vm))
-        return run_in_pieces(vm, table, job);
+    if (as_table(*table)->used > TABLE_PIECE || piece_is_resumed(vm))
+        return (object_is_immutable(*table) ? read_in_pieces : run_in_pieces)(vm, table, job);
     value result = first_result(vm, table, job);
-    for (uint32_t at = 0; at < as_table(*table)->used && !is_failure(result); at += TABLE_PIECE)
-        result = do_piece(vm, table, job, result, at);
-    return result;
+    return as_table(*table)->used == 0 || is_failure(result) ? result
+                                                             : do_piece(vm, table, job, result, 0);
 }
 
 PRIMITIVE(prim_hash_table_size, "hash-table-size", ARITY(1, 1), CAP_NONE,

@@ -7,7 +7,6 @@
 #include "vm/error.h"
 
 #define SHARED_FLAGS (HEADER_IMMUTABLE | HEADER_PINNED | HEADER_SHARED)
-#define EXPECTED "data that can be written as a literal"
 
 /* An object's note is its place: a word of the segment's, or an index in `outside`. */
 struct copier {
@@ -16,6 +15,7 @@ struct copier {
     bool has_young_symbol;
     struct area *area;      /* once it has been made */
     bool has_external_refs; /* the object in hand does */
+    size_t indexed;         /* the objects that index_tables has passed */
 };
 
 static struct copier *copier_of(struct numbering *numbering) {
@@ -79,7 +79,7 @@ static inline void translate(struct numbering *numbering, value word, value *slo
     struct copier *copier = copier_of(numbering);
     if (!has_tag(word, NUMBER_TAG)) {
         *slot = word;
-        copier->has_external_refs |= !is_everlasting(numbering->heap, word);
+        copier->has_external_refs |= is_pointer(word) && !heap_in_image(numbering->heap, word);
         return;
     }
     size_t number = number_of_word(word);
@@ -91,9 +91,10 @@ static inline void translate(struct numbering *numbering, value word, value *slo
     }
     *slot = copy_of(copier, number);
     if (copier->outside_count != 0)
-        copier->has_external_refs |= number >= numbering->next
-                                         ? !area_can_lend(*slot)
-                                         : is_pair(v) || is_vector(v) || has_type(v, TYPE_BOX);
+        copier->has_external_refs |=
+            number >= numbering->next
+                ? !area_can_lend(*slot)
+                : is_pair(v) || is_vector(v) || has_type(v, TYPE_BOX) || has_type(v, TYPE_TABLE);
 }
 
 /* Returns whether the copy is complete. */
@@ -115,6 +116,18 @@ static bool copy_object(struct copier *copier, value object, value *copy, size_t
     return true;
 }
 
+/* A table's keys may be hashed by their new addresses. False if WORK runs out first. */
+static bool index_tables(struct copier *copier, size_t work) {
+    struct numbering *numbering = &copier->numbering;
+    for (; copier->indexed < numbering->count; copier->indexed++) {
+        if (work-- == 0 || (has_type(numbering_object(numbering, copier->indexed), TYPE_TABLE) &&
+                            !table_reindex(numbering->heap, copy_of(copier, copier->indexed),
+                                           &numbering->done, &work)))
+            return false;
+    }
+    return true;
+}
+
 /* The copy of the datum, or VALUE_ABSENT if WORK runs out first. */
 static value fill(struct copier *copier, size_t work) {
     struct numbering *numbering = &copier->numbering;
@@ -130,7 +143,7 @@ static value fill(struct copier *copier, size_t work) {
         else if (!copy_object(copier, entry, &copier->area->segment->objects[place], &work))
             return VALUE_ABSENT;
     }
-    return copy_of(copier, 0);
+    return !numbering->has_tables || index_tables(copier, work) ? copy_of(copier, 0) : VALUE_ABSENT;
 }
 
 static size_t segment_bytes(const struct copier *copier) {
@@ -158,6 +171,7 @@ value area_copy(struct heap *heap, value datum, struct area_outcome *outcome) {
     ROOT(heap, datum);
     struct copier copier;
     copier.has_young_symbol = copier.has_external_refs = false;
+    copier.indexed = 0;
     numbering_init(&copier.numbering, heap, NULL);
     enum finding finding;
     size_t words = 0;
@@ -179,6 +193,15 @@ value area_copy(struct heap *heap, value datum, struct area_outcome *outcome) {
     return copy;
 }
 
+static value refuse(struct vm *vm, value culprit) {
+    return error_expected(vm,
+                          has_type(culprit, TYPE_TABLE)
+                              ? "a hash table that is not weak, has only built-in procedures, and "
+                                "is not keyed by what holds records, tables or the like"
+                              : "data that can be written as a literal, or a hash table",
+                          culprit);
+}
+
 /* It has `made` the area. */
 struct sharing {
     struct chore chore;
@@ -193,7 +216,7 @@ static value share_piece(struct piece *piece, struct chore *chore) {
     if (!sharing->is_measured) {
         enum finding finding = numbering_walk_on(piece, &copier->numbering, &rules);
         if (finding == FOUND_CULPRIT)
-            return error_expected(vm, EXPECTED, copier->numbering.culprit);
+            return refuse(vm, copier->numbering.culprit);
         sharing->is_measured = finding == FOUND_ALL;
         return finding == FOUND_FAILURE ? VALUE_FAILURE : VALUE_ABSENT;
     }
@@ -224,7 +247,7 @@ value area_share(struct vm *vm, value datum) {
     value copy = area_copy(&vm->heap, datum, &outcome);
     vm_count_work(vm, 64 + outcome.words);
     if (outcome.culprit != VALUE_ABSENT)
-        return error_expected(vm, EXPECTED, outcome.culprit);
+        return refuse(vm, outcome.culprit);
     if (copy != VALUE_ABSENT)
         return copy;
     chore = chore_new(vm, &sharing_kind, datum);

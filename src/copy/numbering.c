@@ -12,6 +12,7 @@
 
 struct tape_block {
     struct tape_block *next;
+    value *end; /* of what it holds, once it has been left for another */
     value words[VM_PIECE_WORK];
 };
 
@@ -33,6 +34,7 @@ void numbering_init(struct numbering *numbering, struct heap *heap, struct chore
     numbering->chore = chore;
     numbering->blocks = NULL;
     numbering->count = 0;
+    numbering->has_tables = false;
     lay_out(numbering, numbering->first_values, numbering->first_words, NUMBERING_FIRST_CAPACITY);
 }
 
@@ -76,6 +78,8 @@ static bool add_block(struct vm *vm, struct numbering *numbering) {
                                    : NULL;
     if (block == NULL)
         return false;
+    if (numbering->blocks != NULL)
+        numbering->blocks->end = numbering->tape;
     block->next = numbering->blocks;
     numbering->blocks = block;
     use_tape(numbering, block->words, COUNT_OF(block->words));
@@ -86,7 +90,7 @@ enum finding numbering_prepare_piece(struct piece *piece, struct numbering *numb
     value prepared = chore_prepare_table(piece, numbering->chore);
     if (prepared != VALUE_TRUE)
         return is_failure(prepared) ? FOUND_FAILURE : FOUND_SOME;
-    bool has_room = numbering->blocks != NULL && numbering->tape != numbering->tape_end;
+    bool has_room = numbering->blocks != NULL && numbering_has_room(numbering);
     return has_room || add_block(piece->vm, numbering) ? FOUND_ALL : FOUND_FAILURE;
 }
 
@@ -100,6 +104,27 @@ uint32_t numbering_intern(struct numbering *numbering, value entry) {
                                          : table_put(numbering->heap, table, TABLE_NO_ENTRY, entry,
                                                      fixnum_of(0), TABLE_HASH_IDENTITY);
     return is_failure(outcome) ? NUMBERING_NONE : (uint32_t)numbering->count++;
+}
+
+/* Its storage is copied even if it could be lent, since the copy's index is made anew. */
+enum finding numbering_take_table(struct numbering *numbering, value table) {
+    if (!table_is_data(numbering->heap, table)) {
+        numbering->culprit = table;
+        return FOUND_CULPRIT;
+    }
+    value fields[TABLE_VALUE_FIELDS];
+    table_describe(numbering->heap, table, fields);
+    memcpy(numbering->tape, fields, sizeof fields);
+    ROOT_SLOTS(numbering->heap, storage, fields, 2);
+    for (size_t i = 0; i < storage.count && is_pointer(fields[i]); i++) {
+        enum finding finding =
+            numbering_number(numbering, numbering->chore == NULL, fields[i], &numbering->tape[i]);
+        if (finding != FOUND_ALL)
+            return finding;
+    }
+    numbering->tape += TABLE_VALUE_FIELDS;
+    numbering->has_tables = true;
+    return FOUND_ALL;
 }
 
 void numbering_set_note(struct numbering *numbering, value entry, uint32_t note) {
@@ -119,7 +144,7 @@ void numbering_free_block(struct numbering *numbering) {
     numbering->blocks = block->next;
     if (block->next != NULL) {
         use_tape(numbering, block->next->words, COUNT_OF(block->words));
-        numbering->tape = numbering->tape_end;
+        numbering->tape = block->next->end;
     }
     free(block);
 }

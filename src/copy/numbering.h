@@ -19,6 +19,10 @@
 /* What copying an object costs, beyond its words. */
 #define NUMBERING_OBJECT_WORK 2
 
+/* The walk stops only between pairs of slots, which keeps a table's key with its datum, and only
+ * goes on if the tape has this much room, which is enough for a table's own fields too. */
+#define NUMBERING_TAPE_SLACK (TABLE_VALUE_FIELDS + 1)
+
 /* On the tape, this tag marks an object's number. Any other word stands for itself. */
 #define NUMBER_TAG TAG_MASK
 
@@ -35,7 +39,8 @@ struct numbering {
     struct heap *heap;
     struct chore *chore; /* NULL for a small graph */
     size_t count;
-    value culprit; /* what cannot be copied. It is not rooted. */
+    bool has_tables; /* whose copies need table_reindex */
+    value culprit;   /* what cannot be copied. It is not rooted. */
 
     /* How far the walk, and then the copy, has come. */
     size_t next;  /* objects before this have been walked, and not yet copied */
@@ -91,12 +96,12 @@ static inline size_t number_of_word(value word) {
     return word >> 4;
 }
 
-/* Whether objects of TYPE are plain data, as a literal is. */
+/* Whether objects of TYPE are plain data, as a literal is, or may be: see table_is_data. */
 static inline bool type_is_data(enum type type) {
     const uint64_t types = 1U << TYPE_PAIR | 1U << TYPE_LITERAL_PAIR | 1U << TYPE_VECTOR |
                            1U << TYPE_BOX | 1U << TYPE_FLONUM | 1U << TYPE_BIGNUM |
                            1U << TYPE_RATIO | 1U << TYPE_COMPLEX | 1U << TYPE_STRING |
-                           1U << TYPE_WIDE_TEXT | 1U << TYPE_BYTEVECTOR;
+                           1U << TYPE_WIDE_TEXT | 1U << TYPE_BYTEVECTOR | 1U << TYPE_TABLE;
     return (types >> type & 1) != 0;
 }
 
@@ -138,6 +143,24 @@ static inline uint32_t numbering_intern_small(struct numbering *numbering, value
     }
 }
 
+static inline bool numbering_has_room(const struct numbering *numbering) {
+    return numbering->tape_end - numbering->tape >= NUMBERING_TAPE_SLACK;
+}
+
+/* Sets *WORD to ENTRY's number. */
+ALWAYS_INLINE enum finding numbering_number(struct numbering *numbering, bool is_small, value entry,
+                                            value *word) {
+    uint32_t number =
+        is_small ? numbering_intern_small(numbering, entry) : numbering_intern(numbering, entry);
+    if (number == NUMBERING_NONE)
+        return is_small ? FOUND_FULL : FOUND_FAILURE;
+    *word = (value)number << 4 | NUMBER_TAG;
+    return FOUND_ALL;
+}
+
+/* Puts the fields of TABLE on the tape, as of one instant. */
+enum finding numbering_take_table(struct numbering *numbering, value table);
+
 /* Sets *WORD to what stands for V on the tape. */
 ALWAYS_INLINE enum finding numbering_encode(struct numbering *numbering, bool is_small,
                                             const struct numbering_rules *rules, value v,
@@ -151,13 +174,10 @@ ALWAYS_INLINE enum finding numbering_encode(struct numbering *numbering, bool is
         return FOUND_CULPRIT;
     }
     bool is_kept = rules->is_kept(numbering, v);
-    uint32_t number =
-        is_small ? numbering_intern_small(numbering, entry) : numbering_intern(numbering, entry);
-    if (number == NUMBERING_NONE)
-        return is_small ? FOUND_FULL : FOUND_FAILURE;
-    if (!is_kept)
-        *word = (value)number << 4 | NUMBER_TAG;
-    return FOUND_ALL;
+    enum finding finding = numbering_number(numbering, is_small, entry, word);
+    if (is_kept)
+        *word = v;
+    return finding;
 }
 
 /* Goes on breadth first, with the objects as the queue, for as long as the tape's block lasts. An
@@ -167,9 +187,10 @@ ALWAYS_INLINE enum finding numbering_search(struct numbering *numbering, bool is
     for (size_t work = 0; numbering->next < numbering->count; numbering->next++) {
         value object = numbering_object(numbering, numbering->next);
         bool is_entered = rules->is_entered(object);
-        struct slots slots = is_entered ? data_slots(object) : (struct slots){0};
+        bool is_table = is_entered && has_type(object, TYPE_TABLE);
+        struct slots slots = is_entered && !is_table ? data_slots(object) : (struct slots){0};
         for (size_t i = numbering->done;; i++) {
-            if (numbering->tape == numbering->tape_end || work++ >= most_work) {
+            if ((work++ >= most_work || !numbering_has_room(numbering)) && i % 2 == 0) {
                 numbering->done = i;
                 return is_small ? FOUND_FULL : FOUND_SOME;
             }
@@ -185,6 +206,13 @@ ALWAYS_INLINE enum finding numbering_search(struct numbering *numbering, bool is
                 object = numbering_object(numbering, numbering->next);
                 slots = data_slots(object);
             }
+        }
+        if (UNLIKELY(is_table)) {
+            enum finding finding = numbering_take_table(numbering, object);
+            if (finding != FOUND_ALL)
+                return finding;
+            work = !is_small && chore_table_is_tight(numbering->chore) ? most_work : work + 8;
+            object = numbering_object(numbering, numbering->next);
         }
         if (is_entered && !is_pair(object))
             *numbering->tape++ = object_header(object);
@@ -250,21 +278,26 @@ static inline value numbering_header(struct numbering *numbering) {
 ALWAYS_INLINE bool numbering_copy(struct numbering *numbering, value object, value *copy,
                                   size_t *work,
                                   void (*translate)(struct numbering *, value word, value *slot)) {
-    size_t slots_end = 1 + data_slots(object).count;
+    struct slots slots = data_slots(object);
+    size_t first = (size_t)(slots.first - (value *)value_address(object));
+    size_t slots_end = first + slots.count;
     size_t end = header_bytes(numbering->header) / sizeof(value) - numbering->done;
     size_t start = end - 1 > *work ? end - *work : 1;
-    size_t raw_start = start > slots_end ? start : slots_end;
+    /* Only code has raw words before its slots, and it has none after them. */
+    size_t raw_start = first == 1 && start < slots_end ? slots_end : start;
     if (raw_start < end && object_length(object) == header_length(numbering->header))
         memcpy(copy + raw_start, (value *)value_address(object) + raw_start,
                (end - raw_start) * sizeof(value));
     else if (raw_start < end) /* the host has taken its buffer back */
         memset(copy + raw_start, 0, (end - raw_start) * sizeof(value));
-    for (size_t i = end < slots_end ? end : slots_end; i-- > start;)
+    for (size_t i = size_min(end, slots_end); i-- > size_max(start, first);)
         translate(numbering, numbering_pop(numbering), &copy[i]);
     *work -= end - start;
     numbering->done += end - start;
     if (start > 1)
         return false;
+    if (UNLIKELY(header_type(numbering->header) == TYPE_TABLE))
+        table_detach((struct table *)copy);
     numbering->done = numbering->header = 0;
     return true;
 }

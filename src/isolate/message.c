@@ -102,6 +102,7 @@ static bool open_message(struct vm *vm, struct packer *packer) {
                                 .bytes = bytes + freight_bytes,
                                 .record_count = packer->numbering.count,
                                 .record_words = packer->record_words,
+                                .has_tables = packer->numbering.has_tables,
                                 .root = packer->numbering.root};
     packer->message = message;
     return true;
@@ -273,7 +274,7 @@ value message_can_hold(struct vm *vm, value v) {
     return pack(vm, chore_running(vm, v), chore_continue, v, &(struct packed){NULL, VALUE_ABSENT});
 }
 
-/* ---- Unpacking. All the objects are made first, and then linked. ---- */
+/* ---- Unpacking. All the objects are made, then linked, and then the tables indexed. ---- */
 
 struct reader {
     struct vm *vm;
@@ -281,7 +282,7 @@ struct reader {
     struct message *message;
     const value *objects;   /* a root: the vector of those that have been made */
     size_t segments, sides; /* still to be read */
-    bool is_linking;
+    enum { MAKING, LINKING, INDEXING } stage;
     size_t next; /* the record in hand, */
     value *record;
     size_t done; /* and how many of its words have been dealt with */
@@ -328,7 +329,7 @@ static value make_object(struct reader *reader, const value *record) {
     }
 }
 
-/* These four return VALUE_ABSENT if *WORK runs out first. */
+/* These five return VALUE_ABSENT if *WORK runs out first. */
 
 /* Goes on comparing the chore's `pending` symbol with an interned one that may have its name. The
  * chore's `table` lists those that have been tried. If there is none, the symbol is interned and
@@ -396,7 +397,7 @@ static value make_objects(struct reader *reader, size_t *work) {
         *work = size_sub_saturating(*work, words + (is_stranger(first_word) ? STRANGER_WORK : 0));
         reader->record += words;
     }
-    reader->is_linking = true;
+    reader->stage = LINKING;
     reader->next = 0;
     reader->record = reader->message->words;
     return VALUE_TRUE;
@@ -431,12 +432,27 @@ static value link_objects(struct reader *reader, size_t *work) {
             return VALUE_ABSENT;
         reader->record += words;
     }
-    return decode(objects, reader->message->root);
+    reader->stage = INDEXING;
+    reader->next = 0;
+    return VALUE_TRUE;
+}
+
+static value index_tables(struct reader *reader, size_t *work) {
+    const struct message *message = reader->message;
+    for (; message->has_tables && reader->next < message->record_count; reader->next++) {
+        value object = as_vector(*reader->objects)->items[reader->next];
+        if ((*work)-- == 0 || (has_type(object, TYPE_TABLE) &&
+                               !table_reindex(&reader->vm->heap, object, &reader->done, work)))
+            return VALUE_ABSENT;
+    }
+    return decode(*reader->objects, message->root);
 }
 
 static value read_records(struct reader *reader, size_t work) {
-    value outcome = reader->is_linking ? VALUE_TRUE : make_objects(reader, &work);
-    return outcome == VALUE_TRUE ? link_objects(reader, &work) : outcome;
+    value outcome = reader->stage == MAKING ? make_objects(reader, &work) : VALUE_TRUE;
+    if (reader->stage == LINKING)
+        outcome = link_objects(reader, &work);
+    return reader->stage == INDEXING ? index_tables(reader, &work) : outcome;
 }
 
 static value unpack_small(struct vm *vm, struct message *message) {

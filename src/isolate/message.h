@@ -31,6 +31,7 @@ struct message {
     struct freight *freight; /* NULL if it has none, or has had it taken */
     size_t bytes;            /* on the external account */
     size_t record_count, record_words, segment_count;
+    bool has_tables;
     value root;
     value words[];
 };

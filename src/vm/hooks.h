@@ -54,6 +54,7 @@
     X(MAKE_HASH_TABLE, "make-hash-table")                      \
     X(HASH_TABLE_REF, "hash-table-ref/default")                \
     X(HASH_TABLE_SET, "hash-table-set!")                       \
+    X(SHARE, "share")                                          \
     X(HASH_TABLE_ENTRIES, "hash-table->alist")                 \
     X(BUILTIN_LIBRARIES, "%builtin-libraries")
 

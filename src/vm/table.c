@@ -1,5 +1,7 @@
 #include "vm/table.h"
 
+#include "system/size.h"
+
 #define LEAST_CAPACITY 4U
 #define MOST_CAPACITY (1U << 31)
 #define CACHED_CAPACITY (1U << 16) /* a larger table misses the cache */
@@ -145,7 +147,7 @@ static inline bool is_behind(const struct heap *heap, const struct table *table)
     return UNLIKELY(table->minor_collections != heap->collections[COLLECT_MINOR]);
 }
 
-/* A table in the image does not follow collections, and so is not written to. */
+/* An immutable table does not follow collections, and so is not written to. */
 static inline void refresh(struct heap *heap, struct table *table) {
     if (table->follows_collections && is_behind(heap, table))
         catch_up(heap, table);
@@ -332,6 +334,68 @@ bool table_depends_on_addresses(value table) {
         if (links_of(self)[entry].hash & BY_ADDRESS)
             return true;
     return self->follows_collections;
+}
+
+static bool is_built_in(const struct heap *heap, value procedure) {
+    return is_pointer(procedure) && heap_in_image(heap, procedure);
+}
+
+bool table_is_data(const struct heap *heap, value table) {
+    const struct table *self = as_table(table);
+    return self->kind == TABLE_CUSTOM
+               ? is_built_in(heap, self->equivalence) && is_built_in(heap, self->hash_function)
+               : self->kind != TABLE_WEAK_EQ && self->numbering == VALUE_FALSE;
+}
+
+/* The last two fields carry its shape as far as table_detach. */
+void table_describe(const struct heap *heap, value table, value fields[TABLE_VALUE_FIELDS]) {
+    const struct table *self = as_table(table);
+    struct table copy = {
+        .entries = self->entries,
+        .index = self->index,
+        .equivalence = self->equivalence,
+        .hash_function = is_built_in(heap, self->hash_function) ? self->hash_function : VALUE_FALSE,
+        .numbering = fixnum_of(self->capacity),
+        .job = fixnum_of(self->used)};
+    memcpy(fields, (const value *)&copy + 1, TABLE_VALUE_FIELDS * sizeof(value));
+}
+
+void table_detach(struct table *copy) {
+    copy->capacity = (uint32_t)fixnum_value(copy->numbering);
+    copy->progress = (uint32_t)fixnum_value(copy->job);
+    copy->numbering = copy->job = VALUE_FALSE;
+    copy->used = copy->count = 0;
+    copy->first_young = copy->unswept = TABLE_NO_ENTRY;
+    copy->follows_collections = false;
+}
+
+/* *DONE counts the buckets that have been emptied, and `progress` is the entries to come in all. */
+bool table_reindex(struct heap *heap, value table, size_t *done, size_t *work) {
+    enum { BUCKETS_PER_UNIT = 2, ENTRY_WORK = 8 };
+    struct table *self = as_table(table);
+    size_t buckets =
+        size_min(self->capacity - *done, size_min(*work, MOST_CAPACITY) * BUCKETS_PER_UNIT);
+    if (buckets > 0)
+        memset(bucket_of(self, (uint32_t)*done << 1), 0, buckets * sizeof(uint32_t));
+    *done += buckets;
+    *work -= buckets / BUCKETS_PER_UNIT;
+    if (is_behind(heap, self))
+        catch_up(heap, self);
+    for (; *work >= ENTRY_WORK && self->used < self->progress; *work -= ENTRY_WORK) {
+        uint32_t entry = self->used++;
+        value key = table_peek_key(self, entry);
+        if (key != VALUE_ABSENT) {
+            self->count++;
+            link_entry(heap, self, entry, key, links_of(self)[entry].hash);
+        }
+    }
+    self->follows_collections &= !object_is_immutable(table);
+    bool is_done = *done == self->capacity && self->used == self->progress;
+    if (is_done)
+        *done = 0;
+    if (self->first_young != TABLE_NO_ENTRY && self->used - self->first_young >= MOST_YOUNG_ENTRIES)
+        heap_collect_governed(heap, COLLECT_MINOR);
+    return is_done;
 }
 
 uint32_t table_find(struct heap *heap, value table, value key) {

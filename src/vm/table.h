@@ -1,6 +1,6 @@
 /* table.h: hash tables.
  * - Entries stay in the order of their insertion, so no order depends on an address.
- * - Looking a key up does not collect, and never writes to a table in the image.
+ * - Looking a key up does not collect, and never writes to an immutable table.
  * - Each chain runs from newer entries to older. So the entries whose keys have left the nursery
  *   can be taken out and hashed again without touching any before them.
  * - This module compares keys only by eq?. For any other equivalence the caller supplies the hash
@@ -167,6 +167,23 @@ bool table_warm_up(struct heap *heap, value copy);
 /* Adds to COPY the piece of TABLE's entries from START on, and returns where that ends. Counts no
  * steps. Copies of a weak table share its ephemerons, which are never changed. */
 uint32_t table_copy_piece(struct heap *heap, value copy, value table, uint32_t start);
+
+/* ---- Copies in a shared segment or another heap, which are made word by word ---- */
+
+/* Not if it is weak, calls a program's own procedures, or has hashed a part of a key by number. */
+bool table_is_data(const struct heap *heap, value table);
+
+/* Sets FIELDS to the values for a copy of TABLE as it is now. Only the first two, its storage, need
+ * copying in turn. That may be done later, as the entries that are added meanwhile are left out. */
+void table_describe(const struct heap *heap, value table, value fields[TABLE_VALUE_FIELDS]);
+
+/* For a COPY in C memory that has those, and the table's other words: empties it until
+ * table_reindex. */
+void table_detach(struct table *copy);
+
+/* Goes on making the index of such a copy, once its keys are in place, as far as *WORK allows.
+ * *DONE starts as 0, and is again once this returns true. May collect, unless TABLE is shared. */
+bool table_reindex(struct heap *heap, value table, size_t *done, size_t *work);
 
 /* Where the piece of TABLE's entries from START on ends. */
 static inline uint32_t table_piece_end(value table, uint32_t start) {

@@ -229,6 +229,39 @@ static void test_tables_are_filled_and_read(void **state) {
     assert_false(tally_table_set(vm, table, tally_none(), no));
 }
 
+static void test_a_shared_table_costs_a_guest_nothing(void **state) {
+    tally_vm *vm = *state;
+    tally_value table = tally_table(vm);
+    assert_true(
+        tally_table_set(vm, table, string(vm, "key"), eval(vm, "(make-bytevector 4000000)")));
+    tally_value shared = tally_share(vm, table);
+    assert_fails(vm, !tally_table_set(vm, shared, table, table), TALLY_ERROR, "immutable");
+    tally_sandbox *sandbox = open_limited(vm, MIB, TALLY_UNLIMITED);
+    assert_ok(vm, tally_sandbox_define(sandbox, "catalogue", shared));
+    assert_true(charge_of(vm, tally_sandbox_custodian(sandbox)) < 64 * KIB);
+    assert_shows(vm, guest_eval(sandbox, "(bytevector-length (hash-table-ref catalogue \"key\"))"),
+                 "4000000");
+    tally_sandbox_close(sandbox);
+}
+
+HOST_FUNCTION(share_argument) {
+    return tally_share(vm, args[0]);
+}
+
+static void test_sharing_checks_what_it_is_given(void **state) {
+    tally_vm *vm = *state;
+    assert_none(vm, tally_share(vm, eval(vm, "(list car)")), TALLY_ERROR, "expected data");
+    assert_true(tally_is_none(tally_share(NULL, tally_table(vm))));
+    assert_true(tally_is_none(tally_share(vm, tally_none())));
+    tally_scope scope = tally_scope_open(vm);
+    tally_value stale = tally_table(vm);
+    tally_scope_close(vm, scope);
+    assert_none(vm, tally_share(vm, stale), TALLY_MISUSE, "handle");
+    assert_ok(vm, tally_define(vm, "share-in-c",
+                               tally_procedure(vm, "share-in-c", share_argument, NULL, 1, 1)));
+    assert_shows(vm, eval(vm, "(shared? (share-in-c (iota 5000)))"), "#t");
+}
+
 static void test_the_wrong_type_is_an_error(void **state) {
     tally_vm *vm = *state;
     tally_value text = string(vm, "x"), one = tally_integer(vm, 1);
@@ -317,6 +350,8 @@ int main(void) {
         VM_TEST(test_sequences_are_built_and_taken_apart),
         VM_TEST(test_a_circular_list_hangs_nothing),
         VM_TEST(test_tables_are_filled_and_read),
+        VM_TEST(test_a_shared_table_costs_a_guest_nothing),
+        VM_TEST(test_sharing_checks_what_it_is_given),
         VM_TEST(test_the_wrong_type_is_an_error),
         VM_TEST(test_a_programs_text_may_end_at_its_nul),
         VM_TEST(test_a_report_of_no_known_size_says_so),

@@ -40,10 +40,27 @@
               (check-error (isolate-channel-put echo (list 1 (vector culprit))) "can be sent")
               (check-error (sync (isolate-channel-put-evt echo culprit)) "can be sent")
               (check-error (make-isolate '(begin) 'list culprit) "can be sent"))
-            (list car (lambda () 1) (make-point) (make-hash-table) (current-output-port)
+            (list car (lambda () 1) (make-point) (make-weak-hash-table) (current-output-port)
                   (current-thread) (current-custodian) (make-channel)))
   (check (isolate-message? (list 1 "two" echo)))
   (check-equal (ask echo 'next) 'next))
+
+(test "a hash table arrives as one of the receiver's own"
+  (let* ((key (list 1))
+         (by-identity (alist->hash-table (list (cons key 1) (cons 'name 2)) eq?))
+         (copy (ask echo (list key by-identity (alist->hash-table '(("Key" . 3)) string-ci=?)))))
+    (collect-garbage 'minor)
+    (check-equal (hash-table-ref (cadr copy) (car copy)) 1)
+    (hash-table-set! (cadr copy) key 4)
+    (check-equal (hash-table-values (cadr copy)) '(1 2 4))
+    (check-equal (hash-table-ref (caddr copy) "KEY") 3)))
+
+(test "a shared table crosses uncopied, unless it holds symbols"
+  (let ((plain (share (alist->hash-table '(("key" . 1)))))
+        (copy (ask echo (share (alist->hash-table '((a-run-time-key . 1)))))))
+    (check (eq? (ask echo plain) plain))
+    (hash-table-set! copy 'another 2)
+    (check-equal (hash-table-ref copy 'a-run-time-key) 1)))
 
 (test "a shared value is not copied"
   (let ((table (share (vector "text" (list 1.5 'car) (make-bytevector 100)))))

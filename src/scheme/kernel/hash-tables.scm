@@ -61,7 +61,8 @@
 
 (define (hash-table-hash-function table)
   "(hash-table-hash-function table) A hash function that suits TABLE's keys."
-  (or (%hash-table-hash-function table) hash-by-identity))
+  (or (%hash-table-hash-function table)
+      (%default-hash-function (hash-table-equivalence-function table))))
 
 (define (%check-hash-table who object)
   (unless (hash-table? object) (%wrong-type who "a hash table" object)))
