@@ -114,6 +114,7 @@ struct collector {
     size_t starved_bytes; /* the heap's size when the system began to refuse, or 0 */
     size_t full_threshold_bytes, expected_garbage_bytes, wasted_bytes;
     struct sizing sizing;
+    bool outlives_turns; /* what was in the nursery last time: see minor.c */
     bool middle_mostly_survives;
     bool is_requested[COLLECTION_KINDS]; /* at the next allocation */
 

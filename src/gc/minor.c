@@ -9,6 +9,7 @@
 #define LOG_LOOKAHEAD 16
 /* What a segment costs in which nothing survives, as so many bytes copied. */
 #define SEGMENT_COST 64
+#define SHORT_TURN_BYTES (16 * KIB)
 
 struct minor {
     struct visitor visitor;
@@ -163,6 +164,15 @@ static size_t count_segments(struct heap *heap, size_t promoted_bytes, size_t lo
     return cost;
 }
 
+/* Whether the nursery was filled in short turns, which left nearly all that they made. A larger one
+ * would then free no more. */
+static bool outlives_turns(const struct heap *heap, size_t promoted_bytes) {
+    const struct collector *collector = heap->collector;
+    size_t bytes = (size_t)(heap->free - collector->young_start);
+    return promoted_bytes > bytes / 4 * 3 &&
+           (size_t)(collector->latest_segment - collector->segments) > bytes / SHORT_TURN_BYTES;
+}
+
 /* A full log, or a full table of segments, calls for a collection as a full nursery does. */
 static double fullness(const struct heap *heap) {
     const struct collector *collector = heap->collector;
@@ -244,6 +254,8 @@ void minor_collect(struct heap *heap) {
     }
     size_t cost = count_segments(heap, collector->middle.bytes - bytes_before, log_count);
     collector_simulate_work(cost);
+    if (heap->free > collector->young_start + SHORT_TURN_BYTES)
+        collector->outlives_turns = outlives_turns(heap, collector->middle.bytes - bytes_before);
     if (collector->governor != NULL) {
         uint64_t end = system_cpu_nanoseconds();
         report_segments(heap, end - collector->overhead_nanoseconds - start, cost);

@@ -153,9 +153,9 @@ void space_reserve(struct heap *heap) {
     size_t left = heap->nursery_start + heap->nursery_bytes - (uintptr_t)collector->young_start;
     bool has_company = heap_slices_surveys(heap, 0);
     collector->log_threshold = has_company ? SHORT_LOG_ENTRIES : 4 * SHORT_LOG_ENTRIES;
+    size_t short_bytes = SHORT_NURSERY_BYTES / (collector->outlives_turns ? 8 : 1);
     if (has_company)
-        left = size_min(
-            left, size_max(SHORT_NURSERY_BYTES, (size_t)(heap->free - collector->young_start)));
+        left = size_min(left, size_max(short_bytes, (size_t)(heap->free - collector->young_start)));
     collector->young_end =
         collector->young_start + size_min(left, spare_blocks(collector) * BLOCK_SURE_BYTES);
     collector->backed_end = collector->young_end;
