@@ -29,8 +29,9 @@ struct cost cost_of_product(size_t a, size_t b) {
 
 struct cost cost_of_division(size_t dividend, size_t divisor) {
     size_t quotient = dividend > divisor ? dividend - divisor + 1 : 1;
+    /* A short quotient is found from the leading limbs alone. */
     return (struct cost){3 * cost_of_product(quotient, divisor).work,
-                         2 * dividend + 12 * smaller(dividend, divisor)};
+                         2 * dividend + smaller(12 * smaller(dividend, divisor), 64 * quotient)};
 }
 
 struct cost cost_of_gcd(size_t a, size_t b) {
