@@ -8,14 +8,16 @@ static struct custodian *outer_sandbox(const struct custodian *sandbox) {
     return sandbox->parent != NULL ? sandbox->parent->sandbox : NULL;
 }
 
-static void add_debt(struct accounts *accounts, struct custodian *sandbox, size_t bytes) {
+/* If the running custodian IS_GIVER, it waits for the audit that much of this calls for. */
+static void add_gift(struct accounts *accounts, struct custodian *sandbox, size_t bytes,
+                     bool is_giver) {
     struct ledger *ledger = ledger_of(sandbox);
     ledger_add_debt(accounts->heap, ledger, bytes);
     ledger->gift_bytes += bytes;
     if (bounds_need_measuring(ledger, ledger->young_bytes) ||
         peak_needs_measuring(sandbox, ledger->young_bytes)) {
         ledger_of(accounts->running)->is_giver |=
-            bytes != 0 &&
+            is_giver && bytes != 0 &&
             ledger->gift_bytes > size_min(bounds_slack(ledger), peak_slack(sandbox)) / HEAVY_PART;
         list_remove(&ledger->suspicion);
         list_append(&accounts->suspects, &ledger->suspicion);
@@ -23,6 +25,10 @@ static void add_debt(struct accounts *accounts, struct custodian *sandbox, size_
     } else if (sandbox == accounts->running->sandbox) {
         heap_renew_allowance(accounts->heap);
     }
+}
+
+static void add_debt(struct accounts *accounts, struct custodian *sandbox, size_t bytes) {
+    add_gift(accounts, sandbox, bytes, true);
 }
 
 /* More than this breaks its limit, whatever else it holds. */
@@ -38,12 +44,12 @@ static struct weighing weighing_for(struct custodian *sandbox, bool may_put_off)
 
 /* A guest pays for the marks of the sandboxes that it has made, since it could make any number. */
 static inline void charge_marks(struct accounts *accounts, const struct custodian *sandbox,
-                                uint32_t entries_before) {
+                                uint32_t entries_before, bool is_giver) {
     uint32_t entries = ledger_of(sandbox)->watcher.entry_count;
     if (entries == entries_before)
         return;
     for (struct custodian *at = outer_sandbox(sandbox); at != NULL; at = outer_sandbox(at))
-        add_debt(accounts, at, holding_bytes(entries - entries_before));
+        add_gift(accounts, at, holding_bytes(entries - entries_before), is_giver);
 }
 
 /* SANDBOX must not move what has yet to be weighed, and its giver must not get ahead of that. */
@@ -64,7 +70,7 @@ ALWAYS_INLINE size_t weigh(struct accounts *accounts, struct custodian *sandbox,
     struct weighing weighing = weighing_for(sandbox, !is_whole && accounts->can_wait);
     uint32_t entries_before = weighing.watcher->entry_count;
     size_t bytes = holdings_weigh(accounts->heap, &weighing, crossing, v);
-    charge_marks(accounts, sandbox, entries_before);
+    charge_marks(accounts, sandbox, entries_before, true);
     if (UNLIKELY(weighing.watcher->unweighed != NULL))
         await_weighing(accounts, sandbox, crossing);
     return bytes;
@@ -87,11 +93,9 @@ bool handover_weigh_more(struct accounts *accounts, const struct custodian *wait
         billing_open(accounts, &bill);
         size_t bytes = holdings_weigh_more(accounts->heap, &weighing);
         ledger->late_bytes += bytes;
-        bool was_giver = ledger_of(accounts->running)->is_giver;
-        add_debt(accounts, sandbox, bytes);
-        charge_marks(accounts, sandbox, entries_before);
-        if (accounts->running != ledger->waiting_giver) /* it only happens to be running */
-            ledger_of(accounts->running)->is_giver = was_giver;
+        bool is_giver = accounts->running == ledger->waiting_giver;
+        add_gift(accounts, sandbox, bytes, is_giver);
+        charge_marks(accounts, sandbox, entries_before, is_giver);
         if (ledger->watcher.unweighed == NULL)
             ledger->waiting_giver = NULL;
         billing_close(accounts, &bill);
@@ -119,8 +123,8 @@ void handover_cross(struct accounts *accounts, const struct custodian *giver,
         } else {
             ledger_of(taker)->handed_bytes += cross(accounts, to, CROSSING_IN, v);
             if (UNLIKELY(ledger_of(to)->watcher.unweighed != NULL) && to == taker->sandbox &&
-                to != taker && ledger_of(taker)->late_bytes == 0)
-                ledger_of(taker)->late_bytes = ledger_of(to)->late_bytes + 1;
+                to != taker && ledger_of(taker)->late_start == 0)
+                ledger_of(taker)->late_start = ledger_of(to)->late_bytes + 1;
             to = outer_sandbox(to);
         }
     }
@@ -173,8 +177,8 @@ void handover_bytes(struct accounts *accounts, const struct custodian *giver,
 void handover_end_call(struct accounts *accounts, struct custodian *call) {
     const struct ledger *ledger = ledger_of(call);
     size_t bytes = ledger->handed_bytes + ledger->tenured_bytes;
-    if (ledger->late_bytes != 0)
-        bytes += ledger_of(call->sandbox)->late_bytes + 1 - ledger->late_bytes;
+    if (ledger->late_start != 0)
+        bytes += ledger_of(call->sandbox)->late_bytes + 1 - ledger->late_start;
     handover_bytes(accounts, accounts->root, call, bytes);
 }
 

@@ -76,9 +76,10 @@ struct ledger {
     bool has_visitor;
 
     size_t handed_bytes; /* that have crossed into its sandbox for its own threads */
-    /* Of a sandbox, all that was put off and has been weighed. Of a call that was handed any of
-     * that, one more than its sandbox's figure at the time. */
-    size_t late_bytes;
+    union {
+        size_t late_bytes; /* of a sandbox: all that was put off, and has been weighed */
+        size_t late_start; /* of a call: 0, or 1 more than that when it was first handed any */
+    };
 
     uint32_t handle_count, handle_limit;
     uint32_t fixed_handle_limit, adjustable_handle_limit; /* `handle_limit` is the lesser */
