@@ -46,11 +46,24 @@
     (when (> early 0) (sleep (/ early 1000))))
   (thread-send (cdr (vector-ref tenants (remainder (* request stride) tenant-count))) request))
 
+;; The last release has no `custodian-measure-memory`, and is never metered.
+(define measurements 0)
+(define (meter)
+  (let ((next (+ (current-inexact-milliseconds) 1000)))
+    (vector-for-each (lambda (tenant)
+                       (custodian-measure-memory (sandbox-custodian (car tenant)))
+                       (set! measurements (+ measurements 1)))
+                     tenants)
+    (sync (alarm-evt next))
+    (meter)))
+
 (collect-garbage)
 (report "live-mib" (/ (current-memory-use) mib))
 (set! start (current-inexact-milliseconds))
+(when (setting "metered" #f) (spawn (make-custodian) meter))
 (repeat request-count send-when-due)
 (thread-wait recorder)
+(report "measurements-a-second" (/ (* 1000 measurements) (- (current-inexact-milliseconds) start)))
 
 (let ((sorted (sort delays <)))
   (report "median-ms" (vector-ref sorted (quotient request-count 2)))

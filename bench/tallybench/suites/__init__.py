@@ -25,6 +25,7 @@ NAMES = [
     "pools",
     "messages",
     "embedding",
+    "hosting",
 ]
 
 

@@ -1,0 +1,65 @@
+"""What an operator does every day: metering, making tenants, sharing code and profiling."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..noise import Estimate, against
+from ..results import summary
+from ..session import BENCH, Job, Session
+from ..systems import arguments
+
+FOLDER = BENCH / "hosting"
+
+
+def compare(session: Session, title: str, program: str, setting: str, sizes: list[int]) -> Estimate:
+    """Tabulates PROGRAM's time at two SIZES of its SETTING, and returns their ratio."""
+    jobs = {
+        f"{size:,}": Job([session.tally, FOLDER / program, *arguments({setting: size})])
+        for size in sizes
+    }
+    times = {
+        name: runs.figure("microseconds")
+        for name, runs in session.interleave(program, jobs, 3).items()
+    }
+    table = session.report.table(title, *times)
+    table.add(*(summary(samples, " µs") for samples in times.values()))
+    small, large = times.values()
+    return against(large, small)
+
+
+def measuring(session: Session) -> None:
+    title = "Measuring one tenant of 50 KB, by the MiB that others hold"
+    found = compare(session, title, "measuring.scm", "beside", [0, session.size(1024, 1)])
+    session.report.target("Measuring one tenant beside 1 GiB, against beside nothing", found, 2)
+
+
+def making(session: Session) -> None:
+    title = "Making a sandbox, by how many there are"
+    sizes = session.size([1000, 100_000], [10, 100])
+    found = compare(session, title, "making.scm", "sandboxes", sizes)
+    session.report.target("Making the 100,000th sandbox, against the 1,000th", found, 1.5)
+
+
+def metering(session: Session) -> None:
+    report = session.report
+    tenants, requests = session.size((10_000, 80_000), (20, 500))
+    command: list[str | Path] = [session.tally, BENCH / "stalls" / "replies.scm"]
+    command += arguments({"tenants": tenants, "requests": requests})
+    jobs = {"Not metered": Job(command), "Metered": Job([*command, "metered=#t"])}
+    runs = session.interleave("metering", jobs, 3)
+    table = report.table(f"{tenants:,} busy tenants, each measured once a second", "", *jobs)
+    for label, name, unit in [
+        ("median reply", "median-ms", " ms"),
+        ("99th percentile", "99th-percentile-ms", " ms"),
+        ("measurements a second", "measurements-a-second", ""),
+    ]:
+        table.add(label, *(summary(each.figure(name), unit) for each in runs.values()))
+    plain, metered = (each.figure("99th-percentile-ms") for each in runs.values())
+    report.target("99th-percentile reply when metered, against not", against(metered, plain), 2)
+
+
+def run(session: Session) -> None:
+    measuring(session)
+    metering(session)
+    making(session)
