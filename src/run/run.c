@@ -195,8 +195,8 @@ static uint64_t saturating_sum(uint64_t a, uint64_t b) {
 static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t end_steps) {
     struct scheduler *scheduler = vm->scheduler;
     /* However small the bound, a run has one slice, so that a host that repeats it makes headway.
-     */
-    for (bool had_slice = false;;) {
+     * However long `attend` takes, one comes between any two of a survey's. */
+    for (bool had_slice = false, had_survey = false;;) {
         if (had_slice && scheduler->meter.now >= deadline_time(scheduler->deadline) &&
             scheduler->stop == STOP_NONE)
             deadline_expire(vm, scheduler->deadline);
@@ -207,9 +207,10 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
             return STOP_INTERRUPTED;
         if (had_slice && (scheduler->meter.now >= end_time || scheduler->steps >= end_steps))
             return STOP_BOUND;
-        if (UNLIKELY(accounts_has_surveys(&vm->accounts)) &&
+        if (UNLIKELY(accounts_has_surveys(&vm->accounts)) && !had_survey &&
             scheduler->meter.now >= scheduler->survey_time) {
             advance_survey(vm);
+            had_survey = true;
             continue;
         }
         struct thread *next = fair_choose(vm->accounts.root);
@@ -227,6 +228,7 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
                  !announce_deadlock(vm))
             return STOP_DEADLOCK;
         had_slice = true;
+        had_survey = false;
     }
 }
 
