@@ -42,10 +42,17 @@ void custodian_return_phases(struct accounts *accounts) {
     accounts->phases_in_use = NULL;
 }
 
+/* The custodian that has LINK, which is in PARENT's list of children. Nothing need be saved of one
+ * that is newer than the snapshots. */
+static struct custodian *owner_of_link(struct custodian *parent, const struct link *link) {
+    return link == &parent->children ? parent : custodian_of_sibling(link);
+}
+
 static void adopt(struct heap *heap, struct custodian *parent, struct custodian *child) {
     assert(!parent->is_shut_down && parent->depth <= CUSTODIAN_MAX_DEPTH);
     child->parent = parent;
-    saved_list_append(heap, parent, &parent->children, &child->sibling);
+    saved_list_append(heap, owner_of_link(parent, parent->children.previous), &parent->children,
+                      &child->sibling);
     child->depth = parent->depth + 1;
     child->reason = custodian_is_doomed(parent) ? SHUTDOWN_PARENT : SHUTDOWN_NONE;
     child->guest.capabilities = parent->guest.capabilities;
