@@ -12,6 +12,7 @@ const struct sandbox_option sandbox_options[] = {
     {"written", OPTION_COUNT, LIMIT(written_bytes), TALLY_LIMIT_WRITTEN, KEYS_OF_SANDBOX},
     {"handles", OPTION_COUNT, LIMIT(handles), TALLY_LIMIT_HANDLES, KEYS_OF_SANDBOX},
     {"integer-bits", OPTION_COUNT, LIMIT(integer_bits), TALLY_LIMIT_INTEGER_BITS, KEYS_OF_SANDBOX},
+    {"name", OPTION_TEXT, .offset = FIELD(name)},
     {"serial", OPTION_FLAG, .offset = FIELD(is_serial)},
     {"allow-read", OPTION_TEXTS, .offset = FIELD(allow_read)},
     {"allow-write", OPTION_TEXTS, .offset = FIELD(allow_write)},
