@@ -62,16 +62,16 @@ struct tally_vm {
     int *trace_error; /* the host's, or NULL */
 };
 
-static inline struct claim_hold api_claim(const tally_vm *vm) {
-    return LIKELY(vm != NULL) ? claim_take((struct claim *)&vm->claim) : (struct claim_hold){0};
+static inline struct claim_hold api_claim(const tally_vm *vm, const void *argument) {
+    return LIKELY(vm != NULL) ? claim_take((struct claim *)&vm->claim, (void *)argument)
+                              : claim_take_slowly(NULL, NULL);
 }
 
 /* Claims VM until the block ends. If another OS thread has it, ARGUMENT becomes NULL, so that the
  * function fails in its own way and touches nothing. */
-#define CLAIM_THROUGH(argument, vm)                                                    \
-    const struct claim_hold hold __attribute__((cleanup(claim_drop))) = api_claim(vm); \
-    if (UNLIKELY(hold.is_refused))                                                     \
-    (argument) = NULL
+#define CLAIM_THROUGH(argument, vm)                                                              \
+    const struct claim_hold hold __attribute__((cleanup(claim_drop))) = api_claim(vm, argument); \
+    (argument) = hold.admitted
 
 #define CLAIM(vm) CLAIM_THROUGH(vm, vm)
 

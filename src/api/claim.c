@@ -26,10 +26,12 @@ static void fence_all_threads(void) {
         continue;
 }
 
-struct claim_hold claim_take_slowly(struct claim *claim) {
+struct claim_hold claim_take_slowly(struct claim *claim, void *argument) {
+    if (claim == NULL)
+        return (struct claim_hold){NULL, NULL};
     uintptr_t self = claim_self(), nobody = 0;
     if (atomic_load_explicit(&claim->holder, memory_order_relaxed) == self)
-        return (struct claim_hold){NULL, false};
+        return (struct claim_hold){NULL, argument};
     if (!atomic_load(&claim->is_settled)) {
         atomic_store(&claim->bias, 0);
         fence_all_threads();
@@ -38,11 +40,11 @@ struct claim_hold claim_take_slowly(struct claim *claim) {
     if (atomic_load(&claim->opener) != 0 ||
         !atomic_compare_exchange_strong(&claim->holder, &nobody, self)) {
         refuser = claim->id;
-        return (struct claim_hold){NULL, true};
+        return (struct claim_hold){NULL, NULL};
     }
     if (refuser == claim->id)
         refuser = 0;
-    return (struct claim_hold){&claim->holder, false};
+    return (struct claim_hold){&claim->holder, argument};
 }
 
 bool claim_was_refused(const struct claim *claim) {

@@ -27,7 +27,7 @@ struct claim {
 /* What a call must undo when it returns. */
 struct claim_hold {
     claim_word *word; /* NULL for a call inside another, and for one that is refused */
-    bool is_refused;
+    void *admitted;   /* the argument that the call was given, or NULL if it is refused */
 };
 
 static inline uintptr_t claim_self(void) {
@@ -39,20 +39,22 @@ static inline uintptr_t claim_self(void) {
 }
 
 void claim_init(struct claim *claim, uint64_t id);
-struct claim_hold claim_take_slowly(struct claim *claim);
 
-static inline struct claim_hold claim_take(struct claim *claim) {
+/* CLAIM may be NULL, which admits nobody. */
+struct claim_hold claim_take_slowly(struct claim *claim, void *argument);
+
+static inline struct claim_hold claim_take(struct claim *claim, void *argument) {
     uintptr_t self = claim_self();
     if (atomic_load_explicit(&claim->opener, memory_order_relaxed) == self)
-        return (struct claim_hold){NULL, false};
+        return (struct claim_hold){NULL, argument};
     if (LIKELY(atomic_load_explicit(&claim->bias, memory_order_relaxed) == self)) {
         atomic_store_explicit(&claim->opener, self, memory_order_relaxed);
         atomic_signal_fence(memory_order_seq_cst); /* a revoker makes this a real fence */
         if (LIKELY(atomic_load_explicit(&claim->bias, memory_order_relaxed) == self))
-            return (struct claim_hold){&claim->opener, false};
+            return (struct claim_hold){&claim->opener, argument};
         atomic_store_explicit(&claim->opener, 0, memory_order_release);
     }
-    return claim_take_slowly(claim);
+    return claim_take_slowly(claim, argument);
 }
 
 static inline void claim_drop(const struct claim_hold *hold) {

@@ -28,8 +28,10 @@ struct constant {
 
 #define NUMBER(name) \
     { #name, &(const uint64_t){name }, sizeof(uint64_t), false }
+/* NOLINTBEGIN(bugprone-macro-parentheses): an initializer takes none */
 #define STRUCT(name, type) \
     { #name, &(const type)name, sizeof(type), true }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct constant constants[] = {
     NUMBER(TALLY_LEAST_MEMORY_BYTES),
@@ -37,8 +39,10 @@ static const struct constant constants[] = {
     NUMBER(TALLY_UNLIMITED),
     NUMBER(TALLY_UNTIL_NUL),
     STRUCT(TALLY_BATCH_OPTIONS, tally_batch_options),
+    STRUCT(TALLY_COST, tally_cost),
     STRUCT(TALLY_REPL_OPTIONS, tally_repl_options),
     STRUCT(TALLY_REPORT, tally_report),
+    STRUCT(TALLY_REQUEST, tally_request),
     STRUCT(TALLY_SANDBOX_OPTIONS, tally_sandbox_options),
     STRUCT(TALLY_USAGE, tally_usage),
     STRUCT(TALLY_VM_OPTIONS, tally_vm_options),

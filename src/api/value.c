@@ -158,5 +158,6 @@ tally_value tally_table(tally_vm *vm) {
 }
 
 tally_value tally_share(tally_vm *vm, tally_value x) {
+    CLAIM(vm);
     return api_call_builtin(vm, HOOK_SHARE, &x, 1);
 }

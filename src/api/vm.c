@@ -86,7 +86,7 @@ tally_status tally_vm_open(const tally_vm_options *options, tally_vm **vm) {
 }
 
 void tally_vm_close(tally_vm *vm) {
-    struct claim_hold hold = api_claim(vm); /* not by CLAIM, as it goes with the VM */
+    struct claim_hold hold = api_claim(vm, vm); /* not by CLAIM, as it goes with the VM */
     if (hold.word == NULL)
         return;
     end_trace(vm);

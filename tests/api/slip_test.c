@@ -45,13 +45,14 @@ static void assert_refused(tally_vm *vm, tally_value procedure) {
 static void test_a_guests_procedure_is_not_called_as_trusted_code(void **state) {
     tally_vm *vm = *state;
     tally_sandbox *sandbox = open_sandbox(vm, NULL);
+    guest_eval(sandbox,
+               "(define-library (own) (export f) (import (scheme base)) (begin (define (f) 1)))");
     const char *texts[] = {
         "(lambda () 1)",
         "(let ((n 0)) (lambda () (set! n (+ n 1)) n))",
         "(case-lambda (() 1) ((x) x))",
         "(eval '(lambda () 1) (environment '(scheme base)))",
         "(sandbox-eval (make-sandbox) '(lambda () 1))",
-        "(define-library (own) (export f) (import (scheme base)) (begin (define (f) 1)))"
         "(import (own)) f",
     };
     for (size_t i = 0; i < sizeof texts / sizeof texts[0]; i++) {
