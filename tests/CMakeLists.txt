@@ -168,6 +168,14 @@ if(NOT TALLY_SANITIZE AND NOT TALLY_FUZZ)
   set_property(TEST examples/hosts APPEND PROPERTY ENVIRONMENT LIBTALLY=$<TARGET_FILE:tally_shared>)
 endif()
 
+set(service ${PROJECT_SOURCE_DIR}/docs/examples/service)
+add_executable(example_service ${service}/service.c ${service}/http.c)
+target_link_libraries(example_service PRIVATE tally system::uv)
+add_test(NAME examples/service COMMAND Python3::Interpreter -B -m unittest service_test
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/hosts)
+set_tests_properties(examples/service PROPERTIES
+  ENVIRONMENT HOSTS=${CMAKE_CURRENT_BINARY_DIR} LABELS examples TIMEOUT 300)
+
 add_test(NAME examples/pool COMMAND tally_cli ${PROJECT_SOURCE_DIR}/docs/examples/pool.scm)
 set_tests_properties(examples/pool PROPERTIES LABELS examples TIMEOUT 300 PASS_REGULAR_EXPRESSION
   "^\\(#f #f evicted\\)\n$")
