@@ -33,6 +33,20 @@ def ordinary(lines: int) -> Program:
     return Program(text, str(sum(n + 9 for n in range(1, count + 1))))
 
 
+def library(lines: int, has_state: bool) -> str:
+    """The same code as (library). With state, one in ten of its totals counts its calls."""
+    numbers = range(1, lines // 10 + 1)
+    units = []
+    for n in numbers:
+        unit = UNIT.format(n=n, p=n - 1).partition("(define result")[0]
+        if has_state and n % 10 == 1:
+            unit = unit.replace("  (let* ", "  (set! calls (+ calls 1)) (let* ")
+        units.append(f"{unit}(define limit{n} {n})\n")
+    exports = " ".join(f"weigh{n} total{n}" for n in numbers)
+    head = f"(define-library (library) (import (scheme base)) (export {exports})\n"
+    return f"{head}(begin (define calls 0)\n{''.join(units)}))\n"
+
+
 def long_cond(clauses: int) -> Program:
     body = "".join(f"  ((= x {n}) (* x {n}))\n" for n in range(1, clauses + 1))
     text = f"{HEAD}(define (pick x) (cond\n{body}  (else 0)))\n(display (pick {clauses}))\n"

@@ -88,11 +88,30 @@ PRIMITIVE(
     return cell_forward(&vm->heap, args[0], args[1], forwarding) ? VALUE_VOID : VALUE_FAILURE;
 }
 
-PRIMITIVE(prim_cell_value, "%cell-value", ARITY(1, 1), CAP_NONE, "(%cell-value cell) Its value.") {
-    if (cell_value(args[0]) != VALUE_ABSENT)
-        return cell_value(args[0]);
+static value fail_unbound(struct vm *vm, value cell) {
     vm->primitive = NULL;
-    return error_raise(vm, ERROR_UNBOUND, as_cell(args[0])->name, "unbound variable");
+    return error_raise(vm, ERROR_UNBOUND, as_cell(cell)->name, "unbound variable");
+}
+
+PRIMITIVE(prim_cell_value, "%cell-value", ARITY(1, 1), CAP_NONE, "(%cell-value cell) Its value.") {
+    return cell_value(args[0]) != VALUE_ABSENT ? cell_value(args[0]) : fail_unbound(vm, args[0]);
+}
+
+PRIMITIVE(prim_assign_cell, "%assign-cell!", ARITY(2, 2), CAP_NONE,
+          "(%assign-cell! cell value) As set! does, for a CELL that varies.") {
+    if (as_cell(args[0])->content == VALUE_ABSENT)
+        return fail_unbound(vm, args[0]);
+    cell_define(&vm->heap, args[0], args[1]);
+    return VALUE_VOID;
+}
+
+PRIMITIVE(prim_define_cell, "%define-cell!", ARITY(3, 3), CAP_NONE,
+          "(%define-cell! cell value constant?) As a definition does, for a CELL that is not "
+          "stable.") {
+    assert(!cell_is_stable(args[0]));
+    as_cell(args[0])->state = args[2] != VALUE_FALSE ? CELL_CONSTANT : CELL_VARIES;
+    heap_store(&vm->heap, args[0], &as_cell(args[0])->content, args[1]);
+    return VALUE_VOID;
 }
 
 PRIMITIVE(prim_set_cell_value, "%set-cell-value!", ARITY(2, 2), CAP_NONE,

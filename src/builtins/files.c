@@ -32,6 +32,11 @@ PRIMITIVE(prim_open_library_file, "%open-library-file", ARITY(1, 1), CAP_NONE,
     return file_open(vm, args[0], GRANT_LIBRARY | GRANT_READ);
 }
 
+PRIMITIVE(prim_open_shared_file, "%open-file-for-sharing", ARITY(1, 1), CAP_NONE,
+          "(%open-file-for-sharing path) The same, if a guest's neighbours may rely on the file.") {
+    return file_open_for_sharing(vm, args[0]);
+}
+
 PRIMITIVE(prim_library_file_exists, "%library-file-exists?", ARITY(1, 1), CAP_NONE,
           "(%library-file-exists? path) As file-exists?, for %open-library-file.") {
     return file_exists(vm, args[0], GRANT_LIBRARY | GRANT_READ);

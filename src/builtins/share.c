@@ -1,12 +1,19 @@
 /* share.c: immutable data that only its maker pays for. */
 #include "builtins/custodian.h"
 #include "copy/area_copy.h"
+#include "copy/numbering.h"
 #include "sched/wait.h"
+
+/* A shared library's procedures are no more data than any others. */
+static bool is_shared(value v) {
+    return area_needs_no_copy(v) &&
+           (!is_pointer(v) || has_type(v, TYPE_SYMBOL) || type_is_data(object_type(v)));
+}
 
 PRIMITIVE(
     prim_share, "share", ARITY(1, 1), CAP_NONE,
     "(share datum) An immutable deep copy of DATUM, that only the current custodian pays for.") {
-    if (area_needs_no_copy(args[0]))
+    if (is_shared(args[0]))
         return args[0];
     value copy = area_share(vm, args[0]);
     if (is_failure(copy))
@@ -21,5 +28,5 @@ PRIMITIVE(
 
 PRIMITIVE(prim_is_shared, "shared?", ARITY(1, 1), CAP_NONE,
           "(shared? x) Whether share would return X itself.") {
-    return boolean_of(area_needs_no_copy(args[0]));
+    return boolean_of(is_shared(args[0]));
 }

@@ -26,10 +26,22 @@ static inline bool is_copied(value entry) {
     return !has_type(entry, TYPE_SYMBOL) && !has_type(entry, TYPE_AREA);
 }
 
+/* A library is copied with its code, and refers to the image as it is. */
+static inline bool has_code(const struct numbering *numbering) {
+    return numbering->keeps_image;
+}
+
+static inline bool type_is_code(enum type type) {
+    return type == TYPE_CODE || type == TYPE_CLOSURE || type == TYPE_CELL || type == TYPE_RECORD ||
+           type == TYPE_RECORD_TYPE;
+}
+
 /* All the parts of another area have one entry, which is that area. */
-static inline value entry_for(const struct heap *heap, value v) {
-    value entry = area_or_value(heap, v);
-    return is_copied(entry) && !type_is_data(object_type(entry)) ? VALUE_ABSENT : entry;
+static inline value entry_for(const struct numbering *numbering, value v) {
+    enum type type = object_type(v);
+    return type_is_data(type) || type == TYPE_SYMBOL || (has_code(numbering) && type_is_code(type))
+               ? area_or_value(numbering->heap, v)
+               : VALUE_ABSENT;
 }
 
 static inline uint32_t find_place(struct numbering *numbering, value entry) {
@@ -110,6 +122,7 @@ static bool copy_object(struct copier *copier, value object, value *copy, size_t
         if (!numbering_copy(numbering, object, copy, work, translate))
             return false;
     }
+    copier->has_external_refs |= has_code(numbering); /* which no other heap may have */
     copy[area_distance_place(copy[0])] = (value)copy - (value)copier->area->segment +
                                          (copier->has_external_refs ? AREA_EXTERNAL_REFS : 0);
     copier->has_external_refs = false;
@@ -238,6 +251,16 @@ static void release_sharing(struct vm *vm, struct chore *chore) {
 static const struct chore_kind sharing_kind = {sizeof(struct sharing), share_piece,
                                                release_sharing};
 
+static value begin_sharing(struct vm *vm, value datum, bool with_code) {
+    struct chore *chore = chore_new(vm, &sharing_kind, datum);
+    if (chore != NULL) {
+        struct numbering *numbering = &((struct sharing *)chore)->copier.numbering;
+        numbering_init(numbering, &vm->heap, chore);
+        numbering->keeps_image = with_code;
+    }
+    return chore_continue(vm, chore);
+}
+
 value area_share(struct vm *vm, value datum) {
     struct chore *chore = chore_running(vm, datum);
     if (chore != NULL)
@@ -248,10 +271,10 @@ value area_share(struct vm *vm, value datum) {
     vm_count_work(vm, 64 + outcome.words);
     if (outcome.culprit != VALUE_ABSENT)
         return refuse(vm, outcome.culprit);
-    if (copy != VALUE_ABSENT)
-        return copy;
-    chore = chore_new(vm, &sharing_kind, datum);
-    if (chore != NULL)
-        numbering_init(&((struct sharing *)chore)->copier.numbering, &vm->heap, chore);
-    return chore_continue(vm, chore);
+    return copy != VALUE_ABSENT ? copy : begin_sharing(vm, datum, false);
+}
+
+value area_share_code(struct vm *vm, value library) {
+    struct chore *chore = chore_running(vm, library);
+    return chore != NULL ? chore_continue(vm, chore) : begin_sharing(vm, library, true);
 }

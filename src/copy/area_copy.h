@@ -19,4 +19,8 @@ value area_copy(struct heap *heap, value datum, struct area_outcome *outcome);
  * may be called again to go on. May collect, and may raise. */
 value area_share(struct vm *vm, value datum);
 
+/* The same for what may hold procedures, records and cells too. Their instructions do not check
+ * that these are mutable, so the caller vouches that nothing will assign them. */
+value area_share_code(struct vm *vm, value library);
+
 #endif

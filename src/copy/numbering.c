@@ -34,7 +34,7 @@ void numbering_init(struct numbering *numbering, struct heap *heap, struct chore
     numbering->chore = chore;
     numbering->blocks = NULL;
     numbering->count = 0;
-    numbering->has_tables = false;
+    numbering->keeps_image = numbering->has_tables = false;
     lay_out(numbering, numbering->first_values, numbering->first_words, NUMBERING_FIRST_CAPACITY);
 }
 

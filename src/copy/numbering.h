@@ -39,8 +39,9 @@ struct numbering {
     struct heap *heap;
     struct chore *chore; /* NULL for a small graph */
     size_t count;
-    bool has_tables; /* whose copies need table_reindex */
-    value culprit;   /* what cannot be copied. It is not rooted. */
+    bool keeps_image; /* so no object of the image's is copied, of whatever type */
+    bool has_tables;  /* whose copies need table_reindex */
+    value culprit;    /* what cannot be copied. It is not rooted. */
 
     /* How far the walk, and then the copy, has come. */
     size_t next;  /* objects before this have been walked, and not yet copied */
@@ -63,7 +64,7 @@ struct numbering {
 /* What a copier makes of a graph. */
 struct numbering_rules {
     /* What has a number on behalf of the pointer V, or VALUE_ABSENT if V cannot be copied. */
-    value (*entry_for)(const struct heap *heap, value v);
+    value (*entry_for)(const struct numbering *numbering, value v);
     /* Is told of each reference. Says whether the pointer V, which then never moves, goes on the
      * tape as it is. */
     bool (*is_kept)(struct numbering *numbering, value v);
@@ -166,9 +167,10 @@ ALWAYS_INLINE enum finding numbering_encode(struct numbering *numbering, bool is
                                             const struct numbering_rules *rules, value v,
                                             value *word) {
     *word = v;
-    if (is_everlasting(numbering->heap, v))
+    if (is_everlasting(numbering->heap, v) ||
+        (UNLIKELY(numbering->keeps_image) && heap_in_image(numbering->heap, v)))
         return FOUND_ALL;
-    value entry = rules->entry_for(numbering->heap, v);
+    value entry = rules->entry_for(numbering, v);
     if (entry == VALUE_ABSENT) {
         numbering->culprit = v;
         return FOUND_CULPRIT;

@@ -182,6 +182,15 @@ value file_open(struct vm *vm, value path, unsigned kinds) {
     return port;
 }
 
+value file_open_for_sharing(struct vm *vm, value path) {
+    char name[PATH_MAX];
+    if (is_failure(check_and_spell(vm, path, name)))
+        return VALUE_FAILURE;
+    return path_make_absolute(name, name) != 0 || grant_lets_guest_write(vm, name)
+               ? refuse(vm, "share", path)
+               : file_open(vm, path, GRANT_LIBRARY);
+}
+
 value io_open_source(struct vm *vm, const char *path, int *error) {
     *error = 0;
     value port = port_new_for_descriptor(vm, PORT_INPUT, string_from_c(&vm->heap, path));

@@ -16,6 +16,9 @@ value file_open(struct vm *vm, value path, unsigned kinds);
 value file_exists(struct vm *vm, value path, unsigned kinds);
 value file_delete(struct vm *vm, value path);
 
+/* For a guest: opens PATH only if it is in a folder of libraries, and the guest cannot write it. */
+value file_open_for_sharing(struct vm *vm, value path);
+
 /* The directory PATH as an immutable string that starts and ends with a slash, and has no . or ..
  * in it. The directory need not exist. */
 value file_directory_path(struct vm *vm, value path);

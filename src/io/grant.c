@@ -199,6 +199,36 @@ bool grant_allows_address(struct vm *vm, const char *host, uint16_t port_number)
     return has_address(vm, vm->accounts.running->sandbox, host, port_number);
 }
 
+static bool has_write_grant(struct vm *vm, const struct custodian *sandbox, const char *name) {
+    for (value rest = sandbox->guest_values.grants; rest != VALUE_NULL; rest = cdr(rest)) {
+        vm_count_work(vm, MATCH_WORK);
+        struct grant grant = first_of(rest);
+        if (grant.head.kind == GRANT_WRITE && rest_after(grant.name, name) != NULL)
+            return true;
+    }
+    return false;
+}
+
+/* A host's grant is listed under its real name too, so that is the one to compare. */
+bool grant_lets_guest_write(struct vm *vm, const char *name) {
+    NO_COLLECTION(&vm->heap);
+    const struct custodian *sandbox = vm->accounts.running->sandbox;
+    for (value rest = sandbox->guest_values.grants; rest != VALUE_NULL; rest = cdr(rest)) {
+        vm_count_work(vm, MATCH_WORK);
+        struct grant grant = first_of(rest);
+        const char *steps = grant.head.kind == GRANT_LIBRARY ? rest_after(grant.name, name) : NULL;
+        if (steps == NULL)
+            continue;
+        char real_name[GRANT_NAME_BYTES];
+        size_t bytes =
+            (size_t)snprintf(real_name, sizeof real_name, "%s/%s%s",
+                             grant.root[1] != '\0' ? grant.root : "", grant.inner, steps);
+        if (bytes >= sizeof real_name || has_write_grant(vm, custodian_guest(sandbox), real_name))
+            return true;
+    }
+    return false;
+}
+
 /* Whatever else has taken the root's place is not what was granted. */
 static int open_root(const struct grant *grant) {
     int number = open(grant->root, O_PATH | O_DIRECTORY | O_CLOEXEC);

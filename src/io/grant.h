@@ -43,7 +43,10 @@ struct grant_copy {
     size_t work; /* done with them so far, in the units of vm_count_work */
 };
 
-/* These two are for when grants_apply, and do not collect. */
+/* These three are for when grants_apply, and do not collect. */
+
+/* Whether the outermost sandbox may write what the running one reads as the library file NAME. */
+bool grant_lets_guest_write(struct vm *vm, const char *name);
 
 bool grant_allows_address(struct vm *vm, const char *host, uint16_t port_number);
 

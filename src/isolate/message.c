@@ -29,11 +29,11 @@ static inline bool is_entered(value entry) {
 }
 
 /* What has a record on V's behalf. */
-static inline value entry_for(const struct heap *heap, value v) {
+static inline value entry_for(const struct numbering *numbering, value v) {
     if (LIKELY(has_tag(v, TAG_PAIR)))
         return v;
     if (area_can_lend(v))
-        return area_or_value(heap, v);
+        return area_or_value(numbering->heap, v);
     if (has_type(v, TYPE_ISOLATE))
         return as_isolate(v)->channel;
     return is_entered(v) || has_type(v, TYPE_ISOLATE_CHANNEL) ? v : VALUE_ABSENT;

@@ -126,7 +126,8 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     evaluation->crosses_edge = custodian->sandbox != vm->accounts.running->sandbox;
     /* A host function's nested call runs under an export's custodian too, and must not end it. */
     evaluation->ends_custodian =
-        custodian->guest.role == ROLE_CALL && custodian != vm->accounts.running;
+        (custodian->guest.role == ROLE_CALL || custodian->guest.role == ROLE_COMPILER) &&
+        custodian != vm->accounts.running;
     evaluation->is_sponsored = request->is_sponsored;
     evaluation->is_run_at_once = request->is_run_at_once;
     evaluation->notes_cost =

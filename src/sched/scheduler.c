@@ -115,6 +115,8 @@ static void bill(struct vm *vm, uint64_t steps) {
     accounts->rebate_nanoseconds = 0;
     vm->scheduler->steps += steps;
     accounts_spend_slice(accounts, steps, nanoseconds);
+    if (UNLIKELY(accounts->running->guest.role == ROLE_COMPILER))
+        steps = 0; /* or they would change the order of its sandbox's threads */
     if (UNLIKELY(accounts->has_sliced || vm->scheduler->carried_steps != 0 ||
                  vm->scheduler->carrier != NULL))
         charge_unusual_turn(vm, nanoseconds, steps);
@@ -309,7 +311,9 @@ static struct thread *hand_on(struct vm *vm, struct custodian *custodian) {
 static void start_slice(struct vm *vm, struct custodian *custodian, int64_t most_steps) {
     if (vm->accounts.running != custodian)
         accounts_set_running(&vm->accounts, custodian);
-    uint64_t remaining = accounts_remaining(custodian, USAGE_STEPS);
+    uint64_t remaining = custodian->guest.role != ROLE_COMPILER
+                             ? accounts_remaining(custodian, USAGE_STEPS)
+                             : NO_LIMIT;
     vm->accounts.steps_left =
         remaining < (uint64_t)most_steps ? (int64_t)remaining + 1 : most_steps;
     vm->accounts.slice_steps = vm->accounts.steps_left;

@@ -60,7 +60,8 @@ void thread_start(struct vm *vm, value object, struct custodian *custodian, valu
     struct custodian *family = custodian->sandbox != NULL ? custodian->sandbox : vm->accounts.root;
     if (UNLIKELY(custodian->sponsor_record != NULL)) /* a call takes none of its callee's choices */
         family = as_custodian(sponsor_first_call(custodian)->sponsor_record->guest);
-    thread->choice_state = splitmix_next(&family->guest.choice_state);
+    if (LIKELY(custodian->guest.role != ROLE_COMPILER)) /* which makes no choices */
+        thread->choice_state = splitmix_next(&family->guest.choice_state);
     thread->is_watched = thread->has_break = thread->was_abandoned = thread->is_shielded = false;
     fiber_init(vm, &thread->fiber, call, parameters, cells);
     thread->custodian = custodian;

@@ -12,6 +12,7 @@
  ;; The expander.
  "expander/syntax.scm"
  "expander/scope.scm"
+ "expander/instance.scm"
  "expander/expression.scm"
  "expander/body.scm"
  "expander/records.scm"
@@ -35,7 +36,9 @@
 ;; Expanded by the real expander, a unit to a file. These share one namespace with the kernel and
 ;; the primitives. A procedure may name anything in it; a macro must be defined before its use.
 (system
- ;; Syntax.
+ ;; Libraries that sandboxes share.
+ "expander/sharing.scm"
+ "expander/cache.scm"
 
  ;; Data.
 

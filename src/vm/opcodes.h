@@ -139,6 +139,8 @@ enum opcode_flag {
     X(BOX,           "WR",    "box",                FALLIBLE | ALLOCATES, "")                     \
     X(UNBOX,         "WR",    "unbox",              FALLIBLE, "")                                 \
     X(SET_BOX,       "RR",    "set-box!",           FALLIBLE, "")                                 \
+    X(CELL_REF,      "WR",    "%cell-value",        FALLIBLE, "")                                 \
+    X(CELL_SET,      "RR",    "%assign-cell!",      FALLIBLE, "")                                 \
     X(VECTOR,        "WV",    "vector",             FALLIBLE | ALLOCATES, "")                     \
     X(VECTOR_LENGTH, "WR",    "vector-length",      FALLIBLE, "")                                 \
     X(VECTOR_REF_N,  "WRN",   "vector-ref",         FALLIBLE, "")                                 \

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
+from .. import generated
 from ..noise import Estimate, against
 from ..results import summary
 from ..session import BENCH, Job, Session
@@ -59,7 +61,39 @@ def metering(session: Session) -> None:
     report.target("99th-percentile reply when metered, against not", against(metered, plain), 2)
 
 
+def importing(session: Session) -> None:
+    report = session.report
+    lines = session.size(2000, 100)
+    jobs = {}
+    for name, has_state in (("no state", False), ("a little state", True)):
+        folder = session.work / name.replace(" ", "-")
+        folder.mkdir(exist_ok=True)
+        (folder / "library.sld").write_text(generated.library(lines, has_state))
+        jobs[name] = Job([session.tally, "-I", folder, FOLDER / "importing.scm"])
+    runs = session.interleave("importing", jobs, 5)
+    table = report.table(f"Importing a library of {lines:,} lines", "", *jobs)
+    for label, figure, unit in [
+        ("the first tenant's time", "first-ms", " ms"),
+        ("a further tenant's", "further-ms", " ms"),
+        ("the first tenant's memory, with the root's", "first-kib", " KiB"),
+        ("a further tenant's", "further-kib", " KiB"),
+    ]:
+        table.add(label, *(summary(each.figure(figure), unit) for each in runs.values()))
+
+    def ratio(name: str, unit: str) -> Estimate:
+        return against(runs[name].figure(f"further-{unit}"), runs[name].figure(f"first-{unit}"))
+
+    title = "A further tenant's import of a library with"
+    memory = max(runs["no state"].figure("further-kib"), default=math.nan)
+    report.target(f"{title} no state, against the first's time", ratio("no state", "ms"), 0.05)
+    report.target(f"{title} no state: its memory", memory, 16, " KiB")
+    for unit, what, most in (("ms", "time", 0.1), ("kib", "memory", 0.25)):
+        found = ratio("a little state", unit)
+        report.target(f"{title} a little state, against the first's {what}", found, most)
+
+
 def run(session: Session) -> None:
+    importing(session)
     measuring(session)
     metering(session)
     making(session)

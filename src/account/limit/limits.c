@@ -412,6 +412,11 @@ void accounts_spend(struct accounts *accounts, struct custodian *custodian, enum
 
 void accounts_spend_slice(struct accounts *accounts, uint64_t steps, uint64_t nanoseconds) {
     struct custodian *at = accounts->running;
+    if (UNLIKELY(at->guest.role == ROLE_COMPILER)) {
+        spend(accounts, at, USAGE_STEPS, steps);
+        accounts_spend(accounts, at, USAGE_CPU_NANOSECONDS, nanoseconds);
+        return;
+    }
     for (; at != NULL && LIKELY(at->sponsor_record == NULL); at = at->parent) {
         spend(accounts, at, USAGE_STEPS, steps);
         spend(accounts, at, USAGE_CPU_NANOSECONDS, nanoseconds);

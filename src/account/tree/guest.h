@@ -12,6 +12,7 @@ enum custodian_role {
     ROLE_RELAY,               /* has the thread that passes on an isolate's output */
     ROLE_SOFT_LIMIT,          /* see accounts_limit_softly */
     ROLE_CALL,                /* ends with its one thread */
+    ROLE_COMPILER, /* so does this, and its steps are nobody else's: see library_cache.c */
 };
 
 #define GUEST_NAME_MOST_CHARS 256
@@ -20,7 +21,7 @@ enum custodian_role {
 struct guest_values {
     value grants;     /* of a sandbox: see io/grant.h */
     value top_level;  /* #f, or the program or sandbox that lives here; only Scheme looks inside */
-    value content;    /* #f, a struct sandbox, or what a charged box holds */
+    value content;    /* #f, a struct sandbox, what a charged box holds, or the root's libraries */
     value identities; /* #f, a numbering or a weak table: see builtins/identity.h */
     value name;       /* #f, or a sandbox's: an immutable string, which outlasts the shutdown */
 };

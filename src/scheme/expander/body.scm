@@ -4,12 +4,13 @@
 ;; - The forms of a top-level body are compiled as one unit.
 
 (define-record-type <body>
-  (make-body scope loader pending expanded transformers)
+  (make-body scope loader pending expanded globals transformers)
   body?
   (scope body-scope)
   (loader body-loader)                       ; #f except at top level
   (pending body-pending set-body-pending!)   ; entries, latest first
   (expanded body-expanded set-body-expanded!) ; the same, with core forms
+  (globals body-globals set-body-globals!)    ; those that it defines
   (transformers body-transformers set-body-transformers!)) ; the source of its macros
 
 (define-record-type <body-entry>
@@ -20,7 +21,7 @@
   (value body-entry-value set-body-entry-value!)) ; a thunk that makes a core form, and then that
 
 (define (make-empty-body scope loader)
-  (make-body scope loader '() '() '()))
+  (make-body scope loader '() '() '() '()))
 
 (define (body-add! body binding place expand)
   (set-body-pending! body (cons (make-body-entry binding place expand) (body-pending body))))
@@ -79,13 +80,17 @@
 
 ;;; Top-level bodies
 
+;; Whether GLOBAL is defined once, and not assigned.
+(define (global-settled? global)
+  (and (= (global-definitions global) 1) (not (global-assigned? global))))
+
 ;; Compiles the entries so far to a thunk. A variable that is defined once and not assigned becomes
 ;; what PROMISE says: `constant` if no other code can ever name it, `stable` if some might, or
 ;; `varying` if it is expected to change. FINISH has the last word on the core form.
 (define (body-compile! body promise finish)
   (define (entry->core entry)
     (let* ((global (body-entry-binding entry))
-           (once? (and global (= (global-definitions global) 1) (not (global-assigned? global)))))
+           (once? (and global (global-settled? global))))
       (when (and once? (eq? promise 'stable))
         (%make-cell-stable! (global-cell global)))
       (if global
@@ -159,7 +164,9 @@
   (let ((scope (body-scope body)))
     (cond ((scope-top? scope)
            (body-prepare-definition! body holder who #f)
-           (scope-define-global! scope (car holder)))
+           (let ((global (scope-define-global! scope (car holder))))
+             (set-body-globals! body (cons global (body-globals body)))
+             global))
           (else (scope-add-local! scope holder who)))))
 
 (define (body-define! body holder form expand)
@@ -261,5 +268,5 @@
            (expand-transformer (expand-macro-use binding form scope) scope who body))
           ((and (special? binding) (eq? (special-kind binding) 'transformer))
            (special-check binding form)
-           (make-macro ((special-procedure binding) form scope body)))
+           (make-macro ((special-procedure binding) form scope body) scope))
           (else (syntax-expected holder who "a transformer such as (syntax-rules ...)")))))

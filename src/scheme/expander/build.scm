@@ -53,7 +53,7 @@
 (define (%build-image system-cell files)
   (let* ((scope (make-top-scope 'system '() system-cell))
          (build (make-build scope '()))
-         (top-level (make-top-level scope '() '() (make-builtins '() #f '() '() '()) #f '() #f #f))
+         (top-level (make-empty-top-level scope '() (make-builtins '() #f '() '() '())))
          (loader (make-loader top-level '() build))
          (documentation (make-hash-table eq?)))
     (define (take-documentation! form)

@@ -35,7 +35,7 @@
 
 ;; A holder of what FORM turns into.
 (define (expand-macro-use macro form scope)
-  (syntax-holder form ((macro-transformer macro) form scope)))
+  (syntax-holder form ((macro-transformer macro) form scope (macro-home macro))))
 
 (define (special-check special form)
   (unless (syntax-list? (cdr form) (special-least special) (special-most special))
@@ -93,6 +93,9 @@
          (not (or (binding-defined? global) (global-assigned? global)))
          (not (or (%cell-constant? import) (%cell-stable? import))))))
 
+(define (syntax-fail-constant form identifier)
+  (syntax-fail form (car form) "cannot assign what was compiled as a constant:" identifier))
+
 (define (expand-set! form scope)
   (let* ((identifier (syntax-identifier (cdr form) (car form)))
          (binding (expand-variable (cdr form) scope))
@@ -102,15 +105,16 @@
            (%cons-at form 'set! (list (local-variable binding) value)))
           ((namespace-building? (scope-namespace scope))
            (syntax-fail form (car form) "the image's variables cannot be assigned:" identifier))
+          ((and (global? binding) (slot? (global-cell binding)))
+           (unless (slot-assignable? (global-cell binding))
+             (syntax-fail-constant form identifier))
+           (%cons-at form 'set-global! (list (global-cell binding) value)))
           ((and (global-redefinable? binding) (not (global-mirrors-variable? binding)))
            (set-global-assigned! binding #t)
            (%make-cell-varying! (global-cell binding))
            (%cons-at form 'set-global! (list (global-cell binding) value)))
           ((and (global? binding) (binding-defined? binding))
-           (syntax-fail form
-                        (car form)
-                        "cannot assign what was compiled as a constant:"
-                        identifier))
+           (syntax-fail-constant form identifier))
           ((scope-lookup scope identifier)
            (syntax-fail form (car form) "cannot assign an imported variable:" identifier))
           (else (syntax-fail form (car form) "cannot assign an unbound variable:" identifier)))))

@@ -1,6 +1,7 @@
 ;; library.scm: libraries and import sets (R7RS 5.2 and 5.6).
 ;; - A loaded library is a table from its exported names to their bindings, which never changes.
 ;; - Each top level loads a library for itself, and knows it only once its body has run to the end.
+;;   A guest's takes the compiled code from cache.scm, if it can.
 ;; - No namespace refers to a top level, so an imported macro keeps only its own library alive.
 
 (define-record-type <loader>
@@ -43,15 +44,26 @@
            (if (library-file-exists? path) path (next (cdr directories)))))))
 
 (define (library-available? top-level name)
-  (or (library-loaded top-level name) (library-file top-level name)))
+  (if (top-level-compilation top-level)
+      (compilation-available? (top-level-compilation top-level) name)
+      (or (library-loaded top-level name) (library-file top-level name))))
+
+(define (top-level-add-library! top-level name exports)
+  (set-top-level-libraries! top-level
+                            (cons (cons name exports)
+                                  (filter (lambda (entry) (not (equal? (car entry) name)))
+                                          (top-level-libraries top-level)))))
 
 ;; The exports of the library named in HOLDER.
 (define (library-require loader holder who)
   (let ((top-level (loader-top-level loader))
         (name (syntax-library-name holder who)))
-    (cond ((library-loaded top-level name))
+    (cond ((top-level-compilation top-level)
+           (compilation-import! (top-level-compilation top-level) name))
+          ((library-loaded top-level name))
           ((member name (loader-loading loader))
            (syntax-fail (car holder) who "this library imports itself:" name))
+          ((and (pair? (top-level-directories top-level)) (import-shared! loader name)))
           ((library-file top-level name)
            => (lambda (path)
                 (library-load-file loader (car holder) name path)
@@ -131,6 +143,7 @@
   (import-sets! (body-declaration-loader body form) (cdr form) (body-scope body) (car form)))
 
 (define (scan-define-library form body)
+  (forgo-sharing)
   (let* ((loader (body-declaration-loader body form))
          (top-level (loader-top-level loader)))
     (unless (or (pair? (loader-loading loader)) (top-level-pristine-libraries top-level))
@@ -167,15 +180,14 @@
                 (procedure (cddr declaration))))
             declarations))
 
-(define (library-define! outer form)
-  (let* ((name (syntax-library-name (cdr form) (car form)))
-         (top-level (loader-top-level outer))
-         (build (loader-build outer))
-         (loader (make-loader top-level (cons name (loader-loading outer)) build))
+;; The first pass over the library NAME, which FORM defines. Fills the table EXPORTS, and returns
+;; the body.
+(define (library-scan! outer name form exports)
+  (let* ((build (loader-build outer))
+         (loader (make-loader (loader-top-level outer) (cons name (loader-loading outer)) build))
          (declarations (library-declarations loader (cddr form)))
          (scope (if build (build-library-scope build declarations) (make-top-scope 'closed '() #f)))
-         (body (make-empty-body scope loader))
-         (exports (make-hash-table eq?)))
+         (body (make-empty-body scope loader)))
     (define (export! holder)
       (library-export! exports holder scope))
     (define (reexport! holder)
@@ -185,14 +197,16 @@
     (library-for-each 'begin declarations (lambda (forms) (body-scan! body forms)))
     (library-for-each 'export declarations (lambda (names) (syntax-map-holders export! names)))
     (library-for-each 'reexport declarations (lambda (sets) (syntax-map-holders reexport! sets)))
-    (if build
-        (build-run-body! build body)
+    body))
+
+(define (library-define! loader form)
+  (let* ((name (syntax-library-name (cdr form) (car form)))
+         (exports (make-hash-table eq?))
+         (body (library-scan! loader name form exports)))
+    (if (loader-build loader)
+        (build-run-body! (loader-build loader) body)
         ((body-compile! body (library-promise body) core-keep-frame)))
-    (set-top-level-libraries!
-     top-level
-     (cons (cons name exports)
-           (filter (lambda (entry) (not (equal? (car entry) name)))
-                   (top-level-libraries top-level))))))
+    (top-level-add-library! (loader-top-level loader) name exports)))
 
 (define (library-export! exports holder scope)
   (let* ((specification (car holder))

@@ -3,19 +3,20 @@
 
 (define (make-renaming-transformer form scope body)
   (syntax-check-native form scope)
+  (forgo-sharing)
   (when body
     (body-run-so-far! body))
   (let ((procedure ((%compile (expand-expression (cdr form) scope)))))
     (unless (procedure? procedure)
       (syntax-expected (cdr form) (car form) "a procedure of a form, rename and compare"))
-    (lambda (use use-scope)
+    (lambda (use use-scope home)
       (define (compare a b)
         (if (and (identifier? a) (identifier? b))
             (eq? (identifier-meaning a use-scope) (identifier-meaning b use-scope))
             (eq? a b)))
-      (let* ((rename (make-renamer scope))
+      (let* ((rename (make-renamer home))
              (result (procedure use rename compare)))
-        (renaming-settle (if (namespace-intrudes? (scope-namespace scope) use-scope)
+        (renaming-settle (if (namespace-intrudes? (scope-namespace home) use-scope)
                              (renaming-confine result use rename)
                              result)
                          use

@@ -1,7 +1,8 @@
 ;; rules.scm: syntax-rules (R7RS 4.3.2).
 ;; - Patterns and templates are checked, and compiled to closures, when the macro is defined.
-;; - One use works in one vector of slots: the use itself in slot 0, then what each pattern
-;;   variable matched, the template's aliases, and the elements that its ellipses are at.
+;; - One use works in one vector of slots: the use itself in slot 0 and the macro's home in slot 1,
+;;   then what each pattern variable matched, the template's aliases, and the elements that its
+;;   ellipses are at.
 ;; - A trailing "name ..." is matched and filled in without copying, so a macro that recurs on the
 ;;   rest of its operands takes linear space.
 
@@ -43,12 +44,13 @@
                                        (syntax-list rest who 0 #f "a list of literals")))
          (rules (syntax-map-holders
                  (lambda (holder)
-                   (rule-compile (make-rule scope ellipsis literals (scope-extend scope) '() 1)
+                   (rule-compile (make-rule scope ellipsis literals (scope-extend scope) '() 2)
                                  (syntax-list holder who 2 2 "a rule like (pattern template)")))
                  (cdr rest)))
-         (size (apply max 1 (syntax-map car rules))))
-    (lambda (use use-scope)
+         (size (apply max 2 (syntax-map car rules))))
+    (lambda (use use-scope home)
       (let ((slots (make-vector size use)))
+        (vector-set! slots 1 home)
         (let next ((rules rules))
           (cond ((null? rules) (syntax-fail use (car use) "no rule matches" use))
                 (((cadr (car rules)) (cdr use) slots use-scope) ((cddr (car rules)) slots))
@@ -60,14 +62,15 @@
     (syntax-expected source 'syntax-rules "a pattern like (keyword operand ...)"))
   (let* ((match (pattern-compile rule (cdar source) 0 source))
          (build (template-compile rule (cadr source) '() #f (cdr source)))
-         (renames (rule-renames rule))
-         (scope (rule-scope rule)))
+         (renames (rule-renames rule)))
     (cons (rule-size rule)
           (cons match
                 (lambda (slots)
                   (let next ((renames renames))
                     (when (pair? renames)
-                      (vector-set! slots (cdar renames) (make-alias (caar renames) scope #f))
+                      (vector-set! slots
+                                   (cdar renames)
+                                   (make-alias (caar renames) (vector-ref slots 1) #f))
                       (next (cdr renames))))
                   (build slots))))))
 
@@ -96,10 +99,10 @@
          (let ((slot (pattern-add-variable! rule pattern depth place)))
            (lambda (form slots scope) (vector-set! slots slot form) #t)))
         ((memq pattern (rule-literals rule))
-         (let ((home (rule-scope rule)))
-           (lambda (form slots scope)
-             (and (identifier? form)
-                  (eq? (identifier-meaning form scope) (identifier-meaning pattern home))))))
+         (lambda (form slots scope)
+           (and (identifier? form)
+                (eq? (identifier-meaning form scope)
+                     (identifier-meaning pattern (vector-ref slots 1))))))
         ((rule-ellipsis? rule pattern)
          (syntax-fail place 'syntax-rules "an ellipsis must follow a pattern, once in each list"))
         ((identifier? pattern) (lambda (form slots scope) #t))

@@ -1,5 +1,6 @@
 ;; scope.scm: what identifiers mean.
 ;; - A binding is a local, a global, a macro, a special form, or a bare cell: an imported variable.
+;;   In a library that is compiled for sharing, a slot (instance.scm) may stand in for a cell.
 ;; - Scopes nest, and the outermost keeps its symbols in a namespace. An alias keeps its own
 ;;   top-level bindings, so a namespace has no key hashed by address and can go in the image.
 ;; - Looking a name up changes nothing.
@@ -14,7 +15,7 @@
 (define-record-type <global>
   (make-global-record cell definitions assigned? origin advice)
   global?
-  (cell global-cell)
+  (cell global-cell set-global-cell!)
   (definitions global-definitions set-global-definitions!)
   (assigned? global-assigned? set-global-assigned!)
   (origin global-origin set-global-origin!) ; the import that it stands for until it is defined
@@ -24,9 +25,10 @@
   (make-global-record cell 0 #f origin #f))
 
 (define-record-type <macro>
-  (make-macro transformer)
+  (make-macro transformer home)
   macro?
-  (transformer macro-transformer)) ; takes a use and its scope
+  (transformer macro-transformer) ; takes a use, its scope, and the home
+  (home macro-home))              ; the scope in which it was defined
 
 ;; KIND is expression, definition, splice, transformer or auxiliary: see keywords.scm.
 (define-record-type <special>
@@ -73,6 +75,7 @@
 ;; OUTER is where names that are not found may yet be: for a program, the namespace of the top
 ;; level that runs it; while the image is being built, a procedure from a name to its cell. It is
 ;; `guarded` for a test's, whose names no macro from elsewhere may reach unless it is given them.
+;; In an instance of a shared library, it is that instance.
 (define-record-type <namespace>
   (make-namespace kind table imports outer awaited)
   namespace?
@@ -102,9 +105,11 @@
       (let next ((imports (namespace-imports namespace)))
         (if (pair? imports)
             (or (hash-table-ref/default (car imports) name #f) (next (cdr imports)))
-            (and (namespace? (namespace-outer namespace))
-                 (let ((binding (namespace-own (namespace-outer namespace) name)))
-                   (and (binding-defined? binding) binding)))))))
+            (let ((outer (namespace-outer namespace)))
+              (cond ((namespace? outer)
+                     (let ((binding (namespace-own outer name)))
+                       (and (binding-defined? binding) binding)))
+                    (else (and (instance? outer) (instance-lookup outer name)))))))))
 
 (define (namespace-bind! namespace name binding)
   (unless (namespace-table namespace)
@@ -183,7 +188,8 @@
                                  (make-global (if (eq? (namespace-kind namespace) 'system)
                                                   (outer name)
                                                   (%make-cell name))
-                                              (and (%cell? visible) visible)))))))
+                                              (and (or (%cell? visible) (slot? visible))
+                                                   visible)))))))
 
 ;;; Scopes
 
@@ -278,10 +284,11 @@
 
 ;; The binding of IDENTIFIER as seen from SCOPE, or #f.
 (define (scope-lookup scope identifier)
-  (if (symbol? identifier)
-      (scope-search scope identifier)
-      (or (and (alias-bindings identifier) (scope-search scope identifier))
-          (scope-lookup (alias-scope identifier) (alias-name identifier)))))
+  (cond ((symbol? identifier) (scope-search scope identifier))
+        ((instance? (namespace-outer (scope-namespace scope)))
+         (instance-lookup (namespace-outer (scope-namespace scope)) identifier))
+        (else (or (and (alias-bindings identifier) (scope-search scope identifier))
+                  (scope-lookup (alias-scope identifier) (alias-name identifier))))))
 
 ;; The namespace in which the search for IDENTIFIER ends.
 (define (identifier-namespace identifier scope)
@@ -302,7 +309,8 @@
 ;; Something that is eq? for identifiers with the same binding, or with none and the same name.
 (define (identifier-meaning identifier scope)
   (let ((binding (scope-lookup scope identifier)))
-    (cond ((binding-defined? binding) (binding-exported binding))
+    (cond ((macro? binding) (macro-transformer binding)) ; an instance makes the rest anew
+          ((binding-defined? binding) (binding-exported binding))
           ((and binding (global-origin binding)))
           (else (identifier->symbol identifier)))))
 

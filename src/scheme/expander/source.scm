@@ -35,16 +35,21 @@
         (raise-continuable problem)))
   (with-exception-handler rename (lambda () (open path))))
 
+(define (source-read-and-close port file fold-case?)
+  (when fold-case?
+    (%set-port-fold-case! port #t))
+  (let ((source (source-read-port port file)))
+    (close-port port)
+    source))
+
 (define (source-read-with open who place path fold-case?)
-  (let* ((path (%freeze! (string-copy path)))
-         (port (%open-in-name-of who place open path)))
-    (when fold-case?
-      (%set-port-fold-case! port #t))
-    (let ((source (source-read-port port path)))
-      (close-port port)
-      source)))
+  (let ((path (%freeze! (string-copy path))))
+    (if (current-compilation)
+        (compilation-read! (current-compilation) path fold-case?)
+        (source-read-and-close (%open-in-name-of who place open path) path fold-case?))))
 
 (define (source-read-file who place path fold-case?)
+  (forgo-sharing)
   (source-read-with %open-source-file who place path fold-case?))
 
 ;; Notes the very strings that the file's includes have in them, which no macro can counterfeit.

@@ -14,7 +14,8 @@
   (denied builtins-denied))                   ; the names by which some have been left out
 
 (define-record-type <top-level>
-  (make-top-level scope directories libraries builtins origins includes pristine test-state)
+  (make-top-level scope directories libraries builtins origins includes pristine test-state
+                  instances borrowed compilation)
   top-level?
   (scope top-level-scope)
   (directories top-level-directories)
@@ -24,11 +25,19 @@
   (includes top-level-includes set-top-level-includes!)  ; see source-read-library-file
   ;; #f, or the libraries that there were when the program first defined one itself.
   (pristine top-level-pristine-libraries set-top-level-pristine-libraries!)
-  (test-state top-level-test-state set-top-level-test-state!)) ; SRFI 64's, or #f until it is used
+  (test-state top-level-test-state set-top-level-test-state!) ; SRFI 64's, or #f until it is used
+  ;; The rest are for shared libraries: see cache.scm.
+  (instances top-level-instances set-top-level-instances!)
+  (borrowed top-level-borrowed set-top-level-borrowed!)
+  (compilation top-level-compilation set-top-level-compilation!))
+
+(define (make-empty-top-level scope directories builtins)
+  (make-top-level scope directories '() builtins #f '() #f #f '() '() #f))
 
 (define (top-level-with directories builtins)
-  (let ((scope (make-top-scope 'open (builtins-open-imports builtins) #f)))
-    (make-top-level scope directories '() builtins #f '() #f #f)))
+  (make-empty-top-level (make-top-scope 'open (builtins-open-imports builtins) #f)
+                        directories
+                        builtins))
 
 (define (%make-top-level directories)
   (top-level-with directories %builtin-libraries))
@@ -38,6 +47,16 @@
 
 (define (top-level-in-use)
   (or (%current-top-level) (%make-top-level '())))
+
+;; What the running thread is compiling for sandboxes to share, or #f.
+(define (current-compilation)
+  (let ((top-level (%current-top-level)))
+    (and top-level (top-level-compilation top-level))))
+
+;; Call it before doing what each importer of a library must do for itself.
+(define (forgo-sharing)
+  (when (current-compilation)
+    ((compilation-refuse (current-compilation)) #f)))
 
 (define (%top-level-define! top-level name value)
   (%set-cell-value! (global-cell (scope-define-global! (top-level-scope top-level) name)) value))

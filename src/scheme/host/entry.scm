@@ -61,10 +61,7 @@
                   (hash-table-set! table (car export) cell)))
               exports)
     (when name
-      (set-top-level-libraries! top-level
-                                (cons (cons name table)
-                                      (filter (lambda (entry) (not (equal? (car entry) name)))
-                                              (top-level-libraries top-level))))
+      (top-level-add-host-library! top-level name table)
       (for-each (lambda (export) (%note-definition! owner (car export) (cdr export))) exports))
     name))
 

@@ -53,6 +53,23 @@ INSTRUCTION(DEFINE_CONSTANT) {
     return store(m, cell, &as_cell(cell)->content, take_register(m));
 }
 
+/* These two are for the variables of a shared library's instance, which its code cannot name. */
+
+INSTRUCTION(CELL_REF) {
+    value *target = take_target(m);
+    value content = as_cell(take_register(m))->content;
+    REQUIRE(content != VALUE_ABSENT);
+    *target = content;
+    return FLOW_NEXT;
+}
+
+INSTRUCTION(CELL_SET) {
+    value cell = take_register(m);
+    REQUIRE(as_cell(cell)->content != VALUE_ABSENT);
+    assert(as_cell(cell)->state == CELL_VARIES);
+    return store(m, cell, &as_cell(cell)->content, take_register(m));
+}
+
 INSTRUCTION(LOAD) {
     value *target = take_target(m);
     *target = as_box(take_register(m))->content;
