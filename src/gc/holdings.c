@@ -6,6 +6,7 @@
 
 #include "gc/collector.h"
 #include "gc/trace.h"
+#include "gc/weak.h"
 
 #include <stdlib.h>
 
@@ -16,14 +17,14 @@
 /* In the units of `stepless_work`: following a slot, and a piece of a search. */
 #define SLOT_WORK 64
 #define PIECE_WORK ((size_t)1 << 19)
-/* Every minor collection visits these, so a search that would leave more goes on instead. */
-#define MOST_UNWEIGHED (64 * KIB)
+/* Every minor collection visits these, so any more are made grey. */
+#define MOST_UNWEIGHED (32 * KIB)
 /* So many take half as much memory as a block. */
 #define MOST_MOVED_ENTRIES 512
 /* A value this small that refers to nothing is counted each time: that costs less than a mark. */
 #define SMALL_LEAF_BYTES 256
 
-enum { COUNTED = 1, WATCHED = 2 };
+enum { COUNTED = 1, WATCHED = 2, GREY = 4 };
 
 static uintptr_t chunk_of(const value *address) {
     return (uintptr_t)address & ~(CHUNK_BYTES - 1);
@@ -159,7 +160,7 @@ static void disown(struct holdings *holdings, int which, uint32_t index) {
         entries[entry->next_of_watcher].previous_of_watcher = entry->previous_of_watcher;
     entry->watcher->entry_count--;
     entry->watcher = NULL;
-    entry->counted = entry->watched = 0;
+    entry->counted = entry->watched = entry->grey = 0;
 }
 
 static void free_entry(struct holding_table *table, uint32_t index) {
@@ -285,6 +286,8 @@ ALWAYS_INLINE int mark(struct heap *heap, struct watcher *watcher, struct place 
         return -1;
     struct holding *entry = place->entry;
     uint64_t bit = bit_of(address);
+    if (UNLIKELY((marks & GREY) != 0))
+        entry->grey |= bit;
     marks &=
         ((entry->counted & bit) == 0 ? COUNTED : 0) | ((entry->watched & bit) == 0 ? WATCHED : 0);
     if ((marks & COUNTED) != 0)
@@ -308,6 +311,8 @@ struct unweighed {
         enum crossing crossing;
     } * bookmarks;
     size_t capacity;
+    bool has_grey;
+    enum crossing grey_crossing; /* inwards, if that of any of them was */
 };
 
 static void drop_unweighed(struct unweighed *unweighed) {
@@ -325,11 +330,17 @@ struct watcher *holdings_unweighed_watcher(const struct link *link) {
     return CONTAINER_OF(link, struct unweighed, link)->watcher;
 }
 
-void holdings_forget(struct heap *heap, struct watcher *watcher) {
+size_t holdings_shed(struct heap *heap, struct watcher *watcher, size_t most) {
     drop_unweighed(watcher->unweighed);
+    size_t count = 0;
     for (int which = 0; which < HOLDINGS_TABLES; which++)
-        while (watcher->first[which] != 0)
+        for (; watcher->first[which] != 0 && count < most; count++)
             disown(&heap->holdings, which, watcher->first[which]);
+    return count;
+}
+
+void holdings_forget(struct heap *heap, struct watcher *watcher) {
+    holdings_shed(heap, watcher, SIZE_MAX);
     *watcher = (struct watcher){0};
 }
 
@@ -373,7 +384,8 @@ static bool push(struct search *search, struct stretch stretch) {
     return true;
 }
 
-/* Has room for COUNT more in WATCHER's `unweighed`, or returns false. */
+/* Makes room for COUNT more in WATCHER's `unweighed`, as far as it may have any. False if refused.
+ */
 static bool reserve_unweighed(struct heap *heap, struct watcher *watcher, size_t count) {
     struct unweighed *rest = watcher->unweighed;
     if (rest == NULL) {
@@ -383,9 +395,9 @@ static bool reserve_unweighed(struct heap *heap, struct watcher *watcher, size_t
         list_append(&heap->holdings.unweighed, &rest->link);
         heap_keep(heap, &rest->objects, NULL, 0);
     }
-    count += rest->objects.count;
-    if (count <= rest->capacity || count > MOST_UNWEIGHED)
-        return count <= rest->capacity;
+    count = size_min(count + rest->objects.count, MOST_UNWEIGHED);
+    if (count <= rest->capacity)
+        return true;
     size_t capacity = size_min(2 * count, MOST_UNWEIGHED);
     value *objects = realloc(rest->objects.slots, capacity * sizeof *objects);
     if (objects == NULL)
@@ -399,20 +411,53 @@ static bool reserve_unweighed(struct heap *heap, struct watcher *watcher, size_t
     return true;
 }
 
-/* Notes how far SEARCH has come in each object that it has begun. False if there is no room, or
- * nobody to keep waiting. */
+static void add_unweighed(struct unweighed *rest, value object, struct bookmark bookmark) {
+    assert(rest->objects.count < rest->capacity);
+    rest->bookmarks[rest->objects.count] = bookmark;
+    rest->objects.slots[rest->objects.count++] = object;
+}
+
+/* Notes how far SEARCH has come in each object that it has begun. False if refused memory, or if
+ * there is nobody to keep waiting. */
 static bool put_off(struct heap *heap, struct watcher *watcher, const struct search *search,
                     enum crossing crossing) {
     if (!heap_slices_surveys(heap, 0) || !reserve_unweighed(heap, watcher, search->depth))
         return false;
     struct unweighed *rest = watcher->unweighed;
+    struct place place = {0};
     for (const struct stretch *at = search->stack; at != search->stack + search->depth; at++) {
-        const value *first = trace_strong_slots(value_address(at->object)).first;
-        rest->bookmarks[rest->objects.count] =
-            (struct bookmark){(size_t)(at->slot - first), crossing};
-        rest->objects.slots[rest->objects.count++] = at->object;
+        value *address = value_address(at->object);
+        if (rest->objects.count < rest->capacity) {
+            size_t slot = (size_t)(at->slot - trace_strong_slots(address).first);
+            add_unweighed(rest, at->object, (struct bookmark){slot, crossing});
+            continue;
+        }
+        mark(heap, watcher, &place, address, GREY | WATCHED);
+        if (!rest->has_grey || crossing == CROSSING_IN)
+            rest->grey_crossing = crossing;
+        rest->has_grey = true;
     }
     return true;
+}
+
+/* Fills half of REST with grey objects, or as much as there are. A mark does not keep its object.
+ */
+static void take_grey(struct heap *heap, struct unweighed *rest) {
+    for (int which = 0; which < HOLDINGS_TABLES; which++) {
+        struct holding *entries = heap->holdings.tables[which].entries;
+        for (uint32_t i = rest->watcher->first[which]; i != 0; i = entries[i].next_of_watcher) {
+            for (uint64_t *grey = &entries[i].grey; *grey != 0; *grey &= *grey - 1) {
+                if (rest->objects.count == MOST_UNWEIGHED / 2)
+                    return;
+                const value *address = object_at(entries[i].chunk, *grey);
+                enum tag tag = is_header(address[0]) ? type_tag(header_type(address[0])) : TAG_PAIR;
+                value object = weak_read(heap, (value)address + tag);
+                if (object != VALUE_ABSENT)
+                    add_unweighed(rest, object, (struct bookmark){0, rest->grey_crossing});
+            }
+        }
+    }
+    rest->has_grey = false;
 }
 
 static __attribute__((noinline)) size_t search_from(struct heap *heap,
@@ -471,6 +516,8 @@ size_t holdings_weigh_more(struct heap *heap, const struct weighing *weighing) {
     struct unweighed *rest = weighing->watcher->unweighed;
     size_t bytes = 0;
     heap->stepless_work = 0;
+    if (rest->objects.count == 0 && rest->has_grey)
+        take_grey(heap, rest);
     while (rest->objects.count != 0 && heap->stepless_work < PIECE_WORK &&
            bytes <= weighing->budget_bytes) {
         value object = rest->objects.slots[--rest->objects.count];
@@ -485,7 +532,7 @@ size_t holdings_weigh_more(struct heap *heap, const struct weighing *weighing) {
     }
     list_remove(&rest->link);
     list_append(&heap->holdings.unweighed, &rest->link);
-    if (rest->objects.count == 0)
+    if (rest->objects.count == 0 && !rest->has_grey)
         drop_unweighed(rest);
     return bytes;
 }
@@ -608,7 +655,8 @@ static void follow_moved(struct heap *heap, struct holding entry, uint64_t bits)
         if (address[0] == IMMEDIATE_FORWARDED)
             mark(heap, entry.watcher, &place, (const value *)address[1],
                  ((entry.counted & bit) != 0 ? COUNTED : 0) |
-                     ((entry.watched & bit) != 0 ? WATCHED : 0));
+                     ((entry.watched & bit) != 0 ? WATCHED : 0) |
+                     ((entry.grey & bit) != 0 ? GREY : 0));
     }
 }
 
@@ -648,7 +696,7 @@ void holdings_follow(struct heap *heap, const struct span *block) {
         uint32_t first = (uint32_t)(head - table->entries);
         for (uint32_t i = first; i != 0; i = table->entries[i].next_of_chunk) {
             struct holding entry = table->entries[i];
-            table->entries[i].counted = table->entries[i].watched = 0;
+            table->entries[i].counted = table->entries[i].watched = table->entries[i].grey = 0;
             follow_moved(heap, entry, entry.counted | entry.watched);
         }
         drop_empty(&heap->holdings, first);
@@ -688,6 +736,7 @@ static size_t sweep_chunk(const struct trace *trace, uint32_t first) {
         uint64_t kept = standing(trace, entry, entry->counted | entry->watched);
         entry->counted &= kept;
         entry->watched &= kept;
+        entry->grey &= kept;
     }
     drop_empty(holdings, first);
     return count;

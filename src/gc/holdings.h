@@ -36,6 +36,7 @@ struct holding {
     uintptr_t chunk;
     struct watcher *watcher; /* NULL once forgotten */
     uint64_t counted, watched;
+    uint64_t grey;           /* put off, and not in `unweighed` for lack of room */
     uint64_t watched_by_any; /* in a head */
     uint32_t next_in_bucket; /* or among the free */
     uint32_t next_of_watcher, previous_of_watcher;
@@ -102,6 +103,8 @@ void holdings_report_stores(struct heap *heap);
 /* Keeps WATCHER's counts only on what the audit TRACE has marked. */
 void holdings_keep_marked(const struct trace *trace, struct watcher *watcher);
 
+/* Takes up to MOST of WATCHER's entries from it, and returns how many. The second takes all. */
+size_t holdings_shed(struct heap *heap, struct watcher *watcher, size_t most);
 void holdings_forget(struct heap *heap, struct watcher *watcher);
 
 /* The C memory that so many entries take. */

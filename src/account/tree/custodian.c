@@ -399,7 +399,7 @@ bool custodian_is_quick_to_end(struct accounts *accounts, struct custodian *top,
         LIST_EACH (link, &at->parcels)
             if (!spend(work, 1))
                 return false;
-        if (!spend(work, CLOSING_WORK))
+        if (!spend(work, CLOSING_WORK + ledger_of(at)->watcher.entry_count))
             return false;
     }
     return true;
@@ -428,6 +428,7 @@ static bool shut_down(struct accounts *accounts, struct custodian *custodian, si
     if (custodian == accounts->running)
         heap_start_nursery_segment(accounts->heap, NULL);
     custodian->is_shut_down = true; /* which is how its resources know */
+    *work -= holdings_shed(accounts->heap, &ledger_of(custodian)->watcher, *work);
     if (!close_resources(accounts, custodian, work) || !parcel_pass_up(accounts, custodian, work) ||
         !spend(work, CLOSING_WORK)) {
         custodian->is_shut_down = false;

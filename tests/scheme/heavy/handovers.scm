@@ -299,6 +299,20 @@
 (test-peak "the peak of an argument"
   (lambda (guest bytes) (sandbox-call guest length (make-list (/ bytes 16) 0))))
 
+(test "a gift with very many branches pending is weighed and watched to its ends"
+  (let* ((company (make-sandbox))
+         (guest (make-sandbox))
+         (custodian (sandbox-custodian guest))
+         (ends (vector-map box (make-vector 200000 #f)))
+         (collector (thread (lambda () (do () (#f) (collect-garbage))))))
+    (sandbox-define! guest 'gift (fold (lambda (end tree) (cons tree end)) '() (vector->list ends)))
+    (kill-thread collector)
+    (custodian-measure-memory custodian)
+    (do ((i 0 (+ i 1))) ((= i 200000)) (set-box! (vector-ref ends i) (cons i i)))
+    (let ((bound (custodian-memory-upper-bound custodian)))
+      (check (<= (* 200000 48) (custodian-measure-memory custodian) bound (* 200000 64))))
+    (for-each sandbox-kill (list guest company))))
+
 (test "the peak of a deep recursion"
   (for-each (lambda (depth)
               (let ((guest (make-sandbox)))
