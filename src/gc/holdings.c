@@ -315,10 +315,11 @@ struct unweighed {
     enum crossing grey_crossing; /* inwards, if that of any of them was */
 };
 
-static void drop_unweighed(struct unweighed *unweighed) {
+void holdings_give_up(struct watcher *watcher) {
+    struct unweighed *unweighed = watcher->unweighed;
     if (unweighed == NULL)
         return;
-    unweighed->watcher->unweighed = NULL;
+    watcher->unweighed = NULL;
     list_remove(&unweighed->link);
     list_remove(&unweighed->objects.link);
     free(unweighed->objects.slots);
@@ -331,7 +332,7 @@ struct watcher *holdings_unweighed_watcher(const struct link *link) {
 }
 
 size_t holdings_shed(struct heap *heap, struct watcher *watcher, size_t most) {
-    drop_unweighed(watcher->unweighed);
+    holdings_give_up(watcher);
     size_t count = 0;
     for (int which = 0; which < HOLDINGS_TABLES; which++)
         for (; watcher->first[which] != 0 && count < most; count++)
@@ -533,7 +534,7 @@ size_t holdings_weigh_more(struct heap *heap, const struct weighing *weighing) {
     list_remove(&rest->link);
     list_append(&heap->holdings.unweighed, &rest->link);
     if (rest->objects.count == 0 && !rest->has_grey)
-        drop_unweighed(rest);
+        holdings_give_up(weighing->watcher);
     return bytes;
 }
 

@@ -92,6 +92,9 @@ size_t holdings_weigh(struct heap *heap, const struct weighing *weighing, enum c
  * unlogged, so it is counted whichever way it has crossed. */
 size_t holdings_weigh_more(struct heap *heap, const struct weighing *weighing);
 
+/* Forgets what WATCHER's searches have put off. */
+void holdings_give_up(struct watcher *watcher);
+
 /* Whose is the LINK in the list `unweighed`. */
 struct watcher *holdings_unweighed_watcher(const struct link *link);
 

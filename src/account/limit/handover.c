@@ -62,12 +62,12 @@ static void await_weighing(struct accounts *accounts, struct custodian *sandbox,
         accounts_break_slice(accounts);
 }
 
-/* The bytes of V that are new to SANDBOX. Unless IS_WHOLE, more may be added to its debt later. */
+/* The bytes of V that are new to SANDBOX. More may be put off. */
 ALWAYS_INLINE size_t weigh(struct accounts *accounts, struct custodian *sandbox,
-                           enum crossing crossing, value v, bool is_whole) {
+                           enum crossing crossing, value v) {
     if (custodian_is_doomed(sandbox) || accounts->policy == POLICY_OFF)
         return 0;
-    struct weighing weighing = weighing_for(sandbox, !is_whole && accounts->can_wait);
+    struct weighing weighing = weighing_for(sandbox, accounts->can_wait);
     uint32_t entries_before = weighing.watcher->entry_count;
     size_t bytes = holdings_weigh(accounts->heap, &weighing, crossing, v);
     charge_marks(accounts, sandbox, entries_before, true);
@@ -78,6 +78,24 @@ ALWAYS_INLINE size_t weigh(struct accounts *accounts, struct custodian *sandbox,
 
 static struct custodian *sandbox_of_watcher(struct watcher *watcher) {
     return custodian_of_ledger(CONTAINER_OF(watcher, struct ledger, watcher));
+}
+
+/* Adds BYTES to the loan that SANDBOX is taking. That is how a guest reads something larger than
+ * its limit, so between two measurements the first such value is let by. */
+static void add_loan(struct accounts *accounts, struct custodian *sandbox, size_t bytes,
+                     bool is_giver) {
+    struct ledger *ledger = ledger_of(sandbox);
+    bytes += ledger->loan_bytes;
+    if (bytes > weighing_budget(ledger))
+        holdings_give_up(&ledger->watcher);
+    ledger->is_borrowing = ledger->watcher.unweighed != NULL;
+    ledger->loan_bytes = ledger->is_borrowing ? bytes : 0;
+    if (ledger->is_borrowing)
+        return;
+    if (bytes > bounds_least(ledger) && !ledger->has_large_loan)
+        ledger->has_large_loan = true;
+    else if (bytes != 0)
+        add_gift(accounts, sandbox, bytes, is_giver);
 }
 
 bool handover_weigh_more(struct accounts *accounts, const struct custodian *waiter) {
@@ -94,7 +112,7 @@ bool handover_weigh_more(struct accounts *accounts, const struct custodian *wait
         size_t bytes = holdings_weigh_more(accounts->heap, &weighing);
         ledger->late_bytes += bytes;
         bool is_giver = accounts->running == ledger->waiting_giver;
-        add_gift(accounts, sandbox, bytes, is_giver);
+        (ledger->is_borrowing ? add_loan : add_gift)(accounts, sandbox, bytes, is_giver);
         charge_marks(accounts, sandbox, entries_before, is_giver);
         if (ledger->watcher.unweighed == NULL)
             ledger->waiting_giver = NULL;
@@ -107,7 +125,7 @@ bool handover_weigh_more(struct accounts *accounts, const struct custodian *wait
 /* Returns the bytes that it has added to SANDBOX's debt. */
 ALWAYS_INLINE size_t cross(struct accounts *accounts, struct custodian *sandbox,
                            enum crossing crossing, value v) {
-    size_t bytes = weigh(accounts, sandbox, crossing, v, false);
+    size_t bytes = weigh(accounts, sandbox, crossing, v);
     if (bytes != 0)
         add_debt(accounts, sandbox, bytes);
     return bytes;
@@ -182,20 +200,12 @@ void handover_end_call(struct accounts *accounts, struct custodian *call) {
     handover_bytes(accounts, accounts->root, call, bytes);
 }
 
-/* A loan is how a guest reads something larger than its limit, so between two measurements the
- * first such value is let by. */
 void handover_loan(struct accounts *accounts, value box, value v) {
     struct custodian *at = accounts->running->sandbox;
     if (at == NULL || !is_pointer(v) || !holdings_is_watched(accounts->heap, box))
         return;
-    for (; at != NULL; at = outer_sandbox(at)) {
-        struct ledger *ledger = ledger_of(at);
-        size_t bytes = weigh(accounts, at, CROSSING_IN, v, true);
-        if (bytes > bounds_least(ledger) && !ledger->has_large_loan)
-            ledger->has_large_loan = true;
-        else if (bytes != 0)
-            add_debt(accounts, at, bytes);
-    }
+    for (; at != NULL; at = outer_sandbox(at))
+        add_loan(accounts, at, weigh(accounts, at, CROSSING_IN, v), true);
 }
 
 void handover_changed(struct governor *governor, struct watcher *watcher, const value *slots,

@@ -48,6 +48,7 @@ struct ledger {
     struct watcher watcher;
     struct link suspicion;  /* in `suspects` */
     size_t gift_bytes;      /* the part of its debt that was handed to it from outside */
+    size_t loan_bytes;      /* weighed so far, while `is_borrowing` */
     size_t peak_mark_bytes; /* the most that it may have held at its latest audit for the peak */
 
     /* The custodians that others have made in it: ever, and before it was last measured. */
@@ -101,6 +102,7 @@ struct ledger {
     uint8_t markings_to_miss; /* for that: see limits_find_hoarders */
     bool is_giver;            /* it has made a suspect, and waits until that is judged */
     bool needs_main_lane;     /* an audit in the quick one has failed to settle it */
+    bool is_borrowing;        /* what it has put off weighing is a loan */
     bool has_large_loan;      /* since it was measured: see handover_loan */
     uint32_t isolate_count;
 };

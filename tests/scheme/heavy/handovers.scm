@@ -313,6 +313,20 @@
       (check (<= (* 200000 48) (custodian-measure-memory custodian) bound (* 200000 64))))
     (for-each sandbox-kill (list guest company))))
 
+(test "a loan that is weighed in pieces is let by once if it is large, and else counts"
+  (let* ((company (make-sandbox))
+         (guest (make-guest))
+         (loans (list (iota 1000000) (iota 100000) (iota 1000000))))
+    (sandbox-define! guest 'boxes (map make-weak-box loans))
+    (sandbox-eval guest '(keep! (weak-box-value (cadr boxes))))
+    (check (> (custodian-memory-upper-bound (sandbox-custodian guest)) 1600000))
+    (check-equal (sandbox-eval guest '(cadr (weak-box-value (car boxes)))) 1)
+    (check (guard (e (#t (sandbox-limit-error? e)))
+             (sandbox-eval guest '(begin (keep! (weak-box-value (caddr boxes))) (iota 9)))
+             #f))
+    (check-equal (length loans) 3)
+    (sandbox-kill company)))
+
 (test "the peak of a deep recursion"
   (for-each (lambda (depth)
               (let ((guest (make-sandbox)))
