@@ -194,7 +194,8 @@ TALLY_API unsigned tally_error_line(const tally_error *error);
 TALLY_API unsigned tally_error_column(const tally_error *error);
 
 /* The rest of the report, in whole lines for people to read: the source line with a caret under
- * the place, then the innermost few calls. Either may be missing. */
+ * the place, then the innermost few calls. Either may be missing. For a limit, the place and the
+ * calls are where the guest was when it was stopped. */
 TALLY_API const char *tally_error_backtrace(const tally_error *error);
 
 /* The limit behind a TALLY_LIMIT. */

@@ -69,6 +69,7 @@ struct survey {
     struct accounts *accounts;
     struct custodian *asker; /* who was running when it started */
     uint64_t doom_count;     /* of those that it has caused */
+    size_t census_bytes;     /* that it has marked to say what those held */
     uint64_t tenured_at_start;
     struct bill *bill; /* its innermost, and its accounts_clock, while it is suspended */
     uint64_t clock;
@@ -93,6 +94,9 @@ struct accounts {
      * That may call accounts_spend, but must not allocate. */
     uint64_t rebate_nanoseconds;
     void (*on_bill)(struct accounts *accounts, struct custodian *custodian, uint64_t nanoseconds);
+
+    /* NULL, or hears of all the collector's time that a custodian pays for. The same holds. */
+    void (*on_collecting)(struct accounts *accounts, struct custodian *payer, uint64_t nanoseconds);
 
     /* The scheduler's side of waiting for surveys. */
     bool (*has_company)(struct accounts *accounts); /* or NULL: see struct governor */

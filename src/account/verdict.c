@@ -261,6 +261,8 @@ static void judge(struct accounts *accounts, struct custodian *custodian, size_t
     if (!bounds_apply(ledger) || !bounds_are_broken(ledger, bytes, request->bytes))
         return;
     size_t wanted_bytes = bytes + request->bytes;
+    if (bytes <= ledger->least_memory_limit && wanted_bytes > ledger->least_memory_limit)
+        limits_take_census(accounts, custodian); /* as the measurement saw no need for one */
     if (bytes <= bounds_threshold(ledger))
         bytes = wanted_bytes; /* it is the request that breaks the limit */
     custodian_note_peak(custodian, bytes);
@@ -390,6 +392,7 @@ static bool make_heap_room(struct accounts *accounts, struct survey *survey) {
             return refuse_at_heap_limit(accounts);
         if (custodian_contains(victim, survey->asker))
             custodian_note_peak(victim, victim->charge_bytes + request_bytes);
+        limits_take_census(accounts, victim);
         custodian_stop(
             accounts, victim,
             (struct stop_reason){SHUTDOWN_HEAP_LIMIT, heap_known_limit_bytes(heap), bytes});

@@ -215,6 +215,8 @@ tally_status api_fail_with(tally_vm *vm, tally_status status, const char *format
     __attribute__((format(printf, 3, 0)));
 /* Adds to the message of the error that has just been set. */
 void api_add_to_message(tally_vm *vm, const char *text, const char *more);
+/* Gives it the place and the backtrace of WHERE, unless that is NULL. */
+void api_add_whereabouts(tally_vm *vm, const struct whereabouts *where);
 tally_status api_no_memory(tally_vm *vm);
 
 /* For a function that returned VALUE_FAILURE: it raised an error, or was refused memory, perhaps

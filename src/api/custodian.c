@@ -15,8 +15,7 @@ bool api_check_custodian(tally_vm *vm, const struct custodian *custodian) {
     if (LIKELY(custodian->reason == SHUTDOWN_NONE))
         return true;
     if (shutdown_is_by_limit(custodian->cause))
-        api_conclude(vm, outcome_of_shutdown(custodian_stop_reason(custodian)), SUBJECT_PROGRAM,
-                     false);
+        api_conclude(vm, outcome_of_custodian(custodian), SUBJECT_PROGRAM, false);
     else
         api_fail(vm, TALLY_STOPPED, "the %scustodian has been shut down",
                  custodian == api_accounts(vm)->root ? "root " : "");

@@ -73,7 +73,7 @@ bool tally_custodian_census(tally_vm *vm, tally_value custodian,
     if (measured->reason == SHUTDOWN_NONE)
         api_pursue(vm, &(struct errand){report_types, &types, 1, .collects = true});
     vm->restricted_calls++;
-    for (const struct report_row *at = types.rows; at < types.rows + types.row_count; at++)
+    for (const struct census_row *at = types.rows; at < types.rows + types.row_count; at++)
         row(data, object_layouts[at->type].name, at->count, at->bytes);
     vm->restricted_calls--;
     api_settle(vm);

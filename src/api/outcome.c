@@ -74,6 +74,16 @@ void api_add_to_message(tally_vm *vm, const char *text, const char *more) {
     (void)snprintf(vm->error.message + used, sizeof vm->error.message - used, "%s%s", text, more);
 }
 
+void api_add_whereabouts(tally_vm *vm, const struct whereabouts *where) {
+    struct tally_error *error = &vm->error;
+    if (where == NULL || vm->restricted_calls != 0)
+        return;
+    terminal_spell_text(where->texts, error->file, sizeof error->file);
+    terminal_spell_lines(whereabouts_backtrace(where), error->backtrace, sizeof error->backtrace);
+    error->line = where->line;
+    error->column = where->column;
+}
+
 tally_value api_misuse(tally_vm *vm, const char *message) {
     api_fail(vm, TALLY_MISUSE, "%s", message);
     return tally_none();
@@ -140,7 +150,6 @@ static tally_status conclude_raised(tally_vm *vm, value exception, bool is_guest
     if (is_out_of_memory && is_guest) {
         vm->error.status = TALLY_LIMIT;
         vm->error.limit = TALLY_LIMIT_MEMORY;
-        vm->error.backtrace[0] = '\0';
     }
     return vm->error.status;
 }
@@ -157,7 +166,7 @@ tally_status api_conclude(tally_vm *vm, struct outcome outcome, enum outcome_sub
                           bool is_guest) {
     const struct custodian *root = api_accounts(vm)->root;
     if (UNLIKELY(shutdown_is_by_limit(root->reason)))
-        outcome = outcome_of_shutdown(custodian_stop_reason(root));
+        outcome = outcome_of_custodian(root);
     if (outcome.kind == OUTCOME_RETURNED)
         return api_check_alive(vm);
     if (outcome.kind == OUTCOME_RAISED)
@@ -173,6 +182,7 @@ tally_status api_conclude(tally_vm *vm, struct outcome outcome, enum outcome_sub
              has_hint ? "; an isolate has failed, and waiting for it would say why" : "");
     if (outcome.kind == OUTCOME_LIMIT && vm->restricted_calls == 0)
         vm->error.limit = limit_of(outcome.limit.reason);
+    api_add_whereabouts(vm, outcome.where);
     return statuses[outcome.kind];
 }
 

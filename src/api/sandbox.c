@@ -113,8 +113,10 @@ tally_status sandbox_check_alive(const tally_sandbox *sandbox) {
     tally_status status = sandbox != NULL ? api_check_alive(sandbox->vm) : TALLY_MISUSE;
     if (status != TALLY_OK || sandbox->custodian->reason == SHUTDOWN_NONE)
         return status;
-    return api_fail(sandbox->vm, TALLY_STOPPED, "the sandbox has ended, for the reason %s",
-                    shutdown_reason_name(sandbox->custodian->cause));
+    api_fail(sandbox->vm, TALLY_STOPPED, "the sandbox has ended, for the reason %s",
+             shutdown_reason_name(sandbox->custodian->cause));
+    api_add_whereabouts(sandbox->vm, sandbox->custodian->stop.where);
+    return TALLY_STOPPED;
 }
 
 tally_status tally_sandbox_set_limit(tally_sandbox *sandbox, tally_limit limit, uint64_t amount) {

@@ -4,6 +4,7 @@
 #include "builtins/arguments.h"
 #include "builtins/custodian.h"
 #include "data/symbol.h"
+#include "io/terminal.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/serial.h"
 #include "sched/event.h"
@@ -152,9 +153,10 @@ PRIMITIVE(prim_evaluation_outcome, "%evaluation-outcome", ARITY(1, 1), CAP_NONE,
 
 PRIMITIVE(prim_shutdown_outcome, "%shutdown-outcome", ARITY(1, 1), CAP_NONE,
           "(%shutdown-outcome custodian) That of what it was running, or #f if it is alive.") {
-    struct stop_reason reason = custodian_stop_reason(as_custodian(args[0]));
-    return reason.reason != SHUTDOWN_NONE ? outcome_to_value(&vm->heap, outcome_of_shutdown(reason))
-                                          : VALUE_FALSE;
+    const struct custodian *custodian = as_custodian(args[0]);
+    return custodian->cause != SHUTDOWN_NONE
+               ? outcome_to_value(&vm->heap, outcome_of_custodian(custodian))
+               : VALUE_FALSE;
 }
 
 PRIMITIVE(prim_make_outcome, "%make-outcome", ARITY(2, 2), CAP_NONE,
@@ -181,6 +183,14 @@ PRIMITIVE(prim_outcome_text, "%outcome-text", ARITY(2, 2), CAP_NONE,
           "(%outcome-text outcome subject) A message for one that neither returned nor raised.") {
     enum outcome_subject subject = (enum outcome_subject)fixnum_value(args[1]);
     return string_from_c(&vm->heap, outcome_describe(outcome_from_value(args[0]), subject).text);
+}
+
+PRIMITIVE(prim_outcome_backtrace, "%outcome-backtrace", ARITY(1, 1), CAP_NONE,
+          "(%outcome-backtrace outcome) The lines that say where a limit stopped it, if any.") {
+    const struct whereabouts *where = outcome_from_value(args[0]).where;
+    char text[WHEREABOUTS_MOST_BYTES];
+    terminal_spell_lines(where != NULL ? whereabouts_backtrace(where) : "", text, sizeof text);
+    return string_from_c(&vm->heap, text);
 }
 
 PRIMITIVE(prim_usage_totals, "%usage-totals", ARITY(1, 1), CAP_NONE,

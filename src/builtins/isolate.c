@@ -63,7 +63,7 @@ PRIMITIVE(prim_isolate_kill, "isolate-kill", ARITY(1, 1), CAP_NONE,
 /* For one that did not get as far as leaving an outcome. */
 static struct outcome implied_outcome(const struct isolate *isolate) {
     if (isolate->stop_reason.reason != SHUTDOWN_NONE)
-        return outcome_of_shutdown(isolate->stop_reason);
+        return outcome_of_stop(isolate->stop_reason, &isolate->stop_notes);
     switch (isolate->stop) {
     case STOP_NONE:
         return outcome_of(OUTCOME_REFUSED, VALUE_FALSE);

@@ -24,7 +24,7 @@ PRIMITIVE(prim_custodian_memory_report, "custodian-memory-report", ARITY(1, 1), 
     struct report_types types = {.custodian = args[0]};
     if (!errand_await(vm, (struct errand){report_types, &types, 1, .collects = true}, sizeof types))
         return VALUE_FAILURE;
-    const struct report_row *rows = types.rows;
+    const struct census_row *rows = types.rows;
     value report = VALUE_NULL;
     ROOT(&vm->heap, report);
     for (size_t i = types.row_count; i-- > 0 && !is_failure(report);) {

@@ -80,9 +80,10 @@ void outcome_write_string(const char *text, size_t bytes, FILE *stream) {
     fputc('"', stream);
 }
 
-/* Writes "FILE:LINE:COLUMN: ", if the error has a place. */
+/* Writes "FILE:LINE:COLUMN: ", if the error has a place. A limit's varies from run to run, so that
+ * is left to its backtrace. */
 static bool write_place(const tally_error *error, bool as_json, FILE *stream) {
-    if (tally_error_file(error) == NULL)
+    if (tally_error_file(error) == NULL || tally_error_status(error) == TALLY_LIMIT)
         return false;
     write_text(tally_error_file(error), as_json, stream);
     fprintf(stream, ":%u:%u: ", tally_error_line(error), tally_error_column(error));
@@ -128,6 +129,14 @@ static void write_message(const struct outcome *outcome, FILE *stream) {
     fputc('"', stream);
 }
 
+static void write_backtrace(const struct outcome *outcome, FILE *stream) {
+    const char *text = went_wrong(outcome) ? tally_error_backtrace(outcome->error) : "";
+    if (text[0] != '\0')
+        outcome_write_string(text, strlen(text), stream);
+    else
+        fputs("null", stream);
+}
+
 void outcome_write_fields(const struct outcome *outcome, const tally_report *report, FILE *stream) {
     const char *failure = outcome->status == TALLY_LIMIT ? "limit" : "error";
     fputs("\"file\":\"", stream);
@@ -138,6 +147,8 @@ void outcome_write_fields(const struct outcome *outcome, const tally_report *rep
             went_wrong(outcome) ? failure : "ok", limit_json(tally_error_limit(outcome->error)),
             outcome_exit_status(outcome));
     write_message(outcome, stream);
+    fputs(",\"backtrace\":", stream);
+    write_backtrace(outcome, stream);
     fprintf(stream,
             ",\"peak_bytes\":%" PRIu64 ",\"allocated_bytes\":%" PRIu64
             ",\"cpu_seconds\":%.6f,\"wall_seconds\":%.6f,\"steps\":%" PRIu64,

@@ -4,54 +4,16 @@
 #include "account/measure/measure.h"
 #include "object/code.h"
 
-#include <stdlib.h>
-
 #define FIRST_QUEUE_ENTRIES (4 * KIB)
-
-/* The first type that has the same name as the object at ADDRESS. */
-static enum type type_at(const value *address) {
-    enum type type = is_header(address[0]) ? header_type(address[0]) : TYPE_PAIR;
-    return type == TYPE_LITERAL_PAIR ? TYPE_PAIR : type == TYPE_WIDE_TEXT ? TYPE_STRING : type;
-}
-
-/* Returns the bytes that it counted. */
-static size_t count_marked(const struct trace *trace, struct span *span, struct report_row *rows) {
-    size_t total = 0;
-    for (const value *address = NULL; (address = trace_next_marked(trace, span, address)) != NULL;
-         lane_poll(trace->lane, 1)) {
-        size_t bytes = trace_charge(trace, span, address);
-        struct report_row *row = &rows[type_at(address)];
-        row->count += !is_header(address[0]) || header_type(address[0]) != TYPE_WIDE_TEXT;
-        row->bytes += bytes;
-        total += bytes;
-    }
-    return total;
-}
-
-static int compare_rows(const void *a, const void *b) {
-    const struct report_row *left = a, *right = b;
-    if (left->bytes != right->bytes)
-        return left->bytes > right->bytes ? -1 : 1;
-    return (int)left->type - (int)right->type;
-}
 
 void report_types(struct accounts *accounts, void *data) {
     struct report_types *report = data;
-    struct report_row *rows = report->rows;
-    for (enum type type = 0; type < TYPE_COUNT; type++)
-        rows[type] = (struct report_row){.type = type};
     struct trace trace;
     audit_begin_exact(accounts, &trace, as_custodian(report->custodian));
-    size_t stack_bytes = trace.bytes;
-    EACH_TOUCHED (span, &trace)
-        stack_bytes -= count_marked(&trace, span, rows);
+    census_count(&trace, 1, report->rows);
     trace_end_audit(&trace);
-    rows[TYPE_FRAMES].count += stack_bytes != 0;
-    rows[TYPE_FRAMES].bytes += stack_bytes;
-
-    qsort(rows, TYPE_COUNT, sizeof *rows, compare_rows);
     for (report->row_count = 0;
-         report->row_count < TYPE_COUNT && rows[report->row_count].bytes != 0;)
+         report->row_count < TYPE_COUNT && report->rows[report->row_count].bytes != 0;)
         report->row_count++;
 }
 
@@ -152,7 +114,7 @@ static size_t run_search(struct search *search, struct accounts *accounts, struc
 /* What it reads never changes. */
 static value name_at(const value *address) {
     value name = VALUE_FALSE;
-    switch (type_at(address)) {
+    switch (census_type_at(address)) {
     case TYPE_CELL:
         name = ((const struct cell *)address)->name;
         break;
@@ -211,7 +173,7 @@ static bool refers_to(const struct trace *trace, value *holder, const value *add
 /* The levels before the target's end at END. */
 static void walk_back(const struct search *search, size_t end, struct report_path *path) {
     const value *address = search->target;
-    add_step(path, type_at(address), name_at(address));
+    add_step(path, census_type_at(address), name_at(address));
     while (end != 0) {
         const value *holder = NULL;
         do {
@@ -223,7 +185,7 @@ static void walk_back(const struct search *search, size_t end, struct report_pat
             return;
         }
         address = holder;
-        add_step(path, type_at(address), name_at(address));
+        add_step(path, census_type_at(address), name_at(address));
     }
 }
 

@@ -5,15 +5,13 @@
 #define TALLY_DEBUG_REPORT_H
 
 #include "account/accounts.h"
+#include "account/measure/census.h"
 
 /* What a custodian and its descendants retain, largest first. Types with one name share a row. */
 struct report_types {
     value custodian;
     size_t row_count;
-    struct report_row {
-        enum type type;
-        size_t count, bytes;
-    } rows[TYPE_COUNT];
+    struct census_row rows[TYPE_COUNT];
 };
 
 void report_types(struct accounts *accounts, void *data);

@@ -38,6 +38,12 @@ void terminal_spell_text(const char *text, char *out, size_t room) {
     out[used] = '\0';
 }
 
+void terminal_spell_lines(const char *text, char *out, size_t room) {
+    terminal_spell_text(text, out, room);
+    char *last_newline = strrchr(out, '\n');
+    *(last_newline != NULL ? last_newline + 1 : out) = '\0';
+}
+
 /* Whether the SGR parameter CODE of ECMA-48 sets only a colour or an emphasis. */
 static bool is_harmless_rendition(unsigned code) {
     bool is_emphasis = code <= 9 ? code != 8 : code >= 21 && code <= 29; /* 8 conceals */

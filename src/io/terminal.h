@@ -30,6 +30,9 @@ size_t terminal_spell(uint32_t c, char out[static TERMINAL_SPELLING_BYTES]);
 /* Spells the C string TEXT at OUT, as far as it fits in ROOM with a NUL. */
 void terminal_spell_text(const char *text, char *out, size_t room);
 
+/* The same for as many whole lines as fit. */
+void terminal_spell_lines(const char *text, char *out, size_t room);
+
 /* Copies a piece of output for the standard STREAM, a terminal, to OUT. Returns its new size. */
 size_t terminal_copy(struct vm *vm, int stream, bool is_guests, const void *bytes, size_t count,
                      uint8_t *out);

@@ -64,6 +64,7 @@ static const struct resource_kind isolate_kind = {.close = close_isolate};
 static void free_lease(struct lease *lease) {
     message_free(lease->setup);
     message_free(lease->outcome);
+    free(lease->stop_notes.where);
     external_account_release(lease->terms.external);
     quota_release(lease->terms.quota);
     waker_destroy(&lease->waker);
@@ -82,6 +83,11 @@ static void wind_up(struct vm *vm, struct lease *lease) {
     if (isolate != NULL) {
         custodian_remove_resource(&vm->accounts, &isolate->resource);
         isolate->lease = NULL;
+        isolate->stop_notes = lease->stop_notes;
+        lease->stop_notes.where = NULL;
+        if (isolate->stop_notes.where != NULL)
+            heap_restate_bytes(&vm->heap, object_value(isolate), 0,
+                               isolate->stop_notes.where->bytes);
         /* A shutdown closes channels too, and the isolate may have acted on that first. */
         bool is_overruled = isolate->stop_reason.reason != SHUTDOWN_NONE && !lease->terms.is_worker;
         if (lease->has_lost_relay) {
@@ -114,6 +120,7 @@ void isolate_conclude(struct vm *vm, struct lease *lease) {
 /* Only one whose custodian has been shut down can be collected before it is over. */
 void isolate_finalize(struct isolate *isolate) {
     message_free(isolate->outcome);
+    free(isolate->stop_notes.where);
     if (isolate->lease == NULL)
         return;
     pass_stop_reason(isolate->lease, (struct stop_reason){.reason = SHUTDOWN_REQUESTED});

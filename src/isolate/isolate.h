@@ -19,8 +19,9 @@ struct isolate {
     struct message *outcome; /* NULL if it left none; then these say why: */
     enum stop stop;
     struct stop_reason stop_reason;
-    bool has_failed;  /* and nobody has heard of that */
-    unsigned readers; /* threads that are unpacking the outcome */
+    struct stop_notes stop_notes; /* its root's */
+    bool has_failed;              /* and nobody has heard of that */
+    unsigned readers;             /* threads that are unpacking the outcome */
 };
 ASSERT_VALUE_FIELDS(ISOLATE_VALUE_FIELDS, offsetof(struct isolate, resource));
 

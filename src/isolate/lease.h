@@ -71,9 +71,10 @@ struct lease {
 
     /* The isolate's own, until it has exited. */
     struct message *setup, *outcome;
-    enum stop stop;       /* STOP_NONE if its VM could not be made */
-    bool has_failed;      /* its outcome is an exception */
-    struct use announced; /* when it last woke its maker */
+    enum stop stop;               /* STOP_NONE if its VM could not be made */
+    struct stop_notes stop_notes; /* its root's */
+    bool has_failed;              /* its outcome is an exception */
+    struct use announced;         /* when it last woke its maker */
     uint64_t yielded_at_steps;
     uint64_t turn_start_nanoseconds;
     uint64_t inner_nanoseconds; /* of its own isolates' and its helpers' CPU */

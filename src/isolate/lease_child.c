@@ -1,5 +1,6 @@
 #include "isolate/lease.h"
 
+#include "account/limit/limit.h"
 #include "io/port.h"
 #include "isolate/state.h"
 #include "sched/wait.h"
@@ -74,9 +75,12 @@ static void obey(struct vm *vm, struct lease *lease) {
     if (is_judged(lease) && lease->terms.is_worker &&
         lease->stop_reason.reason != SHUTDOWN_REQUESTED) {
         *ceiling = hooks->checkpoint_bytes = SIZE_MAX;
-        LIST_EACH (link, &root->children)
-            custodian_stop(&vm->accounts, CONTAINER_OF(link, struct custodian, sibling),
-                           lease->stop_reason);
+        LIST_EACH (link, &root->children) {
+            struct custodian *child = CONTAINER_OF(link, struct custodian, sibling);
+            if (child->reason == SHUTDOWN_NONE)
+                child->stop.census = root->stop.census;
+            custodian_stop(&vm->accounts, child, lease->stop_reason);
+        }
     } else if (is_judged(lease)) {
         custodian_stop(&vm->accounts, root, lease->stop_reason);
     }
@@ -115,6 +119,11 @@ static bool ask(struct vm *vm, struct lease *lease, size_t bytes) {
     while (lease->request_bytes != 0 && !is_judged(lease))
         stall(vm, lease);
     lease->request_bytes = 0;
+    if (shutdown_is_for_holding(lease->stop_reason.reason)) {
+        lease_unlock(lease);
+        limits_take_census(&vm->accounts, vm->accounts.root);
+        lease_lock(lease);
+    }
     return is_judged(lease) || !lease->is_refused;
 }
 
@@ -308,6 +317,8 @@ void lease_child_settle(struct vm *vm) {
     lease_lock(lease);
     note_use(vm, lease);
     lease_unlock(lease);
+    lease->stop_notes = vm->accounts.root->stop;
+    vm->accounts.root->stop.where = NULL;
 }
 
 void lease_child_exit(struct lease *lease) {

@@ -81,6 +81,9 @@ static void finish(struct vm *vm, struct thread *thread) {
     if (UNLIKELY(evaluation->is_sponsored))
         handover_end_call(&vm->accounts, thread->custodian);
     evaluation->stopped = custodian_stop_reason(thread->custodian);
+    if (UNLIKELY(shutdown_is_by_limit(evaluation->stopped.reason)) && !evaluation->is_private &&
+        thread->result == VALUE_ABSENT)
+        thread_store(vm, thread, &thread->result, object_value(thread->custodian->stop.keeper));
     if (evaluation->ends_custodian)
         custodian_doom(&vm->accounts, evaluation->deadline.custodian, SHUTDOWN_REQUESTED);
     else if (UNLIKELY(evaluation->is_sponsored) && evaluation->stopped.reason == SHUTDOWN_NONE)
@@ -89,6 +92,13 @@ static void finish(struct vm *vm, struct thread *thread) {
 
 static value or_else(value v, value otherwise) {
     return v != 0 ? v : otherwise;
+}
+
+/* Whether CUSTODIAN is within each guest that the running one is part of, or works for. */
+static bool is_own(const struct custodian *running, const struct custodian *custodian) {
+    return (running->sandbox == NULL || custodian_contains(running->sandbox, custodian)) &&
+           (running->sponsor_record == NULL ||
+            custodian_contains(as_custodian(running->sponsor_record->guest), custodian));
 }
 
 value evaluation_new(struct vm *vm) {
@@ -124,6 +134,7 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
                  or_else(request->handlers, VALUE_NULL));
     evaluation->is_program = request->is_program;
     evaluation->crosses_edge = custodian->sandbox != vm->accounts.running->sandbox;
+    evaluation->is_private = !is_own(vm->accounts.running, custodian);
     /* A host function's nested call runs under an export's custodian too, and must not end it. */
     evaluation->ends_custodian =
         (custodian->guest.role == ROLE_CALL || custodian->guest.role == ROLE_COMPILER) &&
@@ -300,5 +311,7 @@ struct outcome evaluation_outcome(struct vm *vm, value evaluation) {
                           VALUE_FALSE);
     if (ended->stopped.reason == SHUTDOWN_EXIT && !ended->is_program)
         return outcome_of(OUTCOME_SHUT_DOWN, VALUE_FALSE);
-    return outcome_of_shutdown(ended->stopped);
+    return has_type(result, TYPE_CUSTODIAN)
+               ? outcome_of_stop(ended->stopped, &as_custodian(result)->stop)
+               : outcome_of_shutdown(ended->stopped);
 }

@@ -53,6 +53,7 @@ struct evaluation {
     bool ends_custodian;
     bool is_program, is_sponsored, is_run_at_once;
     bool crosses_edge; /* whoever waits for it is not in the same sandbox */
+    bool is_private;   /* and works for a guest that is not to learn where it was stopped */
     bool notes_cost;   /* as it ends, since whoever waits for it would look too late */
 
     /* See serial.h. */

@@ -14,18 +14,47 @@ struct outcome outcome_of_shutdown(struct stop_reason reason) {
         return outcome_of(OUTCOME_EXITED, fixnum_of((int64_t)reason.fired_at));
     if (reason.reason == SHUTDOWN_REQUESTED)
         return outcome_of(OUTCOME_SHUT_DOWN, VALUE_FALSE);
-    return (struct outcome){OUTCOME_LIMIT, VALUE_FALSE, reason};
+    return (struct outcome){OUTCOME_LIMIT, VALUE_FALSE, .limit = reason};
 }
 
-enum { FIELD_KIND, FIELD_PAYLOAD, FIELD_REASON, FIELD_LIMIT, FIELD_AT, FIELD_COUNT };
+struct outcome outcome_of_stop(struct stop_reason reason, const struct stop_notes *notes) {
+    struct outcome outcome = outcome_of_shutdown(reason);
+    if (shutdown_is_for_holding(reason.reason))
+        outcome.census = notes->census;
+    if (shutdown_is_by_limit(reason.reason))
+        outcome.where = notes->where;
+    return outcome;
+}
+
+enum { FIELD_KIND, FIELD_PAYLOAD, FIELD_COUNT };
+
+/* The payload of a limit's outcome is a bytevector of this, and then of any whereabouts. */
+struct packed_limit {
+    struct stop_reason reason;
+    struct census census;
+};
+
+static value pack_limit(struct heap *heap, struct outcome outcome) {
+    struct {
+        struct packed_limit limit;
+        char where[WHEREABOUTS_MOST_BYTES];
+    } packed = {.limit = {outcome.limit, outcome.census}};
+    size_t bytes = sizeof packed.limit;
+    if (outcome.where != NULL) {
+        memcpy(packed.where, outcome.where, outcome.where->bytes);
+        bytes += outcome.where->bytes;
+    }
+    value payload = object_new(heap, TYPE_BYTEVECTOR, bytes);
+    if (!is_failure(payload))
+        memcpy(as_bytevector(payload)->bytes, &packed, bytes);
+    return payload;
+}
 
 value outcome_to_value(struct heap *heap, struct outcome outcome) {
     value fields[FIELD_COUNT] = {
         [FIELD_KIND] = fixnum_of(outcome.kind),
-        [FIELD_PAYLOAD] = outcome.payload,
-        [FIELD_REASON] = fixnum_of(outcome.limit.reason),
-        [FIELD_LIMIT] = fixnum_of((int64_t)size_min(outcome.limit.fired_limit, FIXNUM_MAX)),
-        [FIELD_AT] = fixnum_of((int64_t)size_min(outcome.limit.fired_at, FIXNUM_MAX)),
+        [FIELD_PAYLOAD] =
+            outcome.kind == OUTCOME_LIMIT ? pack_limit(heap, outcome) : outcome.payload,
     };
     return object_from(heap, TYPE_VECTOR, fields, FIELD_COUNT);
 }
@@ -33,12 +62,13 @@ value outcome_to_value(struct heap *heap, struct outcome outcome) {
 struct outcome outcome_from_value(value v) {
     assert(has_tag(v, TAG_VECTOR) && object_length(v) == FIELD_COUNT);
     const value *fields = as_vector(v)->items;
-    return (struct outcome){
-        (enum outcome_kind)fixnum_value(fields[FIELD_KIND]),
-        fields[FIELD_PAYLOAD],
-        {(enum shutdown_reason)fixnum_value(fields[FIELD_REASON]),
-         (uint64_t)fixnum_value(fields[FIELD_LIMIT]), (uint64_t)fixnum_value(fields[FIELD_AT])},
-    };
+    enum outcome_kind kind = (enum outcome_kind)fixnum_value(fields[FIELD_KIND]);
+    if (kind != OUTCOME_LIMIT)
+        return outcome_of(kind, fields[FIELD_PAYLOAD]);
+    const struct packed_limit *limit = (const void *)as_bytevector(fields[FIELD_PAYLOAD])->bytes;
+    bool has_where = object_length(fields[FIELD_PAYLOAD]) > sizeof *limit;
+    return (struct outcome){kind, VALUE_FALSE, limit->reason, limit->census,
+                            has_where ? (const void *)(limit + 1) : NULL};
 }
 
 __attribute__((format(printf, 1, 2))) static struct outcome_text text_of(const char *format, ...) {
@@ -97,6 +127,14 @@ static struct outcome_text describe_limit(struct stop_reason fired) {
     }
 }
 
+/* Adds the likes of " (vector 90%, pair 10%)" to MESSAGE. */
+static struct outcome_text add_census(struct outcome_text message, struct census census) {
+    for (size_t i = 0; i < CENSUS_TYPES && census.percents[i] != 0; i++)
+        message = text_of("%s%s%s %d%%", message.text, i == 0 ? " (" : ", ",
+                          object_layouts[census.types[i]].name, census.percents[i]);
+    return census.percents[0] != 0 ? text_of("%s)", message.text) : message;
+}
+
 _Static_assert(SCHEDULER_MOST_NESTING == 100, "a message gives the figure");
 
 /* What a subject lacks is worded as for a program. */
@@ -133,7 +171,7 @@ static const char *const messages[SUBJECT_COUNT][OUTCOME_KIND_COUNT] = {
 
 struct outcome_text outcome_describe(struct outcome outcome, enum outcome_subject subject) {
     if (outcome.kind == OUTCOME_LIMIT)
-        return describe_limit(outcome.limit);
+        return add_census(describe_limit(outcome.limit), outcome.census);
     const char *message = messages[subject][outcome.kind];
     if (message == NULL)
         message = messages[SUBJECT_PROGRAM][outcome.kind];

@@ -30,8 +30,12 @@ enum outcome_subject { OUTCOME_SUBJECTS(ENUMERATOR) SUBJECT_COUNT };
 
 struct outcome {
     enum outcome_kind kind;
-    value payload;            /* or #f. Nothing roots it. */
-    struct stop_reason limit; /* for OUTCOME_LIMIT */
+    value payload; /* or #f. Nothing roots it. */
+
+    /* For OUTCOME_LIMIT. */
+    struct stop_reason limit;
+    struct census census;
+    const struct whereabouts *where; /* or NULL. It lasts until the next collection. */
 };
 
 static inline struct outcome outcome_of(enum outcome_kind kind, value payload) {
@@ -41,13 +45,20 @@ static inline struct outcome outcome_of(enum outcome_kind kind, value payload) {
 /* For whatever ran under a custodian that was shut down for REASON. */
 struct outcome outcome_of_shutdown(struct stop_reason reason);
 
+/* The same, with what NOTES say of the stop. */
+struct outcome outcome_of_stop(struct stop_reason reason, const struct stop_notes *notes);
+
+static inline struct outcome outcome_of_custodian(const struct custodian *doomed) {
+    return outcome_of_stop(custodian_stop_reason(doomed), &doomed->stop);
+}
+
 /* An outcome as Scheme holds it, which can be sent to an isolate if its payload can. Only these two
  * look inside. The first may collect. */
 value outcome_to_value(struct heap *heap, struct outcome outcome);
 struct outcome outcome_from_value(value v);
 
 struct outcome_text {
-    char text[160];
+    char text[200];
 };
 
 /* A message for any outcome but one that returned or raised. */

@@ -13,6 +13,7 @@
 #include "sched/job.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
+#include "sched/whereabouts.h"
 #include "sched/will.h"
 #include "system/size.h"
 #include "vm/error.h"
@@ -66,6 +67,7 @@ bool scheduler_init(struct vm *vm) {
     vm->accounts.on_bill = on_bill;
     vm->accounts.has_company = has_company;
     weak_watch_wills(&vm->heap, will_on_ready);
+    whereabouts_init(vm);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "sched/job.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
+#include "sched/whereabouts.h"
 
 #include <assert.h>
 
@@ -150,6 +151,8 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
         thread->ending = ending;
         return;
     }
+    if (UNLIKELY(shutdown_is_by_limit(thread->custodian->cause)))
+        whereabouts_note(vm, thread);
     thread_suspend(vm, thread);
     if (UNLIKELY(thread->awaited != VALUE_FALSE))
         waiter_leave(vm, thread, &(size_t){SIZE_MAX});

@@ -3,90 +3,139 @@
 #include "vm/error.h"
 #include "vm/stack.h"
 
-#define BACKTRACE_MOST_ENTRIES 12
 /* Keeps raising cheap under a deep recursion. */
 #define BACKTRACE_MOST_FRAMES 256
 
-struct walk {
-    struct vm *vm;
-    value entries[BACKTRACE_MOST_ENTRIES * PLACE_FIELDS];
-    size_t entry_count, frame_count;
-};
+/* ---- Walking ---- */
 
-static bool wants_more(const struct walk *walk) {
-    return walk->entry_count < BACKTRACE_MOST_ENTRIES && walk->frame_count < BACKTRACE_MOST_FRAMES;
+static void visit_place(struct stack_walk *walk, const value *place) {
+    if (!walk->is_cut)
+        walk->is_cut = !walk->visit(walk, place);
+}
+
+/* A built-in has a frame that returns to ADDRESS. If it took the place of the program's own, that
+ * call stands for it. FRAME is NULL if it is in a saved fiber's call. */
+static void visit_noted_call(struct stack_walk *walk, const value *frame, value address) {
+    struct vm *vm = walk->vm;
+    value saved = walk->fiber->noted;
+    if (walk->fiber == vm->fiber && vm->noted_call.frame != NULL) {
+        if (vm->noted_call.frame == frame && vm->noted_call.return_address == frame[-1])
+            visit_place(walk, stack_noted_place(vm));
+    } else if (!walk->is_repeatable && is_vector(saved) &&
+               as_vector(saved)->items[NOTED_RETURN_ADDRESS] == address) {
+        visit_place(walk, as_vector(saved)->items);
+    }
+}
+
+/* FIRST and BELOW are as for stack_return_address. */
+static void visit_frame(struct stack_walk *walk, struct frame frame, const value *first,
+                        value below) {
+    if (heap_in_image(&walk->vm->heap, object_value(frame.code))) {
+        walk->builtin = frame.code;
+        visit_noted_call(walk, frame.registers,
+                         stack_return_address(frame.registers, first, below));
+    } else {
+        value place[PLACE_FIELDS];
+        stack_describe(frame.code, frame.site, place);
+        visit_place(walk, place);
+    }
+    walk->is_cut |= --walk->frames_left == 0;
+}
+
+static void visit_callers(struct stack_walk *walk, value *callee, const value *first, value below) {
+    while (callee > first && !walk->is_cut) {
+        struct frame frame = stack_caller(callee);
+        visit_frame(walk, frame, first, below);
+        callee = frame.registers;
+    }
+}
+
+/* PROCEDURE is about to be called in FRAME. */
+static void visit_callee(struct stack_walk *walk, value procedure, const value *frame,
+                         value address) {
+    value place[PLACE_FIELDS];
+    const struct code *code = is_procedure(procedure) ? closure_code(procedure) : NULL;
+    if (code == NULL || heap_in_image(&walk->vm->heap, object_value(code))) {
+        walk->builtin = code != NULL && !is_primitive(procedure) ? code : NULL;
+        visit_noted_call(walk, frame, address);
+    } else if (!walk->omits_callee && stack_describe_near(code, code->instructions, place)) {
+        visit_place(walk, place);
+    }
+}
+
+void backtrace_walk(struct stack_walk *walk) {
+    struct vm *vm = walk->vm;
+    const struct fiber *fiber = walk->fiber;
+    value frozen = fiber == vm->fiber ? vm->frozen : fiber->frames;
+    if (fiber == vm->fiber) {
+        const value *first = stack_first_frame(vm);
+        const struct code *code =
+            vm->instruction != NULL ? instruction_code(vm->instruction) : NULL;
+        if (code != NULL)
+            visit_frame(walk,
+                        (struct frame){vm->frame, 0, code, instruction_site(code, vm->instruction)},
+                        first, frozen);
+        else
+            visit_callee(walk, walk->is_repeatable ? VALUE_FALSE : vm->frame[0], vm->frame,
+                         stack_return_address(vm->frame, first, frozen));
+        visit_callers(walk, vm->frame, first, frozen);
+    } else if (is_vector(fiber->call)) {
+        visit_callee(walk, as_vector(fiber->call)->items[0], NULL,
+                     stack_return_address(NULL, NULL, frozen));
+    }
+    for (; frozen != VALUE_FALSE && !walk->is_cut; frozen = as_frames(frozen)->below) {
+        struct frames *frames = as_frames(frozen);
+        visit_callers(walk, frames->words + fixnum_value(frames->word_count), frames->words,
+                      frames->below);
+    }
+}
+
+/* ---- Backtraces ---- */
+
+size_t backtrace_count_place(const struct backtrace *trace, size_t end, const value *place) {
+    size_t count = 0;
+    for (size_t i = 0; i < end; i++)
+        count += memcmp(trace->places[i], place, sizeof trace->places[i]) == 0;
+    return count;
 }
 
 /* Two entries are enough to show a recursion, and leave room for the calls that led to it. */
-static bool is_listed_twice(const struct walk *walk, const value *place) {
-    size_t count = 0;
-    for (size_t i = 0; i < walk->entry_count && count < 2; i++)
-        count += memcmp(&walk->entries[i * PLACE_FIELDS], place, PLACE_FIELDS * sizeof(value)) == 0;
-    return count == 2;
+static bool add_place(struct stack_walk *walk, const value *place) {
+    struct backtrace *trace = walk->data;
+    bool is_known = place[PLACE_LINE] != fixnum_of(0) ||
+                    (!walk->is_repeatable && place[PLACE_NAME] != VALUE_FALSE);
+    if (is_known && backtrace_count_place(trace, trace->count, place) < 2)
+        memcpy(trace->places[trace->count++], place, sizeof *trace->places);
+    return trace->count < BACKTRACE_MOST_ENTRIES;
 }
 
-static void add_place(struct walk *walk, const value *place) {
-    if (place[PLACE_LINE] != fixnum_of(0) && walk->entry_count < BACKTRACE_MOST_ENTRIES &&
-        !is_listed_twice(walk, place))
-        memcpy(&walk->entries[walk->entry_count++ * PLACE_FIELDS], place,
-               PLACE_FIELDS * sizeof(value));
+static void gather(struct vm *vm, const struct fiber *fiber, bool is_repeatable,
+                   struct backtrace *trace) {
+    trace->count = 0;
+    backtrace_walk(&(struct stack_walk){vm, fiber, add_place, trace, BACKTRACE_MOST_FRAMES,
+                                        .is_repeatable = is_repeatable});
 }
 
-/* False for a built-in's, which is left out. */
-static bool add_frame(struct walk *walk, struct frame frame) {
-    walk->frame_count++;
-    if (heap_in_image(&walk->vm->heap, object_value(frame.code)))
-        return false;
-    value place[PLACE_FIELDS];
-    stack_describe(frame.code, frame.site, place);
-    add_place(walk, place);
-    return true;
-}
-
-static bool add_instruction(struct walk *walk, const uint16_t *pc) {
-    const struct code *code = instruction_code(pc);
-    return add_frame(walk, (struct frame){.code = code, .site = instruction_site(code, pc)});
-}
-
-/* FRAME is a built-in's. If it took the place of the program's own, that call stands for it. */
-static void add_noted_call(struct walk *walk, const value *frame) {
-    struct vm *vm = walk->vm;
-    if (vm->noted_call.frame == frame && vm->noted_call.return_address == frame[-1])
-        add_place(walk, stack_noted_place(vm));
-}
-
-static void add_callers(struct walk *walk, value *callee, const value *first) {
-    while (callee > first && wants_more(walk)) {
-        struct frame frame = stack_caller(callee);
-        callee = frame.registers;
-        if (!add_frame(walk, frame))
-            add_noted_call(walk, callee);
-    }
+void backtrace_of(struct vm *vm, const struct fiber *fiber, struct backtrace *trace) {
+    gather(vm, fiber, false, trace);
 }
 
 value backtrace_capture(struct vm *vm) {
     if (vm->fiber == NULL)
         return VALUE_NULL;
-    struct walk walk = {.vm = vm};
-    if (vm->instruction == NULL || !add_instruction(&walk, vm->instruction))
-        add_noted_call(&walk, vm->frame);
-    add_callers(&walk, vm->frame, stack_first_frame(vm));
-    for (value frozen = vm->frozen; frozen != VALUE_FALSE && wants_more(&walk);) {
-        struct frames *frames = as_frames(frozen);
-        add_callers(&walk, frames->words + fixnum_value(frames->word_count), frames->words);
-        frozen = frames->below;
-    }
+    struct backtrace trace;
+    gather(vm, vm->fiber, true, &trace);
 
-    value trace = VALUE_NULL;
-    ROOT(&vm->heap, trace);
-    ROOT_SLOTS(&vm->heap, root, walk.entries, walk.entry_count * PLACE_FIELDS);
-    while (walk.entry_count > 0 && !is_failure(trace)) {
+    value list = VALUE_NULL;
+    ROOT(&vm->heap, list);
+    ROOT_SLOTS(&vm->heap, root, (value *)trace.places, trace.count * PLACE_FIELDS);
+    while (trace.count > 0 && !is_failure(list)) {
         value place[PLACE_FIELDS];
-        memcpy(place, &walk.entries[--walk.entry_count * PLACE_FIELDS], sizeof place);
+        memcpy(place, trace.places[--trace.count], sizeof place);
         value entry = object_from(&vm->heap, TYPE_VECTOR, place, PLACE_FIELDS);
-        trace = pair_new(&vm->heap, entry, trace);
+        list = pair_new(&vm->heap, entry, list);
     }
-    return trace;
+    return list;
 }
 
 value backtrace_place_of(struct heap *heap, value pair) {

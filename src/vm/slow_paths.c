@@ -306,6 +306,7 @@ enum run_result vm_run(struct vm *vm) {
     }
     for (;;) {
         if (UNLIKELY(accounts_running_is_doomed(&vm->accounts))) {
+            stack_note_top(vm);
             vm_interrupt(vm, VALUE_VOID);
             return RUN_DOOMED;
         }

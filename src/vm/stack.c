@@ -19,6 +19,8 @@
 #define FROZEN_MOST_WORDS 256
 #define FROZEN_MOST_FRAMES 64
 
+#define MOST_PLACELESS_SITES 16
+
 /* Returning takes no steps, and nor does the code that it returns to, until that calls. */
 #define THAWED_WORD_WORK 8
 
@@ -190,6 +192,51 @@ void stack_describe(const struct code *code, const struct site *site, value *pla
         site->line != 0 ? constants[code->constant_count - 1 - site->file] : VALUE_FALSE;
     place[PLACE_LINE] = fixnum_of(site->line);
     place[PLACE_COLUMN] = fixnum_of(site->column);
+}
+
+bool stack_describe_near(const struct code *code, const uint16_t *pc, value *place) {
+    if (code->site_count == 0)
+        return false;
+    const struct site *last = code_sites(code) + code->site_count - 1;
+    const struct site *site =
+        (const char *)pc < (const char *)code + last->end ? instruction_site(code, pc) : last;
+    for (size_t i = 0; i < MOST_PLACELESS_SITES && site < last && site->line == 0; i++)
+        site++;
+    stack_describe(code, site, place);
+    return true;
+}
+
+void stack_note_top(struct vm *vm) {
+    const uint16_t *pc = vm->instruction;
+    if (pc == NULL && is_procedure(vm->frame[0]))
+        pc = closure_code(vm->frame[0])->instructions;
+    if (pc == NULL || *pc == OP_UNDERFLOW || *pc == OP_RESUME ||
+        heap_in_image(&vm->heap, (value)pc) ||
+        !stack_describe_near(instruction_code(pc), pc, vm->noted_call.place))
+        return;
+    vm->noted_call.frame = vm->frame;
+    vm->noted_call.instruction = NULL;
+    vm->noted_call.return_address = vm->frame[-1];
+}
+
+bool stack_save_noted_call(struct vm *vm) {
+    const value *frame = vm->noted_call.frame;
+    value saved = VALUE_FALSE, earlier = vm->fiber->noted;
+    if (frame <= vm->frame && frame[-1] == vm->noted_call.return_address) {
+        /* Both addresses are even, so they pass for no pointer. */
+        value fields[NOTED_FIELDS] = {
+            [NOTED_RETURN_ADDRESS] = stack_return_address(frame, stack_first_frame(vm), vm->frozen),
+            [NOTED_INSTRUCTION] = (value)vm->noted_call.instruction};
+        if (is_vector(earlier) && fields[NOTED_INSTRUCTION] != 0 &&
+            as_vector(earlier)->items[NOTED_INSTRUCTION] == fields[NOTED_INSTRUCTION] &&
+            as_vector(earlier)->items[NOTED_RETURN_ADDRESS] == fields[NOTED_RETURN_ADDRESS])
+            return true; /* a loop waits at the same place again and again */
+        memcpy(fields, stack_noted_place(vm), PLACE_FIELDS * sizeof(value));
+        saved = object_from(&vm->heap, TYPE_VECTOR, fields, NOTED_FIELDS);
+    }
+    if (!is_failure(saved))
+        heap_store(&vm->heap, object_value(vm->fiber), &vm->fiber->noted, saved);
+    return !is_failure(saved);
 }
 
 value *stack_noted_place(struct vm *vm) {

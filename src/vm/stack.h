@@ -66,8 +66,32 @@ void stack_resume(struct vm *vm);
 /* Fills in PLACE, which has PLACE_FIELDS. Its line is 0 if SITE has no position. */
 void stack_describe(const struct code *code, const struct site *site, value *place);
 
+/* The same for the first site from PC on that has a position, or else the last. False if CODE has
+ * no sites. PC may be any instruction of it. */
+bool stack_describe_near(const struct code *code, const uint16_t *pc, value *place);
+
 /* The place of the noted call, or NULL if there is none. */
 value *stack_noted_place(struct vm *vm);
+
+/* Notes where the top frame is, as if it had made a tail call there, before it is given up. */
+void stack_note_top(struct vm *vm);
+
+/* The machine forgets its noted call when the fiber is saved. A guest that is stopped while it
+ * waits in that call must still say where, so the fiber keeps it as a vector of these. */
+enum { NOTED_RETURN_ADDRESS = PLACE_FIELDS, NOTED_INSTRUCTION, NOTED_FIELDS };
+
+/* There is a noted call. May collect. */
+bool stack_save_noted_call(struct vm *vm);
+
+/* Where FRAME returns to, whether or not its caller is frozen; or 0. FIRST is the first frame of
+ * its stack or frozen object, and BELOW the frames under that. */
+static inline value stack_return_address(const value *frame, const value *first, value below) {
+    if (frame > first)
+        return frame[-1];
+    return below != VALUE_FALSE
+               ? as_frames(below)->words[fixnum_value(as_frames(below)->word_count) - 1]
+               : 0;
+}
 
 /* Shows VISITOR the live registers and the code of each frame. Returns the bytes in use. */
 size_t stack_visit(struct vm *vm, struct visitor *visitor);

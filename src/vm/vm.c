@@ -90,6 +90,8 @@ void fiber_clear(struct vm *vm, struct fiber *fiber) {
         forget_fiber(vm);
     fiber_empty(vm, fiber);
     fiber_set_answer(vm, fiber, VALUE_ABSENT);
+    if (UNLIKELY(is_vector(fiber->noted)))
+        heap_store(&vm->heap, object_value(fiber), &fiber->noted, VALUE_FALSE);
 }
 
 bool vm_load(struct vm *vm, struct fiber *fiber) {
@@ -110,7 +112,7 @@ bool vm_load(struct vm *vm, struct fiber *fiber) {
 
 bool vm_unload(struct vm *vm) {
     assert(vm->fiber != NULL && vm->instruction == NULL);
-    if (!stack_freeze(vm))
+    if ((vm->noted_call.frame != NULL && !stack_save_noted_call(vm)) || !stack_freeze(vm))
         return false;
     value call = object_new(&vm->heap, TYPE_VECTOR, vm->argument_count + 1);
     if (is_failure(call))

@@ -28,6 +28,7 @@ struct fiber {
     value call;   /* a vector of the procedure that it is about to call and the arguments, */
     struct dynamic_state dynamic; /* and the rest */
     value answer; /* unless VALUE_ABSENT, it skips that call and takes this as the result */
+    value noted;  /* a vector, if it had a noted call when it was last saved: see stack.h */
 };
 
 /* Why a primitive returned VALUE_FAILURE. */

@@ -69,6 +69,23 @@ static void test_an_error_has_a_place_a_backtrace_and_a_value(void **state) {
     assert_non_null(strstr(tally_error_backtrace(tally_last_error(vm)), "in outer"));
 }
 
+static void test_a_limit_has_a_place_and_a_backtrace(void **state) {
+    tally_vm *vm = *state;
+    tally_sandbox *sandbox = open_limited(vm, 256 * KIB, 200000);
+    const char *text = "(define (spin)\n  (spin))\n"
+                       "(define (grow kept) (grow (cons (make-vector 500 0) kept)))";
+    assert_ok(vm, tally_sandbox_run_text(sandbox, "plug-in", text, strlen(text)));
+    assert_status(vm, tally_sandbox_call(sandbox, guest_eval(sandbox, "spin"), NULL, 0, NULL),
+                  TALLY_LIMIT, "steps");
+    assert_string_equal(tally_error_file(tally_last_error(vm)), "plug-in");
+    assert_int_equal(tally_error_line(tally_last_error(vm)), 2);
+    assert_string_equal(tally_error_backtrace(tally_last_error(vm)), "  in spin at plug-in:2:3\n");
+    assert_none(vm, guest_eval(sandbox, "(grow '())"), TALLY_LIMIT, "(vector 9");
+    assert_int_equal(tally_error_line(tally_last_error(vm)), 3);
+    assert_none(vm, guest_eval(sandbox, "1"), TALLY_STOPPED, "memory-limit");
+    assert_non_null(strstr(tally_error_backtrace(tally_last_error(vm)), "  in grow at plug-in:3:"));
+}
+
 static void test_each_call_has_the_whole_step_limit(void **state) {
     tally_vm *vm = *state;
     tally_sandbox *sandbox = open_limited(vm, 8 * MIB, 50000);
@@ -479,6 +496,7 @@ int main(void) {
         VM_TEST(test_trusted_code_is_evaluated_and_called),
         VM_TEST(test_a_sandbox_has_a_top_level_of_its_own),
         VM_TEST(test_an_error_has_a_place_a_backtrace_and_a_value),
+        VM_TEST(test_a_limit_has_a_place_and_a_backtrace),
         VM_TEST(test_each_call_has_the_whole_step_limit),
         VM_TEST(test_a_call_inherits_parameters_and_nothing_else),
         VM_TEST(test_later_calls_do_not_feed_a_thread_left_behind),

@@ -7,9 +7,9 @@ from harness import HOARD, MIB, SPIN, STEP_CLOCK, CommandTest
 
 
 class LimitTest(CommandTest):
-    def test_each_limit_gives_one_line_and_124(self):
+    def test_each_limit_gives_a_message_a_place_and_124(self):
         for limit, amount, program, message in [
-            ("memory", "8M", HOARD, r"memory limit of 8 MiB, holding [\d.]+ MiB"),
+            ("memory", "8M", HOARD, r"memory limit of 8 MiB, holding [\d.]+ MiB \(vector.*\)"),
             ("cpu", "50ms", SPIN, r"cpu limit of 0.05 s, after [\d.]+ s"),
             ("time", "50ms", "(sleep 1000)", "time limit of 0.05 s"),
             ("steps", "100000", SPIN, r"limit of 100000 steps, after \d+"),
@@ -17,7 +17,8 @@ class LimitTest(CommandTest):
         ]:
             with self.subTest(limit):
                 result, report = self.guest(program, f"--{limit}", amount)
-                self.expect(result, 124, stderr=rf"^guest\.scm: stopped by the {message}\n$")
+                text = rf"^guest\.scm: stopped by the {message}\n  at guest.scm:1:\d+\n$"
+                self.expect(result, 124, stderr=text)
                 self.assertEqual((report["status"], report["limit"]), ("limit", limit))
                 self.assertRegex(report["message"], message)
 
@@ -39,7 +40,7 @@ class LimitTest(CommandTest):
             ("(expt 2 1001)", "--integer-bits=1000"),
         ]:
             result, report = self.guest(program, limit)
-            self.expect(result, 124, "", r"^guest.scm:1:1: .* memory limit of \d+ MiB\n$")
+            self.expect(result, 124, "", r"^guest.scm: .* memory limit of \d+ MiB\n")
             self.assertEqual(report["limit"], "memory")
 
     def test_reading_happens_inside_the_limits(self):

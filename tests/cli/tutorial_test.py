@@ -8,8 +8,10 @@ from terminal import TerminalTest
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 PROMPT = re.compile(r"(sandbox \d+)?> ")
-# Sizes, times, shares, counts of objects and bars.
-MEASURED = re.compile(r"\d[\d.]* ?(?:[KM]iB|[BKMs%])(?!\w)|(?<=[a-z] )\(\d+\)$|\[[#.]+\]")
+# Sizes, times, shares, counts of objects, bars, and where a limit stopped a program.
+MEASURED = re.compile(
+    r"\d[\d.]* ?(?:[KM]iB|[BKMs%])(?!\w)|(?<=[a-z] )\(\d+\)$|\[[#.]+\]" r"|(?<=[m>]):\d+:\d+$"
+)
 
 
 def exchanges(page):

@@ -15,6 +15,9 @@ static void pass_on(struct accounts *accounts, struct custodian *payer, uint64_t
     NO_COLLECTION(accounts->heap);
     if (accounts->on_bill == NULL || nanoseconds == 0)
         return;
+    if (UNLIKELY(accounts->on_collecting != NULL))
+        accounts->on_collecting(
+            accounts, payer != NULL && !payer->is_shut_down ? payer : accounts->root, nanoseconds);
     if (payer == NULL || payer->is_shut_down)
         accounts_spend(accounts, accounts->root, USAGE_CPU_NANOSECONDS, nanoseconds);
     else if (heap_survey_has_yielded(accounts->heap)) /* its slices have been turns already */

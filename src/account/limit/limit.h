@@ -169,6 +169,9 @@ void limits_prune(struct accounts *accounts, struct custodian *top);
 void limits_apply_new_bound(struct accounts *accounts, const struct custodian *custodian);
 /* Whether BYTES alone exceed a pool, or a limit that would stop the running custodian. */
 bool limits_forbid(const struct accounts *accounts, size_t bytes);
+/* Notes what CUSTODIAN holds, at its own cost, as it is about to be stopped for that. A survey does
+ * at most a collection's work for all of these together. Polls. */
+void limits_take_census(struct accounts *accounts, struct custodian *custodian);
 /* Fires all that would be broken if CUSTODIAN's charge were BYTES. */
 void limits_check_one(struct accounts *accounts, struct custodian *custodian, size_t bytes);
 /* The same for its soft limits alone. */

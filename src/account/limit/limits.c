@@ -5,7 +5,10 @@
  * - The ledger holds the tightest of each kind, so records are read only when one may be broken.
  * - A record whose `stop` is doomed can do no more, and is dropped. The ledger may be too tight
  *   until then, which costs a second look but never a wrong shutdown. */
+#include "account/limit/billing.h"
 #include "account/limit/limit.h"
+#include "account/measure/census.h"
+#include "account/measure/measure.h"
 #include "account/tree/sponsor.h"
 #include "data/construct.h"
 
@@ -219,7 +222,10 @@ static void stop_at(struct accounts *accounts, struct custodian *stop, int kind,
 
 static void fire(struct accounts *accounts, struct custodian *measured, const struct limit *limit,
                  uint64_t figure) {
-    stop_at(accounts, limit_stop(measured, limit), limit_kind(limit), limit_amount(limit), figure);
+    struct custodian *stop = limit_stop(measured, limit);
+    if (!custodian_is_doomed(stop))
+        stop->stop.census = measured->stop.census;
+    stop_at(accounts, stop, limit_kind(limit), limit_amount(limit), figure);
 }
 
 static void fire_limits(struct accounts *accounts, struct custodian *custodian, int kind,
@@ -243,6 +249,28 @@ static void fire_requirements(struct accounts *accounts, struct custodian *top, 
             if (limit_kind(as_limit(record)) == LIMIT_REQUIREMENT &&
                 limit_amount(as_limit(record)) > room)
                 fire(accounts, at, as_limit(record), room);
+}
+
+void limits_take_census(struct accounts *accounts, struct custodian *custodian) {
+    struct heap *heap = accounts->heap;
+    size_t *marked_bytes =
+        heap->lane != NULL ? &accounts->surveys[heap->lane->index].census_bytes : &(size_t){0};
+    if (custodian_is_doomed(custodian) || *marked_bytes >= heap_bytes_in_use(heap))
+        return;
+    SNAPSHOT(heap);
+    struct bill bill = {.payer = custodian};
+    billing_open(accounts, &bill);
+    struct trace trace;
+    trace_begin_audit(&trace, heap, heap_bytes_in_use(heap) - *marked_bytes);
+    audit_expose_areas(&trace, custodian, true);
+    SEEN_FAMILY (at, heap, custodian)
+        measure_roots(accounts, &trace, at);
+    trace_drain(&trace);
+    trace_assume(&trace, false);
+    custodian->stop.census = census_of(&trace);
+    *marked_bytes += trace.bytes;
+    trace_end_audit(&trace);
+    billing_close(accounts, &bill);
 }
 
 void limits_check_one(struct accounts *accounts, struct custodian *custodian, size_t bytes) {
@@ -309,8 +337,11 @@ void limits_check_all(struct accounts *accounts) {
         if (at->charge_bytes > SEEN(heap_view(heap), ledger_of(at)->least_soft_limit))
             limits_check_soft(accounts, at, at->charge_bytes);
         if (at->charge_bytes > ledger_of(at)->least_memory_limit &&
-            at->charge_bytes > SEEN(heap_view(heap), ledger_of(at)->least_memory_limit))
-            fire_limits(accounts, at, LIMIT_MEMORY, at->charge_bytes);
+            at->charge_bytes > SEEN(heap_view(heap), ledger_of(at)->least_memory_limit)) {
+            size_t bytes = at->charge_bytes;
+            limits_take_census(accounts, at);
+            fire_limits(accounts, at, LIMIT_MEMORY, bytes);
+        }
     }
     if (ledger_of(root)->largest_requirement != 0)
         SEEN_FAMILY_UP (at, heap, root)

@@ -3,6 +3,7 @@
  * - Its work is bounded by its budget, not by the heap's size.
  * - It counts what `precise` would, which is no less than a blame policy would. */
 #include "account/measure/burdens.h"
+#include "account/measure/census.h"
 #include "account/tree/parcel.h"
 
 void audit_expose_areas(struct trace *trace, struct custodian *top, bool is_exposed) {
@@ -82,6 +83,8 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
     begin(accounts, &trace, top, budget_bytes);
     mark_surely_kept(accounts, &trace, top);
     size_t sure_bytes = trace.bytes;
+    if (sure_bytes > ledger_of(top)->least_memory_limit)
+        top->stop.census = census_of(&trace);
     mark_custodians(accounts, &trace, top, MEMBERS_EMPTY);
     mark_areas(&trace, top, false);
     audit_expose_areas(&trace, top, false);
@@ -104,8 +107,7 @@ void accounts_measure_doomed(struct accounts *accounts) {
         if (ledger_of(sandbox)->estimate_bytes + ledger_of(sandbox)->debt_bytes > most_bytes &&
             heap_slices_surveys(accounts->heap, 0))
             continue;
-        if (top->reason == SHUTDOWN_MEMORY_LIMIT || top->reason == SHUTDOWN_HEAP_LIMIT ||
-            top->reason == SHUTDOWN_EVICTED)
+        if (shutdown_is_for_holding(top->reason))
             continue; /* a measurement is what doomed it */
         struct trace trace;
         trace_begin_audit(&trace, accounts->heap, SIZE_MAX);

@@ -150,6 +150,7 @@ static void evict(struct round *round, struct custodian *victim, size_t bytes) {
     struct accounts *accounts = round->auditor.accounts;
     if (accounts->policy == POLICY_PRECISE)
         custodian_note_peak(victim, bytes);
+    limits_take_census(accounts, victim);
     custodian_stop(
         accounts, victim,
         round->is_heap

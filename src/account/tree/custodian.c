@@ -304,6 +304,12 @@ void custodian_stop(struct accounts *accounts, struct custodian *custodian,
     custodian_doom(accounts, custodian, reason.reason);
 }
 
+/* For one that is doomed along with its parent. The end of a whole VM has one keeper. */
+static struct custodian *keeper_below(const struct accounts *accounts, struct custodian *at) {
+    struct custodian *above = at->parent->stop.keeper;
+    return at->sandbox == at && above->sandbox == NULL && above != accounts->root ? at : above;
+}
+
 void custodian_doom(struct accounts *accounts, struct custodian *custodian,
                     enum shutdown_reason reason) {
     assert(reason != SHUTDOWN_NONE);
@@ -321,6 +327,8 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
                 at->cause = SHUTDOWN_REQUESTED; /* its own guest did not exit */
             at->fired_limit = custodian->fired_limit;
             at->fired_at = custodian->fired_at;
+            at->stop.census = custodian->stop.census;
+            at->stop.keeper = at == custodian ? at : keeper_below(accounts, at);
             LIST_EACH (link, &at->areas)
                 area_disown(accounts->heap, area_of_link(link));
             at = custodian_next_down(custodian, at);

@@ -9,6 +9,7 @@
 #define TALLY_ACCOUNT_TREE_CUSTODIAN_H
 
 #include "account/tree/guest.h"
+#include "account/tree/stop.h"
 #include "gc/snapshot.h"
 #include "object/list.h"
 
@@ -90,6 +91,7 @@ struct custodian {
     bool is_shut_down;
     /* If a limit is its cause: the amount allowed or required, and the figure that broke it. */
     uint64_t fired_limit, fired_at;
+    struct stop_notes stop;
 
     /* Its claim among its siblings, on the CPU and on a pool's memory. */
     int64_t priority;
@@ -193,6 +195,12 @@ static inline struct stop_reason custodian_stop_reason(const struct custodian *c
 
 static inline bool shutdown_is_by_limit(enum shutdown_reason reason) {
     return reason > SHUTDOWN_PARENT;
+}
+
+/* Whether that is for the memory that the custodian held. */
+static inline bool shutdown_is_for_holding(enum shutdown_reason reason) {
+    return reason == SHUTDOWN_MEMORY_LIMIT || reason == SHUTDOWN_HEAP_LIMIT ||
+           reason == SHUTDOWN_EVICTED;
 }
 
 /* Figures from the ledger. All but `own_bytes` include the descendants. */

@@ -14,26 +14,41 @@
 (define (%message-from who message)
   (if who (string-append (symbol->string who) ": " message) message))
 
+;; Its backtrace goes on from where OUTCOME was stopped, which is text, to the waiter's calls.
+(define (%limit-error who subject outcome)
+  (let* ((isolate? (eq? subject %subject-isolate))
+         (text (%outcome-text outcome subject))
+         (message (if isolate? "the isolate was stopped by a limit:" (string-append text ":")))
+         (stopped (string-append (if isolate? (string-append "  " text "\n") "")
+                                 (%outcome-backtrace outcome)))
+         (problem (%make-error 'limit
+                               (%message-from who message)
+                               (%literal-cons (%outcome-payload outcome) '() #f 0 0))))
+    (%reworded-error problem
+                     (error-object-message problem)
+                     (error-object-irritants problem)
+                     (cons (vector stopped #f 0 0) (%error-trace problem)))))
+
 ;; Returns, raises or escapes as the evaluation did. If it was stopped, raises an error about SUBJECT.
 (define (%outcome-values who subject outcome)
   (let ((payload (%outcome-payload outcome)))
-    (define (fail kind text irritants)
-      (raise (%make-error kind (%message-from who text) irritants)))
     (cond ((%outcome-is? outcome %outcome-returned) payload)
           ((%outcome-is? outcome %outcome-raised) (%raise-as-callee payload))
-          ((%outcome-is? outcome %outcome-limit)
-           (fail 'limit
-                 (if (eq? subject %subject-isolate)
-                     "the isolate was stopped by a limit:"
-                     (string-append (%outcome-text outcome subject) ":"))
-                 (%literal-cons payload '() #f 0 0)))
-          (else (fail (if (%outcome-is? outcome %outcome-no-memory) 'out-of-memory 'error)
-                      (%outcome-text outcome subject)
-                      (if payload (list payload) '()))))))
+          ((%outcome-is? outcome %outcome-limit) (raise (%limit-error who subject outcome)))
+          (else
+           (raise (%make-error (if (%outcome-is? outcome %outcome-no-memory) 'out-of-memory 'error)
+                               (%message-from who (%outcome-text outcome subject))
+                               (if payload (list payload) '())))))))
 
 (define (sandbox-limit-error? x)
   "(sandbox-limit-error? x) Whether X is the error raised when a limit stops an evaluation."
   (and (error-object? x) (eq? (%error-kind x) 'limit)))
+
+(define (sandbox-limit-error-backtrace e)
+  "(sandbox-limit-error-backtrace error) The lines that say where the limit stopped it, if any."
+  (if (sandbox-limit-error? e)
+      (vector-ref (car (%error-trace e)) 0)
+      (%wrong-type 'sandbox-limit-error-backtrace "a sandbox limit error" e)))
 
 (define (sandbox-limit-error-reason e)
   "(sandbox-limit-error-reason error) The shutdown reason behind ERROR, such as memory-limit."

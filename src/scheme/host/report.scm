@@ -67,7 +67,8 @@
                 (%write-abbreviated exception port)))
     (%printable-text (get-output-string port) (* 2 %report-message-length))))
 
-;; A frame is #(name file line column), where the first two may be #f.
+;; A frame is #(name file line column), where the first two may be #f. The first of a limit
+;; error's has a string for a name: the lines that say where the limit stopped its evaluation.
 (define (%frame-file frame)
   (and (string? (vector-ref frame 1))
        (> (vector-ref frame 2) 0)
@@ -104,16 +105,22 @@
 
 (define (%make-description-of exception raised-at show-source?)
   (let* ((own (if (error-object? exception) (%error-trace exception) '()))
-         (trace (if (pair? own) own raised-at))
+         (stopped (and (sandbox-limit-error? exception) (sandbox-limit-error-backtrace exception)))
+         (trace (cond (stopped (cdr own)) ((pair? own) own) (else raised-at)))
          (placed (filter %frame-file trace))
          (place (if (pair? placed) (car placed) '#(#f #f 0 0)))
          (line (vector-ref place 2))
          (column (vector-ref place 3))
          (excerpt (and show-source? (advice-excerpt (vector-ref place 1) line column)))
-         ;; A first frame with no name would only repeat the place.
-         (calls (if (and (pair? trace) (not (vector-ref (car trace) 0))) (cdr trace) trace)))
+         ;; A first frame with no name would only repeat the place; but a guest that runs out of
+         ;; memory is reported as for a limit, with no place in the first line.
+         (calls (if (and (pair? trace)
+                         (not (vector-ref (car trace) 0))
+                         (not (and (out-of-memory-error? exception) (%enclosing-sandbox))))
+                    (cdr trace)
+                    trace)))
     (%make-description (%exception-message exception) (%frame-file place) line column
-                       (string-append (or excerpt "") (%backtrace-text calls))
+                       (string-append (or excerpt "") (or stopped "") (%backtrace-text calls))
                        (out-of-memory-error? exception)
                        #f)))
 

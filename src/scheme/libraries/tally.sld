@@ -50,7 +50,7 @@
           sandbox-define! sandbox-eval sandbox-kill sandbox-limit-error-reason sandbox-limit-error?
           sandbox-export sandbox-load sandbox-output sandbox-wrap sandbox? sandbox-set-limit!
           sandbox-start evaluation? evaluation-cancel evaluation-cost evaluation-done-evt
-          evaluation-wait))
+          evaluation-wait sandbox-limit-error-backtrace))
 
 (define-library (tally isolate)
   (export make-isolate isolate? isolate-wait isolate-kill isolate-dead? isolate-dead-evt

@@ -60,8 +60,7 @@
 (define (repl-error-text exception)
   (let ((port (open-output-string)))
     (%report-error exception port)
-    (let ((text (get-output-string port)))
-      (substring text 0 (- (string-length text) 1)))))
+    (repl-chomp (get-output-string port))))
 
 (define (repl-complain repl text)
   (set-repl-failed! repl #t)
@@ -198,7 +197,9 @@
   (let ((payload (%outcome-payload outcome)))
     (cond ((%outcome-is? outcome %outcome-returned) #f)
           ((%outcome-is? outcome %outcome-interrupted) "user break")
-          ((not (%outcome-is? outcome %outcome-raised)) (%outcome-text outcome %subject-evaluation))
+          ((not (%outcome-is? outcome %outcome-raised))
+           (repl-chomp (string-append (%outcome-text outcome %subject-evaluation) "\n"
+                                      (%outcome-backtrace outcome))))
           ((%description? payload) (repl-error-text payload))
           (else (if (out-of-memory-error? payload) "out of memory" "uncaught exception")))))
 

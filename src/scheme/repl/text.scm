@@ -27,6 +27,10 @@
       (unless (eq? rest texts) (write-string separator port))
       (write-string (car rest) port))))
 
+;; LINES without the newline that ends them.
+(define (repl-chomp lines)
+  (substring lines 0 (- (string-length lines) 1)))
+
 (define (repl-first items count)
   (if (or (null? items) (= count 0)) '() (cons (car items) (repl-first (cdr items) (- count 1)))))
 
