@@ -17,7 +17,7 @@ typedef struct tally_batch_options {
     const tally_sandbox_options *sandbox;
     /* How many files run at once, or 0 for one on each core that the heap limit has room for. With
      * more than 1, each run has an isolate, and up to four files for each job are under way. If VM
-     * has a trace they take turns in it instead. */
+     * has a trace or a profile, they take turns in it instead. */
     uint64_t jobs;
     const char *input;        /* NULL, or the path of every program's standard input */
     const char *prelude;      /* NULL, or the path of a program to load before each */

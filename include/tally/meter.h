@@ -76,6 +76,16 @@ typedef struct tally_statistics {
 /* Fills in *STATISTICS, whose `size` you have set. A restricted callback may call it. */
 TALLY_API bool tally_vm_statistics(tally_vm *vm, tally_statistics *statistics);
 
+/* Starts sampling the Scheme stacks of CUSTODIAN and its descendants, once in each millisecond of
+ * their CPU time: give the root for the whole VM, or a sandbox's for one tenant. Their isolates are
+ * left out. A VM takes one profile at a time, in at most 17 MiB. */
+TALLY_API tally_status tally_profile_start(tally_vm *vm, tally_value custodian);
+
+/* Stops that, even if the custodian has been shut down. Sets *TEXT, unless TEXT is NULL, to the
+ * folded stacks that docs/command-line.md describes. They belong to VM, and last until it starts
+ * another profile. */
+TALLY_API tally_status tally_profile_stop(tally_vm *vm, const char **text);
+
 #ifdef __cplusplus
 }
 #endif

@@ -125,10 +125,11 @@ typedef struct tally_vm_options {
 /* Sets *VM to a new VM, or to NULL with TALLY_NO_MEMORY or TALLY_MISUSE. OPTIONS may be NULL. */
 TALLY_API tally_status tally_vm_open(const tally_vm_options *options, tally_vm **vm);
 
-/* Opens or creates PATH for a trace, or for a report of the tally command's, and changes nothing in
- * it. Returns a descriptor for the caller to close, or a negated errno: -EEXIST if PATH holds
- * anything but one earlier trace or report. *IS_REPLACED says whether to empty it before writing.
- * It is false for a pipe, a device, and standard output, standard error or /dev/fd/N. */
+/* Opens or creates PATH for a trace, a profile or a report of the tally command's, and changes
+ * nothing in it. Returns a descriptor for the caller to close, or a negated errno: -EEXIST if PATH
+ * holds anything but one earlier trace, profile or report. *IS_REPLACED says whether to empty it
+ * before writing. It is false for a pipe, a device, and standard output, standard error or
+ * /dev/fd/N. */
 TALLY_API int tally_open_destination(const char *path, bool *is_replaced);
 
 /* Ends VM's threads, closes its files, sockets and sandboxes, and frees it. VM may be NULL. Inside

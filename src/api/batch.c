@@ -5,6 +5,7 @@
 
 #include "io/io.h"
 #include "io/port.h"
+#include "sandbox/profile.h"
 #include "system/size.h"
 #include "system/system.h"
 
@@ -236,8 +237,9 @@ tally_status tally_batch_run(tally_vm *vm, const tally_batch_options *options,
     if (files == NULL || callback == NULL)
         return api_fail(vm, TALLY_MISUSE, "a batch needs files and a callback");
     size_t jobs = size_min(chosen.jobs != 0 ? chosen.jobs : fitting_jobs(vm, &chosen), MOST_JOBS);
-    /* A trace shows only the custodians of its own VM. */
+    /* A trace or a profile shows only the custodians of its own VM. */
     bool is_apart = jobs > 1 && api_accounts(vm)->observer == NULL &&
+                    !profile_is_running(api_machine(vm)) &&
                     system_address_space() / jobs >= ISOLATE_ADDRESS_BYTES;
     size_t window = is_apart ? jobs * FILES_PER_ISOLATE : jobs;
     size_t count = 0;

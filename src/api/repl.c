@@ -4,11 +4,16 @@
 #include "api/api.h"
 
 #include "io/console.h"
+#include "runtime/destination.h"
+#include "sandbox/profile.h"
 #include "sched/channel.h"
 #include "sched/thread.h"
+#include "vm/error.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <tally/repl.h>
+#include <unistd.h>
 
 #define FIRST_REPL_OPTIONS_BYTES \
     (offsetof(tally_repl_options, parse_limits) + sizeof(void (*)(void)))
@@ -119,8 +124,44 @@ static value parse_limits(struct console *console, value vector) {
     return result;
 }
 
-static const struct console_host host = {start_entry, continue_entry, cancel_entry, show_entry,
-                                         parse_limits};
+static value refuse_path(struct vm *machine, value path, int error) {
+    machine->primitive = NULL;
+    return error == EEXIST
+               ? error_raise(machine, ERROR_FILE, path,
+                             "the file holds something other than an earlier profile:")
+               : descriptor_raise(machine, MEDIUM_FILE, "cannot write the profile", error, path);
+}
+
+static value stop_profile(struct console *console, value path) {
+    struct vm *machine = api_machine(repl_of(console)->vm);
+    if (!console->has_profile || !profile_is_running(machine))
+        return VALUE_FALSE;
+    struct descriptor file = {.medium = MEDIUM_FILE};
+    bool is_replaced = false;
+    if (path != VALUE_FALSE) {
+        char **name = copy_texts(&path, 1);
+        file.number = name != NULL ? destination_open(name[0], &is_replaced) : -ENOMEM;
+        free((void *)name);
+        if (file.number < 0)
+            return refuse_path(machine, path, -file.number);
+    }
+    console->has_profile = false;
+    const char *text = profile_stop(machine);
+    int error = 0;
+    if (path != VALUE_FALSE) {
+        error = is_replaced && ftruncate(file.number, 0) != 0
+                    ? errno
+                    : destination_put(&file, text, strlen(text));
+        error = close(file.number) != 0 && error == 0 ? errno : error;
+    }
+    value result =
+        error == 0 ? string_from_c(&machine->heap, text) : refuse_path(machine, path, error);
+    profile_discard(machine);
+    return result;
+}
+
+static const struct console_host host = {start_entry, continue_entry, cancel_entry,
+                                         show_entry,  parse_limits,   stop_profile};
 
 static bool should_leave(struct repl *repl) {
     repl->vm->restricted_calls++;
@@ -154,6 +195,8 @@ static tally_status interact(struct repl *repl) {
     ROOT(&machine->heap, thread);
     console_attach(machine, &repl->console);
     tally_status status = api_conclude(repl->vm, run_loop(repl, thread), SUBJECT_PROGRAM, false);
+    if (repl->console.has_profile)
+        profile_discard(machine);
     console_detach(machine);
     free((void *)repl->names);
     return status;

@@ -4,6 +4,7 @@
 
 #include "io/port.h"
 #include "io/state.h"
+#include "sandbox/profile.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -52,6 +53,20 @@ PRIMITIVE(
     "(%parse-limits words) For a vector of strings: a pair of how many are flags, and the "
     "keys and values that they give make-sandbox. #f if they are wrong, which has been said.") {
     return vm->io->console->host->parse_limits(vm->io->console, args[0]);
+}
+
+PRIMITIVE(prim_start_profile, "%start-profile!", ARITY(1, 1), CAP_NONE,
+          "(%start-profile! custodian) Starts sampling its family; #f if a profile is under way.") {
+    if (profile_is_running(vm))
+        return VALUE_FALSE;
+    vm->io->console->has_profile = profile_start(vm, as_custodian(args[0]));
+    return vm->io->console->has_profile ? VALUE_TRUE : VALUE_FAILURE;
+}
+
+PRIMITIVE(prim_stop_profile, "%stop-profile!", ARITY(1, 1), CAP_NONE,
+          "(%stop-profile! path) Its folded stacks, which also go to PATH unless that is #f; or #f "
+          "if the REPL has started none. It goes on if PATH cannot be opened.") {
+    return vm->io->console->host->stop_profile(vm->io->console, args[0]);
 }
 
 PRIMITIVE(prim_terminal_size, "%terminal-size", ARITY(0, 0), CAP_NONE,

@@ -25,6 +25,7 @@ static const char help[] =
     "  --heap-limit SIZE    of the whole heap (default: what the system allows)\n"
     "  --collector KIND     frugal (the default), or adaptive to use spare memory for speed\n"
     "  --trace FILE         record charges, collections and shutdowns, for Perfetto\n"
+    "  --profile FILE       sample Scheme stacks, as folded stacks for a flame graph\n"
     "  --help, --version\n"
     "\n"
     "Limits, any of which may be none:\n";
@@ -78,6 +79,7 @@ enum flag_kind {
     FLAG_HEAP_LIMIT,
     FLAG_COLLECTOR,
     FLAG_TRACE,
+    FLAG_PROFILE,
     FLAG_REPORT,
     FLAG_NAME,
     FLAG_LIMIT,
@@ -112,6 +114,7 @@ static const struct flag flags[] = {
     {"--heap-limit", .kind = FLAG_HEAP_LIMIT},
     {"--collector", .kind = FLAG_COLLECTOR},
     {"--trace", .kind = FLAG_TRACE},
+    {"--profile", .kind = FLAG_PROFILE},
     {"--report", .kind = FLAG_REPORT},
     {"--name", .kind = FLAG_NAME},
     {"--memory", LIMIT(QUANTITY_BYTES, memory_bytes), "that the program keeps"},
@@ -283,6 +286,9 @@ static bool apply_flag(struct parser *parser, const struct flag *flag, const cha
         break;
     case FLAG_NAME:
         command->sandbox.name = text;
+        break;
+    case FLAG_PROFILE:
+        command->profile_path = text;
         break;
     case FLAG_TRACE:
         command->vm.trace_path = text;

@@ -38,6 +38,7 @@ struct command {
     const char *file;        /* as given: "-" is standard input, and "-e" stands for `expression` */
     const char *expression;  /* or NULL */
     const char *report_path; /* or NULL */
+    const char *profile_path; /* or NULL */
     tally_vm_options vm;
     tally_collector collector;
     tally_sandbox_options sandbox;

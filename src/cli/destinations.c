@@ -13,8 +13,9 @@ static bool refuse(const struct destination *destination, const char *cause) {
 }
 
 int destination_fail(const struct destination *destination, int error) {
-    refuse(destination, error == EEXIST ? "it holds something other than an earlier trace or report"
-                                        : strerror(error));
+    refuse(destination, error == EEXIST
+                            ? "it holds something other than an earlier trace, report or profile"
+                            : strerror(error));
     return EXIT_STATUS_USAGE;
 }
 
@@ -56,31 +57,38 @@ static bool open_one(struct destination *destination, const struct command *comm
     return true;
 }
 
-static bool open_both(struct destination *report, struct destination *trace,
-                      const struct command *command) {
-    if (!open_one(report, command) || !open_one(trace, command))
-        return false;
-    if (report->is_replaced && is_same_file(report->path, trace->path))
-        return refuse(trace, "the report goes there");
+static bool open_all(struct destination *each, const struct command *command) {
+    for (size_t i = 0; i < DESTINATION_KINDS; i++) {
+        if (!open_one(&each[i], command))
+            return false;
+        for (size_t j = 0; j < i; j++) {
+            if (each[j].is_replaced && each[i].path != NULL &&
+                is_same_file(each[j].path, each[i].path)) {
+                char cause[32];
+                snprintf(cause, sizeof cause, "the %s goes there", each[j].kind);
+                return refuse(&each[i], cause);
+            }
+        }
+    }
     /* An earlier report must not be taken for this run's, even after a SIGKILL. */
+    const struct destination *report = &each[DESTINATION_REPORT];
     return !report->is_replaced || ftruncate(report->descriptor, 0) == 0 ||
            refuse(report, strerror(errno));
 }
 
-bool destinations_open(struct destinations *destinations, const struct command *command) {
-    struct destination *report = &destinations->report;
-    struct destination *trace = &destinations->trace;
-    *report =
-        (struct destination){.kind = "report", .path = command->report_path, .descriptor = -1};
-    *trace =
-        (struct destination){.kind = "trace", .path = command->vm.trace_path, .descriptor = -1};
-    if (open_both(report, trace, command))
+bool destinations_open(struct destination each[DESTINATION_KINDS], const struct command *command) {
+    each[DESTINATION_REPORT] =
+        (struct destination){"report", command->report_path, .descriptor = -1};
+    each[DESTINATION_TRACE] =
+        (struct destination){"trace", command->vm.trace_path, .descriptor = -1};
+    each[DESTINATION_PROFILE] =
+        (struct destination){"profile", command->profile_path, .descriptor = -1};
+    if (open_all(each, command))
         return true;
-    if (report->is_new)
-        unlink(report->path);
-    if (trace->is_new)
-        unlink(trace->path);
-    destinations_close(destinations);
+    for (size_t i = 0; i < DESTINATION_KINDS; i++)
+        if (each[i].is_new)
+            unlink(each[i].path);
+    destinations_close(each);
     return false;
 }
 
@@ -90,25 +98,25 @@ static int close_one(struct destination *destination) {
     return error;
 }
 
-void destinations_close(struct destinations *destinations) {
-    close_one(&destinations->report);
-    close_one(&destinations->trace);
+void destinations_close(struct destination each[DESTINATION_KINDS]) {
+    for (size_t i = 0; i < DESTINATION_KINDS; i++)
+        close_one(&each[i]);
 }
 
-int destination_write(struct destination *report, const char *text, size_t bytes) {
-    /* A guest with a grant on the report's folder may have written to the file, or replaced it. */
-    if (report->is_replaced) {
-        close_one(report);
-        report->descriptor =
-            open(report->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
-        if (report->descriptor < 0)
+int destination_write(struct destination *destination, const char *text, size_t bytes) {
+    /* A guest with a grant on its folder may have written to the file, or replaced it. */
+    if (destination->is_replaced) {
+        close_one(destination);
+        destination->descriptor =
+            open(destination->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
+        if (destination->descriptor < 0)
             return errno;
     }
     for (size_t done = 0; done < bytes;) {
-        ssize_t written = write(report->descriptor, text + done, bytes - done);
+        ssize_t written = write(destination->descriptor, text + done, bytes - done);
         if (written < 0)
             return errno;
         done += (size_t)written;
     }
-    return close_one(report);
+    return close_one(destination);
 }

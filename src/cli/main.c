@@ -27,10 +27,18 @@ static tally_status run_trusted(const struct command *command, tally_vm *vm) {
                         : tally_run_file(vm, source_path(command));
 }
 
+/* Profiles CUSTODIAN, if COMMAND asks for that. */
+static tally_status start_profile(const struct command *command, tally_vm *vm,
+                                  tally_value custodian) {
+    return command->profile_path != NULL ? tally_profile_start(vm, custodian) : TALLY_OK;
+}
+
 static tally_status run_guest(const struct command *command, tally_vm *vm, tally_report *report) {
     const char *text = command->expression;
     tally_sandbox *sandbox;
     tally_status status = tally_sandbox_open(vm, &command->sandbox, &sandbox);
+    if (status == TALLY_OK)
+        status = start_profile(command, vm, tally_sandbox_custodian(sandbox));
     if (status != TALLY_OK)
         return status;
     status = text != NULL ? tally_sandbox_run_text(sandbox, command->file, text, strlen(text))
@@ -39,6 +47,13 @@ static tally_status run_guest(const struct command *command, tally_vm *vm, tally
         tally_sandbox_report(sandbox, report);
     tally_sandbox_close(sandbox);
     return status;
+}
+
+static tally_status run_host(const struct command *command, tally_vm *vm) {
+    tally_status status = start_profile(command, vm, tally_root_custodian(vm));
+    if (status != TALLY_OK)
+        return status;
+    return command->action == ACTION_BATCH ? batch_run(command, vm) : run_trusted(command, vm);
 }
 
 /* A guest may have filled a pipe that nobody reads, and its time limit must hold even so. */
@@ -73,9 +88,10 @@ static bool can_start(const struct command *command) {
     return can;
 }
 
-/* Returns the exit status. REPORT_STREAM may be NULL. */
-static int run(const struct command *command, const tally_vm_options *options,
-               FILE *report_stream) {
+/* Returns the exit status. REPORT_STREAM may be NULL. Sets *PROFILE, if one was taken, to a copy
+ * from malloc. */
+static int run(const struct command *command, const tally_vm_options *options, FILE *report_stream,
+               char **profile) {
     tally_vm *vm;
     tally_report report = TALLY_REPORT;
     struct outcome outcome = {.file = command->file, .status = tally_vm_open(options, &vm)};
@@ -83,8 +99,7 @@ static int run(const struct command *command, const tally_vm_options *options,
         tally_set_collector(vm, command->collector);
         signals_interrupt(vm);
         outcome.status = command->action == ACTION_SANDBOX ? run_guest(command, vm, &report)
-                         : command->action == ACTION_BATCH ? batch_run(command, vm)
-                                                           : run_trusted(command, vm);
+                                                           : run_host(command, vm);
         signals_interrupt(NULL);
         outcome.error = tally_last_error(vm);
         outcome.exit_code = tally_exit_code(vm);
@@ -98,43 +113,56 @@ static int run(const struct command *command, const tally_vm_options *options,
     int status = outcome_exit_status(&outcome);
     if (report_stream != NULL)
         outcome_write_report(&outcome, &report, report_stream);
+    const char *stacks;
+    if (command->profile_path != NULL && tally_profile_stop(vm, &stacks) == TALLY_OK &&
+        outcome.status != TALLY_UNREADABLE && outcome.status != TALLY_MISUSE)
+        *profile = strdup(stacks);
     tally_vm_close(vm);
     return command->action == ACTION_BATCH && outcome.status == TALLY_STOPPED ? EXIT_STATUS_ERROR
                                                                               : status;
 }
 
-/* The report is held back until the trace has ended, as both may go to one stream. */
-static int run_and_report(const struct command *command, const tally_vm_options *options,
-                          struct destination *report) {
-    char *text = NULL;
+/* The profile and the report are held back until the trace has ended, as all may go to one stream.
+ */
+static int run_and_write(const struct command *command, const tally_vm_options *options,
+                         struct destination destinations[DESTINATION_KINDS]) {
+    struct destination *report = &destinations[DESTINATION_REPORT];
+    char *text = NULL, *profile = NULL;
     size_t bytes = 0;
-    FILE *stream = open_memstream(&text, &bytes);
-    if (stream == NULL)
+    FILE *stream = report->path != NULL ? open_memstream(&text, &bytes) : NULL;
+    if (report->path != NULL && stream == NULL)
         return destination_fail(report, errno);
-    int status = run(command, options, stream);
+    int status = run(command, options, stream, &profile);
+    int error = profile != NULL ? destination_write(&destinations[DESTINATION_PROFILE], profile,
+                                                    strlen(profile))
+                                : 0;
+    free(profile);
+    if (error != 0)
+        status = destination_fail(&destinations[DESTINATION_PROFILE], error);
+    if (stream == NULL)
+        return status;
     bool failed = ferror(stream) != 0;
-    int error = fclose(stream) != 0 || failed ? ENOMEM : destination_write(report, text, bytes);
+    error = fclose(stream) != 0 || failed ? ENOMEM : destination_write(report, text, bytes);
     free(text);
     return error != 0 ? destination_fail(report, error) : status;
 }
 
 static int run_to_destinations(const struct command *command) {
-    struct destinations destinations;
-    if (!destinations_open(&destinations, command))
+    struct destination destinations[DESTINATION_KINDS];
+    if (!destinations_open(destinations, command))
         return EXIT_STATUS_USAGE;
     signals_catch();
     int trace_error = 0;
     tally_vm_options options = command->vm;
     options.trace_error = &trace_error;
     /* A mistyped command must not cost an earlier trace. The run will say what is wrong. */
-    if (destinations.trace.is_replaced && !destinations.trace.is_new && !can_start(command))
+    const struct destination *trace = &destinations[DESTINATION_TRACE];
+    if (trace->is_replaced && !trace->is_new && !can_start(command))
         options.trace_path = NULL;
-    int status = command->report_path != NULL
-                     ? run_and_report(command, &options, &destinations.report)
-                     : run(command, &options, NULL);
+    int status = run_and_write(command, &options, destinations);
     if (trace_error != 0)
-        status = destination_fail(&destinations.trace, trace_error);
-    destinations_close(&destinations);
+        status = destination_fail(trace, trace_error);
+    destinations_close(destinations);
     signals_obey();
     return status;
 }

@@ -15,12 +15,14 @@ struct console_host {
     void (*cancel_entry)(struct console *console);
     void (*show_entry)(struct console *console, bool visible);
     value (*parse_limits)(struct console *console, value words);
+    value (*stop_profile)(struct console *console, value path);
 };
 
 struct console {
     const struct console_host *host;
     bool has_editor;
     bool has_entry, is_hidden;
+    bool has_profile; /* that the REPL has started */
     bool is_terminal[3];
     int unfinished_stream; /* that left the terminal in the middle of a line, or 0 */
 };

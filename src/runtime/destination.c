@@ -63,7 +63,35 @@ static bool ends_like_report(const char *tail) {
     return strcmp(digits + strspn(digits, "0123456789"), "}\n") == 0;
 }
 
-/* Whether it holds one whole trace or report, and nothing else. */
+/* Folded stacks have no heading, so every line must be just as sandbox/profile.c writes one: two
+ * frames or more, of which none has a space at either end, and the last has none at all. */
+static bool is_profile(int number, off_t size) {
+    enum { FIRST_FRAME, LATER_FRAME, DIGITS } part = FIRST_FRAME;
+    char text[SAMPLE_BYTES + 1], before = '\n';
+    bool has_space = false; /* the frame so far */
+    off_t at = 0;
+    for (; sample(number, at, text) > 0; at += (off_t)strlen(text)) {
+        for (const char *c = text; *c != '\0'; before = *c++) {
+            if (*c == '\n' ? part != DIGITS : (unsigned char)*c < ' ')
+                return false;
+            if ((*c == ';' || *c == ' ') &&
+                (before == '\n' || before == ';' || (before == ' ' && *c == ';')))
+                return false;
+            if (*c == '\n' || *c == ';') {
+                part = *c == ';' ? LATER_FRAME : FIRST_FRAME;
+                has_space = false;
+            } else if (part != FIRST_FRAME) {
+                bool counts =
+                    *c >= '0' && *c <= '9' && (part == DIGITS || (before == ' ' && !has_space));
+                has_space |= before == ' ';
+                part = counts ? DIGITS : LATER_FRAME;
+            }
+        }
+    }
+    return at == size && before == '\n';
+}
+
+/* Whether it holds one whole trace, report or profile, and nothing else. */
 static bool is_earlier_output(int number, off_t size) {
     char head[SAMPLE_BYTES + 1];
     char tail[SAMPLE_BYTES + 1];
@@ -72,7 +100,9 @@ static bool is_earlier_output(int number, off_t size) {
     if (starts_with(head, TIMELINE_OPENING))
         return bytes >= strlen(TIMELINE_CLOSING) &&
                strcmp(tail + bytes - strlen(TIMELINE_CLOSING), TIMELINE_CLOSING) == 0;
-    return starts_with(head, "{\"file\":\"") && ends_like_report(tail) && is_one_line(number, size);
+    if (starts_with(head, "{\"file\":\""))
+        return ends_like_report(tail) && is_one_line(number, size);
+    return is_profile(number, size);
 }
 
 /* FILE is what PATH was opened as, for writing. */
@@ -87,6 +117,21 @@ static bool may_overwrite(const char *path, const struct stat *file) {
                is_earlier_output(number, status.st_size);
     close(number);
     return may;
+}
+
+int destination_put(const struct descriptor *file, const char *bytes, size_t count) {
+    while (count > 0) {
+        ssize_t written = descriptor_write(file, bytes, count);
+        if (written == -EAGAIN) {
+            descriptor_await_room(file, -1); /* an inherited descriptor need not block */
+            continue;
+        }
+        if (written < 0)
+            return (int)-written;
+        bytes += written;
+        count -= (size_t)written;
+    }
+    return 0;
 }
 
 int destination_open(const char *path, bool *is_replaced) {

@@ -3,6 +3,7 @@
 #include "builtins/number/workspace.h"
 #include "io/io.h"
 #include "isolate/state.h"
+#include "sandbox/profile.h"
 #include "sched/job.h"
 #include "vm/parameter.h"
 
@@ -104,6 +105,7 @@ bool runtime_init(struct runtime *runtime, size_t heap_limit_bytes, enum policy 
 }
 
 void runtime_destroy(struct runtime *runtime) {
+    profile_discard(&runtime->vm);
     jobs_settle(&runtime->vm, NULL);
     io_destroy(&runtime->vm);
     isolates_destroy(&runtime->vm);

@@ -40,27 +40,12 @@ static struct timeline *timeline_of(struct observer *observer) {
     return CONTAINER_OF(observer, struct timeline, observer);
 }
 
-static int write_all(const struct descriptor *file, const char *bytes, size_t count) {
-    while (count > 0) {
-        ssize_t written = descriptor_write(file, bytes, count);
-        if (written == -EAGAIN) {
-            descriptor_await_room(file, -1); /* an inherited descriptor need not block */
-            continue;
-        }
-        if (written < 0)
-            return (int)-written;
-        bytes += written;
-        count -= (size_t)written;
-    }
-    return 0;
-}
-
 /* Drops what a failed write left. The brackets go where they were, so there is room for them. */
 static void restore_closing(const struct timeline *timeline) {
     int number = timeline->file.number;
     if (lseek(number, timeline->written_bytes, SEEK_SET) > 0 &&
         ftruncate(number, timeline->written_bytes + (off_t)CLOSING_BYTES) == 0)
-        write_all(&timeline->file, closing, CLOSING_BYTES);
+        destination_put(&timeline->file, closing, CLOSING_BYTES);
 }
 
 static void flush(struct timeline *timeline) {
@@ -69,13 +54,14 @@ static void flush(struct timeline *timeline) {
     if (timeline->error != 0 || bytes == 0)
         return;
     if (!timeline->is_own_file) {
-        timeline->error = write_all(&timeline->file, timeline->buffer, bytes);
+        timeline->error = destination_put(&timeline->file, timeline->buffer, bytes);
         return;
     }
     memcpy(timeline->buffer + bytes, closing, CLOSING_BYTES);
-    timeline->error = lseek(timeline->file.number, timeline->written_bytes, SEEK_SET) < 0
-                          ? errno
-                          : write_all(&timeline->file, timeline->buffer, bytes + CLOSING_BYTES);
+    timeline->error =
+        lseek(timeline->file.number, timeline->written_bytes, SEEK_SET) < 0
+            ? errno
+            : destination_put(&timeline->file, timeline->buffer, bytes + CLOSING_BYTES);
     if (timeline->error == 0)
         timeline->written_bytes += (off_t)bytes;
     else

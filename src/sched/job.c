@@ -151,6 +151,8 @@ static void finish(struct vm *vm, struct job *job) {
     struct accounts *accounts = &vm->accounts;
     job->is_done = true;
     list_remove(&job->link);
+    if (job->payer != NULL && vm->scheduler->sampler.take != NULL)
+        sampler_bill(vm, job->payer, SAMPLE_HELPER, job->task.cpu_nanoseconds);
     if (job->payer != NULL)
         accounts->on_bill(accounts, job->payer, job->task.cpu_nanoseconds);
     if (accounts->isolate_hooks != NULL)

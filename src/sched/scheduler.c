@@ -116,6 +116,8 @@ static void bill(struct vm *vm, uint64_t steps) {
         lap > accounts->rebate_nanoseconds ? lap - accounts->rebate_nanoseconds : 0;
     accounts->rebate_nanoseconds = 0;
     vm->scheduler->steps += steps;
+    if (UNLIKELY(vm->scheduler->sampler.take != NULL))
+        sampler_bill(vm, accounts->running, SAMPLE_THREAD, nanoseconds);
     accounts_spend_slice(accounts, steps, nanoseconds);
     if (UNLIKELY(accounts->running->guest.role == ROLE_COMPILER))
         steps = 0; /* or they would change the order of its sandbox's threads */
@@ -258,7 +260,8 @@ static bool run_thread(struct vm *vm, struct thread *thread) {
         return false; /* it was suspended and resumed meanwhile */
     int64_t steps_before = vm->accounts.steps_left;
     withhold_steps(vm);
-    enum run_result result = vm_run(vm);
+    enum run_result result =
+        UNLIKELY(vm->scheduler->sampler.take != NULL) ? sampler_run(vm) : vm_run(vm);
     restore_steps(vm);
     thread->is_frugal = vm->accounts.root->allocated_bytes == allocated &&
                         (size_t)(vm->heap.free - free) < FRUGAL_BYTES;

@@ -6,6 +6,7 @@
 #include "sched/loop.h"
 #include "sched/meter.h"
 #include "sched/pacer.h"
+#include "sched/sampler.h"
 #include "sched/scheduler.h"
 #include "sched/wait.h"
 #include "sched/watch.h"
@@ -53,6 +54,8 @@ struct scheduler {
     struct backlog backlog;
     struct pacer pacer;
     struct watch watch;
+    struct sampler sampler;
+    struct profile *profile; /* NULL, or what the sampler's samples go to: see sandbox/profile.h */
     struct loop loop;
 };
 

@@ -80,6 +80,7 @@
  "repl/session.scm"
  "repl/jobs.scm"
  "repl/status.scm"
+ "repl/profile.scm"
  "repl/code.scm"
  "repl/documentation.scm"
  "repl/commands.scm"

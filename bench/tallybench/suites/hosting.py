@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 
 from .. import generated
-from ..noise import Estimate, against
+from ..noise import Estimate, against, mean_of
 from ..results import summary
 from ..session import BENCH, Job, Session
 from ..systems import arguments
@@ -92,8 +92,29 @@ def importing(session: Session) -> None:
         report.target(f"{title} a little state, against the first's {what}", found, most)
 
 
+def profiling(session: Session) -> None:
+    names = session.size(
+        ["speed/fib", "speed/generators", "speed/nbody", "programs/parser", "programs/types"],
+        ["programs/types"],
+    )
+    table = session.report.table("Profiling", "Program", "Without", "With --profile")
+    ratios = []
+    for name in names:
+        program = BENCH / f"{name}.scm"
+        output = program.with_suffix(".out").read_text()
+        jobs = {
+            "without": Job([session.tally, program], output),
+            "with": Job([session.tally, "--profile", session.work / "out.folded", program], output),
+        }
+        plain, sampled = (runs.cpu() for runs in session.interleave(name, jobs, 9).values())
+        table.add(program.stem, summary(plain, " s"), summary(sampled, " s"))
+        ratios.append(against(sampled, plain))
+    session.report.target("CPU time with `--profile`, against without", mean_of(ratios), 1.03)
+
+
 def run(session: Session) -> None:
     importing(session)
     measuring(session)
     metering(session)
     making(session)
+    profiling(session)

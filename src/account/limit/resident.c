@@ -98,7 +98,9 @@ void resident_judge(struct accounts *accounts) {
         return;
     EACH_OUTERMOST (at, accounts) {
         size_t bytes = at->charge_bytes + ledger_of(at)->pinning.self_stranded_bytes;
-        if (!custodian_is_doomed(at) && bytes > tolerated(bounds_least(ledger_of(at))))
+        if (!custodian_is_doomed(at) && bytes > tolerated(bounds_least(ledger_of(at)))) {
+            limits_take_census(accounts, at);
             limits_check_one(accounts, at, bytes);
+        }
     }
 }

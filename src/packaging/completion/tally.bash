@@ -1,7 +1,7 @@
 # Bash completion for tally(1).
 
 _tally() {
-    local flags='-I --accounting --heap-limit --collector --trace --help --version'
+    local flags='-I --accounting --heap-limit --collector --trace --profile --help --version'
     local limits='--memory --cpu --time --steps --output --written --handles --integer-bits'
     local grants='--allow-read --allow-write --allow-net --allow-isolates --deny'
     local first=2
@@ -39,7 +39,8 @@ _tally() {
     -I) what=(-d) ;;
     --accounting) what=(-W 'precise blame-child blame-parent off') ;;
     --collector) what=(-W 'frugal adaptive') ;;
-    --trace | --report | --allow-read | --allow-write | --test | --prelude | --input) what=(-f) ;;
+    --trace | --profile | --report | --allow-read | --allow-write) what=(-f) ;;
+    --test | --prelude | --input) what=(-f) ;;
     *) [[ " $limits " == *" $flag "* ]] && what=(-W none) ;;
     esac
     COMPREPLY=()

@@ -16,6 +16,7 @@ complete -c tally -l accounting -x -a 'precise blame-child blame-parent off' \
 complete -c tally -l heap-limit -x -d 'Limit the whole heap'
 complete -c tally -l collector -x -a 'frugal adaptive' -d 'How much memory the collector takes'
 complete -c tally -l trace -r -d 'Record charges, collections and shutdowns'
+complete -c tally -l profile -r -d 'Sample Scheme stacks for a flame graph'
 complete -c tally -s h -l help -d 'Print a summary of the command line'
 complete -c tally -l version -d 'Print the version'
 

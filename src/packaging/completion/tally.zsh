@@ -8,6 +8,7 @@ common=(
   '--heap-limit=[limit the whole heap]:size: '
   '--collector=[how much memory the collector takes]:kind:(frugal adaptive)'
   '--trace=[record charges, collections and shutdowns]:file:_files'
+  '--profile=[sample Scheme stacks for a flame graph]:file:_files'
   '(- *)'{-h,--help}'[print a summary of the command line]'
   '(- *)--version[print the version]'
 )

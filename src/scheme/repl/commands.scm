@@ -6,7 +6,7 @@
   repl-command?
   (name repl-command-name)
   (operands repl-command-operands)
-  (kind repl-command-kind) ; words, for the rest of the line; or datum
+  (kind repl-command-kind) ; words, for the rest of the line; datum; or either, for words or a box of a list
   (procedure repl-command-procedure)
   (summary repl-command-summary))
 
@@ -67,7 +67,7 @@
 (define (repl-help repl words)
   (apply repl-print
          (append (map (lambda (command)
-                        (string-append (repl-pad (repl-command-usage command) -35)
+                        (string-append (repl-pad (string-append (repl-command-usage command) " ") -35)
                                        (repl-command-summary command)))
                       repl-commands)
                  '("A LIMIT is a flag of tally sandbox, such as --memory 16M or --cpu 2s."
@@ -88,6 +88,8 @@
          ("doc" "NAME" datum ,repl-doc "describe a name, or a library like (srfi 1)")
          ("apropos" "[TEXT]" words ,repl-apropos "list the names that contain TEXT")
          ("time" "EXPR" datum ,repl-time "evaluate EXPR, and show what that took")
+         ("profile" "EXPR|start [ID]|stop [FILE]" either ,repl-profile
+          "show which procedures take the time")
          ("expand" "EXPR" datum ,repl-expand "show EXPR with its macros expanded")
          ("disassemble" "EXPR" datum ,repl-disassemble "show a procedure's instructions")
          ("help" "" words ,repl-help "show this"))))
@@ -96,10 +98,12 @@
   (let ((line (read-line port)))
     (if (eof-object? line) "" line)))
 
-;; The datum must start on the command's own line.
-(define (repl-read-operand repl port)
+;; A datum must start on the command's own line.
+(define (repl-read-operand repl kind port)
   (let ((next (peek-char port)))
-    (cond ((memv next '(#\space #\tab)) (read-char port) (repl-read-operand repl port))
+    (cond ((memv next '(#\space #\tab)) (read-char port) (repl-read-operand repl kind port))
+          ((and (eq? kind 'either) (eqv? next #\()) (box (repl-read-operand repl 'datum port)))
+          ((not (eq? kind 'datum)) (repl-words (repl-rest-of-line port)))
           ((or (eof-object? next) (memv next '(#\newline #\return #\;))) (raise 'usage))
           (else (let ((datum (repl-read repl port)))
                   (repl-skip-line port #t)
@@ -115,6 +119,4 @@
     (guard (problem ((eq? problem 'usage) (repl-fail "usage: " (repl-command-usage (car found)))))
       ((repl-command-procedure (car found))
        repl
-       (if (eq? (repl-command-kind (car found)) 'datum)
-           (repl-read-operand repl port)
-           (repl-words (repl-rest-of-line port)))))))
+       (repl-read-operand repl (repl-command-kind (car found)) port)))))
