@@ -173,10 +173,7 @@ value weak_box_new(struct heap *heap, value content) {
 }
 
 value ephemeron_new(struct heap *heap, value key, value datum) {
-    value ephemeron = object_from(heap, TYPE_EPHEMERON, (value[]){key, datum}, 2);
-    if (!is_failure(ephemeron))
-        as_ephemeron(ephemeron)->is_unkept = false;
-    return ephemeron;
+    return object_from(heap, TYPE_EPHEMERON, (value[]){key, datum}, 2);
 }
 
 value will_new(struct heap *heap, value executor, value object, value procedure) {

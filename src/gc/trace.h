@@ -129,7 +129,8 @@ void trace_expose(struct trace *trace, value object, bool is_exposed);
 /* Whether V, which may be newer than the snapshot, is known to be alive. */
 bool trace_survives(const struct trace *trace, value v);
 
-/* Marks all that is so far known to be kept by ephemerons, or to be awaited and referred to. */
+/* Marks all that is so far known to be kept by ephemerons, or, in a collection, to be awaited and
+ * referred to. An audit that calls this must then call trace_assume. */
 void trace_resolve(struct trace *trace);
 
 /* Marks all that the snapshot keeps: resolves ephemerons and wills, each in the phase that marked
@@ -177,7 +178,8 @@ static inline struct slots trace_strong_slots(value *address) {
         header_type(address[0]) == TYPE_CACHE_BOX ||
         (header_type(address[0]) == TYPE_WILL && ((struct will *)address)->ready))
         return slots;
-    if (header_type(address[0]) == TYPE_EPHEMERON && ((struct ephemeron *)address)->is_unkept)
+    if (header_type(address[0]) == TYPE_EPHEMERON &&
+        ephemeron_is_unkept((struct ephemeron *)address))
         return (struct slots){slots.first, 0};
     return (struct slots){slots.first + 1, slots.count - 1};
 }

@@ -19,10 +19,23 @@ void weak_watch_wills(struct heap *heap, void (*on_ready)(struct heap *heap, val
     heap->collector->on_will_ready = on_ready;
 }
 
-static void found_ephemeron(struct trace *trace, struct ephemeron *ephemeron) {
+static uint32_t phase_of(const struct ephemeron *ephemeron) {
+    return (uint32_t)(header_length(ephemeron->header) / 2);
+}
+
+/* An audit notes nothing. */
+static void note(const struct trace *trace, struct ephemeron *ephemeron, uint32_t phase,
+                 bool is_unkept) {
     if (!trace->is_audit)
-        ephemeron->phase = trace->phase;
-    ephemeron->next_found[trace->lane_index] = trace->weak.ephemerons;
+        ephemeron->header = header_with_length(ephemeron->header, 2 * (size_t)phase + is_unkept);
+}
+
+static struct ephemeron **next_of(const struct trace *trace, struct ephemeron *ephemeron) {
+    return &ephemeron->next_found[trace->lane_index];
+}
+
+static void found_ephemeron(struct trace *trace, struct ephemeron *ephemeron) {
+    *next_of(trace, ephemeron) = trace->weak.ephemerons;
     trace->weak.ephemerons = ephemeron;
 }
 
@@ -39,9 +52,9 @@ struct slots weak_found(struct trace *trace, value *address) {
         }
     } else if (header_type(address[0]) == TYPE_EPHEMERON) {
         struct ephemeron *ephemeron = (struct ephemeron *)address;
-        if (!trace->is_audit)
-            ephemeron->is_unkept = false;
-        if (!(lists->omits_unkept && ephemeron->is_unkept) && trace_survives(trace, ephemeron->key))
+        note(trace, ephemeron, trace->phase, false);
+        if (!(lists->omits_unkept && ephemeron_is_unkept(ephemeron)) &&
+            trace_survives(trace, ephemeron->key))
             return strong;
         found_ephemeron(trace, ephemeron);
         strong.count = 0;
@@ -65,10 +78,12 @@ struct slots weak_found(struct trace *trace, value *address) {
     return strong;
 }
 
-/* ---- Ephemerons. Only a collection has them wait, so these use the main lane's links. ---- */
+/* ---- Ephemerons ---- */
 
+/* NULL if a collection has cleared it while it waited in an audit. */
 static const value *key_address(const struct trace *trace, const struct ephemeron *ephemeron) {
-    return area_or_object(trace->heap, value_address(ephemeron->key));
+    return is_pointer(ephemeron->key) ? area_or_object(trace->heap, value_address(ephemeron->key))
+                                      : NULL;
 }
 
 static struct ephemeron **bucket_of(const struct weak_lists *lists, const void *key) {
@@ -77,7 +92,7 @@ static struct ephemeron **bucket_of(const struct weak_lists *lists, const void *
 
 static void add_to_bucket(struct trace *trace, struct ephemeron *ephemeron) {
     struct ephemeron **bucket = bucket_of(&trace->weak, key_address(trace, ephemeron));
-    ephemeron->next_found[LANE_MAIN] = *bucket;
+    *next_of(trace, ephemeron) = *bucket;
     *bucket = ephemeron;
 }
 
@@ -98,7 +113,7 @@ static void grow_buckets(struct trace *trace) {
     lists->bucket_count = old_count * 4;
     for (size_t i = 0; i < old_count; i++) {
         for (struct ephemeron *ephemeron = old[i], *next; ephemeron != NULL; ephemeron = next) {
-            next = ephemeron->next_found[LANE_MAIN];
+            next = *next_of(trace, ephemeron);
             add_to_bucket(trace, ephemeron);
             lane_poll(trace->lane, 2);
         }
@@ -107,31 +122,30 @@ static void grow_buckets(struct trace *trace) {
 }
 
 static void wait_for_key(struct trace *trace, struct ephemeron *ephemeron) {
-    if (++trace->weak.waiting_count == trace->weak.bucket_count * 4)
-        grow_buckets(trace);
     add_to_bucket(trace, ephemeron);
-    ephemeron->is_unkept = true;
+    note(trace, ephemeron, phase_of(ephemeron), true);
     const value *key = key_address(trace, ephemeron);
-    struct bit_place place = span_place(LANE_MAIN, key);
+    struct bit_place place = span_place(trace->lane_index, key);
     place.bits->multiply_reached |= place.bit;
     trace_touch(trace, span_of(key));
+    if (++trace->weak.waiting_count == trace->weak.bucket_count * 4)
+        grow_buckets(trace);
 }
 
 void weak_wake(struct trace *trace, const value *address) {
     struct weak_lists *lists = &trace->weak;
-    struct bit_place place = span_place(LANE_MAIN, address);
+    struct bit_place place = span_place(trace->lane_index, address);
     place.bits->multiply_reached &= ~place.bit;
     for (struct ephemeron **link = bucket_of(lists, address); *link != NULL;) {
         struct ephemeron *ephemeron = *link;
         lane_poll(trace->lane, 1);
         if (key_address(trace, ephemeron) != address) {
-            link = &ephemeron->next_found[LANE_MAIN];
+            link = next_of(trace, ephemeron);
             continue;
         }
-        *link = ephemeron->next_found[LANE_MAIN];
-        ephemeron->next_found[LANE_MAIN] = lists->ephemerons;
-        ephemeron->is_unkept = trace->stage != TRACE_MEASURING;
-        lists->ephemerons = ephemeron;
+        *link = *next_of(trace, ephemeron);
+        note(trace, ephemeron, phase_of(ephemeron), trace->stage != TRACE_MEASURING);
+        found_ephemeron(trace, ephemeron);
         lists->waiting_count--;
     }
 }
@@ -141,23 +155,43 @@ static void follow_in_phase(struct trace *trace, uint32_t phase, const void *obj
     trace_slot(trace, object, slot);
 }
 
+static bool is_unresolved(const struct trace *trace) {
+    return (trace->weak.ephemerons != NULL || (trace->woken != NULL && !trace->is_audit)) &&
+           !trace_is_over_budget(trace);
+}
+
 void trace_resolve(struct trace *trace) {
-    assert(!trace->is_audit);
-    struct weak_lists *lists = &trace->weak;
-    for (trace_drain(trace); lists->ephemerons != NULL || trace->woken != NULL;
-         trace_drain(trace)) {
+    for (trace_drain(trace); is_unresolved(trace); trace_drain(trace)) {
         lane_poll(trace->lane, 2);
-        if (trace->woken != NULL) {
+        if (trace->woken != NULL && !trace->is_audit) {
             trace->on_wake(trace, trace_take_woken(trace));
             continue;
         }
-        struct ephemeron *ephemeron = lists->ephemerons;
-        lists->ephemerons = ephemeron->next_found[LANE_MAIN];
-        if (trace_survives(trace, ephemeron->key))
-            follow_in_phase(trace, ephemeron->phase, ephemeron, &ephemeron->datum);
-        else
+        struct ephemeron *ephemeron = trace->weak.ephemerons;
+        trace->weak.ephemerons = *next_of(trace, ephemeron);
+        if (!trace_survives(trace, ephemeron->key))
             wait_for_key(trace, ephemeron);
+        else if (trace->is_audit)
+            trace_root(trace, ephemeron->datum);
+        else
+            follow_in_phase(trace, phase_of(ephemeron), ephemeron, &ephemeron->datum);
     }
+}
+
+/* Has every ephemeron that waits be looked at again. */
+static void stop_waiting(struct trace *trace) {
+    struct weak_lists *lists = &trace->weak;
+    for (size_t i = 0; lists->waiting_count != 0; i++, lane_poll(trace->lane, 1))
+        for (struct ephemeron *at; (at = lists->waiting[i]) != NULL; lane_poll(trace->lane, 1)) {
+            lists->waiting[i] = *next_of(trace, at);
+            lists->waiting_count--;
+            found_ephemeron(trace, at);
+        }
+    if (lists->waiting == lists->few_buckets)
+        return;
+    free_buckets(trace, lists->waiting, lists->bucket_count);
+    lists->waiting = memset((void *)lists->few_buckets, 0, sizeof lists->few_buckets);
+    lists->bucket_count = FEW_BUCKETS;
 }
 
 /* ---- Wills ---- */
@@ -237,12 +271,13 @@ void trace_settle(struct trace *trace) {
 
 void trace_assume(struct trace *trace, bool wills_too) {
     struct weak_lists *lists = &trace->weak;
+    stop_waiting(trace);
     for (trace_drain(trace); !trace_is_over_budget(trace); trace_drain(trace)) {
         lane_poll(trace->lane, 1);
         if (lists->ephemerons != NULL) {
             struct ephemeron *ephemeron = lists->ephemerons;
-            lists->ephemerons = ephemeron->next_found[trace->lane_index];
-            if (!lists->omits_unkept || !ephemeron->is_unkept)
+            lists->ephemerons = *next_of(trace, ephemeron);
+            if (!lists->omits_unkept || !ephemeron_is_unkept(ephemeron))
                 trace_root(trace, ephemeron->datum);
         } else if (wills_too && lists->wills != NULL) {
             struct will *will = lists->wills;

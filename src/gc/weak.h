@@ -12,15 +12,19 @@ struct weak_box {
 };
 ASSERT_VALUE_FIELDS(WEAK_BOX_VALUE_FIELDS, offsetof(struct weak_box, next_found));
 
-/* Holds `datum` for as long as anything else holds `key`. */
+/* Holds `datum` for as long as anything else holds `key`. Weak tables have one for each entry, so
+ * the header's length holds what else a collection notes: its mark phase, and a bit. */
 struct ephemeron {
     value header;
     value key, datum;
     struct ephemeron *next_found[LANES];
-    uint32_t phase;
-    bool is_unkept; /* the latest collection's snapshot did not keep its key: nobody pays for it */
 };
 ASSERT_VALUE_FIELDS(EPHEMERON_VALUE_FIELDS, offsetof(struct ephemeron, next_found));
+
+/* Whether the latest collection's snapshot did not keep its key, so that nobody pays for it. */
+static inline bool ephemeron_is_unkept(const struct ephemeron *ephemeron) {
+    return header_length(ephemeron->header) % 2 != 0;
+}
 
 /* Holds `object` weakly until nothing else holds it. Then it is ready, and holds it strongly. The
  * header's length is a serial number, which tells the newer of two wills. */

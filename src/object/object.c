@@ -38,7 +38,7 @@ const struct layout object_layouts[TYPE_COUNT] = {
                        .raw_bytes = 8},
     [TYPE_EPHEMERON] = {"ephemeron", .value_fields = EPHEMERON_VALUE_FIELDS, .weak_fields = 2,
                         .raw_bytes = 24},
-    [TYPE_WILL] = {"will", .value_fields = WILL_VALUE_FIELDS, .weak_fields = 1, .raw_bytes = 24},
+    [TYPE_WILL] = {"will", .value_fields = WILL_VALUE_FIELDS, .weak_fields = 1, .raw_bytes = 32},
     [TYPE_CACHE_BOX] = {"cache-box", .value_fields = CACHE_BOX_VALUE_FIELDS, .weak_fields = 1,
                         .raw_bytes = 32},
     [TYPE_CUSTODIAN] = {"custodian", .value_fields = CUSTODIAN_VALUE_FIELDS, BYTE_TAIL},

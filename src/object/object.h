@@ -146,6 +146,10 @@ static inline size_t header_length(value header) {
     return header >> 16;
 }
 
+static inline value header_with_length(value header, size_t length) {
+    return (value)length << 16 | (header & 0xffff);
+}
+
 static inline bool is_header(value word) {
     return (word & IMMEDIATE_MASK) == IMMEDIATE_HEADER;
 }

@@ -82,6 +82,8 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
     struct trace trace;
     begin(accounts, &trace, top, budget_bytes);
     mark_surely_kept(accounts, &trace, top);
+    for (trace_resolve(&trace); trace.woken != NULL; trace_resolve(&trace))
+        mark_wanted_custodians(accounts, &trace);
     size_t sure_bytes = trace.bytes;
     if (sure_bytes > ledger_of(top)->least_memory_limit)
         top->stop.census = census_of(&trace);
