@@ -131,7 +131,7 @@ struct accounts {
     uint32_t phase_count;             /* of the live custodians, in the open full collection */
     size_t custodian_count, sandbox_count, phase_capacity;
     struct survey surveys[LANES];
-    bool is_main_next;  /* to have a slice that nobody in particular needs */
+    enum lane_index latest_lane; /* to have had a slice that nobody in particular needed */
     bool is_concluding; /* a full collection has cleared its dead, and not yet freed them */
     uint64_t full_begun, full_marked, full_judged; /* counts of full collections */
     size_t shortage_bytes; /* the heap's size when it was found to be full, until that is settled */
@@ -206,12 +206,13 @@ static inline bool accounts_is_refused(const struct accounts *accounts) {
 }
 
 static inline bool accounts_has_surveys(const struct accounts *accounts) {
-    return accounts->surveys[LANE_MAIN].is_open || accounts->surveys[LANE_QUICK].is_open;
+    return accounts->surveys[LANE_MAIN].is_open || accounts->surveys[LANE_SIDE].is_open ||
+           accounts->surveys[LANE_QUICK].is_open;
 }
 
 /* These may collect. */
 
-/* Runs a slice of an open survey; or all that is left of both. */
+/* Runs a slice of an open survey; or all that is left of them. */
 void accounts_advance(struct accounts *accounts);
 void accounts_finish_surveys(struct accounts *accounts);
 

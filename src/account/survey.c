@@ -102,14 +102,17 @@ void survey_advance(struct accounts *accounts, enum lane_index lane, bool to_end
 }
 
 void accounts_advance(struct accounts *accounts) {
-    accounts->is_main_next = !survey_is_open(accounts, LANE_QUICK) ||
-                             (survey_is_open(accounts, LANE_MAIN) && !accounts->is_main_next);
-    survey_advance(accounts, accounts->is_main_next ? LANE_MAIN : LANE_QUICK, false);
+    for (enum lane_index tries = 0; tries < LANES; tries++) {
+        accounts->latest_lane = (accounts->latest_lane + 1) % LANES;
+        if (survey_is_open(accounts, accounts->latest_lane))
+            break;
+    }
+    survey_advance(accounts, accounts->latest_lane, false);
 }
 
 void accounts_finish_surveys(struct accounts *accounts) {
-    survey_advance(accounts, LANE_QUICK, true);
-    survey_advance(accounts, LANE_MAIN, true);
+    for (enum lane_index lane = LANES; lane-- > 0;)
+        survey_advance(accounts, lane, true);
 }
 
 /* ---- Pacing ---- */

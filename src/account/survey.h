@@ -17,8 +17,8 @@ struct errand {
     void *data;
     size_t value_count; /* DATA starts with this many values, which are kept */
     bool collects;      /* it comes after a full collection that began after the asking */
-    /* NULL, or the one custodian that it audits, which is among those values. It then has the quick
-     * lane if that is small, and is done again in the main one if it sets `needs_main_lane`. */
+    /* NULL, or the one custodian that it audits, which is among those values. It then has the lane
+     * that verdict_lane gives, and is done again if that could not settle it. */
     struct custodian *subject;
 
     /* The rest starts as zero. */

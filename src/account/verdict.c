@@ -9,8 +9,10 @@
 
 #define LEAST_GRACE_BYTES (64 * KIB)
 #define MOST_COMPACTIONS 2
-/* The most that an audit in the quick lane marks, so that the next need not wait long. */
+/* An audit in the quick lane is of less than the first, and gives up past the second, so that the
+ * next need not wait long. */
 #define QUICK_AUDIT_BYTES (8 * MIB)
+#define MOST_QUICK_BYTES (10 * MIB)
 
 static void open_bill(struct accounts *accounts, struct bill *bill) {
     if (accounts->bill == NULL)
@@ -129,6 +131,16 @@ void verdict_full(struct accounts *accounts, struct survey *survey) {
     billing_close(accounts, &bill);
 }
 
+static bool is_in(const struct accounts *accounts, enum lane_index lane) {
+    return accounts->heap->lane->index == lane;
+}
+
+/* Whether the running survey's measurement has left nothing for another lane to do. */
+static bool is_settled(const struct accounts *accounts, const struct ledger *ledger) {
+    return is_in(accounts, LANE_MAIN) ||
+           !(ledger->needs_main_lane || (is_in(accounts, LANE_QUICK) && ledger->is_large));
+}
+
 void verdict_errand(struct accounts *accounts, struct survey *survey) {
     struct errand *errand = survey->errand;
     struct bill bill = {.payer = survey->subject};
@@ -139,7 +151,7 @@ void verdict_errand(struct accounts *accounts, struct survey *survey) {
         errand->run(accounts, errand->data);
     billing_close(accounts, &bill);
     errand->is_started = errand->is_done =
-        errand->lane == LANE_MAIN || !ledger_of(errand->subject)->needs_main_lane;
+        errand->subject == NULL || is_settled(accounts, ledger_of(errand->subject));
     if (errand->is_abandoned)
         accounts_drop_errand(errand);
 }
@@ -160,17 +172,17 @@ static bool prefers_collection(const struct accounts *accounts, const struct led
 enum lane_index verdict_lane(const struct accounts *accounts, const struct custodian *subject,
                              const struct request *request, bool may_collect) {
     const struct ledger *ledger = ledger_of(subject);
-    bool is_small = size_min(bounds_tenured(ledger), bounds_watched(ledger)) < QUICK_AUDIT_BYTES;
-    /* A small custodian does not wait for the main lane just to make a better buy. */
-    bool wants_main = ledger->needs_main_lane ||
-                      (!survey_is_open(accounts, LANE_MAIN) &&
-                       (!heap_slices_surveys(accounts->heap, 0) ||
-                        (may_collect && prefers_collection(accounts, ledger, request))));
-    return is_small && !wants_main ? LANE_QUICK : LANE_MAIN;
-}
-
-static bool is_quick(const struct accounts *accounts) {
-    return accounts->heap->lane->index == LANE_QUICK;
+    bool is_small = !ledger->is_large &&
+                    size_min(bounds_tenured(ledger), bounds_watched(ledger)) < QUICK_AUDIT_BYTES;
+    if (ledger->needs_main_lane)
+        return LANE_MAIN;
+    /* Nobody waits for the main lane just to make a better buy. */
+    if (survey_is_open(accounts, LANE_MAIN))
+        return is_small ? LANE_QUICK : lane_side_is_allowed(accounts->heap) ? LANE_SIDE : LANE_MAIN;
+    return is_small && heap_slices_surveys(accounts->heap, 0) &&
+                   !(may_collect && prefers_collection(accounts, ledger, request))
+               ? LANE_QUICK
+               : LANE_MAIN;
 }
 
 /* Audits CUSTODIAN, and brings its figures up to date. What it gains meanwhile stays its debt. */
@@ -179,13 +191,14 @@ static struct audit audit_and_record(struct accounts *accounts, struct custodian
     SNAPSHOT(accounts->heap);
     struct ledger *ledger = ledger_of(custodian);
     SAVE(accounts->heap, custodian_of_ledger(ledger), ledger->audit_count);
-    ledger->audit_count++;
+    uint32_t number = ++ledger->audit_count;
     size_t estimate_before = ledger->estimate_bytes, debt_before = ledger->debt_bytes;
-    if (is_quick(accounts))
-        budget_bytes = size_min(budget_bytes, QUICK_AUDIT_BYTES + QUICK_AUDIT_BYTES / 4);
-    struct audit audit = audit_measure(accounts, custodian, budget_bytes);
+    bool is_cut_short = is_in(accounts, LANE_QUICK) && budget_bytes > MOST_QUICK_BYTES;
+    struct audit audit =
+        audit_measure(accounts, custodian, is_cut_short ? MOST_QUICK_BYTES : budget_bytes);
     request->audited_bytes += audit.most_bytes;
-    if (audit.is_complete)
+    ledger->is_large = is_cut_short && !audit.is_complete;
+    if (audit.is_complete && ledger->audit_count == number) /* none has begun in another lane */
         measure_set_estimate(accounts, ledger, audit.most_bytes, estimate_before, debt_before);
     if (accounts->policy == POLICY_PRECISE && !custodian->is_shut_down)
         custodian->charge_bytes = audit.sure_bytes;
@@ -232,11 +245,11 @@ static void collect_for(struct accounts *accounts, const struct custodian *custo
 static bool measure(struct accounts *accounts, struct custodian *custodian, struct request *request,
                     size_t *bytes) {
     struct ledger *ledger = ledger_of(custodian);
-    bool audits = is_quick(accounts) || !prefers_collection(accounts, ledger, request);
+    bool audits = !is_in(accounts, LANE_MAIN) || !prefers_collection(accounts, ledger, request);
     if (audits && settle_by_audit(accounts, custodian, request, bytes))
         return true;
-    ledger->needs_main_lane = is_quick(accounts);
-    if (ledger->needs_main_lane || custodian_is_doomed(custodian))
+    ledger->needs_main_lane = !is_in(accounts, LANE_MAIN) && !ledger->is_large;
+    if (!is_in(accounts, LANE_MAIN) || custodian_is_doomed(custodian))
         return false;
     uint64_t dooms_before = accounts->surveys[LANE_MAIN].doom_count;
     ledger->watcher.keeps_counts = audits; /* it still holds all that the audit left counted */
@@ -270,7 +283,7 @@ static void judge(struct accounts *accounts, struct custodian *custodian, size_t
     if (bytes <= ledger->pool_bytes || accounts_asker_is_doomed(accounts) ||
         custodian_is_doomed(custodian))
         return;
-    ledger->needs_main_lane = is_quick(accounts);
+    ledger->needs_main_lane = !is_in(accounts, LANE_MAIN);
     if (!ledger->needs_main_lane)
         pool_revoke(accounts, custodian,
                     (struct shortage){wanted_bytes, request->bytes, ++request->rounds});
@@ -280,7 +293,7 @@ void verdict_bounds(struct accounts *accounts, struct survey *survey) {
     struct custodian *custodian = survey->subject;
     struct bill bill = billing_for_bounds(custodian, survey->request.bytes);
     open_bill(accounts, &bill);
-    ledger_of(custodian)->needs_main_lane = false;
+    ledger_of(custodian)->needs_main_lane = ledger_of(custodian)->is_large = false;
     limits_prune(accounts, custodian);
     size_t bytes, threshold_bytes = bounds_threshold(ledger_of(custodian));
     if (!custodian_is_doomed(custodian) &&
@@ -298,13 +311,14 @@ void verdict_peak(struct accounts *accounts, struct survey *survey) {
     struct bill bill = billing_for_growth(sandbox, request->bytes, ledger->estimate_bytes / 4 + 1);
     open_bill(accounts, &bill);
     struct audit audit = {.is_complete = true};
-    if (!is_quick(accounts) && request->audited_bytes > 2 * heap_bytes_in_use(accounts->heap)) {
+    if (is_in(accounts, LANE_MAIN) &&
+        request->audited_bytes > 2 * heap_bytes_in_use(accounts->heap)) {
         collect_fully(accounts, request->rounds); /* for a whole nest of sandboxes */
         audit.sure_bytes = sandbox->charge_bytes;
     } else {
         audit = audit_and_record(accounts, sandbox, SIZE_MAX, request);
     }
-    ledger->needs_main_lane = !audit.is_complete;
+    ledger->needs_main_lane = false;
     custodian_note_peak(sandbox, audit.sure_bytes + request->bytes);
     if (audit.is_complete)
         ledger->peak_mark_bytes = ledger->estimate_bytes + request->bytes;
@@ -421,14 +435,13 @@ static void inquire(struct accounts *accounts, void *data) {
     struct custodian *custodian = as_custodian(inquiry->custodian);
     struct ledger *ledger = ledger_of(custodian);
     inquiry->charge_bytes = custodian_is_doomed(custodian) ? 0 : custodian->charge_bytes;
-    ledger->needs_main_lane = false;
+    ledger->needs_main_lane = ledger->is_large = false;
     if (accounts->policy != POLICY_PRECISE || custodian_is_doomed(custodian))
         return;
     size_t threshold_bytes = bounds_threshold(ledger);
     struct request request = {0};
     struct audit audit = audit_and_record(accounts, custodian, SIZE_MAX, &request);
     inquiry->charge_bytes = audit.sure_bytes;
-    ledger->needs_main_lane = !audit.is_complete;
     judge(accounts, custodian, audit.sure_bytes, threshold_bytes, &request);
     bounds_set_stack_allowance(accounts);
 }

@@ -14,8 +14,8 @@ void verdict_errand(struct accounts *accounts, struct survey *survey);
 /* For the main lane: makes room for the request under the heap limit, or sets `refused`. */
 void verdict_heap(struct accounts *accounts, struct survey *survey);
 
-/* Each of these measures the subject, in either lane. If the quick one cannot settle the matter, it
- * sets `needs_main_lane`. */
+/* Each of these measures the subject, in any lane. One that cannot settle the matter sets
+ * `is_large` or `needs_main_lane`. */
 
 /* Afterwards the subject is known to be within its bounds with the request, or a limit has fired,
  * or its pool has given up a round of memory. */

@@ -312,7 +312,7 @@ static void evacuate_next(struct lane *lane, uint32_t last) {
     struct evacuation *evacuation = &collector->evacuation;
     struct group *group = &evacuation->groups[evacuation->finished + 1];
     if (has_anything_to_move(evacuation, group)) {
-        lane_await_quick(lane);
+        lane_await_audits(lane);
         heap_prepare_to_move(heap);
     }
     evacuation->finished++;

@@ -20,8 +20,9 @@
 
 enum collection { COLLECT_MINOR, COLLECT_MIDDLE, COLLECT_FULL, COLLECTION_KINDS };
 
-/* See lane.h. The quick lane has small audits, and the main one all else. */
-enum lane_index { LANE_MAIN, LANE_QUICK, LANES };
+/* See lane.h. The quick lane has small audits, and the main one all else. While that is busy, the
+ * side lane has the large audits. */
+enum lane_index { LANE_MAIN, LANE_SIDE, LANE_QUICK, LANES };
 
 /* What is shown roots. `visit` may change the slot. */
 struct visitor {

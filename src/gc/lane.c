@@ -35,7 +35,7 @@ void lane_start(struct lane *lane, void (*survey)(void *data), void *data, bool 
     lane->is_busy = true;
     lane->is_sliced = is_sliced && lane->coroutine != NULL;
     lane->has_yielded = lane->is_finishing = false;
-    lane->work = 0;
+    lane->work = lane->undisturbed_work = 0;
     lane->work_left = stint_work(lane);
     if (lane->is_sliced)
         coroutine_start(lane->coroutine, survey, data);
@@ -122,14 +122,24 @@ void lane_end_stint(struct lane *lane) {
         yield(lane);
 }
 
-void lane_await_quick(struct lane *lane) {
-    assert(lane->index == LANE_MAIN);
-    struct lane *quick = heap_lane(lane->heap, LANE_QUICK);
-    while (quick->is_busy) {
-        lane_advance(quick, !lane_may_yield(lane));
-        if (quick->is_busy)
+static void await(struct lane *lane, struct lane *other) {
+    while (other->is_busy) {
+        lane_advance(other, !lane_may_yield(lane));
+        if (other->is_busy)
             yield(lane);
     }
+}
+
+void lane_await_audits(struct lane *lane) {
+    assert(lane->index == LANE_MAIN);
+    struct lane *side = heap_lane(lane->heap, LANE_SIDE);
+    bool was_busy = side->is_busy;
+    uint64_t undisturbed_work = lane->undisturbed_work;
+    lane->undisturbed_work = UINT64_MAX;
+    await(lane, side);
+    await(lane, heap_lane(lane->heap, LANE_QUICK));
+    assert(!side->is_busy);
+    lane->undisturbed_work = was_busy ? lane->work + side->work : undisturbed_work;
 }
 
 void lane_call_outside(struct lane *lane, void (*function)(void *data), void *data) {

@@ -1,6 +1,6 @@
 /* lane.h: runs the collector's long work in short slices.
  * A survey is a C function that collects or measures. A lane runs one survey at a time, and has a
- * snapshot and mark bits of its own, so a small audit need not wait for a collection.
+ * snapshot and mark bits of its own, so an audit need not wait for a collection.
  * - A sliced survey is a coroutine. It stays straight-line code, and polls in each of its loops.
  * - Programs run between two slices, so after a poll only the snapshot is as it was. A survey
  *   therefore uses heap_keep, and never ROOT.
@@ -12,8 +12,9 @@
 
 struct lane {
     /* A unit of work is about one object, or one likely miss of the cache. */
-    int64_t work_left; /* until it next asks whether its slice is over */
-    uint64_t work;     /* that its survey has done */
+    int64_t work_left;         /* until it next asks whether its slice is over */
+    uint64_t work;             /* that its survey has done */
+    uint64_t undisturbed_work; /* see lane_side_is_allowed */
     struct snapshot snapshot;
 
     struct heap *heap;
@@ -49,6 +50,13 @@ void lane_advance(struct lane *lane, bool to_end);
 
 void lane_destroy(struct lane *lane);
 
+/* Whether a survey may start in the side lane, now or after its present one. The main lane needs
+ * it empty at times, and having waited for that, is owed as much work of its own. */
+static inline bool lane_side_is_allowed(const struct heap *heap) {
+    const struct lane *main = heap_lane(heap, LANE_MAIN);
+    return main->is_busy && main->work >= main->undisturbed_work;
+}
+
 /* The rest is for surveys. */
 
 void lane_end_stint(struct lane *lane);
@@ -80,8 +88,8 @@ static inline const struct snapshot *heap_view(const struct heap *heap) {
     return heap->lane != NULL ? &heap->lane->snapshot : NULL;
 }
 
-/* For the main lane: returns once the quick one has no survey. That lasts until the next poll. */
-void lane_await_quick(struct lane *lane);
+/* For the main lane: returns once the others have no survey. That lasts until the next poll. */
+void lane_await_audits(struct lane *lane);
 
 /* Calls FUNCTION on the stack of whoever is running the slice, as the host's callbacks need. */
 void lane_call_outside(struct lane *lane, void (*function)(void *data), void *data);

@@ -88,7 +88,7 @@ static void mark_and_clear(struct lane *lane, enum collection kind) {
     struct heap *heap = lane->heap;
     struct collector *collector = heap->collector;
     struct governor *governor = kind == COLLECT_FULL ? collector->governor : NULL;
-    lane_await_quick(lane);
+    lane_await_audits(lane);
     heap_prepare_to_move(heap);
     SNAPSHOT(heap);
     struct trace trace;
@@ -206,7 +206,7 @@ static size_t sweep_pinned(struct lane *lane, struct span **spans) {
 static void sweep(struct lane *lane) {
     struct collector *collector = lane->heap->collector;
     struct generation *middle = &collector->condemned[0], *old = &collector->condemned[1];
-    lane_await_quick(lane); /* an earlier audit may have come to the dead through weak objects */
+    lane_await_audits(lane); /* an earlier audit may have come to the dead through weak objects */
     size_t survived_bytes = sweep_blocks(lane, &middle->blocks);
     survived_bytes += sweep_pinned(lane, &middle->pinned);
     collector->middle_mostly_survives =

@@ -32,8 +32,9 @@ struct lane *snapshot_open(struct heap *heap) {
 }
 
 static void update_barrier(struct heap *heap) {
-    const struct lane *lanes = heap->collector->lanes;
-    heap->saving = lanes[LANE_MAIN].snapshot.is_armed || lanes[LANE_QUICK].snapshot.is_armed;
+    heap->saving = 0;
+    for (enum lane_index i = 0; i < LANES; i++)
+        heap->saving |= heap_lane(heap, i)->snapshot.is_armed;
 }
 
 void snapshot_close(struct lane *lane) {
@@ -187,8 +188,10 @@ void snapshot_save_span(struct heap *heap, struct span *span) {
 }
 
 bool snapshot_has(const struct heap *heap, const void *owner) {
-    return owner == NULL || has_span(heap_lane(heap, LANE_MAIN), span_of_pinned(owner)) ||
-           has_span(heap_lane(heap, LANE_QUICK), span_of_pinned(owner));
+    for (enum lane_index i = 0; i < LANES && owner != NULL; i++)
+        if (has_span(&heap->collector->lanes[i], span_of_pinned(owner)))
+            return true;
+    return owner == NULL;
 }
 
 /* A row has room for a power of two of values. One that is outgrown is kept for another. */

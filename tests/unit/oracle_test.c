@@ -148,7 +148,7 @@ static void run_audit(struct accounts *accounts, struct survey *survey) {
     int audited = 0;
     while (t->objects[audited] != object_value(survey->subject))
         audited++;
-    const struct oracle *oracle = copy_model(t, LANE_QUICK);
+    const struct oracle *oracle = copy_model(t, t->heap.lane->index);
     /* The model hears of a collection's wills and heirs only when that has ended. */
     bool is_modelled = !t->heap.is_collecting;
     struct audit audit = audit_measure(accounts, survey->subject, SIZE_MAX);
@@ -158,9 +158,11 @@ static void run_audit(struct accounts *accounts, struct survey *survey) {
 
 static void start_audit(struct trial *t) {
     mutator_look(t);
-    if (!survey_is_open(&t->accounts, LANE_QUICK))
+    enum lane_index lane =
+        lane_side_is_allowed(&t->heap) && one_in(&t->random, 2) ? LANE_SIDE : LANE_QUICK;
+    if (!survey_is_open(&t->accounts, lane))
         survey_start(
-            &t->accounts, LANE_QUICK,
+            &t->accounts, lane,
             (struct survey){run_audit, .subject = custodian_at(t, trial_pick_custodian(t))}, false);
 }
 

@@ -101,7 +101,8 @@ struct ledger {
     uint8_t hoardings;        /* how often its rescues have taken it past a bound */
     uint8_t markings_to_miss; /* for that: see limits_find_hoarders */
     bool is_giver;            /* it has made a suspect, and waits until that is judged */
-    bool needs_main_lane;     /* an audit in the quick one has failed to settle it */
+    bool is_large;            /* its latest audit was too much for the quick lane */
+    bool needs_main_lane;     /* an audit in another has failed to settle it */
     bool is_borrowing;        /* what it has put off weighing is a loan */
     bool has_large_loan;      /* since it was measured: see handover_loan */
     uint32_t isolate_count;

@@ -47,6 +47,29 @@
     (check-equal (custodian-measure-memory custodian) 0)
     (check-equal (custodian-memory-upper-bound custodian) 0)))
 
+(test "it follows ephemerons whose keys it reaches, in any order"
+  (let ((tenant (make-tenant)))
+    (sandbox-eval tenant '(define table (make-weak-hash-table)))
+    (sandbox-eval tenant '(define first
+                            (fold (lambda (i next)
+                                    (let ((key (list i))) (hash-table-set! table key next) key))
+                                  (iota 1000)
+                                  (iota 3000))))
+    (check-exact (sandbox-custodian tenant))
+    (sandbox-kill tenant)))
+
+(test "a large tenant is audited, and goes on, while a collection is open"
+  (let* ((tenant (make-tenant))
+         (host-data (iota 6000000))
+         (started (begin (keep! tenant 9) (collect-garbage) (full-collections)))
+         (collector (thread collect-garbage)))
+    (sleep 0)
+    (check (> (custodian-measure-memory (sandbox-custodian tenant)) (* 9 mebibyte)))
+    (check-equal (full-collections) started)
+    (thread-wait collector)
+    (check (pair? host-data))
+    (sandbox-kill tenant)))
+
 (test "a custodian that seems small, but keeps much that it did not make"
   (let* ((company (list (make-sandbox) (make-sandbox)))
          (custodian (make-custodian))
