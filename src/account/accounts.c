@@ -147,5 +147,5 @@ void accounts_set_running(struct accounts *accounts, struct custodian *custodian
         accounts->stack_allowance_bytes = ledger_of(custodian)->stack_allowance_bytes;
     else
         bounds_set_stack_allowance(accounts);
-    heap_renew_allowance(accounts->heap);
+    heap_defer_allowance(accounts->heap);
 }

@@ -9,6 +9,7 @@
 
 #include "api/claim.h"
 #include "api/handle.h"
+#include "io/state.h"
 #include "runtime/protocol.h"
 #include "runtime/runtime.h"
 
@@ -58,6 +59,7 @@ struct tally_vm {
     struct link sandboxes;
     struct tally_error error;
     struct call_cost cost; /* see tally_last_cost */
+    bool keeps_raised;     /* what is kept as `raised` may not be #f */
     int exit_code;
     int *trace_error; /* the host's, or NULL */
 };
@@ -239,6 +241,13 @@ tally_status api_check_outermost(tally_vm *vm);
 tally_status api_conclude(tally_vm *vm, struct outcome outcome, enum outcome_subject subject,
                           bool is_guest);
 
+/* True only if api_deliver_output would do nothing. */
+static inline bool api_is_at_rest(const tally_vm *vm) {
+    const struct vm *machine = &vm->runtime.vm;
+    return io_is_at_rest(machine->io) && list_is_empty(&machine->scheduler->jobs) &&
+           vm->attachment == NULL && !vm->keeps_raised;
+}
+
 /* Delivers the output of a run that came to STATUS, which a failure to do so may change. */
 tally_status api_deliver_output(tally_vm *vm, tally_status status);
 
@@ -320,9 +329,21 @@ value api_pack_eval(tally_vm *vm, const char *text);
 
 /* A request for CALL as trusted code. It uses the last call's thread, if no program could tell. */
 struct evaluation_request api_request(tally_vm *vm, value call);
-/* For such an EVALUATION that has come to OUTCOME, and so to STATUS. RESULT may be NULL. */
-tally_status api_finish_call(tally_vm *vm, value evaluation, struct outcome outcome,
-                             tally_status status, tally_value *result);
+
+/* For such an EVALUATION that has come to PAYLOAD, and so to STATUS. RESULT may be NULL. */
+static inline tally_status api_finish_call(tally_vm *vm, value evaluation, value payload,
+                                           tally_status status, tally_value *result) {
+    value spare = as_thread(evaluation)->is_known ? VALUE_FALSE : evaluation;
+    if (runtime_is_alive(&vm->runtime) && runtime_kept(&vm->runtime, vm->spare_evaluation) != spare)
+        runtime_replace(&vm->runtime, vm->spare_evaluation, spare);
+    if (status == TALLY_OK && result != NULL && tally_is_none(*result = api_give(vm, payload)))
+        return vm->error.status;
+    if (!api_is_at_rest(vm))
+        status = api_deliver_output(vm, status);
+    if (status != TALLY_OK)
+        api_clear(result);
+    return status;
+}
 
 /* Calls a PROCEDURE of the image's, and waits. Any argument may be VALUE_FAILURE. On TALLY_OK sets
  * *RESULT, unless RESULT is NULL, to a value that nothing keeps. */

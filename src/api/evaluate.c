@@ -77,21 +77,9 @@ struct evaluation_request api_request(tally_vm *vm, value call) {
     value spare = runtime_kept(&vm->runtime, vm->spare_evaluation);
     runtime_replace(&vm->runtime, vm->spare_evaluation, VALUE_FALSE);
     struct evaluation_request request = runtime_request(&vm->runtime, call);
-    request.spare = spare != VALUE_FALSE ? spare : 0;
+    /* tally_sandbox_call may be using it. */
+    request.spare = spare != VALUE_FALSE && as_thread(spare)->state == THREAD_DEAD ? spare : 0;
     return request;
-}
-
-tally_status api_finish_call(tally_vm *vm, value evaluation, struct outcome outcome,
-                             tally_status status, tally_value *result) {
-    if (!as_thread(evaluation)->is_known && runtime_is_alive(&vm->runtime))
-        runtime_replace(&vm->runtime, vm->spare_evaluation, evaluation);
-    if (status == TALLY_OK && result != NULL &&
-        tally_is_none(*result = api_give(vm, outcome.payload)))
-        return vm->error.status;
-    status = api_deliver_output(vm, status);
-    if (status != TALLY_OK)
-        api_clear(result);
-    return status;
 }
 
 /* Makes CALL as the running thread if AS_CALLER, and otherwise as trusted code. */
@@ -114,7 +102,7 @@ static tally_status run_call(tally_vm *vm, value call, bool as_caller, tally_val
     tally_status status = outcome.kind == OUTCOME_SHUT_DOWN && !api_check_custodian(vm, custodian)
                               ? vm->error.status
                               : api_conclude(vm, outcome, SUBJECT_PROGRAM, is_guest);
-    return api_finish_call(vm, evaluation, outcome, status, result);
+    return api_finish_call(vm, evaluation, outcome.payload, status, result);
 }
 
 /* False with an error if PROCEDURE, which is to run as trusted code, is known to be a guest's. */

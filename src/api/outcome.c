@@ -22,13 +22,14 @@ static tally_status set_status(tally_vm *vm, tally_status status) {
 }
 
 void api_set_raised(tally_vm *vm, value exception) {
-    vm->error.has_raised = runtime_is_alive(&vm->runtime);
+    vm->keeps_raised = vm->error.has_raised = runtime_is_alive(&vm->runtime);
     if (vm->error.has_raised)
         runtime_replace(&vm->runtime, vm->raised, exception);
 }
 
 void api_forget_raised(tally_vm *vm) {
     bool is_wanted = vm->error.has_raised && tally_last_error(vm) != NULL;
+    vm->keeps_raised = is_wanted;
     if (!is_wanted && runtime_is_alive(&vm->runtime))
         runtime_replace(&vm->runtime, vm->raised, VALUE_FALSE);
 }

@@ -29,8 +29,13 @@ tally_status sandbox_check_alive(const tally_sandbox *sandbox);
 value sandbox_start_evaluation(tally_sandbox *sandbox, value call, struct budget budget,
                                bool is_run_at_once);
 
-/* Makes a status of the OUTCOME of EVALUATION, and notes its cost. */
-tally_status sandbox_conclude(tally_sandbox *sandbox, value evaluation, struct outcome outcome);
+/* Makes a status of the OUTCOME of an evaluation. */
+tally_status sandbox_conclude(tally_sandbox *sandbox, struct outcome outcome);
+
+static inline void sandbox_note_cost(tally_sandbox *sandbox, value evaluation) {
+    sandbox->vm->cost = ((const struct evaluation *)as_thread(evaluation))->cost;
+    sandbox->report.time_nanoseconds += sandbox->vm->cost.time_nanoseconds;
+}
 
 /* REQUEST's call and *BUDGET, or VALUE_FAILURE with an error. Sets the root *FILE to #f, or to a
  * port to close once the call has ended. May collect. */

@@ -8,6 +8,7 @@
 
 #define FIRST_REQUEST_BYTES (offsetof(tally_request, steps) + sizeof(uint64_t))
 #define FIRST_COST_BYTES (offsetof(tally_cost, output_bytes) + sizeof(uint64_t))
+#define MOST_LOADED_ARGUMENTS 16
 /* Auditing this much is a short pause. */
 #define LAST_MEASUREMENT_BYTES ((size_t)2 << 20)
 
@@ -25,10 +26,8 @@ value sandbox_start_evaluation(tally_sandbox *sandbox, value call, struct budget
     return evaluation;
 }
 
-tally_status sandbox_conclude(tally_sandbox *sandbox, value evaluation, struct outcome outcome) {
+tally_status sandbox_conclude(tally_sandbox *sandbox, struct outcome outcome) {
     tally_vm *vm = sandbox->vm;
-    vm->cost = ((const struct evaluation *)as_thread(evaluation))->cost;
-    sandbox->report.time_nanoseconds += vm->cost.time_nanoseconds;
     tally_status status = api_conclude(vm, outcome, SUBJECT_PROGRAM, true);
     /* An out-of-memory error says only what was refused. */
     uint64_t limit_bytes = sandbox->custodian->guest.memory_bytes;
@@ -49,8 +48,9 @@ static tally_status deliver_in_time(tally_vm *vm, uint64_t deadline, tally_statu
     return TALLY_LIMIT;
 }
 
-static tally_status await(tally_sandbox *sandbox, value evaluation, tally_value *result) {
-    struct vm *machine = api_machine(sandbox->vm);
+ALWAYS_INLINE tally_status await(tally_sandbox *sandbox, value evaluation, tally_value *result) {
+    tally_vm *vm = sandbox->vm;
+    struct vm *machine = api_machine(vm);
     value own = object_value(sandbox->custodian);
     ROOT(&machine->heap, own);
     size_t *measured_bytes = &sandbox->custodian->guest.last_measurement_bytes;
@@ -59,10 +59,14 @@ static tally_status await(tally_sandbox *sandbox, value evaluation, tally_value 
     struct outcome outcome = evaluation_run(machine, evaluation);
     *measured_bytes = outer_bytes;
     sandbox->has_run = true;
-    uint64_t deadline = deadline_time(&((struct evaluation *)as_thread(evaluation))->deadline);
-    tally_status status =
-        deliver_in_time(sandbox->vm, deadline, sandbox_conclude(sandbox, evaluation, outcome));
-    return api_finish_call(sandbox->vm, evaluation, outcome, status, result);
+    sandbox_note_cost(sandbox, evaluation);
+    tally_status status = LIKELY(outcome.kind == OUTCOME_RETURNED && runtime_is_alive(&vm->runtime))
+                              ? api_succeed(vm)
+                              : sandbox_conclude(sandbox, outcome);
+    const struct deadline *deadline = &((struct evaluation *)as_thread(evaluation))->deadline;
+    if (!io_is_at_rest(machine->io))
+        status = deliver_in_time(vm, deadline_time(deadline), status);
+    return api_finish_call(vm, evaluation, outcome.payload, status, result);
 }
 
 static tally_status run(tally_sandbox *sandbox, value call, struct budget budget,
@@ -85,9 +89,33 @@ static tally_vm *forget_cost(const tally_sandbox *sandbox) {
     return vm;
 }
 
-tally_status tally_sandbox_call(tally_sandbox *sandbox, tally_value procedure,
-                                const tally_value *args, size_t count, tally_value *result) {
-    CLAIM_SANDBOX(sandbox);
+/* The evaluation of a call that sandbox_load_for_host has started, or #f. The thread stays where
+ * spares are kept, as putting it back would cost a barrier. */
+static inline value load(tally_sandbox *sandbox, tally_value procedure, const tally_value *args,
+                         size_t count) {
+    tally_vm *vm = sandbox->vm;
+    if (!api_is_usable(vm) || api_is_running(vm) || !runtime_is_alive(&vm->runtime) ||
+        count > MOST_LOADED_ARGUMENTS || (args == NULL && count != 0))
+        return VALUE_FALSE;
+    value call[1 + MOST_LOADED_ARGUMENTS];
+    if (!is_procedure(call[0] = api_take(vm, procedure)))
+        return VALUE_FALSE;
+    for (size_t i = 0; i < count; i++)
+        if (is_failure(call[1 + i] = api_take(vm, args[i])))
+            return VALUE_FALSE;
+    struct vm *machine = api_machine(vm);
+    value spare = runtime_kept(&vm->runtime, vm->spare_evaluation);
+    return spare != VALUE_FALSE &&
+                   sandbox_load_for_host(machine, sandbox->custodian, spare,
+                                         vm_hook(machine, HOOK_HOST_HANDLERS), call, 1 + count)
+               ? spare
+               : VALUE_FALSE;
+}
+
+static __attribute__((noinline)) tally_status call_slowly(tally_sandbox *sandbox,
+                                                          tally_value procedure,
+                                                          const tally_value *args, size_t count,
+                                                          tally_value *result) {
     tally_vm *vm = forget_cost(sandbox);
     value call = api_borrow_call(vm, procedure, args, count);
     api_clear(result);
@@ -96,6 +124,20 @@ tally_status tally_sandbox_call(tally_sandbox *sandbox, tally_value procedure,
     tally_status status = sandbox_check_alive(sandbox);
     return api_return_call(vm, status == TALLY_OK ? run(sandbox, call, (struct budget){0}, result)
                                                   : status);
+}
+
+tally_status tally_sandbox_call(tally_sandbox *sandbox, tally_value procedure,
+                                const tally_value *args, size_t count, tally_value *result) {
+    CLAIM_SANDBOX(sandbox);
+    value evaluation = sandbox != NULL ? load(sandbox, procedure, args, count) : VALUE_FALSE;
+    if (UNLIKELY(evaluation == VALUE_FALSE))
+        return call_slowly(sandbox, procedure, args, count, result);
+    api_succeed(sandbox->vm);
+    api_clear(result);
+    sandbox->users++;
+    tally_status status = await(sandbox, evaluation, result);
+    sandbox_stop_using(sandbox);
+    return status;
 }
 
 tally_status tally_sandbox_eval(tally_sandbox *sandbox, const char *text, tally_value *result) {

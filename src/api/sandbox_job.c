@@ -45,10 +45,11 @@ static value await_job(struct vm *machine, value *args, size_t count) {
     function_enter(vm, &call);
     tally_value result = tally_none();
     struct outcome outcome = evaluation_take_outcome(machine, evaluation);
-    tally_status status = sandbox_conclude(job->sandbox, evaluation, outcome);
+    sandbox_note_cost(job->sandbox, evaluation);
+    tally_status status = sandbox_conclude(job->sandbox, outcome);
     if (job->is_cancelled)
         status = api_fail(vm, TALLY_STOPPED, "the call was cancelled");
-    status = api_finish_call(vm, evaluation, outcome, status, &result);
+    status = api_finish_call(vm, evaluation, outcome.payload, status, &result);
     sandbox_stop_using(job->sandbox);
     if (job->done != NULL)
         job->done(vm, job->data, status, result);

@@ -170,7 +170,7 @@ PRIMITIVE(prim_thread_resume, "thread-resume", ARITY(1, 1), CAP_NONE,
     if (!thread_is_over(thread) && !custodian_is_in_reach(vm, thread->custodian))
         return error_raise(vm, ERROR_PERMISSION, VALUE_ABSENT,
                            "the thread is outside this sandbox");
-    thread_resume(thread);
+    thread_resume(vm, thread);
     return VALUE_VOID;
 }
 

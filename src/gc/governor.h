@@ -75,6 +75,13 @@ void heap_renew_allowance(struct heap *heap);
 /* Makes the next allocation ask. Safe during a collection. */
 static inline void heap_withdraw_allowance(struct heap *heap) {
     heap->limit = (char *)heap->nursery_start;
+    heap->owes_allowance = false;
+}
+
+/* As heap_renew_allowance, but not until the next allocation, since there may be none. */
+static inline void heap_defer_allowance(struct heap *heap) {
+    heap->limit = heap->free;
+    heap->owes_allowance = true;
 }
 
 /* The heap limit if it has been needed yet, and otherwise a huge number. */

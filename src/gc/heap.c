@@ -301,6 +301,7 @@ ALWAYS_INLINE void set_limit(struct heap *heap, size_t least_bytes) {
         bytes = size_min(bytes, collector->governor->allowance(collector->governor));
     }
     heap->limit = heap->free + size_max(bytes, least_bytes);
+    heap->owes_allowance = false;
 }
 
 void heap_renew_allowance(struct heap *heap) {
@@ -559,6 +560,11 @@ static void touch_nursery(struct heap *heap, size_t bytes) {
  * so that it judges by fresh figures. */
 bool heap_make_room(struct heap *heap, size_t bytes) {
     assert(bytes <= HEAP_MAX_SMALL_BYTES);
+    if (heap->owes_allowance) {
+        heap_renew_allowance(heap);
+        if (heap->free + bytes <= heap->limit)
+            return true;
+    }
     ONE_PAUSE(heap);
     if (!passes_switches(heap))
         return false;

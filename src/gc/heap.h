@@ -102,6 +102,7 @@ struct heap {
      * bytes of stack in use. May be NULL. */
     size_t (*visit_machine)(struct heap *heap, struct visitor *visitor);
     /* Set while the VM saves a thread or reports a refusal: only the system may refuse. */
+    bool owes_allowance; /* see heap_defer_allowance */
     bool urgent;
     unsigned pause_depth;         /* open ONE_PAUSE scopes */
     uint64_t pause_start;         /* when their first collection or audit began, or 0 */

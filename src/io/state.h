@@ -18,4 +18,10 @@ struct io {
     int orphaned_error;      /* of a write for a port that was closed before it could be raised */
 };
 
+/* Whether there is no output to deliver, and nothing to tidy after a run. */
+static inline bool io_is_at_rest(const struct io *io) {
+    return list_is_empty(&io->written) && list_is_empty(&io->watched) && io->console == NULL &&
+           (io->coloured_stream | io->orphaned_error) == 0;
+}
+
 #endif

@@ -3,6 +3,7 @@
 #include "account/limit/handover.h"
 #include "account/remote.h"
 #include "io/io.h"
+#include "io/state.h"
 #include "sched/deadline.h"
 #include "sched/fair.h"
 #include "sched/job.h"
@@ -16,7 +17,8 @@
 
 static void flush(struct vm *vm) {
     vm->scheduler->flushed = vm->scheduler->meter.now;
-    io_catch_up(vm);
+    if (vm->io != NULL && !io_is_at_rest(vm->io))
+        io_catch_up(vm);
 }
 
 static void attend_isolates(struct vm *vm) {
@@ -34,7 +36,7 @@ static void keep_appointment(struct vm *vm) {
 }
 
 /* Does what is due between two slices. The next to run did not cause it, and does not pay. */
-static void attend(struct vm *vm) {
+static __attribute__((noinline)) void attend(struct vm *vm) {
     struct scheduler *scheduler = vm->scheduler;
     uint64_t now = scheduler->meter.now;
     bool is_poll_due = now - scheduler->polled >= POLL_NANOSECONDS;
@@ -79,6 +81,19 @@ static void attend(struct vm *vm) {
     }
     if (UNLIKELY(scheduler->watch.waiters.first != NULL))
         watch_attend(vm);
+}
+
+/* False only if `attend` would do nothing. */
+static inline bool needs_attention(const struct vm *vm) {
+    const struct scheduler *scheduler = vm->scheduler;
+    const struct accounts *accounts = &vm->accounts;
+    uint64_t now = scheduler->meter.now;
+    return now - scheduler->polled >= POLL_NANOSECONDS || accounts->isolate_hooks != NULL ||
+           scheduler->concluded_jobs != NULL || timer_next_time(vm) <= now ||
+           accounts_any_doomed(accounts) || backlog_is_pending(vm) ||
+           !list_is_empty(&scheduler->appointments) || vm->heap.limit < vm->heap.free ||
+           handover_is_unweighed(accounts) || accounts_any_suspects(accounts) ||
+           scheduler->watch.waiters.first != NULL;
 }
 
 /* Runs a slice of a survey that no thread has given its turn to. While threads are ready, such
@@ -147,7 +162,7 @@ static bool await_jobs(struct vm *vm, uint64_t end) {
 }
 
 /* Waits until a thread may be ready, or for the time END. False if none ever can be. */
-static bool idle(struct vm *vm, uint64_t end) {
+static __attribute__((noinline)) bool idle(struct vm *vm, uint64_t end) {
     struct scheduler *scheduler = vm->scheduler;
     flush(vm);
     if (vm->accounts.isolate_hooks != NULL)
@@ -200,7 +215,8 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
         if (had_slice && scheduler->meter.now >= deadline_time(scheduler->deadline) &&
             scheduler->stop == STOP_NONE)
             deadline_expire(vm, scheduler->deadline);
-        attend(vm);
+        if (needs_attention(vm))
+            attend(vm);
         if (scheduler->stop != STOP_NONE)
             return scheduler->stop;
         if (scheduler->interrupted && atomic_exchange(&scheduler->interrupted, false))
@@ -213,7 +229,7 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
             had_survey = true;
             continue;
         }
-        struct thread *next = fair_choose(vm->accounts.root);
+        struct thread *next = fair_choose(vm);
         if (next != NULL && UNLIKELY(thread_is_over(next))) {
             backlog_hold_doomed(vm, next->custodian);
             continue;
@@ -236,11 +252,11 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     struct scheduler *scheduler = vm->scheduler;
     ROOT(&vm->heap, thread);
     struct run_bound span = bound != NULL ? *bound : (struct run_bound){NO_LIMIT, NO_LIMIT, NULL};
-    if (vm->fiber != NULL)
+    if (vm->fiber != NULL && object_value(vm->fiber) != thread)
         return scheduler_run_nested(vm, as_thread(thread), span.deadline);
     assert(scheduler->nesting == 0 && scheduler->target == VALUE_FALSE);
     scheduler->target = thread;
-    scheduler->stop = thread != VALUE_FALSE ? thread_ending(thread) : STOP_NONE;
+    scheduler->stop = thread != VALUE_FALSE ? as_thread(thread)->ending : STOP_NONE;
     scheduler_waive(vm);
     uint64_t end = saturating_sum(scheduler->meter.now, span.nanoseconds);
     scheduler_start_deadline(vm, span.deadline);
@@ -254,7 +270,8 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     flush(vm);
     if (scheduler->stop == STOP_SHUT_DOWN)
         scheduler_shut_down_doomed(vm); /* its caller must find that complete */
-    backlog_take_doomed(vm);
+    if (UNLIKELY(accounts_any_newly_doomed(&vm->accounts)))
+        backlog_take_doomed(vm);
     vm->accounts.can_wait = vm->accounts.is_holding = false;
     scheduler->target = VALUE_FALSE;
     scheduler->deadline = NULL;

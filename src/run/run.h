@@ -11,7 +11,8 @@ struct run_bound {
 };
 
 /* Runs all threads until THREAD is dead, or for another reason in enum stop. THREAD may be #f, to
- * run until one of those others, and BOUND may be NULL. May collect.
+ * run until one of those others, and BOUND may be NULL. THREAD may be loaded already.
+ * May collect.
  *
  * From inside a primitive the run is nested: THREAD, which is new, runs alone and cannot block. The
  * deadlines of the outer runs bind it too. The primitive's frame moves, and if it then

@@ -3,6 +3,7 @@
 #include "account/limit/handover.h"
 #include "account/remote.h"
 #include "account/tree/sponsor.h"
+#include "sandbox/sandbox.h"
 #include "sandbox/serial.h"
 #include "vm/error.h"
 #include "vm/parameter.h"
@@ -20,14 +21,15 @@ struct evaluation *evaluation_of(value thread) {
     return as_thread(thread)->on_end == finish ? as_evaluation(thread) : NULL;
 }
 
+/* The next evaluation in its sandbox starts with the preserved cells that THREAD leaves. */
 static void save_cells(struct vm *vm, struct thread *thread) {
     bool is_loaded = thread == thread_running(vm);
     value cells = (is_loaded ? &vm->dynamic : &thread->fiber.dynamic)->inherited_cells;
-    if (thread->cells_out != VALUE_FALSE && cells != VALUE_FALSE) {
-        object_make_immutable(cells);
-        heap_store(&vm->heap, thread->cells_out, &as_box(thread->cells_out)->content, cells);
-    }
-    thread_store(vm, thread, &thread->cells_out, VALUE_FALSE);
+    if (cells == VALUE_FALSE)
+        return;
+    struct sandbox *sandbox = sandbox_of(thread->custodian->sandbox);
+    object_make_immutable(cells);
+    heap_store(&vm->heap, object_value(sandbox), &sandbox->cells, cells);
 }
 
 /* What CALL leaves running is its callee's, but its last steps are still its caller's. */
@@ -50,7 +52,8 @@ static inline struct call_cost cost_until(struct vm *vm, const struct evaluation
 }
 
 /* The running slice is not in its custodian's figures yet. */
-static struct call_cost cost_now(struct vm *vm, const struct evaluation *evaluation) {
+static __attribute__((noinline)) struct call_cost cost_now(struct vm *vm,
+                                                           const struct evaluation *evaluation) {
     const struct custodian *custodian = evaluation->deadline.custodian;
     if (custodian == vm->accounts.running && custodian->reason == SHUTDOWN_NONE &&
         vm->accounts.slice_steps != vm->accounts.steps_left)
@@ -73,9 +76,12 @@ static void finish(struct vm *vm, struct thread *thread) {
     if (UNLIKELY(evaluation->serial != NULL))
         serial_leave(vm, evaluation);
     evaluation->cost = evaluation->notes_cost ? cost_now(vm, evaluation) : (struct call_cost){0};
-    if (thread->custodian->guest.evaluation == evaluation)
-        thread->custodian->guest.evaluation = NULL;
-    save_cells(vm, thread);
+    struct guest_state *guest = &thread->custodian->guest;
+    if (guest->evaluation == evaluation) {
+        guest->evaluation = NULL;
+        if (guest->is_evaluation)
+            save_cells(vm, thread);
+    }
     if (evaluation->crosses_edge)
         handover(&vm->accounts, thread->custodian, vm->accounts.root, thread->result);
     if (UNLIKELY(evaluation->is_sponsored))
@@ -151,13 +157,24 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
         evaluation->stopped = custodian_stop_reason(custodian);
         return object;
     }
-    thread_store(vm, thread, &thread->cells_out, or_else(request->cells_out, VALUE_FALSE));
     if (UNLIKELY(was_queued) && request->is_run_at_once) /* its run has begun already */
         deadline_start_untimed(&evaluation->deadline, timer_time_after(0));
     else if (!request->is_run_at_once && (request->nanoseconds != NO_LIMIT || request->is_program ||
                                           custodian->guest.follows.time))
         deadline_start(vm, &evaluation->deadline, DEADLINE_AWAITED);
     return object;
+}
+
+void evaluation_load(struct vm *vm, value spare, struct custodian *custodian, uint64_t nanoseconds,
+                     const struct dynamic_state *dynamic, const value *call, size_t count) {
+    struct evaluation *evaluation = as_evaluation(spare);
+    evaluation->is_program = evaluation->is_run_at_once = evaluation->crosses_edge = true;
+    evaluation->ends_custodian = evaluation->is_sponsored = evaluation->notes_cost = false;
+    evaluation->is_private = false;
+    evaluation->deadline.custodian = custodian;
+    evaluation->deadline.nanoseconds = nanoseconds;
+    thread_start_loaded(vm, spare, custodian, dynamic, call, count);
+    evaluation->thread.is_watched = true;
 }
 
 void evaluation_set_time(struct vm *vm, struct evaluation *evaluation, uint64_t nanoseconds) {
@@ -264,6 +281,14 @@ struct outcome evaluation_conclude(struct vm *vm, value evaluation, enum stop st
     return outcome_of_run(vm, stop);
 }
 
+/* What ENDED returned or raised, which is the running custodian's to use. */
+static inline value receive_result(struct vm *vm, const struct evaluation *ended) {
+    assert(ended->thread.result != VALUE_ABSENT);
+    if (ended->crosses_edge)
+        handover(&vm->accounts, vm->accounts.root, vm->accounts.running, ended->thread.result);
+    return ended->thread.result;
+}
+
 struct outcome evaluation_run(struct vm *vm, value evaluation) {
     struct evaluation *running = as_evaluation(evaluation);
     value held[] = {evaluation, object_value(running->deadline.custodian)};
@@ -281,10 +306,15 @@ struct outcome evaluation_run(struct vm *vm, value evaluation) {
         if (vm->fiber == NULL)
             scheduler_shut_down_doomed(vm);
     }
-    struct outcome outcome = evaluation_conclude(vm, evaluation, stop);
-    if (has_begun && running->is_program)
+    if (running->thread.state != THREAD_DEAD) /* it is about to be ended */
+        running->notes_cost = running->is_program;
+    else if (has_begun && running->is_program)
         running->cost = cost_until(vm, running, vm->scheduler->meter.now);
-    return outcome;
+    if (UNLIKELY(stop != STOP_FINISHED))
+        return evaluation_conclude(vm, evaluation, stop);
+    value result = receive_result(vm, running);
+    thread_store(vm, &running->thread, &running->thread.result, VALUE_ABSENT);
+    return outcome_of(OUTCOME_RETURNED, result);
 }
 
 struct outcome evaluation_take_outcome(struct vm *vm, value evaluation) {
@@ -296,14 +326,9 @@ struct outcome evaluation_take_outcome(struct vm *vm, value evaluation) {
 struct outcome evaluation_outcome(struct vm *vm, value evaluation) {
     const struct evaluation *ended = as_evaluation(evaluation);
     assert(ended->thread.state == THREAD_DEAD);
-    value result = ended->thread.result;
-    if (ended->thread.ending == STOP_FINISHED || ended->thread.ending == STOP_RAISED) {
-        assert(result != VALUE_ABSENT);
-        if (ended->crosses_edge)
-            handover(&vm->accounts, vm->accounts.root, vm->accounts.running, result);
+    if (ended->thread.ending == STOP_FINISHED || ended->thread.ending == STOP_RAISED)
         return outcome_of(ended->thread.ending == STOP_FINISHED ? OUTCOME_RETURNED : OUTCOME_RAISED,
-                          result);
-    }
+                          receive_result(vm, ended));
     if (ended->thread.ending == STOP_OUT_OF_MEMORY)
         return outcome_of_run(vm, STOP_OUT_OF_MEMORY);
     if (ended->stopped.reason == SHUTDOWN_NONE)
@@ -311,6 +336,7 @@ struct outcome evaluation_outcome(struct vm *vm, value evaluation) {
                           VALUE_FALSE);
     if (ended->stopped.reason == SHUTDOWN_EXIT && !ended->is_program)
         return outcome_of(OUTCOME_SHUT_DOWN, VALUE_FALSE);
+    value result = ended->thread.result;
     return has_type(result, TYPE_CUSTODIAN)
                ? outcome_of_stop(ended->stopped, &as_custodian(result)->stop)
                : outcome_of_shutdown(ended->stopped);

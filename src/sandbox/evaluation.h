@@ -19,7 +19,6 @@ struct evaluation_request {
     value call;       /* a vector of a procedure and its arguments */
     value parameters; /* as for thread_spawn */
     value cells;      /* the preserved thread cells that it starts with */
-    value cells_out;  /* a box that gets those cells, however it ends */
     value handlers;   /* a list of exception handlers, in the image */
     value spare;      /* a dead evaluation that no program knows, to be used again */
     value arguments;  /* of a call out of a sandbox, for its sponsor to pay for */
@@ -81,6 +80,10 @@ value evaluation_new(struct vm *vm);
 
 /* If the custodian is doomed, the evaluation has ended already, and its outcome says why. */
 value evaluation_start(struct vm *vm, struct evaluation_request *request);
+
+/* Starts SPARE as a host's call into a sandbox, as thread_start_loaded does. Does not collect. */
+void evaluation_load(struct vm *vm, value spare, struct custodian *custodian, uint64_t nanoseconds,
+                     const struct dynamic_state *dynamic, const value *call, size_t count);
 
 /* Gives REQUEST a new child of PARENT as its custodian, current and under LIMITS. */
 bool evaluation_limit(struct vm *vm, struct evaluation_request *request, struct custodian *parent,

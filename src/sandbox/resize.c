@@ -56,6 +56,7 @@ bool sandbox_resize(struct vm *vm, struct custodian *custodian, tally_limit limi
                     uint64_t amount) {
     NO_COLLECTION(&vm->heap);
     struct budget *each = &sandbox_of(custodian)->each;
+    sandbox_of(custodian)->is_spare_usual = false;
     /* The running slice was cut to the limits that there were before. */
     if (custodian_contains(custodian, vm->accounts.running))
         vm_cut_slice(vm);

@@ -5,6 +5,7 @@
 #include "account/tree/sponsor.h"
 #include "sandbox/serial.h"
 #include "sched/fair.h"
+#include "vm/stack.h"
 
 void sandbox_confine(struct accounts *accounts, struct custodian *custodian) {
     accounts->sandbox_count += custodian->sandbox != custodian;
@@ -17,16 +18,14 @@ void sandbox_confine(struct accounts *accounts, struct custodian *custodian) {
 bool sandbox_open(struct vm *vm, struct custodian *custodian, value parameters,
                   struct limits limits, bool is_one_run, bool is_serial) {
     ROOT(&vm->heap, parameters);
-    value cells = box_new(&vm->heap, VALUE_FALSE);
-    ROOT(&vm->heap, cells);
     size_t length = object_length_for(TYPE_SANDBOX, sizeof(struct sandbox));
-    value object = is_failure(cells) ? cells : object_new(&vm->heap, TYPE_SANDBOX, length);
+    value object = object_new(&vm->heap, TYPE_SANDBOX, length);
     if (is_failure(object))
         return false;
     struct sandbox *sandbox = value_address(object);
     *sandbox = (struct sandbox){.header = sandbox->header,
                                 .parameters = parameters,
-                                .cells = cells,
+                                .cells = VALUE_FALSE,
                                 .spare = VALUE_FALSE,
                                 .spare_parameters = VALUE_FALSE,
                                 .each = {NO_LIMIT, NO_LIMIT, NO_LIMIT},
@@ -102,8 +101,7 @@ static inline value start(struct vm *vm, struct custodian *custodian,
         request->custodian = custodian;
         request->parameters = VALUE_NULL;
     } else {
-        request->cells_out = sandbox_of(custodian)->cells;
-        request->cells = as_box(request->cells_out)->content;
+        request->cells = sandbox_of(custodian)->cells;
     }
     return start_under(vm, request);
 }
@@ -157,16 +155,24 @@ value sandbox_start(struct vm *vm, struct custodian *custodian,
                         start_for_program, custodian, request);
 }
 
+static void allot_spare(struct vm *vm, struct sandbox *sandbox,
+                        struct evaluation_request *request) {
+    allot(vm, sandbox, request);
+    sandbox->is_spare_usual = request->budget.cpu_nanoseconds == 0 &&
+                              request->budget.time_nanoseconds == 0 && request->budget.steps == 0;
+}
+
 static void keep_as_spare(struct heap *heap, struct sandbox *sandbox,
                           const struct evaluation_request *request) {
     value object = object_value(sandbox);
     heap_store(heap, object, &sandbox->spare, object_value(request->custodian));
     heap_store(heap, object, &sandbox->spare_parameters, request->parameters);
+    sandbox->is_spare_usual = false;
 }
 
 static value start_for_host(struct vm *vm, struct custodian *custodian,
                             struct evaluation_request *request) {
-    const struct sandbox *sandbox = sandbox_of(custodian);
+    struct sandbox *sandbox = sandbox_of(custodian);
     const struct custodian *running = vm->accounts.running;
     if (UNLIKELY(sponsor_is_able(running))) {
         /* A host function runs as its caller, and calls for it. */
@@ -180,7 +186,7 @@ static value start_for_host(struct vm *vm, struct custodian *custodian,
         request->custodian = as_custodian(sandbox->spare);
         request->parameters = sandbox->spare_parameters;
         accounts_renew(&vm->accounts, request->custodian);
-        allot(vm, sandbox, request);
+        allot_spare(vm, sandbox, request);
     } else if (custodian->reason == SHUTDOWN_NONE) {
         if (!add_custodian(vm, custodian, custodian, request))
             return VALUE_FAILURE;
@@ -197,6 +203,31 @@ value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
         return start_for_host(vm, custodian, request);
     handover_call(&vm->accounts, vm->accounts.root, running, request->call);
     return serial_start(vm, custodian, running, start_for_host, custodian, request);
+}
+
+bool sandbox_load_for_host(struct vm *vm, struct custodian *custodian, value spare, value handlers,
+                           const value *call, size_t count) {
+    struct sandbox *sandbox = sandbox_of(custodian);
+    if (custodian->reason != SHUTDOWN_NONE || sandbox->spare == VALUE_FALSE ||
+        sandbox->first != NULL || sched_entity_of(vm->accounts.root)->contenders != NULL ||
+        !stack_is_usual(vm))
+        return false;
+    struct custodian *own = as_custodian(sandbox->spare);
+    if (!custodian_is_reusable(own))
+        return false;
+    accounts_renew(&vm->accounts, own);
+    if (UNLIKELY(!sandbox->is_spare_usual))
+        allot_spare(vm, sandbox, &(struct evaluation_request){.custodian = own});
+    own->guest.evaluation = (struct evaluation *)as_thread(spare);
+    if (UNLIKELY(sandbox->is_serial))
+        serial_enter(custodian, own->guest.evaluation);
+    struct dynamic_state dynamic = {.winders = VALUE_NULL,
+                                    .handlers = handlers,
+                                    .parameters = sandbox->spare_parameters,
+                                    .inherited_cells = sandbox->cells,
+                                    .own_cells = VALUE_FALSE};
+    evaluation_load(vm, spare, own, sandbox->each.time_nanoseconds, &dynamic, call, count);
+    return true;
 }
 
 uint64_t sandbox_call_memory_bytes(const struct custodian *call) {

@@ -13,12 +13,13 @@
 struct sandbox {
     value header;
     value parameters; /* with which each evaluation starts */
-    value cells;      /* a box of the preserved thread cells that the last one left */
+    value cells;      /* #f, or the preserved thread cells that the last one left */
     /* #f, or the custodian of the host's latest call, with its parameters. */
     value spare, spare_parameters;
     struct budget each;       /* the limits of each evaluation */
     struct evaluation *first; /* in its queue, or NULL: see serial.h */
     bool is_serial;
+    bool is_spare_usual; /* the spare is known to have the limits in `each` */
 };
 ASSERT_VALUE_FIELDS(SANDBOX_VALUE_FIELDS, offsetof(struct sandbox, each));
 
@@ -46,6 +47,12 @@ value sandbox_start(struct vm *vm, struct custodian *custodian, struct evaluatio
  * that the last call left as it found it is used again. */
 value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
                              struct evaluation_request *request);
+
+/* A quicker way to do that between runs, for a CALL as in vm_load_call, a SPARE evaluation and some
+ * HANDLERS. It allocates nothing, and evaluation_run must come next. False, having done nothing, if
+ * the call would need memory or might have to wait. */
+bool sandbox_load_for_host(struct vm *vm, struct custodian *custodian, value spare, value handlers,
+                           const value *call, size_t count);
 
 /* Starts REQUEST under a hidden custodian in the charged BOX, which ends with it. The running guest
  * sponsors it, and pays for its arguments. If its parameters are #f, BOX is an export's: it gets

@@ -72,6 +72,13 @@ static void set_first(const struct custodian *sandbox, struct evaluation *evalua
         sandbox_of(sandbox)->first = evaluation;
 }
 
+void serial_enter(struct custodian *sandbox, struct evaluation *evaluation) {
+    evaluation->serial = sandbox;
+    evaluation->is_first = true;
+    list_init(&evaluation->queue);
+    set_first(sandbox, evaluation);
+}
+
 void serial_leave(struct vm *vm, struct evaluation *evaluation) {
     struct evaluation *next = list_is_empty(&evaluation->queue)
                                   ? NULL
@@ -125,13 +132,11 @@ value serial_start(struct vm *vm, struct custodian *sandbox, struct custodian *c
     if (is_failure(thread) || as_thread(thread)->state == THREAD_DEAD)
         return thread;
     struct evaluation *evaluation = evaluation_of(thread);
-    evaluation->serial = sandbox;
     if (first == NULL) {
-        evaluation->is_first = true;
-        list_init(&evaluation->queue);
-        set_first(sandbox, evaluation);
+        serial_enter(sandbox, evaluation);
         return thread;
     }
+    evaluation->serial = sandbox;
     evaluation->is_queued = true;
     evaluation->queued.appointment.keep = take_turn;
     list_init(&evaluation->queued.appointment.link);

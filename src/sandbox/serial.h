@@ -19,6 +19,9 @@ value serial_start(struct vm *vm, struct custodian *sandbox, struct custodian *c
                    evaluation_starter *start, struct custodian *target,
                    struct evaluation_request *request);
 
+/* EVALUATION has started in SANDBOX, whose queue was empty. */
+void serial_enter(struct custodian *sandbox, struct evaluation *evaluation);
+
 /* EVALUATION, which is in a queue, is ending. */
 void serial_leave(struct vm *vm, struct evaluation *evaluation);
 

@@ -5,12 +5,6 @@
 #include "sched/state.h"
 #include "sched/waiter.h"
 
-bool backlog_is_pending(const struct vm *vm) {
-    const struct backlog *backlog = &vm->scheduler->backlog;
-    return vm->accounts.lingering != NULL || backlog->waking.first != NULL ||
-           !list_is_empty(&backlog->held);
-}
-
 static void hold(struct vm *vm, struct custodian *custodian) {
     struct link *link = &sched_entity_of(custodian)->held;
     if (link->next != NULL)

@@ -19,9 +19,6 @@ struct backlog {
     bool defers_waking;       /* a family that lingers is being worked on */
 };
 
-/* Whether there is work for backlog_attend. */
-bool backlog_is_pending(const struct vm *vm);
-
 /* Holds CUSTODIAN's guest, if it has one, and ends that guest's slice. Does not collect. */
 void backlog_hold_guest(struct vm *vm, const struct custodian *custodian);
 

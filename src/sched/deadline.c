@@ -43,11 +43,6 @@ void deadline_start_at(struct vm *vm, struct deadline *deadline, enum deadline_k
         timer_hush(vm, &deadline->timer);
 }
 
-void deadline_stop(struct vm *vm, struct deadline *deadline) {
-    if (leftist_is_member(&deadline->timer.node))
-        timer_stop(vm, &deadline->timer);
-}
-
 /* It is one of the custodian's resources, so that is not collected while the timer runs. */
 struct custodian_deadline {
     value header;

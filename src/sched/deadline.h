@@ -24,9 +24,13 @@ static inline uint64_t deadline_time(const struct deadline *deadline) {
 
 /* None of these collects. */
 void deadline_start(struct vm *vm, struct deadline *deadline, enum deadline_kind kind);
-void deadline_stop(struct vm *vm, struct deadline *deadline);
 
 void deadline_expire(struct vm *vm, const struct deadline *deadline);
+
+static inline void deadline_stop(struct vm *vm, struct deadline *deadline) {
+    if (leftist_is_member(&deadline->timer.node))
+        timer_stop(vm, &deadline->timer);
+}
 
 /* Starts DEADLINE from START, which may be past. */
 void deadline_start_at(struct vm *vm, struct deadline *deadline, enum deadline_kind kind,

@@ -188,7 +188,7 @@ static void contend(struct custodian *custodian, struct custodian *child,
     }
 }
 
-void fair_add(struct thread *thread) {
+static inline void enqueue(struct thread *thread) {
     struct custodian *custodian = thread->custodian;
     struct leftist_node *run_node = &sched_entity_of(custodian)->own_run_node;
     if (!leftist_is_member(run_node))
@@ -196,6 +196,16 @@ void fair_add(struct thread *thread) {
     list_append(&sched_entity_of(custodian)->ready, &thread->ready);
     thread->state = THREAD_READY;
     contend(custodian, NULL, run_node);
+}
+
+void fair_enqueue_alone(struct vm *vm) {
+    enqueue(vm->scheduler->alone);
+    vm->scheduler->alone = NULL;
+}
+
+void fair_add(struct vm *vm, struct thread *thread) {
+    fair_complete(vm);
+    enqueue(thread);
 }
 
 /* Takes CUSTODIAN from among its parent's contenders if it cannot run, and so on up the tree. */
@@ -212,7 +222,7 @@ static inline void withdraw(struct custodian *custodian) {
     }
 }
 
-void fair_remove(struct thread *thread) {
+void fair_dequeue(struct thread *thread) {
     struct custodian *custodian = thread->custodian;
     assert(thread->state == THREAD_READY);
     if (UNLIKELY(thread->promised_steps != 0))
@@ -269,8 +279,26 @@ void fair_rotate(struct thread *thread) {
     list_append(&sched_entity_of(thread->custodian)->ready, &thread->ready);
 }
 
-struct thread *fair_choose(struct custodian *root) {
-    struct custodian *custodian = root;
+/* Moves virtual time on as if a thread of CUSTODIAN's had contended and been chosen. False if the
+ * queues must decide. */
+static bool goes_unopposed(struct custodian *custodian) {
+    struct leftist_node *run_node = &sched_entity_of(custodian)->own_run_node;
+    for (; custodian != NULL; custodian = custodian->parent) {
+        struct sched_entity *entity = sched_entity_of(custodian);
+        if (entity->contenders != NULL || entity->holds != 0 || custodian->ranking != VALUE_FALSE)
+            return false;
+        entity->virtual_time = run_node->key = size_max(run_node->key, entity->virtual_time);
+        run_node = &entity->run_node;
+    }
+    return true;
+}
+
+struct thread *fair_choose(struct vm *vm) {
+    struct thread *alone = vm->scheduler->alone;
+    if (alone != NULL && goes_unopposed(alone->custodian))
+        return alone;
+    fair_complete(vm);
+    struct custodian *custodian = vm->accounts.root;
     while (sched_entity_of(custodian)->contenders != NULL) {
         struct sched_entity *entity = sched_entity_of(custodian);
         if (UNLIKELY(entity->promised != NULL))
@@ -281,7 +309,8 @@ struct thread *fair_choose(struct custodian *root) {
         custodian =
             sched_entity_custodian(CONTAINER_OF(entity->contenders, struct sched_entity, run_node));
     }
-    assert(custodian == root); /* a child contends only while something below it can run */
+    assert(custodian ==
+           vm->accounts.root); /* a child contends only while something below it can run */
     return NULL;
 }
 
@@ -298,8 +327,10 @@ void fair_charge_late(struct custodian *custodian, uint64_t nanoseconds) {
     fair_charge(custodian, nanoseconds, 0);
 }
 
-void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t steps) {
-    struct leftist_node *run_node = &sched_entity_of(custodian)->own_run_node;
+/* Charges RUN_NODE, which is one of CUSTODIAN's contenders or may be, and so on up the tree. */
+static __attribute__((noinline)) void charge_from(struct custodian *custodian,
+                                                  struct leftist_node *run_node,
+                                                  uint64_t nanoseconds, uint64_t steps) {
     for (size_t crowd = 1; custodian != NULL; custodian = custodian->parent) {
         uint64_t amount = (custodian->sandbox != NULL ? steps : nanoseconds) * crowd;
         /* All of a guest's calls together have the share of one. */
@@ -318,6 +349,19 @@ void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t ste
         }
         run_node = &sched_entity_of(custodian)->run_node;
     }
+}
+
+void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t steps) {
+    struct leftist_node *run_node = &sched_entity_of(custodian)->own_run_node;
+    /* As far as nothing contends, there is no order to keep. */
+    while (sched_entity_of(custodian)->contenders == NULL && custodian->ranking == VALUE_FALSE &&
+           custodian->sponsor_record == NULL) {
+        run_node->key += custodian->sandbox != NULL ? steps : nanoseconds;
+        run_node = &sched_entity_of(custodian)->run_node;
+        if ((custodian = custodian->parent) == NULL)
+            return;
+    }
+    charge_from(custodian, run_node, nanoseconds, steps);
 }
 
 /* CHILD takes its debt along, as so much time. */

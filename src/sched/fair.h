@@ -8,13 +8,36 @@
 #ifndef TALLY_SCHED_FAIR_H
 #define TALLY_SCHED_FAIR_H
 
+#include "sched/state.h"
 #include "sched/thread.h"
 
 /* Makes THREAD ready, behind its custodian's others. */
-void fair_add(struct thread *thread);
+void fair_add(struct vm *vm, struct thread *thread);
+
+/* The same when no other is ready. THREAD is left out of the queues until it matters, since a short
+ * call is over before then. */
+static inline void fair_add_alone(struct vm *vm, struct thread *thread) {
+    thread->state = THREAD_READY;
+    vm->scheduler->alone = thread;
+}
+
+void fair_enqueue_alone(struct vm *vm);
+
+/* Call this before fair_rotate and fair_next_own. */
+static inline void fair_complete(struct vm *vm) {
+    if (UNLIKELY(vm->scheduler->alone != NULL))
+        fair_enqueue_alone(vm);
+}
+
+void fair_dequeue(struct thread *thread);
 
 /* THREAD is ready. The caller gives it another state. */
-void fair_remove(struct thread *thread);
+static inline void fair_remove(struct vm *vm, struct thread *thread) {
+    if (thread == vm->scheduler->alone)
+        vm->scheduler->alone = NULL;
+    else
+        fair_dequeue(thread);
+}
 
 /* Sends THREAD, which is ready, behind its custodian's others. */
 void fair_rotate(struct thread *thread);
@@ -42,8 +65,8 @@ static inline struct thread *fair_next_own(struct custodian *custodian) {
     return CONTAINER_OF(entity->ready.next, struct thread, ready);
 }
 
-/* The thread at or below ROOT that goes next, or NULL. It stays ready. */
-struct thread *fair_choose(struct custodian *root);
+/* The thread that goes next, or NULL. It stays ready. */
+struct thread *fair_choose(struct vm *vm);
 
 /* Notes what CUSTODIAN's own threads have used. */
 void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t steps);

@@ -128,11 +128,6 @@ static void bill(struct vm *vm, uint64_t steps) {
         fair_charge(accounts->running, nanoseconds, steps);
 }
 
-void scheduler_waive(struct vm *vm) {
-    meter_lap(&vm->scheduler->meter);
-    vm->accounts.rebate_nanoseconds = vm->accounts.lent_nanoseconds = 0;
-}
-
 void scheduler_end_doomed(struct vm *vm) {
     if (UNLIKELY(accounts_running_is_doomed(&vm->accounts))) {
         accounts_measure_doomed(&vm->accounts);
@@ -162,7 +157,7 @@ static void abandon_frames(struct vm *vm, struct thread *thread) {
     }
     thread->was_abandoned = true;
     fiber_init(vm, &thread->fiber, call, parameters, VALUE_FALSE);
-    thread_resume(thread);
+    thread_resume(vm, thread);
 }
 
 /* Frees the stack. May collect. No limit may refuse room for the frames, so limits have their say
@@ -304,6 +299,7 @@ static struct thread *hand_on(struct vm *vm, struct custodian *custodian) {
         if (custodian->reason != SHUTDOWN_NONE || vm->scheduler->slice_is_over)
             return NULL;
     }
+    fair_complete(vm);
     struct thread *next = fair_next_own(custodian);
     if (next == NULL || vm->scheduler->stop != STOP_NONE)
         return NULL;
@@ -344,6 +340,7 @@ static bool lends_turn(struct vm *vm, struct thread *thread) {
     vm->accounts.is_holding = false;
     if (!accounts_take_turn(&vm->accounts, thread->is_frugal))
         return false;
+    fair_complete(vm);
     if (sponsor_waiting_guest(custodian) == NULL && thread->state == THREAD_READY)
         fair_rotate(thread);
     bill(vm, 0);
@@ -379,6 +376,7 @@ static bool may_go_on(struct vm *vm, struct thread *thread) {
 static void end_slice(struct vm *vm, struct custodian *custodian) {
     struct scheduler *scheduler = vm->scheduler;
     struct thread *loaded = thread_running(vm), *held = scheduler->held;
+    fair_complete(vm);
     struct custodian *guest = held != NULL ? sponsor_waiting_guest(custodian) : NULL;
     if (UNLIKELY(guest != NULL) && sched_entity_of(guest)->promised == NULL) {
         /* A call that is to be repeated may have used up the slice before it had to wait. */
@@ -418,15 +416,6 @@ void scheduler_run_slice(struct vm *vm, struct thread *thread) {
     end_slice(vm, custodian);
 }
 
-void scheduler_start_deadline(struct vm *vm, struct deadline *deadline) {
-    struct scheduler *scheduler = vm->scheduler;
-    if (deadline == NULL)
-        return;
-    deadline_start_untimed(deadline, scheduler->meter.now);
-    deadline->outer = scheduler->deadline;
-    scheduler->deadline = deadline;
-}
-
 const struct deadline *scheduler_earliest_deadline(const struct vm *vm) {
     return deadline_earliest(vm->scheduler->deadline);
 }
@@ -434,7 +423,7 @@ const struct deadline *scheduler_earliest_deadline(const struct vm *vm) {
 /* THREAD is loaded, and nobody else could run to wake it. */
 static void refuse_to_block(struct vm *vm, struct thread *thread) {
     thread_suspend(vm, thread);
-    thread_resume(thread);
+    thread_resume(vm, thread);
     value message = string_from_c(&vm->heap, "cannot block inside a host's call");
     value error = is_failure(message) ? message : error_new(vm, ERROR_GENERAL, message, VALUE_NULL);
     vm_interrupt(vm, is_failure(error) ? vm_hook(vm, HOOK_OUT_OF_MEMORY) : error);

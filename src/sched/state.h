@@ -3,6 +3,7 @@
 #define TALLY_SCHED_STATE_H
 
 #include "sched/backlog.h"
+#include "sched/deadline.h"
 #include "sched/loop.h"
 #include "sched/meter.h"
 #include "sched/pacer.h"
@@ -23,9 +24,10 @@ struct scheduler {
     int exit_status;
     atomic_bool interrupted, is_woken;
     bool slice_is_over;
-    int64_t stint_end;   /* the steps that are left when the clock is next looked at */
-    int64_t later_steps; /* those, while they are held back from the running thread */
-    struct thread *held; /* NULL, or the one at which the slice was broken off */
+    struct thread *alone; /* NULL, or a ready thread that is in no queue: see fair_add_alone */
+    int64_t stint_end;    /* the steps that are left when the clock is next looked at */
+    int64_t later_steps;  /* those, while they are held back from the running thread */
+    struct thread *held;  /* NULL, or the one at which the slice was broken off */
     struct thread
         *carrier; /* NULL, or the one that is to go on with the slice that is being billed */
     uint64_t carried_steps; /* that the slice took before it was broken off */
@@ -59,12 +61,31 @@ struct scheduler {
     struct loop loop;
 };
 
+static inline bool backlog_is_pending(const struct vm *vm) {
+    const struct backlog *backlog = &vm->scheduler->backlog;
+    return vm->accounts.lingering != NULL || backlog->waking.first != NULL ||
+           !list_is_empty(&backlog->held);
+}
+
+/* When the first timer is due, or TIME_NEVER. */
+static inline uint64_t timer_next_time(const struct vm *vm) {
+    struct leftist_node *const *timers = vm->scheduler->timers;
+    uint64_t time = timers[false] != NULL ? timers[false]->key : TIME_NEVER;
+    return UNLIKELY(timers[true] != NULL) && timers[true]->key < time ? timers[true]->key : time;
+}
+
 /* These are for the main loop, in run/run.c. */
 
 struct thread;
 
 /* Starts DEADLINE, which may be NULL, for a run that is beginning. */
-void scheduler_start_deadline(struct vm *vm, struct deadline *deadline);
+static inline void scheduler_start_deadline(struct vm *vm, struct deadline *deadline) {
+    if (deadline == NULL)
+        return;
+    deadline_start_untimed(deadline, vm->scheduler->meter.now);
+    deadline->outer = vm->scheduler->deadline;
+    vm->scheduler->deadline = deadline;
+}
 
 /* Whether a long step now could keep another thread, a timer or the host waiting. */
 bool scheduler_has_company(const struct vm *vm);
@@ -85,7 +106,10 @@ void scheduler_end_doomed(struct vm *vm);
 void scheduler_bill_slice(struct vm *vm);
 
 /* Leaves the time since the last bill to nobody. */
-void scheduler_waive(struct vm *vm);
+static inline void scheduler_waive(struct vm *vm) {
+    meter_lap(&vm->scheduler->meter);
+    vm->accounts.rebate_nanoseconds = vm->accounts.lent_nanoseconds = 0;
+}
 
 /* A primitive may end by returning the result of one of these three. Its caller gets void. */
 

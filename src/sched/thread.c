@@ -33,7 +33,7 @@ value thread_new(struct vm *vm, size_t bytes, void (*on_end)(struct vm *, struct
     thread->mailbox.first = thread->mailbox.last = thread->journal = VALUE_NULL;
     thread->unfinished = VALUE_FALSE;
     thread->result = VALUE_ABSENT;
-    thread->cells_out = thread->dead_event = VALUE_FALSE;
+    thread->dead_event = VALUE_FALSE;
     thread->state = THREAD_DEAD;
     thread->on_end = on_end;
     return object;
@@ -51,10 +51,7 @@ value thread_spawn(struct vm *vm, struct custodian *custodian, value parameters,
     return object;
 }
 
-void thread_start(struct vm *vm, value object, struct custodian *custodian, value parameters,
-                  value cells, value call) {
-    NO_COLLECTION(&vm->heap);
-    struct thread *thread = as_thread(object);
+ALWAYS_INLINE void enrol(struct vm *vm, struct thread *thread, struct custodian *custodian) {
     assert(thread->custodian == NULL && thread->result == VALUE_ABSENT);
     thread->ending = STOP_NONE;
     /* Threads that each choose once must not all choose alike. */
@@ -64,13 +61,32 @@ void thread_start(struct vm *vm, value object, struct custodian *custodian, valu
     if (LIKELY(custodian->guest.role != ROLE_COMPILER)) /* which makes no choices */
         thread->choice_state = splitmix_next(&family->guest.choice_state);
     thread->is_watched = thread->has_break = thread->was_abandoned = thread->is_shielded = false;
-    fiber_init(vm, &thread->fiber, call, parameters, cells);
     thread->custodian = custodian;
-    custodian_add_resource(&vm->accounts, custodian, &thread->resource, &thread_kind, object);
-    fair_add(thread);
+    custodian_add_resource(&vm->accounts, custodian, &thread->resource, &thread_kind,
+                           object_value(thread));
     vm->scheduler->thread_count++;
+}
+
+void thread_start(struct vm *vm, value object, struct custodian *custodian, value parameters,
+                  value cells, value call) {
+    NO_COLLECTION(&vm->heap);
+    struct thread *thread = as_thread(object);
+    fiber_init(vm, &thread->fiber, call, parameters, cells);
+    enrol(vm, thread, custodian);
+    fair_add(vm, thread);
     if (custodian->sandbox != vm->accounts.running->sandbox)
         handover_call(&vm->accounts, vm->accounts.running, custodian, thread->fiber.call);
+}
+
+void thread_start_loaded(struct vm *vm, value object, struct custodian *custodian,
+                         const struct dynamic_state *dynamic, const value *call, size_t count) {
+    NO_COLLECTION(&vm->heap);
+    struct thread *thread = as_thread(object);
+    enrol(vm, thread, custodian);
+    fair_add_alone(vm, thread);
+    vm_load_call(vm, &thread->fiber, dynamic, call, count);
+    handover_items(&vm->accounts, vm->accounts.running, custodian, call, count);
+    accounts_set_running(&vm->accounts, custodian);
 }
 
 void thread_recall(struct vm *vm, struct thread *thread) {
@@ -116,7 +132,7 @@ void thread_suspend(struct vm *vm, struct thread *thread) {
     if (thread->state == THREAD_PARKED || thread->is_joining)
         waiter_withdraw(vm, thread);
     if (thread->state == THREAD_READY)
-        fair_remove(thread);
+        fair_remove(vm, thread);
     thread->state = THREAD_SUSPENDED;
 }
 
@@ -127,9 +143,9 @@ size_t thread_shed_waiters(struct vm *vm, struct thread *thread, size_t *work) {
     return waiter_leave(vm, thread, work);
 }
 
-void thread_resume(struct thread *thread) {
+void thread_resume(struct vm *vm, struct thread *thread) {
     if (thread->state == THREAD_SUSPENDED)
-        fair_add(thread);
+        fair_add(vm, thread);
 }
 
 void thread_abandon_unfinished(struct vm *vm, struct thread *thread) {
@@ -143,6 +159,28 @@ void thread_abandon_unfinished(struct vm *vm, struct thread *thread) {
         thread->abandon(vm, unfinished);
 }
 
+/* Whether it has only run, as most short calls have, and so has nothing to give up. */
+static bool is_unencumbered(const struct thread *thread) {
+    return thread->state == THREAD_READY && !thread->is_joining && thread->awaited == VALUE_FALSE &&
+           thread->nested == VALUE_FALSE && thread->more_waiters == VALUE_FALSE &&
+           thread->mailbox.first == VALUE_NULL && thread->mailbox.last == VALUE_NULL &&
+           thread->unfinished == VALUE_FALSE && thread->journal == VALUE_NULL &&
+           thread->job == NULL && thread->errand == NULL;
+}
+
+static __attribute__((noinline)) void disencumber(struct vm *vm, struct thread *thread) {
+    thread_suspend(vm, thread);
+    if (UNLIKELY(thread->awaited != VALUE_FALSE))
+        waiter_leave(vm, thread, &(size_t){SIZE_MAX});
+    if (awaits_nested(thread))
+        thread_break(vm, thread->nested);
+    thread_abandon_unfinished(vm, thread);
+    thread_store(vm, thread, &thread->more_waiters, VALUE_FALSE);
+    thread_store(vm, thread, &thread->nested, VALUE_FALSE);
+    thread_store(vm, thread, &thread->mailbox.first, VALUE_NULL);
+    thread_store(vm, thread, &thread->mailbox.last, VALUE_NULL);
+}
+
 void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
     NO_COLLECTION(&vm->heap);
     if (thread->state == THREAD_DEAD)
@@ -153,25 +191,21 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
     }
     if (UNLIKELY(shutdown_is_by_limit(thread->custodian->cause)))
         whereabouts_note(vm, thread);
-    thread_suspend(vm, thread);
-    if (UNLIKELY(thread->awaited != VALUE_FALSE))
-        waiter_leave(vm, thread, &(size_t){SIZE_MAX});
-    if (awaits_nested(thread))
-        thread_break(vm, thread->nested);
+    if (is_unencumbered(thread))
+        fair_remove(vm, thread);
+    else
+        disencumber(vm, thread);
+    thread->state = THREAD_SUSPENDED;
     if (thread->on_end != NULL)
         thread->on_end(vm, thread);
-    thread_abandon_unfinished(vm, thread);
     thread->state = THREAD_DEAD;
     thread->ending = ending;
     thread->custodian = NULL;
     vm->scheduler->thread_count--;
     fiber_clear(vm, &thread->fiber);
-    thread_store(vm, thread, &thread->more_waiters, VALUE_FALSE);
-    thread_store(vm, thread, &thread->nested, VALUE_FALSE);
-    thread_store(vm, thread, &thread->mailbox.first, VALUE_NULL);
-    thread_store(vm, thread, &thread->mailbox.last, VALUE_NULL);
     custodian_remove_resource(&vm->accounts, &thread->resource);
-    wait_wake_all(vm, &thread->death_waiters);
+    if (thread->death_waiters.first != NULL)
+        wait_wake_all(vm, &thread->death_waiters);
     if (object_value(thread) == vm->scheduler->target && vm->scheduler->stop == STOP_NONE)
         vm->scheduler->stop = ending;
 }

@@ -32,7 +32,6 @@ struct thread {
     struct fifo mailbox;
     value nested; /* #f, or the thread that it awaits in call-in-nested-thread */
     value result;
-    value cells_out;  /* #f, or a box that gets its preserved cells when it ends */
     value dead_event; /* #f until thread-dead-evt has made it */
     value unfinished; /* #f, or what `abandon` is to undo if the thread ends */
     value journal; /* a list of the results of jobs, for a primitive that is being called again */
@@ -96,6 +95,11 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending);
 void thread_start(struct vm *vm, value object, struct custodian *custodian, value parameters,
                   value cells, value call);
 
+/* The same between runs, when no thread is ready. It is loaded as by vm_load_call, and CUSTODIAN
+ * becomes the running one, so a run of it must come next. */
+void thread_start_loaded(struct vm *vm, value object, struct custodian *custodian,
+                         const struct dynamic_state *dynamic, const value *call, size_t count);
+
 /* Readies THREAD, which is suspended and has never run, for thread_start. Nobody sees it end. */
 void thread_recall(struct vm *vm, struct thread *thread);
 
@@ -107,7 +111,7 @@ value thread_end_running(struct vm *vm, enum stop ending);
 
 /* A suspended thread waits for nothing. Once it is resumed, it tries its call again. */
 void thread_suspend(struct vm *vm, struct thread *thread);
-void thread_resume(struct thread *thread);
+void thread_resume(struct vm *vm, struct thread *thread);
 
 /* Before THREAD is suspended or ended: if it has waiters, suspends it, and does as waiter_leave. */
 size_t thread_shed_waiters(struct vm *vm, struct thread *thread, size_t *work);

@@ -57,11 +57,6 @@ static struct leftist_node *earliest(const struct vm *vm, bool counts_crowded) {
     return crowded != NULL && (usual == NULL || crowded->key < usual->key) ? crowded : usual;
 }
 
-uint64_t timer_next_time(const struct vm *vm) {
-    const struct leftist_node *node = earliest(vm, true);
-    return node != NULL ? node->key : TIME_NEVER;
-}
-
 /* Once the crowded have had their share, a guest's others join them, so as to fire in order. */
 void timer_fire_due(struct vm *vm, uint64_t now) {
     NO_COLLECTION(&vm->heap);

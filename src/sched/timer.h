@@ -31,9 +31,6 @@ void timer_stop(struct vm *vm, struct timer *timer);
 /* Until it is next started, TIMER still fires on time, but nobody is taken to be waiting for it. */
 void timer_hush(struct vm *vm, struct timer *timer);
 
-/* When the first is due, or TIME_NEVER. */
-uint64_t timer_next_time(const struct vm *vm);
-
 /* May leave some that are due. */
 void timer_fire_due(struct vm *vm, uint64_t now);
 

@@ -161,7 +161,7 @@ void waiter_wake(struct vm *vm, struct thread *thread) {
     assert(thread->state == THREAD_PARKED || thread->is_joining);
     waiter_withdraw(vm, thread);
     if (LIKELY(thread->state == THREAD_PARKED))
-        fair_add(thread);
+        fair_add(vm, thread);
 }
 
 static void answer(struct vm *vm, struct waiter *waiter, value result) {
@@ -260,7 +260,7 @@ value waiter_park(struct vm *vm, value awaited, uint64_t deadline) {
         timer_start(vm, &thread->timer, custodian_guest(thread->custodian), deadline, time_out);
         vm->scheduler->sleepers++;
     }
-    fair_remove(thread);
+    fair_remove(vm, thread);
     thread->state = THREAD_PARKED;
     return vm_block(vm);
 }
@@ -277,7 +277,7 @@ void waiter_hold(struct vm *vm, struct thread *thread, struct wait_queue *queue)
         waiter_leave(vm, thread, &(size_t){SIZE_MAX});
     waiter_plan(thread, queue, QUEUE_FIXED, 0);
     join_queue(&thread->waiter);
-    fair_remove(thread);
+    fair_remove(vm, thread);
     thread->state = THREAD_PARKED;
 }
 

@@ -26,6 +26,15 @@ uint64_t clock_read(clockid_t clock);
 /* Never simulated: for waits on other OS threads. */
 uint64_t clock_read_real(clockid_t clock);
 
+/* The processor's count of cycles, at a rate that is not known. Always 0 where there is none. */
+static inline uint64_t clock_ticks(void) {
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#else
+    return 0;
+#endif
+}
+
 /* These move simulated time on: by STEPS that the calling OS thread ran, or by a time spent idle.
  */
 void clock_simulate_steps(uint64_t steps);

@@ -50,10 +50,6 @@ void vm_destroy(struct vm *vm) {
     side_stack_unmap(&vm->side_stack);
 }
 
-value vm_hook(const struct vm *vm, enum hook hook) {
-    return as_cell(vm->hooks[hook])->content;
-}
-
 ALWAYS_INLINE void fiber_save(struct vm *vm, struct fiber *fiber, value frames, value call,
                               const struct dynamic_state *dynamic) {
     value object = object_value(fiber);
@@ -92,6 +88,18 @@ void fiber_clear(struct vm *vm, struct fiber *fiber) {
     fiber_set_answer(vm, fiber, VALUE_ABSENT);
     if (UNLIKELY(is_vector(fiber->noted)))
         heap_store(&vm->heap, object_value(fiber), &fiber->noted, VALUE_FALSE);
+}
+
+/* Without a fiber, the stack is as stack_reset leaves it. */
+void vm_load_call(struct vm *vm, struct fiber *fiber, const struct dynamic_state *dynamic,
+                  const value *call, size_t count) {
+    assert(vm->fiber == NULL && vm->frame == stack_first_frame(vm) && vm->frozen == VALUE_FALSE);
+    value *frame = vm->frame;
+    for (size_t i = 0; i < count; i++)
+        frame[i] = call[i];
+    vm->argument_count = count - 1;
+    vm->dynamic = *dynamic;
+    vm->fiber = fiber;
 }
 
 bool vm_load(struct vm *vm, struct fiber *fiber) {

@@ -8,6 +8,7 @@
 
 #include "account/accounts.h"
 #include "data/construct.h"
+#include "object/code.h"
 #include "object/primitive.h"
 #include "vm/c_stack.h"
 #include "vm/hooks.h"
@@ -93,7 +94,9 @@ static inline struct vm *vm_of_accounts(struct accounts *accounts) {
     return CONTAINER_OF(accounts, struct vm, accounts);
 }
 
-value vm_hook(const struct vm *vm, enum hook hook);
+static inline value vm_hook(const struct vm *vm, enum hook hook) {
+    return as_cell(vm->hooks[hook])->content;
+}
 
 /* Sets a new FIBER up to make CALL, a vector of a procedure and its arguments, with no frames,
  * winders or handlers. It gets PARAMETERS, and the preserved thread CELLS, which may be
@@ -109,6 +112,11 @@ void fiber_clear(struct vm *vm, struct fiber *fiber);
 
 /* No fiber may be loaded. Does not collect. False if the system refuses a large enough stack. */
 bool vm_load(struct vm *vm, struct fiber *fiber);
+
+/* The same for a cleared FIBER that is to make CALL, which is a procedure and then arguments, COUNT
+ * values in all. The stack has been fitted to those. */
+void vm_load_call(struct vm *vm, struct fiber *fiber, const struct dynamic_state *dynamic,
+                  const value *call, size_t count);
 
 /* Saves the loaded fiber. May collect. On failure it is still loaded. */
 bool vm_unload(struct vm *vm);

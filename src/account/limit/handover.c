@@ -150,28 +150,27 @@ void handover_cross(struct accounts *accounts, const struct custodian *giver,
 
 static __attribute__((noinline)) void cross_each(struct accounts *accounts,
                                                  const struct custodian *giver,
-                                                 const struct custodian *taker, value call,
-                                                 size_t first) {
-    for (size_t i = object_length(call); i-- > first;)
-        handover(accounts, giver, taker, as_vector(call)->items[i]);
+                                                 const struct custodian *taker, const value *items,
+                                                 size_t count) {
+    for (size_t i = count; i-- > 0;)
+        handover(accounts, giver, taker, items[i]);
 }
 
 /* The usual call is a host's, of the same procedure as last time. */
-void handover_call(struct accounts *accounts, const struct custodian *giver,
-                   const struct custodian *taker, value call) {
+void handover_items(struct accounts *accounts, const struct custodian *giver,
+                    const struct custodian *taker, const value *items, size_t count) {
     const struct custodian *sandbox = taker->sandbox;
-    const value *items = as_vector(call)->items;
     if (giver->sandbox != NULL || sandbox == NULL || outer_sandbox(sandbox) != NULL ||
         ledger_of(sandbox)->watcher.familiar != items[0] ||
         ledger_of(sandbox)->watcher.familiar_stamp != accounts->heap->collections[COLLECT_MINOR]) {
-        cross_each(accounts, giver, taker, call, 0);
+        cross_each(accounts, giver, taker, items, count);
         return;
     }
-    size_t first = 1, count = object_length(call);
+    size_t first = 1;
     while (first < count && !is_pointer(items[first]))
         first++;
     if (first < count)
-        cross_each(accounts, giver, taker, call, first);
+        cross_each(accounts, giver, taker, items + first, count - first);
 }
 
 value handover_from_host(struct accounts *accounts, value v) {

@@ -18,9 +18,14 @@ static inline void handover(struct accounts *accounts, const struct custodian *g
         handover_cross(accounts, giver, taker, v);
 }
 
-/* The same for each element of the vector CALL. */
-void handover_call(struct accounts *accounts, const struct custodian *giver,
-                   const struct custodian *taker, value call);
+/* The same for each of the COUNT ITEMS, which are a procedure and its arguments. */
+void handover_items(struct accounts *accounts, const struct custodian *giver,
+                    const struct custodian *taker, const value *items, size_t count);
+
+static inline void handover_call(struct accounts *accounts, const struct custodian *giver,
+                                 const struct custodian *taker, value call) {
+    handover_items(accounts, giver, taker, as_vector(call)->items, object_length(call));
+}
 
 /* For C, which runs as whoever called it, and need not allocate between one value and the next.
  * Judges the suspects, so this one may collect. Returns V, or VALUE_FAILURE if the running
