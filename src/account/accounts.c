@@ -66,6 +66,7 @@ static void release(struct governor *governor, struct trace *trace) {
     struct accounts *accounts = accounts_of_governor(governor);
     accounts->full_marked = accounts->full_begun;
     resident_measure(accounts, trace);
+    limits_count_dominant(accounts, trace);
     measure_release(accounts, trace);
 }
 

@@ -67,9 +67,10 @@ struct survey {
 
     bool is_open;
     struct accounts *accounts;
-    struct custodian *asker; /* who was running when it started */
-    uint64_t doom_count;     /* of those that it has caused */
-    size_t census_bytes;     /* that it has marked to say what those held */
+    struct custodian *asker;         /* who was running when it started */
+    uint64_t doom_count;             /* of those that it has caused */
+    size_t census_bytes;             /* that it has marked to say what those held */
+    const struct custodian *counted; /* NULL, or one whose census its latest collection gave */
     uint64_t tenured_at_start;
     struct bill *bill; /* its innermost, and its accounts_clock, while it is suspended */
     uint64_t clock;

@@ -27,11 +27,22 @@ static void visit_noted_call(struct stack_walk *walk, const value *frame, value 
     }
 }
 
+static void seek_form(struct stack_walk *walk, struct frame frame) {
+    for (size_t i = 0; i < frame.register_count && walk->form == 0; i++) {
+        value v = site_keeps(frame.site, i) ? frame.registers[i] : VALUE_FALSE;
+        if (has_tag(v, TAG_LITERAL_PAIR) && !heap_in_image(&walk->vm->heap, v) &&
+            object_length(v) != 0 && as_literal_pair(v)->file != VALUE_FALSE)
+            walk->form = v;
+    }
+}
+
 /* FIRST and BELOW are as for stack_return_address. */
 static void visit_frame(struct stack_walk *walk, struct frame frame, const value *first,
                         value below) {
     if (heap_in_image(&walk->vm->heap, object_value(frame.code))) {
         walk->builtin = frame.code;
+        if (walk->seeks_form)
+            seek_form(walk, frame);
         visit_noted_call(walk, frame.registers,
                          stack_return_address(frame.registers, first, below));
     } else {
@@ -109,22 +120,30 @@ static bool add_place(struct stack_walk *walk, const value *place) {
     return trace->count < BACKTRACE_MOST_ENTRIES;
 }
 
-static void gather(struct vm *vm, const struct fiber *fiber, bool is_repeatable,
-                   struct backtrace *trace) {
-    trace->count = 0;
-    backtrace_walk(&(struct stack_walk){vm, fiber, add_place, trace, BACKTRACE_MOST_FRAMES,
-                                        .is_repeatable = is_repeatable});
+/* PAIR is a literal pair that has a position. */
+static void describe_form(value pair, value *place) {
+    place[PLACE_NAME] = VALUE_FALSE;
+    place[PLACE_FILE] = as_literal_pair(pair)->file;
+    place[PLACE_LINE] = fixnum_of(position_line(object_length(pair)));
+    place[PLACE_COLUMN] = fixnum_of(position_column(object_length(pair)));
 }
 
 void backtrace_of(struct vm *vm, const struct fiber *fiber, struct backtrace *trace) {
-    gather(vm, fiber, false, trace);
+    struct stack_walk walk = {
+        vm, fiber, add_place, trace, BACKTRACE_MOST_FRAMES, .seeks_form = true};
+    trace->count = 0;
+    backtrace_walk(&walk);
+    if (trace->count == 0 && walk.form != 0)
+        describe_form(walk.form, trace->places[trace->count++]);
 }
 
 value backtrace_capture(struct vm *vm) {
     if (vm->fiber == NULL)
         return VALUE_NULL;
     struct backtrace trace;
-    gather(vm, vm->fiber, true, &trace);
+    trace.count = 0;
+    backtrace_walk(&(struct stack_walk){vm, vm->fiber, add_place, &trace, BACKTRACE_MOST_FRAMES,
+                                        .is_repeatable = true});
 
     value list = VALUE_NULL;
     ROOT(&vm->heap, list);
@@ -141,10 +160,8 @@ value backtrace_capture(struct vm *vm) {
 value backtrace_place_of(struct heap *heap, value pair) {
     if (!has_tag(pair, TAG_LITERAL_PAIR) || object_length(pair) == 0)
         return VALUE_FALSE;
-    size_t position = object_length(pair);
-    value place[PLACE_FIELDS] = {VALUE_FALSE, as_literal_pair(pair)->file,
-                                 fixnum_of(position_line(position)),
-                                 fixnum_of(position_column(position))};
+    value place[PLACE_FIELDS];
+    describe_form(pair, place);
     return object_from(heap, TYPE_VECTOR, place, PLACE_FIELDS);
 }
 

@@ -15,7 +15,10 @@ struct stack_walk {
     bool omits_callee;  /* leaves out a procedure that is about to be called */
     bool is_repeatable; /* and all else that depends on when the fiber was preempted or saved */
 
+    bool seeks_form;
+
     /* These start as zero. */
+    value form; /* if it seeks one: the first pair from a program's source that a built-in holds */
     const struct code *builtin; /* the latest frame of the image's that it has passed */
     bool is_cut;
 };
@@ -30,7 +33,9 @@ struct backtrace {
     size_t count;
 };
 
-/* For a FIBER that is being stopped. A call with no position is listed if it has a name. */
+/* For a FIBER that is being stopped. A call with no position is listed if it has a name. If it is
+ * in none of a program's calls, as when it is expanding a macro, the form at hand stands for one.
+ */
 void backtrace_of(struct vm *vm, const struct fiber *fiber, struct backtrace *trace);
 
 /* How many of TRACE's first END entries are PLACE. */

@@ -58,6 +58,11 @@ class StopTest(CommandTest):
         _, backtrace = self.stopped("\n(make-vector 10000000 0)", "--memory=1M")
         self.assertIn("  at guest.scm:2:1\n", backtrace)
 
+    def test_an_endless_macro_shows_its_form(self):
+        for template in ("(again x)", "(list (again x))"):
+            program = f"\n(define-syntax again (syntax-rules () ((_ x) {template}))) (again 1)"
+            self.assertRegex(self.stopped(program, "--steps=1000000")[1], r"^  at guest.scm:2:")
+
     def test_a_report_has_a_backtrace_only_if_there_is_one(self):
         self.assertIsNone(self.guest("1")[1]["backtrace"])
         self.assertIn("  in f at", self.guest("(define (f x) (car x)) (f 1)")[1]["backtrace"])

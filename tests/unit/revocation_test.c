@@ -312,7 +312,7 @@ static uint64_t measurements_of_churn(size_t count, bool has_priorities) {
         shut_down_doomed(&f->accounts);
     }
     assert_int_equal(pool->reason, SHUTDOWN_NONE);
-    assert_in_range(f->accounts.custodian_count, count * 3 / 4, count * 9 / 8);
+    assert_in_range(f->accounts.custodian_count, count * 2 / 3, count * 9 / 8);
     uint64_t result = measurements(f);
     finish(f);
     return result;

@@ -172,6 +172,9 @@ bool limits_forbid(const struct accounts *accounts, size_t bytes);
 /* Notes what CUSTODIAN holds, at its own cost, as it is about to be stopped for that. A survey does
  * at most a collection's work for all of these together. Polls. */
 void limits_take_census(struct accounts *accounts, struct custodian *custodian);
+/* Saves that work if one that is over its limit holds nearly all that a full collection's TRACE has
+ * marked, as a lone guest does. */
+void limits_count_dominant(struct accounts *accounts, const struct trace *trace);
 /* Fires all that would be broken if CUSTODIAN's charge were BYTES. */
 void limits_check_one(struct accounts *accounts, struct custodian *custodian, size_t bytes);
 /* The same for its soft limits alone. */

@@ -251,24 +251,40 @@ static void fire_requirements(struct accounts *accounts, struct custodian *top, 
                 fire(accounts, at, as_limit(record), room);
 }
 
+void limits_count_dominant(struct accounts *accounts, const struct trace *trace) {
+    struct survey *survey = &accounts->surveys[LANE_MAIN];
+    survey->counted = NULL;
+    for (uint32_t i = 0; i < accounts->phase_count; i++, heap_poll(accounts->heap, 1)) {
+        struct custodian *at = trace->phases[i].owner;
+        size_t bytes = trace->phases[i].charge_bytes;
+        if (bytes >= trace->bytes - trace->bytes / 100 &&
+            bytes > ledger_of(at)->least_memory_limit && !custodian_is_doomed(at)) {
+            at->stop.census = census_of(trace);
+            survey->counted = at;
+            return;
+        }
+    }
+}
+
 void limits_take_census(struct accounts *accounts, struct custodian *custodian) {
     struct heap *heap = accounts->heap;
-    size_t *marked_bytes =
-        heap->lane != NULL ? &accounts->surveys[heap->lane->index].census_bytes : &(size_t){0};
-    if (custodian_is_doomed(custodian) || *marked_bytes >= heap_bytes_in_use(heap))
+    struct survey none = {0};
+    struct survey *survey = heap->lane != NULL ? &accounts->surveys[heap->lane->index] : &none;
+    if (custodian_is_doomed(custodian) || custodian == survey->counted ||
+        survey->census_bytes >= heap_bytes_in_use(heap))
         return;
     SNAPSHOT(heap);
     struct bill bill = {.payer = custodian};
     billing_open(accounts, &bill);
     struct trace trace;
-    trace_begin_audit(&trace, heap, heap_bytes_in_use(heap) - *marked_bytes);
+    trace_begin_audit(&trace, heap, heap_bytes_in_use(heap) - survey->census_bytes);
     audit_expose_areas(&trace, custodian, true);
     SEEN_FAMILY (at, heap, custodian)
         measure_roots(accounts, &trace, at);
     trace_drain(&trace);
     trace_assume(&trace, false);
     custodian->stop.census = census_of(&trace);
-    *marked_bytes += trace.bytes;
+    survey->census_bytes += trace.bytes;
     trace_end_audit(&trace);
     billing_close(accounts, &bill);
 }

@@ -19,8 +19,8 @@
   (let* ((isolate? (eq? subject %subject-isolate))
          (text (%outcome-text outcome subject))
          (message (if isolate? "the isolate was stopped by a limit:" (string-append text ":")))
-         (stopped (string-append (if isolate? (string-append "  " text "\n") "")
-                                 (%outcome-backtrace outcome)))
+         (where (%outcome-backtrace outcome))
+         (stopped (if isolate? (string-append "  " text "\n" where) where))
          (problem (%make-error 'limit
                                (%message-from who message)
                                (%literal-cons (%outcome-payload outcome) '() #f 0 0))))

@@ -67,7 +67,7 @@
 (define (repl-help repl words)
   (apply repl-print
          (append (map (lambda (command)
-                        (string-append (repl-pad (string-append (repl-command-usage command) " ") -35)
+                        (string-append (repl-pad (repl-command-usage command) -37)
                                        (repl-command-summary command)))
                       repl-commands)
                  '("A LIMIT is a flag of tally sandbox, such as --memory 16M or --cpu 2s."
