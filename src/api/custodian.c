@@ -29,7 +29,10 @@ tally_value tally_root_custodian(tally_vm *vm) {
 
 tally_value tally_calling_custodian(tally_vm *vm) {
     CLAIM(vm);
-    return api_is_usable(vm) ? api_give(vm, object_value(api_accounts(vm)->running)) : tally_none();
+    if (!api_is_usable(vm))
+        return tally_none();
+    api_accounts(vm)->running->guest.is_known = true;
+    return api_give(vm, object_value(api_accounts(vm)->running));
 }
 
 tally_value tally_custodian(tally_vm *vm, tally_value parent) {

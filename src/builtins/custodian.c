@@ -121,6 +121,8 @@ static value list_managed(struct piece *piece, struct custodian *custodian, valu
         next[MARK_LINK] = (value)link;
         if (has_type(object, TYPE_THREAD))
             as_thread(object)->is_known = true;
+        else if (in_children)
+            as_custodian(object)->guest.is_known = true;
         if (is_public(object) &&
             is_failure(next[MARK_FOUND] = pair_new(heap, object, next[MARK_FOUND])))
             return VALUE_FAILURE;

@@ -230,7 +230,7 @@ value evaluation_new_custodian(struct vm *vm, struct custodian *parent, enum cus
                    : error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "custodians nest at most %d deep",
                                  CUSTODIAN_MAX_DEPTH);
     }
-    vm_count_work(vm, 128 + parent->depth);
+    vm_count_work(vm, EVALUATION_CUSTODIAN_WORK + parent->depth);
     value child = custodian_new(&vm->accounts, parent);
     if (!is_failure(child))
         as_custodian(child)->guest.role = role;

@@ -94,6 +94,8 @@ bool evaluation_limit(struct vm *vm, struct evaluation_request *request, struct 
  * next. */
 bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request);
 
+#define EVALUATION_CUSTODIAN_WORK 128
+
 /* A new child of PARENT, or an error if that is doomed or is as deep as may be. */
 value evaluation_new_custodian(struct vm *vm, struct custodian *parent, enum custodian_role role);
 

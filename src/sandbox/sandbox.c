@@ -3,9 +3,14 @@
 #include "account/limit/handover.h"
 #include "account/tree/quota.h"
 #include "account/tree/sponsor.h"
+#include "gc/weak.h"
 #include "sandbox/serial.h"
 #include "sched/fair.h"
+#include "vm/parameter.h"
 #include "vm/stack.h"
+
+/* How many of a sandbox's latest children are looked at for one to use again. */
+#define IDLE_DISTANCE 8
 
 void sandbox_confine(struct accounts *accounts, struct custodian *custodian) {
     accounts->sandbox_count += custodian->sandbox != custodian;
@@ -74,6 +79,35 @@ static inline void allot(struct vm *vm, const struct sandbox *sandbox,
                           own.steps != 0 ? own.steps : each.steps);
 }
 
+/* An earlier evaluation's custodian that no program has seen, or NULL. Those are garbage, but only
+ * a full collection frees them, and until then every audit has to pass them. */
+static struct custodian *find_idle(struct vm *vm, struct custodian *sandbox) {
+    const struct link *link = sandbox->children.previous;
+    for (int i = 0; i < IDLE_DISTANCE && link != &sandbox->children; i++, link = link->previous) {
+        struct custodian *child = CONTAINER_OF(link, struct custodian, sibling);
+        if (child->guest.is_evaluation && !child->guest.is_known && custodian_is_reusable(child) &&
+            child != vm->accounts.running && object_value(child) != sandbox_of(sandbox)->spare &&
+            weak_read(&vm->heap, object_value(child)) != VALUE_ABSENT)
+            return child;
+    }
+    return NULL;
+}
+
+/* This takes the same steps as making one, since a collection decides which is done. */
+static bool reuse_custodian(struct vm *vm, struct custodian *idle,
+                            struct evaluation_request *request) {
+    ROOT_REQUEST(&vm->heap, request);
+    value kept = object_value(idle);
+    ROOT(&vm->heap, kept);
+    vm_count_work(vm, EVALUATION_CUSTODIAN_WORK + idle->parent->depth);
+    accounts_renew(&vm->accounts, idle);
+    request->custodian = idle;
+    allot(vm, sandbox_of(idle->parent), request);
+    request->parameters = parameter_bind(vm, sandbox_of(idle->parent)->parameters,
+                                         vm_hook(vm, HOOK_CURRENT_CUSTODIAN), kept);
+    return !is_failure(request->parameters);
+}
+
 static bool add_custodian(struct vm *vm, struct custodian *custodian, struct custodian *parent,
                           struct evaluation_request *request) {
     struct limits limits = limits_none();
@@ -137,8 +171,12 @@ static value start_for_program(struct vm *vm, struct custodian *custodian,
         vm->accounts.running->sandbox == custodian ? sandbox_running_evaluation(vm) : custodian;
     if (!request->is_detached && is_for_call(vm->accounts.running, custodian))
         return start_for_call(vm, custodian, parent, request);
-    if (custodian->reason == SHUTDOWN_NONE && !add_custodian(vm, custodian, parent, request))
-        return VALUE_FAILURE;
+    if (custodian->reason == SHUTDOWN_NONE) {
+        struct custodian *idle = parent == custodian ? find_idle(vm, custodian) : NULL;
+        if (idle != NULL ? !reuse_custodian(vm, idle, request)
+                         : !add_custodian(vm, custodian, parent, request))
+            return VALUE_FAILURE;
+    }
     return start(vm, custodian, request);
 }
 

@@ -90,6 +90,8 @@ PRIMITIVE(prim_parameter, "%parameter", TAIL_ARITY(0, 1), CAP_NONE,
     if (count == 1)
         return vm_tail_call(vm, vm_hook(vm, HOOK_SET_PARAMETER), args - 1, 2);
     value held = parameter_value(vm, args[-1]);
+    if (has_type(held, TYPE_CUSTODIAN))
+        as_custodian(held)->guest.is_known = true;
     value view = procedure_data(args[-1])[PARAMETER_VIEW];
     return view == VALUE_FALSE ? held : vm_tail_call(vm, view, &held, 1);
 }

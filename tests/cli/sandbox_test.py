@@ -22,10 +22,11 @@ class LimitTest(CommandTest):
                 self.assertEqual((report["status"], report["limit"]), ("limit", limit))
                 self.assertRegex(report["message"], message)
 
-    def test_a_limit_of_zero(self):
+    def test_the_least_of_each_limit(self):
         for limit in ["memory", "cpu", "time", "steps", "output"]:
             with self.subTest(limit):
-                result, report = self.guest(f"(display 1) {HOARD}", f"--{limit}=0")
+                least = "48K" if limit == "memory" else "0"
+                result, report = self.guest(f"(display 1) {HOARD}", f"--{limit}={least}")
                 self.expect(result, 124)
                 self.assertEqual(report["limit"], limit)
 

@@ -52,6 +52,7 @@ struct guest_state {
         bool cpu, time, steps;
     } follows;          /* which of its limits are the sandbox's, and change with those */
     bool is_evaluation; /* it is for the first of these */
+    bool is_known;      /* a program or the host has been given it */
 
     /* See accounts_measure_doomed. With company, it is left out if the sandbox may hold more. */
     size_t last_measurement_bytes;

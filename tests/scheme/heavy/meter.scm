@@ -87,6 +87,16 @@
     (check-exact custodian)
     (sandbox-kill tenant)))
 
+(test "calls leave no custodians for a measurement to pass, but one that a guest has seen stays its own"
+  (let* ((tenant (make-tenant 'steps 100000))
+         (children (lambda ()
+                     (length (custodian-managed-list (sandbox-custodian tenant) (current-custodian))))))
+    (do ((i 0 (+ i 1))) ((= i 300)) (sandbox-eval tenant '(length (iota 1000))))
+    (check (< (children) 5))
+    (sandbox-eval tenant '(define earlier (current-custodian)))
+    (check-equal (sandbox-eval tenant '(begin (custodian-shutdown-all earlier) 'alive)) 'alive)
+    (sandbox-kill tenant)))
+
 (test "a guest can measure itself"
   (check (< mebibyte
             (sandbox-eval (make-sandbox)
