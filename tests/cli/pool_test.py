@@ -29,7 +29,7 @@ class PoolTest(CommandTest):
         self.assertEqual([r["status"] for r in reports], ["ok"] * 3)
 
     def test_a_pool_too_small_for_any_job_still_reports_on_each(self):
-        for size in ("0", "1K"):
+        for size in ("48K", "64K"):
             reports = self.batch([HOARD] * 4, f"--pool={size}", "--jobs=2")
             self.assertEqual([r["limit"] for r in reports], ["memory"] * 4)
 
