@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..noise import Estimate, against, estimate, mean_of
 from ..results import cell, greatest, median, ratio, show, summary
 from ..session import BENCH, Job, Runs, Session
@@ -10,6 +12,8 @@ from .embedding import tally_host
 
 FOLDER = BENCH / "stalls"
 PROGRAM = FOLDER / "stalls.scm"
+PESTS = FOLDER / "pests.sexp"
+PEST_GROUPS = 3  # a pest may take a minute, and a run ten
 FRAME_MS = 2
 RELEASE = "Last release"
 
@@ -18,20 +22,23 @@ def longest_stalls(session: Session) -> None:
     report = session.report
     mib, tenants = session.size((1024, 10_000), (10, 100))
     large, small = [str(mib), str(tenants)], [str(mib // 10), str(tenants // 10)]
-    chosen = ["collects", "divides-complex-ratios"] if session.quick else []
-    pests = [str(FOLDER / "pests.sexp"), *chosen]
+    pests = re.findall(r"^\(([\w-]+)", PESTS.read_text(encoding="utf-8"), re.MULTILINE)
+    pests = session.size(pests, ["collects", "divides-complex-ratios"])
     host = tally_host(session, "frames", "stalls")
-    # Each of the three large runs starts with a calm phase, and gives a sample of that.
-    jobs = {
-        "small": Job([session.tally, PROGRAM, *small]),
-        "calm": Job([session.tally, PROGRAM, *large], once=not session.runs),
-        "pests": Job([session.tally, PROGRAM, *large, *pests], once=not session.runs),
-        "frames": Job([host, str(1000 * FRAME_MS), PROGRAM, *large], once=not session.runs),
+    # Each of the large runs starts with a calm phase, and gives a sample of that.
+    large_jobs = {
+        f"pests {first + 1}": Job(
+            [session.tally, PROGRAM, *large, PESTS, *pests[first::PEST_GROUPS]],
+            once=not session.runs,
+        )
+        for first in range(min(PEST_GROUPS, len(pests)))
     }
+    large_jobs["frames"] = Job([host, str(1000 * FRAME_MS), PROGRAM, *large], once=not session.runs)
+    jobs = {"small": Job([session.tally, PROGRAM, *small]), **large_jobs}
     runs = session.interleave("stalls", jobs, 3)
     for name, each in runs.items():
         session.insist(not any(each.figure("innocent-failures")), f"{name}: a tenant failed")
-    full = Runs([run for name in ("calm", "pests", "frames") for run in runs[name].runs])
+    full = Runs([run for name in large_jobs for run in runs[name].runs])
     calm, collection = full.figure("stall-ms-calm"), full.figure("full-collection-ms")
 
     columns = ["Live", "A full collection", "Longest stall"]
@@ -44,12 +51,7 @@ def longest_stalls(session: Session) -> None:
     table = report.table(
         f"One pest beside {tenants:,} tenants", "Pest", "Longest stall", "Of a full collection"
     )
-    names = [name for run in runs["pests"].runs[:1] for name in run.figures()]
-    stalls = {
-        name.removeprefix("stall-ms-"): runs["pests"].figure(name)
-        for name in names
-        if name.startswith("stall-ms-") and name != "stall-ms-calm"
-    }
+    stalls = {pest: full.figure(f"stall-ms-{pest}") for pest in pests}
     for pest, samples in stalls.items():
         share = 100 * ratio(median(samples), median(collection))
         table.add(pest, summary(samples, " ms"), cell(share, "%"))
