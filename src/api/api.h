@@ -329,21 +329,9 @@ value api_pack_eval(tally_vm *vm, const char *text);
 
 /* A request for CALL as trusted code. It uses the last call's thread, if no program could tell. */
 struct evaluation_request api_request(tally_vm *vm, value call);
-
-/* For such an EVALUATION that has come to PAYLOAD, and so to STATUS. RESULT may be NULL. */
-static inline tally_status api_finish_call(tally_vm *vm, value evaluation, value payload,
-                                           tally_status status, tally_value *result) {
-    value spare = as_thread(evaluation)->is_known ? VALUE_FALSE : evaluation;
-    if (runtime_is_alive(&vm->runtime) && runtime_kept(&vm->runtime, vm->spare_evaluation) != spare)
-        runtime_replace(&vm->runtime, vm->spare_evaluation, spare);
-    if (status == TALLY_OK && result != NULL && tally_is_none(*result = api_give(vm, payload)))
-        return vm->error.status;
-    if (!api_is_at_rest(vm))
-        status = api_deliver_output(vm, status);
-    if (status != TALLY_OK)
-        api_clear(result);
-    return status;
-}
+/* For such an EVALUATION that has come to OUTCOME, and so to STATUS. RESULT may be NULL. */
+tally_status api_finish_call(tally_vm *vm, value evaluation, struct outcome outcome,
+                             tally_status status, tally_value *result);
 
 /* Calls a PROCEDURE of the image's, and waits. Any argument may be VALUE_FAILURE. On TALLY_OK sets
  * *RESULT, unless RESULT is NULL, to a value that nothing keeps. */

@@ -82,6 +82,20 @@ struct evaluation_request api_request(tally_vm *vm, value call) {
     return request;
 }
 
+tally_status api_finish_call(tally_vm *vm, value evaluation, struct outcome outcome,
+                             tally_status status, tally_value *result) {
+    if (runtime_is_alive(&vm->runtime))
+        runtime_replace(&vm->runtime, vm->spare_evaluation,
+                        as_thread(evaluation)->is_known ? VALUE_FALSE : evaluation);
+    if (status == TALLY_OK && result != NULL &&
+        tally_is_none(*result = api_give(vm, outcome.payload)))
+        return vm->error.status;
+    status = api_deliver_output(vm, status);
+    if (status != TALLY_OK)
+        api_clear(result);
+    return status;
+}
+
 /* Makes CALL as the running thread if AS_CALLER, and otherwise as trusted code. */
 static tally_status run_call(tally_vm *vm, value call, bool as_caller, tally_value *result) {
     struct vm *machine = api_machine(vm);
@@ -102,7 +116,7 @@ static tally_status run_call(tally_vm *vm, value call, bool as_caller, tally_val
     tally_status status = outcome.kind == OUTCOME_SHUT_DOWN && !api_check_custodian(vm, custodian)
                               ? vm->error.status
                               : api_conclude(vm, outcome, SUBJECT_PROGRAM, is_guest);
-    return api_finish_call(vm, evaluation, outcome.payload, status, result);
+    return api_finish_call(vm, evaluation, outcome, status, result);
 }
 
 /* False with an error if PROCEDURE, which is to run as trusted code, is known to be a guest's. */

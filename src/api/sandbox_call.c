@@ -8,7 +8,7 @@
 
 #define FIRST_REQUEST_BYTES (offsetof(tally_request, steps) + sizeof(uint64_t))
 #define FIRST_COST_BYTES (offsetof(tally_cost, output_bytes) + sizeof(uint64_t))
-#define MOST_LOADED_ARGUMENTS 16
+#define MOST_QUICK_ARGUMENTS 16
 /* Auditing this much is a short pause. */
 #define LAST_MEASUREMENT_BYTES ((size_t)2 << 20)
 
@@ -48,25 +48,31 @@ static tally_status deliver_in_time(tally_vm *vm, uint64_t deadline, tally_statu
     return TALLY_LIMIT;
 }
 
-ALWAYS_INLINE tally_status await(tally_sandbox *sandbox, value evaluation, tally_value *result) {
-    tally_vm *vm = sandbox->vm;
-    struct vm *machine = api_machine(vm);
+/* Has a sandbox that ends while the host waits measured as it does. Returns the earlier setting. */
+static inline size_t measure_at_end(const tally_sandbox *sandbox) {
+    size_t outer_bytes = sandbox->custodian->guest.last_measurement_bytes;
+    sandbox->custodian->guest.last_measurement_bytes =
+        api_accounts(sandbox->vm)->policy != POLICY_OFF ? LAST_MEASUREMENT_BYTES : 0;
+    return outer_bytes;
+}
+
+static tally_status finish(tally_sandbox *sandbox, value evaluation, struct outcome outcome,
+                           tally_value *result) {
+    uint64_t deadline = deadline_time(&evaluation_of(evaluation)->deadline);
+    tally_status status =
+        deliver_in_time(sandbox->vm, deadline, sandbox_conclude(sandbox, outcome));
+    return api_finish_call(sandbox->vm, evaluation, outcome, status, result);
+}
+
+static tally_status await(tally_sandbox *sandbox, value evaluation, tally_value *result) {
     value own = object_value(sandbox->custodian);
-    ROOT(&machine->heap, own);
-    size_t *measured_bytes = &sandbox->custodian->guest.last_measurement_bytes;
-    size_t outer_bytes = *measured_bytes;
-    *measured_bytes = machine->accounts.policy != POLICY_OFF ? LAST_MEASUREMENT_BYTES : 0;
-    struct outcome outcome = evaluation_run(machine, evaluation);
-    *measured_bytes = outer_bytes;
+    ROOT(api_heap(sandbox->vm), own);
+    size_t outer_bytes = measure_at_end(sandbox);
+    struct outcome outcome = evaluation_run(api_machine(sandbox->vm), evaluation);
+    sandbox->custodian->guest.last_measurement_bytes = outer_bytes;
     sandbox->has_run = true;
     sandbox_note_cost(sandbox, evaluation);
-    tally_status status = LIKELY(outcome.kind == OUTCOME_RETURNED && runtime_is_alive(&vm->runtime))
-                              ? api_succeed(vm)
-                              : sandbox_conclude(sandbox, outcome);
-    const struct deadline *deadline = &((struct evaluation *)as_thread(evaluation))->deadline;
-    if (!io_is_at_rest(machine->io))
-        status = deliver_in_time(vm, deadline_time(deadline), status);
-    return api_finish_call(vm, evaluation, outcome.payload, status, result);
+    return finish(sandbox, evaluation, outcome, result);
 }
 
 static tally_status run(tally_sandbox *sandbox, value call, struct budget budget,
@@ -89,27 +95,47 @@ static tally_vm *forget_cost(const tally_sandbox *sandbox) {
     return vm;
 }
 
-/* The evaluation of a call that sandbox_load_for_host has started, or #f. The thread stays where
- * spares are kept, as putting it back would cost a barrier. */
-static inline value load(tally_sandbox *sandbox, tally_value procedure, const tally_value *args,
-                         size_t count) {
+/* Fills in CALL, and returns an evaluation that is ready for evaluation_run_at_once; or NULL. That
+ * stays where spares are kept, as putting it back would cost a barrier. */
+static inline struct evaluation *prepare(tally_sandbox *sandbox, tally_value procedure,
+                                         const tally_value *args, size_t count, value *call) {
     tally_vm *vm = sandbox->vm;
-    if (!api_is_usable(vm) || api_is_running(vm) || !runtime_is_alive(&vm->runtime) ||
-        count > MOST_LOADED_ARGUMENTS || (args == NULL && count != 0))
-        return VALUE_FALSE;
-    value call[1 + MOST_LOADED_ARGUMENTS];
-    if (!is_procedure(call[0] = api_take(vm, procedure)))
-        return VALUE_FALSE;
+    if (vm->restricted_calls != 0 || api_is_running(vm) || count > MOST_QUICK_ARGUMENTS ||
+        (args == NULL && count != 0) || !is_procedure(call[0] = api_take(vm, procedure)))
+        return NULL;
     for (size_t i = 0; i < count; i++)
         if (is_failure(call[1 + i] = api_take(vm, args[i])))
-            return VALUE_FALSE;
+            return NULL;
     struct vm *machine = api_machine(vm);
-    value spare = runtime_kept(&vm->runtime, vm->spare_evaluation);
-    return spare != VALUE_FALSE &&
-                   sandbox_load_for_host(machine, sandbox->custodian, spare,
-                                         vm_hook(machine, HOOK_HOST_HANDLERS), call, 1 + count)
-               ? spare
-               : VALUE_FALSE;
+    value kept = runtime_is_alive(&vm->runtime) ? runtime_kept(&vm->runtime, vm->spare_evaluation)
+                                                : VALUE_FALSE;
+    if (kept == VALUE_FALSE)
+        return NULL;
+    struct evaluation *spare = (struct evaluation *)as_thread(kept);
+    value handlers = vm_hook(machine, HOOK_HOST_HANDLERS);
+    return sandbox_prepare_call(machine, sandbox->custodian, spare, handlers) ? spare : NULL;
+}
+
+static inline tally_status call_quickly(tally_sandbox *sandbox, struct evaluation *spare,
+                                        const value *call, size_t count, tally_value *result) {
+    tally_vm *vm = sandbox->vm;
+    value held[] = {object_value(spare), object_value(spare->deadline.custodian),
+                    object_value(sandbox->custodian)};
+    ROOT_SLOTS(api_heap(vm), root, held, COUNT_OF(held));
+    size_t outer_bytes = measure_at_end(sandbox);
+    struct outcome outcome;
+    value returned =
+        evaluation_run_at_once(api_machine(vm), spare, call, count, &outcome, &vm->cost);
+    sandbox->custodian->guest.last_measurement_bytes = outer_bytes;
+    sandbox->has_run = true;
+    sandbox->report.time_nanoseconds += vm->cost.time_nanoseconds;
+    if (is_failure(returned))
+        return finish(sandbox, held[0], outcome, result);
+    if (!runtime_is_alive(&vm->runtime) || spare->thread.is_known || !api_is_at_rest(vm))
+        return finish(sandbox, held[0], outcome_of(OUTCOME_RETURNED, returned), result);
+    api_succeed(vm);
+    return result != NULL && tally_is_none(*result = api_give(vm, returned)) ? vm->error.status
+                                                                             : TALLY_OK;
 }
 
 static __attribute__((noinline)) tally_status call_slowly(tally_sandbox *sandbox,
@@ -129,13 +155,14 @@ static __attribute__((noinline)) tally_status call_slowly(tally_sandbox *sandbox
 tally_status tally_sandbox_call(tally_sandbox *sandbox, tally_value procedure,
                                 const tally_value *args, size_t count, tally_value *result) {
     CLAIM_SANDBOX(sandbox);
-    value evaluation = sandbox != NULL ? load(sandbox, procedure, args, count) : VALUE_FALSE;
-    if (UNLIKELY(evaluation == VALUE_FALSE))
+    value call[1 + MOST_QUICK_ARGUMENTS];
+    struct evaluation *spare =
+        sandbox != NULL ? prepare(sandbox, procedure, args, count, call) : NULL;
+    if (UNLIKELY(spare == NULL))
         return call_slowly(sandbox, procedure, args, count, result);
-    api_succeed(sandbox->vm);
     api_clear(result);
     sandbox->users++;
-    tally_status status = await(sandbox, evaluation, result);
+    tally_status status = call_quickly(sandbox, spare, call, 1 + count, result);
     sandbox_stop_using(sandbox);
     return status;
 }

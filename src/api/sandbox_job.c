@@ -49,7 +49,7 @@ static value await_job(struct vm *machine, value *args, size_t count) {
     tally_status status = sandbox_conclude(job->sandbox, outcome);
     if (job->is_cancelled)
         status = api_fail(vm, TALLY_STOPPED, "the call was cancelled");
-    status = api_finish_call(vm, evaluation, outcome.payload, status, &result);
+    status = api_finish_call(vm, evaluation, outcome, status, &result);
     sandbox_stop_using(job->sandbox);
     if (job->done != NULL)
         job->done(vm, job->data, status, result);

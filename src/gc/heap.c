@@ -254,23 +254,21 @@ static size_t nursery_room(const struct heap *heap) {
     return heap->free < end ? (size_t)(end - heap->free) : 0;
 }
 
-/* Whether the latest segment, in which nothing was allocated, has scanning to answer for. There is
- * room for one such segment for each card. */
-static bool has_left_slots(struct heap *heap) {
+/* Whether to keep the latest segment, in which nothing was allocated, but which has scanning to
+ * answer for. There is room for one such segment for each card. */
+static bool keeps_empty_segment(struct heap *heap) {
     struct collector *collector = heap->collector;
     const struct nursery_segment *latest = collector->latest_segment;
-    if (latest->first_logged == collector->log_count && latest->scanned_bytes == 0)
-        return false;
     if ((size_t)(latest - collector->segments) < heap->nursery_bytes / CARD_BYTES)
         return true;
     collector->is_requested[COLLECT_MINOR] = true;
     return false;
 }
 
-void heap_start_nursery_segment(struct heap *heap, void *owner) {
+static __attribute__((noinline)) void leave_used_segment(struct heap *heap, void *owner) {
     struct collector *collector = heap->collector;
     struct nursery_segment *latest = collector->latest_segment;
-    if (latest->start != heap->free || has_left_slots(heap)) {
+    if (latest->start != heap->free || keeps_empty_segment(heap)) {
         if (collector->reported != heap->free)
             heap_report_allocation(heap);
         heap->free += -(uintptr_t)heap->free % CARD_BYTES;
@@ -281,6 +279,15 @@ void heap_start_nursery_segment(struct heap *heap, void *owner) {
         latest->scanned_bytes = 0;
     }
     latest->owner = owner;
+}
+
+void heap_start_nursery_segment(struct heap *heap, void *owner) {
+    struct nursery_segment *latest = heap->collector->latest_segment;
+    if (latest->start != heap->free || latest->first_logged != heap->collector->log_count ||
+        latest->scanned_bytes != 0)
+        leave_used_segment(heap, owner);
+    else
+        latest->owner = owner;
 }
 
 static bool is_anything_requested(const struct collector *collector) {

@@ -15,7 +15,7 @@
 #define POLL_NANOSECONDS NANOSECONDS_PER_MILLISECOND
 #define FLUSH_NANOSECONDS (50 * NANOSECONDS_PER_MILLISECOND)
 
-static void flush(struct vm *vm) {
+static inline void flush(struct vm *vm) {
     vm->scheduler->flushed = vm->scheduler->meter.now;
     if (vm->io != NULL && !io_is_at_rest(vm->io))
         io_catch_up(vm);
@@ -83,17 +83,21 @@ static __attribute__((noinline)) void attend(struct vm *vm) {
         watch_attend(vm);
 }
 
+/* Whether the last slice has left something for `attend` that cannot wait for another run. */
+static inline bool is_unsettled(const struct vm *vm) {
+    const struct accounts *accounts = &vm->accounts;
+    return accounts->isolate_hooks != NULL || accounts_any_doomed(accounts) ||
+           vm->heap.limit < vm->heap.free || handover_is_unweighed(accounts) ||
+           accounts_any_suspects(accounts) || vm->scheduler->watch.waiters.first != NULL;
+}
+
 /* False only if `attend` would do nothing. */
 static inline bool needs_attention(const struct vm *vm) {
     const struct scheduler *scheduler = vm->scheduler;
-    const struct accounts *accounts = &vm->accounts;
     uint64_t now = scheduler->meter.now;
-    return now - scheduler->polled >= POLL_NANOSECONDS || accounts->isolate_hooks != NULL ||
-           scheduler->concluded_jobs != NULL || timer_next_time(vm) <= now ||
-           accounts_any_doomed(accounts) || backlog_is_pending(vm) ||
-           !list_is_empty(&scheduler->appointments) || vm->heap.limit < vm->heap.free ||
-           handover_is_unweighed(accounts) || accounts_any_suspects(accounts) ||
-           scheduler->watch.waiters.first != NULL;
+    return is_unsettled(vm) || now - scheduler->polled >= POLL_NANOSECONDS ||
+           timer_next_time(vm) <= now || backlog_is_pending(vm) ||
+           !list_is_empty(&scheduler->appointments) || scheduler->concluded_jobs != NULL;
 }
 
 /* Runs a slice of a survey that no thread has given its turn to. While threads are ready, such
@@ -207,11 +211,12 @@ static uint64_t saturating_sum(uint64_t a, uint64_t b) {
     return a + b < a ? UINT64_MAX : a + b;
 }
 
-static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t end_steps) {
+static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t end_steps,
+                                   bool had_slice) {
     struct scheduler *scheduler = vm->scheduler;
     /* However small the bound, a run has one slice, so that a host that repeats it makes headway.
      * However long `attend` takes, one comes between any two of a survey's. */
-    for (bool had_slice = false, had_survey = false;;) {
+    for (bool had_survey = false;;) {
         if (had_slice && scheduler->meter.now >= deadline_time(scheduler->deadline) &&
             scheduler->stop == STOP_NONE)
             deadline_expire(vm, scheduler->deadline);
@@ -248,22 +253,18 @@ static enum stop run_until_stopped(struct vm *vm, uint64_t end_time, uint64_t en
     }
 }
 
-enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bound) {
+ALWAYS_INLINE void begin_run(struct vm *vm, value thread, struct deadline *deadline) {
     struct scheduler *scheduler = vm->scheduler;
-    ROOT(&vm->heap, thread);
-    struct run_bound span = bound != NULL ? *bound : (struct run_bound){NO_LIMIT, NO_LIMIT, NULL};
-    if (vm->fiber != NULL && object_value(vm->fiber) != thread)
-        return scheduler_run_nested(vm, as_thread(thread), span.deadline);
     assert(scheduler->nesting == 0 && scheduler->target == VALUE_FALSE);
     scheduler->target = thread;
     scheduler->stop = thread != VALUE_FALSE ? as_thread(thread)->ending : STOP_NONE;
     scheduler_waive(vm);
-    uint64_t end = saturating_sum(scheduler->meter.now, span.nanoseconds);
-    scheduler_start_deadline(vm, span.deadline);
+    scheduler_start_deadline(vm, deadline);
     vm->accounts.can_wait = true;
-    scheduler->has_time_bound = span.nanoseconds != NO_LIMIT;
-    scheduler->has_frames |= scheduler->has_time_bound;
-    enum stop stop = run_until_stopped(vm, end, saturating_sum(scheduler->steps, span.steps));
+}
+
+ALWAYS_INLINE enum stop end_run(struct vm *vm, enum stop stop) {
+    struct scheduler *scheduler = vm->scheduler;
     if (vm->fiber != NULL)
         scheduler_unload(vm);
     accounts_set_running(&vm->accounts, vm->accounts.root);
@@ -276,6 +277,34 @@ enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bou
     scheduler->target = VALUE_FALSE;
     scheduler->deadline = NULL;
     return scheduler->stop != STOP_NONE ? scheduler->stop : stop;
+}
+
+enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bound) {
+    struct scheduler *scheduler = vm->scheduler;
+    ROOT(&vm->heap, thread);
+    struct run_bound span = bound != NULL ? *bound : (struct run_bound){NO_LIMIT, NO_LIMIT, NULL};
+    if (vm->fiber != NULL)
+        return scheduler_run_nested(vm, as_thread(thread), span.deadline);
+    begin_run(vm, thread, span.deadline);
+    scheduler->has_time_bound = span.nanoseconds != NO_LIMIT;
+    scheduler->has_frames |= scheduler->has_time_bound;
+    return end_run(vm, run_until_stopped(vm, saturating_sum(scheduler->meter.now, span.nanoseconds),
+                                         saturating_sum(scheduler->steps, span.steps), false));
+}
+
+/* Most such runs are one slice with nothing to attend to, and need none of the loop. */
+enum stop scheduler_run_loaded(struct vm *vm, struct deadline *deadline) {
+    struct scheduler *scheduler = vm->scheduler;
+    struct thread *thread = thread_running(vm);
+    begin_run(vm, object_value(thread), deadline);
+    scheduler->has_time_bound = false;
+    bool goes_first = !needs_attention(vm) && !scheduler->interrupted &&
+                      !accounts_has_surveys(&vm->accounts) && fair_choose(vm) == thread;
+    if (LIKELY(goes_first))
+        scheduler_run_slice(vm, thread);
+    return end_run(vm, LIKELY(scheduler->stop == STOP_FINISHED && !is_unsettled(vm))
+                           ? STOP_FINISHED
+                           : run_until_stopped(vm, NO_LIMIT, NO_LIMIT, goes_first));
 }
 
 enum stop scheduler_run_ready(struct vm *vm, const struct run_bound *bound) {

@@ -11,13 +11,15 @@ struct run_bound {
 };
 
 /* Runs all threads until THREAD is dead, or for another reason in enum stop. THREAD may be #f, to
- * run until one of those others, and BOUND may be NULL. THREAD may be loaded already.
- * May collect.
+ * run until one of those others, and BOUND may be NULL. May collect.
  *
  * From inside a primitive the run is nested: THREAD, which is new, runs alone and cannot block. The
  * deadlines of the outer runs bind it too. The primitive's frame moves, and if it then
  * has no steps left, it must not return straight to its caller. */
 enum stop scheduler_run(struct vm *vm, value thread, const struct run_bound *bound);
+
+/* The same with only a DEADLINE, just after thread_start_loaded. The caller keeps that thread. */
+enum stop scheduler_run_loaded(struct vm *vm, struct deadline *deadline);
 
 /* These are for a host that does the waiting. Not from inside a run. */
 

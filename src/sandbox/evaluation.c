@@ -165,18 +165,6 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
     return object;
 }
 
-void evaluation_load(struct vm *vm, value spare, struct custodian *custodian, uint64_t nanoseconds,
-                     const struct dynamic_state *dynamic, const value *call, size_t count) {
-    struct evaluation *evaluation = as_evaluation(spare);
-    evaluation->is_program = evaluation->is_run_at_once = evaluation->crosses_edge = true;
-    evaluation->ends_custodian = evaluation->is_sponsored = evaluation->notes_cost = false;
-    evaluation->is_private = false;
-    evaluation->deadline.custodian = custodian;
-    evaluation->deadline.nanoseconds = nanoseconds;
-    thread_start_loaded(vm, spare, custodian, dynamic, call, count);
-    evaluation->thread.is_watched = true;
-}
-
 void evaluation_set_time(struct vm *vm, struct evaluation *evaluation, uint64_t nanoseconds) {
     struct deadline *deadline = &evaluation->deadline;
     deadline_stop(vm, deadline);
@@ -281,26 +269,15 @@ struct outcome evaluation_conclude(struct vm *vm, value evaluation, enum stop st
     return outcome_of_run(vm, stop);
 }
 
-/* What ENDED returned or raised, which is the running custodian's to use. */
-static inline value receive_result(struct vm *vm, const struct evaluation *ended) {
-    assert(ended->thread.result != VALUE_ABSENT);
-    if (ended->crosses_edge)
-        handover(&vm->accounts, vm->accounts.root, vm->accounts.running, ended->thread.result);
-    return ended->thread.result;
-}
-
-struct outcome evaluation_run(struct vm *vm, value evaluation) {
-    struct evaluation *running = as_evaluation(evaluation);
-    value held[] = {evaluation, object_value(running->deadline.custodian)};
-    ROOT_SLOTS(&vm->heap, root, held, COUNT_OF(held));
-    struct run_bound bound = {NO_LIMIT, NO_LIMIT, &running->deadline};
-    running->deadline.start = vm->scheduler->meter.now; /* a nested run may be refused */
-    bool has_begun = running->thread.state == THREAD_READY;
-    enum stop stop = scheduler_run(vm, evaluation, &bound);
+/* A run of RUNNING has come to STOP. Unless it HAS_BEGUN by the start of that, it was queued or had
+ * ended, and nothing keeps its custodian. */
+static struct outcome end_run(struct vm *vm, struct evaluation *running, enum stop stop,
+                              bool has_begun) {
+    value evaluation = object_value(running);
     if (running->is_program && (stop == STOP_INTERRUPTED || stop == STOP_OVERDUE)) {
         /* The threads that a guest started go with it. */
         if (has_begun)
-            custodian_doom(&vm->accounts, as_custodian(held[1]), SHUTDOWN_REQUESTED);
+            custodian_doom(&vm->accounts, running->deadline.custodian, SHUTDOWN_REQUESTED);
         else
             evaluation_cancel(vm, evaluation);
         if (vm->fiber == NULL)
@@ -310,11 +287,35 @@ struct outcome evaluation_run(struct vm *vm, value evaluation) {
         running->notes_cost = running->is_program;
     else if (has_begun && running->is_program)
         running->cost = cost_until(vm, running, vm->scheduler->meter.now);
-    if (UNLIKELY(stop != STOP_FINISHED))
-        return evaluation_conclude(vm, evaluation, stop);
-    value result = receive_result(vm, running);
-    thread_store(vm, &running->thread, &running->thread.result, VALUE_ABSENT);
-    return outcome_of(OUTCOME_RETURNED, result);
+    return evaluation_conclude(vm, evaluation, stop);
+}
+
+struct outcome evaluation_run(struct vm *vm, value evaluation) {
+    struct evaluation *running = as_evaluation(evaluation);
+    value held[] = {evaluation, object_value(running->deadline.custodian)};
+    ROOT_SLOTS(&vm->heap, root, held, COUNT_OF(held));
+    struct run_bound bound = {NO_LIMIT, NO_LIMIT, &running->deadline};
+    running->deadline.start = vm->scheduler->meter.now; /* a nested run may be refused */
+    bool has_begun = running->thread.state == THREAD_READY;
+    return end_run(vm, running, scheduler_run(vm, evaluation, &bound), has_begun);
+}
+
+value evaluation_run_at_once(struct vm *vm, struct evaluation *spare, const value *call,
+                             size_t count, struct outcome *outcome, struct call_cost *cost) {
+    struct custodian *custodian = spare->deadline.custodian;
+    spare->is_program = spare->is_run_at_once = spare->crosses_edge = true;
+    spare->ends_custodian = spare->is_sponsored = spare->notes_cost = spare->is_private = false;
+    thread_start_loaded(vm, &spare->thread, custodian, call, count);
+    enum stop stop = scheduler_run_loaded(vm, &spare->deadline);
+    if (UNLIKELY(stop != STOP_FINISHED)) {
+        *outcome = end_run(vm, spare, stop, true);
+        *cost = spare->cost;
+        return VALUE_FAILURE;
+    }
+    *cost = cost_until(vm, spare, vm->scheduler->meter.now);
+    value result = spare->thread.result;
+    thread_store(vm, &spare->thread, &spare->thread.result, VALUE_ABSENT);
+    return result;
 }
 
 struct outcome evaluation_take_outcome(struct vm *vm, value evaluation) {
@@ -326,9 +327,14 @@ struct outcome evaluation_take_outcome(struct vm *vm, value evaluation) {
 struct outcome evaluation_outcome(struct vm *vm, value evaluation) {
     const struct evaluation *ended = as_evaluation(evaluation);
     assert(ended->thread.state == THREAD_DEAD);
-    if (ended->thread.ending == STOP_FINISHED || ended->thread.ending == STOP_RAISED)
+    value result = ended->thread.result;
+    if (ended->thread.ending == STOP_FINISHED || ended->thread.ending == STOP_RAISED) {
+        assert(result != VALUE_ABSENT);
+        if (ended->crosses_edge)
+            handover(&vm->accounts, vm->accounts.root, vm->accounts.running, result);
         return outcome_of(ended->thread.ending == STOP_FINISHED ? OUTCOME_RETURNED : OUTCOME_RAISED,
-                          receive_result(vm, ended));
+                          result);
+    }
     if (ended->thread.ending == STOP_OUT_OF_MEMORY)
         return outcome_of_run(vm, STOP_OUT_OF_MEMORY);
     if (ended->stopped.reason == SHUTDOWN_NONE)
@@ -336,7 +342,6 @@ struct outcome evaluation_outcome(struct vm *vm, value evaluation) {
                           VALUE_FALSE);
     if (ended->stopped.reason == SHUTDOWN_EXIT && !ended->is_program)
         return outcome_of(OUTCOME_SHUT_DOWN, VALUE_FALSE);
-    value result = ended->thread.result;
     return has_type(result, TYPE_CUSTODIAN)
                ? outcome_of_stop(ended->stopped, &as_custodian(result)->stop)
                : outcome_of_shutdown(ended->stopped);

@@ -81,10 +81,6 @@ value evaluation_new(struct vm *vm);
 /* If the custodian is doomed, the evaluation has ended already, and its outcome says why. */
 value evaluation_start(struct vm *vm, struct evaluation_request *request);
 
-/* Starts SPARE as a host's call into a sandbox, as thread_start_loaded does. Does not collect. */
-void evaluation_load(struct vm *vm, value spare, struct custodian *custodian, uint64_t nanoseconds,
-                     const struct dynamic_state *dynamic, const value *call, size_t count);
-
 /* Gives REQUEST a new child of PARENT as its custodian, current and under LIMITS. */
 bool evaluation_limit(struct vm *vm, struct evaluation_request *request, struct custodian *parent,
                       const struct limits *limits);
@@ -103,7 +99,13 @@ value evaluation_new_custodian(struct vm *vm, struct custodian *parent, enum cus
  * if the run stops first. A deadlock stops the run at once, and not at the deadline. */
 struct outcome evaluation_run(struct vm *vm, value evaluation);
 
-/* The last part of that, for a run that has ended with STOP. Does not collect. */
+/* Starts SPARE on CALL as thread_start_loaded does, and runs it, after sandbox_prepare_call. The
+ * caller keeps SPARE and its custodian. Returns the result, or VALUE_FAILURE with *OUTCOME set.
+ * Sets *COST either way. */
+value evaluation_run_at_once(struct vm *vm, struct evaluation *spare, const value *call,
+                             size_t count, struct outcome *outcome, struct call_cost *cost);
+
+/* The last part of evaluation_run, for a run that has ended with STOP. Does not collect. */
 struct outcome evaluation_conclude(struct vm *vm, value evaluation, enum stop stop);
 
 /* Ends EVALUATION, or dooms its custodian and returns that. NULL if there is no more to do. */

@@ -7,7 +7,6 @@
 #include "sandbox/serial.h"
 #include "sched/fair.h"
 #include "vm/parameter.h"
-#include "vm/stack.h"
 
 /* How many of a sandbox's latest children are looked at for one to use again. */
 #define IDLE_DISTANCE 8
@@ -243,12 +242,11 @@ value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
     return serial_start(vm, custodian, running, start_for_host, custodian, request);
 }
 
-bool sandbox_load_for_host(struct vm *vm, struct custodian *custodian, value spare, value handlers,
-                           const value *call, size_t count) {
+bool sandbox_prepare_call(struct vm *vm, struct custodian *custodian, struct evaluation *spare,
+                          value handlers) {
     struct sandbox *sandbox = sandbox_of(custodian);
     if (custodian->reason != SHUTDOWN_NONE || sandbox->spare == VALUE_FALSE ||
-        sandbox->first != NULL || sched_entity_of(vm->accounts.root)->contenders != NULL ||
-        !stack_is_usual(vm))
+        sandbox->first != NULL || sched_entity_of(vm->accounts.root)->contenders != NULL)
         return false;
     struct custodian *own = as_custodian(sandbox->spare);
     if (!custodian_is_reusable(own))
@@ -256,15 +254,14 @@ bool sandbox_load_for_host(struct vm *vm, struct custodian *custodian, value spa
     accounts_renew(&vm->accounts, own);
     if (UNLIKELY(!sandbox->is_spare_usual))
         allot_spare(vm, sandbox, &(struct evaluation_request){.custodian = own});
-    own->guest.evaluation = (struct evaluation *)as_thread(spare);
     if (UNLIKELY(sandbox->is_serial))
-        serial_enter(custodian, own->guest.evaluation);
-    struct dynamic_state dynamic = {.winders = VALUE_NULL,
-                                    .handlers = handlers,
-                                    .parameters = sandbox->spare_parameters,
-                                    .inherited_cells = sandbox->cells,
-                                    .own_cells = VALUE_FALSE};
-    evaluation_load(vm, spare, own, sandbox->each.time_nanoseconds, &dynamic, call, count);
+        serial_enter(custodian, spare);
+    own->guest.evaluation = spare;
+    spare->deadline.custodian = own;
+    spare->deadline.nanoseconds = sandbox->each.time_nanoseconds;
+    vm->dynamic.handlers = handlers;
+    vm->dynamic.parameters = sandbox->spare_parameters;
+    vm->dynamic.inherited_cells = sandbox->cells;
     return true;
 }
 

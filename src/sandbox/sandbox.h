@@ -48,11 +48,11 @@ value sandbox_start(struct vm *vm, struct custodian *custodian, struct evaluatio
 value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
                              struct evaluation_request *request);
 
-/* A quicker way to do that between runs, for a CALL as in vm_load_call, a SPARE evaluation and some
- * HANDLERS. It allocates nothing, and evaluation_run must come next. False, having done nothing, if
- * the call would need memory or might have to wait. */
-bool sandbox_load_for_host(struct vm *vm, struct custodian *custodian, value spare, value handlers,
-                           const value *call, size_t count);
+/* A quicker way to do that between runs, which allocates nothing. Readies the evaluation SPARE and
+ * the machine's dynamic state, with HANDLERS, for evaluation_run_at_once to come next. False,
+ * having done nothing, if the call would need memory or might have to wait. */
+bool sandbox_prepare_call(struct vm *vm, struct custodian *custodian, struct evaluation *spare,
+                          value handlers);
 
 /* Starts REQUEST under a hidden custodian in the charged BOX, which ends with it. The running guest
  * sponsors it, and pays for its arguments. If its parameters are #f, BOX is an export's: it gets

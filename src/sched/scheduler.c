@@ -91,7 +91,8 @@ void scheduler_destroy(struct vm *vm) {
 
 /* Time that was lent to the collector is a turn too. A slice that is to go on later is charged as
  * one, so that the order inside its sandbox does not depend on where it was broken off. */
-static void charge_unusual_turn(struct vm *vm, uint64_t nanoseconds, uint64_t steps) {
+static __attribute__((noinline)) void charge_unusual_turn(struct vm *vm, uint64_t nanoseconds,
+                                                          uint64_t steps) {
     struct scheduler *scheduler = vm->scheduler;
     steps += scheduler->carried_steps;
     scheduler->carried_steps = 0;
@@ -107,7 +108,7 @@ static void charge_unusual_turn(struct vm *vm, uint64_t nanoseconds, uint64_t st
 }
 
 /* Bills the running custodian for STEPS, and for the time since the last bill. */
-static void bill(struct vm *vm, uint64_t steps) {
+static inline void bill(struct vm *vm, uint64_t steps) {
     struct accounts *accounts = &vm->accounts;
     if (UNLIKELY(clock_is_simulated()))
         clock_simulate_steps(steps);
@@ -233,7 +234,7 @@ static bool keeps_shield(struct thread *thread, int64_t steps) {
 }
 
 /* Runs THREAD, which is loaded unless none is. True if the slice may go on afterwards. */
-static bool run_thread(struct vm *vm, struct thread *thread) {
+ALWAYS_INLINE bool run_thread(struct vm *vm, struct thread *thread) {
     assert(vm->fiber == NULL || vm->fiber == &thread->fiber);
     assert(vm->accounts.running == thread->custodian);
     if (UNLIKELY(thread->awaited != VALUE_FALSE) && !waiter_settle(vm, thread))
@@ -260,6 +261,13 @@ static bool run_thread(struct vm *vm, struct thread *thread) {
     restore_steps(vm);
     thread->is_frugal = vm->accounts.root->allocated_bytes == allocated &&
                         (size_t)(vm->heap.free - free) < FRUGAL_BYTES;
+    if (result == RUN_FINISHED && !accounts_running_is_doomed(&vm->accounts)) {
+        if (thread->is_watched)
+            thread_store(vm, thread, &thread->result, vm->result);
+        vm->result = VALUE_FALSE;
+        thread_end(vm, thread, thread->ending = STOP_FINISHED);
+        return !accounts_running_is_doomed(&vm->accounts);
+    }
     if (UNLIKELY(thread->is_joining) && !is_primitive(vm->frame[0]))
         waiter_withdraw(vm, thread); /* it was refused memory between two pieces */
     bool is_held = is_broken_off(vm, thread, result);
@@ -276,12 +284,6 @@ static bool run_thread(struct vm *vm, struct thread *thread) {
     }
     if (UNLIKELY(thread->job != NULL) && result == RUN_BLOCKED && waits_for_job(vm, thread))
         return false;
-    if (result == RUN_FINISHED && !accounts_running_is_doomed(&vm->accounts)) {
-        if (thread->is_watched)
-            thread_store(vm, thread, &thread->result, vm->result);
-        vm->result = VALUE_FALSE;
-        thread->ending = STOP_FINISHED;
-    }
     if (UNLIKELY(thread->ending != STOP_NONE))
         thread_end(vm, thread, thread->ending);
     return result != RUN_PREEMPTED && vm->scheduler->held == NULL &&
@@ -299,9 +301,11 @@ static struct thread *hand_on(struct vm *vm, struct custodian *custodian) {
         if (custodian->reason != SHUTDOWN_NONE || vm->scheduler->slice_is_over)
             return NULL;
     }
+    if (vm->scheduler->stop != STOP_NONE)
+        return NULL;
     fair_complete(vm);
     struct thread *next = fair_next_own(custodian);
-    if (next == NULL || vm->scheduler->stop != STOP_NONE)
+    if (next == NULL)
         return NULL;
     if (vm->fiber != NULL && vm->fiber != &next->fiber)
         unload(vm);
@@ -309,7 +313,7 @@ static struct thread *hand_on(struct vm *vm, struct custodian *custodian) {
     return custodian->reason == SHUTDOWN_NONE ? next : NULL;
 }
 
-static void start_slice(struct vm *vm, struct custodian *custodian, int64_t most_steps) {
+ALWAYS_INLINE void start_slice(struct vm *vm, struct custodian *custodian, int64_t most_steps) {
     if (vm->accounts.running != custodian)
         accounts_set_running(&vm->accounts, custodian);
     uint64_t remaining = custodian->guest.role != ROLE_COMPILER
@@ -376,8 +380,8 @@ static bool may_go_on(struct vm *vm, struct thread *thread) {
 static void end_slice(struct vm *vm, struct custodian *custodian) {
     struct scheduler *scheduler = vm->scheduler;
     struct thread *loaded = thread_running(vm), *held = scheduler->held;
-    fair_complete(vm);
     struct custodian *guest = held != NULL ? sponsor_waiting_guest(custodian) : NULL;
+    fair_complete(vm);
     if (UNLIKELY(guest != NULL) && sched_entity_of(guest)->promised == NULL) {
         /* A call that is to be repeated may have used up the slice before it had to wait. */
         fair_promise_turn(guest, held, vm->accounts.steps_left > 0 ? vm->accounts.steps_left : 1);

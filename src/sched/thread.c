@@ -78,13 +78,13 @@ void thread_start(struct vm *vm, value object, struct custodian *custodian, valu
         handover_call(&vm->accounts, vm->accounts.running, custodian, thread->fiber.call);
 }
 
-void thread_start_loaded(struct vm *vm, value object, struct custodian *custodian,
-                         const struct dynamic_state *dynamic, const value *call, size_t count) {
+void thread_start_loaded(struct vm *vm, struct thread *thread, struct custodian *custodian,
+                         const value *call, size_t count) {
     NO_COLLECTION(&vm->heap);
-    struct thread *thread = as_thread(object);
     enrol(vm, thread, custodian);
+    thread->is_watched = true;
     fair_add_alone(vm, thread);
-    vm_load_call(vm, &thread->fiber, dynamic, call, count);
+    vm_load_call(vm, &thread->fiber, call, count);
     handover_items(&vm->accounts, vm->accounts.running, custodian, call, count);
     accounts_set_running(&vm->accounts, custodian);
 }

@@ -95,10 +95,10 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending);
 void thread_start(struct vm *vm, value object, struct custodian *custodian, value parameters,
                   value cells, value call);
 
-/* The same between runs, when no thread is ready. It is loaded as by vm_load_call, and CUSTODIAN
- * becomes the running one, so a run of it must come next. */
-void thread_start_loaded(struct vm *vm, value object, struct custodian *custodian,
-                         const struct dynamic_state *dynamic, const value *call, size_t count);
+/* The same for a watched THREAD between runs, when no other is ready. It is loaded as by
+ * vm_load_call, and CUSTODIAN becomes the running one, so scheduler_run_loaded must come next. */
+void thread_start_loaded(struct vm *vm, struct thread *thread, struct custodian *custodian,
+                         const value *call, size_t count);
 
 /* Readies THREAD, which is suspended and has never run, for thread_start. Nobody sees it end. */
 void thread_recall(struct vm *vm, struct thread *thread);

@@ -315,7 +315,9 @@ enum run_result vm_run(struct vm *vm) {
         if ((vm->instruction != NULL || start_call(vm)) && interpret(vm) == FLOW_SLOW) {
             if (*vm->instruction == OP_UNDERFLOW && vm->frozen == VALUE_FALSE) {
                 vm->result = vm->frame[0];
-                vm_interrupt(vm, VALUE_VOID);
+                vm->frame[0] = vm_hook(vm, HOOK_VOID); /* a call that is never made */
+                vm->instruction = NULL;
+                vm->argument_count = 0;
                 return RUN_FINISHED;
             }
             if (slow_path(vm))

@@ -81,10 +81,6 @@ bool stack_fit_arguments(struct vm *vm, size_t count) {
     return words == vm->stack_words || stack_resize(vm, words);
 }
 
-bool stack_is_usual(const struct vm *vm) {
-    return vm->stack_words == STACK_USUAL_WORDS;
-}
-
 void stack_set_limit(struct vm *vm) {
     size_t words = vm->long_stack_scans < STACK_MOST_SCANS
                        ? vm->accounts.stack_allowance_bytes / sizeof(value)

@@ -49,9 +49,6 @@ void stack_reset(struct vm *vm, value frozen);
 /* Makes room for COUNT arguments in the top frame, which is the only one on the stack. */
 bool stack_fit_arguments(struct vm *vm, size_t count);
 
-/* Whether the stack is as that leaves it for a few. */
-bool stack_is_usual(const struct vm *vm);
-
 /* Sets where the stack overflows from what the running custodian may keep there. */
 void stack_set_limit(struct vm *vm);
 

@@ -90,18 +90,6 @@ void fiber_clear(struct vm *vm, struct fiber *fiber) {
         heap_store(&vm->heap, object_value(fiber), &fiber->noted, VALUE_FALSE);
 }
 
-/* Without a fiber, the stack is as stack_reset leaves it. */
-void vm_load_call(struct vm *vm, struct fiber *fiber, const struct dynamic_state *dynamic,
-                  const value *call, size_t count) {
-    assert(vm->fiber == NULL && vm->frame == stack_first_frame(vm) && vm->frozen == VALUE_FALSE);
-    value *frame = vm->frame;
-    for (size_t i = 0; i < count; i++)
-        frame[i] = call[i];
-    vm->argument_count = count - 1;
-    vm->dynamic = *dynamic;
-    vm->fiber = fiber;
-}
-
 bool vm_load(struct vm *vm, struct fiber *fiber) {
     NO_COLLECTION(&vm->heap);
     assert(vm->fiber == NULL && is_vector(fiber->call));

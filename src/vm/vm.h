@@ -113,10 +113,17 @@ void fiber_clear(struct vm *vm, struct fiber *fiber);
 /* No fiber may be loaded. Does not collect. False if the system refuses a large enough stack. */
 bool vm_load(struct vm *vm, struct fiber *fiber);
 
-/* The same for a cleared FIBER that is to make CALL, which is a procedure and then arguments, COUNT
- * values in all. The stack has been fitted to those. */
-void vm_load_call(struct vm *vm, struct fiber *fiber, const struct dynamic_state *dynamic,
-                  const value *call, size_t count);
+/* The same for a cleared FIBER that is to make CALL: a procedure and a few arguments, COUNT values
+ * in all. It takes the machine's dynamic state, which is empty while no fiber is loaded. */
+static inline void vm_load_call(struct vm *vm, struct fiber *fiber, const value *call,
+                                size_t count) {
+    assert(vm->fiber == NULL && vm->frozen == VALUE_FALSE);
+    value *frame = vm->frame;
+    for (size_t i = 0; i < count; i++)
+        frame[i] = call[i];
+    vm->argument_count = count - 1;
+    vm->fiber = fiber;
+}
 
 /* Saves the loaded fiber. May collect. On failure it is still loaded. */
 bool vm_unload(struct vm *vm);

@@ -140,6 +140,8 @@ static void test_a_budget_is_for_one_call(void **state) {
     assert_shows(vm, result, "done");
     assert_status(vm, tally_sandbox_call(sandbox, request.procedure, &turns, 1, NULL), TALLY_LIMIT,
                   "100000 steps");
+    assert_ok(vm, tally_sandbox_set_limit(sandbox, TALLY_LIMIT_STEPS, 500000));
+    assert_ok(vm, tally_sandbox_call(sandbox, request.procedure, &turns, 1, NULL));
     request.cpu_nanoseconds = MILLISECOND;
     assert_status(vm, tally_sandbox_run(sandbox, &request, NULL), TALLY_LIMIT, "cpu limit");
     request = text_request("(sleep 1000)");
@@ -232,6 +234,43 @@ static void test_each_call_has_its_own_cost(void **state) {
     assert_int_equal(last_cost(vm).steps, 500001);
     assert_int_equal(tally_sandbox_eval(sandbox, NULL, NULL), TALLY_MISUSE);
     assert_int_equal(last_cost(vm).steps, 0);
+}
+
+/* A call takes a quicker way when no other thread is ready. */
+static void test_a_call_does_the_same_beside_a_busy_neighbour(void **state) {
+    tally_vm *vm = *state;
+    const char *program = "(define p (make-parameter 0))"
+                          "(lambda (kind)"
+                          "  (p (+ (p) 1))"
+                          "  (let ((log (list (p))) (self (and (= kind 2) (current-thread))))"
+                          "    (define (helper name)"
+                          "      (thread (lambda () (set! log (cons name log)))))"
+                          "    (when (> kind 0)"
+                          "      (parameterize ((current-custodian (make-custodian))) (helper 'a))"
+                          "      (helper 'b)"
+                          "      (sleep 0)"
+                          "      (spin 50000))"
+                          "    log))";
+    char results[2][8][32] = {0};
+    uint64_t steps[2][8];
+    for (int is_busy = 0; is_busy < 2; is_busy++) {
+        struct submission busy;
+        tally_sandbox *neighbour = open_spinner(vm, TALLY_UNLIMITED, false);
+        tally_sandbox *sandbox = open_spinner(vm, TALLY_UNLIMITED, false);
+        tally_value procedure = guest_eval(sandbox, program), result;
+        submit(vm, neighbour, text_request(is_busy ? "(spin -1)" : "1"), &busy);
+        for (int i = 0; i < 8; i++) {
+            tally_value kind = tally_integer(vm, i % 3);
+            assert_ok(vm, tally_sandbox_call(sandbox, procedure, &kind, 1, &result));
+            steps[is_busy][i] = last_cost(vm).steps;
+            strncpy(results[is_busy][i], shown(vm, result), sizeof results[0][0] - 1);
+        }
+        tally_sandbox_close(neighbour);
+        run_until_idle(vm);
+    }
+    assert_string_equal(results[0][6], "(7)");
+    assert_memory_equal(results[0], results[1], sizeof results[0]);
+    assert_memory_equal(steps[0], steps[1], sizeof steps[0]);
 }
 
 struct restricted {
@@ -378,6 +417,7 @@ int main(void) {
         VM_TEST(test_text_and_files_run_with_or_without_waiting),
         VM_TEST(test_one_call_is_cancelled),
         VM_TEST(test_each_call_has_its_own_cost),
+        VM_TEST(test_a_call_does_the_same_beside_a_busy_neighbour),
         VM_TEST(test_misuse_is_refused),
         VM_TEST(test_waited_and_submitted_calls_take_turns),
         VM_TEST(test_a_nested_call_enters_only_its_own_callers_sandbox),

@@ -131,6 +131,29 @@
     (check-equal (call-with-input-file file read-line) "1234ab")
     (delete-file file)))
 
+(test "an isolate that is running follows too"
+  (let ((s (make-sandbox 'allow-isolates #t 'integer-bits 100 'memory (* 4 MiB))))
+    (sandbox-eval s '(define worker
+                       (make-isolate
+                        '(begin
+                           (define (serve channel)
+                             (let ((datum (isolate-channel-get channel)))
+                               (isolate-channel-put channel (guard (e (#t 'refused)) (eval datum))))
+                             (serve channel)))
+                        'serve)))
+    (sandbox-eval s '(define (ask datum)
+                       (isolate-channel-put worker datum)
+                       (isolate-channel-get worker)))
+    (check-equal (run s '(ask '(odd? (expt 3 100)))) 'refused)
+    (sandbox-set-limit! s 'integer-bits 200)
+    (check-equal (run s '(ask '(odd? (expt 3 100)))) #t)
+    (sandbox-set-limit! s 'memory (* 64 MiB))
+    (check-equal (run s '(ask '(begin (define kept (make-bytevector 8000000 1)) 'kept))) 'kept)
+    (sandbox-set-limit! s 'memory (* 4 MiB))
+    (check-equal (sync (wrap-evt (custodian-shutdown-evt (sandbox-custodian s))
+                                 (lambda (ready) (custodian-shutdown-reason (sandbox-custodian s)))))
+                 'memory-limit)))
+
 (test "the limits of custodians, and of sandboxes outside, still bind"
   (let* ((tenant (make-custodian))
          (s (parameterize ((current-custodian tenant)) (guest 'steps 50000))))

@@ -12,7 +12,7 @@ from ..session import BENCH, ROOT, Job, Session
 
 CROSSINGS = [
     ("to-host", "A call from guest to host", 1.5),
-    ("to-guest", "A call from host to guest", 10),
+    ("to-guest", "A call from host to guest", 6),
     ("open", "Opening and closing a VM", 5),
 ]
 BUFFER_SIZES = {"4 KiB": 4 << 10, "64 KiB": 64 << 10, "2 MiB": 2 << 20, "8 MiB": 8 << 20}

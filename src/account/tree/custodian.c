@@ -214,10 +214,10 @@ void custodian_add_resource(struct accounts *accounts, struct custodian *custodi
         SAVE(accounts->heap, NULL, resource->object);
     *resource = (struct resource){.kind = kind, .custodian = custodian, .object = object};
     saved_list_append(accounts->heap, custodian, &custodian->resources, &resource->link);
-    heap_pin_root(accounts->heap, object, kind->is_boundary);
     if (kind->is_handle)
         for (struct custodian *at = custodian; at != NULL; at = at->parent)
             ledger_of(at)->handle_count++;
+    heap_pin_root(accounts->heap, object, kind->is_boundary);
 }
 
 void custodian_remove_resource(struct accounts *accounts, struct resource *resource) {
@@ -228,8 +228,8 @@ void custodian_remove_resource(struct accounts *accounts, struct resource *resou
         for (struct custodian *at = resource->custodian; at != NULL; at = at->parent)
             ledger_of(at)->handle_count--;
     saved_list_remove(accounts->heap, resource->custodian, &resource->link);
-    heap_unpin_root(accounts->heap, resource->object);
     resource->custodian = NULL;
+    heap_unpin_root(accounts->heap, resource->object);
 }
 
 /* The vector that has box *INDEX, or is to lead to it. Makes *INDEX its place there, and *SIZE the

@@ -3,7 +3,7 @@
 #include "account/tree/ledger.h"
 
 /* At least what a call's custodian and thread take, which its sponsor has allocated. */
-#define CALL_BYTES (2 * KIB)
+#define CALL_BYTES (5 * KIB / 2)
 
 static void pass_up(struct accounts *accounts, struct resource *resource);
 
