@@ -6,6 +6,7 @@
 #include "isolate/lease.h"
 #include "isolate/state.h"
 #include "sandbox/resize.h"
+#include "sched/errand.h"
 #include "sched/meter.h"
 #include "system/size.h"
 
@@ -119,8 +120,7 @@ PRIMITIVE(prim_read_budget, "%read-budget", ARITY(2, 2), CAP_NONE,
 }
 
 PRIMITIVE(prim_resize, "%resize!", ARITY(4, 4), CAP_NONE,
-          "(%resize! who custodian key amount) Changes a limit of its sandbox's. Returns whether "
-          "that must now be measured.") {
+          "(%resize! who custodian key amount) Changes a limit of its sandbox's.") {
     const struct sandbox_option *option = find_option(vm, args[0], args[2], KEYS_OF_SANDBOX);
     if (option == NULL)
         return VALUE_FAILURE;
@@ -131,10 +131,14 @@ PRIMITIVE(prim_resize, "%resize!", ARITY(4, 4), CAP_NONE,
         (option->limit == TALLY_LIMIT_MEMORY && !check_memory_limit(vm, args[0], amount)))
         return VALUE_FAILURE;
     struct custodian *custodian = as_custodian(args[1]);
-    bool is_doubtful =
-        custodian->reason == SHUTDOWN_NONE && sandbox_resize(vm, custodian, option->limit, amount);
-    vm_heed_stepless_work(vm);
-    return boolean_of(is_doubtful);
+    bool is_doubtful = thread_running(vm)->errand != NULL ||
+                       (custodian->reason == SHUTDOWN_NONE &&
+                        sandbox_resize(vm, custodian, option->limit, amount));
+    struct inquiry inquiry = {.custodian = args[1]};
+    if (is_doubtful && !errand_await(vm, inquiry_errand(&vm->accounts, &inquiry), sizeof inquiry))
+        return VALUE_FAILURE;
+    vm_cut_slice(vm); /* none of that takes steps, but it need not be short */
+    return VALUE_VOID;
 }
 
 /* ---- Sandboxes ---- */

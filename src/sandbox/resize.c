@@ -2,9 +2,6 @@
 
 #include "account/tree/quota.h"
 
-/* What looking at a custodian counts as. It takes no steps, since some of those are garbage. */
-#define CUSTODIAN_WORK 16
-
 /* An evaluation that has returned may have had a larger limit and used it. What it has left running
  * is not stopped for that, but may use no more than AMOUNT from now on. */
 static void follow_usage(struct vm *vm, struct custodian *custodian, enum usage usage,
@@ -32,7 +29,6 @@ static void follow(struct vm *vm, struct custodian *at, tally_limit limit, uint6
 static void pass_down(struct vm *vm, struct custodian *custodian, tally_limit limit,
                       uint64_t amount) {
     for (struct custodian *at = custodian; at != NULL;) {
-        vm->heap.stepless_work += CUSTODIAN_WORK;
         if (at->reason != SHUTDOWN_NONE ||
             (at->sandbox != custodian && limit != TALLY_LIMIT_MEMORY)) {
             at = custodian_next_beside(custodian, at);

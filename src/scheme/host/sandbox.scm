@@ -139,9 +139,7 @@
   "(sandbox-set-limit! sandbox key value) Raises or lowers one of make-sandbox's limits."
   (%check-may-limit 'sandbox-set-limit! s)
   (%sandbox-top-level 'sandbox-set-limit! s)
-  (when (%resize! 'sandbox-set-limit! (sandbox-custodian s) key value)
-    (custodian-measure-memory (sandbox-custodian s)))
-  (void))
+  (%resize! 'sandbox-set-limit! (sandbox-custodian s) key value))
 
 ;; #f if there are no KEYS-AND-VALUES.
 (define (%budget who s keys-and-values)
