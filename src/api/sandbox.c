@@ -131,7 +131,9 @@ tally_status tally_sandbox_set_limit(tally_sandbox *sandbox, tally_limit limit, 
         amount = NO_LIMIT;
     if (limit == TALLY_LIMIT_MEMORY && amount != NO_LIMIT && !api_check_accounting(vm))
         return TALLY_MISUSE;
-    if (sandbox_resize(api_machine(vm), sandbox->custodian, limit, amount))
+    bool is_doubtful = sandbox_resize(api_machine(vm), sandbox->custodian, limit, amount);
+    sandbox_pass_limits_down(api_machine(vm), sandbox->custodian, SIZE_MAX);
+    if (is_doubtful)
         api_measure(vm, sandbox->custodian, false);
     api_settle(vm);
     return api_succeed(vm);

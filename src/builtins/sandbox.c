@@ -119,6 +119,9 @@ PRIMITIVE(prim_read_budget, "%read-budget", ARITY(2, 2), CAP_NONE,
                        (struct limits){.memory_bytes = NO_LIMIT});
 }
 
+/* The custodians that one piece of resizing looks at. */
+#define RESIZED_AT_ONCE 1024
+
 PRIMITIVE(prim_resize, "%resize!", ARITY(4, 4), CAP_NONE,
           "(%resize! who custodian key amount) Changes a limit of its sandbox's.") {
     const struct sandbox_option *option = find_option(vm, args[0], args[2], KEYS_OF_SANDBOX);
@@ -131,9 +134,17 @@ PRIMITIVE(prim_resize, "%resize!", ARITY(4, 4), CAP_NONE,
         (option->limit == TALLY_LIMIT_MEMORY && !check_memory_limit(vm, args[0], amount)))
         return VALUE_FAILURE;
     struct custodian *custodian = as_custodian(args[1]);
-    bool is_doubtful = thread_running(vm)->errand != NULL ||
-                       (custodian->reason == SHUTDOWN_NONE &&
-                        sandbox_resize(vm, custodian, option->limit, amount));
+    bool is_doubtful = thread_running(vm)->errand != NULL;
+    if (!is_doubtful && custodian->reason == SHUTDOWN_NONE) {
+        is_doubtful = sandbox_resize(vm, custodian, option->limit, amount);
+        /* A guest could do this again and again, so it works in pieces. A host must not, as the
+         * guest could then keep it from finishing. */
+        bool yields = vm->accounts.running->sandbox != NULL && vm->accounts.can_wait;
+        if (!sandbox_pass_limits_down(vm, custodian, yields ? RESIZED_AT_ONCE : SIZE_MAX)) {
+            vm_hold_call(vm);
+            return VALUE_FAILURE;
+        }
+    }
     struct inquiry inquiry = {.custodian = args[1]};
     if (is_doubtful && !errand_await(vm, inquiry_errand(&vm->accounts, &inquiry), sizeof inquiry))
         return VALUE_FAILURE;

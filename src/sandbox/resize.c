@@ -12,39 +12,61 @@ static void follow_usage(struct vm *vm, struct custodian *custodian, enum usage 
     accounts_adjust_usage(&vm->accounts, custodian, usage, amount);
 }
 
-/* Passes the change on to AT, if that is one of the sandbox's evaluations or calls. */
-static void follow(struct vm *vm, struct custodian *at, tally_limit limit, uint64_t amount) {
+/* Brings AT up to date, if it is an evaluation or a call. The sandboxes inside SANDBOX have budgets
+ * of their own, but its memory bounds their calls too. */
+static void follow(struct vm *vm, const struct custodian *sandbox, struct custodian *at) {
     const struct guest_state *guest = &at->guest;
-    if (limit == TALLY_LIMIT_CPU && guest->follows.cpu)
-        follow_usage(vm, at, USAGE_CPU_NANOSECONDS, amount);
-    else if (limit == TALLY_LIMIT_STEPS && guest->follows.steps)
-        follow_usage(vm, at, USAGE_STEPS, amount);
-    else if (limit == TALLY_LIMIT_TIME && guest->follows.time && guest->evaluation != NULL)
-        evaluation_set_time(vm, guest->evaluation, amount);
-    else if (limit == TALLY_LIMIT_MEMORY && guest->role == ROLE_CALL && at->sponsor_record != NULL)
+    if (guest->role == ROLE_CALL && at->sponsor_record != NULL)
         accounts_adjust_memory(&vm->accounts, at, sandbox_call_memory_bytes(at));
+    if (at->sandbox != sandbox)
+        return;
+    struct budget each = sandbox_of(sandbox)->each;
+    if (guest->follows.cpu)
+        follow_usage(vm, at, USAGE_CPU_NANOSECONDS, each.cpu_nanoseconds);
+    if (guest->follows.steps)
+        follow_usage(vm, at, USAGE_STEPS, each.steps);
+    if (guest->follows.time && guest->evaluation != NULL &&
+        guest->evaluation->deadline.nanoseconds != each.time_nanoseconds)
+        evaluation_set_time(vm, guest->evaluation, each.time_nanoseconds);
 }
 
-/* The sandboxes inside it have budgets of their own, but its memory bounds their calls too. */
-static void pass_down(struct vm *vm, struct custodian *custodian, tally_limit limit,
-                      uint64_t amount) {
-    for (struct custodian *at = custodian; at != NULL;) {
-        if (at->reason != SHUTDOWN_NONE ||
-            (at->sandbox != custodian && limit != TALLY_LIMIT_MEMORY)) {
-            at = custodian_next_beside(custodian, at);
-        } else {
-            follow(vm, at, limit, amount);
-            at = custodian_next_down(custodian, at);
-        }
+static void set_unresized(struct vm *vm, const struct custodian *custodian, struct custodian *at) {
+    struct sandbox *sandbox = sandbox_of(custodian);
+    heap_store(&vm->heap, object_value(sandbox), &sandbox->unresized,
+               at != NULL ? object_value(at) : VALUE_FALSE);
+}
+
+bool sandbox_pass_limits_down(struct vm *vm, struct custodian *custodian, size_t most) {
+    NO_COLLECTION(&vm->heap);
+    value next = sandbox_of(custodian)->unresized;
+    if (next == VALUE_FALSE)
+        return true;
+    struct custodian *at = as_custodian(next)->is_shut_down ? custodian : as_custodian(next);
+    for (; at != NULL && most > 0; most--) {
+        if (at->reason == SHUTDOWN_NONE)
+            follow(vm, custodian, at);
+        at = at->reason == SHUTDOWN_NONE ? custodian_next_down(custodian, at)
+                                         : custodian_next_beside(custodian, at);
     }
+    set_unresized(vm, custodian, at);
+    return at == NULL;
+}
+
+static void resize_budget(struct vm *vm, struct custodian *custodian, uint64_t *limit,
+                          uint64_t amount) {
+    if (*limit == amount)
+        return;
+    *limit = amount;
+    sandbox_of(custodian)->is_spare_usual = false;
+    set_unresized(vm, custodian, custodian);
 }
 
 /* A raised limit too may need a measurement: weighing a gift stops once that is past the limit. */
 static bool resize_memory(struct vm *vm, struct custodian *custodian, uint64_t bytes) {
-    uint64_t least = size_min(bytes, custodian->guest.memory_bytes);
+    uint64_t before = custodian->guest.memory_bytes, least = size_min(bytes, before);
     accounts_adjust_memory(&vm->accounts, custodian, bytes);
-    if (!list_is_empty(&vm->accounts.calls))
-        pass_down(vm, custodian, TALLY_LIMIT_MEMORY, bytes);
+    if (bytes != before && !list_is_empty(&vm->accounts.calls))
+        set_unresized(vm, custodian, custodian);
     return least != NO_LIMIT && accounts_may_have_passed(&vm->accounts, custodian, least);
 }
 
@@ -52,7 +74,6 @@ bool sandbox_resize(struct vm *vm, struct custodian *custodian, tally_limit limi
                     uint64_t amount) {
     NO_COLLECTION(&vm->heap);
     struct budget *each = &sandbox_of(custodian)->each;
-    sandbox_of(custodian)->is_spare_usual = false;
     /* The running slice was cut to the limits that there were before. */
     if (custodian_contains(custodian, vm->accounts.running))
         vm_cut_slice(vm);
@@ -60,13 +81,13 @@ bool sandbox_resize(struct vm *vm, struct custodian *custodian, tally_limit limi
     case TALLY_LIMIT_MEMORY:
         return resize_memory(vm, custodian, amount);
     case TALLY_LIMIT_CPU:
-        pass_down(vm, custodian, limit, each->cpu_nanoseconds = amount);
+        resize_budget(vm, custodian, &each->cpu_nanoseconds, amount);
         break;
     case TALLY_LIMIT_TIME:
-        pass_down(vm, custodian, limit, each->time_nanoseconds = amount);
+        resize_budget(vm, custodian, &each->time_nanoseconds, amount);
         break;
     case TALLY_LIMIT_STEPS:
-        pass_down(vm, custodian, limit, each->steps = amount);
+        resize_budget(vm, custodian, &each->steps, amount);
         break;
     case TALLY_LIMIT_OUTPUT:
         custodian->guest.output_limit = amount;

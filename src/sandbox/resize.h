@@ -6,8 +6,12 @@
 
 #include "sandbox/sandbox.h"
 
-/* Gives the live sandbox of CUSTODIAN the LIMIT of AMOUNT, which is as in struct limits. May doom,
- * but does not collect. Returns whether the sandbox must now be measured. */
+/* Gives the live sandbox of CUSTODIAN the LIMIT of AMOUNT, which is as in struct limits. Does not
+ * collect. Returns whether the sandbox must now be measured. */
 bool sandbox_resize(struct vm *vm, struct custodian *custodian, tally_limit limit, uint64_t amount);
+
+/* Call this next, until it is true. It has the evaluations follow, and looks at up to MOST
+ * custodians for them. May doom, but does not collect. */
+bool sandbox_pass_limits_down(struct vm *vm, struct custodian *custodian, size_t most);
 
 #endif

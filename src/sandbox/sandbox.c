@@ -32,6 +32,7 @@ bool sandbox_open(struct vm *vm, struct custodian *custodian, value parameters,
                                 .cells = VALUE_FALSE,
                                 .spare = VALUE_FALSE,
                                 .spare_parameters = VALUE_FALSE,
+                                .unresized = VALUE_FALSE,
                                 .each = {NO_LIMIT, NO_LIMIT, NO_LIMIT},
                                 .is_serial = is_serial};
     if (!is_one_run) {

@@ -16,6 +16,7 @@ struct sandbox {
     value cells;      /* #f, or the preserved thread cells that the last one left */
     /* #f, or the custodian of the host's latest call, with its parameters. */
     value spare, spare_parameters;
+    value unresized;          /* #f, or the next custodian in a walk that passes new limits down */
     struct budget each;       /* the limits of each evaluation */
     struct evaluation *first; /* in its queue, or NULL: see serial.h */
     bool is_serial;

@@ -174,6 +174,21 @@
     (sandbox-set-limit! outer 'integer-bits 200)
     (check-equal (sandbox-eval outer '(power)) (expt 3 100))))
 
+(test "a guest resizes a sandbox that has many custodians in the same steps as one with few"
+  (define (steps-beside count)
+    (let ((s (guest)))
+      (sandbox-eval s `(begin (define inner (make-sandbox))
+                              (sandbox-eval inner '(define kept
+                                                     (map (lambda (i) (make-custodian))
+                                                          (iota ,count))))
+                              (define last (sandbox-start inner 'eval '(sleep 1000)))))
+      (let ((e (sandbox-start s 'eval '(sandbox-set-limit! inner 'time 0))))
+        (evaluation-wait e)
+        (check-equal (run s '(evaluation-wait last)) 'time-limit)
+        (sandbox-kill s)
+        (cost e 'steps))))
+  (check-equal (steps-beside 1100) (steps-beside 1)))
+
 (test "a guest sets neither its own limits, nor its maker's, nor a neighbour's"
   (let ((s (make-sandbox)))
     (sandbox-define! s 'self s)
