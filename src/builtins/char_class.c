@@ -1,16 +1,18 @@
-/* char_class.c: the Unicode classes behind SRFI 14's standard sets, asked of libunistring so that
- * the image needs no table of them. */
+/* char_class.c: the Unicode classes behind SRFI 14's standard sets and SRFI 115's graphemes, asked
+ * of libunistring so that the image needs no table of them. */
 #include "builtins/arguments.h"
 
 #include <unicase.h>
 #include <unictype.h>
+#include <unigbrk.h>
+#include <unistring/version.h>
 
 #define CODE_LIMIT 0x110000
 
 /* How far one call looks for the end of a run. */
 #define LONGEST_SCAN 4096
 
-/* In the order in which libraries/srfi-14.sld numbers them. */
+/* In the order in which libraries/srfi-14.sld and then regexp/boundaries.sld number them. */
 enum char_class {
     CLASS_LOWER_CASE,
     CLASS_UPPER_CASE,
@@ -22,6 +24,8 @@ enum char_class {
     CLASS_PUNCTUATION,
     CLASS_SYMBOL,
     CLASS_BLANK,
+    CLASS_GRAPHEME_EXTEND,
+    CLASS_PICTOGRAPHIC,
     CLASS_COUNT
 };
 
@@ -47,6 +51,14 @@ static bool class_contains(size_t class, uint32_t c) {
         return uc_is_general_category_withtable(c, UC_CATEGORY_MASK_P);
     case CLASS_SYMBOL:
         return uc_is_general_category_withtable(c, UC_CATEGORY_MASK_S);
+    case CLASS_GRAPHEME_EXTEND:
+        return uc_graphemeclusterbreak_property(c) == GBP_EXTEND;
+    case CLASS_PICTOGRAPHIC:
+#if _LIBUNISTRING_VERSION >= 0x010000
+        return uc_is_property_extended_pictographic(c);
+#else
+        return uc_is_general_category_withtable(c, UC_CATEGORY_MASK_So);
+#endif
     default:
         return c == '\t' || uc_is_general_category_withtable(c, UC_CATEGORY_MASK_Zs);
     }
@@ -76,4 +88,11 @@ PRIMITIVE(prim_char_titlecase, "%char-titlecase", ARITY(1, 1), CAP_NONE,
           "(%char-titlecase char) CHAR as the first letter of a word.") {
     EXPECT_CHAR(args[0]);
     return char_of(uc_totitle(char_value(args[0])));
+}
+
+PRIMITIVE(prim_grapheme_break, "%grapheme-break?", ARITY(2, 2), CAP_NONE,
+          "(%grapheme-break? a b) Whether a cluster ends between A and B, judged by them alone.") {
+    EXPECT_CHAR(args[0]);
+    EXPECT_CHAR(args[1]);
+    return boolean_of(uc_is_grapheme_break(char_value(args[0]), char_value(args[1])));
 }

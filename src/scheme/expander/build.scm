@@ -46,7 +46,9 @@
     (set-namespace-kind! namespace 'fixed)
     (set-namespace-outer! namespace #f)))
 
-(define build-private-libraries '((tally system) (tally top-level) (tally program)))
+(define build-private-libraries
+  '((tally system) (tally top-level) (tally program)
+    (tally regexp machine) (tally regexp boundaries) (tally regexp sre)))
 
 ;; FILES is a list of (section name form ...). SYSTEM-CELL gives the cell for a name, and makes it
 ;; if need be, unless it has a second argument of #f.

@@ -113,7 +113,8 @@
 (define source-features
   '(r7rs exact-closed exact-complex ieee-float full-unicode ratios posix unix tally
     srfi-1 srfi-2 srfi-6 srfi-8 srfi-9 srfi-11 srfi-13 srfi-14 srfi-16 srfi-23 srfi-26 srfi-27
-    srfi-28 srfi-39 srfi-48 srfi-64 srfi-69 srfi-87 srfi-111 srfi-132 srfi-133 srfi-151))
+    srfi-28 srfi-39 srfi-48 srfi-64 srfi-69 srfi-87 srfi-111 srfi-115 srfi-132 srfi-133
+    srfi-151 regexp-non-greedy regexp-look-around regexp-unicode))
 
 (define (features)
   "(features) A list of the feature names that cond-expand takes as true."
