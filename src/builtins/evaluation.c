@@ -10,6 +10,7 @@
 #include "sched/event.h"
 #include "sched/state.h"
 #include "sched/thread.h"
+#include "sched/whereabouts.h"
 #include "vm/parameter.h"
 
 /* ARGS are a custodian, a thunk, and then parameters and cells if COUNT allows. May collect. */
@@ -185,12 +186,30 @@ PRIMITIVE(prim_outcome_text, "%outcome-text", ARITY(2, 2), CAP_NONE,
     return string_from_c(&vm->heap, outcome_describe(outcome_from_value(args[0]), subject).text);
 }
 
-PRIMITIVE(prim_outcome_backtrace, "%outcome-backtrace", ARITY(1, 1), CAP_NONE,
-          "(%outcome-backtrace outcome) The lines that say where a limit stopped it, if any.") {
-    const struct whereabouts *where = outcome_from_value(args[0]).where;
+/* WHERE may be NULL. */
+static value backtrace_string(struct vm *vm, const struct whereabouts *where) {
     char text[WHEREABOUTS_MOST_BYTES];
     terminal_spell_lines(where != NULL ? whereabouts_backtrace(where) : "", text, sizeof text);
     return string_from_c(&vm->heap, text);
+}
+
+PRIMITIVE(prim_backtrace_text, "%backtrace-text", ARITY(1, 1), CAP_NONE,
+          "(%backtrace-text frames) The lines that show a list like that of %backtrace.") {
+    struct backtrace trace;
+    trace.count = 0;
+    for (value rest = args[0]; is_pair(rest) && trace.count < BACKTRACE_ROOM; rest = cdr(rest))
+        memcpy(trace.places[trace.count++], as_vector(car(rest))->items, sizeof *trace.places);
+    if (trace.count == 0)
+        return backtrace_string(vm, NULL);
+    union whereabouts_room room;
+    whereabouts_describe(&trace, &room);
+    vm_count_work(vm, room.where.bytes);
+    return backtrace_string(vm, &room.where);
+}
+
+PRIMITIVE(prim_outcome_backtrace, "%outcome-backtrace", ARITY(1, 1), CAP_NONE,
+          "(%outcome-backtrace outcome) The lines that say where a limit stopped it, if any.") {
+    return backtrace_string(vm, outcome_from_value(args[0]).where);
 }
 
 PRIMITIVE(prim_usage_totals, "%usage-totals", ARITY(1, 1), CAP_NONE,

@@ -1,13 +1,10 @@
 #include "sched/whereabouts.h"
 
-#include "vm/backtrace.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 
 /* Threads that are in no program's code are looked at only so often. */
 #define MOST_MISSES 16
-/* A backtrace is cut as an error's is: see scheme/host/report.scm. */
 #define MOST_CALLS 10
 #define MOST_NAME_BYTES 100
 #define MOST_PATH_BYTES 1000
@@ -47,10 +44,14 @@ static void abbreviate(value name, char *text, size_t most) {
 /* What `abbreviate` may add to the most that it is given. */
 #define ABBREVIATION_BYTES 8
 
+static value file_of(const value *place) {
+    return place[PLACE_LINE] != fixnum_of(0) ? place[PLACE_FILE] : VALUE_FALSE;
+}
+
 static size_t describe_call(const value *place, bool is_repeated, char *text, size_t room) {
     char name[MOST_NAME_BYTES + ABBREVIATION_BYTES], file[MOST_PATH_BYTES + ABBREVIATION_BYTES];
     abbreviate(place[PLACE_NAME], name, MOST_NAME_BYTES);
-    abbreviate(place[PLACE_FILE], file, MOST_PATH_BYTES);
+    abbreviate(file_of(place), file, MOST_PATH_BYTES);
     const char *in = name[0] != '\0' ? " in " : "", *end = is_repeated ? ", repeatedly\n" : "\n";
     if (file[0] == '\0')
         return name[0] != '\0' ? (size_t)snprintf(text, room, " %s%s%s", in, name, end) : 0;
@@ -59,9 +60,9 @@ static size_t describe_call(const value *place, bool is_repeated, char *text, si
                             (unsigned)fixnum_value(place[PLACE_COLUMN]), end);
 }
 
-/* TRACE has an entry at least. A call that comes again, as in a recursion, is shown once. */
-static void describe(const struct backtrace *trace, struct whereabouts *where) {
-    abbreviate(trace->places[0][PLACE_FILE], where->texts, MOST_PATH_BYTES);
+void whereabouts_describe(const struct backtrace *trace, union whereabouts_room *room) {
+    struct whereabouts *where = &room->where;
+    abbreviate(file_of(trace->places[0]), where->texts, MOST_PATH_BYTES);
     where->line =
         where->texts[0] != '\0' ? (uint32_t)fixnum_value(trace->places[0][PLACE_LINE]) : 0;
     where->column = where->line != 0 ? (uint32_t)fixnum_value(trace->places[0][PLACE_COLUMN]) : 0;
@@ -101,7 +102,7 @@ void whereabouts_note(struct vm *vm, struct thread *thread) {
         return;
     }
     union whereabouts_room room;
-    describe(&trace, &room.where);
+    whereabouts_describe(&trace, &room);
     size_t old_bytes = notes->where != NULL ? notes->where->bytes : 0;
     struct whereabouts *kept = realloc(notes->where, room.where.bytes);
     if (kept == NULL)

@@ -26,10 +26,12 @@ struct stack_walk {
 /* Does not collect. */
 void backtrace_walk(struct stack_walk *walk);
 
+/* One fiber gives at most so many entries. An error may have its isolate's and its waiter's. */
 #define BACKTRACE_MOST_ENTRIES 12
+#define BACKTRACE_ROOM (2 * BACKTRACE_MOST_ENTRIES + 2)
 
 struct backtrace {
-    value places[BACKTRACE_MOST_ENTRIES][PLACE_FIELDS]; /* nothing roots them */
+    value places[BACKTRACE_ROOM][PLACE_FIELDS]; /* nothing roots them */
     size_t count;
 };
 

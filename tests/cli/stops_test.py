@@ -83,6 +83,13 @@ class StopTest(CommandTest):
         _, backtrace = self.stopped(f"(define ({name}) ({name})) ({name})", "--steps=1000000")
         self.assertRegex(backtrace, "^  in a   in forged\\\\x1b;\u03bb{1,50}[.]{3} at guest.scm:1:")
 
+    def test_nor_can_they_in_an_errors_backtrace(self):
+        program = (
+            "(define (|a\\n  in forged| x) (car x) (newline)) (for-each |a\\n  in forged| '(1))"
+        )
+        _, report = self.guest(program)
+        self.assertIn("\n  in a   in forged at guest.scm:1:", report["backtrace"])
+
     def test_a_long_backtrace_is_cut(self):
         calls = "".join(f"(define (f{i}) (f{i + 1}) (newline))" for i in range(30))
         _, backtrace = self.stopped(f"{calls} (define (f30) (f30)) (f0)", "--steps=1000000")

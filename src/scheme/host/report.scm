@@ -17,10 +17,8 @@
   (raised %description-raised %set-description-raised!)) ; #f but for the C API
 
 (define %report-message-length 1000)
-(define %report-name-length 100)
 (define %report-path-length 1000)
 (define %report-irritant-count 12)
-(define %report-frame-count 10)
 
 ;; About the first LIMIT characters of TEXT, with its control characters escaped.
 (define (%printable-text text limit)
@@ -74,35 +72,6 @@
        (> (vector-ref frame 2) 0)
        (%printable-text (vector-ref frame 1) %report-path-length)))
 
-(define (%write-place file line column port)
-  (for-each (lambda (part) (display part port)) (list file ":" line ":" column)))
-
-(define (%write-frame frame repeated? port)
-  (let ((name (vector-ref frame 0))
-        (file (%frame-file frame)))
-    (when (or name file)
-      (write-string " " port)
-      (when name
-        (write-string " in " port)
-        (write-string (%printable-text (symbol->string name) %report-name-length) port))
-      (when file
-        (write-string " at " port)
-        (%write-place file (vector-ref frame 2) (vector-ref frame 3) port))
-      (when repeated?
-        (write-string ", repeatedly" port))
-      (newline port))))
-
-;; A call that comes again, as in a recursion, is shown once.
-(define (%backtrace-text trace)
-  (let ((port (open-output-string)))
-    (let next ((frames trace) (count 0))
-      (cond ((null? frames))
-            ((= count %report-frame-count) (write-string "  ...\n" port))
-            (else (%write-frame (car frames) (member (car frames) (cdr frames)) port)
-                  (next (filter (lambda (frame) (not (equal? frame (car frames)))) (cdr frames))
-                        (+ count 1)))))
-    (get-output-string port)))
-
 (define (%make-description-of exception raised-at show-source?)
   (let* ((own (if (error-object? exception) (%error-trace exception) '()))
          (stopped (and (sandbox-limit-error? exception) (sandbox-limit-error-backtrace exception)))
@@ -138,9 +107,9 @@
                                                    (%standard-port? port)))))
         (text (open-output-string)))
     (when (%description-file description)
-      (%write-place (%description-file description) (%description-line description)
-                    (%description-column description) text)
-      (write-string ": " text))
+      (for-each (lambda (part) (display part text))
+                (list (%description-file description) ":" (%description-line description) ":"
+                      (%description-column description) ": ")))
     (write-string (%description-message description) text)
     (newline text)
     (write-string (%description-backtrace description) text)
