@@ -73,7 +73,10 @@ typedef struct tally_statistics {
     uint64_t steps;
 } tally_statistics;
 
-/* Fills in *STATISTICS, whose `size` you have set. A restricted callback may call it. */
+#define TALLY_STATISTICS \
+    { sizeof(tally_statistics), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
+
+/* Fills in *STATISTICS. A restricted callback may call it. */
 TALLY_API bool tally_vm_statistics(tally_vm *vm, tally_statistics *statistics);
 
 /* Starts sampling the Scheme stacks of CUSTODIAN and its descendants, once in each millisecond of

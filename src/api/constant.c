@@ -44,6 +44,7 @@ static const struct constant constants[] = {
     STRUCT(TALLY_REPORT, tally_report),
     STRUCT(TALLY_REQUEST, tally_request),
     STRUCT(TALLY_SANDBOX_OPTIONS, tally_sandbox_options),
+    STRUCT(TALLY_STATISTICS, tally_statistics),
     STRUCT(TALLY_USAGE, tally_usage),
     STRUCT(TALLY_VM_OPTIONS, tally_vm_options),
     {"TALLY_FOREIGN_TYPE", &(const tally_foreign_type)TALLY_FOREIGN_TYPE(NULL, NULL),

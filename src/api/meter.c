@@ -96,9 +96,10 @@ struct soft_limit {
 };
 
 static void end_soft_limit(tally_vm *vm, struct persistent_handle *persistent, const char *reason) {
-    (void)vm;
     const struct soft_limit *limit = (const void *)persistent->tail;
-    if (reason != NULL && persistent->owner->reason == SHUTDOWN_REQUESTED)
+    if (reason == NULL) /* it was released, and its tenant must not go on paying for it */
+        custodian_doom(api_accounts(vm), persistent->owner, SHUTDOWN_REQUESTED);
+    else if (persistent->owner->reason == SHUTDOWN_REQUESTED)
         limit->passed(limit->data);
 }
 
@@ -137,7 +138,7 @@ bool tally_vm_statistics(tally_vm *vm, tally_statistics *statistics) {
     if (vm == NULL)
         return false;
     if (statistics == NULL || statistics->size != sizeof *statistics) {
-        api_misuse(vm, "the size of the statistics was not set");
+        api_misuse(vm, "the statistics did not start as TALLY_STATISTICS");
         return false;
     }
     struct heap *heap = api_heap(vm);

@@ -2,7 +2,7 @@
 #include "support.h"
 
 static tally_statistics statistics_of(tally_vm *vm) {
-    tally_statistics statistics = {.size = sizeof statistics};
+    tally_statistics statistics = TALLY_STATISTICS;
     assert_true(tally_vm_statistics(vm, &statistics));
     return statistics;
 }
@@ -91,6 +91,19 @@ static void test_a_soft_limit_tells_the_host_once(void **state) {
                 "shut down");
 }
 
+static void test_a_released_soft_limit_costs_its_tenant_nothing(void **state) {
+    tally_vm *vm = *state;
+    tally_value custodian = tally_sandbox_custodian(open_sandbox(vm, NULL));
+    uint64_t before = charge_of(vm, custodian);
+    int never = 0;
+    for (int i = 0; i < 100; i++)
+        assert_true(tally_release(vm, tally_on_memory(vm, custodian, MIB, count_call, &never)));
+    run_until_idle(vm);
+    assert_true(tally_collect(vm));
+    assert_in_range(charge_of(vm, custodian), 0, before + KIB);
+    assert_int_equal(never, 0);
+}
+
 struct last_bill {
     tally_vm *vm;
     tally_sandbox *sandbox;
@@ -103,7 +116,7 @@ struct last_bill {
 static void take_last_bill(void *data, const char *reason) {
     (void)reason;
     struct last_bill *bill = data;
-    tally_statistics statistics = {.size = sizeof statistics};
+    tally_statistics statistics = TALLY_STATISTICS;
     bill->has_read = tally_custodian_usage(bill->vm, bill->custodian, &bill->usage) &&
                      tally_sandbox_report(bill->sandbox, &bill->report) &&
                      tally_vm_statistics(bill->vm, &statistics);
@@ -161,9 +174,10 @@ static void test_misuse(void **state) {
     assert_fails(vm, !tally_custodian_measure(vm, number), TALLY_ERROR, "a custodian");
     assert_none(vm, tally_on_memory(vm, number, 1, count_call, NULL), TALLY_ERROR, "a custodian");
     assert_none(vm, tally_on_memory(vm, root, 1, NULL, NULL), TALLY_MISUSE, "NULL");
-    assert_fails(vm, !tally_vm_statistics(vm, NULL), TALLY_MISUSE, "size");
-    assert_fails(vm, !tally_vm_statistics(vm, &(tally_statistics){0}), TALLY_MISUSE, "size");
-    assert_false(tally_vm_statistics(NULL, &(tally_statistics){.size = sizeof(tally_statistics)}));
+    assert_fails(vm, !tally_vm_statistics(vm, NULL), TALLY_MISUSE, "TALLY_STATISTICS");
+    assert_fails(vm, !tally_vm_statistics(vm, &(tally_statistics){0}), TALLY_MISUSE,
+                 "TALLY_STATISTICS");
+    assert_false(tally_vm_statistics(NULL, &(tally_statistics)TALLY_STATISTICS));
     assert_false(tally_custodian_measure(NULL, root));
     assert_true(tally_is_none(tally_on_memory(NULL, root, 1, count_call, NULL)));
 }
@@ -174,6 +188,7 @@ int main(void) {
         cmocka_unit_test(test_the_other_policies),
         VM_TEST(test_a_host_function_measures_its_caller),
         VM_TEST(test_a_soft_limit_tells_the_host_once),
+        VM_TEST(test_a_released_soft_limit_costs_its_tenant_nothing),
         VM_TEST(test_usage_is_read_from_a_shutdown_callback),
         VM_TEST(test_statistics),
         VM_TEST(test_misuse),
