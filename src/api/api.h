@@ -260,6 +260,9 @@ value api_string_list(tally_vm *vm, const char *const *texts);
  * the defaults. False if the size is not that of any version up to this one. */
 bool api_read_options(void *defaults, size_t first_version_bytes, const void *given);
 
+/* TALLY_OK if a sandbox may have a memory limit of BYTES. */
+tally_status api_check_memory_limit(tally_vm *vm, uint64_t bytes);
+
 /* Checks GIVEN, which may be NULL, and copies it over the defaults in CHOSEN. */
 tally_status api_read_sandbox_options(tally_vm *vm, tally_sandbox_options *chosen,
                                       const tally_sandbox_options *given);

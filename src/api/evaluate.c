@@ -6,6 +6,7 @@
 #include "vm/parameter.h"
 
 #define MOST_SPARE_ARGUMENTS 16
+#define MOST_INSPECTED_VALUES 32
 
 static value pack_call(tally_vm *vm, value procedure, const tally_value *args, size_t count) {
     ROOT(api_heap(vm), procedure);
@@ -119,10 +120,24 @@ static tally_status run_call(tally_vm *vm, value call, bool as_caller, tally_val
     return api_finish_call(vm, evaluation, outcome, status, result);
 }
 
+/* Whether V is a procedure that a guest compiled, or a built-in made of one, as a parameter is of
+ * its converter. It looks at no more than *BUDGET values. */
+static bool is_guests(const struct heap *heap, value v, size_t *budget) {
+    if (!is_procedure(v) || closure_code(v)->is_guests)
+        return is_procedure(v);
+    if (!heap_in_image(heap, as_closure(v)->code))
+        return false;
+    for (size_t i = is_primitive(v); i < object_length(v) && *budget > 0; i++) {
+        --*budget;
+        if (is_guests(heap, as_closure(v)->captured[i], budget))
+            return true;
+    }
+    return false;
+}
+
 /* False with an error if PROCEDURE, which is to run as trusted code, is known to be a guest's. */
 static bool check_trusted(tally_vm *vm, tally_value procedure, const char *safe_call) {
-    value v = api_take(vm, procedure);
-    if (!is_procedure(v) || !closure_code(v)->is_guests)
+    if (!is_guests(api_heap(vm), api_take(vm, procedure), &(size_t){MOST_INSPECTED_VALUES}))
         return true;
     api_fail(vm, TALLY_MISUSE,
              "the procedure is a guest's, and would have the host's access and no limits: use %s",

@@ -30,18 +30,22 @@ bool api_read_options(void *defaults, size_t first_version_bytes, const void *gi
     return true;
 }
 
+tally_status api_check_memory_limit(tally_vm *vm, uint64_t bytes) {
+    if (api_accounts(vm)->policy == POLICY_OFF && bytes != TALLY_UNLIMITED)
+        return api_fail(vm, TALLY_MISUSE, "accounting is off, so there can be no memory limit");
+    if (bytes < TALLY_LEAST_MEMORY_BYTES)
+        return api_fail(vm, TALLY_MISUSE,
+                        "the memory limit is too small to start in: memory_bytes must be at least "
+                        "%d, but is %u",
+                        TALLY_LEAST_MEMORY_BYTES, (unsigned)bytes);
+    return TALLY_OK;
+}
+
 tally_status api_read_sandbox_options(tally_vm *vm, tally_sandbox_options *chosen,
                                       const tally_sandbox_options *given) {
     if (!api_read_options(chosen, FIRST_SANDBOX_OPTIONS_BYTES, given))
         return api_fail(vm, TALLY_MISUSE, "the options did not start as TALLY_SANDBOX_OPTIONS");
-    if (api_accounts(vm)->policy == POLICY_OFF && chosen->memory_bytes != TALLY_UNLIMITED)
-        return api_fail(vm, TALLY_MISUSE, "accounting is off, so there can be no memory limit");
-    if (chosen->memory_bytes < TALLY_LEAST_MEMORY_BYTES)
-        return api_fail(vm, TALLY_MISUSE,
-                        "the memory limit is too small to start in: memory_bytes must be at least "
-                        "%d, but is %u",
-                        TALLY_LEAST_MEMORY_BYTES, (unsigned)chosen->memory_bytes);
-    return TALLY_OK;
+    return api_check_memory_limit(vm, chosen->memory_bytes);
 }
 
 static void add_key(struct heap *heap, value *keys, const char *key, value v) {

@@ -129,7 +129,7 @@ tally_status tally_sandbox_set_limit(tally_sandbox *sandbox, tally_limit limit, 
         return api_fail(vm, TALLY_MISUSE, "there is no such limit");
     if (amount >= FIXNUM_MAX)
         amount = NO_LIMIT;
-    if (limit == TALLY_LIMIT_MEMORY && amount != NO_LIMIT && !api_check_accounting(vm))
+    if (limit == TALLY_LIMIT_MEMORY && api_check_memory_limit(vm, amount) != TALLY_OK)
         return TALLY_MISUSE;
     bool is_doubtful = sandbox_resize(api_machine(vm), sandbox->custodian, limit, amount);
     sandbox_pass_limits_down(api_machine(vm), sandbox->custodian, SIZE_MAX);

@@ -29,14 +29,6 @@ static value refuse_amount(struct vm *vm, value who, const char *key, value amou
     return refuse(vm, who, complaint, amount);
 }
 
-static value refuse_small_memory(struct vm *vm, value who, uint64_t bytes) {
-    char complaint[100];
-    snprintf(complaint, sizeof complaint,
-             "the memory limit is too small to start in: 'memory must be at least %d, but is",
-             TALLY_LEAST_MEMORY_BYTES);
-    return refuse(vm, who, complaint, fixnum_of((int64_t)bytes));
-}
-
 /* AMOUNT is #f or a non-negative real. A limit that is too large to be reached is none. */
 static uint64_t limit_from(struct vm *vm, const struct sandbox_option *option, value amount) {
     if (amount == VALUE_FALSE)
@@ -71,12 +63,19 @@ static bool read_limit(struct vm *vm, value who, const struct sandbox_option *op
     return true;
 }
 
-static bool check_memory_limit(struct vm *vm, value who, uint64_t bytes) {
-    bool is_possible = bytes == NO_LIMIT || vm->accounts.policy != POLICY_OFF;
-    if (!is_possible)
-        refuse(vm, who, "accounting is off, so 'memory must be #f, but is",
-               fixnum_of((int64_t)bytes));
-    return is_possible;
+static bool check_memory_limit(struct vm *vm, value who, uint64_t bytes, enum key_set set) {
+    char complaint[100] = "accounting is off, so 'memory must be #f, but is";
+    if (bytes == NO_LIMIT)
+        return true;
+    if (vm->accounts.policy != POLICY_OFF) {
+        if (set != KEYS_OF_SANDBOX || bytes >= TALLY_LEAST_MEMORY_BYTES)
+            return true;
+        snprintf(complaint, sizeof complaint,
+                 "the memory limit is too small to start in: 'memory must be at least %d, but is",
+                 TALLY_LEAST_MEMORY_BYTES);
+    }
+    refuse(vm, who, complaint, fixnum_of((int64_t)bytes));
+    return false;
 }
 
 /* Reads KEYS_AND_VALUES over LIMITS, and returns those in a bytevector. */
@@ -95,10 +94,8 @@ static value read_limits(struct vm *vm, value who, value keys_and_values, enum k
             return VALUE_FAILURE;
         *limit += set == KEYS_OF_BUDGET && *limit == 0; /* which would stand for the sandbox's */
     }
-    if (!check_memory_limit(vm, who, limits.memory_bytes))
+    if (!check_memory_limit(vm, who, limits.memory_bytes, set))
         return VALUE_FAILURE;
-    if (set == KEYS_OF_SANDBOX && limits.memory_bytes < TALLY_LEAST_MEMORY_BYTES)
-        return refuse_small_memory(vm, who, limits.memory_bytes);
     value bytes = object_new(&vm->heap, TYPE_BYTEVECTOR, sizeof limits);
     if (!is_failure(bytes))
         *(struct limits *)as_bytevector(bytes)->bytes = limits;
@@ -131,7 +128,8 @@ PRIMITIVE(prim_resize, "%resize!", ARITY(4, 4), CAP_NONE,
         return refuse(vm, args[0], "not the key of a limit", args[2]);
     uint64_t amount;
     if (!read_limit(vm, args[0], option, args[3], &amount) ||
-        (option->limit == TALLY_LIMIT_MEMORY && !check_memory_limit(vm, args[0], amount)))
+        (option->limit == TALLY_LIMIT_MEMORY &&
+         !check_memory_limit(vm, args[0], amount, KEYS_OF_SANDBOX)))
         return VALUE_FAILURE;
     struct custodian *custodian = as_custodian(args[1]);
     bool is_doubtful = thread_running(vm)->errand != NULL;

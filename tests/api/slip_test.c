@@ -12,6 +12,12 @@ static void test_a_memory_limit_too_small_to_start_in_is_named(void **state) {
                   "memory_bytes must be at least 49152, but is 49151");
     assert_none(vm, eval(vm, "(make-sandbox 'memory 49151)"), TALLY_ERROR,
                 "'memory must be at least 49152, but is 49151");
+    sandbox = open_sandbox(vm, NULL);
+    assert_status(vm, tally_sandbox_set_limit(sandbox, TALLY_LIMIT_MEMORY, 64), TALLY_MISUSE,
+                  "at least 49152, but is 64");
+    assert_true(tally_sandbox_is_alive(sandbox));
+    assert_none(vm, eval(vm, "(sandbox-set-limit! (make-sandbox) 'memory 64)"), TALLY_ERROR,
+                "at least 49152, but is 64");
     options.memory_bytes++;
     assert_shows(vm, guest_eval(open_sandbox(vm, &options), "(define (f x) (+ x 1)) (f 2)"), "3");
     assert_shows(vm, eval(vm, "(sandbox-eval (make-sandbox 'memory 49152) '(+ 1 2))"), "3");
@@ -53,6 +59,8 @@ static void test_a_guests_procedure_is_not_called_as_trusted_code(void **state) 
         "(case-lambda (() 1) ((x) x))",
         "(eval '(lambda () 1) (environment '(scheme base)))",
         "(sandbox-eval (make-sandbox) '(lambda () 1))",
+        "(make-parameter 1 (lambda (x) x))",
+        "(make-parameter 1 (make-parameter 1 (lambda (x) x)))",
         "(import (own)) f",
     };
     for (size_t i = 0; i < sizeof texts / sizeof texts[0]; i++) {
@@ -74,6 +82,7 @@ static void test_what_is_safe_to_call_is_called(void **state) {
     tally_value procedures[] = {
         guest_eval(sandbox, "hosts"),
         guest_eval(sandbox, "*"),
+        guest_eval(sandbox, "(make-parameter 1 abs)"),
         guest_eval(sandbox, "(sandbox-export (lambda () 1))"),
         eval(vm, "(sandbox-wrap s f)"),
         eval(vm, "(let ((f f)) (lambda () (sandbox-call s f)))"),
