@@ -52,6 +52,28 @@ static void test_each_importer_is_linked_to_what_the_host_gave_it(void **state) 
                 "no such library");
 }
 
+static void test_tenants_that_are_submitted_share_a_library_and_a_catalogue(void **state) {
+    tally_vm *vm = *state;
+    tally_value prices = tally_share(vm, eval(vm, "(alist->hash-table '((\"tea\" . 3)))"));
+    tally_request upload = TALLY_REQUEST;
+    upload.text = "(import (scheme base) (only (tally base) hash-table-ref) (greet))"
+                  "(twice (hash-table-ref prices \"tea\"))";
+    tally_sandbox *tenants[3];
+    struct ending endings[3] = {0};
+    for (int i = 0; i < 3; i++) {
+        tenants[i] = open_tenant(vm, "tenant", i);
+        assert_ok(vm, tally_sandbox_define(tenants[i], "prices", prices));
+        assert_ok(vm, tally_sandbox_submit(tenants[i], &upload, note_ending, &endings[i], NULL));
+    }
+    while (endings[0].calls + endings[1].calls + endings[2].calls < 3)
+        run_until_idle(vm);
+    for (int i = 0; i < 3; i++) {
+        assert_string_equal(endings[i].text, "6");
+        assert_ok(vm, tally_sandbox_define(tenants[i], "theirs", guest_eval(tenants[0], "twice")));
+        assert_shows(vm, guest_eval(tenants[i], "(eq? twice theirs)"), "#t");
+    }
+}
+
 HOST_FUNCTION(nest) {
     tally_value result;
     return tally_call(vm, args[0], NULL, 0, &result) == TALLY_OK ? result : tally_none();
@@ -70,6 +92,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(test_each_importer_is_linked_to_what_the_host_gave_it,
                                         open_with_library, close_vm),
+        cmocka_unit_test_setup_teardown(
+            test_tenants_that_are_submitted_share_a_library_and_a_catalogue, open_with_library,
+            close_vm),
         cmocka_unit_test_setup_teardown(test_a_nested_call_can_import, open_with_library, close_vm),
     };
     return cmocka_run_group_tests(tests, write_library, remove_library);

@@ -166,6 +166,15 @@ class Service(unittest.TestCase):
         self.assertGreater(later["steps"], usage["steps"])
         self.assertGreater(later["cpu_nanoseconds"], usage["cpu_nanoseconds"])
 
+    def test_metrics_have_each_of_many_tenants_once(self):
+        names = [f"t{i}" for i in range(300)]
+        for name in names:
+            self.ok("PUT", name, ECHO)
+        metrics = self.metrics()
+        self.assertEqual(len(metrics), 6 * len(names) + 4)
+        for name in names:
+            self.assertEqual(metrics[f'tally_tenant_up{{tenant="{name}"}}'], 1)
+
     def test_deleting_and_stopping_answer_the_jobs_under_way(self):
         jobs = {}
         for name in "a", "b":

@@ -21,7 +21,8 @@
 #define MOST_JOBS 16 /* of one tenant's, under way at once */
 #define MOST_REPLY_BYTES (1 << 20)
 #define NAME_BYTES 64
-#define LOADING_FACTOR 10 /* an upload may take as long as this many calls */
+#define LINES_PER_TURN 256 /* of /metrics */
+#define LOADING_FACTOR 10  /* an upload may take as long as this many calls */
 
 static const struct plan {
     const char *name;
@@ -87,9 +88,10 @@ static void apply_plan(struct tenant *tenant) {
     tally_sandbox_set_limit(tenant->program->sandbox, TALLY_LIMIT_TIME, plan->time_nanoseconds);
     tally_sandbox_set_limit(tenant->program->sandbox, TALLY_LIMIT_MEMORY, plan->memory_bytes);
     tally_value custodian = tally_sandbox_custodian(tenant->program->sandbox);
-    tally_release(vm, tenant->warning);
-    tenant->warning =
+    tally_value warning =
         tally_on_memory(vm, custodian, plan->memory_bytes / 4 * 3, on_nearly_full, tenant);
+    tally_release(vm, tenant->warning); /* only now, as on_loaded may have set it meanwhile */
+    tenant->warning = warning;
 }
 
 static void release_tenant(struct tenant *tenant) {
@@ -366,23 +368,41 @@ static uint64_t figure_of(const struct tenant *tenant, enum figure figure) {
     }
 }
 
-/* A metric's lines must be together. A tenant's name has nothing that a label would escape. */
-static void write_metrics(FILE *out) {
-    static const char *const metrics[FIGURES][2] = {
-        [UP] = {"tenant_up", "Whether its program is running."},
-        [CALLS] = {"tenant_calls_total", "Calls that have ended."},
-        [FAILURES] = {"tenant_failures_total", "Calls that have failed."},
-        [CPU] = {"tenant_cpu_seconds_total", "Processor time."},
-        [MEMORY] = {"tenant_memory_bytes", "An upper bound on what its program holds."},
-        [MEMORY_LIMIT] = {"tenant_memory_limit_bytes", "What its plan allows."},
-    };
-    for (enum figure figure = 0; figure < FIGURES; figure++) {
-        describe(out, metrics[figure][0], metrics[figure][1]);
-        for (size_t i = 0; i < tenant_count; i++)
-            fprintf(out, "tally_%s{tenant=\"%s\"} %" PRIu64 "%s\n", metrics[figure][0],
-                    tenants[i]->name, figure_of(tenants[i], figure), figure == CPU ? "e-9" : "");
-    }
-    tally_statistics all = {.size = sizeof all};
+static const char *const figure_names[FIGURES][2] = {
+    [UP] = {"tenant_up", "Whether its program is running."},
+    [CALLS] = {"tenant_calls_total", "Calls that have ended."},
+    [FAILURES] = {"tenant_failures_total", "Calls that have failed."},
+    [CPU] = {"tenant_cpu_seconds_total", "Processor time."},
+    [MEMORY] = {"tenant_memory_bytes", "An upper bound on what its program holds."},
+    [MEMORY_LIMIT] = {"tenant_memory_limit_bytes", "What its plan allows."},
+};
+
+/* A reply to /metrics. It is written a few lines in each turn of the loop, so that nobody waits. */
+struct scrape {
+    uv_idle_t turn;
+    struct http_request *request;
+    FILE *out;
+    char *text;
+    size_t bytes;
+    enum figure figure;    /* a metric's lines must be together */
+    char next[NAME_BYTES]; /* a tenant's name, as tenants come and go meanwhile; or "" */
+};
+
+/* A tenant's name has nothing that a label would escape. */
+static void write_tenant_metrics(struct scrape *scrape) {
+    enum figure figure = scrape->figure;
+    if (scrape->next[0] == '\0')
+        describe(scrape->out, figure_names[figure][0], figure_names[figure][1]);
+    size_t at = place_of(scrape->next);
+    for (size_t end = at + LINES_PER_TURN; at < end && at < tenant_count; at++)
+        fprintf(scrape->out, "tally_%s{tenant=\"%s\"} %" PRIu64 "%s\n", figure_names[figure][0],
+                tenants[at]->name, figure_of(tenants[at], figure), figure == CPU ? "e-9" : "");
+    snprintf(scrape->next, sizeof scrape->next, "%s", at < tenant_count ? tenants[at]->name : "");
+    scrape->figure += at == tenant_count;
+}
+
+static void write_vm_metrics(FILE *out) {
+    tally_statistics all = TALLY_STATISTICS;
     tally_vm_statistics(vm, &all);
     write_vm_metric(out, "heap_bytes", "The heap, with its garbage.", (double)all.heap_bytes);
     write_vm_metric(out, "threads", "Scheme threads that are alive.", (double)all.threads);
@@ -392,17 +412,40 @@ static void write_metrics(FILE *out) {
                     (double)all.longest_pause_nanoseconds / 1e9);
 }
 
-static void serve_metrics(struct http_request *request) {
-    char *text = NULL;
-    size_t bytes;
-    FILE *out = open_memstream(&text, &bytes);
-    if (out != NULL)
-        write_metrics(out);
-    if (out != NULL && fclose(out) == 0)
-        http_reply(request, 200, "text/plain; version=0.0.4; charset=utf-8", text, bytes);
+static void free_scrape(uv_handle_t *turn) {
+    struct scrape *scrape = turn->data;
+    free(scrape->text);
+    free(scrape);
+}
+
+static void go_on_scraping(uv_idle_t *turn) {
+    struct scrape *scrape = turn->data;
+    if (scrape->figure < FIGURES) {
+        tally_scope scope = tally_scope_open(vm);
+        write_tenant_metrics(scrape);
+        tally_scope_close(vm, scope);
+        return;
+    }
+    write_vm_metrics(scrape->out);
+    if (fclose(scrape->out) == 0 && vm != NULL)
+        http_reply(scrape->request, 200, "text/plain; version=0.0.4; charset=utf-8", scrape->text,
+                   scrape->bytes);
     else
+        http_refuse(scrape->request, 503, "the service is full or stopping");
+    uv_close((uv_handle_t *)turn, free_scrape);
+}
+
+static void serve_metrics(struct http_request *request) {
+    struct scrape *scrape = calloc(1, sizeof *scrape);
+    if (scrape == NULL || (scrape->out = open_memstream(&scrape->text, &scrape->bytes)) == NULL) {
+        free(scrape);
         http_refuse(request, 503, "there is no room for the metrics");
-    free(text);
+        return;
+    }
+    scrape->request = request;
+    uv_idle_init(uv_default_loop(), &scrape->turn);
+    scrape->turn.data = scrape;
+    uv_idle_start(&scrape->turn, go_on_scraping);
 }
 
 /* ---- Requests ---- */
