@@ -150,6 +150,10 @@ TALLY_API tally_status tally_run_file(tally_vm *vm, const char *path);
 TALLY_API tally_status tally_run_text(tally_vm *vm, const char *name, const char *text,
                                       size_t bytes);
 
+/* Makes LANG, such as "mit", the dialect of the trusted programs that declare none, and of
+ * tally_eval. docs/dialects.md has the names, and any other is TALLY_MISUSE. Runs. */
+TALLY_API tally_status tally_set_lang(tally_vm *vm, const char *lang);
+
 /* Makes the call that is running, or else the next one that runs, return
  * TALLY_INTERRUPTED. The thread that it waits for is ended, and for a guest so is the rest of that
  * run. tally_interact breaks its evaluation instead. This is safe in a signal handler and on any OS
@@ -244,6 +248,8 @@ typedef struct tally_sandbox_options {
     const char *name;
     /* Calls from outside take turns, in order. Otherwise those that are in flight overlap. */
     bool is_serial;
+    /* NULL for "r7rs", or the dialect of the programs that declare none: see docs/dialects.md. */
+    const char *lang;
 } tally_sandbox_options;
 
 /* 128 MiB of memory, 16 MiB of output, 10 s of CPU, 60 s of time, any number of steps, 256 MiB
@@ -253,7 +259,7 @@ typedef struct tally_sandbox_options {
         sizeof(tally_sandbox_options), UINT64_C(128) << 20, UINT64_C(16) << 20,                \
             UINT64_C(10000000000), UINT64_C(60000000000), TALLY_UNLIMITED, 64, 1048576, false, \
             NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false, UINT64_C(256) << 20,  \
-            NULL, false                                                                        \
+            NULL, false, NULL                                                                  \
     }
 
 /* Sets *SANDBOX to a new sandbox, or to NULL on failure. OPTIONS may be NULL. A memory limit under

@@ -292,6 +292,14 @@ static struct custodian *root_of(tally_vm *vm) {
     return vm != NULL ? api_accounts(vm)->root : NULL;
 }
 
+tally_status tally_set_lang(tally_vm *vm, const char *lang) {
+    CLAIM(vm);
+    if (!api_is_usable(vm))
+        return api_failure(vm);
+    return api_blame_options(
+        vm, call_on_name(vm, HOOK_HOST_SET_LANG, root_of(vm), lang, VALUE_ABSENT, NULL));
+}
+
 tally_status tally_define(tally_vm *vm, const char *name, tally_value x) {
     CLAIM(vm);
     return api_define(vm, root_of(vm), name, x);

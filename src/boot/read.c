@@ -143,13 +143,15 @@ static value read_vector(struct reader *reader, size_t position) {
 static value read_hash(struct reader *reader, size_t position) {
     if (reader->next == '(' || reader->next == '\\')
         return advance(reader) == '(' ? read_vector(reader, position) : read_char(reader, position);
-    char token[LONGEST_TOKEN];
-    read_token(reader, token);
-    if (token[0] == 'x')
-        return fixnum_of(strtoll(token + 1, NULL, 16));
-    if (token[0] != 't' && token[0] != 'f')
+    char token[1 + LONGEST_TOKEN] = "#";
+    read_token(reader, token + 1);
+    if (token[1] == '%')
+        return boot_checked(symbol_from_c(reader->heap, token));
+    if (token[1] == 'x')
+        return fixnum_of(strtoll(token + 2, NULL, 16));
+    if (token[1] != 't' && token[1] != 'f')
         fail(reader, position, "this # syntax is not known at build time");
-    return boolean_of(token[0] == 't');
+    return boolean_of(token[1] == 't');
 }
 
 static value read_atom(struct reader *reader, size_t position) {

@@ -1,21 +1,24 @@
 /* reader.c: the parts of scheme/io/read.scm that are written in C. */
 #include "io/token.h"
 
-PRIMITIVE(prim_read_token, "%read", ARITY(3, 3), CAP_NONE,
-          "(%read port source? details) The kind of the next token. Its datum, line and column "
+PRIMITIVE(prim_read_token, "%read", ARITY(5, 5), CAP_NONE,
+          "(%read port details source? fold? racket?) The kind of the next token. Its datum, line "
+          "and column "
           "go into the vector DETAILS.") {
     value port = port_argument(vm, args, count, 0, PORT_INPUT | PORT_TEXTUAL);
     if (is_failure(port))
         return port;
     vm_heed_stepless_work(vm);
+    struct token_syntax syntax = {args[2] != VALUE_FALSE, args[3] != VALUE_FALSE,
+                                  args[4] != VALUE_FALSE};
     struct token token;
-    value datum = token_read(vm, port_innermost(&vm->heap, port), args[1] != VALUE_FALSE, &token);
+    value datum = token_read(vm, port_innermost(&vm->heap, port), syntax, &token);
     if (is_failure(datum))
         return datum;
-    value *details = as_vector(args[2])->items;
-    heap_store(&vm->heap, args[2], &details[0], datum);
-    heap_store(&vm->heap, args[2], &details[1], fixnum_of((int64_t)token.line));
-    heap_store(&vm->heap, args[2], &details[2], fixnum_of((int64_t)token.column));
+    value *details = as_vector(args[1])->items;
+    heap_store(&vm->heap, args[1], &details[0], datum);
+    heap_store(&vm->heap, args[1], &details[1], fixnum_of((int64_t)token.line));
+    heap_store(&vm->heap, args[1], &details[2], fixnum_of((int64_t)token.column));
     return char_of(token.kind);
 }
 

@@ -34,3 +34,8 @@ PRIMITIVE(prim_freeze, "%freeze!", ARITY(1, 1), CAP_NONE,
         object_make_immutable(v);
     return v;
 }
+
+PRIMITIVE(prim_is_frozen, "%frozen?", ARITY(1, 1), CAP_NONE,
+          "(%frozen? x) Whether the string, vector, bytevector or box X is immutable.") {
+    return boolean_of(object_is_immutable(args[0]));
+}

@@ -21,6 +21,7 @@ static const char help[] =
     "Options:\n"
     "  -e EXPR              run EXPR instead of a file\n"
     "  -I DIR               look for libraries in DIR: (a b) is DIR/a/b.sld\n"
+    "  --lang NAME          of files with no #lang: r7rs (the default), r5rs, sicp, mit or racket\n"
     "  --accounting POLICY  precise (the default), blame-child, blame-parent or off\n"
     "  --heap-limit SIZE    of the whole heap (default: what the system allows)\n"
     "  --collector KIND     frugal (the default), or adaptive to use spare memory for speed\n"
@@ -75,6 +76,7 @@ enum flag_kind {
     FLAG_VERSION,
     FLAG_EXPRESSION,
     FLAG_DIRECTORY,
+    FLAG_LANG,
     FLAG_ACCOUNTING,
     FLAG_HEAP_LIMIT,
     FLAG_COLLECTOR,
@@ -110,6 +112,7 @@ static const struct flag flags[] = {
     {"--version", .kind = FLAG_VERSION},
     {"-e", .kind = FLAG_EXPRESSION},
     {"-I", .kind = FLAG_DIRECTORY, .list = LIST_DIRECTORIES},
+    {"--lang", .kind = FLAG_LANG},
     {"--accounting", .kind = FLAG_ACCOUNTING},
     {"--heap-limit", .kind = FLAG_HEAP_LIMIT},
     {"--collector", .kind = FLAG_COLLECTOR},
@@ -287,6 +290,9 @@ static bool apply_flag(struct parser *parser, const struct flag *flag, const cha
     case FLAG_NAME:
         command->sandbox.name = text;
         break;
+    case FLAG_LANG:
+        command->sandbox.lang = text;
+        return check_text("the name after --lang", text);
     case FLAG_PROFILE:
         command->profile_path = text;
         break;
@@ -386,7 +392,7 @@ bool command_parse_limits(char ***words, tally_sandbox_options *limits, const ch
         const char *attached;
         const struct flag *flag = find_flag(*parser.words, &attached);
         if (flag != NULL && flag->kind != FLAG_LIMIT && flag->kind != FLAG_GRANT &&
-            flag->kind != FLAG_ISOLATES && flag->kind != FLAG_NAME)
+            flag->kind != FLAG_ISOLATES && flag->kind != FLAG_NAME && flag->kind != FLAG_LANG)
             return refuse("%s is not a limit", flag->name);
         if (!parse_flag(&parser))
             return false;

@@ -21,6 +21,10 @@ static const char *source_path(const struct command *command) {
 
 static tally_status run_trusted(const struct command *command, tally_vm *vm) {
     const char *text = command->expression;
+    const char *lang = command->sandbox.lang;
+    tally_status status = lang != NULL ? tally_set_lang(vm, lang) : TALLY_OK;
+    if (status != TALLY_OK)
+        return status;
     if (command->action == ACTION_INTERACT)
         return repl_run(command, vm);
     return text != NULL ? tally_run_text(vm, command->file, text, strlen(text))

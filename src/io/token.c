@@ -34,7 +34,7 @@ struct scan {
     struct piece *piece;
     struct progress *kept;
     value port; /* a root */
-    bool is_source;
+    struct token_syntax syntax;
     bool failed; /* from then on the input seems to end, and the outcome is thrown away */
     bool paused; /* it has failed only because the piece is over */
     enum token_kind kind;
@@ -142,7 +142,7 @@ static void check_constituent(struct scan *scan, uint32_t c) {
     char message[sizeof scan->kept->fault];
     if (c < ' ' || c == 0x7f)
         (void)snprintf(message, sizeof message, "unexpected control character U+%04X", c);
-    else if (scan->is_source && notation_is_typographic_quote(c))
+    else if (scan->syntax.is_source && notation_is_typographic_quote(c))
         (void)snprintf(message, sizeof message, "typographic quote U+%04X; use a plain %c", c,
                        c < 0x201c ? '\'' : '"');
     else
@@ -150,12 +150,21 @@ static void check_constituent(struct scan *scan, uint32_t c) {
     fault_at(scan, scan->length, message);
 }
 
+static bool is_delimiter(const struct scan *scan, uint32_t c) {
+    return notation_is_delimiter(c) ||
+           (scan->syntax.is_rackets && (c == '{' || c == '}' || c == '\''));
+}
+
+static bool folds_case(const struct scan *scan) {
+    return scan->syntax.folds_case || as_port(scan->port)->folds_case;
+}
+
 static void take_word(struct scan *scan) {
     for (size_t *mark = start_loop(scan, &scan->length); goes_on(scan, mark, scan->length);) {
         size_t bytes = 0;
         int32_t c = peek_char(scan, &bytes);
         if (c < 'a' || c > 'z') {
-            if (c == INPUT_END || (c >= 0 && notation_is_delimiter((uint32_t)c)))
+            if (c == INPUT_END || (c >= 0 && is_delimiter(scan, (uint32_t)c)))
                 return;
             if (c >= 0)
                 check_constituent(scan, (uint32_t)c);
@@ -240,6 +249,40 @@ static size_t line_end_bytes(const struct scan *scan, size_t at) {
     return text[0] == '\r' ? 1U + (text[1] == '\n') : text[0] == '\n';
 }
 
+/* The character whose code is the one to MOST digits at *AT, or -1. Moves past them. */
+static int32_t decode_digits(struct scan *scan, size_t *at, size_t most, int radix) {
+    size_t start = *at;
+    while (*at - start < most && digit_value(*text_at(scan, *at)) < radix)
+        ++*at;
+    return radix == 16 ? hexadecimal_char(scan, start, *at)
+                       : (int32_t)digits_value(scan, start, *at, radix);
+}
+
+/* The character for the escape of Racket's whose LETTER is just before *AT, or -1. */
+static int32_t decode_rackets_escape(struct scan *scan, size_t *at, ucs4_t letter) {
+    switch (letter) {
+    case 'e':
+        return 0x1b;
+    case 'f':
+        return '\f';
+    case 'v':
+        return '\v';
+    case '\'':
+        return '\'';
+    case 'x':
+        return decode_digits(scan, at, 2, 16);
+    case 'u':
+        return decode_digits(scan, at, 4, 16);
+    case 'U':
+        return decode_digits(scan, at, 8, 16);
+    default:
+        if (letter < '0' || letter > '7')
+            return notation_escaped_char(letter);
+        --*at;
+        return decode_digits(scan, at, 3, 8);
+    }
+}
+
 /* Decodes the escape at *AT and moves past it. Returns -1 if it stands for no character. */
 static int32_t decode_escape(struct scan *scan, size_t *at) {
     size_t start = (*at)++;
@@ -250,8 +293,9 @@ static int32_t decode_escape(struct scan *scan, size_t *at) {
     }
     ucs4_t letter;
     *at += (size_t)u8_mbtouc(&letter, (const uint8_t *)text_at(scan, *at), scan->length - *at);
-    if (letter != 'x' && letter != 'X') {
-        int32_t c = notation_escaped_char(letter);
+    if (scan->syntax.is_rackets || (letter != 'x' && letter != 'X')) {
+        int32_t c = scan->syntax.is_rackets ? decode_rackets_escape(scan, at, letter)
+                                            : notation_escaped_char(letter);
         if (c < 0)
             fault_in(scan, start, *at, "unknown escape");
         return c;
@@ -346,14 +390,14 @@ static value scan_char(struct scan *scan) {
     size_t after_first = scan->length;
     if (c == INPUT_END)
         fault_at(scan, 0, "expected a character after #\\");
-    else if (c >= 0 && !notation_is_delimiter((uint32_t)c))
+    else if (c >= 0 && !is_delimiter(scan, (uint32_t)c))
         take_word(scan);
     if (is_sound(scan) && scan->length > after_first) {
-        c = c == 'x' || c == 'X' ? hexadecimal_char(scan, after_first, scan->length)
-                                 : notation_named_char(text_at(scan, start), scan->length - start,
-                                                       as_port(scan->port)->folds_case);
+        c = c == 'x' || c == 'X'
+                ? hexadecimal_char(scan, after_first, scan->length)
+                : notation_named_char(text_at(scan, start), scan->length - start, folds_case(scan));
         if (c < 0)
-            fault_in(scan, 0, scan->length, "unknown character");
+            return found_text(scan, TOKEN_HASH_WORD, 0, scan->length);
     }
     return found(scan, TOKEN_ATOM, char_of((uint32_t)c));
 }
@@ -382,14 +426,15 @@ static value scan_hash_word(struct scan *scan) {
         return found(scan, TOKEN_BYTEVECTOR, VALUE_FALSE);
     if (token_is(scan, "#!fold-case") || token_is(scan, "#!no-fold-case")) {
         as_port(scan->port)->folds_case = token_is(scan, "#!fold-case");
-        return found(scan, TOKEN_NOTHING, VALUE_FALSE);
+        return found(scan, as_port(scan->port)->folds_case ? TOKEN_NOTHING : TOKEN_NO_FOLD_CASE,
+                     VALUE_FALSE);
     }
-    if (token_is(scan, "#lang") && scan->is_source && !as_port(scan->port)->has_given_token)
+    bool may_declare = scan->syntax.is_source && !as_port(scan->port)->has_given_token;
+    if (token_is(scan, "#lang") && may_declare)
         return scan_language(scan);
-    if (token_is(scan, "#reader") && scan->is_source)
-        fault_at(scan, 0,
-                 "#reader is not supported; in DrRacket, choose #lang r5rs, r7rs or sicp, and use "
-                 "Save Definitions As Text");
+    if (token_is(scan, "#!r6rs"))
+        return may_declare ? found_text(scan, TOKEN_LANGUAGE, 2, scan->length)
+                           : found(scan, TOKEN_NOTHING, VALUE_FALSE);
     return found_text(scan, TOKEN_HASH_WORD, 0, scan->length);
 }
 
@@ -407,7 +452,8 @@ static value scan_label(struct scan *scan) {
 }
 
 static bool is_at_head_of_source(const struct scan *scan) {
-    return scan->is_source && as_port(scan->port)->line == 1 && as_port(scan->port)->column == 1;
+    return scan->syntax.is_source && as_port(scan->port)->line == 1 &&
+           as_port(scan->port)->column == 1;
 }
 
 static value scan_hash(struct scan *scan) {
@@ -421,6 +467,8 @@ static value scan_hash(struct scan *scan) {
         return scan_block_comment(scan);
     if (take_if(scan, '\\'))
         return scan_char(scan);
+    if (scan->syntax.is_rackets && (take_if(scan, '\'') || take_if(scan, '`')))
+        return found_text(scan, TOKEN_HASH_WORD, 0, scan->length);
     if (!take_if(scan, '!'))
         return scan_label(scan);
     if (is_at_head_of_source(scan) && (take_if(scan, '/') || take_if(scan, ' '))) {
@@ -445,7 +493,7 @@ static value scan_word(struct scan *scan) {
         if (magnitude >= 0)
             return found(scan, TOKEN_ATOM, fixnum_of(word[0] == '-' ? -magnitude : magnitude));
     }
-    if (as_port(scan->port)->folds_case)
+    if (folds_case(scan))
         return found_text(scan, TOKEN_FOLDED_WORD, 0, scan->length);
     if (may_be_number)
         return found_text(scan, TOKEN_WORD, 0, scan->length);
@@ -515,20 +563,25 @@ static value scan_token(struct scan *scan) {
         return scan_quoted(scan, first);
     case '#':
         return scan_hash(scan);
+    case '{':
+    case '}':
+        if (scan->syntax.is_rackets)
+            return found(scan, first, VALUE_FALSE);
+        break;
     default:
-        scan->length = 0;
-        return scan_word(scan);
+        break;
     }
+    scan->length = 0;
+    return scan_word(scan);
 }
 
-value token_read(struct vm *vm, value port, bool is_source, struct token *token) {
+value token_read(struct vm *vm, value port, struct token_syntax syntax, struct token *token) {
     struct progress kept = {0};
     PIECE(kept, 1);
     if (piece_is_resumed(vm) && kept.position != input_position(as_port(port)))
         kept = (struct progress){0};
     kept.position = input_position(as_port(port));
-    struct scan scan = {
-        .vm = vm, .piece = &piece, .kept = &kept, .port = port, .is_source = is_source};
+    struct scan scan = {.vm = vm, .piece = &piece, .kept = &kept, .port = port, .syntax = syntax};
     ROOT_SLOTS(&vm->heap, root, &scan.port, 1);
     value datum = scan_token(&scan);
     if (scan.failed && !scan.paused)
@@ -554,6 +607,6 @@ value token_read(struct vm *vm, value port, bool is_source, struct token *token)
     }
     if (scan.kind == TOKEN_END)
         input_consume_end(source);
-    source->has_given_token |= scan.kind != TOKEN_NOTHING;
+    source->has_given_token |= scan.kind != TOKEN_NOTHING && scan.kind != TOKEN_NO_FOLD_CASE;
     return datum;
 }

@@ -6,9 +6,10 @@
 
 #include "io/port.h"
 
-/* The reader knows these as characters. Each of ( ) [ ] . ' ` and , stands for itself. */
+/* The reader knows these as characters. Each of ( ) [ ] { } . ' ` and , stands for itself. */
 enum token_kind {
     TOKEN_NOTHING = ' ', /* a comment, a directive, or a long run of blanks */
+    TOKEN_NO_FOLD_CASE = 'n',
     TOKEN_END = 'e',
     TOKEN_UNQUOTE_SPLICING = '@',
     TOKEN_VECTOR = 'v',
@@ -23,7 +24,7 @@ enum token_kind {
     TOKEN_SYMBOL = 's',
     TOKEN_WORD = 'w',        /* a number, or else a symbol */
     TOKEN_FOLDED_WORD = 'f', /* the same under #!fold-case */
-    TOKEN_HASH_WORD = 'h',   /* a number, or else an error */
+    TOKEN_HASH_WORD = 'h',   /* a number, a dialect's own syntax, or else an error */
     TOKEN_LANGUAGE = 'l',    /* what follows #lang */
     TOKEN_FAULT = '!',       /* what is wrong */
 };
@@ -33,9 +34,14 @@ struct token {
     size_t line, column; /* where it starts, or where the fault is */
 };
 
+struct token_syntax {
+    bool is_source;  /* allows what may head a program */
+    bool folds_case; /* even if the port does not */
+    bool is_rackets; /* braces pair, a quote ends a word, and strings have Racket's escapes */
+};
+
 /* Reads a token from PORT, which is open and is not a wrapper, and returns what comes with it. This
- * has the call's PIECE, and the primitive returns a failure. IS_SOURCE allows what may head a
- * program. May collect. */
-value token_read(struct vm *vm, value port, bool is_source, struct token *token);
+ * has the call's PIECE, and the primitive returns a failure. May collect. */
+value token_read(struct vm *vm, value port, struct token_syntax syntax, struct token *token);
 
 #endif

@@ -13,6 +13,7 @@ const struct sandbox_option sandbox_options[] = {
     {"handles", OPTION_COUNT, LIMIT(handles), TALLY_LIMIT_HANDLES, KEYS_OF_SANDBOX},
     {"integer-bits", OPTION_COUNT, LIMIT(integer_bits), TALLY_LIMIT_INTEGER_BITS, KEYS_OF_SANDBOX},
     {"name", OPTION_TEXT, .offset = FIELD(name)},
+    {"lang", OPTION_TEXT, .offset = FIELD(lang)},
     {"serial", OPTION_FLAG, .offset = FIELD(is_serial)},
     {"allow-read", OPTION_TEXTS, .offset = FIELD(allow_read)},
     {"allow-write", OPTION_TEXTS, .offset = FIELD(allow_write)},

@@ -28,6 +28,8 @@
  "expander/source.scm"
  "expander/library.scm"
  "expander/top-level.scm"
+ "expander/dialect.scm"
+ "expander/module.scm"
  "expander/advice.scm"
  "expander/keywords.scm"
  "expander/build.scm"
@@ -107,4 +109,7 @@
  "libraries/json.sld"
  "libraries/sicp.sld"
  "libraries/top-level.sld"
+
+ ;; Dialects. Their table comes last.
+ "dialects/table.sld"
  )

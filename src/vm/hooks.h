@@ -43,6 +43,7 @@
     X(HOST_EVAL, "%host-eval")                                 \
     X(HOST_DEFINE, "%host-define")                             \
     X(HOST_DEFINE_LIBRARY, "%host-define-library")             \
+    X(HOST_SET_LANG, "%host-set-lang")                         \
     X(HOST_LOOKUP, "%host-lookup")                             \
     X(HOST_HANDLERS, "%host-handlers")                         \
     X(HOST_DESCRIBE, "%host-describe")                         \

@@ -167,7 +167,7 @@ class SourcePlaceTest(CommandTest):
             (b"1 ; caf\xe9\n", "1:8: invalid UTF-8"),
             ("1".encode("utf-16"), "1:1: .*UTF-16"),
             ('#reader(lib"read.ss""wxme")WXME0109 ## ', "1:1: .*DrRacket"),
-            ("; a\n#lang racket\n", "2:1: #lang racket "),
+            ("; a\n#lang lazy\n", "2:1: #lang lazy "),
         ]:
             with self.subTest(source):
                 self.expect(self.tally(self.write("a.scm", source)), 1, "", r"^a\.scm:" + pattern)

@@ -172,7 +172,7 @@
   (check-equal loaded 'abc))
 
 (test "source that was saved wrongly is refused with the cause"
-  (check-error (load-parts "#lang racket/base\n1") "#lang racket/base is not supported")
+  (check-error (load-parts "#lang typed/racket\n1") "#lang typed/racket is not supported")
   (check-error (load-parts "1\n#lang r7rs") "unknown syntax #lang")
   (check-error (load-parts #u8(#xff #xfe 49 0)) "UTF-16")
   (check-error (load-parts #u8(0 49 0 10)) "UTF-16")

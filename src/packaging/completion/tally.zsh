@@ -6,6 +6,7 @@ common=(
   '*-I+[look for libraries in a folder]:folder:_files -/'
   '--accounting=[who is charged for shared objects]:policy:(precise blame-child blame-parent off)'
   '--heap-limit=[limit the whole heap]:size: '
+  '--lang=[the dialect of files with no #lang]:dialect:(r7rs r5rs sicp mit racket)'
   '--collector=[how much memory the collector takes]:kind:(frugal adaptive)'
   '--trace=[record charges, collections and shutdowns]:file:_files'
   '--profile=[sample Scheme stacks for a flame graph]:file:_files'

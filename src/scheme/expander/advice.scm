@@ -17,7 +17,8 @@
 
 ;; Reads one form for TOP-LEVEL to run, as at a prompt, and notes its text.
 (define (%read-noted-source top-level port name)
-  (let ((file (%freeze! (string-copy name))))
+  (let* ((file (%freeze! (string-copy name)))
+         (reader (make-reader port #t file (top-level-dialect top-level))))
     (define (note! top-level place)
       (advice-note-origin! top-level file (%recent-source-origin port (vector-ref place 2))))
     (let ((holder (with-exception-handler
@@ -25,7 +26,8 @@
                      (when (read-error? problem)
                        (note! (%current-top-level) (car (%error-trace problem))))
                      (raise-continuable problem))
-                   (lambda () (%read-placed-source port file)))))
+                   (lambda () (reader-next-holder reader)))))
+      (top-level-adopt! top-level (reader-dialect reader))
       (note! top-level (%pair-place holder))
       (car holder))))
 
@@ -112,5 +114,5 @@
           (raise-continuable problem)))
     (let ((parts (with-exception-handler blame-operator (lambda () (expand-each form scope)))))
       (if (core-form? (car parts) 'global)
-          (core-sequence (list (car parts) (%cons-at form 'call parts)))
-          (%cons-at form 'call parts)))))
+          (core-sequence (list (car parts) (core-ordered-call form parts scope)))
+          (core-ordered-call form parts scope)))))

@@ -61,15 +61,16 @@
              (cores (expand-binding-values bindings scope who))
              (inner (scope-extend scope))
              (locals (scope-add-locals! inner bindings who)))
-        (core-bind-together locals cores (expand-body (cddr form) form inner) scope))))
+        (core-bind-together (in-evaluation-order locals scope)
+                            (in-evaluation-order cores scope)
+                            (expand-body (cddr form) form inner)
+                            scope))))
 
-(define (core-loop place variable name locals body arguments)
-  (apply core-call
-         place
-         (core-let variable
-                   (core-lambda place name (syntax-map local-variable locals) body)
-                   variable)
-         arguments))
+(define (core-loop place variable name locals body arguments scope)
+  (let ((loop (core-let variable
+                        (core-lambda place name (syntax-map local-variable locals) body)
+                        variable)))
+    (core-in-order arguments scope (lambda (arguments) (apply core-call place loop arguments)))))
 
 (define (expand-named-let form scope)
   (let* ((who (car form))
@@ -84,7 +85,8 @@
                (identifier->symbol (cadr form))
                locals
                (expand-body (cdr (cddr form)) form inner)
-               arguments)))
+               arguments
+               scope)))
 
 (define (expand-do form scope)
   (let* ((who (car form))
@@ -105,8 +107,10 @@
                locals
                (core-if (car ending)
                         (core-sequence (cdr ending))
-                        (core-sequence (append commands (list (apply core-call form loop steps)))))
-               arguments)))
+                        (core-sequence
+                         (append commands (list (core-ordered-call form (cons loop steps) scope)))))
+               arguments
+               scope)))
 
 (define (expand-let* form scope)
   (let ((who (car form))

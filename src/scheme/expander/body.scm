@@ -4,14 +4,15 @@
 ;; - The forms of a top-level body are compiled as one unit.
 
 (define-record-type <body>
-  (make-body scope loader pending expanded globals transformers)
+  (make-body scope loader pending expanded globals transformers provisions)
   body?
   (scope body-scope)
   (loader body-loader)                       ; #f except at top level
   (pending body-pending set-body-pending!)   ; entries, latest first
   (expanded body-expanded set-body-expanded!) ; the same, with core forms
   (globals body-globals set-body-globals!)    ; those that it defines
-  (transformers body-transformers set-body-transformers!)) ; the source of its macros
+  (transformers body-transformers set-body-transformers!) ; the source of its macros
+  (provisions body-provisions set-body-provisions!))      ; see body-provide!
 
 (define-record-type <body-entry>
   (make-body-entry binding place value)
@@ -21,7 +22,7 @@
   (value body-entry-value set-body-entry-value!)) ; a thunk that makes a core form, and then that
 
 (define (make-empty-body scope loader)
-  (make-body scope loader '() '() '() '()))
+  (make-body scope loader '() '() '() '() '()))
 
 (define (body-add! body binding place expand)
   (set-body-pending! body (cons (make-body-entry binding place expand) (body-pending body))))
@@ -88,6 +89,10 @@
 ;; what PROMISE says: `constant` if no other code can ever name it, `stable` if some might, or
 ;; `varying` if it is expected to change. FINISH has the last word on the core form.
 (define (body-compile! body promise finish)
+  (body-compile-adapted! body promise (lambda (entry core) core) finish))
+
+;; The same, where ADAPT has the last word on each entry's core form.
+(define (body-compile-adapted! body promise adapt finish)
   (define (entry->core entry)
     (let* ((global (body-entry-binding entry))
            (once? (and global (global-settled? global))))
@@ -101,7 +106,9 @@
   (body-expand-pending! body)
   (let ((entries (reverse (body-expanded body))))
     (set-body-expanded! body '())
-    (%compile (finish (core-sequence (syntax-map entry->core entries))))))
+    (%compile
+     (finish (core-sequence
+              (syntax-map (lambda (entry) (adapt entry (entry->core entry))) entries))))))
 
 ;; A FINISH that leaves no tail call, so that a backtrace reaches down to the form of the file.
 (define (core-keep-frame core)
@@ -268,5 +275,6 @@
            (expand-transformer (expand-macro-use binding form scope) scope who body))
           ((and (special? binding) (eq? (special-kind binding) 'transformer))
            (special-check binding form)
-           (make-macro ((special-procedure binding) form scope body) scope))
+           (let ((made ((special-procedure binding) form scope body)))
+             (if (special? made) made (make-macro made scope))))
           (else (syntax-expected holder who "a transformer such as (syntax-rules ...)")))))

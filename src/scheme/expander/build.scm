@@ -46,16 +46,31 @@
     (set-namespace-kind! namespace 'fixed)
     (set-namespace-outer! namespace #f)))
 
-(define build-private-libraries
-  '((tally system) (tally top-level) (tally program)
-    (tally regexp machine) (tally regexp boundaries) (tally regexp sre)))
+(define (build-private-library? name)
+  (and (eq? (car name) 'tally)
+       (pair? (cdr name))
+       (memq (cadr name) '(system top-level program private))))
+
+;; The transformer (%special kind procedure least most documentation), which makes a special form.
+(define (make-special-transformer form scope body)
+  (body-run-so-far! body)
+  (let ((parts ((%compile (apply core-system-call form list (expand-each (cdr form) scope))))))
+    (apply make-special (build-documented-name (car (reverse parts))) parts)))
+
+;; The name that the usage at the start of TEXT is about.
+(define (build-documented-name text)
+  (let ((start (if (char=? (string-ref text 0) #\() 1 0)))
+    (let next ((end start))
+      (if (memv (string-ref text end) '(#\space #\)))
+          (string->symbol (substring text start end))
+          (next (+ end 1))))))
 
 ;; FILES is a list of (section name form ...). SYSTEM-CELL gives the cell for a name, and makes it
 ;; if need be, unless it has a second argument of #f.
 (define (%build-image system-cell files)
   (let* ((scope (make-top-scope 'system '() system-cell))
          (build (make-build scope '()))
-         (top-level (make-empty-top-level scope '() (make-builtins '() #f '() '() '())))
+         (top-level (make-empty-top-level scope '() (make-builtins '() #f '() '() '() '())))
          (loader (make-loader top-level '() build))
          (documentation (make-hash-table eq?)))
     (define (take-documentation! form)
@@ -74,6 +89,9 @@
             (build-run-body! build body))
           (for-each (lambda (form) (library-define! loader form)) (undocumented (cddr file)))))
     (for-each (lambda (special) (scope-bind! scope (special-name special) special)) (special-forms))
+    (scope-bind! scope
+                 '%special
+                 (make-special '%special 'transformer make-special-transformer 5 5 "(%special ...)"))
     (set-top-level-libraries!
      top-level
      (list (cons '(tally system) (namespace-table (scope-namespace scope)))))
@@ -81,9 +99,11 @@
     (for-each (lambda (body) (build-resolve-mentions! body system-cell)) (build-bodies build))
     (for-each (lambda (body) (namespace-seal! (scope-namespace (body-scope body))))
               (build-bodies build))
-    (make-builtins (filter (lambda (library) (not (member (car library) build-private-libraries)))
+    (make-builtins (filter (lambda (library) (not (build-private-library? (car library))))
                            (reverse (top-level-libraries top-level)))
                    documentation
                    (list (library-loaded top-level '(tally top-level)))
                    (list (library-loaded top-level '(tally program)))
+                   (%cell-value (hash-table-ref (library-loaded top-level '(tally private dialects))
+                                                'dialects))
                    '())))

@@ -197,7 +197,8 @@
                                 (let next ((chunk (read-chunk)))
                                   (if (eof-object? chunk) '() (cons chunk (next (read-chunk))))))))
          (bytes (apply bytevector-append chunks))
-         (source (source-read-and-close (%memory-stream bytes) path fold-case?)))
+         (source (source-read-and-close (%memory-stream bytes) path fold-case?
+                                        plain-dialect source-alone)))
     (set-compilation-sources! compilation
                               (cons (cons path chunks) (compilation-sources compilation)))
     (compilation-note-atoms! compilation (source-forms source) (* 3 (bytevector-length bytes)))
@@ -223,7 +224,8 @@
 
 ;; What the symbols in the files could take from SCOPE's imports.
 (define (compilation-mentions compilation scope)
-  (let ((imported (make-namespace 'fixed #f (namespace-imports (scope-namespace scope)) #f '())))
+  (let ((imported (scope-namespace
+                   (make-top-scope 'fixed (namespace-imports (scope-namespace scope)) #f))))
     (map %builtin-identity
          (filter values
                  (map (lambda (name) (namespace-lookup imported name))

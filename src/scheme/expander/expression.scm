@@ -18,9 +18,9 @@
                         (and (identifier? (car form))
                              (not (namespace-building? (scope-namespace scope)))))
                     (expand-suspect-call form scope))
-                   (else (%cons-at form 'call (expand-each form scope))))))
+                   (else (core-ordered-call form (expand-each form scope) scope)))))
           ((null? form) (syntax-fail holder #f "() is not an expression; the empty list is '()"))
-          (else (core-quote (syntax->datum form))))))
+          (else (core-literal form scope)))))
 
 (define (expand-each forms scope)
   (syntax-map-holders (lambda (holder) (expand-expression holder scope)) forms))
@@ -158,7 +158,7 @@
 ;;; The rest
 
 (define (expand-quote form scope)
-  (core-quote (syntax->datum (cadr form))))
+  (core-literal (cadr form) scope))
 
 (define (expand-if form scope)
   (let ((parts (expand-each (cdr form) scope)))

@@ -77,14 +77,15 @@
 ;; `guarded` for a test's, whose names no macro from elsewhere may reach unless it is given them.
 ;; In an instance of a shared library, it is that instance.
 (define-record-type <namespace>
-  (make-namespace kind table imports outer awaited)
+  (make-namespace kind table imports outer awaited dialect)
   namespace?
   (kind namespace-kind set-namespace-kind!)
   (table namespace-table set-namespace-table!)       ; #f until it is needed
   (imports namespace-imports set-namespace-imports!) ; tables of exports, latest first
   (outer namespace-outer set-namespace-outer!)
   ;; A (name . cell) for each name that a program uses unbound, though this top level has it.
-  (awaited namespace-awaited set-namespace-awaited!))
+  (awaited namespace-awaited set-namespace-awaited!)
+  (dialect namespace-dialect set-namespace-dialect!))
 
 (define (namespace-open? namespace)
   (eq? (namespace-kind namespace) 'open))
@@ -209,7 +210,7 @@
 (define scope-list-size 12)
 
 (define (make-top-scope kind imports outer)
-  (make-scope #f 0 '() 0 #f (make-namespace kind #f imports outer '())))
+  (make-scope #f 0 '() 0 #f (make-namespace kind #f imports outer '() plain-dialect)))
 
 (define (scope-top? scope)
   (not (scope-parent scope)))

@@ -2,13 +2,12 @@
 ;; - Files are opened by the primitives that check the running thread's grants.
 ;; - A sandbox may read, in a folder of libraries, only a library and what its own text includes.
 
-;; Reads PORT to its end. Returns a pair of the forms and the read error that cut them short, or #f.
-(define (source-read-port port file)
-  (%note-source! port file #t)
+;; A *source* is a pair of a text's forms and the read error that cut them short, or #f.
+(define (source-read-all reader)
   (let* ((holders (box '()))
          (problem (%guard (lambda ()
                             (let next ()
-                              (let ((holder (%read-placed-source port file)))
+                              (let ((holder (reader-next-holder reader)))
                                 (and (not (eof-object? (car holder)))
                                      (begin (set-box! holders (cons holder (unbox holders)))
                                             (next))))))
@@ -18,6 +17,21 @@
       (if (null? holders)
           (cons forms problem)
           (next (cdr holders) (%cons-at (car holders) (caar holders) forms))))))
+
+;; Reads PORT to its end, in DIALECT unless the text or the name FILE declares another. Calls USE on
+;; the source, its dialect, and whether that was declared.
+(define (source-read-in dialect port file use)
+  (%note-source! port file #t)
+  (let* ((named (dialect-of-file file))
+         (reader (make-reader port #t file (or named dialect)))
+         (source (source-read-all reader)))
+    (use source (reader-dialect reader) (or named (reader-declared? reader)))))
+
+(define (source-alone source dialect declared?)
+  source)
+
+(define (source-read-port port file)
+  (source-read-in plain-dialect port file source-alone))
 
 ;; Calls the primitive OPEN on PATH. An error is in the name of WHO, and at PLACE unless that is #f.
 (define (%open-in-name-of who place open path)
@@ -35,26 +49,35 @@
         (raise-continuable problem)))
   (with-exception-handler rename (lambda () (open path))))
 
-(define (source-read-and-close port file fold-case?)
+(define (source-read-and-close port file fold-case? dialect use)
   (when fold-case?
     (%set-port-fold-case! port #t))
-  (let ((source (source-read-port port file)))
-    (close-port port)
-    source))
+  (source-read-in dialect
+                  port
+                  file
+                  (lambda (source dialect declared?)
+                    (close-port port)
+                    (use source dialect declared?))))
 
-(define (source-read-with open who place path fold-case?)
+(define (source-read-with open who place path fold-case? dialect use)
   (let ((path (%freeze! (string-copy path))))
-    (if (current-compilation)
-        (compilation-read! (current-compilation) path fold-case?)
-        (source-read-and-close (%open-in-name-of who place open path) path fold-case?))))
+    (source-read-and-close (%open-in-name-of who place open path) path fold-case? dialect use)))
+
+;; As source-read-in, for the file at PATH.
+(define (source-read-program who place path dialect use)
+  (forgo-sharing)
+  (source-read-with %open-source-file who place path #f dialect use))
 
 (define (source-read-file who place path fold-case?)
   (forgo-sharing)
-  (source-read-with %open-source-file who place path fold-case?))
+  (source-read-with %open-source-file who place path fold-case? (current-dialect) source-alone))
 
 ;; Notes the very strings that the file's includes have in them, which no macro can counterfeit.
 (define (source-read-library-file who place path fold-case?)
-  (let ((source (source-read-with %open-library-file who place path fold-case?))
+  (let ((source (if (current-compilation)
+                    (compilation-read! (current-compilation) (%freeze! (string-copy path)) fold-case?)
+                    (source-read-with %open-library-file who place path fold-case?
+                                      plain-dialect source-alone)))
         (top-level (top-level-in-use)))
     (define (note! form)
       (when (and (syntax-list? form 2 #f)

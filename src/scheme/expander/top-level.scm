@@ -5,17 +5,18 @@
 ;; - Nothing here keeps a form that has run, or its value.
 
 (define-record-type <builtins>
-  (make-builtins libraries documentation open-imports program-imports denied)
+  (make-builtins libraries documentation open-imports program-imports dialects denied)
   builtins?
   (libraries builtins-libraries)              ; (name . exports) pairs
   (documentation builtins-documentation)      ; a table of what `document` forms say of names
   (open-imports builtins-open-imports)        ; what a top level starts with
   (program-imports builtins-program-imports)  ; what a program sees before its first import
+  (dialects builtins-dialects)                ; from dialects/table.sld
   (denied builtins-denied))                   ; the names by which some have been left out
 
 (define-record-type <top-level>
   (make-top-level scope directories libraries builtins origins includes pristine test-state
-                  instances borrowed compilation)
+                  lang instances borrowed compilation)
   top-level?
   (scope top-level-scope)
   (directories top-level-directories)
@@ -26,13 +27,14 @@
   ;; #f, or the libraries that there were when the program first defined one itself.
   (pristine top-level-pristine-libraries set-top-level-pristine-libraries!)
   (test-state top-level-test-state set-top-level-test-state!) ; SRFI 64's, or #f until it is used
+  (lang top-level-lang set-top-level-lang!) ; the dialect of the programs that declare none
   ;; The rest are for shared libraries: see cache.scm.
   (instances top-level-instances set-top-level-instances!)
   (borrowed top-level-borrowed set-top-level-borrowed!)
   (compilation top-level-compilation set-top-level-compilation!))
 
 (define (make-empty-top-level scope directories builtins)
-  (make-top-level scope directories '() builtins #f '() #f #f '() '() #f))
+  (make-top-level scope directories '() builtins #f '() #f #f plain-dialect '() '() #f))
 
 (define (top-level-with directories builtins)
   (make-empty-top-level (make-top-scope 'open (builtins-open-imports builtins) #f)
@@ -92,9 +94,29 @@
 (define (%eval-in top-level form)
   (top-level-evaluate top-level (list form) (top-level-scope top-level) core-keep-frame))
 
+;; Reads the program in PORT, whose dialect TOP-LEVEL adopts, and returns its source.
+(define (top-level-read-program top-level port file)
+  (source-read-in (top-level-lang top-level)
+                  port
+                  file
+                  (lambda (source dialect declared?)
+                    (top-level-adopt! top-level dialect)
+                    source)))
+
 ;; Text from the command line has "-e" for its FILE, and sees every built-in whatever it imports.
 (define (%run-source top-level port file)
-  (top-level-run top-level (source-read-port port file) (not (equal? file "-e"))))
+  (let* ((source (top-level-read-program top-level port file))
+         (dialect (top-level-dialect top-level)))
+    (if (dialect-module? dialect)
+        ((top-level-compile-module top-level (source-forms source) dialect))
+        (top-level-run top-level source (not (equal? file "-e"))))))
+
+;; For source-read-in to use: runs a text as a part of TOP-LEVEL's program, as `load` does.
+(define (top-level-loader top-level)
+  (lambda (source dialect declared?)
+    (if (and declared? (dialect-module? dialect))
+        ((top-level-compile-module top-level (source-forms source) dialect))
+        (top-level-run top-level source #t))))
 
 (define (top-level-run top-level source file?)
   (let ((forms (car source)))
@@ -103,35 +125,57 @@
           (else (top-level-foresee! (top-level-namespace top-level) forms)
                 (top-level-run-each top-level source (top-level-scope top-level))))))
 
+(define (top-level-run-each top-level source scope)
+  (top-level-run-each-with top-level source scope core-keep-frame))
+
+;; The same for a program, which prints its values if a module of its dialect would.
+(define (top-level-run-printing top-level source scope)
+  (let ((dialect (scope-dialect scope)))
+    (top-level-run-each-with top-level
+                             source
+                             scope
+                             (lambda (core) (core-keep-frame (core-printing #f core dialect))))))
+
 ;; SOURCE is used up as it runs, so a continuation that comes back into an earlier form goes on
 ;; with the first that has not started.
-(define (top-level-run-each top-level source scope)
+(define (top-level-run-each-with top-level source scope finish)
   (let next ((result (if #f #f)))
     (let ((forms (car source)))
       (cond ((pair? forms)
              (set-car! source (cdr forms))
-             (next (top-level-evaluate top-level
-                                       (syntax-holder forms (car forms))
-                                       scope
-                                       core-keep-frame)))
+             (next (top-level-evaluate top-level (syntax-holder forms (car forms)) scope finish)))
             ((cdr source) (raise (cdr source)))
             (else result)))))
 
-;;; Programs that begin with import
+;;; Modules, and programs that begin with import
 
 (define (top-level-compile-program top-level forms)
-  (let* ((outer (top-level-namespace top-level))
-         (scope (make-top-scope 'closed
-                                (builtins-program-imports (top-level-builtins top-level))
-                                outer))
-         (namespace (scope-namespace scope))
-         (thunk (body-compile! (top-level-scan top-level forms scope) 'stable core-keep-frame)))
-    ;; The top level takes in what the program defines and imports.
+  (let ((scope (make-top-scope 'closed
+                               (builtins-program-imports (top-level-builtins top-level))
+                               (top-level-namespace top-level))))
+    (set-namespace-dialect! (scope-namespace scope) (top-level-dialect top-level))
+    (let ((thunk (body-compile! (top-level-scan top-level forms scope) 'stable core-keep-frame)))
+      (top-level-take-in-all! top-level (scope-namespace scope))
+      thunk)))
+
+(define (top-level-compile-module top-level forms dialect)
+  (let ((body (module-scan (make-loader top-level '() #f)
+                           forms
+                           dialect
+                           (top-level-namespace top-level))))
+    (module-exports body) ; for its errors
+    (let ((thunk (module-compile! body 'stable)))
+      (top-level-take-in-all! top-level (scope-namespace (body-scope body)))
+      thunk)))
+
+;; TOP-LEVEL takes in what NAMESPACE defines, and what it imports unless that is another dialect's.
+(define (top-level-take-in-all! top-level namespace)
+  (let ((outer (top-level-namespace top-level)))
     (for-each (lambda (entry) (top-level-take-in! outer (car entry) (cdr entry)))
               (namespace-entries namespace))
-    (for-each (lambda (exports) (namespace-add-import! outer exports))
-              (reverse (namespace-imports namespace)))
-    thunk))
+    (when (eq? (namespace-dialect namespace) (namespace-dialect outer))
+      (for-each (lambda (exports) (namespace-add-import! outer exports))
+                (reverse (namespace-imports namespace))))))
 
 ;; A name that the program uses unbound may yet be defined through `load` or `eval`.
 (define (top-level-take-in! namespace name binding)
@@ -236,8 +280,9 @@
     ((path environment)
      (unless (string? path)
        (%wrong-type 'load "a string" path))
-     (let* ((scope (environment-checked-scope 'load environment))
-            (source (source-read-file 'load #f path #f)))
+     (let ((scope (environment-checked-scope 'load environment))
+           (top-level (top-level-in-use)))
        (if scope
-           (top-level-run-each (top-level-in-use) source scope)
-           (top-level-run (top-level-in-use) source #t))))))
+           (top-level-run-each top-level (source-read-file 'load #f path #f) scope)
+           (source-read-program 'load #f path (top-level-dialect top-level)
+                                (top-level-loader top-level)))))))

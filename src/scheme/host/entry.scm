@@ -38,6 +38,9 @@
   (%top-level-define! (%custodian-top-level owner) name x)
   (%note-definition! owner name x))
 
+(define (%host-set-lang owner name)
+  (top-level-choose-lang! (%custodian-top-level owner) (dialect-named #f name)))
+
 (define (%host-lookup owner name)
   (let ((cell (binding-exported
                (namespace-lookup (top-level-namespace (%custodian-top-level owner)) name))))
@@ -68,7 +71,9 @@
 ;;; What a host's calls run, on whichever side of a sandbox's edge they are made
 
 (define (%host-eval text)
-  (%run-source (%current-top-level) (open-input-string text) "eval"))
+  (let ((top-level (%current-top-level)))
+    (source-read-in (top-level-dialect top-level) (open-input-string text) "eval"
+                    (top-level-loader top-level))))
 
 (define (%host-describe x)
   (let ((port (open-output-string)))

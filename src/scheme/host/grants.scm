@@ -76,6 +76,7 @@
                    (builtins-documentation builtins)
                    (map narrow (builtins-open-imports builtins))
                    (map narrow (builtins-program-imports builtins))
+                   (builtins-dialects builtins)
                    (append (map %denied-symbol names) (builtins-denied builtins)))))
 
 (define (%top-level-denying who names directories builtins)
@@ -103,6 +104,7 @@
     ;; A folder that is not there merely has no libraries.
     (for-each (lambda (path) (%grant-path! custodian %grant-library path)) directories)
     (when (%option-flag options 'allow-isolates) (%grant-isolates! custodian))
-    (%set-custodian-top-level!
-     custodian
-     (%top-level-denying who denied directories (top-level-builtins maker)))))
+    (let ((top-level (%top-level-denying who denied directories (top-level-builtins maker)))
+          (lang (%option-flag options 'lang)))
+      (when lang (top-level-choose-lang! top-level (dialect-named who lang)))
+      (%set-custodian-top-level! custodian top-level))))

@@ -29,7 +29,9 @@
         (scope (top-level-scope top-level))
         (errors (current-error-port)))
     (let read-on ((first? #t))
-      (let* ((source (source-read-port port file))
+      (let* ((source (if first?
+                         (top-level-read-program top-level port file)
+                         (source-read-in (top-level-dialect top-level) port file source-alone)))
              (problem (cdr source)))
         (set-cdr! source #f)
         (when (and first? (pair? (car source)) (core-form? (caar source) 'import))
@@ -37,7 +39,7 @@
                                   (builtins-program-imports (top-level-builtins top-level))))
         (top-level-foresee! namespace (car source))
         (let run-on ()
-          (unless (%attempt-forms (lambda () (top-level-run-each top-level source scope))
+          (unless (%attempt-forms (lambda () (top-level-run-printing top-level source scope))
                                   note!
                                   errors)
             (run-on)))

@@ -4,7 +4,8 @@
 ;;   tree, and one plain walk finds them all.
 
 ;; A reader is a vector, because %read stores the latest token in its first three slots.
-(define (make-reader port source? file) (vector #f 0 0 port source? file #f '()))
+(define (make-reader port source? file dialect)
+  (vector #f 0 0 port source? file #f '() dialect (dialect-fold-case? dialect) #f))
 (define (reader-datum reader) (vector-ref reader 0))
 (define (reader-line reader) (vector-ref reader 1))
 (define (reader-column reader) (vector-ref reader 2))
@@ -16,6 +17,16 @@
 ;; What datum comments held. A label in one can still be referred to.
 (define (reader-discards reader) (vector-ref reader 7))
 (define (set-reader-discards! reader data) (vector-set! reader 7 data))
+(define (reader-dialect reader) (vector-ref reader 8))
+(define (reader-folds? reader) (vector-ref reader 9))
+(define (set-reader-folds! reader folds?) (vector-set! reader 9 folds?))
+;; Whether the text has said what its dialect is.
+(define (reader-declared? reader) (vector-ref reader 10))
+(define (reader-declare! reader dialect)
+  (vector-set! reader 8 dialect)
+  (set-reader-folds! reader (dialect-fold-case? dialect))
+  (vector-set! reader 10 #t))
+(define (reader-racket? reader) (dialect-racket-syntax? (reader-dialect reader)))
 
 (define-record-type reader-placeholder
   (make-reader-placeholder datum)
@@ -52,7 +63,8 @@
 
 ;; The kind of the next token that is not part of a comment.
 (define (reader-next reader)
-  (let ((kind (%read (reader-port reader) (reader-source? reader) reader)))
+  (let ((kind (%read (reader-port reader) reader (reader-source? reader) (reader-folds? reader)
+                     (reader-racket? reader))))
     (case kind
       ((#\a #\( #\)) kind)
       ((#\space) (reader-next reader))
@@ -62,10 +74,12 @@
            (set-reader-discards! reader (cons datum (reader-discards reader)))))
        (reader-next reader))
       ((#\l)
-       (unless (member (reader-datum reader) '("r5rs" "r7rs" "sicp"))
-         (reader-fail reader "#lang " (reader-excerpt reader)
-                      " is not supported; only r5rs, r7rs and sicp are"))
+       (reader-declare! reader
+                        (or (dialect-spelled (reader-datum reader))
+                            (reader-fail reader "#lang " (reader-excerpt reader)
+                                         " is not supported; choose " (dialect-choices))))
        (reader-next reader))
+      ((#\n) (set-reader-folds! reader #f) (reader-next reader))
       ((#\!) (reader-fail reader (reader-datum reader)))
       (else kind))))
 
@@ -78,7 +92,7 @@
          (column (reader-column reader))
          (kind (reader-next reader)))
     (case kind
-      ((#\e #\) #\] #\.) (reader-fail-at reader line column "expected a datum after " prefix))
+      ((#\e #\) #\] #\} #\.) (reader-fail-at reader line column "expected a datum after " prefix))
       (else kind))))
 
 ;; The datum that starts with the latest token.
@@ -88,6 +102,7 @@
       ((#\a) datum)
       ((#\() (reader-list reader "(" #\) #t))
       ((#\[) (reader-list reader "[" #\] #t))
+      ((#\{) (reader-list reader "{" #\} #t))
       ((#\") (reader-leaf reader datum))
       ((#\') (reader-abbreviation reader 'quote "'"))
       ((#\`) (reader-abbreviation reader 'quasiquote "`"))
@@ -96,8 +111,7 @@
       ((#\s) (string->symbol datum))
       ((#\w) (or (string->number datum) (string->symbol datum)))
       ((#\f) (or (string->number datum) (string->symbol (string-foldcase datum))))
-      ((#\h) (or (string->number datum)
-                 (reader-fail reader "unknown syntax " (reader-excerpt reader))))
+      ((#\h) (or (string->number datum) (reader-hash-word reader datum)))
       ((#\v) (reader-leaf reader (list->vector (reader-list reader "#(" #\) #f))))
       ((#\b) (reader-leaf reader (reader-bytevector reader)))
       ((#\&) (reader-leaf reader (box (reader-operand reader "#&"))))
@@ -107,6 +121,39 @@
                  (reader-fail reader "undefined label #" (number->string datum) "#")))
       ((#\.) (reader-fail reader "unexpected dot"))
       (else (reader-fail reader "unexpected " (string kind) ", with no parenthesis open")))))
+
+(define (reader-fail-unknown reader)
+  (reader-fail reader
+               (if (reader-word-starts? (reader-datum reader) "#\\")
+                   "unknown character "
+                   "unknown syntax ")
+               (reader-excerpt reader)))
+
+(define (reader-word-starts? word prefix)
+  (and (>= (string-length word) (string-length prefix))
+       (string=? (substring word 0 (string-length prefix)) prefix)))
+
+;; The datum for a WORD that starts with #, and means nothing in R7RS.
+(define (reader-hash-word reader word)
+  (cond ((and (string=? word "#reader") (reader-source? reader)) (reader-refuse-drracket reader))
+        ((and (reader-racket? reader) (reader-word-starts? word "#%"))
+         (string->symbol (if (reader-folds? reader) (string-foldcase word) word)))
+        ((dialect-read-hash (reader-dialect reader)) => (lambda (read) (read reader word)))
+        (else (reader-fail-unknown reader))))
+
+;; DrRacket heads a file with #reader if it has pictures or boxes, or is in a teaching language.
+(define (reader-refuse-drracket reader)
+  (let* ((line (reader-line reader))
+         (column (reader-column reader))
+         (module (and (eq? (reader-next reader) #\() (reader-parse reader #\()))
+         (file (if (and (syntax-list? module 2 #f) (string? (cadr module))) (cadr module) "")))
+    (reader-fail-at
+     reader line column
+     (cond ((string=? file "read.ss")
+            "DrRacket's editor format (WXME) is not supported; use Save Definitions As Text")
+           ((reader-word-starts? file "htdp-")
+            "DrRacket's teaching languages (htdp) are not supported; use #lang racket")
+           (else "#reader is not supported; in DrRacket, choose a language with #lang")))))
 
 (define (reader-abbreviation reader keyword prefix)
   (let* ((line (reader-line reader))
@@ -123,7 +170,7 @@
   (case kind
     ((#\e) (reader-fail-at reader line column "unclosed parenthesis: this " opener
                            " is never closed"))
-    ((#\) #\]) (reader-fail reader "mismatched " (string kind) " for the " opener " of "
+    ((#\) #\] #\}) (reader-fail reader "mismatched " (string kind) " for the " opener " of "
                             (reader-place-text line column)))
     (else (reader-fail reader "expected only one datum after the dot"))))
 
@@ -133,15 +180,21 @@
     (let next ((head '()) (last #f))
       (let ((kind (reader-next reader)))
         (cond ((eq? kind closer) head)
-              ((or (eq? kind #\e) (eq? kind #\)) (eq? kind #\]))
+              ((or (eq? kind #\e) (eq? kind #\)) (eq? kind #\]) (eq? kind #\}))
                (reader-fail-to-close reader kind opener line column))
               ((not last)
                (let ((pair (reader-cons reader (reader-parse reader kind) '() line column)))
                  (next pair pair)))
               ((and (eq? kind #\.) dotted?)
-               (%reader-store! last 1 (reader-operand reader "the dot"))
-               (let ((kind (reader-next reader)))
-                 (if (eq? kind closer) head (reader-fail-to-close reader kind opener line column))))
+               (let* ((datum (reader-operand reader "the dot"))
+                      (kind (reader-next reader)))
+                 (cond ((eq? kind closer) (%reader-store! last 1 datum) head)
+                       ((and (eq? kind #\.) (reader-racket? reader))
+                        (let ((rest (reader-list reader opener closer #f)))
+                          (when (null? rest) (reader-fail reader "expected a datum after the dot"))
+                          (%reader-store! last 1 rest)
+                          (reader-cons reader datum head line column)))
+                       (else (reader-fail-to-close reader kind opener line column)))))
               (else
                (let* ((line (reader-line reader))
                       (column (reader-column reader))
@@ -157,7 +210,7 @@
       (let ((kind (reader-next reader)))
         (case kind
           ((#\)) (get-output-bytevector bytes))
-          ((#\e #\]) (reader-fail-to-close reader kind "#u8(" line column))
+          ((#\e #\] #\}) (reader-fail-to-close reader kind "#u8(" line column))
           (else
            (let ((byte (and (memv kind '(#\a #\w #\f #\h)) (reader-parse reader kind))))
              (unless (and (exact-integer? byte) (<= 0 byte 255))
@@ -208,12 +261,13 @@
     (()
      "(read [port]) The next datum, or the end-of-file object."
      (read (current-input-port)))
-    ((port) (reader-run (make-reader port #f #f)))))
+    ((port) (reader-run (make-reader port #f #f (current-dialect))))))
 
 ;; The next datum of a program, in a literal list of one, which gives even an atom its position.
-(define (%read-placed-source port file)
-  (let* ((reader (make-reader port #t file))
-         (kind (reader-next reader))
+(define (reader-next-holder reader)
+  (set-reader-labels! reader #f)
+  (set-reader-discards! reader '())
+  (let* ((kind (reader-next reader))
          (line (reader-line reader))
          (column (reader-column reader)))
-    (%literal-cons (reader-finish reader kind) '() file line column)))
+    (%literal-cons (reader-finish reader kind) '() (reader-file reader) line column)))

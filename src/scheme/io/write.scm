@@ -1,5 +1,7 @@
 ;; The printer (R7RS 6.13.3). C prints short atoms; the rest is here, so that it can be preempted,
 ;; wait for a slow reader, and go to any depth.
+;; - A dialect's *style* is a procedure of a printer and a value. It prints the value and returns
+;;   true, or returns #f to have it printed plainly. It prints a value's parts with print-value.
 
 ;; The values that are printed inside X, which is neither a pair nor a vector.
 (define (printed-parts x)
@@ -60,13 +62,14 @@
     table))
 
 (define-record-type printer
-  (make-printer port readably? labels next-label limit)
+  (make-printer port readably? labels next-label limit style)
   printer?
   (port printer-port)
   (readably? printer-readably?)
   (labels printer-labels)                         ; #f, or a table from find-print-labels
   (next-label printer-next-label set-printer-next-label!)
-  (limit printer-limit))                          ; #f, or how many bytes of a string port to fill
+  (limit printer-limit)                           ; #f, or how many bytes of a string port to fill
+  (style printer-style set-printer-style!))       ; or #f
 
 (define (printer-full? printer)
   (let ((limit (printer-limit printer)))
@@ -78,10 +81,14 @@
          (label (and labels (hash-table-ref/default labels x #f))))
     (and (not (eq? label 'open)) (not (eq? label 'closed)) label)))
 
+;; Returns #f if X was one, and has been printed.
+(define (print-short-atom printer x port)
+  (if (printer-readably? printer) (%write x port) (%display x port)))
+
 (define (print-value printer x)
   (let ((port (printer-port printer)))
     (when (and (not (printer-full? printer))
-               (or (pair? x) (if (printer-readably? printer) (%write x port) (%display x port))))
+               (or (pair? x) (printer-style printer) (print-short-atom printer x port)))
       (let ((label (printer-label printer x)))
         (cond ((not label) (print-unlabelled printer x port))
               ((eq? label 'wanted)
@@ -98,7 +105,9 @@
   (write-char suffix port))
 
 (define (print-unlabelled printer x port)
-  (cond ((pair? x) (print-list printer x port))
+  (cond ((and (printer-style printer)
+              (or ((printer-style printer) printer x) (not (print-short-atom printer x port)))))
+        ((pair? x) (print-list printer x port))
         ((number? x) (print-number printer x port))
         ((string? x) (print-text printer x (and (printer-readably? printer) #\")))
         ((symbol? x)
@@ -184,8 +193,17 @@
 (define (print-ending-on-cycles x port readably?)
   (if (number? x)
       (write-string (number->string x) port)
-      (let ((labels (and (not (plainly-acyclic? x)) (find-print-labels x #f))))
-        (print-value (make-printer port readably? labels 0 #f) x))))
+      (print-in-style #f x port readably?)))
+
+(define (print-in-style style x port readably?)
+  (let ((labels (and (not (plainly-acyclic? x)) (find-print-labels x #f))))
+    (print-value (make-printer port readably? labels 0 #f style) x)))
+
+;; The body of a dialect's write or display, which is named WHO.
+(define (print-styled who style readably? x port)
+  (check-printing-port who port)
+  (print-in-style style x port readably?)
+  (void))
 
 (define display
   (case-lambda
@@ -216,7 +234,7 @@
      (write-shared x (current-output-port)))
     ((x port)
      (check-printing-port 'write-shared port)
-     (print-value (make-printer port #t (find-print-labels x #t) 0 #f) x))))
+     (print-value (make-printer port #t (find-print-labels x #t) 0 #f #f) x))))
 
 (define write-simple
   (case-lambda
@@ -225,7 +243,7 @@
      (write-simple x (current-output-port)))
     ((x port)
      (check-printing-port 'write-simple port)
-     (print-value (make-printer port #t #f 0 #f) x))))
+     (print-value (make-printer port #t #f 0 #f #f) x))))
 
 (define displayln
   (case-lambda
@@ -241,7 +259,9 @@
   (let ((most-characters 200)
         (most-character-bytes 4)
         (gathered (open-output-string)))
-    (print-value (make-printer gathered readably? #f 0 (* most-characters most-character-bytes)) x)
+    (print-value (make-printer gathered readably? #f 0 (* most-characters most-character-bytes)
+                               (and readably? (dialect-style (current-dialect))))
+                 x)
     (let ((text (get-output-string gathered)))
       (cond ((<= (string-length text) most-characters) (write-string text port))
             (else (write-string text port 0 (- most-characters 3))

@@ -70,7 +70,7 @@
   (for-each (lambda (result)
               (when (and (not (void? result)) (output-port-open? port))
                 (%finish-line)
-                (write result port)
+                (print-in-style (dialect-style (current-dialect)) result port #t)
                 (newline port)))
             (if (%values? results) (%values->list results) (list results))))
 

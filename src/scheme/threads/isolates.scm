@@ -74,6 +74,7 @@
     (%make-isolate (vector task
                            (top-level-directories top-level)
                            (builtins-denied (top-level-builtins top-level))
+                           (dialect-name (if worker? plain-dialect (top-level-dialect top-level)))
                            (and confinement (cdr confinement))
                            (thread-cell-ref (%parameter-cell current-directory))
                            (command-line)
@@ -130,7 +131,10 @@
 (define (%isolate-load source)
   (cond ((string? source)
          (%set-program-loading! (%current-program) source)
-         (load source)
+         (source-read-program 'load #f source (current-dialect)
+                              (lambda (source dialect declared?)
+                                (top-level-adopt! (top-level-in-use) dialect)
+                                ((top-level-loader (top-level-in-use)) source dialect declared?)))
          (%set-program-loading! (%current-program) #f)
          (interaction-environment))
         ((vector? source)
@@ -198,12 +202,13 @@
 ;; Makes the root like the isolate's maker, from the SETTINGS that %isolate-start made. Then calls
 ;; RUN on its task, its confinement and its random state.
 (define (%isolate-enter settings run)
-  (define (enter task directories denied access directory command-line random-state)
+  (define (enter task directories denied lang access directory command-line random-state)
     (%set-parameters! (%bind-parameter (%bind-parameter (%parameters) current-directory directory)
                                        %current-program
                                        (%make-program command-line)))
     (%set-custodian-top-level! (current-custodian)
                                (%top-level-denying #f denied directories %builtin-libraries))
+    (top-level-choose-lang! (%current-top-level) (dialect-named #f lang))
     (run task access random-state))
   (apply enter (vector->list settings)))
 

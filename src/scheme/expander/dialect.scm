@@ -1,0 +1,195 @@
+;; dialect.scm: what one system's Scheme differs in. A dialect is libraries and a few settings.
+;; - To add one, write its libraries under dialects/, and give it an entry in dialects/table.sld:
+;;   (make-dialect 'name key value ...). The record below has the keys, whose default is #f.
+;; - A library whose name starts with (tally private) serves only other built-in libraries. One may
+;;   define a special form: (define-syntax name (%special 'kind procedure least most "text")), with
+;;   the parts that keywords.scm describes.
+;; - A dialect's libraries export its own write and display, made with `print-styled`. So the
+;;   plain ones cost what they did, and a host's print alike whoever calls them.
+;; - Each namespace has a dialect, for the code that is expanded in it. A top level adopts that of
+;;   the last program that it was given, and eval, load, read, error messages and the REPL follow it.
+
+(define-record-type <dialect>
+  (make-dialect-record name spellings extensions libraries module? prompts? rewrite prints-values?
+                       fold-case? racket-syntax? read-hash style mutable-literals? order)
+  dialect?
+  (name dialect-name)             ; for #lang, --lang and make-sandbox
+  (spellings dialect-spellings)   ; a list of other texts that may follow #lang
+  (extensions dialect-extensions) ; a list of the endings of its files' names
+  (libraries dialect-libraries)   ; the names of those that a file sees; the first has precedence
+
+  ;; Whether a file is a module (module.scm), which is expanded whole, and not run form by form.
+  (module? dialect-module?)
+  ;; Whether a continuation from one of a module's forms goes on with the first not yet started.
+  (prompts? dialect-prompts?)
+  (rewrite dialect-rewrite) ; a procedure from a module's forms to those that are expanded
+  (prints-values? dialect-prints-values?) ; whether a module prints the values of its expressions
+
+  (fold-case? dialect-fold-case?)
+  ;; Whether to read braces, (a . infix . b), #%names and Racket's escapes in strings.
+  (racket-syntax? dialect-racket-syntax?)
+  ;; A procedure of a reader and a word that starts with # and is not R7RS's, such as "#hash" or
+  ;; "#\\nul". It returns the datum, with `reader-operand` for what follows, or calls
+  ;; `reader-fail-unknown`.
+  (read-hash dialect-read-hash)
+
+  (style dialect-style) ; how modules, the REPL and error messages show values: see io/write.scm
+  (mutable-literals? dialect-mutable-literals?) ; of quoted pairs and vectors
+  (order dialect-order)) ; of operands and the values of let: left-to-right or right-to-left
+
+(define (make-dialect name . settings)
+  (define (setting key)
+    (let next ((rest settings))
+      (and (pair? rest) (if (eq? (car rest) key) (cadr rest) (next (cddr rest))))))
+  (apply make-dialect-record
+         name
+         (or (setting 'spellings) '())
+         (or (setting 'extensions) '())
+         (syntax-map setting
+                     '(libraries module? prompts? rewrite prints-values? fold-case? racket-syntax?
+                       read-hash style mutable-literals? order))))
+
+(define plain-dialect (make-dialect 'r7rs 'libraries '((tally top-level))))
+
+(define (scope-dialect scope)
+  (namespace-dialect (scope-namespace scope)))
+
+(define (top-level-dialect top-level)
+  (scope-dialect (top-level-scope top-level)))
+
+(define (current-dialect)
+  (let ((top-level (%current-top-level)))
+    (if top-level (top-level-dialect top-level) plain-dialect)))
+
+;;; Finding one
+
+(define (dialect-find wanted?)
+  (let next ((dialects (builtins-dialects %builtin-libraries)))
+    (and (pair? dialects) (if (wanted? (car dialects)) (car dialects) (next (cdr dialects))))))
+
+;; The one that the string TEXT names, or #f.
+(define (dialect-spelled text)
+  (dialect-find (lambda (dialect)
+                  (or (string=? text (symbol->string (dialect-name dialect)))
+                      (member text (dialect-spellings dialect))))))
+
+;; The one that the end of the name FILE stands for, or #f.
+(define (dialect-of-file file)
+  (let next ((start (- (string-length file) 1)) (room 5))
+    (cond ((or (< start 0) (= room 0)) #f)
+          ((char=? (string-ref file start) #\.)
+           (let ((extension (string-copy file start)))
+             (dialect-find (lambda (dialect) (member extension (dialect-extensions dialect))))))
+          (else (next (- start 1) (- room 1))))))
+
+;; As in "r7rs, mit or sicp".
+(define (dialect-choices)
+  (let next ((dialects (builtins-dialects %builtin-libraries)))
+    (string-append (symbol->string (dialect-name (car dialects)))
+                   (cond ((null? (cdr dialects)) "")
+                         ((null? (cddr dialects)) (string-append " or " (next (cdr dialects))))
+                         (else (string-append ", " (next (cdr dialects))))))))
+
+;; The one that NAME, a symbol or a string, names. WHO may be #f.
+(define (dialect-named who name)
+  (or (and (string? name) (dialect-spelled name))
+      (and (symbol? name) (dialect-spelled (symbol->string name)))
+      (%wrong-type who (string-append (dialect-choices) " for lang") name)))
+
+;;; Top levels
+
+;; The tables of the names that a file of DIALECT starts with.
+(define (dialect-imports dialect top-level)
+  (let ((builtins (top-level-builtins top-level)))
+    (syntax-map (lambda (name)
+                  (cond ((equal? name '(tally top-level)) (car (builtins-open-imports builtins)))
+                        ((equal? name '(tally program)) (car (builtins-program-imports builtins)))
+                        (else (cdr (assoc name (builtins-libraries builtins))))))
+                (dialect-libraries dialect))))
+
+;; TOP-LEVEL keeps its definitions, but sees DIALECT's names in place of all that it has imported.
+(define (top-level-adopt! top-level dialect)
+  (let ((namespace (top-level-namespace top-level)))
+    (unless (eq? dialect (namespace-dialect namespace))
+      (set-namespace-dialect! namespace dialect)
+      (set-namespace-imports! namespace (dialect-imports dialect top-level))
+      (for-each (lambda (entry)
+                  (let ((binding (cdr entry)))
+                    (when (and (global? binding)
+                               (global-origin binding)
+                               (not (or (binding-defined? binding) (global-assigned? binding))))
+                      (hash-table-delete! (namespace-table namespace) (car entry)))))
+                (namespace-entries namespace)))))
+
+;; Makes DIALECT that of the files that name none.
+(define (top-level-choose-lang! top-level dialect)
+  (set-top-level-lang! top-level dialect)
+  (top-level-adopt! top-level dialect))
+
+;;; Literals
+
+;; The core form for FORM as a constant in SCOPE.
+(define (core-literal form scope)
+  (let ((datum (syntax->datum form)))
+    (core-quote (if (and (or (pair? datum) (vector? datum))
+                         (dialect-mutable-literals? (scope-dialect scope)))
+                    (literal-thaw datum (make-hash-table eq?))
+                    datum))))
+
+;; DATUM, with a copy for each pair and vector that cannot be changed. COPIES has those so far.
+(define (literal-thaw datum copies)
+  (cond ((not (or (%literal-pair? datum) (and (vector? datum) (%frozen? datum)))) datum)
+        ((hash-table-ref/default copies datum #f))
+        ((pair? datum)
+         (let ((copy (cons #f #f)))
+           (hash-table-set! copies datum copy)
+           (set-car! copy (literal-thaw (car datum) copies))
+           (set-cdr! copy (literal-thaw (cdr datum) copies))
+           copy))
+        (else (let ((copy (vector-copy datum)))
+                (hash-table-set! copies datum copy)
+                (let next ((index 0))
+                  (when (< index (vector-length copy))
+                    (vector-set! copy index (literal-thaw (vector-ref copy index) copies))
+                    (next (+ index 1))))
+                copy))))
+
+;;; The order of evaluation
+
+;; ITEMS, which are in the order of the text, in the order in which SCOPE evaluates them.
+(define (in-evaluation-order items scope)
+  (if (eq? (dialect-order (scope-dialect scope)) 'right-to-left) (reverse items) items))
+
+(define (core-constant? core)
+  (or (core-form? core 'quote) (core-form? core 'lambda)))
+
+(define (core-effect-free? core)
+  (or (not (pair? core)) (core-constant? core) (core-form? core 'global)))
+
+;; Whether a program could tell in what order CORES are evaluated.
+(define (core-order-shows? cores)
+  (let next ((cores cores) (count 0) (effect? #f))
+    (cond ((null? cores) (and effect? (> count 1)))
+          ((core-constant? (car cores)) (next (cdr cores) count effect?))
+          (else (next (cdr cores) (+ count 1) (or effect? (not (core-effect-free? (car cores)))))))))
+
+;; Calls USE on forms for the values of CORES, which have been evaluated in SCOPE's order.
+(define (core-in-order cores scope use)
+  (if (and (dialect-order (scope-dialect scope)) (core-order-shows? cores))
+      (let next ((cores (reverse cores)) (operands '()) (bindings '()))
+        (cond ((null? cores) (list 'bind (in-evaluation-order bindings scope) (use operands)))
+              ((core-constant? (car cores)) (next (cdr cores) (cons (car cores) operands) bindings))
+              (else (let ((variable (core-temporary)))
+                      (next (cdr cores)
+                            (cons variable operands)
+                            (cons (list variable (car cores)) bindings))))))
+      (use cores)))
+
+;; PARTS are the operator and the operands. A plain operator stays in place, to be inlined.
+(define (core-ordered-call place parts scope)
+  (cond ((not (dialect-order (scope-dialect scope))) (%cons-at place 'call parts))
+        ((core-effect-free? (car parts))
+         (core-in-order (cdr parts)
+                        scope
+                        (lambda (operands) (%cons-at place 'call (cons (car parts) operands)))))
+        (else (core-in-order parts scope (lambda (parts) (%cons-at place 'call parts))))))
