@@ -3,7 +3,7 @@
 (define-library (srfi 115)
   (import (scheme base) (only (srfi 1) filter-map find fold)
           (only (srfi 13) string-concatenate-reverse) (only (srfi 14) char-set? char-set-fold)
-          (tally regexp sre))
+          (tally private regexp sre))
   (export regexp rx regexp? regexp->sre char-set->sre valid-sre? regexp-matches regexp-matches?
           regexp-search regexp-fold regexp-extract regexp-split regexp-partition regexp-replace
           regexp-replace-all regexp-match? regexp-match-count regexp-match-submatch

@@ -1,8 +1,8 @@
 ;; The checks for regular expressions' boundaries. Each takes a scan and an index, and sees nothing
 ;; outside the scan.
 
-(define-library (tally regexp boundaries)
-  (import (scheme base) (tally regexp machine))
+(define-library (tally private regexp boundaries)
+  (import (scheme base) (tally private regexp machine))
   (export char-before char-after text-start? text-end? line-start? line-end? grapheme-break?)
   (begin
     (define (text-start? scan index) (= index (scan-start scan)))

@@ -5,7 +5,7 @@
 ;;     char  (set . test)  (assert . check)  (seq tree ...)  (or tree ...)
 ;;     (submatch number tree)  (repeat least most greedy? tree), where MOST may be #f
 
-(define-library (tally regexp machine)
+(define-library (tally private regexp machine)
   (import (scheme base) (only (srfi 1) fold fold-right))
   (export make-program make-scan scan-text scan-start scan-end scan-note scan-search
           make-look-around)

@@ -3,9 +3,9 @@
 ;; - A context is a list of the options in force: nocase, ascii, nocapture, and the look-around that
 ;;   the pattern is in.
 
-(define-library (tally regexp sre)
+(define-library (tally private regexp sre)
   (import (scheme base) (scheme char) (only (srfi 1) append-map delete every fold) (srfi 14)
-          (tally regexp machine) (tally regexp boundaries))
+          (tally private regexp machine) (tally private regexp boundaries))
   (export compile-sre regexp? regexp-sre regexp-submatches regexp-names regexp-scan regexp-next
           regexp-whole)
   (begin
