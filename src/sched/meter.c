@@ -10,17 +10,19 @@
 /* The rate is lowered by this part, and two in a row must agree to within it. */
 #define RATE_MARGIN_PART 256
 
-/* TICKS is 0 if they could not be matched with NOW. */
-static void calibrate(struct meter *meter, uint64_t now, uint64_t ticks) {
-    uint64_t before = meter->rate, start = meter->ticks_when_corrected;
-    double rate = start != 0 && ticks > start
-                      ? (double)(now - meter->corrected_at) / (double)(ticks - start)
+/* Takes the rate from the latest reading and the last one that was used so. */
+static void calibrate(struct meter *meter) {
+    uint64_t before = meter->rate, ticks = meter->ticks_when_read;
+    double rate = ticks > meter->ticks_when_calibrated
+                      ? (double)(meter->read_at - meter->calibrated_at) /
+                            (double)(ticks - meter->ticks_when_calibrated)
                       : 0;
     meter->rate = rate < 2 ? (uint64_t)(rate * 0x1p32) : 0;
     meter->rate -= meter->rate / RATE_MARGIN_PART;
     uint64_t change = size_max(before, meter->rate) - size_min(before, meter->rate);
     meter->trusted_ticks = change < before / RATE_MARGIN_PART ? TRUSTED_TICKS : 0;
-    meter->ticks_when_corrected = ticks;
+    meter->calibrated_at = meter->read_at;
+    meter->ticks_when_calibrated = ticks;
 }
 
 uint64_t meter_lap_by_clock(struct meter *meter, uint64_t ticks) {
@@ -30,8 +32,8 @@ uint64_t meter_lap_by_clock(struct meter *meter, uint64_t ticks) {
     meter->ticks_when_read = clock_ticks();
     if (now - meter->corrected_at < CORRECTION_NANOSECONDS)
         return lap;
-    bool is_matched = meter->ticks_when_read - ticks < MOST_READING_TICKS && !clock_is_simulated();
-    calibrate(meter, now, is_matched ? meter->ticks_when_read : 0);
+    if (meter->ticks_when_read - ticks < MOST_READING_TICKS && !clock_is_simulated())
+        calibrate(meter);
     uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     uint64_t lost = size_sub_saturating(now - meter->corrected_at, cpu - meter->cpu_when_corrected);
     meter->corrected_at = now;

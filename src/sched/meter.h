@@ -14,7 +14,8 @@ struct meter {
     uint64_t read_at, ticks_when_read;
     uint64_t trusted_ticks; /* after that reading; 0 unless their rate is steady */
     uint64_t rate;          /* nanoseconds for each tick, times 2^32 */
-    uint64_t corrected_at, cpu_when_corrected, ticks_when_corrected;
+    uint64_t calibrated_at, ticks_when_calibrated;
+    uint64_t corrected_at, cpu_when_corrected;
 };
 
 uint64_t meter_lap_by_clock(struct meter *meter, uint64_t ticks);
