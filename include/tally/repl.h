@@ -53,10 +53,13 @@ typedef struct tally_repl_options {
     /* NULL, or asked after each tally_interrupt. If it is true, tally_interact returns
      * TALLY_INTERRUPTED. */
     bool (*should_leave)(void *context);
+
+    /* NULL, or a file to load before the first entry, as `,load` does. */
+    const char *load_path;
 } tally_repl_options;
 
 #define TALLY_REPL_OPTIONS \
-    { sizeof(tally_repl_options), NULL, 0, false, NULL, NULL, NULL, NULL, NULL, NULL }
+    { sizeof(tally_repl_options), NULL, 0, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL }
 
 /* Evaluates standard input in the top level of tally_run_file, and prints the values, until the
  * input ends or the program exits. An error is printed and ends only its form; with no editor, the

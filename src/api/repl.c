@@ -187,7 +187,9 @@ static struct outcome run_loop(struct repl *repl, value thread) {
 
 static tally_status interact(struct repl *repl) {
     struct vm *machine = &repl->vm->runtime.vm;
-    value arguments[] = {boolean_of(repl->console.has_editor), boolean_of(repl->options.use_color)};
+    const char *path = repl->options.load_path;
+    value arguments[] = {boolean_of(repl->console.has_editor), boolean_of(repl->options.use_color),
+                         path != NULL ? string_from_c(&machine->heap, path) : VALUE_FALSE};
     value thread =
         runtime_spawn(&repl->vm->runtime, HOOK_HOST_INTERACT, arguments, COUNT_OF(arguments));
     if (is_failure(thread))

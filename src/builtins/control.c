@@ -103,6 +103,12 @@ PRIMITIVE(prim_call_cc, "call-with-current-continuation", TAIL_ARITY(1, 1), CAP_
     return vm_tail_call(vm, vm->frame[1], &continuation, 1);
 }
 
+PRIMITIVE(prim_same_continuation, "%same-continuation?", ARITY(2, 2), CAP_NONE,
+          "(%same-continuation? a b) Whether two continuations have the very same frames.") {
+    return boolean_of(procedure_data(args[0])[CONTINUATION_FRAMES] ==
+                      procedure_data(args[1])[CONTINUATION_FRAMES]);
+}
+
 PRIMITIVE(prim_winders, "%winders", ARITY(0, 0), CAP_NONE,
           "(%winders) The dynamic-winds that this thread is inside, innermost first.") {
     return vm->dynamic.winders;

@@ -20,6 +20,7 @@ static const char help[] =
     "\n"
     "Options:\n"
     "  -e EXPR              run EXPR instead of a file\n"
+    "  -i                   load FILE, and then evaluate what is typed\n"
     "  -I DIR               look for libraries in DIR: (a b) is DIR/a/b.sld\n"
     "  --lang NAME          of files with no #lang: r7rs (the default), r5rs, sicp, mit or racket\n"
     "  --accounting POLICY  precise (the default), blame-child, blame-parent or off\n"
@@ -75,6 +76,7 @@ enum flag_kind {
     FLAG_HELP,
     FLAG_VERSION,
     FLAG_EXPRESSION,
+    FLAG_INTERACT,
     FLAG_DIRECTORY,
     FLAG_LANG,
     FLAG_ACCOUNTING,
@@ -111,6 +113,7 @@ static const struct flag flags[] = {
     {"-h", .kind = FLAG_HELP},
     {"--version", .kind = FLAG_VERSION},
     {"-e", .kind = FLAG_EXPRESSION},
+    {"-i", .kind = FLAG_INTERACT},
     {"-I", .kind = FLAG_DIRECTORY, .list = LIST_DIRECTORIES},
     {"--lang", .kind = FLAG_LANG},
     {"--accounting", .kind = FLAG_ACCOUNTING},
@@ -231,6 +234,8 @@ static bool check_action(const struct flag *flag, enum action action) {
     case FLAG_ISOLATES:
         return action == ACTION_SANDBOX || action == ACTION_BATCH ||
                refuse("%s is an option of 'tally sandbox' and 'tally batch'", flag->name);
+    case FLAG_INTERACT:
+        return action == ACTION_INTERACT || refuse("-i is an option of 'tally' alone");
     case FLAG_REPORT:
         return action == ACTION_SANDBOX || refuse("--report is an option of 'tally sandbox'");
     case FLAG_TEST:
@@ -262,6 +267,9 @@ static bool apply_flag(struct parser *parser, const struct flag *flag, const cha
         break;
     case FLAG_EXPRESSION:
         command->expression = text;
+        break;
+    case FLAG_INTERACT:
+        command->interacts = true;
         break;
     case FLAG_DIRECTORY:
     case FLAG_GRANT:
@@ -320,7 +328,7 @@ static bool parse_flag(struct parser *parser) {
     if (!check_action(flag, parser->command->action))
         return false;
     if (flag->kind == FLAG_HELP || flag->kind == FLAG_VERSION || flag->kind == FLAG_KEEP_GOING ||
-        flag->kind == FLAG_ISOLATES)
+        flag->kind == FLAG_ISOLATES || flag->kind == FLAG_INTERACT)
         return text == NULL ? apply_flag(parser, flag, "")
                             : refuse("%s takes no value", flag->name);
     if (text == NULL && *parser->words != NULL)
@@ -341,7 +349,11 @@ static bool parse_program(struct command *command, char **words) {
         if (!check_text("an argument", words[i]))
             return false;
     if (command->action != ACTION_SANDBOX && command->action != ACTION_BATCH) {
-        command->action = command->file != NULL ? ACTION_RUN : ACTION_INTERACT;
+        bool has_file = command->file != NULL;
+        if (command->interacts && has_file &&
+            (command->expression != NULL || strcmp(command->file, "-") == 0))
+            return refuse("-i takes a FILE, and not '%s'", command->file);
+        command->action = has_file && !command->interacts ? ACTION_RUN : ACTION_INTERACT;
         if (command->file == NULL)
             *--words = "tally";
         command->vm.command_line = (const char *const *)words;

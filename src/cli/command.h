@@ -39,6 +39,7 @@ struct command {
     const char *expression;  /* or NULL */
     const char *report_path; /* or NULL */
     const char *profile_path; /* or NULL */
+    bool interacts;           /* after loading the file */
     tally_vm_options vm;
     tally_collector collector;
     tally_sandbox_options sandbox;

@@ -79,6 +79,8 @@
 
  ;; The REPL.
  "repl/text.scm"
+ "repl/values.scm"
+ "repl/trace.scm"
  "repl/session.scm"
  "repl/jobs.scm"
  "repl/status.scm"
@@ -107,6 +109,7 @@
  "libraries/srfi-115.sld"
  "libraries/srfi-64.sld"
  "libraries/json.sld"
+ "libraries/define-macro.sld"
  "libraries/sicp.sld"
  "libraries/top-level.sld"
 

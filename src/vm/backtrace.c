@@ -48,7 +48,9 @@ static void visit_frame(struct stack_walk *walk, struct frame frame, const value
     } else {
         value place[PLACE_FIELDS];
         stack_describe(frame.code, frame.site, place);
+        walk->frame = &frame;
         visit_place(walk, place);
+        walk->frame = NULL;
     }
     walk->is_cut |= --walk->frames_left == 0;
 }

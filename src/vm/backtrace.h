@@ -20,6 +20,7 @@ struct stack_walk {
     /* These start as zero. */
     value form; /* if it seeks one: the first pair from a program's source that a built-in holds */
     const struct code *builtin; /* the latest frame of the image's that it has passed */
+    const struct frame *frame;  /* of the place that is being visited, if that has one */
     bool is_cut;
 };
 

@@ -197,6 +197,64 @@ class ChildrenTest(ReplTest):
         self.expect(result, 0, stderr="finished")
 
 
+class SessionTest(ReplTest):
+    def test_values_are_numbered(self):
+        result = self.repl("(+ 1 2)", "(define $3 'mine)", "(values 4 5)", "(list $1 $2 $3 $4)")
+        self.expect(result, 0, "3\n4\n5\n(3 4 mine 5)\n")
+
+    def test_only_the_last_values_are_kept(self):
+        lines = ["(list 1)", "(define weak (make-weak-box $1))", *["0"] * 20]
+        result = self.repl(*lines, "(collect-garbage)", "(weak-box-value weak)", "$1")
+        self.expect(result, 1, "(1)\n" + "0\n" * 20 + "#f\n", "unbound variable")
+
+    def test_a_sandbox_has_values_of_its_own(self):
+        result = self.repl("'host", ",sandbox", "$1", "'guest", "$1", ",leave", "$1")
+        self.expect(result, 1, "host\nguest\nguest\nhost\n", "unbound variable")
+
+    def test_load_evaluates_where_the_prompt_is(self):
+        self.write("a b.scm", "(define x 7) x")
+        result = self.repl(",sandbox", ',load "a b.scm"', "x", ",leave", "x")
+        self.expect(result, 1, "7\n", "unbound variable x")
+        self.expect(self.repl(",load", ",load no.scm"), 1, "", "(?s)usage: ,load.*No such file")
+
+    def test_a_file_is_loaded_first_and_its_error_ends_only_it(self):
+        self.write("a.scm", "(define x (command-line)) (car 1)")
+        result = self.repl("x", arguments=["-i", "a.scm", "b"])
+        self.expect(result, 1, '("a.scm" "b")\n', "a.scm:1:27: car")
+        self.expect(self.tally("-i", "-e", "1"), 2, "", "-i takes a FILE")
+        self.expect(self.tally("sandbox", "-i", "a.scm"), 2, "", "-i is an option")
+
+    def test_quit_leaves_from_anywhere(self):
+        self.expect(self.repl(",sandbox", "1", ",quit", "2"), 0, "1\n")
+
+    def test_a_runaway_recursion_ends_only_its_entry(self):
+        for limit in "64K", "2M":
+            lines = ["(define (f n) (+ 1 (f n)))", "(f 1)", "(f 2)", "f"]
+            result = self.repl(",sandbox --memory " + limit, *lines)
+            self.expect(result, 1, "#<procedure f>\n", "memory limit of (64 K|2 M)iB")
+            self.assertNotIn("fresh", result.stderr)
+
+    def test_a_backtrace_shows_the_arguments_that_are_live(self):
+        lines = [
+            "(define (inner v i) (* i (vector-ref v i)))",
+            "(define (outer kept dropped changed) (set! changed 1)",
+            "  (list (inner dropped 5) kept changed))",
+            '(outer (make-list 99 0) "\\x1b;" 2)',
+        ]
+        for first in "", ",sandbox":
+            report = self.repl(first, *lines).stderr
+            self.assertIn(', as (inner "\\x1b;" 5)\n', report)
+            self.assertRegex(report, r", as \(outer \([0 ]{39}\.\.\. _ _\)\n")
+        self.write("a.scm", "\n".join(lines))
+        self.assertNotIn(", as", self.tally("a.scm").stderr)
+
+    def test_the_next_calls_arguments_are_not_taken_for_this_ones(self):
+        result = self.repl("(define (f a b) (list (* a 2) (car b) b))", "(f 1 2)")
+        self.assertRegex(result.stderr, r"as \(f [1_] 2\)")
+        result = self.repl("(define (g a b) (g (* a 2) (car b)))", "(g 1 2)")
+        self.assertIn("as (g _ 2)", result.stderr)
+
+
 class PagesTest(ReplTest):
     def test_every_exported_name_is_documented_and_the_reference_is_up_to_date(self):
         listing = self.repl(",apropos").stdout

@@ -31,7 +31,7 @@ class EditingTest(TerminalTest):
         self.write("greeting.scm", '(display "hello")')
         self.start()
         self.enter("(define my-own-variable 4711)")
-        self.enter("(exact-integer-sq\tmy-o\t)", "68\n87\n")
+        self.enter("(exact-integer-sq\tmy-o\t)", "68\n.2 = 87\n")
         self.type("(string-fo\t")
         self.see(r"string-foldcase\s+string-for-each")
         self.type(INTERRUPT)
@@ -48,7 +48,7 @@ class EditingTest(TerminalTest):
         self.start()
         self.type("\x1b[200~(define x\t20)\n(* x 2)\n\x1b[201~")
         self.see(r"\(\* x 2\)")
-        self.enter("(* x 3)", "40\n60\n")
+        self.enter("(* x 3)", "40\n.2 = 60\n")
 
     def test_history_lasts_from_one_session_to_the_next(self):
         self.start()

@@ -88,6 +88,7 @@ tally_status repl_run(const struct command *command, tally_vm *vm) {
     options.context = (void *)&room;
     options.parse_limits = parse_limits;
     options.should_leave = should_leave;
+    options.load_path = command->file;
     if (command->vm.heap_limit_bytes == 0)
         options.heap_limit_bytes = DEFAULT_HEAP_LIMIT_BYTES;
     tally_status status = tcgetattr(STDIN_FILENO, &terminal.modes) == 0

@@ -8,7 +8,7 @@ _tally() {
     case $((COMP_CWORD > 1)):${COMP_WORDS[1]} in
     1:sandbox) flags+=" $limits $grants --name -e --report" ;;
     1:batch) flags+=" $limits $grants --name --test --prelude --input --keep-going --jobs --pool" ;;
-    *) flags+=' -e' first=1 ;;
+    *) flags+=' -e -i' first=1 ;;
     esac
 
     # Finds the flag whose value is being typed, if any. Bash makes words of "=" and ":".
@@ -18,7 +18,7 @@ _tally() {
         ?*:=) ;;
         ?*:*) flag= ;;
         ::) flag=: ;;
-        :--help | :-h | :--version | :--keep-going | :--allow-isolates | :-I?*) ;;
+        :--help | :-h | :-i | :--version | :--keep-going | :--allow-isolates | :-I?*) ;;
         :-- | :- | :[!-]*) flags='' && break ;;
         *) flag=${COMP_WORDS[i]} ;;
         esac

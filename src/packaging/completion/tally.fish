@@ -10,6 +10,7 @@ complete -c tally -n $first -a sandbox -d 'Run an untrusted program'
 complete -c tally -n $first -a batch -d 'Run many, and report on each'
 
 complete -c tally -n 'not __tally_command_is batch' -s e -x -d 'Run an expression instead of a file'
+complete -c tally -n 'not __tally_command_is sandbox batch' -s i -d 'Load the file, and then prompt'
 complete -c tally -s I -x -a '(__fish_complete_directories)' -d 'Look for libraries in a folder'
 complete -c tally -l accounting -x -a 'precise blame-child blame-parent off' \
     -d 'Who is charged for shared objects'

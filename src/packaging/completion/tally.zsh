@@ -57,7 +57,7 @@ batch)
   local -a commands=('sandbox:run an untrusted program' 'batch:run many, and report on each')
   local result=1
   (( CURRENT == 2 )) && _describe command commands && result=0
-  _arguments -S $common $expression $program && result=0
+  _arguments -S $common $expression $program '-i[load the file, and then prompt]' && result=0
   return result
   ;;
 esac

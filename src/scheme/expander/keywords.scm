@@ -96,6 +96,10 @@
        "(cons-stream first rest) A pair of FIRST and a promise of REST.")
       (assert ,expand-assert 1 #f
        "(assert test [message irritant ...]) Raises an error if TEST is #f.")
+      (trace ,(lambda (form scope) (expand-trace form scope trace-start)) 1 #f
+       "(trace name ...) Has each call of the named procedures print its arguments and results.")
+      (untrace ,(lambda (form scope) (expand-trace form scope trace-stop)) 1 #f
+       "(untrace name ...) Undoes trace.")
       (time ,expand-time 1 #f "(time body ...) Evaluates BODY, and prints how long that took.")))
    (of-kind
     'splice

@@ -61,6 +61,9 @@
 (define-library (tally match)
   (export match match-lambda match-lambda* match-let match-let* match-letrec))
 
+(define-library (tally trace)
+  (export trace untrace))
+
 (define-library (tally debug)
   (export disassemble owner-set-count))
 

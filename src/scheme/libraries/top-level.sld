@@ -10,6 +10,7 @@
             (scheme eval) (scheme file) (scheme inexact) (scheme lazy) (scheme load)
             (scheme process-context) (scheme read) (scheme repl) (scheme time) (scheme write)
             (scheme r5rs) (tally) (tally program)
+            (tally define-macro) (tally trace)
             (tally match) (tally json) (sicp) (srfi 1) (srfi 2) (srfi 8) (srfi 26) (srfi 151)
             (except (srfi 13) string-parse-start+end string-parse-final-start+end
                     let-string-start+end check-substring-spec substring-spec-ok?

@@ -74,9 +74,13 @@
                    "Tab completes, Ctrl-C stops an evaluation, and Ctrl-D leaves.")))
   'done)
 
+(define (repl-quit repl words)
+  (if (null? words) 'quit (raise 'usage)))
+
 (define repl-commands
   (map (lambda (row) (apply make-repl-command row))
-       `(("run" "[LIMIT...] FILE [ARG...] [&]" words ,repl-run
+       `(("load" "FILE" words ,repl-load "evaluate a file's forms at the prompt")
+         ("run" "[LIMIT...] FILE [ARG...] [&]" words ,repl-run
           "run a program in a sandbox; & in background")
          ("sandbox" "[LIMIT...]" words ,repl-enter "move the prompt into a new sandbox")
          ("leave" "" words ,repl-leave "end that sandbox, and come back")
@@ -92,7 +96,8 @@
           "show which procedures take the time")
          ("expand" "EXPR" datum ,repl-expand "show EXPR with its macros expanded")
          ("disassemble" "EXPR" datum ,repl-disassemble "show a procedure's instructions")
-         ("help" "" words ,repl-help "show this"))))
+         ("help" "" words ,repl-help "show this")
+         ("quit" "" words ,repl-quit "leave the REPL"))))
 
 (define (repl-rest-of-line port)
   (let ((line (read-line port)))

@@ -6,7 +6,7 @@
 ;; - What was entered for a sandbox is never evaluated outside it.
 
 (define-record-type <repl>
-  (make-repl editor? color? root parameters ids next-id worker levels jobs failed?)
+  (make-repl editor? color? root parameters ids next-id histories worker levels jobs failed?)
   repl?
   (editor? repl-editor?)
   (color? repl-color?)
@@ -14,6 +14,7 @@
   (parameters repl-parameters)
   (ids repl-ids) ; of custodians, held weakly
   (next-id repl-next-id set-repl-next-id!)
+  (histories repl-histories) ; for each custodian, held weakly: see values.scm
   (worker repl-worker set-repl-worker!) ; #f, or a pair of a thread and its channel for tasks
   (levels repl-levels set-repl-levels!) ; the jobs whose sandboxes the prompt is in, innermost first
   (jobs repl-jobs set-repl-jobs!)       ; latest first
@@ -22,10 +23,17 @@
 ;; How long an evaluation has to answer a break.
 (define repl-grace-seconds 1)
 
-(define (%host-interact editor? color?)
+;; More than a small limit on memory can be passed by, before it fires.
+(define repl-memory-margin (* 4 1024 1024))
+
+;; FILE is #f, or is loaded first.
+(define (%host-interact editor? color? file)
   (let ((repl (make-repl editor? color? (current-custodian) (%parameters) (make-weak-hash-table)
-                         0 #f '() '() #f)))
+                         0 (make-weak-hash-table) #f '() '() #f)))
     (repl-id repl (repl-root repl))
+    (when file
+      (guard (exception (#t (repl-complain repl (repl-error-text exception))))
+        (repl-load repl (list file))))
     (if editor?
         (let next ()
           ;; With the heap full, any thread may be the one that is refused.
@@ -34,7 +42,7 @@
             (next)))
         (let ((port (current-input-port)))
           (let next ()
-            (when (and (input-port-open? port) (repl-step repl port))
+            (when (and (input-port-open? port) (memq (repl-step repl port) '(done cut)))
               (next)))))
     (repl-stop-all repl)
     (when (and (repl-failed? repl) (not editor?))
@@ -65,14 +73,6 @@
 (define (repl-complain repl text)
   (set-repl-failed! repl #t)
   (repl-announce repl 'red text))
-
-(define (repl-print-results results port)
-  (for-each (lambda (result)
-              (when (and (not (void? result)) (output-port-open? port))
-                (%finish-line)
-                (print-in-style (dialect-style (current-dialect)) result port #t)
-                (newline port)))
-            (if (%values? results) (%values->list results) (list results))))
 
 ;;; Reading
 
@@ -113,7 +113,10 @@
     (cond ((string? text)
            (let ((port (open-input-string text)))
              (let next ()
-               (or (not (eq? (repl-step repl port) 'done)) (next)))))
+               (case (repl-step repl port)
+                 ((done) (next))
+                 ((quit) #f)
+                 (else #t)))))
           ((not text) (%cancel-entry) #t)
           (else (and (pair? (repl-levels repl)) (repl-leave repl '()))))))
 
@@ -125,8 +128,8 @@
   (unless (= (cdr (%port-place port)) 1)
     (%skip-line port only-blank?)))
 
-;; Reads and obeys one form or command. Returns #f at the end of PORT, and otherwise done, or cut if
-;; the rest of an entry should be dropped.
+;; Reads and obeys one form or command. Returns #f at the end of PORT, and otherwise done, quit, or
+;; cut if the rest of an entry should be dropped.
 (define (repl-step repl port)
   (let ((reading? #t))
     (guard (exception
@@ -158,8 +161,26 @@
         (else (repl-evaluate-guest repl (car (repl-levels repl)) task))))
 
 (define (repl-evaluate-form repl form)
-  (repl-evaluate repl
-                 (lambda (top-level port) (repl-print-results (%eval-in top-level form) port))))
+  (let ((history (repl-history repl))
+        (labelled? (repl-editor? repl)))
+    (repl-evaluate repl
+                   (lambda (top-level port)
+                     (repl-print-results (%eval-in top-level form) top-level history labelled?
+                                         port)))))
+
+(define (repl-history repl)
+  (let ((custodian (repl-custodian repl)))
+    (hash-table-update!/default (repl-histories repl) custodian values (box (list 0)))
+    (hash-table-ref (repl-histories repl) custodian)))
+
+;; The REPL opens the file, so a guest needs no grant for it.
+(define (repl-load repl words)
+  (unless (and (= (length words) 1) (string? (car words))) (raise 'usage))
+  (let* ((file (%freeze! (car words)))
+         (source (%open-in-name-of 'load #f %open-source-file file))
+         (ending (repl-evaluate repl (lambda (top-level port) (%run-source top-level source file)))))
+    (close-port source)
+    ending))
 
 ;; Waits for EVENT. Returns #f, or else the outcome of an interrupt or a deadlock that came first.
 (define (repl-await repl event)
@@ -209,11 +230,8 @@
   (let* ((task (channel-get channel))
          (failure (call/cc
                    (lambda (escape)
-                     (with-exception-handler
-                      (lambda (exception) (escape (%describe-exception exception (%backtrace))))
-                      (lambda ()
-                        (task (%current-top-level) (repl-output))
-                        #f))))))
+                     (repl-call-describing (lambda () (task (%current-top-level) (repl-output)) #f)
+                                           escape)))))
     (cond ((eq? (current-thread) (car (repl-worker repl)))
            (channel-put channel failure)
            (repl-work repl channel))
@@ -244,19 +262,28 @@
           (failure (repl-complain repl (repl-failure-text (or cut (%await-outcome thread))))))
     (if cut 'cut 'done)))
 
+;; While an entry runs, the limit on memory is the entry's, so that it ends only that. The sandbox's
+;; own is moved out of its way, and ends the sandbox if too much is still kept afterwards.
 (define (repl-evaluate-guest repl job task)
   (let* ((s (repl-job-sandbox job))
          (top-level (repl-top-level repl))
          (output (%metered-port (repl-output) (sandbox-custodian s)))
-         (evaluation (repl-start-evaluation s (lambda () (task top-level output))))
-         (cut (repl-attend repl never-evt evaluation %stop-evaluation!))
-         (failure (repl-failure-text (repl-outcome evaluation cut))))
-    (cond ((not (sandbox-alive? s)) (repl-revive! repl) 'cut)
-          (else (when failure (repl-complain repl failure))
-                (if cut 'cut 'done)))))
+         (limit (let-values (((limit . others) (%custodian-figures (sandbox-custodian s)))) limit)))
+    (define (set-limit! bytes)
+      (when (sandbox-alive? s) (sandbox-set-limit! s 'memory bytes)))
+    (define (run)
+      (when limit (custodian-limit-memory (current-custodian) limit))
+      (task top-level output))
+    (when limit (set-limit! (+ (* 2 limit) repl-memory-margin)))
+    (let* ((evaluation (repl-start-evaluation s run))
+           (cut (repl-attend repl never-evt evaluation %stop-evaluation!))
+           (failure (repl-failure-text (repl-outcome evaluation cut))))
+      (when (and failure (sandbox-alive? s)) (repl-complain repl failure))
+      (when limit (set-limit! limit))
+      (if (or (repl-revive! repl) cut) 'cut 'done))))
 
 (define (repl-start-evaluation s thunk)
-  (%start-in-sandbox (sandbox-custodian s) (lambda () (%call-describing-exceptions thunk) (void))))
+  (%start-in-sandbox (sandbox-custodian s) (lambda () (repl-call-describing thunk raise) (void))))
 
 ;; EVALUATION's outcome; or CUT, unless that is #f, if it was stopped for that.
 (define (repl-outcome evaluation cut)
