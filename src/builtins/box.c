@@ -21,3 +21,13 @@ PRIMITIVE(prim_set_box, "set-box!", ARITY(2, 2), CAP_NONE,
     heap_store(&vm->heap, args[0], &as_box(args[0])->content, args[1]);
     return VALUE_VOID;
 }
+
+PRIMITIVE(prim_box_replace, "%box-replace!", ARITY(3, 3), CAP_NONE,
+          "(%box-replace! box old new) Whether BOX held OLD, in which case it now holds NEW.") {
+    EXPECT(has_type(args[0], TYPE_BOX), "a box", args[0]);
+    EXPECT_MUTABLE(args[0]);
+    if (as_box(args[0])->content != args[1])
+        return VALUE_FALSE;
+    heap_store(&vm->heap, args[0], &as_box(args[0])->content, args[2]);
+    return VALUE_TRUE;
+}

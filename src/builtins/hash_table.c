@@ -314,6 +314,24 @@ PRIMITIVE(prim_hash_table_changes, "%hash-table-changes", ARITY(1, 1), CAP_NONE,
     return fixnum_of(as_table(args[0])->changes);
 }
 
+PRIMITIVE(prim_hash_table_is_weak, "%hash-table-weak?", ARITY(1, 1), CAP_NONE,
+          "(%hash-table-weak? table) Whether make-weak-hash-table made TABLE.") {
+    return boolean_of(as_table(args[0])->kind == TABLE_WEAK_EQ);
+}
+
+/* A sparse table is rebuilt, so scattered attempts soon find an entry wherever the gaps are. */
+PRIMITIVE(prim_hash_table_probe, "%hash-table-probe", ARITY(2, 2), CAP_NONE,
+          "(%hash-table-probe table attempt) A pair of some key and its value, or #f for a miss.") {
+    const struct table *table = as_table(args[0]);
+    if (table->used == 0)
+        return VALUE_FALSE;
+    uint64_t seed = ((uint64_t)fixnum_value(args[1]) << 32) + table->count;
+    uint32_t entry = (table_hash(seed << 4) >> 1) % table->used;
+    value key = table_key(&vm->heap, args[0], entry);
+    return key == VALUE_ABSENT ? VALUE_FALSE
+                               : pair_new(&vm->heap, key, table_datum(args[0], entry));
+}
+
 PRIMITIVE(prim_hash_table_is_custom, "%hash-table-custom?", ARITY(1, 1), CAP_NONE,
           "(%hash-table-custom? table) Whether TABLE's own hash function must be called.") {
     return boolean_of(as_table(args[0])->kind == TABLE_CUSTOM);

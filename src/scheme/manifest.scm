@@ -108,9 +108,17 @@
  "libraries/regexp/sre.sld"
  "libraries/srfi-115.sld"
  "libraries/srfi-64.sld"
+ "libraries/srfi-18.sld"
+ "libraries/srfi-41.sld"
+ "libraries/srfi-95.sld"
+ "libraries/srfi-128.sld"
+ "libraries/srfi-125.sld"
+ "libraries/srfi-130.sld"
+ "libraries/srfi-158.sld"
  "libraries/json.sld"
  "libraries/define-macro.sld"
  "libraries/sicp.sld"
+ "libraries/r7rs-large.sld"
  "libraries/top-level.sld"
 
  ;; Dialects. Their table comes last.

@@ -157,6 +157,21 @@ class CauseTest(ReportTest):
             ]
         )
 
+    def test_a_cond_expand_that_chose_nothing_is_mentioned(self):
+        hint = r" \(no clause of the cond-expand at a.scm:%s matched\)$"
+        nothing = "(cond-expand (chibi (begin (define (helper) 1))))"
+        self.check(
+            [
+                (nothing + "\n(helper)", "2:1: unbound variable helper" + hint % "1:1"),
+                (
+                    f"(define-library (a) (export helper)\n{nothing})",
+                    "1:29: export: .* helper" + hint % "2:1",
+                ),
+                (nothing + "(car 1)", ".*but got 1$"),
+                ("(cond-expand (chibi) (else)) (helper)", ".*helper$"),
+            ]
+        )
+
     def test_names_that_a_library_exports(self):
         self.check(
             [

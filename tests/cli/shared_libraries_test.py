@@ -55,6 +55,19 @@ class SharingTest(CommandTest):
 
 
 class StateTest(SharingTest):
+    def test_each_importer_hears_of_a_cond_expand_that_chose_nothing(self):
+        self.library("a", "f", "(define (f) (helper))", declarations="(cond-expand (chibi))")
+        self.host(
+            """(define first (tenant '(a)))
+            (define second (tenant '(a)))
+            (define (hinted? s)
+              (sandbox-eval s '(let ((port (open-output-string)))
+                                 (parameterize ((current-error-port port)) (thread-wait (thread f)))
+                                 (and (string-contains (get-output-string port) "a.sld:2:") #t))))
+            (show (same? 'f first second) (hinted? first) (hinted? second))""",
+            *["#t"] * 3,
+        )
+
     def test_a_library_with_no_state_is_one_for_all_and_costs_them_nothing(self):
         self.library("big", names(300), "(define k (* 2 (expt 3 4)))" + procedures(300, "(+ x k)"))
         self.host(

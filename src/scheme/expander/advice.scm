@@ -37,6 +37,33 @@
          (origin (and origins (hash-table-ref/default origins file #f))))
     (and origin (%source-excerpt origin line column))))
 
+;;; A cond-expand that chose no clause may be why something is missing later.
+
+(define advice-most-unmatched 16)
+
+;; The places of the latest of them, latest first.
+(define (advice-unmatched top-level)
+  (let ((places (and top-level (top-level-state top-level 'unmatched #f))))
+    (if places (unbox places) '())))
+
+(define (advice-note-unmatched! place)
+  (let* ((top-level (%current-top-level))
+         (places (advice-unmatched top-level)))
+    (when (and top-level (string? (vector-ref place 1)) (not (member place places)))
+      (set-box! (top-level-state top-level 'unmatched (lambda () (box '())))
+                (cons place
+                      (if (< (length places) advice-most-unmatched)
+                          places
+                          (reverse (cdr (reverse places)))))))))
+
+;; The place of the one to mention for an error in FILE, or #f.
+(define (advice-unmatched-for file)
+  (let* ((places (advice-unmatched (%current-top-level)))
+         (near (filter (lambda (place) (equal? (vector-ref place 1) file)) places)))
+    (cond ((pair? near) (car near)) ((pair? places) (car places)) (else #f))))
+
+;;; Unbound names
+
 ;; BEST is #f or (distance . symbol). Returns the same, having weighed CANDIDATE.
 (define (advice-nearer best name candidate)
   (let ((distance (and (symbol? candidate) (%name-distance name candidate))))

@@ -82,12 +82,20 @@
                         (undocumented form)
                         form))
                   (filter (lambda (form) (not (take-documentation! form))) forms)))
+    (define (define-library! form)
+      (let ((original (and (syntax-list? form 3 3)
+                           (core-form? (caddr form) 'reexport)
+                           (syntax-list? (caddr form) 2 2)
+                           (library-loaded top-level (cadr (caddr form))))))
+        (if original
+            (top-level-add-library! top-level (syntax-library-name (cdr form) (car form)) original)
+            (library-define! loader form))))
     (define (run-file! file)
       (if (eq? (car file) 'system)
           (let ((body (make-empty-body scope #f)))
             (body-scan! body (undocumented (cddr file)))
             (build-run-body! build body))
-          (for-each (lambda (form) (library-define! loader form)) (undocumented (cddr file)))))
+          (for-each define-library! (undocumented (cddr file)))))
     (for-each (lambda (special) (scope-bind! scope (special-name special) special)) (special-forms))
     (scope-bind! scope
                  '%special

@@ -9,7 +9,8 @@
 ;; - The cache holds its libraries weakly.
 
 (define-record-type <shared-library>
-  (make-shared-library name key sources conditions imports body state? mentions largest includes)
+  (make-shared-library name key sources conditions imports body state? mentions largest includes
+                       unmatched)
   shared-library?
   (name shared-name)
   (key shared-key)               ; a symbol, by which the cache knows it
@@ -20,7 +21,8 @@
   (state? shared-has-state?)     ; whether it, or any that it imports, has slots
   (mentions shared-mentions)     ; the imports that it may use, as %builtin-identity has them
   (largest shared-largest)       ; no integer in it is larger
-  (includes shared-includes))    ; as a top level has them
+  (includes shared-includes)     ; as a top level has them
+  (unmatched shared-unmatched))  ; the places of the cond-expands that chose no clause
 
 ;; One that the host has defined in C is the same for all guests that are given the same names.
 (define (shared-by-host? library)
@@ -270,7 +272,8 @@
                            (and body (compilation-has-state? compilation body))
                            mentions
                            (compilation-largest compilation)
-                           (top-level-includes top-level)))))
+                           (top-level-includes top-level)
+                           (reverse (advice-unmatched top-level))))))
 
 ;; A library with a slot for each of NAMES, which stand in for its sources.
 (define (describe-host-library name names)
@@ -280,7 +283,8 @@
                      (iota (length names))))
          (exports (alist->hash-table (map cons names slots) eq?)))
     (make-shared-library name (string->symbol (format "~s" name)) names '() '()
-                         (make-shared-body scope exports (list->vector slots) #f) #t '() 0 '())))
+                         (make-shared-body scope exports (list->vector slots) #f) #t '() 0 '()
+                         '())))
 
 ;;; Importing
 
@@ -371,6 +375,7 @@
 (define (shared-load! loader library)
   (let ((top-level (loader-top-level loader))
         (relatives (shared-link! loader library)))
+    (for-each advice-note-unmatched! (shared-unmatched library))
     (and relatives
          (let ((instance (shared-body-run (shared-body library) library relatives))
                (in-use (top-level-in-use)))

@@ -15,7 +15,7 @@
   (denied builtins-denied))                   ; the names by which some have been left out
 
 (define-record-type <top-level>
-  (make-top-level scope directories libraries builtins origins includes pristine test-state
+  (make-top-level scope directories libraries builtins origins includes pristine states
                   lang instances borrowed compilation)
   top-level?
   (scope top-level-scope)
@@ -26,7 +26,7 @@
   (includes top-level-includes set-top-level-includes!)  ; see source-read-library-file
   ;; #f, or the libraries that there were when the program first defined one itself.
   (pristine top-level-pristine-libraries set-top-level-pristine-libraries!)
-  (test-state top-level-test-state set-top-level-test-state!) ; SRFI 64's, or #f until it is used
+  (states top-level-states set-top-level-states!) ; see top-level-state
   (lang top-level-lang set-top-level-lang!) ; the dialect of the programs that declare none
   ;; The rest are for shared libraries: see cache.scm.
   (instances top-level-instances set-top-level-instances!)
@@ -34,7 +34,7 @@
   (compilation top-level-compilation set-top-level-compilation!))
 
 (define (make-empty-top-level scope directories builtins)
-  (make-top-level scope directories '() builtins #f '() #f #f plain-dialect '() '() #f))
+  (make-top-level scope directories '() builtins #f '() #f '() plain-dialect '() '() #f))
 
 (define (top-level-with directories builtins)
   (make-empty-top-level (make-top-scope 'open (builtins-open-imports builtins) #f)
@@ -46,6 +46,18 @@
 
 (define (top-level-namespace top-level)
   (scope-namespace (top-level-scope top-level)))
+
+;; What TOP-LEVEL keeps under the symbol KEY, for code in the image, which can hold no state. If
+;; there is nothing yet, it is (MAKE), unless MAKE is #f.
+(define (top-level-state top-level key make)
+  (let* ((states (top-level-states top-level))
+         (entry (assq key states)))
+    (if (or entry (not make))
+        (and entry (cdr entry))
+        (let ((more (cons (cons key (make)) states)))
+          (when (eq? states (top-level-states top-level))
+            (set-top-level-states! top-level more))
+          (top-level-state top-level key make)))))
 
 (define (top-level-in-use)
   (or (%current-top-level) (%make-top-level '())))

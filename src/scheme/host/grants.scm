@@ -35,6 +35,19 @@
   '((exact inexact->exact) (inexact exact->inexact) (modulo floor-remainder)
     (quotient truncate-quotient) (remainder truncate-remainder) (eval test-read-eval-string)))
 
+;; A built-in that a plain program sees, and then those that are no more than a way of calling it.
+(define %builtin-wrappers
+  '((thread make-thread) (kill-thread thread-terminate!) (thread-wait thread-join!)
+    (sleep thread-sleep! thread-yield!) (current-inexact-milliseconds current-time)
+    (call/cc make-coroutine-generator make-for-each-generator)
+    (sort sort! list-sort vector-sort vector-sort!)
+    (make-hash-table hash-table hash-table-unfold hash-table-empty-copy)
+    (hash-table-set! hash-table-intern! hash-table-map!)
+    (hash-table-delete! hash-table-pop! hash-table-clear! hash-table-prune!)
+    (hash-table-walk hash-table-for-each) (hash-table->alist hash-table-entries)
+    (string-contains string-contains-right) (- fxneg) (arithmetic-shift fxarithmetic-shift-right)
+    (bits->list integer->list) (list->bits list->integer booleans->integer)))
+
 ;; What all names for the same built-in have in common.
 (define (%builtin-identity binding)
   (if (and (%cell? binding) (%cell-bound? binding)) (%cell-value binding) binding))
@@ -45,25 +58,35 @@
 (define (%denied-symbol name)
   (if (string? name) (string->symbol name) name))
 
-;; The identities of all that any library exports as NAME, a symbol or a string.
+;; The identities of all that any library exports as one of NAMES.
+(define (%exported-identities names)
+  (define (exported name)
+    (filter values
+            (map (lambda (exports) (hash-table-ref/default exports name #f))
+                 (%builtin-tables %builtin-libraries))))
+  (map %builtin-identity (apply append (map exported names))))
+
+;; The identities of all that is denied with NAME, a symbol or a string.
 (define (%builtins-named who name)
   (let* ((name (%denied-symbol name))
          (synonyms (filter (lambda (names) (memq name names)) %builtin-synonyms))
-         (bindings (apply append
-                          (map (lambda (name)
-                                 (map (lambda (exports) (hash-table-ref/default exports name #f))
-                                      (%builtin-tables %builtin-libraries)))
-                               (if (pair? synonyms) (car synonyms) (list name)))))
-         (found (filter values bindings)))
+         (found (%exported-identities (if (pair? synonyms) (car synonyms) (list name))))
+         (plain (car (builtins-open-imports %builtin-libraries))))
+    (define (wrappers entry)
+      (if (memq (%builtin-identity (hash-table-ref plain (car entry))) found) (cdr entry) '()))
     (when (null? found)
       (%sandbox-fail who "cannot deny what is not a built-in:" name))
-    (map %builtin-identity found)))
+    (append found (%exported-identities (apply append (map wrappers %builtin-wrappers))))))
 
 (define (%builtins-without who builtins names)
-  (let ((denied (make-hash-table eq?)))
+  (let ((denied (make-hash-table eq?))
+        (narrowed (make-hash-table eq?))) ; as libraries may share a table
     (define (allowed? export)
       (not (hash-table-exists? denied (%builtin-identity (cdr export)))))
     (define (narrow exports)
+      (hash-table-update! narrowed exports values (lambda () (without-denied exports)))
+      (hash-table-ref narrowed exports))
+    (define (without-denied exports)
       (let* ((all (hash-table->alist exports))
              (allowed (filter allowed? all)))
         (if (= (length allowed) (length all)) exports (alist->hash-table allowed eq?))))

@@ -47,6 +47,15 @@
       ((library) (say "; import " " to use it"))
       ((near) (say "; did you mean " "?")))))
 
+(define (%write-unmatched exception port)
+  (when (memq (%error-kind exception) '(unbound syntax))
+    (let* ((placed (filter %frame-file (%error-trace exception)))
+           (place (advice-unmatched-for (and (pair? placed) (vector-ref (car placed) 1)))))
+      (when place
+        (write-string (format " (no clause of the cond-expand at ~a:~a:~a matched)"
+                              (%frame-file place) (vector-ref place 2) (vector-ref place 3))
+                      port)))))
+
 (define (%exception-message exception)
   (let ((port (open-output-string)))
     (cond ((error-object? exception)
@@ -60,7 +69,8 @@
                    (else (write-char #\space port)
                          (%write-abbreviated (car irritants) port)
                          (next (cdr irritants) (+ count 1)))))
-           (%write-advice exception port))
+           (%write-advice exception port)
+           (%write-unmatched exception port))
           (else (write-string "uncaught exception: " port)
                 (%write-abbreviated exception port)))
     (%printable-text (get-output-string port) (* 2 %report-message-length))))

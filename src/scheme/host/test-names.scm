@@ -31,13 +31,18 @@
 (define (%declaration-name? name)
   (%exported-by? (builtins-program-imports %builtin-libraries) name))
 
-;; Whether R7RS or (tally) has NAME. The SRFIs have names like `count` and `last`, which are more
-;; likely to be the exercise.
+(define (%standard-library? name)
+  (or (equal? name '(tally))
+      (and (eq? (car name) 'scheme)
+           (memq (cadr name) '(base case-lambda char complex cxr eval file inexact lazy load
+                                    process-context r5rs read repl time write)))))
+
+;; Whether R7RS-small or (tally) has NAME. The SRFIs have names like `count` and `last`, which are
+;; more likely to be the exercise.
 (define (%standard-name? name)
   (let next ((libraries (builtins-libraries %builtin-libraries)))
     (and (pair? libraries)
-         (or (and (or (eq? (car (caar libraries)) 'scheme) (equal? (caar libraries) '(tally)))
-                  (hash-table-exists? (cdar libraries) name))
+         (or (and (%standard-library? (caar libraries)) (hash-table-exists? (cdar libraries) name))
              (next (cdr libraries))))))
 
 ;; Whether NAME is one that tests are written in. No test is taken to be about one of these unless

@@ -184,7 +184,7 @@
       (when (%test-trusts? test (%frame-file (place-of form)))
         (on-failure describe form)))
     ((%cell-value (hash-table-ref exports 'test-runner-current)))
-    ((car (top-level-test-state (%current-top-level)))
+    ((car (top-level-state (%current-top-level) 'tests #f))
      exports evaluate on-failure on-other-failure)))
 
 ;; A table of the bindings in ENTRIES, where a procedure stands for a variable that holds it.

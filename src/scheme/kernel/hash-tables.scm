@@ -45,15 +45,17 @@
 
 (define (alist->hash-table entries . options)
   "(alist->hash-table alist [same? hash]) A new table of ALIST, whose earlier entries prevail."
+  (%add-entries! (apply make-hash-table options) entries))
+
+(define (%add-entries! table entries)
   (unless (list? entries) (%wrong-type 'alist->hash-table "a list" entries))
-  (let ((table (apply make-hash-table options)))
-    (for-each (lambda (entry)
-                (unless (pair? entry)
-                  (%wrong-type 'alist->hash-table "a pair in the association list" entry))
-                (unless (hash-table-exists? table (car entry))
-                  (hash-table-set! table (car entry) (cdr entry))))
-              entries)
-    table))
+  (for-each (lambda (entry)
+              (unless (pair? entry)
+                (%wrong-type 'alist->hash-table "a pair in the association list" entry))
+              (unless (hash-table-exists? table (car entry))
+                (hash-table-set! table (car entry) (cdr entry))))
+            entries)
+  table)
 
 (define (hash-table-equivalence-function table)
   "(hash-table-equivalence-function table) The procedure by which TABLE compares keys."

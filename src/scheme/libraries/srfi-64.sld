@@ -92,12 +92,9 @@
     ;; A top level's state is a pair of suite-exports, for host/test-run.scm, and its suite.
     (define (resolved suite)
       (or suite
-          (let ((top-level (top-level-in-use)))
-            (unless (top-level-test-state top-level)
-              (set-top-level-test-state! top-level
-                                         (cons suite-exports
-                                               (make-suite #f test-runner-simple void))))
-            (cdr (top-level-test-state top-level)))))
+          (cdr (top-level-state (top-level-in-use) 'tests
+                                (lambda ()
+                                  (cons suite-exports (make-suite #f test-runner-simple void)))))))
 
     (define current-runner
       (case-lambda

@@ -13,3 +13,82 @@
           bit-field-replace bit-field-replace-same bit-field-rotate bit-field-reverse bits->list
           list->bits bits->vector vector->bits bits bitwise-fold bitwise-for-each bitwise-unfold
           make-bitwise-generator))
+
+;; Mostly older names for SRFI 151's procedures.
+(define-library (srfi 60)
+  (import (scheme base) (srfi 151))
+  (export bitwise-and bitwise-ior bitwise-xor bitwise-not bitwise-if bit-count integer-length
+          first-set-bit bit-set? copy-bit bit-field arithmetic-shift integer->list list->integer
+          booleans->integer (rename bitwise-and logand) (rename bitwise-ior logior)
+          (rename bitwise-xor logxor) (rename bitwise-not lognot) (rename bitwise-if bitwise-merge)
+          (rename any-bit-set? logtest) (rename any-bit-set? any-bits-set?)
+          (rename bit-count logcount) (rename first-set-bit log2-binary-factors)
+          (rename bit-set? logbit?) (rename bit-field-replace copy-bit-field)
+          (rename arithmetic-shift ash) (rename bit-field-rotate rotate-bit-field)
+          (rename bit-field-reverse reverse-bit-field))
+  (begin
+    (define (integer->list i . size)
+      "(integer->list i [length]) A list of the bits of I as booleans, highest first."
+      (reverse (apply bits->list i size)))
+
+    (define (list->integer booleans)
+      "(list->integer list) The integer whose bits, highest first, are the booleans in LIST."
+      (unless (list? booleans) (%wrong-type 'list->integer "a list" booleans))
+      (list->bits (reverse booleans)))
+
+    (define (booleans->integer . booleans)
+      "(booleans->integer boolean ...) The integer whose bits, highest first, are the booleans."
+      (list->integer booleans))))
+
+;; The general procedures are as quick on fixnums as any could be, so most of these are those.
+(define-library (srfi 143)
+  (import (scheme base) (srfi 151))
+  (export fx-width fx-greatest fx-least fixnum? fxneg fx+/carry fx-/carry fx*/carry
+          fxarithmetic-shift-right (rename = fx=?) (rename < fx<?) (rename > fx>?)
+          (rename <= fx<=?) (rename >= fx>=?) (rename zero? fxzero?) (rename positive? fxpositive?)
+          (rename negative? fxnegative?) (rename odd? fxodd?) (rename even? fxeven?)
+          (rename max fxmax) (rename min fxmin) (rename + fx+) (rename - fx-) (rename * fx*)
+          (rename quotient fxquotient) (rename remainder fxremainder) (rename abs fxabs)
+          (rename square fxsquare) (rename exact-integer-sqrt fxsqrt) (rename bitwise-not fxnot)
+          (rename bitwise-and fxand) (rename bitwise-ior fxior) (rename bitwise-xor fxxor)
+          (rename arithmetic-shift fxarithmetic-shift)
+          (rename arithmetic-shift fxarithmetic-shift-left) (rename bit-count fxbit-count)
+          (rename integer-length fxlength) (rename bitwise-if fxif) (rename bit-set? fxbit-set?)
+          (rename copy-bit fxcopy-bit) (rename first-set-bit fxfirst-set-bit)
+          (rename bit-field fxbit-field) (rename bit-field-rotate fxbit-field-rotate)
+          (rename bit-field-reverse fxbit-field-reverse))
+  (begin
+    (document fx-width "fx-width The bits in a fixnum.")
+    (define fx-width 61)
+    (document fx-greatest "fx-greatest The greatest fixnum.")
+    (define fx-greatest 1152921504606846975)
+    (document fx-least "fx-least The least fixnum.")
+    (define fx-least (- -1 fx-greatest))
+
+    (define (fixnum? object)
+      "(fixnum? object) Whether OBJECT is an exact integer from fx-least to fx-greatest."
+      (and (exact-integer? object) (<= fx-least object fx-greatest)))
+
+    (define (fxneg i)
+      "(fxneg i) I with the other sign."
+      (- i))
+
+    (define (fxarithmetic-shift-right i count)
+      "(fxarithmetic-shift-right i count) I shifted right by COUNT bits."
+      (arithmetic-shift i (- count)))
+
+    (define (with-carry n)
+      (let ((carry (arithmetic-shift (- n fx-least) (- fx-width))))
+        (values (- n (arithmetic-shift carry fx-width)) carry)))
+
+    (define (fx+/carry i j k)
+      "(fx+/carry i j k) Two fixnums: the low part of I + J + K, and what is carried."
+      (with-carry (+ i j k)))
+
+    (define (fx-/carry i j k)
+      "(fx-/carry i j k) Two fixnums: the low part of I - J - K, and what is carried."
+      (with-carry (- i j k)))
+
+    (define (fx*/carry i j k)
+      "(fx*/carry i j k) Two fixnums: the low part of I * J + K, and what is carried."
+      (with-carry (+ (* i j) k)))))

@@ -1,5 +1,6 @@
 ;; The SRFIs that the expander, R7RS or (tally base) already provides.
 
+(define-library (srfi 0) (export cond-expand))
 (define-library (srfi 2) (export and-let*))
 (define-library (srfi 6) (export open-input-string open-output-string get-output-string))
 (define-library (srfi 8) (export receive))
@@ -12,3 +13,13 @@
 (define-library (srfi 39) (export make-parameter parameterize))
 (define-library (srfi 48) (export format))
 (define-library (srfi 87) (export case else =>))
+(define-library (srfi 98) (export get-environment-variable get-environment-variables))
+
+(define-library (srfi 145)
+  (import (scheme base))
+  (export assume)
+  (begin
+    (document assume "(assume test message ...) The value of TEST. If that is false, an error.")
+    (define-syntax assume
+      (syntax-rules ()
+        ((_ test message ...) (or test (error "assume: this is false:" 'test message ...)))))))

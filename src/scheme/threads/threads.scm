@@ -20,6 +20,12 @@
                               (%report-error exception (current-error-port)))))
   (finish))
 
+;; Passes the content of BOX through CHANGE at one instant, and returns what it was. CHANGE is
+;; called again if another thread got there first.
+(define (%box-update! box change)
+  (let ((old (unbox box)))
+    (if (%box-replace! box old (change old)) old (%box-update! box change))))
+
 (define (%seconds? x)
   (and (real? x) (>= x 0)))
 
