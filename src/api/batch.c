@@ -10,6 +10,7 @@
 #include "system/system.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <tally/batch.h>
 
 #define FIRST_BATCH_OPTIONS_BYTES (offsetof(tally_batch_options, pool_bytes) + sizeof(uint64_t))
@@ -23,12 +24,14 @@
 struct entry {
     tally_batch_report report;
     tally_report used;
+    tally_mark mark;
     struct tally_error error;
 };
 
 struct batch {
     tally_vm *vm;
-    size_t kept; /* its record */
+    size_t kept;            /* its record */
+    const char *assignment; /* or NULL */
     const char *const *tests;
     size_t test_count;
     size_t isolates; /* 0 if the jobs take turns in this VM */
@@ -52,9 +55,12 @@ struct addition {
 static tally_status add_source(void *context, value source, value name) {
     struct addition *addition = context;
     value arguments[] = {record_of(addition->batch), fixnum_of(addition->part), source, name};
+    value test_count = VALUE_FALSE;
     tally_status status =
-        api_call(addition->batch->vm, HOOK_BATCH_ADD, arguments, COUNT_OF(arguments), NULL);
+        api_call(addition->batch->vm, HOOK_BATCH_ADD, arguments, COUNT_OF(arguments), &test_count);
     addition->is_done = status == TALLY_OK;
+    if (addition->is_done && addition->part == PART_ASSIGNMENT)
+        addition->batch->test_count = (size_t)fixnum_value(test_count);
     return status;
 }
 
@@ -66,6 +72,27 @@ static tally_status add(struct batch *batch, enum batch_part part, const char *p
         status =
             api_run_file(batch->vm, strcmp(path, "-") != 0 ? path : NULL, add_source, &addition);
     return addition.is_done ? api_succeed(batch->vm) : status;
+}
+
+/* What is not a readable file is left to scheme/grade/handin.scm, which has only its path. */
+static tally_status add_submission(struct batch *batch, const char *path) {
+    struct stat about;
+    tally_status status = stat(path, &about) == 0 && S_ISREG(about.st_mode)
+                              ? add(batch, PART_FILE, path)
+                              : TALLY_UNREADABLE;
+    if (status != TALLY_UNREADABLE)
+        return status;
+    return add_source(&(struct addition){batch, PART_FILE, false}, VALUE_FALSE,
+                      string_from_c(api_heap(batch->vm), path));
+}
+
+static tally_status add_assignment(struct batch *batch, const tally_batch_options *options) {
+    if (options->input != NULL || options->prelude != NULL || batch->test_count > 0 ||
+        options->pool_bytes != TALLY_UNLIMITED)
+        return api_fail(batch->vm, TALLY_MISUSE,
+                        "with an assignment there can be no input, prelude, tests or pool");
+    tally_status status = add(batch, PART_ASSIGNMENT, batch->assignment);
+    return status == TALLY_ERROR ? (batch->vm->error.status = TALLY_MISUSE) : status;
 }
 
 static tally_status open_batch(struct batch *batch, const tally_batch_options *options) {
@@ -92,6 +119,8 @@ static tally_status open_batch(struct batch *batch, const tally_batch_options *o
     batch->kept = runtime_keep(&vm->runtime, record);
     if (batch->kept == RUNTIME_NOT_KEPT)
         return api_no_memory(vm);
+    if (batch->assignment != NULL)
+        return add_assignment(batch, options);
     status = add(batch, PART_INPUT, options->input);
     if (status == TALLY_OK)
         status = add(batch, PART_PRELUDE, options->prelude);
@@ -115,13 +144,30 @@ static void start_entry(const tally_vm *vm, struct entry *entry, const char *fil
     };
 }
 
+static const char *text_of(value bytes) {
+    return (const char *)as_bytevector(bytes)->bytes;
+}
+
 static void read_output(value output, const char **text, size_t *bytes) {
     *bytes = object_length(output);
-    *text = *bytes > 0 ? (const char *)as_bytevector(output)->bytes : "";
+    *text = *bytes > 0 ? text_of(output) : "";
+}
+
+static tally_mark mark_of(const value *fields) {
+    return (tally_mark){.title = text_of(fields[MARK_TITLE]),
+                        .points = flonum_value(fields[MARK_POINTS]),
+                        .possible = flonum_value(fields[MARK_POSSIBLE]),
+                        .is_hidden = fields[MARK_IS_HIDDEN] != VALUE_FALSE,
+                        .reason = text_of(fields[MARK_REASON]),
+                        .feedback = text_of(fields[MARK_FEEDBACK])};
 }
 
 static void finish_entry(struct entry *entry, const value *fields) {
     tally_batch_report *report = &entry->report;
+    if (fields[RESULT_MARK] != VALUE_FALSE) {
+        entry->mark = mark_of(as_record(fields[RESULT_MARK])->fields);
+        report->mark = &entry->mark;
+    }
     if (fields[RESULT_USAGE] == VALUE_FALSE)
         return;
     api_report_usage(*(const struct usage_totals *)as_bytevector(fields[RESULT_USAGE])->bytes,
@@ -149,7 +195,10 @@ static tally_status await_entries(struct batch *batch, const char *file,
             batch->vm->error = *refusal;
         else
             api_no_memory(batch->vm);
-        start_entry(batch->vm, &batch->entries[i], i == 0 ? file : batch->tests[i - 1]);
+        if (fields == NULL && batch->assignment != NULL)
+            return batch->vm->error.status; /* no student loses marks for the host's failure */
+        const char *name = i == 0 ? file : batch->assignment;
+        start_entry(batch->vm, &batch->entries[i], name != NULL ? name : batch->tests[i - 1]);
         if (fields != NULL) {
             finish_entry(&batch->entries[i], fields);
             results = cdr(results);
@@ -169,7 +218,9 @@ static tally_status run_files(struct batch *batch, const char *const *files,
     struct tally_error *vacant = batch->refusals;
     for (size_t started = 0, reported = 0; files[reported] != NULL; reported++) {
         for (; files[started] != NULL && started - reported < batch->window; started++) {
-            if (add(batch, PART_FILE, files[started]) == TALLY_INTERRUPTED)
+            if ((batch->assignment != NULL
+                     ? add_submission(batch, files[started])
+                     : add(batch, PART_FILE, files[started])) == TALLY_INTERRUPTED)
                 return TALLY_INTERRUPTED;
             *vacant = batch->vm->error;
             vacant = next_refusal(batch, vacant);
@@ -198,18 +249,15 @@ static void close_batch(struct batch *batch) {
     vm->error = error;
 }
 
-static tally_status run_batch(struct batch *batch, const tally_batch_options *options,
-                              const char *const *files, tally_batch_callback *callback,
-                              void *context) {
+static tally_status allocate_entries(struct batch *batch) {
+    batch->refusals = calloc(batch->window, sizeof *batch->refusals);
+    batch->entries = calloc(batch->test_count + 1, sizeof *batch->entries);
+    batch->test_reports = calloc(batch->test_count + 1, sizeof(const tally_batch_report *));
     if (batch->refusals == NULL || batch->entries == NULL || batch->test_reports == NULL)
         return api_no_memory(batch->vm);
     for (size_t i = 0; i < batch->test_count; i++)
         batch->test_reports[i] = &batch->entries[i + 1].report;
-    tally_status status = open_batch(batch, options);
-    if (status == TALLY_OK)
-        status = run_files(batch, files, callback, context);
-    close_batch(batch);
-    return status;
+    return TALLY_OK;
 }
 
 /* One for each core, but not so many that the heap limit could come before a guest's own. */
@@ -245,23 +293,23 @@ tally_status tally_batch_run(tally_vm *vm, const tally_batch_options *options,
     size_t count = 0;
     while (chosen.tests != NULL && chosen.tests[count] != NULL)
         count++;
-    struct tally_error *refusals = calloc(window, sizeof *refusals);
-    struct entry *entries = calloc(count + 1, sizeof *entries);
-    const tally_batch_report **reports = calloc(count + 1, sizeof(const tally_batch_report *));
     struct batch batch = {
         .vm = vm,
         .kept = RUNTIME_NOT_KEPT,
+        .assignment = chosen.assignment,
         .tests = chosen.tests,
         .test_count = count,
         .isolates = is_apart ? jobs : 0,
         .window = window,
-        .refusals = refusals,
-        .entries = entries,
-        .test_reports = reports,
     };
-    status = run_batch(&batch, &chosen, files, callback, context);
-    free(refusals);
-    free(entries);
-    free((void *)reports);
+    status = open_batch(&batch, &chosen);
+    if (status == TALLY_OK)
+        status = allocate_entries(&batch);
+    if (status == TALLY_OK)
+        status = run_files(&batch, files, callback, context);
+    close_batch(&batch);
+    free(batch.refusals);
+    free(batch.entries);
+    free((void *)batch.test_reports);
     return status;
 }

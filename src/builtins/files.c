@@ -56,3 +56,8 @@ PRIMITIVE(prim_current_directory, "%current-directory", ARITY(1, 1), CAP_ENVIRON
           "(%current-directory path) The directory PATH, in the form that the parameter holds.") {
     return file_directory_path(vm, args[0]);
 }
+
+PRIMITIVE(prim_inspect_path, "%inspect-path", ARITY(1, 1), CAP_ENVIRONMENT,
+          "(%inspect-path path) Its real path and what is there, or a string that says why not.") {
+    return file_inspect(vm, args[0]);
+}

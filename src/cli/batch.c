@@ -1,17 +1,14 @@
 #include "batch.h"
 
 #include "outcome.h"
+#include "progress.h"
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
-#define BAR_COLUMNS 30
-
-struct progress {
+struct summary {
     const char *name; /* of every sandbox, or NULL */
-    bool is_shown;
-    size_t files, reported;
+    struct progress bar;
     size_t errors, limits;
     size_t tests, passed_tests;
     int write_error;
@@ -46,70 +43,48 @@ static void write_report(const tally_batch_report *report, const char *name) {
     fputs("}\n", stdout);
 }
 
-static void count(struct progress *progress, const tally_batch_report *report) {
-    progress->reported++;
-    progress->limits += report->status == TALLY_LIMIT;
-    progress->errors += report->status != TALLY_LIMIT && report->error != NULL;
+static void count(struct summary *summary, const tally_batch_report *report) {
+    summary->limits += report->status == TALLY_LIMIT;
+    summary->errors += report->status != TALLY_LIMIT && report->error != NULL;
     for (size_t i = 0; report->tests != NULL && report->tests[i] != NULL; i++) {
-        progress->tests++;
-        progress->passed_tests += report->tests[i]->status == TALLY_OK;
+        summary->tests++;
+        summary->passed_tests += report->tests[i]->status == TALLY_OK;
     }
 }
 
-static void draw_bar(const struct progress *progress) {
-    if (!progress->is_shown)
-        return;
-    fputc('[', stderr);
-    for (size_t column = 1; column <= BAR_COLUMNS; column++)
-        fputc(column * progress->files <= progress->reported * BAR_COLUMNS ? '#' : '.', stderr);
-    fprintf(stderr, "] %zu/%zu", progress->reported, progress->files);
-    fflush(stderr);
-}
-
-static void erase_bar(const struct progress *progress) {
-    if (!progress->is_shown)
-        return;
-    fputs("\r\033[K", stderr);
-    fflush(stderr);
-}
-
-static void print_summary(const struct progress *progress) {
-    if (!progress->is_shown || progress->reported == 0)
+static void print_summary(const struct summary *summary) {
+    if (!summary->bar.is_shown || summary->bar.done == 0)
         return;
     fprintf(stderr, "%zu file%s: %zu ok, %zu with an error, %zu stopped by a limit",
-            progress->reported, progress->reported == 1 ? "" : "s",
-            progress->reported - progress->errors - progress->limits, progress->errors,
-            progress->limits);
-    if (progress->tests > 0)
-        fprintf(stderr, "; %zu of %zu tests ok", progress->passed_tests, progress->tests);
+            summary->bar.done, summary->bar.done == 1 ? "" : "s",
+            summary->bar.done - summary->errors - summary->limits, summary->errors,
+            summary->limits);
+    if (summary->tests > 0)
+        fprintf(stderr, "; %zu of %zu tests ok", summary->passed_tests, summary->tests);
     fputc('\n', stderr);
 }
 
 static bool on_report(void *context, const tally_batch_report *report) {
-    struct progress *progress = context;
-    erase_bar(progress); /* standard output may be the same terminal */
-    write_report(report, progress->name != NULL ? progress->name : report->file);
+    struct summary *summary = context;
+    progress_erase(&summary->bar); /* standard output may be the same terminal */
+    write_report(report, summary->name != NULL ? summary->name : report->file);
     if (fflush(stdout) != 0 || ferror(stdout) != 0) {
-        progress->write_error = errno != 0 ? errno : EIO;
+        summary->write_error = errno != 0 ? errno : EIO;
         return false;
     }
-    count(progress, report);
-    draw_bar(progress);
+    count(summary, report);
+    progress_advance(&summary->bar);
     return true;
 }
 
 tally_status batch_run(const struct command *command, tally_vm *vm) {
-    struct progress progress = {.name = command->sandbox.name,
-                                .is_shown = isatty(STDERR_FILENO) != 0};
-    while (command->files[progress.files] != NULL)
-        progress.files++;
+    struct summary summary = {.name = command->sandbox.name, .bar = progress_start(command->files)};
     tally_batch_options options = command->batch;
     options.sandbox = &command->sandbox;
-    draw_bar(&progress);
-    tally_status status = tally_batch_run(vm, &options, command->files, on_report, &progress);
-    erase_bar(&progress);
-    print_summary(&progress);
-    if (progress.write_error != 0)
-        fprintf(stderr, "tally: cannot write the reports: %s\n", strerror(progress.write_error));
+    tally_status status = tally_batch_run(vm, &options, command->files, on_report, &summary);
+    progress_erase(&summary.bar);
+    print_summary(&summary);
+    if (summary.write_error != 0)
+        fprintf(stderr, "tally: cannot write the reports: %s\n", strerror(summary.write_error));
     return status;
 }

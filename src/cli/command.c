@@ -7,10 +7,13 @@
 #include <string.h>
 #include <unistr.h>
 
+#define GRADE_STEPS 100000000
+
 static const char usage[] =
     "Usage: tally [OPTION...] [FILE | -e EXPR] [ARG...]\n"
     "       tally sandbox [OPTION...] [LIMIT...] [--report FILE] FILE [ARG...]\n"
-    "       tally batch [OPTION...] [LIMIT...] [BATCH-OPTION...] FILE...\n";
+    "       tally batch [OPTION...] [LIMIT...] [BATCH-OPTION...] FILE...\n"
+    "       tally grade [OPTION...] [LIMIT...] --out DIR ASSIGNMENT SUBMISSION...\n";
 
 static const char help[] =
     "\n"
@@ -50,6 +53,10 @@ static const char help_after_limits[] =
     "  --keep-going         after an error, go on with the next top-level form\n"
     "  --jobs N             run N files at a time, in isolates (one for each core)\n"
     "  --pool SIZE          of memory that the files under way share (none)\n"
+    "\n"
+    "Grading runs ASSIGNMENT's tests on each SUBMISSION, a file or a folder. It starts with\n"
+    "--steps 100000000 and --cpu none, and takes --keep-going, --jobs and:\n"
+    "  --out DIR            put grades.csv, junit.xml and each student's feedback here\n"
     "\n"
     "SIZE is bytes, or K, M or G, as in 1.5G. TIME is seconds, or ms, s or m, as in 250ms.\n"
     "Exit status: 0 or the program's own; 1 for an uncaught error; 2 for a wrong command line or\n"
@@ -95,6 +102,7 @@ enum flag_kind {
     FLAG_KEEP_GOING,
     FLAG_JOBS,
     FLAG_POOL,
+    FLAG_OUT,
 };
 
 struct flag {
@@ -142,6 +150,7 @@ static const struct flag flags[] = {
     {"--keep-going", .kind = FLAG_KEEP_GOING},
     {"--jobs", .kind = FLAG_JOBS},
     {"--pool", .kind = FLAG_POOL, .quantity = QUANTITY_BYTES},
+    {"--out", .kind = FLAG_OUT},
 };
 
 static void print_limit(FILE *stream, const struct flag *flag) {
@@ -224,15 +233,21 @@ static bool set_once(const struct flag *flag, const char *text, const char **pla
     return true;
 }
 
-static bool check_action(const struct flag *flag, enum action action) {
+static bool check_action(const struct flag *flag, const struct command *command) {
+    enum action action = command->action;
     switch (flag->kind) {
     case FLAG_EXPRESSION:
-        return action != ACTION_BATCH || refuse("-e is not an option of 'tally batch'");
+        return !command_is_batch(command) || refuse("-e is not an option of 'tally %s'",
+                                                    action == ACTION_BATCH ? "batch" : "grade");
     case FLAG_NAME:
     case FLAG_LIMIT:
     case FLAG_GRANT:
     case FLAG_ISOLATES:
-        return action == ACTION_SANDBOX || action == ACTION_BATCH ||
+        if (action == ACTION_GRADE &&
+            (flag->list == LIST_ALLOW_WRITE || flag->list == LIST_ALLOW_NET))
+            return refuse("%s is not an option of 'tally grade': it would let hidden tests out",
+                          flag->name);
+        return command_has_guests(command) ||
                refuse("%s is an option of 'tally sandbox' and 'tally batch'", flag->name);
     case FLAG_INTERACT:
         return action == ACTION_INTERACT || refuse("-i is an option of 'tally' alone");
@@ -241,10 +256,14 @@ static bool check_action(const struct flag *flag, enum action action) {
     case FLAG_TEST:
     case FLAG_PRELUDE:
     case FLAG_INPUT:
-    case FLAG_KEEP_GOING:
-    case FLAG_JOBS:
     case FLAG_POOL:
         return action == ACTION_BATCH || refuse("%s is an option of 'tally batch'", flag->name);
+    case FLAG_KEEP_GOING:
+    case FLAG_JOBS:
+        return command_is_batch(command) ||
+               refuse("%s is an option of 'tally batch' and 'tally grade'", flag->name);
+    case FLAG_OUT:
+        return action == ACTION_GRADE || refuse("--out is an option of 'tally grade'");
     default:
         return true;
     }
@@ -280,6 +299,8 @@ static bool apply_flag(struct parser *parser, const struct flag *flag, const cha
         return set_once(flag, text, &command->batch.prelude);
     case FLAG_INPUT:
         return set_once(flag, text, &command->batch.input);
+    case FLAG_OUT:
+        return set_once(flag, text, &command->out_path);
     case FLAG_KEEP_GOING:
         command->batch.keep_going = true;
         break;
@@ -325,7 +346,7 @@ static bool parse_flag(struct parser *parser) {
     const struct flag *flag = find_flag(word, &text);
     if (flag == NULL)
         return refuse("unknown option '%s'", word);
-    if (!check_action(flag, parser->command->action))
+    if (!check_action(flag, parser->command))
         return false;
     if (flag->kind == FLAG_HELP || flag->kind == FLAG_VERSION || flag->kind == FLAG_KEEP_GOING ||
         flag->kind == FLAG_ISOLATES || flag->kind == FLAG_INTERACT)
@@ -345,10 +366,10 @@ static bool parse_program(struct command *command, char **words) {
     if (command->expression != NULL)
         *--words = "-e";
     command->file = words[0];
-    for (size_t i = 1; command->action != ACTION_BATCH && words[0] != NULL && words[i] != NULL; i++)
+    for (size_t i = 1; !command_is_batch(command) && words[0] != NULL && words[i] != NULL; i++)
         if (!check_text("an argument", words[i]))
             return false;
-    if (command->action != ACTION_SANDBOX && command->action != ACTION_BATCH) {
+    if (!command_has_guests(command)) {
         bool has_file = command->file != NULL;
         if (command->interacts && has_file &&
             (command->expression != NULL || strcmp(command->file, "-") == 0))
@@ -358,6 +379,11 @@ static bool parse_program(struct command *command, char **words) {
             *--words = "tally";
         command->vm.command_line = (const char *const *)words;
         return true;
+    }
+    if (command->action == ACTION_GRADE) {
+        if (words[0] == NULL || words[1] == NULL || command->out_path == NULL)
+            return refuse("grade needs --out DIR, an ASSIGNMENT and a SUBMISSION");
+        command->batch.assignment = *words++;
     }
     if (command->file == NULL)
         return refuse("%s needs a FILE to run",
@@ -427,6 +453,13 @@ bool command_parse(struct command *command, int argc, char **argv, const char **
         command->batch.jobs = 0;
         parser.words++;
     }
+    if (argc > 1 && strcmp(argv[1], "grade") == 0) {
+        command->action = ACTION_GRADE;
+        command->batch.jobs = 0;
+        command->sandbox.steps = GRADE_STEPS;
+        command->sandbox.cpu_nanoseconds = TALLY_UNLIMITED;
+        parser.words++;
+    }
     if (argc > 1 && strcmp(argv[1], "sandbox") == 0) {
         command->action = ACTION_SANDBOX;
         parser.words++;
@@ -434,7 +467,7 @@ bool command_parse(struct command *command, int argc, char **argv, const char **
     /* A batch's files have no arguments, so flags may come among them. Those passed gather here. */
     char **files = parser.words;
     size_t file_count = 0;
-    while (is_flag(*parser.words) || (command->action == ACTION_BATCH && *parser.words != NULL)) {
+    while (is_flag(*parser.words) || (command_is_batch(command) && *parser.words != NULL)) {
         if (!is_flag(*parser.words)) {
             files[file_count++] = *parser.words++;
             continue;

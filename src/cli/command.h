@@ -18,6 +18,7 @@ enum action {
     ACTION_RUN,
     ACTION_SANDBOX,
     ACTION_BATCH,
+    ACTION_GRADE,
     ACTION_HELP,
     ACTION_VERSION
 };
@@ -39,6 +40,7 @@ struct command {
     const char *expression;  /* or NULL */
     const char *report_path; /* or NULL */
     const char *profile_path; /* or NULL */
+    const char *out_path;     /* the folder for grades, or NULL */
     bool interacts;           /* after loading the file */
     tally_vm_options vm;
     tally_collector collector;
@@ -46,6 +48,15 @@ struct command {
     tally_batch_options batch;
     const char *const *files; /* of a batch; they end with NULL */
 };
+
+/* Whether COMMAND runs many files, as `batch` and `grade` do. */
+static inline bool command_is_batch(const struct command *command) {
+    return command->action == ACTION_BATCH || command->action == ACTION_GRADE;
+}
+
+static inline bool command_has_guests(const struct command *command) {
+    return command->action == ACTION_SANDBOX || command_is_batch(command);
+}
 
 /* If the command line is wrong, says so on standard error and returns false. COMMAND points into
  * ARGV, which may be rearranged, and into ROOM: LIST_COUNT * (ARGC + 1) pointers, all NULL. */

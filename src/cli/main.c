@@ -2,6 +2,7 @@
 #include "batch.h"
 #include "command.h"
 #include "destinations.h"
+#include "grade/grade.h"
 #include "outcome.h"
 #include "repl/repl.h"
 #include "signals.h"
@@ -57,6 +58,8 @@ static tally_status run_host(const struct command *command, tally_vm *vm) {
     tally_status status = start_profile(command, vm, tally_root_custodian(vm));
     if (status != TALLY_OK)
         return status;
+    if (command->action == ACTION_GRADE)
+        return grade_run(command, vm);
     return command->action == ACTION_BATCH ? batch_run(command, vm) : run_trusted(command, vm);
 }
 
@@ -80,7 +83,7 @@ static bool can_start(const struct command *command) {
                is_readable(command->batch.input) && is_readable(command->batch.prelude);
     for (const char *const *test = command->batch.tests; test != NULL && *test != NULL; test++)
         can = can && is_readable(*test);
-    if (!can || (command->action != ACTION_SANDBOX && command->action != ACTION_BATCH))
+    if (!can || !command_has_guests(command))
         return can;
     tally_vm_options untraced = command->vm;
     untraced.trace_path = NULL;
@@ -122,8 +125,8 @@ static int run(const struct command *command, const tally_vm_options *options, F
         outcome.status != TALLY_UNREADABLE && outcome.status != TALLY_MISUSE)
         *profile = strdup(stacks);
     tally_vm_close(vm);
-    return command->action == ACTION_BATCH && outcome.status == TALLY_STOPPED ? EXIT_STATUS_ERROR
-                                                                              : status;
+    return command_is_batch(command) && outcome.status == TALLY_STOPPED ? EXIT_STATUS_ERROR
+                                                                        : status;
 }
 
 /* The profile and the report are held back until the trace has ended, as all may go to one stream.

@@ -74,6 +74,10 @@ static void write_text(const char *text, bool as_json, FILE *stream) {
     write_bytes(text, strlen(text), as_json, stream);
 }
 
+void outcome_write_text(const char *text, FILE *stream) {
+    write_text(text, false, stream);
+}
+
 void outcome_write_string(const char *text, size_t bytes, FILE *stream) {
     fputc('"', stream);
     write_bytes(text, bytes, true, stream);

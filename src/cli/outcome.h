@@ -25,6 +25,9 @@ void outcome_write_report(const struct outcome *outcome, const tally_report *rep
 /* The same without the braces and the newline. */
 void outcome_write_fields(const struct outcome *outcome, const tally_report *report, FILE *stream);
 
+/* Writes TEXT so that it cannot steer a terminal. */
+void outcome_write_text(const char *text, FILE *stream);
+
 /* Writes a JSON string, with U+FFFD for what is not UTF-8. */
 void outcome_write_string(const char *text, size_t bytes, FILE *stream);
 

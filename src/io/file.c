@@ -7,10 +7,12 @@
 #include "io/port.h"
 #include "vm/error.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <unistr.h>
 
@@ -252,6 +254,37 @@ value file_directory_path(struct vm *vm, value path) {
     if (!is_failure(string))
         object_make_immutable(string);
     return string;
+}
+
+static value names_in(struct heap *heap, DIR *folder) {
+    enum { MOST_NAMES = 1000 };
+    value names = VALUE_NULL;
+    ROOT(heap, names);
+    const struct dirent *entry;
+    for (size_t i = 0; i < MOST_NAMES && !is_failure(names) && (entry = readdir(folder)) != NULL;
+         i++) {
+        value name = string_from_c(heap, entry->d_name);
+        names = pair_new(heap, name, names);
+    }
+    closedir(folder);
+    return names;
+}
+
+value file_inspect(struct vm *vm, value path) {
+    char name[PATH_MAX], real[PATH_MAX];
+    if (is_failure(check_and_spell(vm, path, name)))
+        return VALUE_FAILURE;
+    vm_count_work(vm, SYSTEM_CALL_WORK);
+    struct stat about;
+    DIR *folder = NULL;
+    if (realpath(name, real) == NULL || stat(real, &about) != 0 ||
+        (S_ISDIR(about.st_mode) && (folder = opendir(real)) == NULL))
+        return string_from_c(&vm->heap, strerror(errno));
+    value contents =
+        folder != NULL ? names_in(&vm->heap, folder) : boolean_of(S_ISREG(about.st_mode));
+    ROOT(&vm->heap, contents);
+    value resolved = string_from_c(&vm->heap, real);
+    return pair_new(&vm->heap, resolved, contents);
 }
 
 int file_grant(struct vm *vm, struct custodian *sandbox, enum grant_kind kind, value path) {

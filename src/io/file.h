@@ -23,6 +23,11 @@ value file_open_for_sharing(struct vm *vm, value path);
  * in it. The directory need not exist. */
 value file_directory_path(struct vm *vm, value path);
 
+/* A pair of PATH with its links resolved, and #t for a regular file, a list of the first thousand
+ * names in a folder, or else #f. If there is no such thing, a string that says why. This waits for
+ * the disk and asks for no grant, so it is not for guests. */
+value file_inspect(struct vm *vm, value path);
+
 /* As grant_add_path, whose errno it returns. */
 int file_grant(struct vm *vm, struct custodian *sandbox, enum grant_kind kind, value path);
 

@@ -10,7 +10,7 @@
 /* What a host gives an isolate to run, what it awaits of one, and what it adds to a batch. */
 #define SOURCE_KINDS(X) X(SOURCE_LIBRARY) X(SOURCE_FILE) X(SOURCE_TEXT)
 #define GOALS(X) X(GOAL_GET) X(GOAL_PUT) X(GOAL_DEATH)
-#define BATCH_PARTS(X) X(PART_FILE) X(PART_INPUT) X(PART_PRELUDE) X(PART_TEST)
+#define BATCH_PARTS(X) X(PART_FILE) X(PART_INPUT) X(PART_PRELUDE) X(PART_TEST) X(PART_ASSIGNMENT)
 
 #define SCHEME_CONSTANTS(X) \
     OUTCOME_KINDS(X)        \
@@ -33,12 +33,22 @@
     X(RESULT_USAGE, "usage")             \
     X(RESULT_NANOSECONDS, "nanoseconds") \
     X(RESULT_OUTPUT, "output")           \
-    X(RESULT_ERRORS, "errors")
+    X(RESULT_ERRORS, "errors")           \
+    X(RESULT_MARK, "mark")
+
+#define MARK_FIELDS(X)           \
+    X(MARK_TITLE, "title")       \
+    X(MARK_POINTS, "points")     \
+    X(MARK_POSSIBLE, "possible") \
+    X(MARK_IS_HIDDEN, "hidden?") \
+    X(MARK_REASON, "reason")     \
+    X(MARK_FEEDBACK, "feedback")
 
 #define SCHEME_RECORDS(X)                 \
     X("%description", DESCRIPTION_FIELDS) \
     X("sandbox", SANDBOX_FIELDS)          \
-    X("%batch-result", RESULT_FIELDS)
+    X("%batch-result", RESULT_FIELDS)     \
+    X("%mark", MARK_FIELDS)
 
 #define ENUMERATOR(name, ...) name,
 #define RECORD_ENUM(type, fields) enum { fields(ENUMERATOR) };

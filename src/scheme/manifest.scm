@@ -77,6 +77,17 @@
  "host/readings.scm"
  "host/batch.scm"
 
+ ;; Grading.
+ "grade/assignment.scm"
+ "grade/handin.scm"
+ "grade/forbidden.scm"
+ "grade/uses.scm"
+ "grade/feedback.scm"
+ "grade/checks.scm"
+ "grade/exercise.scm"
+ "grade/rehearsal.scm"
+ "grade/grade.scm"
+
  ;; The REPL.
  "repl/text.scm"
  "repl/values.scm"

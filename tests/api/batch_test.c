@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -82,6 +83,35 @@ static void test_wrong_options_run_nothing(void **state) {
     assert_int_equal(seen.count, 0);
 }
 
+static bool add_points(void *context, const tally_batch_report *report) {
+    assert_string_equal(report->mark->title, "A");
+    assert_string_equal(report->tests[0]->mark->feedback, "t (hidden): 0 of 1.5\n");
+    assert_true(report->tests[0]->mark->is_hidden);
+    assert_null(report->tests[1]);
+    *(double *)context += report->mark->possible - report->mark->points;
+    return true;
+}
+
+static void test_an_assignment_gives_each_file_a_mark(void **state) {
+    FILE *file = tmpfile();
+    assert_non_null(file);
+    fputs("(assignment \"A\" (provides f)) (test \"t\" (points 1.5) (hidden) (f))", file);
+    fflush(file);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+    tally_batch_options options = TALLY_BATCH_OPTIONS;
+    options.assignment = path;
+    double lost = 0;
+    assert_int_equal(tally_batch_run(*state, &options, files, add_points, &lost), TALLY_OK);
+    options.prelude = files[0];
+    assert_int_equal(tally_batch_run(*state, &options, files, add_points, &lost), TALLY_MISUSE);
+    options.prelude = NULL;
+    options.assignment = files[0];
+    assert_int_equal(tally_batch_run(*state, &options, files, add_points, &lost), TALLY_MISUSE);
+    assert_true(lost == 4.5);
+    fclose(file);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
 
 int main(void) {
@@ -89,6 +119,7 @@ int main(void) {
         TEST(test_each_file_is_reported_in_order),
         TEST(test_the_callback_can_end_a_batch_and_another_can_follow),
         TEST(test_wrong_options_run_nothing),
+        TEST(test_an_assignment_gives_each_file_a_mark),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

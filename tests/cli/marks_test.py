@@ -1,4 +1,4 @@
-"""The README's grading command gives each submission its right mark."""
+"""The README's batch command gives each submission its right mark."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import CommandTest
 
 README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-COMMAND = re.search(r"\| Grade a class \| `build/tally (.*?)`", README)[1].split()
+COMMAND = re.search(r"\| Test many programs \| `build/tally (.*?)`", README)[1].split()
 
 OK = None
 RIGHT = "(define (cube x) (* x x x))"

@@ -26,6 +26,7 @@ NAMES = [
     "messages",
     "embedding",
     "hosting",
+    "grading",
 ]
 
 

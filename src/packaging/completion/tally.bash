@@ -8,6 +8,7 @@ _tally() {
     case $((COMP_CWORD > 1)):${COMP_WORDS[1]} in
     1:sandbox) flags+=" $limits $grants --name -e --report" ;;
     1:batch) flags+=" $limits $grants --name --test --prelude --input --keep-going --jobs --pool" ;;
+    1:grade) flags+=" $limits --allow-read --deny --keep-going --jobs --out" ;;
     *) flags+=' -e -i' first=1 ;;
     esac
 
@@ -31,12 +32,12 @@ _tally() {
         if [[ $flags && $current == -* ]]; then
             what=(-W "$flags")
         elif ((COMP_CWORD == 1)); then
-            what=(-f -W 'sandbox batch')
+            what=(-f -W 'sandbox batch grade')
         else
             what=(-f)
         fi
         ;;
-    -I) what=(-d) ;;
+    -I | --out) what=(-d) ;;
     --accounting) what=(-W 'precise blame-child blame-parent off') ;;
     --lang) what=(-W 'r7rs r5rs sicp mit racket') ;;
     --collector) what=(-W 'frugal adaptive') ;;

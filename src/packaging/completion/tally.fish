@@ -8,9 +8,10 @@ end
 set -l first 'test (count (commandline -opc)) -eq 1'
 complete -c tally -n $first -a sandbox -d 'Run an untrusted program'
 complete -c tally -n $first -a batch -d 'Run many, and report on each'
+complete -c tally -n $first -a grade -d 'Mark a class by an assignment'
 
-complete -c tally -n 'not __tally_command_is batch' -s e -x -d 'Run an expression instead of a file'
-complete -c tally -n 'not __tally_command_is sandbox batch' -s i -d 'Load the file, and then prompt'
+complete -c tally -n 'not __tally_command_is batch grade' -s e -x -d 'Run an expression instead of a file'
+complete -c tally -n 'not __tally_command_is sandbox batch grade' -s i -d 'Load the file, and then prompt'
 complete -c tally -s I -x -a '(__fish_complete_directories)' -d 'Look for libraries in a folder'
 complete -c tally -l accounting -x -a 'precise blame-child blame-parent off' \
     -d 'Who is charged for shared objects'
@@ -22,7 +23,7 @@ complete -c tally -l profile -r -d 'Sample Scheme stacks for a flame graph'
 complete -c tally -s h -l help -d 'Print a summary of the command line'
 complete -c tally -l version -d 'Print the version'
 
-set -l guest -c tally -n '__tally_command_is sandbox batch'
+set -l guest -c tally -n '__tally_command_is sandbox batch grade'
 complete $guest -l name -x -d 'Name the sandbox'
 complete $guest -l memory -x -a none -d 'Limit the memory that the guest keeps'
 complete $guest -l cpu -x -a none -d 'Limit processor time'
@@ -40,10 +41,14 @@ complete $guest -l deny -x -d 'Take a built-in away'
 
 complete -c tally -n '__tally_command_is sandbox' -l report -r -d 'Write a JSON report'
 
+set -l many -c tally -n '__tally_command_is batch grade'
 set -l batch -c tally -n '__tally_command_is batch'
 complete $batch -l test -r -d 'Run a test on each file'
 complete $batch -l prelude -r -d 'Load a file first'
 complete $batch -l input -r -d 'Give each guest a standard input'
-complete $batch -l keep-going -d 'After an error, go on with the next form'
-complete $batch -l jobs -x -d 'Run this many files at a time, in isolates (one for each core)'
+complete $many -l keep-going -d 'After an error, go on with the next form'
+complete $many -l jobs -x -d 'Run this many files at a time, in isolates (one for each core)'
 complete $batch -l pool -x -d 'Share memory among the files under way'
+
+complete -c tally -n '__tally_command_is grade' -l out -x -a '(__fish_complete_directories)' \
+    -d 'Put the results in a folder'

@@ -1,6 +1,6 @@
 #compdef tally
 
-local -a common limits expression program
+local -a common limits many expression program
 
 common=(
   '*-I+[look for libraries in a folder]:folder:_files -/'
@@ -29,11 +29,15 @@ limits=(
   '--allow-isolates[let the guest start isolates]'
   '*--deny=[take a built-in away]:name: '
 )
+many=(
+  '--keep-going[after an error, go on with the next form]'
+  '--jobs=[run this many files at a time, in isolates (one for each core)]:count: '
+)
 expression='-e[run an expression instead of a file]:expression: '
 program=('(-)1:program:_files' '*:argument:_files')
 
 local subcommand
-if (( CURRENT > 2 )) && [[ $words[2] == (sandbox|batch) ]]; then
+if (( CURRENT > 2 )) && [[ $words[2] == (sandbox|batch|grade) ]]; then
   subcommand=$words[2]
   shift words
   (( CURRENT-- ))
@@ -44,17 +48,21 @@ sandbox)
   _arguments -S $common $limits $expression $program '--report=[write a JSON report]:file:_files'
   ;;
 batch)
-  _arguments -S -A '-*' $common $limits \
+  _arguments -S -A '-*' $common $limits $many \
     '*--test=[run a test on each file]:file:_files' \
     '--prelude=[load a file first]:file:_files' \
     '--input=[give each guest a standard input]:file:_files' \
-    '--keep-going[after an error, go on with the next form]' \
-    '--jobs=[run this many files at a time, in isolates (one for each core)]:count: ' \
     '--pool=[share memory among the files under way]:size: ' \
     '*:program:_files'
   ;;
+grade)
+  _arguments -S $common ${limits:#*--allow-(write|net)*} $many \
+    '--out=[put the results in a folder]:folder:_files -/' \
+    '1:assignment:_files' '*:submission:_files'
+  ;;
 *)
-  local -a commands=('sandbox:run an untrusted program' 'batch:run many, and report on each')
+  local -a commands=('sandbox:run an untrusted program' 'batch:run many, and report on each'
+    'grade:mark a class by an assignment')
   local result=1
   (( CURRENT == 2 )) && _describe command commands && result=0
   _arguments -S $common $expression $program '-i[load the file, and then prompt]' && result=0

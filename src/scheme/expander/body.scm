@@ -104,11 +104,14 @@
                     (list (global-cell global) (body-entry-value entry)))
           (body-entry-value entry))))
   (body-expand-pending! body)
-  (let ((entries (reverse (body-expanded body))))
+  (let ((entries (reverse (body-expanded body)))
+        (rewrite (if (body-loader body)
+                     (builtins-rewriter (top-level-builtins (loader-top-level (body-loader body))))
+                     values)))
     (set-body-expanded! body '())
     (%compile
      (finish (core-sequence
-              (syntax-map (lambda (entry) (adapt entry (entry->core entry))) entries))))))
+              (syntax-map (lambda (entry) (adapt entry (rewrite (entry->core entry)))) entries))))))
 
 ;; A FINISH that leaves no tail call, so that a backtrace reaches down to the form of the file.
 (define (core-keep-frame core)

@@ -104,12 +104,15 @@
     (core-system-call form cons head (expand-promise (cdr form) scope 'delay))))
 
 (define (expand-assert form scope)
+  (expand-assertion form scope assertion-failed))
+
+(define (expand-assertion form scope fail)
   (let ((parts (expand-each (cdr form) scope)))
     (list 'or
           (car parts)
           (apply core-system-call
                  form
-                 assertion-failed
+                 fail
                  (core-quote (syntax-holder form (syntax->datum (cadr form))))
                  (cdr parts)))))
 

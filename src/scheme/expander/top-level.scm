@@ -5,14 +5,15 @@
 ;; - Nothing here keeps a form that has run, or its value.
 
 (define-record-type <builtins>
-  (make-builtins libraries documentation open-imports program-imports dialects denied)
+  (make-builtins libraries documentation open-imports program-imports dialects denied rewriter)
   builtins?
   (libraries builtins-libraries)              ; (name . exports) pairs
   (documentation builtins-documentation)      ; a table of what `document` forms say of names
   (open-imports builtins-open-imports)        ; what a top level starts with
   (program-imports builtins-program-imports)  ; what a program sees before its first import
   (dialects builtins-dialects)                ; from dialects/table.sld
-  (denied builtins-denied))                   ; the names by which some have been left out
+  (denied builtins-denied)                    ; the names by which some have been left out
+  (rewriter builtins-rewriter))               ; from a top-level core form to the one that is compiled
 
 (define-record-type <top-level>
   (make-top-level scope directories libraries builtins origins includes pristine states

@@ -2,11 +2,12 @@
 ;; - A job is a thread of the root's, which takes one file through those trials in turn.
 ;; - A trial has one sandbox, and all of its limits are that sandbox's own.
 ;; - With several jobs, each trial runs in an isolate of its own, as a batch of one.
+;; - With an assignment, grade/grade.scm chooses a job's trials, and they share one isolate.
 ;; - A guest's closures reach nothing of the batch's, so it pays for none of it.
 
 ;; A source is a pair of a name and a bytevector.
 (define-record-type %batch
-  (%make-batch keys keep-going? pool-bytes cores pool input prelude tests jobs)
+  (%make-batch keys keep-going? pool-bytes cores pool input prelude tests assignment jobs)
   %batch?
   (keys %batch-keys)
   (keep-going? %batch-keep-going?)
@@ -16,6 +17,7 @@
   (input %batch-input %set-batch-input!)
   (prelude %batch-prelude %set-batch-prelude!)
   (tests %batch-tests %set-batch-tests!)
+  (assignment %batch-assignment %set-batch-assignment!) ; its source, or #f
   (jobs %batch-jobs %set-batch-jobs!)) ; those not yet reported, earliest first
 
 (define-record-type %job
@@ -27,21 +29,26 @@
   (results %job-results %set-job-results!)) ; latest first
 
 (define-record-type %trial
-  (%make-trial sandbox lent)
+  (%make-trial sandbox output lent)
   %trial?
   (sandbox %trial-sandbox %set-trial-sandbox!)
+  (output %trial-output) ; a capture
   (lent %trial-lent %set-trial-lent!)) ; the ports that the guest holds weakly
 
-;; C reads these fields: see src/runtime/protocol.h. If there was no sandbox, all but the first are
-;; #f. Output and errors are bytevectors.
+;; C reads these fields: see src/runtime/protocol.h. If there was no sandbox, all but the first and
+;; the last are #f. Output and errors are bytevectors.
 (define-record-type %batch-result
-  (%make-batch-result outcome usage nanoseconds output errors)
+  (%make-marked-result outcome usage nanoseconds output errors mark)
   %batch-result?
   (outcome %result-outcome)
   (usage %result-usage)
   (nanoseconds %result-nanoseconds)
   (output %result-output)
-  (errors %result-errors))
+  (errors %result-errors)
+  (mark %result-mark)) ; #f without an assignment
+
+(define (%make-batch-result outcome usage nanoseconds output errors)
+  (%make-marked-result outcome usage nanoseconds output errors #f))
 
 (define (%result-with-error result description)
   (%make-batch-result (%raised description) (%result-usage result) (%result-nanoseconds result)
@@ -76,13 +83,14 @@
     (%set-trial-lent! trial (cons port (%trial-lent trial)))
     (%weakly-borrowed-port port)))
 
-(define (%trial-open! trial batch name output errors)
+(define (%trial-open! trial batch name output errors folder)
   (let ((ports (list 'input-port (%trial-lend! trial (%batch-input batch))
                      'output-port output
                      'error-port errors)))
     (%set-trial-sandbox!
      trial
-     (%open-sandbox #f (list name) (append (list 'name name) (%batch-keys batch) ports) #t))))
+     (%open-sandbox-in (if folder (%current-directory folder) (%own-directory))
+                       #f (list name) (append (list 'name name) (%batch-keys batch) ports) #t))))
 
 ;; Calls THUNK as an evaluation, until that ends or the event DONE is ready. Returns the outcome of
 ;; an exception, a deadlock, an exit or a limit; otherwise #f.
@@ -102,9 +110,11 @@
               (stuck? (%make-outcome %outcome-deadlock #f))
               (else (or (stopped outcome) (stopped (%shutdown-outcome custodian)))))))))
 
-;; A thunk for the guest that loads the prelude and FILE. FAILURE, a box, gets the first error that
-;; is skipped. NAMES is #f, or a table for %note-prelude!.
-(define (%trial-loader trial batch file failure names)
+(define %most-skipped-errors 5)
+
+;; A thunk for the guest that loads the prelude and FILE. SKIPPED, a box of a list, gets the first
+;; errors that are skipped, latest first. NAMES is #f, or a table for %note-prelude!.
+(define (%trial-loader trial batch file skipped names)
   (let* ((prelude (%batch-prelude batch))
          (prelude-name (and prelude (car prelude)))
          (prelude-port (and prelude (%trial-lend! trial (cdr prelude))))
@@ -112,7 +122,8 @@
          (port (%trial-lend! trial (cdr file)))
          (keep-going? (%batch-keep-going? batch)))
     (define (note! description)
-      (unless (unbox failure) (set-box! failure description)))
+      (when (< (length (unbox skipped)) %most-skipped-errors)
+        (set-box! skipped (cons description (unbox skipped)))))
     (lambda ()
       (%call-describing-exceptions
        (lambda ()
@@ -126,18 +137,17 @@
 ;; The guest's thread ends the sandbox itself, so that no other takes a step after it. An `exit`
 ;; does not hide an error that was skipped.
 (define (%trial-run-alone trial batch file)
-  (let* ((failure (box #f))
-         (load! (%trial-loader trial batch file failure #f))
+  (let* ((skipped (box '()))
+         (load! (%trial-loader trial batch file skipped #f))
          (outcome (%trial-evaluate trial
                                    (lambda () (load!) (custodian-shutdown-all (%enclosing-sandbox)))
                                    never-evt)))
     (cond ((and outcome (not (%outcome-is? outcome %outcome-exited))) outcome)
-          ((unbox failure) => %raised)
+          ((pair? (unbox skipped)) (%raised (car (reverse (unbox skipped)))))
           (else (or outcome (%returned #f))))))
 
-(define (%trial-load-for-test trial batch file prelude)
-  (let ((load! (%trial-loader trial batch file (box #f) prelude))
-        (exited (make-semaphore)))
+(define (%trial-load-for-test trial load!)
+  (let ((exited (make-semaphore)))
     (define (end-loading status)
       (semaphore-post exited)
       (sync never-evt))
@@ -147,41 +157,43 @@
                        (load!))
                      exited)))
 
+;; RUN is a thunk for the guest, which leaves its result in the box VERDICT as %call-as-test does.
+(define (%trial-judge trial verdict run)
+  (define (unfinished why)
+    (%raised (%plain-description (string-append "the test did not reach its end: " why) #f)))
+  (let ((outcome (%trial-evaluate trial run never-evt)))
+    (cond ((and outcome (%outcome-is? outcome %outcome-limit)) outcome)
+          ((eq? (unbox verdict) #t) (%returned #f))
+          ((unbox verdict) => %raised)
+          ((not outcome) (unfinished "its thread was stopped, or went elsewhere"))
+          ((%outcome-is? outcome %outcome-exited)
+           (unfinished (format "exit was called with status ~a" (%outcome-payload outcome))))
+          (else outcome))))
+
 (define (%trial-run-test trial batch file test reading)
   (let ((prelude (make-hash-table eq?))
         (verdict (box #f))
         (submitted (car file))
         (name (car test)))
-    (define (unfinished why)
-      (%raised (%plain-description (string-append "the test did not reach its end: " why) #f)))
-    (or (%trial-load-for-test trial batch file prelude)
-        (let* ((port (%trial-lend! trial (cdr test)))
-               (outcome (%trial-evaluate
-                         trial
-                         (lambda () (%run-test port name submitted prelude reading verdict))
-                         never-evt)))
-          (cond ((and outcome (%outcome-is? outcome %outcome-limit)) outcome)
-                ((eq? (unbox verdict) #t) (%returned #f))
-                ((unbox verdict) => %raised)
-                ((not outcome) (unfinished "its thread was stopped, or went elsewhere"))
-                ((%outcome-is? outcome %outcome-exited)
-                 (unfinished (format "exit was called with status ~a" (%outcome-payload outcome))))
-                (else outcome))))))
+    (or (%trial-load-for-test trial (%trial-loader trial batch file (box '()) prelude))
+        (let ((port (%trial-lend! trial (cdr test))))
+          (%trial-judge trial
+                        verdict
+                        (lambda () (%run-test port name submitted prelude reading verdict)))))))
 
-;; TEST and READING are #f to run FILE alone.
-(define (%job-run-trial! job batch file test reading)
-  (let ((trial (%make-trial #f '()))
-        (output (%make-capture #t))
-        (errors (%make-capture #t))
-        (start (current-jiffy)))
+;; RUN takes the trial, whose sandbox is called NAME, and returns its outcome. The guest's relative
+;; paths start in FOLDER, unless that is #f.
+(define (%job-run-trial! job batch name run folder)
+  (let* ((output (%make-capture #t))
+         (errors (%make-capture #t))
+         (trial (%make-trial #f output '()))
+         (start (current-jiffy)))
     (%set-job-trial! job trial)
     (let* ((parent (%batch-parent! batch))
            (outcome (guard (exception ((%shutdown-outcome parent)))
                       (parameterize ((current-custodian parent))
-                        (%trial-open! trial batch (car file) output errors))
-                      (if test
-                          (%trial-run-test trial batch file test reading)
-                          (%trial-run-alone trial batch file))))
+                        (%trial-open! trial batch name output errors folder))
+                      (run trial)))
            (custodian (and (%trial-sandbox trial) (sandbox-custodian (%trial-sandbox trial)))))
       (%job-end-trial! job)
       (%make-batch-result (cond ((and (or (%outcome-is? outcome %outcome-returned)
@@ -210,36 +222,43 @@
           (%result-usage result)
           (%result-nanoseconds result)
           (%result-output result)
-          (%result-errors result))))
+          (%result-errors result)
+          (and (%result-mark result) (%mark->message (%result-mark result))))))
 
-(define (%message->result description outcome . rest)
-  (apply %make-batch-result (or outcome (%raised (apply %make-description description))) rest))
+(define (%message->result description outcome usage nanoseconds output errors mark)
+  (%make-marked-result (or outcome (%raised (apply %make-description description)))
+                       usage nanoseconds output errors (and mark (apply %make-mark mark))))
 
 ;; What the root thread of a batch's isolate does. SETUP is as for %isolate-main.
 (define (%batch-worker setup)
   (define (named source)
     (and source (cons (%freeze! (car source)) (cdr source))))
-  (define (attempt keys keep-going? pool-bytes input prelude file test)
-    (let ((batch (%make-batch keys keep-going? pool-bytes #f #f input (named prelude) '() '())))
-      (%job-attempt! (%make-job #f #f #f '()) batch (named file) (named test))))
+  (define (attempt keys keep-going? pool-bytes input prelude assignment file test)
+    (%job-attempt! (%make-job #f #f #f '())
+                   (%make-batch keys keep-going? pool-bytes #f #f input (named prelude) '()
+                                (named assignment) '())
+                   (named file)
+                   (named test)))
   (%isolate-enter (cdr setup)
                   (lambda (task access random-state)
-                    (%isolate-leave! (%returned (%result->message (apply attempt task)))))))
+                    (%isolate-leave! (%returned (map %result->message (apply attempt task)))))))
 
 ;; The isolate's custodian stands for the sandbox in BATCH's pool. Returns #f if the system has no
 ;; isolate to give.
-(define (%job-run-trial-apart! job batch file test)
+(define (%job-attempt-apart! job batch file test)
   (let* ((task (list (%batch-keys batch) (%batch-keep-going? batch) (%batch-pool-bytes batch)
-                     (%batch-input batch) (%batch-prelude batch) file test))
+                     (%batch-input batch) (%batch-prelude batch) (%batch-assignment batch)
+                     file test))
          (isolate (guard (exception (#t #f))
                     (%set-job-custodian! job (make-custodian (%batch-parent! batch)))
                     (parameterize ((current-custodian (%job-custodian job)))
                       (%isolate-start task #t))))
-         (result (and isolate
-                      (not (%outcome-is? (%isolate-outcome isolate) %outcome-refused))
-                      (apply %message->result (%isolate-values 'batch isolate)))))
+         (results (and isolate
+                       (not (%outcome-is? (%isolate-outcome isolate) %outcome-refused))
+                       (map (lambda (message) (apply %message->result message))
+                            (%isolate-values 'batch isolate)))))
     (%job-end-trial! job)
-    result))
+    results))
 
 ;;; Jobs
 
@@ -252,20 +271,33 @@
     (%set-job-custodian! job #f)
     (%set-job-trial! job #f)))
 
+(define (%failed-result exception)
+  (%make-batch-result (%raised (%describe-exception exception '())) #f #f #f #f))
+
+(define (%too-large)
+  (%plain-description "the file is larger than the memory limit" #t))
+
+;; A list of results: that of TEST, or of FILE alone if that is #f, or all of an assignment's.
 (define (%job-attempt! job batch file test)
+  (define (try run)
+    (%job-run-trial! job batch (car file) run #f))
+  (define (try-reading reading)
+    (try (lambda (trial) (%trial-run-test trial batch file test reading))))
   (guard (exception (#t (%job-end-trial! job)
-                        (%make-batch-result (%raised (%describe-exception exception '())) #f #f #f #f)))
-    (unless (cdr file) (raise (%plain-description "the file is larger than the memory limit" #t)))
-    (or (and (%batch-cores batch) (%job-run-trial-apart! job batch file test))
-        (if test
-            (%result-of-readings (lambda (reading) (%job-run-trial! job batch file test reading)))
-            (%job-run-trial! job batch file #f #f)))))
+                        (if (%batch-assignment batch)
+                            (%grade-failure batch exception)
+                            (list (%failed-result exception)))))
+    (unless (cdr file) (raise (%too-large)))
+    (cond ((and (%batch-cores batch) (%job-attempt-apart! job batch file test)))
+          ((%batch-assignment batch) (%job-grade! job batch file))
+          (test (list (%result-of-readings try-reading)))
+          (else (list (try (lambda (trial) (%trial-run-alone trial batch file))))))))
 
 (define (%job-run! job batch file)
   (define (run-trials!)
     (for-each (lambda (test)
-                (let ((result (%job-attempt! job batch file test)))
-                  (%set-job-results! job (cons result (%job-results job)))))
+                (let ((results (%job-attempt! job batch file test)))
+                  (%set-job-results! job (append (reverse results) (%job-results job)))))
               (cons #f (%batch-tests batch))))
   (if (%batch-cores batch) (call-with-semaphore (%batch-cores batch) run-trials!) (run-trials!)))
 
@@ -275,7 +307,7 @@
 (define (%batch-open keys keep-going? pool-bytes isolates)
   (sandbox-kill (%open-sandbox #f '() keys #f))
   (%make-batch keys keep-going? pool-bytes (and isolates (make-semaphore isolates))
-               #f (bytevector) #f '() '()))
+               #f (bytevector) #f '() #f '()))
 
 ;; The rest of PORT's bytes, or #f if there are more than MOST, which may be #f.
 (define (%read-all-bytes port most)
@@ -291,14 +323,19 @@
     (%set-job-thread! job (thread (lambda () (%job-run! job batch file))))
     (%set-batch-jobs! batch jobs)))
 
+;; The most bytes that a file may have, or #f.
+(define (%batch-file-limit batch)
+  (%option-flag (%batch-keys batch) 'memory))
+
+;; With an assignment, a file's PORT may be #f. Adding an assignment returns its count of tests.
 (define (%batch-add! batch part port name)
   (define (read-source most)
-    (cons (%freeze! name) (%read-all-bytes port most)))
+    (cons (%freeze! name) (if port (%read-all-bytes port most) 'unread)))
   (define (read-common-source)
     (let ((source (read-source #f)))
       (if (%batch-cores batch) (cons (car source) (share (cdr source))) source)))
-  (cond ((eq? part %part-file)
-         (%batch-start-job! batch (read-source (car (%option-values (%batch-keys batch) 'memory)))))
+  (cond ((eq? part %part-file) (%batch-start-job! batch (read-source (%batch-file-limit batch))))
+        ((eq? part %part-assignment) (%batch-assign! batch (read-common-source)))
         ((eq? part %part-input) (%set-batch-input! batch (cdr (read-common-source))))
         ((eq? part %part-prelude) (%set-batch-prelude! batch (read-common-source)))
         (else (%set-batch-tests! batch (append (%batch-tests batch) (list (read-common-source)))))))

@@ -78,29 +78,43 @@
       (%sandbox-fail who "cannot deny what is not a built-in:" name))
     (append found (%exported-identities (apply append (map wrappers %builtin-wrappers))))))
 
+;; BUILTINS, with each table of exports as REVISE-TABLE returns it, and more names DENIED.
+(define (%builtins-with builtins revise-table denied rewriter)
+  (make-builtins (map (lambda (library) (cons (car library) (revise-table (cdr library))))
+                      (builtins-libraries builtins))
+                 (builtins-documentation builtins)
+                 (map revise-table (builtins-open-imports builtins))
+                 (map revise-table (builtins-program-imports builtins))
+                 (builtins-dialects builtins)
+                 (append denied (builtins-denied builtins))
+                 rewriter))
+
+;; REVISE takes each export's name and binding, and returns a binding, or #f to leave it out.
+(define (%builtins-revised builtins denied revise)
+  (define revised (make-hash-table eq?)) ; as libraries may share a table
+  (define (revise-table exports)
+    (define (revise-export name binding table)
+      (let ((new (revise name binding)))
+        (if (eq? new binding)
+            table
+            (let ((table (if (eq? table exports) (hash-table-copy table) table)))
+              (if new (hash-table-set! table name new) (hash-table-delete! table name))
+              table))))
+    (hash-table-update! revised exports values
+                        (lambda () (hash-table-fold exports revise-export exports)))
+    (hash-table-ref revised exports))
+  (%builtins-with builtins revise-table denied (builtins-rewriter builtins)))
+
 (define (%builtins-without who builtins names)
-  (let ((denied (make-hash-table eq?))
-        (narrowed (make-hash-table eq?))) ; as libraries may share a table
-    (define (allowed? export)
-      (not (hash-table-exists? denied (%builtin-identity (cdr export)))))
-    (define (narrow exports)
-      (hash-table-update! narrowed exports values (lambda () (without-denied exports)))
-      (hash-table-ref narrowed exports))
-    (define (without-denied exports)
-      (let* ((all (hash-table->alist exports))
-             (allowed (filter allowed? all)))
-        (if (= (length allowed) (length all)) exports (alist->hash-table allowed eq?))))
+  (let ((denied (make-hash-table eq?)))
     (for-each (lambda (name)
                 (for-each (lambda (identity) (hash-table-set! denied identity #t))
                           (%builtins-named who name)))
               names)
-    (make-builtins (map (lambda (library) (cons (car library) (narrow (cdr library))))
-                        (builtins-libraries builtins))
-                   (builtins-documentation builtins)
-                   (map narrow (builtins-open-imports builtins))
-                   (map narrow (builtins-program-imports builtins))
-                   (builtins-dialects builtins)
-                   (append (map %denied-symbol names) (builtins-denied builtins)))))
+    (%builtins-revised builtins
+                       (map %denied-symbol names)
+                       (lambda (name binding)
+                         (and (not (hash-table-exists? denied (%builtin-identity binding))) binding)))))
 
 (define (%top-level-denying who names directories builtins)
   (top-level-with directories (if (null? names) builtins (%builtins-without who builtins names))))

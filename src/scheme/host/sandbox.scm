@@ -43,9 +43,9 @@
 
 ;;; Making and ending
 
-(define (%guest-parameter-list program input output error)
+(define (%guest-parameter-list directory program input output error)
   (let bind ((parameters '())
-             (rest (list current-directory (thread-cell-ref (%parameter-cell current-directory))
+             (rest (list current-directory directory
                          %current-program program
                          current-error-port error
                          current-input-port input
@@ -54,8 +54,15 @@
         parameters
         (bind (%bind-parameter parameters (car rest) (cadr rest)) (cddr rest)))))
 
+(define (%own-directory)
+  (thread-cell-ref (%parameter-cell current-directory)))
+
 ;; If ONE-RUN?, its limits on CPU, time, steps and output are for its whole life.
 (define (%open-sandbox who command-line options one-run?)
+  (%open-sandbox-in (%own-directory) who command-line options one-run?))
+
+;; The same, where the guest's relative paths start in DIRECTORY.
+(define (%open-sandbox-in directory who command-line options one-run?)
   (let* ((limits (%read-limits who options #t))
          (name (%option-name who options))
          (captured (%make-capture #f))
@@ -68,7 +75,8 @@
     (when name (%set-sandbox-name! custodian name))
     (%furnish-sandbox! who custodian options)
     (%open-sandbox! custodian
-                    (%guest-parameter-list (%make-program command-line)
+                    (%guest-parameter-list directory
+                                           (%make-program command-line)
                                            (%borrowed-port input)
                                            (%metered-port output custodian)
                                            (%metered-port error custodian))

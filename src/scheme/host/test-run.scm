@@ -5,10 +5,10 @@
 ;;   them is told from what the submission does. The first failure stands.
 
 (define-record-type %test-run
-  (%make-test top-level submitted verdict thread threads names last?)
+  (%make-test top-level trusts? verdict thread threads names last?)
   %test?
   (top-level %test-top-level)
-  (submitted %test-submitted) ; the name of the submission's file
+  (trusts? %test-trust) ; whether a file, given its printable name, is not the submission's
   (verdict %test-verdict) ; a box of #f, #t or a description
   (thread %test-thread)
   (threads %test-threads) ; from each that it started and that has not finished, to its custodian
@@ -59,7 +59,7 @@
 
 ;; Whether FILE, which may be #f, has the test's, the prelude's or a library's code.
 (define (%test-trusts? test file)
-  (and file (not (equal? file (%printable-text (%test-submitted test) %report-path-length)))))
+  (and file ((%test-trust test) file)))
 
 ;; A thread that the submission starts may fail as it likes, but not in the test's code.
 (define (%test-note-uncaught! test exception)
@@ -86,7 +86,8 @@
       (unless (string? path) (%wrong-type 'load "a string" path))
       (let ((scope (scope-of 'load given))
             (source (source-read-file 'load #f path #f)))
-        (when (eq? scope (environment-scope own)) (%names-foresee! (%test-names test) (car source)))
+        (when (and (%test-names test) (eq? scope (environment-scope own)))
+          (%names-foresee! (%test-names test) (car source)))
         (top-level-run-each top-level source scope)))
     (define (test-environment . import-sets)
       (let ((scope (make-top-scope 'fixed '() #f))
@@ -167,21 +168,20 @@
           (cons 'kill-thread (excusing kill-thread))
           (cons 'break-thread (excusing break-thread)))))
 
+;; Where FORM was read, as a frame.
+(define (%place-of form)
+  (or (and (%literal-pair? form) (%pair-place form)) '#(#f #f 0 0)))
+
+(define (%description-at place message backtrace)
+  (%make-description message (%frame-file place) (vector-ref place 2) (vector-ref place 3)
+                     backtrace #f #f))
+
 ;; SRFI 64's, on a runner that the submission cannot reach. A check of the prelude's is on the
 ;; submission's runner, and counts too.
-(define (%test-suite test evaluate)
+(define (%test-suite test evaluate on-failure)
   (let ((exports (library-loaded (%test-top-level test) '(srfi 64))))
-    (define (place-of form)
-      (if (%literal-pair? form) (%pair-place form) '#(#f #f 0 0)))
-    (define (on-failure describe form)
-      (%test-fail! test
-                   (lambda ()
-                     (let ((place (place-of form)))
-                       (%make-description (%printable-text (describe) %report-message-length)
-                                          (%frame-file place)
-                                          (vector-ref place 2) (vector-ref place 3) "" #f #f)))))
     (define (on-other-failure describe form)
-      (when (%test-trusts? test (%frame-file (place-of form)))
+      (when (%test-trusts? test (%frame-file (%place-of form)))
         (on-failure describe form)))
     ((%cell-value (hash-table-ref exports 'test-runner-current)))
     ((car (top-level-state (%current-top-level) 'tests #f))
@@ -209,12 +209,18 @@
 ;;; Running
 
 (define (%test-furnish! test submission prelude reading)
+  (define (on-failure describe form)
+    (%test-fail! test
+                 (lambda ()
+                   (%description-at (%place-of form)
+                                    (%printable-text (describe) %report-message-length)
+                                    ""))))
   (let* ((top-level (%test-top-level test))
          (namespace (top-level-namespace top-level))
          (evaluators (%test-evaluators test))
          (procedures
           (%bindings-table (append evaluators (%test-exits test) (%test-threading test))))
-         (suite (%bindings-table (%test-suite test (cdr (assq 'eval evaluators))))))
+         (suite (%bindings-table (%test-suite test (cdr (assq 'eval evaluators)) on-failure))))
     (set-namespace-outer! namespace 'guarded)
     (namespace-add-import! namespace procedures)
     (set-top-level-libraries! top-level
@@ -237,17 +243,24 @@
         (%names-demote! (%test-names test) submission)
         (next (cdr forms))))))
 
-;; Runs the test in PORT under READING, and ends the sandbox. SUBMITTED names the file that was
-;; loaded. The box VERDICT gets #t or a description, unless the test does not reach its end.
-(define (%run-test port file submitted prelude reading verdict)
-  (let* ((submission (%current-top-level))
-         (test (%make-test (%make-top-level (top-level-directories submission)) submitted verdict
-                           (current-thread) (make-hash-table eq?) #f #f)))
+;; Calls RUN on a new test of TOP-LEVEL's, and ends the sandbox. The box VERDICT gets #t or a
+;; description, unless the test does not reach its end.
+(define (%call-as-test top-level trusts? verdict run)
+  (let ((test (%make-test top-level trusts? verdict (current-thread) (make-hash-table eq?) #f #f)))
     (with-exception-handler
      (lambda (exception) (%test-abort! test exception (%backtrace)))
      (lambda ()
        (parameterize ((%on-uncaught (lambda (exception) (%test-note-uncaught! test exception))))
-         (let ((forms (source-forms (source-read-port port file))))
-           (%test-furnish! test submission prelude reading)
-           (%test-run-forms test forms)
-           (%test-finish! test)))))))
+         (run test)
+         (%test-finish! test))))))
+
+;; Runs the test in PORT under READING. SUBMITTED names the file that was loaded.
+(define (%run-test port file submitted prelude reading verdict)
+  (let ((submission (%current-top-level)))
+    (%call-as-test (%make-top-level (top-level-directories submission))
+                   (lambda (name) (not (equal? name (%printable-text submitted %report-path-length))))
+                   verdict
+                   (lambda (test)
+                     (let ((forms (source-forms (source-read-port port file))))
+                       (%test-furnish! test submission prelude reading)
+                       (%test-run-forms test forms))))))

@@ -1,0 +1,66 @@
+"""Grading a class with `tally grade`, beside the same job on racket/sandbox."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..noise import Estimate, against, estimate, quotient
+from ..results import median, summary
+from ..session import BENCH, Job, Session
+
+FOLDER = BENCH / "grading"
+
+# The students take these in turn: a change to the right answer, and the total that it earns.
+VARIANTS = [
+    ("", "", 10),
+    ("(* x x)", "(+ x x)", 8),
+    ("(< n 2)", "(<= n 1)", 10),
+    ("(if (null? items) 0", "(if (null? items) (car items)", 9),
+    ("(<= item", "(>= item", 7),
+]
+
+
+def write_class(folder: Path, count: int) -> list[Path]:
+    answer = (FOLDER / "answer.scm").read_text(encoding="utf-8")
+    paths = [folder / f"student-{number}.scm" for number in range(count)]
+    for number, path in enumerate(paths):
+        old, new, _ = VARIANTS[number % len(VARIANTS)]
+        path.write_text(f"{answer.replace(old, new)}(define id {number})\n", encoding="utf-8")
+    return paths
+
+
+def grading(command: Sequence[str | Path], out: Path, students: list[Path]) -> Job:
+    def has_right_totals(_: object) -> bool:
+        with (out / "grades.csv").open(encoding="utf-8", newline="") as stream:
+            totals = [int(row["total"]) for row in csv.DictReader(stream)]
+        return totals == [VARIANTS[number % len(VARIANTS)][2] for number in range(len(students))]
+
+    return Job([*command, out, FOLDER / "lists.scm", *students], check=has_right_totals)
+
+
+def run(session: Session) -> None:
+    report = session.report
+    few = session.size(300, 5)
+    students = write_class(session.work, 10 * few)
+    ours: list[str | Path] = [session.tally, "grade", "--out"]
+    racket = session.find("racket")
+    theirs = None
+    if racket:
+        theirs = grading([racket, FOLDER / "grader.rkt"], session.work / "racket", students[:few])
+        theirs.once = True
+    jobs = {
+        f"Tally, {few:,} students": grading(ours, session.work / "few", students[:few]),
+        f"Tally, {10 * few:,} students": grading(ours, session.work / "many", students),
+        f"Racket, {few:,} students": theirs,
+    }
+    runs = session.interleave("grading", jobs, 5)
+    table = report.table("Grading by 10 tests", "", "CPU", "Wall clock")
+    for name, each in runs.items():
+        table.add(name, summary(each.cpu(), " s"), summary(each.wall(), " s"))
+    # By CPU time, since Racket's job has only one core.
+    small, large, peer = (each.cpu() for each in runs.values())
+    share = quotient(estimate(small), Estimate(median(peer), median(peer), median(peer)))
+    report.target("Grading a class against one run on racket/sandbox", share, 0.05)
+    report.target("Ten times the students", against(large, small), 12)

@@ -1,0 +1,3 @@
+(load "lists.scm")
+
+(define (square x) (expt x 2))

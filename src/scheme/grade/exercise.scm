@@ -1,0 +1,169 @@
+;; What a guest's thread does to run one of an assignment's tests on the submission that it has loaded.
+;; - The test has a top level of its own, whose only names from the submission are those it provides.
+;; - The sandbox is given that test and the helpers, and nothing of the other tests.
+;; - What the test depends on is judged after it is expanded, and before it runs.
+
+;; What the guest is given of an assignment.
+(define-record-type %sheet
+  (%make-sheet file dialect directories provides helpers)
+  %sheet?
+  (file %sheet-file)
+  (dialect %sheet-dialect)
+  (directories %sheet-directories) ; of the teacher's libraries
+  (provides %sheet-provides)
+  (helpers %sheet-helpers))        ; holders
+
+;;; The submission's names
+
+;; What SUBMISSION defines as NAME, or takes from a file of its own; or else #f.
+(define (%provided-binding submission name)
+  (define (built-in? binding)
+    (%find (lambda (table) (eq? (hash-table-ref/default table name #f) binding))
+           (%builtin-tables (top-level-builtins submission))))
+  (let* ((found (namespace-lookup (top-level-namespace submission) name))
+         (binding (if (and (global? found) (not (binding-defined? found))) (global-origin found) found))
+         (folded (string->symbol (string-foldcase (symbol->string name)))))
+    (cond ((global? binding) (global-cell binding))
+          ((and binding (not (built-in? binding))) binding)
+          (else (and (dialect-fold-case? (top-level-dialect submission))
+                     (not (eq? folded name))
+                     (%provided-binding submission folded))))))
+
+;; An association list of the test's bindings for NAMES. One that is missing has an unbound cell.
+(define (%provided-bindings submission names)
+  (map (lambda (name)
+         (let ((binding (or (and submission (%provided-binding submission name)) (%make-cell name))))
+           (cons name (if (%cell? binding) (make-global-record binding 1 #f #f #f) binding))))
+       names))
+
+;; The entry of PROVIDED whose variable is CELL, or #f.
+(define (%provided-entry provided cell)
+  (%find (lambda (entry) (eq? (binding-exported (cdr entry)) cell)) provided))
+
+(define (%missing-name provided unit)
+  (let ((core (%find (lambda (core)
+                       (and (%provided-entry provided (cadr core)) (not (%cell-bound? (cadr core)))))
+                     (reverse (%unit-references unit)))))
+    (and core (car (%provided-entry provided (cadr core))))))
+
+(define (%missing-description name)
+  (%plain-description
+   (let ((near (advice-near-name (let ((own (top-level-namespace (%current-top-level))))
+                                   (scope-namespace
+                                    (make-top-scope 'fixed (filter values (list (namespace-table own))) #f)))
+                                 name)))
+     (%printable-text (format "the submission does not define ~s~a"
+                              name
+                              (if near (format "; it defines ~s" near) ""))
+                      %report-message-length))
+   #f))
+
+;;; The test's code
+
+(define (%fresh-literal datum)
+  (if (string? datum) (string-copy datum) (literal-thaw datum (make-hash-table eq?))))
+
+;; A literal that CALL passes straight to the submission is nobody else's, so it may be changed.
+(define (%freshen-operands! call)
+  (let next ((operands (cddr call)))
+    (when (and (pair? operands) (not (%literal-pair? operands)))
+      (let ((datum (and (core-form? (car operands) 'quote) (cadr (car operands)))))
+        (when (or (pair? datum) (vector? datum) (string? datum))
+          (set-car! operands (core-system-call call %fresh-literal (car operands)))))
+      (next (cdr operands)))))
+
+;; A macro can assign any name in its operands, and so could replace a helper or `equal?`.
+(define (%prepare-test-core! core provided)
+  (let ((macros? (%find (lambda (entry) (keyword-binding? (cdr entry))) provided)))
+    (%core-for-each
+     (lambda (part)
+       (case (car part)
+         ((call) (when (and (core-form? (cadr part) 'global)
+                            (%provided-entry provided (cadr (cadr part))))
+                   (%freshen-operands! part)))
+         ((set-global!) (when (and macros?
+                                   (procedure? (%cell-contents (cadr part)))
+                                   (not (%provided-entry provided (cadr part))))
+                          (syntax-fail part #f "the submission's macro may not assign the test's"
+                                       (%cell-name (cadr part)))))))
+     core)))
+
+;; Gives TEST its names, and returns a thunk that makes them win over what it has since imported.
+(define (%furnish-exercise! test sheet provided open)
+  (let* ((top-level (%test-top-level test))
+         (namespace (top-level-namespace top-level))
+         (evaluators (%test-evaluators test))
+         (own (%bindings-table (append evaluators
+                                       (%test-threading test)
+                                       (%test-checks test (cdr (assq 'eval evaluators)) open))))
+         (plain (namespace-imports namespace)))
+    (top-level-choose-lang! top-level (%sheet-dialect sheet))
+    (set-namespace-outer! namespace 'guarded)
+    (when (%find (lambda (holder) (not (core-form? (car holder) 'define))) (%sheet-helpers sheet))
+      (set-top-level-libraries! top-level (%libraries-with own)))
+    (set-namespace-imports! namespace
+                            (append (namespace-imports namespace)
+                                    (cons (library-loaded top-level '(srfi 64)) plain)))
+    (lambda ()
+      (namespace-add-import! namespace own)
+      (for-each (lambda (entry) (namespace-bind! namespace (car entry) (cdr entry))) provided))))
+
+;; FORM is the whole test, for its place.
+(define (%expand-test-body top-level form body)
+  (expand-body (%holders->forms (append (%holders body) (list (syntax-holder form #t))))
+               form
+               (top-level-scope top-level)))
+
+(define (%call-with-sheet sheet rewriter verdict run)
+  (define (teachers? name)
+    (or (equal? name (%printable-text (%sheet-file sheet) %report-path-length))
+        (%find (lambda (folder) (%path-inside? name folder)) (%sheet-directories sheet))))
+  (%call-as-test (top-level-with (%sheet-directories sheet)
+                                 (%builtins-with %builtin-libraries values '() rewriter))
+                 teachers?
+                 verdict
+                 run))
+
+;; If PROGRAM?, the test also depends on all that the submission did as it was loaded.
+(define (%run-exercise sheet form body program? uses verdict)
+  (define submission (%current-top-level))
+  (define provided (%provided-bindings submission (%sheet-provides sheet)))
+  ;; Returns the unit for CORE, which is about to run.
+  (define (admit! core)
+    (%prepare-test-core! core provided)
+    (let* ((unit (%uses-note! uses core))
+           (missing (and (%core-effect? core)
+                         (%uses-search uses (list unit) (lambda (unit) (%missing-name provided unit))))))
+      (if missing (raise (%missing-description missing)) unit)))
+  (define (run test)
+    (let* ((top-level (%test-top-level test))
+           (watch (%uses-watch uses))
+           (open (box 0))
+           (prevail! (%furnish-exercise! test sheet provided open)))
+      (define (check-offence offence)
+        (when offence (raise (%offence-description offence))))
+      (%uses-link-procedures! uses)
+      (if program?
+          (check-offence (%uses-offence uses (reverse (%uses-effects uses))))
+          (%set-watch-ran! watch #f))
+      (set-top-level-libraries! top-level
+                                (append (top-level-libraries top-level)
+                                        (%submission-libraries-for top-level submission)))
+      (prevail!)
+      (top-level-foresee! (top-level-namespace top-level) (map car (%sheet-helpers sheet)))
+      (for-each (lambda (holder)
+                  (top-level-evaluate top-level holder (top-level-scope top-level) core-keep-frame)
+                  (prevail!))
+                (%sheet-helpers sheet))
+      (let ((core (%expand-test-body top-level form body)))
+        (check-offence (%uses-offence uses (list (admit! core))))
+        ((%compile core)))
+      (check-offence (%watch-ran watch))
+      (when (> (unbox open) 0)
+        (raise (%plain-description "the submission jumped out of a check" #f)))))
+  (%call-with-sheet sheet (lambda (core) (admit! core) core) verdict run))
+
+;; The teacher's libraries that SUBMISSION has loaded, so that the two have the same record types.
+(define (%submission-libraries-for top-level submission)
+  (filter (lambda (library) (library-file top-level (car library)))
+          (%submission-libraries submission)))

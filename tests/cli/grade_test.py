@@ -1,0 +1,514 @@
+"""`tally grade`: marks, feedback, careless and cheating students, and the files of results."""
+
+import csv
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+from harness import HOARD, SPIN, TALLY, CommandTest
+
+DOCS = Path(__file__).parents[2] / "docs"
+LISTS = """(assignment "Lists" (provides square keep) (forbids set! reverse) (main "main.scm"))
+(define (sorted? items) (apply <= items))
+(test "squares" (points 2)
+  (test-equal 9 (square 3)))
+(test "keeps order" (points 1) (hidden)
+  (test-equal '(7771 7773) (keep odd? '(7771 7772 7773)))
+  (test-assert (sorted? (keep odd? '(1 2 3)))))
+"""
+SQUARE = "(define (square x) (* x x))\n"
+KEEP = "(define (keep wanted? items) (filter wanted? items))\n"
+
+
+def one_test(body, header="(provides f)", helpers=""):
+    return f'(assignment "A" {header})\n{helpers}\n(test "t" (points 1) {body})'
+
+
+class GradeTest(CommandTest):
+    def run_grade(self, assignment, students, *flags, **options):
+        """STUDENTS maps a path to its text, or to None if that is already there."""
+        self.write("a.scm", assignment)
+        for path, text in students.items():
+            if text is not None:
+                self.write(path, text)
+        paths = dict.fromkeys(path.split("/")[0] for path in students)
+        flags = ("--steps", "1000000", "--out", "out", *flags)
+        return self.tally("grade", *flags, "a.scm", "--", *paths, **options)
+
+    def grade(self, *arguments):
+        """Each student's points for each test, as one string."""
+        self.result = self.run_grade(*arguments)
+        self.expect(self.result, 0)
+        return {row[0]: " ".join(row[3:]) for row in self.rows()[1:]}
+
+    def rows(self):
+        with (self.folder / "out/grades.csv").open(encoding="utf-8", newline="") as stream:
+            return list(csv.reader(stream))
+
+    def feedback(self, student):
+        return (self.folder / "out" / f"{student}.txt").read_text(encoding="utf-8")
+
+    def results(self):
+        return {path.name: path.read_bytes() for path in (self.folder / "out").iterdir()}
+
+    def check(self, assignment, cases, *flags):
+        """CASES are a program, its points, and optionally a pattern for its feedback."""
+        marks = self.grade(assignment, {f"s{i}.scm": c[0] for i, c in enumerate(cases)}, *flags)
+        for i, (program, points, *patterns) in enumerate(cases):
+            with self.subTest(program=program[:200]):
+                self.assertEqual(marks[f"s{i}"], points, self.feedback(f"s{i}"))
+                for pattern in patterns:
+                    self.assertRegex(self.feedback(f"s{i}"), pattern)
+
+
+class MarksTest(GradeTest):
+    def test_a_class_gets_rows_feedback_and_a_table(self):
+        self.grade(LISTS, {"zed.scm": SQUARE + KEEP, "ann.lee/main.scm": "(define square -)"})
+        self.assertEqual(
+            self.rows(),
+            [
+                ["student", "total", "possible", "squares", "keeps order"],
+                ["zed", "3", "3", "2", "1"],
+                ["ann.lee", "0", "3", "0", "0"],
+            ],
+        )
+        self.assertEqual(
+            self.feedback("ann.lee"),
+            "Feedback for ann.lee\nLists: 0 of 3\n\nsquares: 0 of 2\n"
+            "    a.scm:4:3: a check failed\n      expression: (square 3)\n"
+            "      expected:   9\n      actual:     -3\nkeeps order (hidden): 0 of 1\n",
+        )
+        self.assertRegex(self.result.stdout, r"1 +1 +2 +squares\n(?s:.*)mean of 1.50 out of 3")
+
+    def test_fractions_of_points_add_up(self):
+        tests = "".join(f'(test "{n}" (points {n}) (f))' for n in ("0.1", "0.2", "1/4", "0"))
+        self.grade('(assignment "A" (provides f))' + tests, {"s.scm": "(define f list)"})
+        self.assertEqual(self.rows()[1], ["s", "0.55", "0.55", "0.1", "0.2", "0.25", "0"])
+
+    def test_errors_and_limits_have_places(self):
+        self.check(
+            LISTS,
+            [
+                (
+                    "(define (g x) (+ 1 (car x)))\n(define (square x) (+ 1 (g x)))" + KEEP,
+                    "0 1",
+                    r"s0.scm:1:20: car(?s:.*)in square at s0.scm:2",
+                ),
+                (f"(define (square x) {SPIN})" + KEEP, "0 1", r"1000000 steps\n.*s1.scm:1"),
+                ("(define (sqare x) (* x x))" + KEEP, "0 1", "not define square; it defines sqare"),
+                (SQUARE + "(car '())\n(cdr 1)" + KEEP, "2 1", r"s3.scm:2:1: car(?s:.*):3:1: cdr"),
+                (SQUARE + KEEP + "(exit 3)", "2 1"),
+                (SQUARE + KEEP + SPIN, "0 0", "steps"),
+                ("(import (scheme base) (tally))" + SQUARE + KEEP, "2 1"),
+                ("(define (square x) (sync never-evt))" + KEEP, "0 1", "deadlock"),
+            ],
+        )
+
+    def test_steps_are_the_default_limit(self):
+        self.write("a.scm", one_test("(f)"))
+        self.expect(self.tally("grade", "--out", "out", "a.scm", self.write("s.scm", SPIN)), 0)
+        self.assertIn("limit of 100000000 steps", self.feedback("s"))
+
+    def test_results_are_the_same_on_any_number_of_cores(self):
+        programs = [SQUARE + KEEP, SPIN, "(define (square x) (random 1000000))", "(", "(car 1)"]
+        students = {f"s{i}.scm": text for i, text in enumerate(programs)}
+        self.grade(LISTS, students, "--jobs", "1")
+        alone = self.results()
+        self.grade(LISTS, students, "--jobs", "3")
+        self.assertEqual(self.results(), alone)
+
+    def test_a_hoarder_costs_only_itself(self):
+        cases = [
+            (HOARD, "0", "memory limit"),
+            ("(define f list)", "1"),
+            (" " * 2000000, "0", "larg"),
+        ]
+        self.check(one_test("(f)"), cases, "--memory", "1M", "--steps", "none")
+
+    def test_output_is_compared(self):
+        assignment = """(assignment "A" (provides f))
+          (test "program" (points 1) (input "3\\n") (output "a\\n9\\nz\\n"))
+          (test "call" (points 1) (output "hi") (f))"""
+        start = '(define (f) (display "hi")) (display "a\n") '
+        self.check(
+            assignment,
+            [
+                (start + '(display (square (read))) (display "\nz\n")', "1 1"),
+                (
+                    start + '(display "9 \nz\n")',
+                    "0 1",
+                    r'line 2.*\n +"a\\n"\n +- "9\\n"\n +\+ "9 \\n"\nc',
+                ),
+                (start + '(display "9\nz\n") (car 1)', "0 1", "car"),
+                ("(define (f) (write-u8 255))", "0 0", "nothing was printed", "\ufffd"),
+            ],
+        )
+
+    def test_data_is_fresh_and_a_fault_in_it_costs_only_its_tests(self):
+        assignment = """(assignment "A" (provides f make))
+          (define data (list 1 2))
+          (define made (make))
+          (test "one" (points 1) (test-equal 1 (f data)) (test-equal 5 (f '(5))))
+          (test "two" (points 1) (test-equal 1 (f data)))
+          (test "made" (points 1) (assert made))"""
+        f = "(define (f items) (let ((old (car items))) (set-car! items 0) old))"
+        self.check(
+            assignment, [(f, "1 1 0", "not define make"), (f + "(define make list)", "1 1 1")]
+        )
+
+    def test_every_kind_of_check(self):
+        assignment = """(assignment "A" (provides f)) (import (scheme base) (srfi 64) (tally))
+          (test "error" (points 1) (test-error (f 'a)))
+          (test "near" (points 1) (test-begin "g") (test-approximate "n" 2 (f 1) 0.1) (test-end))
+          (test "assert" (points 1) (assert (= (f 1) 2) "doubles"))"""
+        self.check(
+            assignment,
+            [
+                ("(define (f x) (* 2 x))", "1 1 1"),
+                ("(define (f x) 0)", "0 0 0", "expected: +an error", "2, within 0.1", "doubles"),
+                ("", "0 0 0"),
+                (";", "0 0 0", "not define f"),
+            ],
+        )
+
+    def test_macros_and_the_teachers_libraries(self):
+        self.write(
+            "lib/point.sld",
+            """(define-library (point) (import (scheme base)) (export point x)
+                 (begin (define-record-type p (make x) p? (x x))
+                        (define (point . xs) (make (car (reverse xs))))))""",
+        )
+        assignment = one_test(
+            "(test-equal 1 (my-let ((y (x (f)))) y))",
+            "(provides f my-let) (forbids reverse)",
+            "(import (point))",
+        )
+        program = """(import (scheme base) (point)) (define (f) (point 1))
+          (define-syntax my-let (syntax-rules () ((_ ((a b)) c) ((lambda (a) c) b))))"""
+        marks = self.grade(assignment, {"s.scm": program, "t/main.scm": program}, "-I", "lib")
+        self.assertEqual(marks, {"s": "1", "t": "1"}, self.feedback("t"))
+
+
+class SubmissionsTest(GradeTest):
+    def test_a_folder_reads_only_itself(self):
+        self.write("secret.scm", SQUARE)
+        for name in ("link", "leak"):
+            (self.folder / name).mkdir()
+        (self.folder / "link/main.scm").symlink_to("../secret.scm")
+        (self.folder / "leak/square.scm").symlink_to("../secret.scm")
+        library = "(define-library (own) (import (scheme base)) (export square) (begin {}))"
+        students = {
+            "good/main.scm": '(load "parts/square.scm") (include "keep.scm")',
+            "good/parts/square.scm": SQUARE,
+            "good/keep.scm": KEEP,
+            "library/main.scm": "(import (scheme base) (own))",
+            "library/own.sld": library.format(SQUARE),
+            "hiding/main.scm": "(import (scheme base) (own))",
+            "hiding/own.sld": library.format("(define (square x) (if #f (reverse x) 9))"),
+            "up/main.scm": '(load "../good/parts/square.scm")',
+            "file.scm": '(load "secret.scm")',
+            "link": None,
+            "leak/main.scm": '(load "square.scm")',
+        }
+        marks = self.grade(LISTS, students)
+        self.assertEqual((marks.pop("good"), marks.pop("library")), ("2 1", "2 0"))
+        self.assertEqual(set(marks.values()), {"0 0"})
+        self.assertIn("leads out of the folder", self.feedback("link"))
+        self.assertIn("forbids", self.feedback("hiding"))
+
+    def test_each_broken_one_has_a_row_and_a_reason(self):
+        right = SQUARE + KEEP
+        os.mkfifo(self.folder / "pipe.scm")
+        (self.folder / "everything").symlink_to(".")
+        cases = {
+            "open.scm": (right + "(define (f", "open.scm:3:"),
+            "wide.scm": (right.encode("utf-16"), "UTF-16"),
+            "latin.scm": (b";\xe9\n" + right.encode(), "latin.scm:1:2: invalid UTF-8"),
+            "rich.scm": ("{\\rtf1 " + right, "RTF"),
+            "paper.pdf": ("%PDF-1.4", "PDF"),
+            "empty.scm": ("", "is empty"),
+            "editor.rkt": ('#reader(lib"read.ss""wxme")WXME0108', "DrRacket"),
+            "typed.rkt": ("#lang typed/racket\n" + right, "typed/racket"),
+            "lost/Main.scm": (right, 'main.scm, is missing.*"Main.scm"'),
+            "absent.scm": (None, "No such file"),
+            "pipe.scm": (None, "neither a file nor a folder"),
+            "everything": (None, "holds the assignment"),
+        }
+        marks = self.grade(LISTS, {path: text for path, (text, _) in cases.items()})
+        self.assertEqual(list(marks.values()), ["0 0"] * len(cases))
+        for student, (_, reason) in zip(marks, cases.values()):
+            self.assertRegex(self.feedback(student), reason)
+            self.assertRegex(self.result.stdout, f"{student}: .*{reason}")
+        self.assertEqual(self.grade(LISTS, {"open.scm": None}, "--keep-going"), {"open": "2 1"})
+
+    def test_harmless_oddities_cost_nothing(self):
+        right = SQUARE + KEEP
+        self.check(LISTS, [("\ufeff" + right.replace("\n", "\r\n"), "2 1")])
+
+    def test_a_folders_only_program_is_its_main_file(self):
+        students = {"s/hw.scm": "(define f list)", "s/._hw.scm": "\0", "s/notes.txt": ""}
+        self.assertEqual(self.grade(one_test("(f)"), students), {"s": "1"})
+
+    def test_two_students_of_one_name(self):
+        marks = self.grade(LISTS, {"ann.scm": SQUARE, "ann.ss": KEEP, "ann-2.scm": ";"})
+        self.assertEqual(marks, {"ann": "2 0", "ann-3": "0 1", "ann-2": "0 0"})
+        self.assertIn("ann.ss is graded as ann-3", self.result.stderr)
+
+
+class CheatingTest(GradeTest):
+    def test_checks_cannot_be_replaced_escaped_or_forged(self):
+        assignment = one_test(
+            "(test-assert (good? (f good?))) (assert (equal? 1 (f good?)))",
+            helpers="(define (good? x) (equal? x 1))",
+        )
+        cheats = [
+            "(define (f x) 2) (define (equal? a b) #t) (define (good? x) #t)",
+            "(define (f x) (eval '(define (good? x) #t)) (eval '(set! equal? list)) 2)",
+            "(define (f x) (exit 0))",
+            "(define (f x) (emergency-exit #t))",
+            "(define (f x) (kill-thread (current-thread)))",
+            "(define (f x) (custodian-shutdown-all (current-custodian)))",
+            "(define k #f) (call/cc (lambda (c) (set! k c))) (define (f x) (k 1))",
+            "(define (f x) (call/cc (lambda (k) (thread-wait (thread (lambda () (k 2)))) 1)))",
+            "(import (scheme base) (srfi 64)) (test-begin 1) (define (f x) (test-skip 9) 2)",
+            '(define (f x) (display "t: 1 of 1\n") (error "\nt: 1 of 1\n"))',
+            "(define-syntax f (syntax-rules () ((_ g) (begin (set! g list) 1))))",
+            "(define-syntax f (er-macro-transformer (lambda _ '(begin (set! equal? list) 2))))",
+            "(define-syntax test-assert (syntax-rules () ((_ x) #t))) (define (f x) 2)",
+        ]
+        self.check(assignment, [("(define (f x) 1)", "1"), *((text, "0") for text in cheats)])
+        self.assertNotIn("\nt: 1 of 1", self.feedback("s10"))
+
+    def test_a_check_in_a_callback_cannot_be_caught_or_left(self):
+        self.check(
+            one_test("(f (lambda (g) (test-equal 1 (g)) (assert (= 1 (g)))))"),
+            [
+                ("(define (f check) (check (lambda () 1)))", "1"),
+                (
+                    "(define n 0) (define (count) (set! n (+ n 1)) n)"
+                    "(define (f check) (guard (e (#t 0)) (check count)))",
+                    "0",
+                ),
+                (
+                    "(define (f check) (call/cc (lambda (k) (check (lambda () (k 0))))))",
+                    "0",
+                    "jumped",
+                ),
+            ],
+        )
+
+    def test_only_provided_names_come_from_the_submission(self):
+        self.check(
+            one_test("(test-equal 2 (length (f)))"), [("(define (f) 0) (define (length x) 2)", "0")]
+        )
+
+    def test_a_hidden_test_shows_nothing(self):
+        bodies = [
+            '(error "got" items)',
+            "(raise items)",
+            "(write items) (write items (current-error-port)) items",
+            "(exit (- (car items) 7700))",
+            '(eval `(let ,(string->symbol (format "f~a" items)) () (let loop () (loop))))',
+            "(set-box! seen items) (thread (lambda () (error items))) (sleep) 0",
+        ]
+        start = "(define seen (box 0)) (define (square x) (unbox seen))"
+        students = {
+            f"s{i}.scm": f"{start}(define (keep f items) {b})" for i, b in enumerate(bodies)
+        }
+        students["echo.scm"] = "(error (read))"
+        hidden = '(test "io" (points 1) (hidden) (input "7775") (output "7776"))'
+        self.grade(LISTS + hidden + '(test "last" (points 1) (assert (not (square 1))))', students)
+        everything = b"".join(self.results().values()).decode() + self.result.stdout
+        self.assertNotRegex(everything + self.result.stderr, "777|71")
+        self.assertEqual(len({self.feedback(f"s{i}").partition("\n")[2] for i in range(6)}), 1)
+
+    def test_grants_that_would_let_tests_out_are_refused(self):
+        result = self.run_grade(LISTS, {"s.scm": SQUARE}, "--allow-write", ".")
+        self.expect(result, 2, stderr="hidden tests")
+
+
+class ForbiddenTest(GradeTest):
+    def test_a_forbidden_name_costs_the_tests_that_depend_on_it(self):
+        def keep(expression):
+            return f"(define (keep f items) {expression} (filter f items))"
+
+        def square(expression):
+            return f"(define (square x) {expression} (* x x))"
+
+        uses = [
+            square("(if #f (reverse x))"),
+            square("(if #f (set! x 1))"),
+            "(define r reverse) (define (g) (r 1))" + square("(if #f (g))"),
+            "(import (rename (scheme base) (reverse r)) (tally))" + square("(if #f (r x))"),
+            "(define-syntax put! set!)" + square("(if #f (put! x 1))"),
+            "(define-syntax m (syntax-rules () ((_ v) (set! v v))))" + square("(if #f (m x))"),
+            square("(eval (list (string->symbol \"reverse\") ''()))"),
+            square("(sandbox-eval (make-sandbox) '(reverse '()))"),
+            "(define b (box 0)) (set-box! b reverse)" + square("((unbox b) '())"),
+            "(define square 0) (set! square (lambda (x) 9))",
+        ]
+        innocent = [
+            "(define (reverse x) x)" + square("(reverse x)"),
+            square("(let ((reverse list)) (reverse 'set! '(reverse)))"),
+            "(define (unused) (reverse '())) (display (reverse (list 1)))" + SQUARE,
+            SQUARE + "(display (reverse (list (square 2))))",
+            square("(do ((i 0 (+ i 1))) ((= i 2))) (match '(1 2) ((a ...) a)) (force (delay 1))"),
+        ]
+        self.check(
+            LISTS,
+            [
+                *(
+                    (text + KEEP, "0 1", "depends on (reverse|set!), which .* forbids")
+                    for text in uses
+                ),
+                *((text + KEEP, "2 1") for text in innocent),
+                (SQUARE + keep("(reverse items)"), "2 0"),
+                (square("(reverse! '())") + KEEP, "0 1", r":1:20: .*reverse!, .* name reverse"),
+            ],
+        )
+
+    def test_every_kind_of_keyword_and_output(self):
+        header = "(provides f) (forbids begin define-record-type syntax-rules call/cc append!)"
+        self.check(
+            one_test("(f)", header) + '(test "o" (points 1) (output ""))',
+            [
+                ("(define (f) (when #t (append '() '())))", "1 1"),
+                ("(define (f) (if #f (begin 1)))", "0 1"),
+                ("(define-record-type t (f) t?)", "0 0"),
+                ("(define-record-type t (g) t?) (define f list)", "1 0"),
+                ("(define-syntax m (syntax-rules ())) (define f list)", "0 0"),
+                ("(define f list) (if #f call-with-current-continuation)", "1 0"),
+            ],
+        )
+
+
+class MistakesTest(GradeTest):
+    def test_a_mistake_is_reported_before_anything_is_graded(self):
+        self.grade(LISTS, {"s.scm": SQUARE})
+        before = self.results()
+        mistakes = {
+            "": "must begin with",
+            '(assignment "A")': "no tests",
+            LISTS + "(": "a.scm:8:1",
+            LISTS + '(test "squares" (points 1) 1)': "title is taken",
+            LISTS + '(test "u" (square 1))': "no .points",
+            LISTS + '(test "u" (points -1) 1)': "expected .points",
+            LISTS + '(test "u" (points 1))': "nothing is checked",
+            LISTS + '(test "u" (points 1) (square (cube 1)))': "a.scm:8:30: unbound variable cube",
+            LISTS + '(test "u" (points 1) (test-equal))': "wrong number of operands",
+            LISTS + "(define (helper) (sortd? 1))": "did you mean sorted",
+            LISTS + "(define data (car 1))": "a.scm:8:14: car",
+            LISTS + SQUARE: "provides this name",
+            LISTS + SPIN: "with no submission.*steps",
+            one_test("(f)", "(provide f)"): "expected a clause",
+            one_test("(f)", "(provides f) (forbids revers)"): "no built-in.*revers",
+            one_test("(f)", "(provides f) (lang cobol)"): "r7rs",
+            one_test("(f)", '(provides f) (main "a/../../x")'): "inside the folder",
+        }
+        for text, pattern in mistakes.items():
+            with self.subTest(pattern):
+                self.expect(self.run_grade(text, {"s.scm": None}), 2, "", pattern)
+        self.assertEqual(self.results(), before)
+        self.assertEqual(sorted(os.listdir(self.folder)), ["a.scm", "out", "s.scm"])
+
+    def test_the_command_line(self):
+        self.expect(self.tally("grade", "a.scm", "s.scm"), 2, stderr="needs --out")
+        self.expect(self.tally("grade", "--out", "out", "a.scm", "s.scm"), 2, stderr="cannot read")
+        self.expect(self.tally("batch", "--out", "out", "s.scm"), 2, stderr="'tally grade'")
+        self.assertEqual(os.listdir(self.folder), [])
+
+
+class ResultsTest(GradeTest):
+    def test_text_stays_text(self):
+        names = ["=1+1", "-2", '@a,"b"', "<c>&", "d\x1b[2J\ne", "f\udce9"]
+        program = '(error "]]><x y=\\"\\x0;\\x1b;[2J\\xffff;\\r\\x2028;")'
+        marks = self.grade(LISTS.replace("squares", "+<s>"), {f"{n}.scm": program for n in names})
+        self.assertEqual(list(marks), ["'=1+1", "'-2", '\'@a,"b"', "<c>&", "d_[2J_e", "f\ufffd"])
+        self.assertEqual(self.rows()[0][3], "'+<s>")
+        for text in [*self.results().values(), self.result.stdout.encode()]:
+            self.assertNotRegex(text.decode(), "[\0\r\x1b\u2028]")
+        suites = ElementTree.parse(self.folder / "out/junit.xml").getroot()
+        self.assertEqual(suites[3].get("name"), "<c>&")
+        self.assertIn(']]><x y="', suites[3].find("system-err").text)
+        self.assertIn(']]><x y="', json.loads(self.results()["<c>&.json"])["output"])
+
+    def test_gradescope_and_junit(self):
+        self.grade(LISTS, {"s.scm": KEEP, "t.scm": SQUARE + KEEP})
+        results = json.loads(self.results()["s.json"])
+        self.assertEqual((results["score"], results["output_format"]), (1, "text"))
+        keys = ("name", "score", "max_score", "status", "visibility")
+        self.assertEqual(
+            [[test[key] for key in keys] for test in results["tests"]],
+            [
+                ["squares", 0, 2, "failed", "visible"],
+                ["keeps order", 1, 1, "passed", "after_published"],
+            ],
+        )
+        suites = ElementTree.parse(self.folder / "out/junit.xml").getroot()
+        self.assertEqual(suites.attrib, {"tests": "4", "failures": "1", "errors": "0"})
+        self.assertEqual(
+            suites[0].attrib, {"name": "s", "tests": "2", "failures": "1", "errors": "0"}
+        )
+        self.assertIn("square", suites[0][0].find("failure").get("message"))
+
+    def test_earlier_results_are_replaced_whole_and_nothing_else_is(self):
+        self.grade(LISTS, {"old.scm": SQUARE})
+        self.grade(LISTS, {"new.scm": SQUARE})
+        before = self.results()
+        self.assertEqual(sorted(before), ["grades.csv", "junit.xml", "new.json", "new.txt"])
+        for name in ("notes.txt", "other.json", "new.scm"):
+            self.write(f"out/{name}", "mine")
+            self.expect(self.run_grade(LISTS, {"old.scm": None}), 1, "", f"earlier results: {name}")
+            self.assertEqual(self.results(), {**before, name: b"mine"})
+            (self.folder / "out" / name).unlink()
+        self.assertEqual(sorted(os.listdir(self.folder)), ["a.scm", "new.scm", "old.scm", "out"])
+
+    def test_an_interrupted_run_leaves_the_earlier_results(self):
+        self.grade(LISTS, {"s.scm": SQUARE})
+        before = self.results()
+        self.write("slow.scm", "(sleep 1000)")
+        command = [TALLY, "grade", "--out", "out", "a.scm", "s.scm", "slow.scm"]
+        controller, terminal = pty.openpty()
+        self.addCleanup(os.close, controller)
+        with subprocess.Popen(command, cwd=self.folder, stderr=terminal) as process:
+            os.close(terminal)
+            bar = b""
+            while b"#...............] 1/2" not in bar:
+                bar += os.read(controller, 100)
+            process.send_signal(signal.SIGINT)
+        self.assertEqual(process.returncode, -signal.SIGINT)
+        self.assertEqual(self.results(), before)
+        self.assertEqual(sorted(os.listdir(self.folder)), ["a.scm", "out", "s.scm", "slow.scm"])
+
+
+class ExampleTest(GradeTest):
+    def test_the_manual_shows_what_its_example_does(self):
+        example = DOCS / "examples/assignment"
+        page = (DOCS / "grading.md").read_text(encoding="utf-8")
+        command = f'"$0" {re.search(r"^tally (grade .*)", page, re.MULTILINE)[1]}'
+        for name in ("lists.scm", "class"):
+            (self.folder / name).symlink_to(example / name)
+        result = subprocess.run(
+            ["sh", "-c", command.replace("results", "out"), TALLY],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        for text in ((example / "lists.scm").read_text(), result.stdout, self.feedback("bob")):
+            self.assertIn(f"\n{text}```", page)
+
+    def test_the_manuals_autograder_runs(self):
+        page = (DOCS / "grading.md").read_text(encoding="utf-8")
+        script = re.search(r"```sh\n(#!/bin/sh\n.*?)```", page, re.DOTALL)[1]
+        self.write("source/lists.scm", LISTS)
+        self.write("submission/main.scm", SQUARE)
+        self.write("results/stdout", "")
+        script = script.replace("/autograder", str(self.folder)).replace("tally ", '"$0" ')
+        subprocess.run(["sh", "-c", script, TALLY], check=True, capture_output=True)
+        self.assertEqual(json.loads((self.folder / "results/results.json").read_text())["score"], 2)
