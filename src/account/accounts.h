@@ -69,6 +69,7 @@ struct survey {
     struct accounts *accounts;
     struct custodian *asker;         /* who was running when it started */
     uint64_t doom_count;             /* of those that it has caused */
+    size_t ended_bytes;              /* that all the lately doomed may have held */
     size_t census_bytes;             /* that it has marked to say what those held */
     const struct custodian *counted; /* NULL, or one whose census its latest collection gave */
     uint64_t tenured_at_start;

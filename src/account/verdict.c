@@ -9,6 +9,7 @@
 
 #define LEAST_GRACE_BYTES (64 * KIB)
 #define MOST_COMPACTIONS 2
+#define MOST_REPRIEVES 3
 /* An audit in the quick lane is of less than the first, and gives up past the second, so that the
  * next need not wait long. */
 #define QUICK_AUDIT_BYTES (8 * MIB)
@@ -369,14 +370,16 @@ static bool refuse_at_heap_limit(struct accounts *accounts) {
  * it collects, and then takes the mildest step that is left:
  * 1. Isolates collect their own heaps.
  * 2. Broken requirements fire, since their custodians have offered to go first.
- * 3. Orphans are given up. Caches are emptied, here and then in the victim's isolates.
- * 4. One of the root's children is doomed: by priority and weight if there are any, else the
+ * 3. If custodians that have ended meanwhile may have held enough, it only looks again.
+ * 4. Orphans are given up. Caches are emptied, here and then in the victim's isolates.
+ * 5. One of the root's children is doomed: by priority and weight if there are any, else the
  * largest. If the root itself holds most there is nobody to stop, so the allocation is refused. */
 static bool make_heap_room(struct accounts *accounts, struct survey *survey) {
     struct heap *heap = accounts->heap;
     size_t request_bytes = survey->request.bytes;
-    while (!accounts_asker_is_doomed(accounts)) {
+    for (unsigned reprieves = 0; !accounts_asker_is_doomed(accounts);) {
         uint64_t dooms_before = survey->doom_count;
+        survey->ended_bytes = 0;
         collect_fully(accounts, survey->request.rounds);
         size_t bytes = living_bytes(accounts) + request_bytes;
         if (bytes > heap_known_limit_bytes(heap))
@@ -391,6 +394,9 @@ static bool make_heap_room(struct accounts *accounts, struct survey *survey) {
         if (survey->doom_count != dooms_before)
             continue; /* the next collection will tell what they held */
         struct custodian *victim = heaviest_child(accounts, request_bytes);
+        if (bytes <= heap_known_limit_bytes(heap) + survey->ended_bytes &&
+            reprieves++ < MOST_REPRIEVES)
+            continue;
         if (calls_shed_orphans(accounts, size_min(bytes - heap_known_limit_bytes(heap),
                                                   heap_known_limit_bytes(heap) / 32)))
             continue;
@@ -443,6 +449,7 @@ static void inquire(struct accounts *accounts, void *data) {
     struct audit audit = audit_and_record(accounts, custodian, SIZE_MAX, &request);
     inquiry->charge_bytes = audit.sure_bytes;
     judge(accounts, custodian, audit.sure_bytes, threshold_bytes, &request);
+    ledger->is_large |= !audit.is_complete; /* an inquiry in another lane may have cleared it */
     bounds_set_stack_allowance(accounts);
 }
 

@@ -45,12 +45,19 @@ static void mark_custodians(struct accounts *accounts, struct trace *trace, stru
     trace_drain(trace);
 }
 
-/* An empty custodian that the family refers to is sure to stay, with all that it holds. */
-static void mark_wanted_custodians(struct accounts *accounts, struct trace *trace) {
+/* An empty custodian that TOP's family refers to is sure to stay, with all that it holds. So are
+ * its ancestors. */
+static void mark_wanted_custodians(struct accounts *accounts, struct trace *trace,
+                                   const struct custodian *top) {
     for (value object; (object = trace_take_woken(trace)) != VALUE_FALSE; trace_drain(trace)) {
-        heap_poll(accounts->heap, 8);
-        trace_claim(trace, object);
-        measure_roots(accounts, trace, as_custodian(object));
+        for (struct custodian *at = as_custodian(object);
+             at != top && !measure_is_anchored(accounts, at);
+             at = seen_parent(accounts->heap, at)) {
+            heap_poll(accounts->heap, 8);
+            ledger_of(at)->is_anchored[trace->lane_index] = true;
+            trace_claim(trace, object_value(at));
+            measure_roots(accounts, trace, at);
+        }
     }
 }
 
@@ -68,7 +75,7 @@ static void mark_surely_kept(struct accounts *accounts, struct trace *trace,
         if (!measure_is_anchored(accounts, at))
             trace_await(trace, object_value(at), true);
     mark_custodians(accounts, trace, top, MEMBERS_ANCHORED);
-    mark_wanted_custodians(accounts, trace);
+    mark_wanted_custodians(accounts, trace, top);
 }
 
 void audit_end(struct accounts *accounts, struct trace *trace, struct custodian *top,
@@ -83,7 +90,7 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
     begin(accounts, &trace, top, budget_bytes);
     mark_surely_kept(accounts, &trace, top);
     for (trace_resolve(&trace); trace.woken != NULL; trace_resolve(&trace))
-        mark_wanted_custodians(accounts, &trace);
+        mark_wanted_custodians(accounts, &trace, top);
     size_t sure_bytes = trace.bytes;
     if (sure_bytes > ledger_of(top)->least_memory_limit)
         top->stop.census = census_of(&trace);

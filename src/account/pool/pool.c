@@ -2,6 +2,8 @@
  * - A round measures the pool a few times, and then takes all that those figures show to be needed.
  *   So its cost does not depend on how many tenants go. Once it has emptied a cache, it evicts
  *   nobody.
+ * - A round sees its snapshot throughout. A tenant that ends meanwhile keeps its place in the
+ * order, so that no other goes instead.
  * - No guest can make that take long. After a few rounds each does twice as much as the last,
  *   and a round that has audited much makes do with coarser figures. */
 #include "account/pool/pool.h"
@@ -84,10 +86,12 @@ static struct round begin_round(struct accounts *accounts, struct custodian *poo
         size_min(size_sub_saturating(shortage.round, CAREFUL_ROUNDS), POOL_MOST_ROUNDS);
     uint64_t now = system_nanoseconds();
     bool has_caches = pool_usage_measure(accounts, pool, shortage.request_bytes, now);
-    /* If its tenants have run since the shortage was found, they may have let go of enough. */
+    /* If its tenants have run since the shortage was found, they may have let go of some. But a
+     * stake leaves out a little, so a shortage that lasts is believed. */
+    size_t bytes_now = ledger_of(pool)->family_stake.bytes + shortage.request_bytes;
     if (heap_survey_has_yielded(accounts->heap) && pool != accounts->root &&
-        ledger_of(pool)->family_stake.bytes + shortage.request_bytes <= size)
-        shortage.bytes = size;
+        shortage.round <= CAREFUL_ROUNDS)
+        shortage.bytes = size_min(shortage.bytes, size_max(bytes_now, size));
     size_t excess = shortage.bytes - size;
     struct round round = {
         .auditor = {accounts, shortage.request_bytes, 0},

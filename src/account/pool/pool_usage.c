@@ -17,7 +17,7 @@ void pool_usage_begin_audit(struct accounts *accounts, struct trace *trace, size
 
 static void mark_one(struct accounts *accounts, struct trace *trace, struct custodian *custodian) {
     const struct heap *heap = accounts->heap;
-    if (custodian_is_doomed(custodian) || sponsor_was_burden(heap_view(heap), custodian))
+    if (seen_is_doomed(heap, custodian) || sponsor_was_burden(heap_view(heap), custodian))
         return;
     SEEN_EACH (link, heap, &custodian->areas) {
         value area = object_value(CONTAINER_OF(link, struct area, link));
@@ -27,12 +27,16 @@ static void mark_one(struct accounts *accounts, struct trace *trace, struct cust
     if (!measure_is_anchored(accounts, custodian))
         return;
     /* A custodian's own object is charged to its parent, but evicting it would free that too, so it
-     * counts here. An empty child is not worth evicting, so its object stays with the parent. */
+     * counts here. An empty child is not worth evicting, so its family stays with the parent. */
     trace_claim(trace, object_value(custodian));
     SEEN_EACH (link, heap, &custodian->children) {
         struct custodian *child = custodian_of_sibling(link);
-        if (!custodian_is_doomed(child) && !measure_is_anchored(accounts, child))
-            trace_claim(trace, object_value(child));
+        if (measure_is_anchored(accounts, child))
+            continue;
+        SEEN_FAMILY (at, heap, child) {
+            trace_claim(trace, object_value(at));
+            trace_fields(trace, object_value(at));
+        }
     }
     measure_roots(accounts, trace, custodian);
     SEEN_EACH (link, heap, &custodian->parcels)

@@ -40,7 +40,8 @@ size_t ranking_first_peer(const struct ranking *ranking) {
 static struct rank highest_share(const struct heap *heap, struct custodian *top) {
     struct rank highest = {.priority = INT64_MIN};
     for (struct custodian *at = top; (at = pool_usage_next(heap, top, at)) != NULL;)
-        if (!custodian_is_doomed(at) && !custodian_is_helper(heap, at) && custodian_is_tenant(at) &&
+        if (!seen_is_doomed(heap, at) && !custodian_is_helper(heap, at) &&
+            custodian_is_tenant(at) &&
             (at->priority > highest.priority ||
              (at->priority == highest.priority && at->weight > highest.weight)))
             highest = (struct rank){.priority = at->priority, .weight = at->weight};
@@ -80,7 +81,7 @@ struct ranking ranking_make(struct heap *heap, struct custodian *top, struct mar
     for (struct custodian *at = top; (at = pool_usage_next(heap, top, at)) != NULL;) {
         const struct stake *stake = &ledger_of(at)->family_stake;
         struct rank share = {.priority = at->priority, .weight = at->weight};
-        if (!custodian_is_doomed(at) && !custodian_is_helper(heap, at))
+        if (!seen_is_doomed(heap, at) && !custodian_is_helper(heap, at))
             enter(&ranking, at, custodian_is_tenant(at) ? share : highest,
                   by_cold ? stake->cold_bytes : stake->bytes);
     }

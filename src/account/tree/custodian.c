@@ -337,6 +337,8 @@ void custodian_doom(struct accounts *accounts, struct custodian *custodian,
     accounts->changes++;
     if (accounts->heap->lane != NULL)
         accounts->surveys[accounts->heap->lane->index].doom_count++;
+    accounts->surveys[LANE_MAIN].ended_bytes +=
+        ledger_of(custodian)->estimate_bytes + ledger_of(custodian)->debt_bytes;
     if (custodian->parent != NULL) { /* what it held may be just what its siblings share */
         struct ledger *above = ledger_of(custodian->parent);
         above->overlap_bytes =

@@ -58,6 +58,12 @@
     (check-exact (sandbox-custodian tenant))
     (sandbox-kill tenant)))
 
+(test "it counts the empty custodians above one that is referred to"
+  (let ((tenant (make-tenant)))
+    (sandbox-eval tenant '(set! kept (map (lambda (i) (make-custodian (make-custodian))) (iota 50))))
+    (check-exact (sandbox-custodian tenant))
+    (sandbox-kill tenant)))
+
 (test "a large tenant is audited, and goes on, while a collection is open"
   (let* ((tenant (make-tenant))
          (host-data (iota 6000000))
