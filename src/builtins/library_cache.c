@@ -8,7 +8,9 @@
 #include "vm/parameter.h"
 #include "vm/table.h"
 
-/* Ends a macro that never does, though the guest may have no limit but on its steps. */
+/* These end a macro that never does, though the guest may have no limit but on its steps. */
+#define COMPILER_LEAST_STEPS 5000000
+#define COMPILER_STEPS_PER_BYTE 2000
 #define COMPILER_MOST_STEPS 100000000
 
 PRIMITIVE(prim_start_compiler, "%start-compiler", ARITY(1, 1), CAP_NONE,
@@ -18,7 +20,7 @@ PRIMITIVE(prim_start_compiler, "%start-compiler", ARITY(1, 1), CAP_NONE,
     if (vm->nested_call != 0 || running->depth >= CUSTODIAN_MAX_DEPTH)
         return VALUE_FALSE;
     struct limits limits = limits_none();
-    limits.steps = COMPILER_MOST_STEPS;
+    limits.steps = COMPILER_LEAST_STEPS;
     value call = vector_new(&vm->heap, 1, args[0]);
     struct evaluation_request request = {.call = call, .parameters = vm->dynamic.parameters};
     request.cells = thread_cells_bequeath(vm);
@@ -28,6 +30,17 @@ PRIMITIVE(prim_start_compiler, "%start-compiler", ARITY(1, 1), CAP_NONE,
     return running->sponsor_record == NULL || evaluation_sponsor(vm, &request)
                ? evaluation_start(vm, &request)
                : VALUE_FAILURE;
+}
+
+PRIMITIVE(prim_allow_for_source, "%allow-for-source!", ARITY(1, 1), CAP_NONE,
+          "(%allow-for-source! bytes) Raises the running compiler's limit, for a file of BYTES.") {
+    struct custodian *compiler = vm->accounts.running;
+    assert(compiler->guest.role == ROLE_COMPILER);
+    uint64_t steps = accounts_adjustable_usage(compiler, USAGE_STEPS) +
+                     COMPILER_STEPS_PER_BYTE * (uint64_t)fixnum_value(args[0]);
+    accounts_adjust_usage(&vm->accounts, compiler, USAGE_STEPS,
+                          steps < COMPILER_MOST_STEPS ? steps : COMPILER_MOST_STEPS);
+    return VALUE_VOID;
 }
 
 PRIMITIVE(prim_share_library, "%share-library", ARITY(1, 1), CAP_NONE,

@@ -39,6 +39,7 @@
 ;; the primitives. A procedure may name anything in it; a macro must be defined before its use.
 (system
  ;; Libraries that sandboxes share.
+ "expander/units.scm"
  "expander/sharing.scm"
  "expander/cache.scm"
 

@@ -81,22 +81,20 @@ class StateTest(SharingTest):
     def test_nothing_that_is_shared_can_be_changed(self):
         self.library(
             "data",
-            "items text table f call-f",
+            "items text table f",
             """(define items '(1 2)) (define text "ab") (define table '#(1 #u8(2)))
-               (define (f) 1)
-               (define-syntax call-f (syntax-rules () ((_ m) (m (f)))))""",
+               (define (f) 1)""",
         )
         self.host(
             """(define a (tenant '(data)))
                (define (refused? form) (string? (try (sandbox-eval a form))))
-               (sandbox-eval a '(define-syntax wreck (syntax-rules () ((_ (x)) (set! x 0)))))
                (show (map refused? '((set-car! items 0) (string-set! text 0 #\\x)
-                                     (vector-set! table 0 0) (call-f wreck) (share f)
+                                     (vector-set! table 0 0) (share f)
                                      (bytevector-u8-set! (vector-ref table 1) 0 0))))
                (show (sandbox-eval a '(isolate-message? f)))
                (sandbox-eval a '(begin (set! f 2) (define items 3)))
                (show (sandbox-eval (tenant '(data)) '(list items text table (f))))""",
-            *("(#t #t #t #t #t #t)", "#f", '((1 2) "ab" #(1 #u8(2)) 1)'),
+            *("(#t #t #t #t #t)", "#f", '((1 2) "ab" #(1 #u8(2)) 1)'),
         )
 
     def test_each_sandbox_has_its_own_state(self):
@@ -124,6 +122,19 @@ class StateTest(SharingTest):
                (define private (tenant '(big) 'allow-write "lib"))
                (show (< (* 3 (- (charge (tenant '(big))) idle)) (- (charge private) idle)))""",
             "#t",
+        )
+
+    def test_a_long_library_is_one_whole(self):
+        chain = "".join(f"(define (g{i} x) (g{i + 1} (twice (- x {i}))))" for i in range(300))
+        steps = "".join(f"(set! count (+ (g299 count) {i}))" for i in range(70))
+        body = COUNTER + chain + "(define (g300 x) (modulo x 1009)) (define (last) g300)" + steps
+        self.library("long", "count g0 g300 last", body)
+        self.host(
+            """(import (long))
+               (define (facts) '(list count (g0 7) (eq? (last) g300)))
+               (show (equal? (sandbox-eval (tenant '(long)) (facts)) (list count (g0 7) #t))
+                     (shares? '(long) 'g0))""",
+            *("#t", "#t"),
         )
 
     def test_the_body_runs_for_each_importer_and_in_order(self):
@@ -179,6 +190,29 @@ class StateTest(SharingTest):
                (show (sandbox-eval a '(begin (one) (one) (two) (list (one else) (two else))))
                      (sandbox-eval b '(one else)) (same? 'id a b))""",
             *("((2 30) (1 30))", "(0 0)", "#t"),
+        )
+
+    def test_a_macro_may_assign_a_variable_in_any_way(self):
+        self.library(
+            "sly",
+            "inside local literal made all id",
+            """(define a 0) (define b 0) (define c 0) (define d 0)
+               (define (all) (list a b c d)) (define (id x) x)
+               (define-syntax inside (syntax-rules () ((_ m) (id (m (a))))))
+               (define-syntax local
+                 (syntax-rules ()
+                   ((_) (let-syntax ((m (syntax-rules () ((_ x) (set! x 2))))) (m b)))))
+               (define-syntax literal (syntax-rules (c) ((_ c) (set! c 3)) ((_) (set! c 3))))
+               (define-syntax made
+                 (syntax-rules () ((_ rules) (let () (define-syntax m rules) (m d)))))""",
+        )
+        self.host(
+            """(define a (tenant '(sly))) (define b (tenant '(sly)))
+               (sandbox-eval a '(define-syntax wreck (syntax-rules () ((_ (x)) (set! x 1)))))
+               (sandbox-eval a '(begin (inside wreck) (local) (literal)
+                                       (made (syntax-rules () ((_ x) (set! x 4))))))
+               (show (sandbox-eval a '(all)) (sandbox-eval b '(all)) (same? 'id a b))""",
+            *("(1 2 3 4)", "(0 0 0 0)", "#t"),
         )
 
     def test_an_environment_keeps_the_state_of_whoever_made_it(self):
@@ -373,6 +407,29 @@ class NeighbourTest(SharingTest):
                (show (apply same? 'f1 others) (sandbox-eval (car others) '(f399 400)))""",
             *("#t", "401"),
             environment={"TALLY_STEP_CLOCK": "50"},
+        )
+
+    def test_the_first_importer_needs_no_more_memory_than_for_a_library_of_its_own(self):
+        self.library("pure", "f1", procedures(600))
+        self.library("state", "f1", COUNTER + procedures(600, "(* x (next!))"))
+        self.host(
+            """(define (fits? library bytes . keys)
+                 (sandbox? (try (apply tenant library 'memory bytes keys))))
+               (define (first-fits? library)
+                 (let next ((bytes 1500000))
+                   (if (fits? library bytes 'allow-write "lib")
+                       (fits? library bytes)
+                       (next (quotient (* bytes 9) 8)))))
+               (show (first-fits? '(pure)) (first-fits? '(state)))""",
+            *("#t", "#t"),
+        )
+
+    def test_an_endless_macro_does_not_put_a_step_limit_off_for_long(self):
+        self.library("endless", "", "(define-syntax m (syntax-rules () ((_) (m)))) (m)")
+        self.host(
+            """(show (try (tenant '(endless) 'steps 100000 'cpu 0.2)))""",
+            "step-limit",
+            environment={"TALLY_STEP_CLOCK": "10"},
         )
 
     def test_a_guest_may_import_inside_a_call_of_another(self):

@@ -26,7 +26,7 @@
 
 ;; One that the host has defined in C is the same for all guests that are given the same names.
 (define (shared-by-host? library)
-  (not (shared-body-procedure (shared-body library))))
+  (not (shared-body-procedures (shared-body library))))
 
 ;; LIBRARY and all that it imports, in front of OTHERS.
 (define (shared-family library others)
@@ -199,8 +199,9 @@
                                 (let next ((chunk (read-chunk)))
                                   (if (eof-object? chunk) '() (cons chunk (next (read-chunk))))))))
          (bytes (apply bytevector-append chunks))
-         (source (source-read-and-close (%memory-stream bytes) path fold-case?
-                                        plain-dialect source-alone)))
+         (source (begin (%allow-for-source! (bytevector-length bytes))
+                        (source-read-and-close (%memory-stream bytes) path fold-case?
+                                               plain-dialect source-alone))))
     (set-compilation-sources! compilation
                               (cons (cons path chunks) (compilation-sources compilation)))
     (compilation-note-atoms! compilation (source-forms source) (* 3 (bytevector-length bytes)))
@@ -243,23 +244,25 @@
         (compilation (make-compilation search #f '() '() '() (make-hash-table eq?) 0))
         (exports (make-hash-table eq?))
         (mentions '()))
-    (define (compile refuse)
-      (set-compilation-refuse! compilation refuse)
+    (define (scan)
       (let ((forms (source-forms (source-read-library-file 'import #f path #f))))
         (unless (and (syntax-list? forms 1 1)
                      (syntax-list? (car forms) 2 #f)
                      (eq? (caar forms) 'define-library)
                      (equal? (cadar forms) name))
           (forgo-sharing))
-        (let ((body (library-scan! (make-loader top-level '() #f) name (car forms) exports)))
-          (body-expand-pending! body)
-          (set! mentions (compilation-mentions compilation (body-scope body)))
-          (let ((shared (body-compile-shared! body exports)))
-            (for-each (lambda (global)
-                        (compilation-note-number! compilation
-                                                  (%builtin-identity (global-cell global))))
-                      (body-globals body))
-            shared))))
+        (library-scan! (make-loader top-level '() #f) name (car forms) exports)))
+    (define (compile refuse)
+      (set-compilation-refuse! compilation refuse)
+      (let ((body (scan)))
+        (body-expand-pending! body)
+        (set! mentions (compilation-mentions compilation (body-scope body)))
+        (let ((shared (body-compile-shared! body exports)))
+          (for-each (lambda (global)
+                      (compilation-note-number! compilation
+                                                (%builtin-identity (global-cell global))))
+                    (body-globals body))
+          shared)))
     (set-top-level-compilation! top-level compilation)
     (%set-custodian-top-level! (current-custodian) top-level)
     (let ((body (call/cc compile)))

@@ -1,19 +1,19 @@
 ;; sharing.scm: compiles a library's body so that nothing in the result ever changes.
 ;; - A definition is shared if it is never assigned, its value is made without any effect or
 ;;   mutable object, and it names only others that are shared. It runs once, here.
-;; - Every other variable gets a slot (instance.scm). The forms that are left make one procedure,
+;; - Every other variable gets a slot (instance.scm). The forms that are left make procedures,
 ;;   which each importer runs on a vector of its own cells. A closure captures those that it uses.
 
 (define (all? test items)
   (or (null? items) (and (test (car items)) (all? test (cdr items)))))
 
 (define-record-type <shared-body>
-  (make-shared-body scope exports slots procedure)
+  (make-shared-body scope exports slots procedures)
   shared-body?
   (scope shared-body-scope)
   (exports shared-body-exports)
   (slots shared-body-slots) ; a vector of its own, and then of those of others that it uses
-  (procedure shared-body-procedure))
+  (procedures shared-body-procedures))
 
 ;;; What macros may assign
 
@@ -25,36 +25,40 @@
          (syntax-for-each-identifier visit (cdr form)))
         ((vector? form) (syntax-for-each-identifier visit (vector->list form)))))
 
-;; Takes a variable whose cell is in the table OWN to be assigned if FORM, the source of a macro,
-;; gives it to set!, to an operand of the macro's, which might be set!, or to another macro.
-;; OPERANDS are the pattern variables so far.
-(define (note-assignments! form scope own operands)
-  (define (binding-of form)
-    (and (identifier? form) (not (memq form operands)) (scope-lookup scope form)))
-  (define (note! form)
-    (let ((binding (binding-of form)))
-      (when (and (global? binding) (hash-table-exists? own (global-cell binding)))
-        (set-global-assigned! binding #t))))
-  (define (note-rule! rule)
-    (when (syntax-list? rule 2 2)
-      (let ((operands operands))
-        (syntax-for-each-identifier (lambda (name) (set! operands (cons name operands)))
-                                    (if (pair? (car rule)) (cdar rule) '()))
-        (note-assignments! (cadr rule) scope own operands))))
-  (define (for-each-part visit)
-    (let next ((rest form))
-      (when (pair? rest)
-        (visit (car rest))
-        (next (cdr rest)))))
-  (let ((head (and (pair? form) (binding-of (car form)))))
-    (cond ((vector? form) (note-assignments! (vector->list form) scope own operands))
-          ((not (pair? form)))
-          ((macro? head) (syntax-for-each-identifier note! form))
-          ((and (special? head) (eq? (special-name head) 'syntax-rules)) (for-each-part note-rule!))
-          (else (when (or (memq (car form) operands)
-                          (and (special? head) (eq? (special-name head) 'set!)))
-                  (for-each-part note!))
-                (for-each-part (lambda (part) (note-assignments! part scope own operands)))))))
+;; Takes each variable whose cell is in the table OWN to be assigned if a use of the macro with this
+;; SOURCE could assign it. Any operand might be set!, or a macro that takes a form apart.
+(define (note-assignments! source scope own)
+  (define (note-rule! rule literals)
+    (define operands '())
+    (define (binding-of form)
+      (and (identifier? form) (not (memq form operands)) (scope-lookup scope form)))
+    (define (keyword? form names)
+      (let ((binding (binding-of form)))
+        (and (special? binding) (memq (special-name binding) names))))
+    (define (note-all! form)
+      (syntax-for-each-identifier (lambda (name) (note! (binding-of name))) form))
+    (define (note-template! form)
+      (let ((head (and (pair? form) (car form))))
+        (cond ((vector? form) (note-template! (vector->list form)))
+              ((keyword? head '(define-syntax let-syntax letrec-syntax)) (note-all! (cadr rule)))
+              ((or (memq head operands) (macro? (binding-of head))) (note-all! form))
+              (else (let next ((rest form))
+                      (when (pair? rest)
+                        (when (keyword? head '(set!)) (note! (binding-of (car rest))))
+                        (note-template! (car rest))
+                        (next (cdr rest))))))))
+    (syntax-for-each-identifier
+     (lambda (name) (unless (memq name literals) (set! operands (cons name operands))))
+     (cdar rule))
+    (note-template! (cadr rule)))
+  (define (note! binding)
+    (when (and (global? binding) (hash-table-exists? own (global-cell binding)))
+      (set-global-assigned! binding #t)))
+  (let ((head (syntax-head-binding source scope)))
+    (if (and (special? head) (eq? (special-name head) 'syntax-rules))
+        (let ((parts (if (identifier? (cadr source)) (cddr source) (cdr source))))
+          (for-each (lambda (rule) (note-rule! rule (car parts))) (cdr parts)))
+        (syntax-for-each-identifier (lambda (name) (note! (scope-lookup scope name))) source))))
 
 ;;; Which definitions are shared
 
@@ -130,19 +134,12 @@
           (let ((self (box (slot-name slot))))
             (core-let self (rewrite value (cons slot self)) self))
           (rewrite value #f)))
-    (define (rewrite-parts parts self)
-      (if (pair? parts)
-          (let ((head (rewrite (car parts) self)) (tail (rewrite-parts (cdr parts) self)))
-            (if (and (eq? head (car parts)) (eq? tail (cdr parts)))
-                parts
-                (%cons-at parts head tail)))
-          parts))
     (define (rewrite core self)
       (let ((slot (and (pair? core)
                        (memq (car core) '(global set-global! define))
                        (slot-of (cadr core)))))
         (cond ((or (not (pair? core)) (eq? (car core) 'quote)) core)
-              ((not slot) (rewrite-parts core self))
+              ((not slot) (core-map (lambda (part) (rewrite part self)) core))
               ((eq? (car core) 'define)
                (core-system-call core %define-cell! (cell-variable slot)
                                  (rewrite-value slot (caddr core))
@@ -183,8 +180,7 @@
         (own (make-hash-table eq?))      ; from cells to globals
         (exported (make-hash-table eq?))
         (slots (make-hash-table eq?))    ; from the cells that are not shared
-        (indexes (make-hash-table eq?))  ; from slots
-        (cells (box 'cells)))
+        (indexes (make-hash-table eq?))) ; from slots
     (define (slot-of variable)
       (if (slot? variable) variable (hash-table-ref/default slots variable #f)))
     (define (index-of slot)
@@ -208,12 +204,10 @@
                     (if (shared? entry) 'define-constant 'define)
                     (list (global-cell (body-entry-binding entry)) (body-entry-value entry)))
           (body-entry-value entry)))
-    (define (instance-statement entry)
-      (core-for-instance (core-keep-frame (entry->core entry)) cells slot-of index-of))
     (for-each (lambda (global) (hash-table-set! own (global-cell global) global))
               (body-globals body))
     (for-each (lambda (binding) (hash-table-set! exported binding #t)) (hash-table-values exports))
-    (for-each (lambda (source) (note-assignments! (car source) scope own '()))
+    (for-each (lambda (source) (note-assignments! (car source) scope own))
               (body-transformers body))
     (let ((shared (shared-cells entries own)))
       (hash-table-walk own
@@ -224,13 +218,25 @@
                        (hash-table-set! exports name (or (slot-of binding) binding))))
     (scope-close! scope has-macros?)
     (set-body-expanded! body '())
-    (let* ((statements (map instance-statement (filter (lambda (e) (not (shared? e))) entries)))
-           (procedure (core-lambda #f #f (list cells) (core-sequence statements)))
-           (definitions (map entry->core (filter shared? entries))))
-      (make-shared-body scope
-                        exports
-                        (list->vector (hash-table-keys indexes))
-                        ((%compile (core-sequence (append definitions (list procedure)))))))))
+    (compile-shared-body scope exports indexes
+                         (map entry->core (filter shared? entries))
+                         (map entry->core (filter (lambda (entry) (not (shared? entry))) entries))
+                         (lambda (core cells)
+                           (core-for-instance (core-keep-frame core) cells slot-of index-of)))))
+
+(define definitions-per-unit 128)
+(define statements-per-unit 32)
+
+;; The source is garbage by now, so this needs no more memory than a private load does.
+(define (compile-shared-body scope exports indexes definitions statements for-instance)
+  (let ((small (small-procedures definitions)))
+    (define (compile-statements statements)
+      (let* ((cells (box 'cells))
+             (body (core-sequence (map (lambda (core) (for-instance core cells)) statements))))
+        (run-unit (list (core-lambda #f #f (list cells) body)) small)))
+    (map-runs (lambda (run) (run-unit run small)) definitions-per-unit definitions)
+    (let ((procedures (map-runs compile-statements statements-per-unit statements)))
+      (make-shared-body scope exports (list->vector (hash-table-keys indexes)) procedures))))
 
 ;;; Running
 
@@ -247,5 +253,8 @@
          (visible (vector-map (lambda (slot cell) (and (own? slot) (slot-visible? slot) cell))
                               slots
                               cells)))
-    ((shared-body-procedure body) cells)
+    (let next ((procedures (shared-body-procedures body)))
+      (when (pair? procedures)
+        ((car procedures) cells)
+        (next (cdr procedures))))
     (make-instance library template visible relatives)))
