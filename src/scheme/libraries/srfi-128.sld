@@ -394,5 +394,3 @@
     (define (make-equal-comparator)
       "(make-equal-comparator) A default comparator with equal? for equality."
       equal-comparator)))
-
-(define-library (srfi 162) (reexport (srfi 128)))
