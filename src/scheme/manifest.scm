@@ -123,6 +123,7 @@
  "libraries/srfi-18.sld"
  "libraries/srfi-41.sld"
  "libraries/srfi-95.sld"
+ "libraries/srfi-117.sld"
  "libraries/srfi-128.sld"
  "libraries/srfi-125.sld"
  "libraries/srfi-130.sld"

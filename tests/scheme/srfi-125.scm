@@ -69,7 +69,8 @@
 
 (test "changing entries"
   (let ((t (table 'a 1)))
-    (check-equal (list (hash-table-intern! t 'a void) (hash-table-intern! t 'b (lambda () 2))) '(1 2))
+    (check-equal (list (hash-table-intern! t 'a void) (hash-table-intern! t 'b (lambda () 2)))
+                 '(1 2))
     (hash-table-update! t 'a add1 void -)
     (hash-table-map! (lambda (key value) (* 2 value)) t)
     (check-table t ((a . 0) (b . 4)))

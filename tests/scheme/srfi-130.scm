@@ -2,7 +2,8 @@
 (import (srfi 130))
 
 (test "cursors"
-  (check-equal (string-cursor-forward "abc" (string-cursor-next "abc" 0) 2) (string-cursor-end "abc"))
+  (check-equal (string-cursor-forward "abc" (string-cursor-next "abc" 0) 2)
+               (string-cursor-end "abc"))
   (check-equal (string-ref/cursor "abc" (string-cursor-prev "abc" 3)) #\c)
   (check-equal (string-cursor-diff "abc" 1 3) 2)
   (check-error (string-cursor-back "abc" 1 2) "string-cursor-back: expected an index from 0 to 3"))

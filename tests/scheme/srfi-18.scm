@@ -28,7 +28,8 @@
     (check (terminated-thread-exception? (raised (lambda () (thread-join! t)))))))
 
 (test "joining reports how a thread ended"
-  (let ((failed (spawn (lambda () (dynamic-wind void (lambda () (raise 'oops)) (lambda () (exit 1))))))
+  (let ((failed (spawn (lambda ()
+                         (dynamic-wind void (lambda () (raise 'oops)) (lambda () (exit 1))))))
         (stuck (spawn thread-receive)))
     (check-equal (uncaught-exception-reason (raised (lambda () (thread-join! failed)))) 'oops)
     (check-equal (thread-join! stuck 0 'late) 'late)
@@ -101,7 +102,10 @@
 (test "condition variables"
   (let ((m (make-mutex)) (v (make-condition-variable 'ready)) (woken '()))
     (define (waiter name)
-      (let ((t (spawn (lambda () (mutex-lock! m) (mutex-unlock! m v) (set! woken (cons name woken))))))
+      (let ((t (spawn (lambda ()
+                        (mutex-lock! m)
+                        (mutex-unlock! m v)
+                        (set! woken (cons name woken))))))
         (settle)
         t))
     (mutex-lock! m)

@@ -56,7 +56,8 @@
   (check-equal (map shape (list (stream) (stream 1) (stream 2) (stream 1 (error "no") 3)))
                '(none odd even (1 3)))
   (check-error (stream-match (stream 1) (() 0)) "no pattern fits")
-  (check-stream (stream-of (list x z) (x in (stream 1 2 3)) (odd? x) (y in (stream 1 2)) (z is (* x y)))
+  (check-stream (stream-of (list x z) (x in (stream 1 2 3)) (odd? x)
+                           (y in (stream 1 2)) (z is (* x y)))
                 ((1 1) (1 2) (3 3) (3 6))))
 
 (finish)

@@ -1,7 +1,8 @@
 ;; The smaller SRFIs, the names of R7RS-large, and what all of them have in common.
 
 (load "check.scm")
-(import (srfi 60) (srfi 95) (scheme fixnum) (srfi 145))
+(import (srfi 60) (srfi 95) (scheme fixnum) (srfi 145) (srfi 31) (srfi 38) (scheme list-queue)
+        (scheme division))
 
 (define-syntax all-values
   (syntax-rules () ((_ expression) (call-with-values (lambda () expression) list))))
@@ -43,6 +44,7 @@
   (check-equal (rotate-bit-field #b0110 1 2 4) #b1010)
   (check-equal (integer->list 6) '(#t #t #f))
   (check-equal (integer->list 1 2) '(#f #t))
+  (check-equal (integer->list -2 3) '(#t #t #f))
   (check-equal (booleans->integer #t #f #f) 4))
 
 (test "sorting with keys"
@@ -68,6 +70,36 @@
   (check-equal (all-values (fx*/carry fx-least 4 3)) '(3 -2))
   (check-equal (all-values (fxsqrt 10)) '(3 1))
   (check-equal (fxarithmetic-shift-right -5 1) -3))
+
+(test "each kind of division, for each pair of signs"
+  (define (results divide)
+    (map (lambda (n d) (all-values (divide n d))) '(5 -5 5 -5 7 6) '(2 2 -2 -2 4 -3)))
+  (check-equal (results ceiling/) '((3 -1) (-2 -1) (-2 1) (3 1) (2 -1) (-2 0)))
+  (check-equal (results round/) '((2 1) (-2 -1) (-2 1) (2 -1) (2 -1) (-2 0)))
+  (check-equal (results euclidean/) '((2 1) (-3 1) (-2 1) (3 1) (1 3) (-2 0)))
+  (check-equal (results balanced/) '((3 -1) (-2 -1) (-3 -1) (2 -1) (2 -1) (-2 0)))
+  (check-equal (list (round-quotient 7 2) (round-remainder 7 2)) '(4 -1))
+  (check-error (ceiling-quotient 1 0) "other than zero"))
+
+(test "list queues"
+  (let ((queue (list-queue)))
+    (list-queue-add-front! queue 2)
+    (list-queue-add-back! queue 3)
+    (list-queue-unfold zero? values sub1 1 queue)
+    (check-equal (list-queue-list (list-queue-append queue (list-queue-map - queue)))
+                 '(1 2 3 -1 -2 -3))
+    (check-equal (list-queue-remove-back! queue) 3)
+    (check-equal (list-queue-remove-front! queue) 1)
+    (check-equal (list-queue-back queue) 2)
+    (check-equal (list-queue-remove-back! queue) 2)
+    (check-equal (all-values (list-queue-first-last queue)) '(() ()))
+    (check-error (list-queue-front queue) "not empty")))
+
+(test "rec, and shared structure"
+  (check-equal ((rec (sum n) (if (= n 0) 0 (+ n (sum (- n 1))))) 3) 6)
+  (let ((port (open-output-string)))
+    (write/ss (read/ss (open-input-string "(#5=(a) #5#)")) port)
+    (check-equal (get-output-string port) "(#0=(a) #0#)")))
 
 (test "assumptions"
   (check-equal (assume 3 (error "not evaluated")) 3)

@@ -137,9 +137,9 @@
   '(r7rs exact-closed exact-complex ieee-float full-unicode ratios posix unix tally
     regexp-non-greedy regexp-look-around regexp-unicode
     srfi-0 srfi-1 srfi-2 srfi-6 srfi-8 srfi-9 srfi-11 srfi-13 srfi-14 srfi-16 srfi-18 srfi-23
-    srfi-26 srfi-27 srfi-28 srfi-39 srfi-41 srfi-48 srfi-60 srfi-64 srfi-69 srfi-87 srfi-95 srfi-98
-    srfi-111 srfi-115 srfi-121 srfi-125 srfi-128 srfi-130 srfi-132 srfi-133 srfi-143 srfi-145
-    srfi-151 srfi-158))
+    srfi-26 srfi-27 srfi-28 srfi-31 srfi-38 srfi-39 srfi-41 srfi-48 srfi-60 srfi-64 srfi-69 srfi-87
+    srfi-95 srfi-98 srfi-111 srfi-115 srfi-117 srfi-121 srfi-125 srfi-128 srfi-130 srfi-132 srfi-133
+    srfi-141 srfi-143 srfi-145 srfi-151 srfi-158))
 
 (define (features)
   "(features) A list of the feature names that cond-expand takes as true."

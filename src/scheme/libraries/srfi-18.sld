@@ -196,7 +196,7 @@
       (holder mutex-holder set-mutex-holder!)) ; the latest that got the mutex
 
     ;; STATUS goes from waiting to withdrawn, or to held and then released. THREAD is the waiter,
-    ;; and then the owner or #f. If it dies, the claim lapses. CHANGED is posted when either changes.
+    ;; then the owner or #f. If it dies, the claim lapses. CHANGED is posted when either changes.
     (define-record-type <claim>
       (make-claim status thread previous changed)
       claim?

@@ -92,3 +92,73 @@
     (define (fx*/carry i j k)
       "(fx*/carry i j k) Two fixnums: the low part of I * J + K, and what is carried."
       (with-carry (+ (* i j) k)))))
+
+(define-library (srfi 141)
+  (import (scheme base))
+  (export floor/ floor-quotient floor-remainder truncate/ truncate-quotient truncate-remainder
+          ceiling/ ceiling-quotient ceiling-remainder round/ round-quotient round-remainder
+          euclidean/ euclidean-quotient euclidean-remainder balanced/ balanced-quotient
+          balanced-remainder)
+  (begin
+    ;; The quotient is the floor, or one more if (UP? quotient remainder divisor) says so of that.
+    (define (divide who up? n d finish)
+      (unless (integer? n) (%wrong-type who "an integer" n))
+      (unless (and (integer? d) (not (zero? d))) (%wrong-type who "an integer other than zero" d))
+      (let-values (((q r) (floor/ n d)))
+        (if (up? q r d) (finish (+ q 1) (- r d)) (finish q r))))
+
+    (define (first q r) q)
+    (define (second q r) r)
+
+    (define (ceiling? q r d) (not (zero? r)))
+    (define (euclidean? q r d) (negative? r))
+    (define (round? q r d) (if (= (* 2 r) d) (odd? q) (> (abs (* 2 r)) (abs d))))
+    (define (balanced? q r d) (if (= (* 2 r) d) (positive? d) (> (abs (* 2 r)) (abs d))))
+
+    (define (ceiling/ n d)
+      "(ceiling/ n d) The quotient, rounded up, and the remainder."
+      (divide 'ceiling/ ceiling? n d values))
+
+    (define (ceiling-quotient n d)
+      "(ceiling-quotient n d) The first value of ceiling/."
+      (divide 'ceiling-quotient ceiling? n d first))
+
+    (define (ceiling-remainder n d)
+      "(ceiling-remainder n d) The second value of ceiling/."
+      (divide 'ceiling-remainder ceiling? n d second))
+
+    (define (round/ n d)
+      "(round/ n d) The quotient, rounded to the nearest, or to even, and the remainder."
+      (divide 'round/ round? n d values))
+
+    (define (round-quotient n d)
+      "(round-quotient n d) The first value of round/."
+      (divide 'round-quotient round? n d first))
+
+    (define (round-remainder n d)
+      "(round-remainder n d) The second value of round/."
+      (divide 'round-remainder round? n d second))
+
+    (define (euclidean/ n d)
+      "(euclidean/ n d) The quotient and the remainder, which is not negative."
+      (divide 'euclidean/ euclidean? n d values))
+
+    (define (euclidean-quotient n d)
+      "(euclidean-quotient n d) The first value of euclidean/."
+      (divide 'euclidean-quotient euclidean? n d first))
+
+    (define (euclidean-remainder n d)
+      "(euclidean-remainder n d) The second value of euclidean/."
+      (divide 'euclidean-remainder euclidean? n d second))
+
+    (define (balanced/ n d)
+      "(balanced/ n d) The quotient and the remainder, which is from -|D|/2 and below |D|/2."
+      (divide 'balanced/ balanced? n d values))
+
+    (define (balanced-quotient n d)
+      "(balanced-quotient n d) The first value of balanced/."
+      (divide 'balanced-quotient balanced? n d first))
+
+    (define (balanced-remainder n d)
+      "(balanced-remainder n d) The second value of balanced/."
+      (divide 'balanced-remainder balanced? n d second))))

@@ -23,3 +23,18 @@
     (define-syntax assume
       (syntax-rules ()
         ((_ test message ...) (or test (error "assume: this is false:" 'test message ...)))))))
+
+(define-library (srfi 31)
+  (import (scheme base))
+  (export rec)
+  (begin
+    (document rec
+      "(rec name value) or (rec (name . formals) body ...) A value that can name itself.")
+    (define-syntax rec
+      (syntax-rules ()
+        ((_ (name . formals) body ...) (rec name (lambda formals body ...)))
+        ((_ name value) (letrec ((name value)) name))))))
+
+(define-library (srfi 38)
+  (export (rename write-shared write-with-shared-structure) (rename write-shared write/ss)
+          (rename read read-with-shared-structure) (rename read read/ss)))

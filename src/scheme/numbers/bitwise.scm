@@ -160,7 +160,7 @@
                  (lambda (index) (bitwise-check-bit who (vector-ref vector index)))))
 
 (define (bits-as-list who i count)
-  (bitwise-check-index who i)
+  (bitwise-check who i)
   (let loop ((index (- (bitwise-check-index who count) 1)) (result '()))
     (if (< index 0)
         result
@@ -170,14 +170,14 @@
   (case-lambda
     ((i)
      "(bits->list i [count]) The lowest COUNT bits of I, or all of them, as a list of booleans."
-     (bits->list i (integer-length (bitwise-check 'bits->list i))))
+     (bits->list i (integer-length (bitwise-check-index 'bits->list i))))
     ((i count) (bits-as-list 'bits->list i count))))
 
 (define bits->vector
   (case-lambda
     ((i)
      "(bits->vector i [count]) The lowest COUNT bits of I, or all, as a vector of booleans."
-     (bits->vector i (integer-length (bitwise-check 'bits->vector i))))
+     (bits->vector i (integer-length (bitwise-check-index 'bits->vector i))))
     ((i count) (list->vector (bits-as-list 'bits->vector i count)))))
 
 (define (list->bits list)

@@ -129,6 +129,18 @@
                             (vector-set! queue (+ fill 2) saved)
                             (+ fill 3))))))))
 
+    ;; The first index from INDEX up to LIMIT at which a match could begin, going by the first node.
+    ;; A backward run, whose limit is below it, skips nothing.
+    (define (skip-ahead node text index limit)
+      (define (until test)
+        (do ((i index (+ i 1))) ((or (>= i limit) (test (string-ref text i))) i)))
+      (let ((datum (node-datum node)))
+        (case (node-kind node)
+          ((char) (until (lambda (char) (eq? char datum))))
+          ((set) (until datum))
+          ((save) (skip-ahead (node-next node) text index limit))
+          (else index))))
+
     ;; Runs PROGRAM from the index FROM, and from each later one too unless ANCHORED?. Returns the
     ;; index at which it stopped. (ACCEPT origin index saved) is told of each match, and answers:
     ;;   #f       go on as before
@@ -152,9 +164,12 @@
             (tick! machine)
             (let next ((i 0) (filled 0) (starting? (and starting? (not anchored?))) (latest #f))
               (if (or (= i fill) (and latest (> (vector-ref queue (+ i 1)) latest)))
-                  (if (and char (or starting? (> filled 0)))
-                      (at after spare queue filled starting?)
-                      index)
+                  (cond ((not char) index)
+                        ((> filled 0) (at after spare queue filled starting?))
+                        ((not starting?) index)
+                        (else (tick! machine)
+                              (at (skip-ahead (program-entry program) text after limit)
+                                  spare queue 0 #t)))
                   (let* ((node (vector-ref queue i))
                          (kind (node-kind node)))
                     (cond ((eq? kind 'accept)
