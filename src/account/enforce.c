@@ -448,9 +448,14 @@ bool accounts_take_turn(struct accounts *accounts, bool is_frugal) {
         return true;
     }
     if (handover_weigh_more(accounts, accounts->running) ||
-        survey_collect_arrears(accounts, is_frugal) ||
-        (ledger_of(accounts->running)->is_giver && waits_for_suspects(accounts)))
+        survey_collect_arrears(accounts, is_frugal))
         return true;
+    if (ledger_of(accounts->running)->is_giver && waits_for_suspects(accounts)) {
+        /* If there are too many for one turn, looking at them again would get nowhere. */
+        if (!list_is_empty(&accounts->suspects) && !list_is_empty(&accounts->deferred_suspects))
+            accounts_advance(accounts);
+        return true;
+    }
     struct admission admission = {.patience = PATIENCE_FULL};
     keep_own_limits(accounts, &admission);
     if (accounts->shortage_bytes != 0)

@@ -22,3 +22,13 @@ class SlicesTest(CommandTest):
 
     def test_nothing_can_be_hidden_between_short_slices(self):
         self.run_sliced("hiding.scm", 50)
+
+    def test_a_giver_that_waits_for_many_audits_gives_them_its_turns(self):
+        program = self.write(
+            "giver.scm",
+            """(for-each (lambda (guest) (sandbox-define! guest 'gift (make-bytevector 70000)))
+                         (list-tabulate 8 (lambda (i) (make-sandbox))))
+               (display "given")""",
+        )
+        result = self.tally(program, environment={**STEP_CLOCK, "TALLY_GC_SLICE": "1"})
+        self.expect(result, 0, "given")
