@@ -21,6 +21,11 @@ PRIMITIVE(prim_newline, "newline", ARITY(0, 1), CAP_NONE, "(newline [port]) Writ
     return put_byte(vm, port_argument(vm, args, count, 0, PORT_OUTPUT | PORT_TEXTUAL), '\n');
 }
 
+PRIMITIVE(prim_is_mid_line, "%port-mid-line?", ARITY(1, 1), CAP_NONE,
+          "(%port-mid-line? port) Whether a line has been started on the output port PORT.") {
+    return boolean_of(as_port(args[0])->is_mid_line);
+}
+
 PRIMITIVE(prim_write_u8, "write-u8", ARITY(1, 2), CAP_NONE, "(write-u8 byte [port]) Write BYTE.") {
     int64_t byte = fixnum_value(args[0]);
     EXPECT(is_fixnum(args[0]) && byte >= 0 && byte <= UINT8_MAX, "a byte", args[0]);

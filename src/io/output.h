@@ -19,6 +19,8 @@ value output_put_carefully(struct vm *vm, value port, const void *bytes, size_t 
 /* Writes one piece, from outside the heap. The primitive returns a failure. May collect. */
 static inline value output_put(struct vm *vm, value port, const void *bytes, size_t count) {
     struct port *sink = as_port(port);
+    if (count > 0)
+        sink->is_mid_line = ((const char *)bytes)[count - 1] != '\n';
     if (UNLIKELY(sink->end + count >= sink->room))
         return output_put_carefully(vm, port, bytes, count, false);
     memcpy(port_bytes(sink) + sink->end, bytes, count);

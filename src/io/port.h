@@ -63,6 +63,7 @@ struct port {
     bool at_end;          /* no more input follows the buffer's */
     bool after_return;    /* the last byte read was a carriage return */
     bool may_have_mark;   /* nothing has been consumed, so a byte order mark may come next */
+    bool is_mid_line;     /* the last byte written was no line feed */
     bool folds_case;      /* #!fold-case */
     bool has_given_token; /* so it is too late for #lang */
 

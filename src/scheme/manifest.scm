@@ -132,8 +132,16 @@
  "libraries/define-macro.sld"
  "libraries/sicp.sld"
  "libraries/r7rs-large.sld"
+ "dialects/mit/syntax.sld"
+ "dialects/mit/data.sld"
+ "dialects/mit/tables.sld"
+ "dialects/mit/system.sld"
+ "dialects/mit/names.sld"
+ "dialects/raw-modules.sld"
  "libraries/top-level.sld"
 
  ;; Dialects. Their table comes last.
+ "dialects/mit/lang.sld"
+ "dialects/sicp.sld"
  "dialects/table.sld"
  )

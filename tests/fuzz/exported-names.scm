@@ -18,4 +18,8 @@
                     (map (lambda (name) (list library (if (pair? name) (caddr name) name)))
                          (if (eq? (car declaration) 'export) (cdr declaration) '())))
                   (cddr definition))))
-  (append-map exports (append-map in-folder (cdr (assq 'libraries (in-folder "manifest.scm"))))))
+  (define (public? definition)
+    (not (memq 'private (cadr definition))))
+  (append-map exports
+              (filter public?
+                      (append-map in-folder (cdr (assq 'libraries (in-folder "manifest.scm")))))))

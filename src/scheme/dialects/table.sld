@@ -1,7 +1,7 @@
 ;; The dialects. expander/dialect.scm says what the settings mean.
 
 (define-library (tally private dialects)
-  (import (tally system))
+  (import (tally system) (tally private mit notation))
   (export dialects)
   (begin
     (define (racket-family name . settings)
@@ -12,18 +12,20 @@
       (list plain-dialect
 
             (racket-family 'r5rs
-                           'libraries '((tally top-level))
+                           'libraries '((r5rs lang))
                            'fold-case? #t
                            'mutable-literals? #t)
 
             (racket-family 'sicp
-                           'spellings '("planet neil/sicp")
-                           'libraries '((tally top-level))
+                           'spellings '("planet neil/sicp" "planet neil/sicp:1:17")
+                           'libraries '((sicp lang))
                            'prints-values? #t
                            'mutable-literals? #t)
 
             (make-dialect 'mit
-                          'libraries '((tally top-level))
+                          'libraries '((mit lang) (tally top-level))
+                          'read-hash mit-read-hash
+                          'style mit-style
                           'fold-case? #t
                           'mutable-literals? #t
                           'order 'right-to-left)

@@ -26,7 +26,7 @@
   (prints-values? dialect-prints-values?) ; whether a module prints the values of its expressions
 
   (fold-case? dialect-fold-case?)
-  ;; Whether to read braces, (a . infix . b), #%names and Racket's escapes in strings.
+  ;; Whether to read braces, (a . infix . b) and Racket's escapes in strings.
   (racket-syntax? dialect-racket-syntax?)
   ;; A procedure of a reader and a word that starts with # and is not R7RS's, such as "#hash" or
   ;; "#\\nul". It returns the datum, with `reader-operand` for what follows, or calls

@@ -60,23 +60,31 @@
 
 ;;; Requiring files
 
-;; PATH without the parts that lead nowhere, so that two ways to a file are likely to be equal.
+;; The strings between the slashes of PATH.
+(define (module-path-parts path)
+  (let next ((start (string-length path)) (end (string-length path)) (parts '()))
+    (cond ((= start 0) (cons (substring path 0 end) parts))
+          ((char=? (string-ref path (- start 1)) #\/)
+           (next (- start 1) (- start 1) (cons (substring path start end) parts)))
+          (else (next (- start 1) end parts)))))
+
+;; PATH without the parts that lead nowhere, so that two ways to one file are likely to be equal.
 (define (module-plain-path path)
-  (define (add part parts)
-    (cond ((and (pair? parts) (member part '("" "."))) parts)
-          ((and (string=? part "..") (pair? parts) (not (member (car parts) '("" "." ".."))))
-           (cdr parts))
-          ((string=? part ".") parts)
-          (else (cons part parts))))
-  (let next ((start 0) (end 0) (parts '()))
-    (cond ((= end (string-length path))
-           (let join ((parts parts) (texts (list (substring path start end))))
-             (if (null? parts)
-                 (apply string-append texts)
-                 (join (cdr parts) (cons (car parts) (cons "/" texts))))))
-          ((char=? (string-ref path end) #\/)
-           (next (+ end 1) (+ end 1) (add (substring path start end) parts)))
-          (else (next start (+ end 1) parts)))))
+  (let next ((parts (module-path-parts path)) (kept '()))
+    (cond ((null? parts)
+           (let join ((kept kept) (texts '()))
+             (cond ((null? kept) (apply string-append texts))
+                   ((null? texts) (join (cdr kept) (list (car kept))))
+                   (else (join (cdr kept) (cons (car kept) (cons "/" texts)))))))
+          ((or (string=? (car parts) ".")
+               (and (string=? (car parts) "") (pair? kept) (pair? (cdr parts))))
+           (next (cdr parts) kept))
+          ((and (string=? (car parts) "..")
+                (pair? (cdr parts))
+                (pair? kept)
+                (not (member (car kept) '("" ".."))))
+           (next (cdr parts) (cdr kept)))
+          (else (next (cdr parts) (cons (car parts) kept))))))
 
 ;; The exports of the file whose path, from the folder of the file that it is in, is in HOLDER.
 (define (module-require loader holder who)
@@ -98,3 +106,30 @@
                 ((module-compile! body 'stable))
                 (top-level-add-library! top-level name exports)
                 exports)))))))
+
+;; The exports of the collection NAME, such as racket/list: a dialect's names, or the built-in
+;; library (racket list). #f if there is none.
+(define (module-collection top-level name)
+  (let* ((text (symbol->string name))
+         (dialect (dialect-spelled text)))
+    (if (and dialect (dialect-racket-syntax? dialect))
+        (let ((tables (dialect-imports dialect top-level)))
+          (if (null? (cdr tables))
+              (car tables)
+              (alist->hash-table (apply append (syntax-map hash-table->alist tables)) eq?)))
+        (let ((entry (assoc (syntax-map (lambda (part) (or (string->number part) (string->symbol part)))
+                                        (module-path-parts text))
+                            (builtins-libraries (top-level-builtins top-level)))))
+          (and entry (cdr entry))))))
+
+;; The exports of what HOLDER names, in Racket's notation: a file or a collection.
+(define (module-path-exports loader holder who)
+  (let ((path (syntax->datum (car holder))))
+    (define (form? head)
+      (and (syntax-list? path 2 #f) (eq? (car path) head)))
+    (cond ((string? path) (module-require loader holder who))
+          ((and (form? 'file) (string? (cadr path))) (module-require loader (cdar holder) who))
+          ((and (symbol? path) (module-collection (loader-top-level loader) path)))
+          ((and (form? 'planet) (member (cadr path) '(neil/sicp neil/sicp:1:17)))
+           (module-collection (loader-top-level loader) 'sicp))
+          (else (syntax-fail holder who "this module is not supported:" path)))))

@@ -136,7 +136,7 @@
 ;; The datum for a WORD that starts with #, and means nothing in R7RS.
 (define (reader-hash-word reader word)
   (cond ((and (string=? word "#reader") (reader-source? reader)) (reader-refuse-drracket reader))
-        ((and (reader-racket? reader) (reader-word-starts? word "#%"))
+        ((reader-word-starts? word "#%")
          (string->symbol (if (reader-folds? reader) (string-foldcase word) word)))
         ((dialect-read-hash (reader-dialect reader)) => (lambda (read) (read reader word)))
         (else (reader-fail-unknown reader))))

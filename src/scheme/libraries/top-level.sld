@@ -15,4 +15,4 @@
             (except (srfi 13) string-parse-start+end string-parse-final-start+end
                     let-string-start+end check-substring-spec substring-spec-ok?
                     make-kmp-restart-vector kmp-step string-kmp-partial-search)
-            (srfi 14) (tally string)))
+            (srfi 14) (tally string) (mit) (only (tally private raw-modules) #%require)))
