@@ -225,15 +225,18 @@ static bool copy_out(struct heap *heap, const struct candidate *candidate) {
     return true;
 }
 
+ALWAYS_INLINE void follow_copy(value *slot) {
+    const value *address = value_address(*slot);
+    if (address[0] == IMMEDIATE_FORWARDED)
+        *slot = address[1] | (*slot & TAG_MASK);
+}
+
 /* Points SLOT at its object's copy, if the group that has just been copied had that. Returns the
  * group that SLOT points into, or 0. */
 ALWAYS_INLINE uint32_t update(const struct evacuation *evacuation, value *slot) {
     uint32_t group = is_pointer(*slot) ? entry_for(evacuation, *slot)->group : 0;
-    if (group == evacuation->finished) {
-        const value *address = value_address(*slot);
-        if (address[0] == IMMEDIATE_FORWARDED)
-            *slot = address[1] | (*slot & TAG_MASK);
-    }
+    if (group == evacuation->finished)
+        follow_copy(slot);
     return group;
 }
 
@@ -248,6 +251,12 @@ static size_t update_objects(struct collector *collector, const struct candidate
         value *address = from[0] == IMMEDIATE_FORWARDED ? (value *)from[1] : from;
         struct slots slots = object_slots(address);
         for (value *slot = slots.first; slot != slots.first + slots.count; slot++) {
+            if (!is_pointer(*slot))
+                continue;
+            if (span_of_block((const void *)*slot) == block) { /* as most do */
+                follow_copy(slot);
+                continue;
+            }
             uint32_t group = update(evacuation, slot);
             if (group > evacuation->finished)
                 evacuation_record(evacuation, slot, group);

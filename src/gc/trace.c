@@ -33,8 +33,8 @@ ALWAYS_INLINE void reach_again(struct trace *trace, struct span *span, struct bi
 
 /* False if OBJECT, in SPAN, was marked already. One load tests both the mark and the bit that says
  * an ephemeron is waiting for this key. */
-ALWAYS_INLINE bool mark(struct trace *trace, struct span *span, struct bit_place place,
-                        value object) {
+ALWAYS_INLINE bool mark(struct trace *trace, enum lane_index lane, struct span *span,
+                        struct bit_place place, value object) {
     if (((place.bits->mark | place.bits->multiply_reached) & place.bit) != 0) {
         if (LIKELY(place_is_marked(place))) {
             reach_again(trace, span, place, object);
@@ -42,7 +42,7 @@ ALWAYS_INLINE bool mark(struct trace *trace, struct span *span, struct bit_place
         }
         weak_wake(trace, value_address(object));
     }
-    if (UNLIKELY(span->notes[trace->lane_index].phase != trace->phase))
+    if (UNLIKELY(span->notes[lane].phase != trace->phase))
         enter_span(trace, span);
     place.bits->mark |= place.bit;
     return true;
@@ -72,7 +72,7 @@ static __attribute__((noinline)) value *reach_pinned(struct trace *trace, value 
     if (span->has_preface && !trace->is_audit)
         space_age_lent(trace->heap->collector, span);
     if (span->epoch < trace->least_epoch ||
-        !mark(trace, span, pinned_place(trace->lane_index, span), v))
+        !mark(trace, trace->lane_index, span, pinned_place(trace->lane_index, span), v))
         return NULL;
     trace->bytes += trace_charge(trace, span, value_address(v));
     return value_address(v);
@@ -80,8 +80,11 @@ static __attribute__((noinline)) value *reach_pinned(struct trace *trace, value 
 
 /* Follows V, which points into the heap, and was read from SLOT unless that is NULL. Returns the
  * object if this marked it, so that the caller scans it, or else NULL. An object of a generation
- * that is not being traced counts as alive, and is not entered. */
-ALWAYS_INLINE value *reach(struct trace *trace, value v, value *slot) {
+ * that is not being traced counts as alive, and is not entered. IS_PLAIN is for
+ * the compiler's sake, and says that this is a collection which nothing interrupts. */
+ALWAYS_INLINE value *reach(struct trace *trace, value v, value *slot, bool is_plain) {
+    bool is_audit = !is_plain && trace->is_audit;
+    enum lane_index lane = is_plain ? LANE_MAIN : trace->lane_index;
     value *address = value_address(v);
     value word = address[0];
     if (UNLIKELY(word_is_pinned_header(word)))
@@ -89,12 +92,12 @@ ALWAYS_INLINE value *reach(struct trace *trace, value v, value *slot) {
     struct span *span = span_of_block(address);
     if (span->epoch < trace->least_epoch)
         return NULL;
-    if (span->group != 0 && span != span_of_block(slot) && slot != NULL && !trace->is_audit)
+    if (span->group != 0 && span != span_of_block(slot) && slot != NULL && !is_audit)
         evacuation_record(&trace->heap->collector->evacuation, slot, span->group);
-    if (!mark(trace, span, block_place(trace->lane_index, address), v))
+    if (!mark(trace, lane, span, block_place(lane, address), v))
         return NULL;
     size_t bytes = is_header(word) ? header_bytes(word) : sizeof(struct pair);
-    span->marked_bytes += trace->is_audit ? 0 : (uint32_t)bytes;
+    span->marked_bytes += is_audit ? 0 : (uint32_t)bytes;
     trace->bytes += bytes;
     return address;
 }
@@ -147,7 +150,7 @@ static __attribute__((noinline)) int64_t end_stint(struct trace *trace, int64_t 
 
 /* Works until the stack is empty. An object is opened only if the stack has room for what may be
  * left of it, so no slot is ever followed twice. */
-static void mark_from_stack(struct trace *trace) {
+ALWAYS_INLINE void mark_loop(struct trace *trace, bool is_plain) {
     const uintptr_t image_start = trace->heap->collector->image_start;
     const size_t image_bytes = trace->heap->collector->image_bytes;
     struct range *top = trace->stack_top;
@@ -156,15 +159,15 @@ static void mark_from_stack(struct trace *trace) {
         value pointer, *slot;
     } queue[QUEUE_ENTRIES];
     size_t taken = 0, added = 0;
-    while (LIKELY(!trace_is_over_budget(trace))) {
-        if (UNLIKELY(--work_left < 0))
+    while (is_plain || LIKELY(!trace_is_over_budget(trace))) {
+        if (!is_plain && UNLIKELY(--work_left < 0))
             work_left = end_stint(trace, work_left);
         struct range range;
         if (added - taken < QUEUE_LOW && top != trace->stack) {
             range = *--top;
         } else if (added != taken) {
             size_t next = taken++ % QUEUE_ENTRIES;
-            value *address = reach(trace, queue[next].pointer, queue[next].slot);
+            value *address = reach(trace, queue[next].pointer, queue[next].slot, is_plain);
             if (address == NULL)
                 continue;
             if (UNLIKELY(top == trace->stack_end)) {
@@ -176,9 +179,9 @@ static void mark_from_stack(struct trace *trace) {
         } else {
             break;
         }
-        const struct saved_span *saved = trace_saved(trace, range.span);
+        const struct saved_span *saved = is_plain ? NULL : trace_saved(trace, range.span);
         const value *stop = range.end;
-        if (UNLIKELY(range.end - range.slot > MOST_ADJACENT_SLOTS / 8)) {
+        if (!is_plain && UNLIKELY(range.end - range.slot > MOST_ADJACENT_SLOTS / 8)) {
             stop = range.slot + size_min((size_t)(range.end - range.slot), MOST_ADJACENT_SLOTS);
             work_left -= (stop - range.slot) / 32;
         }
@@ -197,6 +200,13 @@ static void mark_from_stack(struct trace *trace) {
     }
     trace->lane->work_left = work_left;
     trace->stack_top = trace->stack;
+}
+
+static void mark_from_stack(struct trace *trace) {
+    if (!trace->is_audit && !trace->lane->is_sliced)
+        mark_loop(trace, true);
+    else
+        mark_loop(trace, false);
 }
 
 static void scan_grey(struct trace *trace, value *address) {
@@ -244,7 +254,7 @@ static void follow(struct trace *trace, value v, value *slot) {
         return;
     if (trace->stack_top == trace->stack_end)
         mark_from_stack(trace);
-    value *address = reach(trace, v, slot);
+    value *address = reach(trace, v, slot, false);
     if (address != NULL)
         push_object(trace, address);
     lane_poll(trace->lane, 1);
@@ -267,7 +277,7 @@ void trace_range(struct trace *trace, struct range range) {
 /* The lender's reference is outside the heap, so it is no reason for OBJECT to grow old. */
 void trace_lent(struct trace *trace, value object) {
     struct span *span = span_of_pinned(value_address(object));
-    if (mark(trace, span, pinned_place(trace->lane_index, span), object))
+    if (mark(trace, trace->lane_index, span, pinned_place(trace->lane_index, span), object))
         trace->bytes += span->bytes;
 }
 
@@ -313,7 +323,8 @@ void trace_kept(struct trace *trace) {
 
 bool trace_mark_only(struct trace *trace, value *address) {
     struct bit_place place = span_place(trace->lane_index, address);
-    return !place_is_marked(place) && mark(trace, span_of(address), place, object_value(address));
+    return !place_is_marked(place) &&
+           mark(trace, trace->lane_index, span_of(address), place, object_value(address));
 }
 
 void trace_claim(struct trace *trace, value object) {
