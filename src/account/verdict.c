@@ -447,7 +447,9 @@ static void inquire(struct accounts *accounts, void *data) {
     size_t threshold_bytes = bounds_threshold(ledger);
     struct request request = {0};
     struct audit audit = audit_and_record(accounts, custodian, SIZE_MAX, &request);
-    inquiry->charge_bytes = audit.sure_bytes;
+    inquiry->charge_bytes = audit.likely_bytes;
+    if (!custodian->is_shut_down)
+        custodian->charge_bytes = audit.likely_bytes;
     judge(accounts, custodian, audit.sure_bytes, threshold_bytes, &request);
     ledger->is_large |= !audit.is_complete; /* an inquiry in another lane may have cleared it */
     bounds_set_stack_allowance(accounts);

@@ -78,6 +78,21 @@ static void mark_surely_kept(struct accounts *accounts, struct trace *trace,
     mark_wanted_custodians(accounts, trace, top);
 }
 
+static void resolve(struct accounts *accounts, struct trace *trace, const struct custodian *top) {
+    for (trace_resolve(trace); trace->woken != NULL; trace_resolve(trace))
+        mark_wanted_custodians(accounts, trace, top);
+}
+
+/* Wrapped procedures, exports and parcels are made for others to keep. */
+static void mark_offered(struct trace *trace, struct custodian *top) {
+    SEEN_FAMILY (at, trace->heap, top) {
+        if (at != top && at->guest.role == ROLE_CHARGED_BOX)
+            trace_root(trace, object_value(at));
+        SEEN_EACH (link, trace->heap, &at->parcels)
+            burdens_mark_parcel(trace, object_value(parcel_of_link(link)));
+    }
+}
+
 void audit_end(struct accounts *accounts, struct trace *trace, struct custodian *top,
                size_t bytes) {
     trace_end_audit(trace);
@@ -89,11 +104,13 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
     struct trace trace;
     begin(accounts, &trace, top, budget_bytes);
     mark_surely_kept(accounts, &trace, top);
-    for (trace_resolve(&trace); trace.woken != NULL; trace_resolve(&trace))
-        mark_wanted_custodians(accounts, &trace, top);
+    resolve(accounts, &trace, top);
     size_t sure_bytes = trace.bytes;
     if (sure_bytes > ledger_of(top)->least_memory_limit)
         top->stop.census = census_of(&trace);
+    mark_offered(&trace, top);
+    resolve(accounts, &trace, top);
+    size_t likely_bytes = trace.bytes;
     mark_custodians(accounts, &trace, top, MEMBERS_EMPTY);
     mark_areas(&trace, top, false);
     audit_expose_areas(&trace, top, false);
@@ -101,7 +118,7 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
     holdings_keep_marked(&trace, &ledger_of(top)->watcher);
     size_t most_bytes = burdens_audit(accounts, &trace, top);
     audit_end(accounts, &trace, top, sure_bytes);
-    return (struct audit){sure_bytes, most_bytes, most_bytes <= budget_bytes};
+    return (struct audit){sure_bytes, likely_bytes, most_bytes, most_bytes <= budget_bytes};
 }
 
 /* Only the end of a sandbox or of one of its evaluations counts, which a guest cannot repeat. */

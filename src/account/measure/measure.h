@@ -51,7 +51,8 @@ void measure_roots(const struct accounts *accounts, struct trace *trace,
 /* audit.c */
 
 struct audit {
-    size_t sure_bytes; /* that it certainly reaches */
+    size_t sure_bytes;   /* that it certainly reaches */
+    size_t likely_bytes; /* with what it has offered to others, who may have dropped it */
     size_t most_bytes; /* with what ephemerons, wills, areas, parcels, calls and empty custodians */
     bool is_complete;  /* otherwise it stopped at its budget, and both figures may be too low */
 };

@@ -47,6 +47,16 @@
     (check-equal (custodian-measure-memory custodian) 0)
     (check-equal (custodian-memory-upper-bound custodian) 0)))
 
+(test "it counts what only the host holds of a tenant's: a wrapped procedure, and its mail"
+  (let* ((tenant (make-tenant))
+         (wrapped (sandbox-wrap tenant (sandbox-eval tenant '(let ((state (iota 9999))) (lambda () state))))))
+    (sandbox-define! tenant 'host (current-thread))
+    (sandbox-eval tenant '(thread-send host (iota 5000)))
+    (check-exact (sandbox-custodian tenant))
+    (check-equal (length (thread-receive)) 5000)
+    (check-equal (length (wrapped)) 9999)
+    (sandbox-kill tenant)))
+
 (test "it follows ephemerons whose keys it reaches, in any order"
   (let ((tenant (make-tenant)))
     (sandbox-eval tenant '(define table (make-weak-hash-table)))
