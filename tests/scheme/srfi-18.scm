@@ -94,7 +94,7 @@
     (define (work)
       (do ((i 0 (+ i 1))) ((= i 100))
         (mutex-lock! m)
-        (let ((seen total)) (length (iota (* 7 i))) (set! total (+ seen 1)))
+        (do ((seen total) (turns (* 7 i) (- turns 1))) ((= turns 0) (set! total (+ seen 1))))
         (mutex-unlock! m)))
     (for-each thread-join! (map spawn (make-list 4 work)))
     (check-equal total 400)))
