@@ -60,7 +60,9 @@ static enum equality compare_leaves(value a, value b, int64_t *fuel) {
 
 /* For two objects that have parts. */
 static inline bool same_container(value a, value b) {
-    return is_pair(a) == is_pair(b) && is_vector(a) == is_vector(b);
+    if (has_tag(a, TAG_RECORD))
+        return is_record_of(b, as_record(a)->type);
+    return is_pair(a) == is_pair(b) && is_vector(a) == is_vector(b) && !has_tag(b, TAG_RECORD);
 }
 
 struct comparison {
@@ -99,6 +101,8 @@ static inline enum equality compare(value first, value second, int64_t *restrict
         struct slots others = equal_parts(b);
         if (others.first == NULL || others.count != parts.count || !same_container(a, b))
             return EQUALITY_DIFFERENT;
+        if (UNLIKELY(is_pointer(record_equality(a))))
+            return EQUALITY_UNKNOWN;
         if (now.left > 0) {
             if (depth == STACK_DEPTH)
                 return EQUALITY_UNKNOWN;

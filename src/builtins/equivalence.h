@@ -1,7 +1,10 @@
 /* equivalence.h: eqv? and equal? (R7RS 6.1).
  * - Nothing here collects, recurses or depends on an address.
  * - Comparing burns fuel, a unit to a word. When the fuel or the fixed stack runs out there is no
- *   answer, and the caller hands the question to Scheme, where it can be preempted. */
+ *   answer, and the caller hands the question to Scheme, where it can be preempted.
+ * - A record is equal? only to itself, unless its type has an equality. If that is #t, records of
+ * the type are compared field by field. If it is a procedure, which must be a built-in, Scheme asks
+ *   that, and a hash sees only the first field. */
 #ifndef TALLY_BUILTINS_EQUIVALENCE_H
 #define TALLY_BUILTINS_EQUIVALENCE_H
 
@@ -19,10 +22,15 @@ static inline bool eqv_is_identity(value v) {
     return type != TYPE_FLONUM && type != TYPE_BIGNUM && type != TYPE_RATIO && type != TYPE_COMPLEX;
 }
 
+/* #f if V is no record. */
+static inline value record_equality(value v) {
+    return has_tag(v, TAG_RECORD) ? as_record_type(as_record(v)->type)->equality : VALUE_FALSE;
+}
+
 /* Whether only V itself is equal? to V. */
 static inline bool equal_is_identity(value v) {
     if (!has_tag(v, TAG_OBJECT))
-        return !is_pair(v) && !is_vector(v);
+        return !is_pair(v) && !is_vector(v) && record_equality(v) == VALUE_FALSE;
     enum type type = object_type(v);
     return type != TYPE_STRING && type != TYPE_BYTEVECTOR && type != TYPE_BOX && eqv_is_identity(v);
 }
@@ -35,6 +43,9 @@ static inline struct slots equal_parts(value v) {
         return (struct slots){as_vector(v)->items, object_length(v)};
     if (has_type(v, TYPE_BOX))
         return (struct slots){&as_box(v)->content, 1};
+    value equality = record_equality(v);
+    if (equality != VALUE_FALSE)
+        return (struct slots){as_record(v)->fields, equality == VALUE_TRUE ? object_length(v) : 1};
     return (struct slots){NULL, 0};
 }
 

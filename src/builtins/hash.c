@@ -88,8 +88,11 @@ static inline bool needs_number(value v) {
 }
 
 /* No immediate value has these low bits. */
-static inline uint64_t container_bits(struct slots parts) {
-    return parts.count << 4 | TAG_PAIR;
+static inline uint64_t container_bits(value container, struct slots parts) {
+    uint64_t kind = has_tag(container, TAG_RECORD)
+                        ? as_symbol(as_record_type(as_record(container)->type)->name)->hash
+                        : parts.count;
+    return kind << 4 | TAG_PAIR;
 }
 
 ALWAYS_INLINE uint64_t quick_leaf_bits(struct vm *vm, value leaf, int64_t *fuel,
@@ -136,7 +139,7 @@ struct quick_hash hash_quickly(struct vm *vm, value key) {
                 hash_combine(hash.bits, quick_leaf_bits(vm, part, &fuel, &hash.is_thorough));
             continue;
         }
-        hash.bits = hash_combine(hash.bits, container_bits(parts));
+        hash.bits = hash_combine(hash.bits, container_bits(part, parts));
         containers++;
         if (depth == STACK_DEPTH) {
             hash.is_thorough = false;
@@ -191,11 +194,11 @@ static enum hash_end walk_leaf(struct piece *piece, struct hash_walk *walk, cons
 }
 
 /* Goes into the part. The stack has a pair whose cdr is yet to come, or an index and then its
- * vector. False if refused memory. */
+ * vector or record. False if refused memory. */
 static bool enter(struct heap *heap, struct hash_walk *walk) {
     if (walk->next < walk->count) {
         value stack = pair_new(heap, walk->container, walk->stack);
-        if (is_vector(walk->container))
+        if (!is_pair(walk->container))
             stack = pair_new(heap, fixnum_of((int64_t)walk->next), stack);
         if (is_failure(stack))
             return false;
@@ -208,7 +211,7 @@ static bool enter(struct heap *heap, struct hash_walk *walk) {
         walk->mark_depth = walk->depth;
     }
     struct slots parts = equal_parts(walk->part);
-    walk->bits = hash_combine(walk->bits, container_bits(parts));
+    walk->bits = hash_combine(walk->bits, container_bits(walk->part, parts));
     walk->container = walk->part;
     walk->next = 0;
     walk->count = parts.count;

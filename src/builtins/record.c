@@ -1,10 +1,35 @@
 /* record.c: the primitives under define-record-type (R7RS 5.5). */
+#include "builtins/equivalence.h"
 #include "data/symbol.h"
 #include "vm/error.h"
 
 PRIMITIVE(prim_make_record_type, "%make-record-type", ARITY(2, ANY_COUNT), CAP_NONE,
           "(%make-record-type name field-names mutable-index ...) A new type of records.") {
+    value object = object_new(&vm->heap, TYPE_RECORD_TYPE, count - 2);
+    if (is_failure(object))
+        return object;
+    struct record_type *type = as_record_type(object);
+    type->name = args[0];
+    type->field_names = args[1];
+    type->equality = type->traits = VALUE_FALSE;
+    memcpy(type->mutable_fields, args + 2, (count - 2) * sizeof(value));
+    return object;
+}
+
+PRIMITIVE(
+    prim_make_record_type_with, "%make-record-type-with", ARITY(4, 4), CAP_NONE,
+    "(%make-record-type-with name field-names equality traits) A dialect's type of records.") {
     return object_from(&vm->heap, TYPE_RECORD_TYPE, args, count);
+}
+
+PRIMITIVE(prim_record_equality, "%record-equality", ARITY(1, 1), CAP_NONE,
+          "(%record-equality x) The equality of its type if X is a record, or else #f.") {
+    return record_equality(args[0]);
+}
+
+PRIMITIVE(prim_record_type_traits, "%record-type-traits", ARITY(1, 1), CAP_NONE,
+          "(%record-type-traits x) Its traits if X is a record type, or else #f.") {
+    return has_type(args[0], TYPE_RECORD_TYPE) ? as_record_type(args[0])->traits : VALUE_FALSE;
 }
 
 PRIMITIVE(prim_record, "%record", ARITY(1, ANY_COUNT), CAP_NONE,

@@ -88,6 +88,8 @@ struct record_type {
     value header;
     value name;             /* a symbol */
     value field_names;      /* a list of symbols */
+    value equality;         /* #f, #t or a procedure: see builtins/equivalence.h */
+    value traits;           /* #f, or what else a dialect knows of the type */
     value mutable_fields[]; /* the indexes of those that have a modifier */
 };
 ASSERT_VALUE_FIELDS(RECORD_TYPE_VALUE_FIELDS, offsetof(struct record_type, mutable_fields));

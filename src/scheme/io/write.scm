@@ -3,9 +3,11 @@
 ;; - A dialect's *style* is a procedure of a printer and a value. It prints the value and returns
 ;;   true, or returns #f to have it printed plainly. It prints a value's parts with print-value.
 
-;; The values that are printed inside X, which is neither a pair nor a vector.
+;; The values that are printed inside X, which is neither a pair nor a vector. A record type's traits
+;; are a pair whose car is the procedure that lists them.
 (define (printed-parts x)
   (cond ((box? x) (list (unbox x)))
+        ((%record-type-traits (%record-type-of x)) => (lambda (traits) ((car traits) x)))
         ((%printed-field-count x)
          => (lambda (count)
               (do ((i (- count 1) (- i 1))

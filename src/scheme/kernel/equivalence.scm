@@ -56,7 +56,27 @@
          (and (box? b)
               (let ((budget (%equal-enter sets a b 1 budget)))
                 (if budget (%equal-walk sets (unbox a) (unbox b) budget) 0))))
+        ((%record-equality a)
+         (and (%record? b (%record-type-of a))
+              (let ((budget (%equal-enter sets a b 1 budget)))
+                (if budget (%equal-records sets a b budget) 0))))
         (else (and (equal? a b) budget))))
+
+;; The fields of RECORD, in a list.
+(define (%record-fields record)
+  (let ((type (%record-type-of record)))
+    (let next ((index (- (length (%record-type-fields type)) 1)) (fields '()))
+      (if (< index 0)
+          fields
+          (next (- index 1) (cons (%record-ref record type index 'equal?) fields))))))
+
+;; A type's procedure gives #f, or a pair of two values that remain to be compared.
+(define (%equal-records sets a b budget)
+  (let* ((equality (%record-equality a))
+         (parts (if (procedure? equality)
+                    (equality a b)
+                    (cons (%record-fields a) (%record-fields b)))))
+    (and parts (%equal-walk sets (car parts) (cdr parts) budget))))
 
 (define (%equal-graphs? a b)
   (and (%equal-walk (make-hash-table eq?) a b %equal-plain-budget) #t))
