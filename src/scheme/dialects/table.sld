@@ -1,12 +1,30 @@
 ;; The dialects. expander/dialect.scm says what the settings mean.
 
 (define-library (tally private dialects)
-  (import (tally system) (tally private mit notation))
+  (import (tally system) (tally private mit notation)
+          (only (tally private racket printer) %print-style %write-style)
+          (only (tally private racket lambda) %expand-keyword-call)
+          (only (tally private racket module) %finish-module) (tally private racket reader))
   (export dialects)
   (begin
     (define (racket-family name . settings)
       (apply make-dialect name (append settings '(module? #t prompts? #t racket-syntax? #t
                                                   order left-to-right))))
+
+    (define racket-libraries
+      (map (lambda (name) (list 'racket name))
+           '(base list string match bool function math set stream sequence format vector dict port
+             file pretty promise local)))
+
+    (define (racket-itself name spellings libraries style)
+      (racket-family name
+                     'spellings spellings
+                     'libraries libraries
+                     'rewrite %finish-module
+                     'expand-call %expand-keyword-call
+                     'read-hash %read-hash
+                     'style style
+                     'prints-values? #t))
 
     (define dialects
       (list plain-dialect
@@ -30,13 +48,9 @@
                           'mutable-literals? #t
                           'order 'right-to-left)
 
-            (racket-family 'racket
-                           'libraries '((tally top-level))
-                           'prints-values? #t)
-
-            (racket-family 'racket/base
-                           'libraries '((tally top-level))
-                           'prints-values? #t)
+            (racket-itself 'racket '() racket-libraries %print-style)
+            (racket-itself 'racket/base '() '((racket base)) %print-style)
+            (racket-itself 'scheme '("scheme/base") racket-libraries %write-style)
 
             (make-dialect 'r6rs
                           'extensions '(".sls" ".sps")

@@ -107,7 +107,7 @@
 ;; Whether a top level that is denied nothing could import NAME.
 (define (advice-built-in? name)
   (pair? (filter (lambda (library) (hash-table-ref/default (cdr library) name #f))
-                 (builtins-libraries %builtin-libraries))))
+                 (builtins-scheme-libraries %builtin-libraries))))
 
 ;; Why the symbol NAME may be unbound: (early), (library name), (denied), (near symbol) or #f.
 (define (advice-for-unbound name)

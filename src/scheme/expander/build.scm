@@ -2,7 +2,8 @@
 ;; - What it returns is never written again: each namespace is sealed, with every name that its
 ;;   macros mention already looked up.
 ;; - In a built-in library, (tally system) is the whole system namespace, and (reexport set ...)
-;;   exports all of some import sets. One that imports nothing exports from (tally system).
+;;   exports all of some import sets, but for names that start with %.
+;;   One that imports nothing exports from (tally system).
 ;; - Among the definitions, (document name "usage Description.") speaks for a name that can have no
 ;;   documentation string: a macro, a parameter, a constant or a record's procedure.
 

@@ -11,7 +11,8 @@
 
 (define-record-type <dialect>
   (make-dialect-record name spellings extensions libraries module? prompts? rewrite prints-values?
-                       fold-case? racket-syntax? read-hash style mutable-literals? order)
+                       fold-case? racket-syntax? read-hash style mutable-literals? order
+                       expand-call)
   dialect?
   (name dialect-name)             ; for #lang, --lang and make-sandbox
   (spellings dialect-spellings)   ; a list of other texts that may follow #lang
@@ -35,7 +36,9 @@
 
   (style dialect-style) ; how modules, the REPL and error messages show values: see io/write.scm
   (mutable-literals? dialect-mutable-literals?) ; of quoted pairs and vectors
-  (order dialect-order)) ; of operands and the values of let: left-to-right or right-to-left
+  (order dialect-order) ; of operands and the values of let: left-to-right or right-to-left
+  ;; A procedure of a call and its scope, which returns a core form, or #f if the call is a usual one.
+  (expand-call dialect-expand-call))
 
 (define (make-dialect name . settings)
   (define (setting key)
@@ -47,7 +50,7 @@
          (or (setting 'extensions) '())
          (syntax-map setting
                      '(libraries module? prompts? rewrite prints-values? fold-case? racket-syntax?
-                       read-hash style mutable-literals? order))))
+                       read-hash style mutable-literals? order expand-call))))
 
 (define plain-dialect (make-dialect 'r7rs 'libraries '((tally top-level))))
 

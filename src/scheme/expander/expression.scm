@@ -13,6 +13,8 @@
                    ((special? binding) (expand-special binding form scope))
                    ((not (list? form))
                     (syntax-fail form #f "a call must be a proper list, but got" form))
+                   ((let ((expand (dialect-expand-call (scope-dialect scope))))
+                      (and expand (expand form scope))))
                    ((if binding
                         (advice-suspect? binding)
                         (and (identifier? (car form))
@@ -50,7 +52,7 @@
 
 (define (expand-special special form scope)
   (case (special-kind special)
-    ((expression) (special-apply special form scope))
+    ((expression operator) (special-apply special form scope))
     ((extension) (expand-extension special form scope))
     ((splice) (expand-sequence (special-apply special form scope) scope))
     ((definition) (syntax-fail form (car form) "not allowed where an expression is expected:" form))
@@ -61,7 +63,7 @@
 (define (expand-variable holder scope)
   (let* ((identifier (car holder))
          (binding (scope-lookup scope identifier)))
-    (cond ((or (local? binding) (global? binding)) binding)
+    (cond ((or (local? binding) (global? binding) (operator-binding? binding)) binding)
           ((and (keyword-yields? binding) (identifier-definable-later? identifier scope))
            (namespace-yield-keyword! (scope-namespace scope) identifier binding))
           ((keyword-binding? binding)
@@ -78,6 +80,7 @@
     (when (advice-suspect? binding)
       (advice-note-locals! binding scope))
     (cond ((local? binding) (local-variable binding))
+          ((special? binding) ((special-procedure binding) (%cons-at holder (car holder) #f) scope))
           ;; As in (define old-square square), before a program's own square.
           ((and (scope-top? scope)
                 (global? binding)

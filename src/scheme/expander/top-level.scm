@@ -88,11 +88,18 @@
               (namespace-imports namespace))
     (hash-table-keys names)))
 
+;; Racket's collections are documented by Racket, and are no advice to a program in Scheme.
+(define (library-of-racket? library)
+  (memq (caar library) '(racket rackunit)))
+
+(define (builtins-scheme-libraries builtins)
+  (filter (lambda (library) (not (library-of-racket? library))) (builtins-libraries builtins)))
+
 ;; The names of the built-in libraries that export NAME, the most specific first.
 (define (%libraries-exporting name)
   (syntax-map car
               (filter (lambda (library) (hash-table-ref/default (cdr library) name #f))
-                      (builtins-libraries (top-level-builtins (top-level-in-use))))))
+                      (builtins-scheme-libraries (top-level-builtins (top-level-in-use))))))
 
 ;;; Evaluation
 
@@ -212,7 +219,7 @@
                (%make-cell-varying! (global-cell (namespace-wrap-import! namespace name binding))))
               ((keyword-yields? binding)
                (set-global-advice! (namespace-yield-keyword! namespace name binding) 'later))
-              ((or (macro? binding) (not binding))
+              ((or (macro? binding) (operator-binding? binding) (not binding))
                (set-global-advice! (namespace-reserve! namespace name) 'later))))))
   (define (claim-all! pair)
     (claim! (car pair))

@@ -1,4 +1,4 @@
-;; The checks in an assignment's tests: SRFI 64's and `assert`.
+;; The checks in an assignment's tests: SRFI 64's, rackunit's and `assert`.
 ;; - A check that fails ends the test there and then. It raises nothing, so nothing can catch it.
 ;; - A check that has begun must end, or the submission could jump out of it.
 
@@ -76,6 +76,38 @@
                 (lambda (form scope) (expand-assertion form scope fail!))
                 1 #f (special-documentation (%built-in-binding 'assert))))
 
+;; FORM is a rackunit check that has failed, with DETAILS.
+(define (%rackunit-description form details)
+  (define (row label key)
+    (let ((detail (assq key details)))
+      (and detail (cons label (%shown (cdr detail))))))
+  (let* ((operands (if (list? form) (cdr form) '()))
+         (expected (assq 'expected details))
+         (actual (assq 'actual details))
+         (params (and (not (memq (cdr (assq 'name details)) '(check-exn check-not-exn fail)))
+                      (assq 'params details))))
+    (%check-description
+     form
+     (append (map (lambda (detail)
+                    (and (eq? (car detail) 'message) (cons "check" (%feedback-value (cdr detail) #f))))
+                  details)
+             (list (cons "expression"
+                         (%feedback-value (if (and actual (pair? operands)) (car operands) form) #f))
+                   (row "expected" 'expected)
+                   (row "actual" 'actual)
+                   (and params (cons "operands" (%shown (cdr params))))
+                   (row "raised" (if (assq 'exn-message details) 'exn-message 'exception))
+                   (and expected actual (%difference-row (cdr expected) (cdr actual)))))
+     #f)))
+
+;; See dialects/racket/checks.sld.
+(define (%rackunit-listener test open)
+  (lambda (event form details)
+    (case event
+      ((begin) (set-box! open (+ (unbox open) 1)))
+      ((pass) (set-box! open (max 0 (- (unbox open) 1))))
+      (else (%test-stop! test (lambda () (%rackunit-description form details)))))))
+
 ;; The bindings of TEST's checks, as %test-suite has them. The box OPEN counts those that have begun
 ;; and not ended.
 (define (%test-checks test evaluate open)
@@ -98,4 +130,6 @@
     (srfi 'test-runner-on-test-end! runner
           (lambda (runner) (set-box! open (max 0 (- (unbox open) 1)))))
     (current-runner runner)
-    (cons (cons 'assert (%assert-check test)) suite)))
+    (append (list (cons 'assert (%assert-check test))
+                  (cons '%check-listener (%rackunit-listener test open)))
+            suite)))

@@ -103,7 +103,9 @@
       (set-top-level-libraries! top-level (%libraries-with own)))
     (set-namespace-imports! namespace
                             (append (namespace-imports namespace)
-                                    (cons (library-loaded top-level '(srfi 64)) plain)))
+                                    (list (library-loaded top-level '(srfi 64)))
+                                    plain
+                                    (list (library-loaded top-level '(rackunit)))))
     (lambda ()
       (namespace-add-import! namespace own)
       (for-each (lambda (entry) (namespace-bind! namespace (car entry) (cdr entry))) provided))))

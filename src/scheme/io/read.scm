@@ -5,7 +5,7 @@
 
 ;; A reader is a vector, because %read stores the latest token in its first three slots.
 (define (make-reader port source? file dialect)
-  (vector #f 0 0 port source? file #f '() dialect (dialect-fold-case? dialect) #f))
+  (vector #f 0 0 port source? file #f '() dialect (dialect-fold-case? dialect) #f #f))
 (define (reader-datum reader) (vector-ref reader 0))
 (define (reader-line reader) (vector-ref reader 1))
 (define (reader-column reader) (vector-ref reader 2))
@@ -26,6 +26,9 @@
   (vector-set! reader 8 dialect)
   (set-reader-folds! reader (dialect-fold-case? dialect))
   (vector-set! reader 10 #t))
+;; `awaited` before a file's first datum, and `found` if that is (module name dialect form ...).
+(define (reader-module reader) (vector-ref reader 11))
+(define (set-reader-module! reader state) (vector-set! reader 11 state))
 (define (reader-racket? reader) (dialect-racket-syntax? (reader-dialect reader)))
 
 (define-record-type reader-placeholder
@@ -174,6 +177,25 @@
                             (reader-place-text line column)))
     (else (reader-fail reader "expected only one datum after the dot"))))
 
+;; HEAD is the first pair of a list that starts with `module`. If that is a whole file of Racket's,
+;; this reads on to its language, which it declares. Returns the list's last pair so far.
+(define (reader-module-head reader head)
+  (define (operand!)
+    (let ((datum (reader-operand reader "module")))
+      (reader-cons reader datum '() (reader-line reader) (reader-column reader))))
+  (if (and (eq? (reader-module reader) 'awaited) (not (reader-declared? reader)))
+      (let* ((name (operand!))
+             (last (operand!))
+             (language (car last))
+             (dialect (and (symbol? language) (dialect-spelled (symbol->string language)))))
+        (%reader-store! head 1 name)
+        (%reader-store! name 1 last)
+        (cond (dialect (reader-declare! reader dialect) (set-reader-module! reader 'found))
+              ((or (memq language '(mzscheme eopl typed/racket)) (core-form? language 'lib))
+               (reader-fail reader (format "the module language ~s is not supported" language))))
+        last)
+      head))
+
 (define (reader-list reader opener closer dotted?)
   (let ((line (reader-line reader))
         (column (reader-column reader)))
@@ -184,7 +206,7 @@
                (reader-fail-to-close reader kind opener line column))
               ((not last)
                (let ((pair (reader-cons reader (reader-parse reader kind) '() line column)))
-                 (next pair pair)))
+                 (next pair (if (eq? (car pair) 'module) (reader-module-head reader pair) pair))))
               ((and (eq? kind #\.) dotted?)
                (let* ((datum (reader-operand reader "the dot"))
                       (kind (reader-next reader)))

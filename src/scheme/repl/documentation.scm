@@ -7,7 +7,7 @@
 
 ;; With the keywords that no library exports.
 (define (documented-libraries)
-  (append (builtins-libraries %builtin-libraries)
+  (append (builtins-scheme-libraries %builtin-libraries)
           (list (cons "the top level" (car (builtins-program-imports %builtin-libraries))))))
 
 ;; The names of the built-in libraries that export BINDING as NAME.

@@ -10,8 +10,10 @@
 
 (define trace-deepest-drawn 10)
 
-(define (trace-print depth items)
-  (let ((port (current-output-port)))
+;; ITEMS are the arguments of a call of NAME, or if that is #f, its results.
+(define (trace-print depth name items)
+  (let ((port (current-output-port))
+        (items (if name (list (cons name items)) items)))
     (write-string (if (< depth trace-deepest-drawn)
                       (substring "| | | | | " 0 (+ depth 1))
                       (string-append "| | | |[" (number->string depth) "]"))
@@ -21,38 +23,39 @@
       (print-in-style (dialect-style (current-dialect)) (car rest) port #t))
     (newline port)))
 
-(define (trace-call name procedure arguments continuation)
+(define (trace-call name procedure print arguments continuation)
   (let ((level (trace-level)))
     (if (and level (%same-continuation? continuation (cdr level)))
-        (begin (trace-print (car level) (list (cons name arguments)))
+        (begin (print (car level) name arguments)
                (apply procedure arguments))
         (let ((depth (if level (+ (car level) 1) 0))
               (outer (%parameters)))
-          (trace-print depth (list (cons name arguments)))
+          (print depth name arguments)
           (let ((results (call/cc
                           (lambda (inner)
                             (%set-parameters! (%bind-parameter outer trace-level (cons depth inner)))
                             (apply procedure arguments)))))
             (%set-parameters! outer)
-            (trace-print depth (%values->list results))
+            (print depth #f (%values->list results))
             results)))))
 
-(define (trace-wrap name procedure)
+;; PRINT is like trace-print.
+(define (trace-wrap name procedure print)
   (define (traced . arguments)
     "A procedure that is being traced."
     (if (and (pair? arguments) (eq? (car arguments) trace-request))
         procedure
-        (call/cc (lambda (continuation) (trace-call name procedure arguments continuation)))))
+        (call/cc (lambda (continuation) (trace-call name procedure print arguments continuation)))))
   traced)
 
 (define (trace-original who procedure)
   (%check-procedure who procedure)
-  (if (eq? (%procedure-documentation procedure) (%procedure-documentation (trace-wrap #f #f)))
+  (if (eq? (%procedure-documentation procedure) (%procedure-documentation (trace-wrap #f #f #f)))
       (procedure trace-request)
       procedure))
 
 (define (trace-start name procedure)
-  (trace-wrap (string->symbol name) (trace-original 'trace procedure)))
+  (trace-wrap (string->symbol name) (trace-original 'trace procedure) trace-print))
 
 (define (trace-stop name procedure)
   (trace-original 'untrace procedure))
