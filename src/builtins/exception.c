@@ -30,10 +30,23 @@ PRIMITIVE(prim_raise, "raise", ARITY(1, 1), CAP_NONE,
     return error_raise_value(vm, args[0]);
 }
 
-static value raise_message(struct vm *vm, enum error_kind kind, const value *args, size_t count) {
+/* An error that the program itself makes has an *attachment*, in a slot after its fields: #t if it
+ * is from `error`, or else what a dialect needs. Those of the built-ins have none. May collect. */
+static value error_with(struct vm *vm, enum error_kind kind, value message, value irritants,
+                        value attachment) {
+    value fields[] = {fixnum_of(kind), message, irritants, VALUE_NULL, attachment};
+    ROOT_SLOTS(&vm->heap, root, fields, COUNT_OF(fields));
+    fields[3] = backtrace_capture(vm);
+    return object_from(&vm->heap, TYPE_ERROR, fields, COUNT_OF(fields));
+}
+
+static value raise_own(struct vm *vm, value message, value irritants) {
+    return error_raise_value(vm, error_with(vm, ERROR_GENERAL, message, irritants, VALUE_TRUE));
+}
+
+static value raise_message(struct vm *vm, const value *args, size_t count) {
     value irritants = piece_list_from(vm, args + 1, count - 1);
-    return is_failure(irritants) ? irritants
-                                 : error_raise_value(vm, error_new(vm, kind, args[0], irritants));
+    return is_failure(irritants) ? irritants : raise_own(vm, args[0], irritants);
 }
 
 /* (error 'who "message" ...) is common enough in other Schemes to be read as it is meant. */
@@ -43,7 +56,7 @@ static value raise_in_name(struct vm *vm, const value *args, size_t count) {
     size_t bytes = object_length(args[0]);
     size_t length = string_length(args[1]);
     if (bytes > MOST_BYTES || length > MOST_CHARS)
-        return raise_message(vm, ERROR_GENERAL, args, count);
+        return raise_message(vm, args, count);
     value irritants = piece_list_from(vm, args + 2, count - 2);
     if (is_failure(irritants))
         return irritants;
@@ -53,19 +66,22 @@ static value raise_in_name(struct vm *vm, const value *args, size_t count) {
     message[bytes++] = ' ';
     bytes += string_to_utf8(args[1], 0, length, message + bytes);
     value string = string_from_utf8(&vm->heap, message, bytes);
-    return error_raise_value(vm, error_new(vm, ERROR_GENERAL, string, irritants));
+    return raise_own(vm, string, irritants);
 }
 
 PRIMITIVE(prim_error, "error", ARITY(1, ANY_COUNT), CAP_NONE,
           "(error message irritant ...) Raise an error object.") {
     if (count > 1 && has_type(args[0], TYPE_SYMBOL) && has_type(args[1], TYPE_STRING))
         return raise_in_name(vm, args, count);
-    return raise_message(vm, ERROR_GENERAL, args, count);
+    return raise_message(vm, args, count);
 }
 
 PRIMITIVE(prim_fail, "%fail", ARITY(2, ANY_COUNT), CAP_NONE,
           "(%fail kind message irritant ...) Raise an error of that KIND.") {
-    return raise_message(vm, kind_named(args[0]), args + 1, count - 1);
+    value irritants = piece_list_from(vm, args + 2, count - 2);
+    return is_failure(irritants)
+               ? irritants
+               : error_raise_value(vm, error_new(vm, kind_named(args[0]), args[1], irritants));
 }
 
 PRIMITIVE(prim_wrong_type, "%wrong-type", ARITY(3, 3), CAP_NONE,
@@ -85,6 +101,16 @@ PRIMITIVE(prim_make_error, "%make-error", ARITY(3, 4), CAP_NONE,
           "(%make-error kind message irritants [place]) An error, traced to PLACE and to here.") {
     value error = error_new(vm, kind_named(args[0]), args[1], args[2]);
     return count < 4 ? error : backtrace_add_place(&vm->heap, error, args[3]);
+}
+
+PRIMITIVE(prim_make_error_with, "%make-error-with", ARITY(4, 4), CAP_NONE,
+          "(%make-error-with kind message irritants attachment) An error, traced to here.") {
+    return error_with(vm, kind_named(args[0]), args[1], args[2], args[3]);
+}
+
+PRIMITIVE(prim_error_attachment, "%error-attachment", ARITY(1, 1), CAP_NONE,
+          "(%error-attachment error) Its attachment, or #f.") {
+    return object_length(args[0]) > 0 ? *(const value *)(as_error(args[0]) + 1) : VALUE_FALSE;
 }
 
 PRIMITIVE(prim_reworded_error, "%reworded-error", ARITY(4, 4), CAP_NONE,

@@ -12,7 +12,7 @@ const struct layout object_layouts[TYPE_COUNT] = {
     [TYPE_RECORD] = {"record", .tag = TAG_RECORD, .value_fields = RECORD_VALUE_FIELDS, VALUE_TAIL},
     [TYPE_RECORD_TYPE] = {"record-type", .value_fields = RECORD_TYPE_VALUE_FIELDS, VALUE_TAIL},
     [TYPE_VALUES] = {"values", VALUE_TAIL},
-    [TYPE_ERROR] = {"error", .value_fields = ERROR_VALUE_FIELDS},
+    [TYPE_ERROR] = {"error", .value_fields = ERROR_VALUE_FIELDS, VALUE_TAIL},
 
     [TYPE_CLOSURE] = {"procedure", .tag = TAG_CLOSURE, .value_fields = CLOSURE_VALUE_FIELDS,
                       VALUE_TAIL},

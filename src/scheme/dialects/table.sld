@@ -4,7 +4,8 @@
   (import (tally system) (tally private mit notation)
           (only (tally private racket printer) %print-style %write-style)
           (only (tally private racket lambda) %expand-keyword-call)
-          (only (tally private racket module) %finish-module) (tally private racket reader))
+          (only (tally private racket module) %finish-module) (tally private racket reader)
+          (prefix (tally private rnrs notation) r6rs-))
   (export dialects)
   (begin
     (define (racket-family name . settings)
@@ -55,4 +56,6 @@
             (make-dialect 'r6rs
                           'extensions '(".sls" ".sps")
                           'libraries '((tally program))
+                          'read-hash r6rs-read-hash
+                          'style r6rs-style
                           'module? #t)))))

@@ -44,6 +44,9 @@
                      ((eq? kind 'definition)
                       (special-apply binding form body)
                       (next (cdr forms) later #f))
+                     ((and (r6rs-library? form) (not (binding-defined? binding)))
+                      (scan-define-library (r6rs-library->definition form) body)
+                      (next (cdr forms) later #f))
                      (else
                       (body-add! body #f form (lambda () (expand-expression forms scope)))
                       (next (cdr forms) later #t)))))
@@ -280,4 +283,6 @@
            (special-check binding form)
            (let ((made ((special-procedure binding) form scope body)))
              (if (special? made) made (make-macro made scope))))
+          ((and (special? binding) (eq? (special-name binding) 'lambda))
+           (syntax-fail form who "a procedure is no transformer, as Tally has no syntax-case"))
           (else (syntax-expected holder who "a transformer such as (syntax-rules ...)")))))

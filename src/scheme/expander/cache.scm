@@ -245,7 +245,8 @@
         (exports (make-hash-table eq?))
         (mentions '()))
     (define (scan)
-      (let ((forms (source-forms (source-read-library-file 'import #f path #f))))
+      (let ((forms (syntax-map r6rs-library->definition
+                               (source-forms (source-read-library-file 'import #f path #f)))))
         (unless (and (syntax-list? forms 1 1)
                      (syntax-list? (car forms) 2 #f)
                      (eq? (caar forms) 'define-library)

@@ -60,12 +60,23 @@
 
 ;;; Variables
 
+;; The transformer of a macro that stands for a variable also takes a holder of its keyword, a holder
+;; of the value that is assigned to that or else #f, the scope and the home.
+(define (identifier-macro? binding)
+  (and (macro? binding) (%procedure-accepts? (macro-transformer binding) 4)))
+
+(define (expand-identifier-macro macro holder value scope)
+  (expand-expression
+   (syntax-holder holder ((macro-transformer macro) holder value scope (macro-home macro)))
+   scope))
+
 (define (expand-variable holder scope)
   (let* ((identifier (car holder))
          (binding (scope-lookup scope identifier)))
     (cond ((or (local? binding) (global? binding) (operator-binding? binding)) binding)
           ((and (keyword-yields? binding) (identifier-definable-later? identifier scope))
            (namespace-yield-keyword! (scope-namespace scope) identifier binding))
+          ((identifier-macro? binding) binding)
           ((keyword-binding? binding)
            (syntax-fail holder identifier "a keyword cannot be used as a variable"))
           (else
@@ -81,6 +92,7 @@
       (advice-note-locals! binding scope))
     (cond ((local? binding) (local-variable binding))
           ((special? binding) ((special-procedure binding) (%cons-at holder (car holder) #f) scope))
+          ((macro? binding) (expand-identifier-macro binding holder #f scope))
           ;; As in (define old-square square), before a program's own square.
           ((and (scope-top? scope)
                 (global? binding)
@@ -102,8 +114,10 @@
 (define (expand-set! form scope)
   (let* ((identifier (syntax-identifier (cdr form) (car form)))
          (binding (expand-variable (cdr form) scope))
-         (value (core-named (expand-expression (cddr form) scope) identifier)))
-    (cond ((local? binding)
+         (value (and (not (macro? binding))
+                     (core-named (expand-expression (cddr form) scope) identifier))))
+    (cond ((macro? binding) (expand-identifier-macro binding (cdr form) (cddr form) scope))
+          ((local? binding)
            (set-local-assigned! binding #t)
            (%cons-at form 'set! (list (local-variable binding) value)))
           ((namespace-building? (scope-namespace scope))

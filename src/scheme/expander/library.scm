@@ -12,7 +12,7 @@
   (build loader-build))    ; #f, except while the image is being built
 
 (define (syntax-library-name holder who)
-  (let ((name (syntax->datum (car holder))))
+  (let ((name (r6rs-library-name (syntax->datum (car holder)))))
     (unless (and (syntax-list? name 1 #f)
                  (not (memq #f (syntax-map (lambda (part)
                                              (or (symbol? part)
@@ -38,10 +38,12 @@
     (string-append "/" (if (symbol? part) (symbol->string part) (number->string part))))
   (let next ((directories (top-level-directories top-level)))
     (and (pair? directories)
-         (let ((path (string-append (car directories)
-                                    (apply string-append (syntax-map part->string name))
-                                    ".sld")))
-           (if (library-file-exists? path) path (next (cdr directories)))))))
+         (let* ((stem (apply string-append (car directories) (syntax-map part->string name)))
+                (path (string-append stem ".sld"))
+                (r6rs-path (string-append stem ".sls")))
+           (cond ((library-file-exists? path) path)
+                 ((library-file-exists? r6rs-path) r6rs-path)
+                 (else (next (cdr directories))))))))
 
 (define (library-available? top-level name)
   (if (top-level-compilation top-level)
@@ -74,12 +76,14 @@
 (define (library-load-file loader place name path)
   (let ((loader (make-loader (loader-top-level loader) (cons name (loader-loading loader)) #f)))
     (syntax-map-holders (lambda (holder)
-                          (unless (and (syntax-list? (car holder) 2 #f)
-                                       (eq? (caar holder) 'define-library))
-                            (syntax-expected holder
-                                             'import
-                                             "(define-library name declaration ...)"))
-                          (library-define! loader (car holder)))
+                          (let ((form (r6rs-library->definition (car holder))))
+                            (unless (and (syntax-list? form 2 #f) (eq? (car form) 'define-library))
+                              (syntax-expected holder
+                                               'import
+                                               (if (core-form? form 'library)
+                                                   "(library name (export ...) (import ...) form ...)"
+                                                   "(define-library name declaration ...)")))
+                            (library-define! loader form)))
                         (source-forms (source-read-library-file 'import place path #f)))))
 
 ;;; Import sets
@@ -88,9 +92,11 @@
 (define (import-set-exports loader holder who)
   (let* ((set (car holder))
          (operator (and (syntax-list? set 2 #f) (pair? (cadr set)) (syntax->datum (car set)))))
-    (if (memq operator '(only except prefix rename))
-        (import-set-apply operator set (import-set-exports loader (cdr set) who))
-        (library-require loader holder who))))
+    (cond ((memq operator '(only except prefix rename))
+           (import-set-apply operator set (import-set-exports loader (cdr set) who)))
+          ((eq? operator 'for) (import-set-exports loader (cdr set) who)) ; these two are R6RS's
+          ((eq? operator 'library) (library-require loader (cdr set) who))
+          (else (library-require loader holder who)))))
 
 (define (import-set-apply operator set exports)
   (let ((result (make-hash-table eq?)))

@@ -139,8 +139,12 @@
         (top-level-run top-level source #t))))
 
 (define (top-level-run top-level source file?)
-  (let ((forms (car source)))
-    (cond ((and file? (pair? forms) (core-form? (car forms) 'import))
+  (let* ((forms (car source))
+         (script? (and (pair? forms) (r6rs-script-start? (car forms)))))
+    (when script?
+      (namespace-add-import! (top-level-namespace top-level)
+                             (library-loaded top-level '(tally script))))
+    (cond ((and file? (pair? forms) (core-form? (car forms) 'import) (not script?))
            ((top-level-compile-program top-level (source-forms source))))
           (else (top-level-foresee! (top-level-namespace top-level) forms)
                 (top-level-run-each top-level source (top-level-scope top-level))))))

@@ -1,0 +1,75 @@
+;; What an R6RS script sees beyond a plain program's names: the everyday ones of Chez Scheme and Guile.
+
+(define-library (tally script)
+  (import (tally system) (prefix (only (tally base) sort) plain-)
+          (only (srfi 13) string-index-right) (only (sicp) dec) (only (rnrs lists) for-all exists)
+          (only (rnrs arithmetic fixnums) fx=? fx<? fx>? fx<=? fx>=?))
+  (export (rename dec 1-) (rename arithmetic-shift ash) (rename bitwise-and logand)
+          (rename bitwise-ior logior) (rename bitwise-xor logxor) (rename bitwise-not lognot)
+          (rename bit-set? logbit?) (rename any-bit-set? logtest) (rename bit-count logcount)
+          (rename fx=? fx=) (rename fx<? fx<) (rename fx>? fx>) (rename fx<=? fx<=)
+          (rename fx>=? fx>=) (rename for-all andmap) (rename exists ormap)
+          (rename string-index-right string-rindex) atom? sort assq-ref assv-ref assoc-ref identity
+          const negate compose while)
+  (begin
+    (define (atom? x)
+      "(atom? x) Whether X is not a pair."
+      (not (pair? x)))
+
+    (define (sort a b)
+      "(sort sequence less?) or (sort less? sequence) A sorted copy, as in Guile or as in Chez Scheme."
+      (if (procedure? a) (plain-sort b a) (plain-sort a b)))
+
+    (define (entry-value entry)
+      (and entry (cdr entry)))
+
+    (define (assq-ref entries key)
+      "(assq-ref alist key) The cdr of the entry that assq finds, or #f."
+      (entry-value (assq key entries)))
+
+    (define (assv-ref entries key)
+      "(assv-ref alist key) The cdr of the entry that assv finds, or #f."
+      (entry-value (assv key entries)))
+
+    (define (assoc-ref entries key)
+      "(assoc-ref alist key) The cdr of the entry that assoc finds, or #f."
+      (entry-value (assoc key entries)))
+
+    (define (identity x)
+      "(identity x) X."
+      x)
+
+    (define (const x)
+      "(const x) A procedure that returns X, whatever its arguments."
+      (lambda arguments x))
+
+    (define (negate test)
+      "(negate test) A procedure that returns whether TEST returns #f."
+      (lambda arguments (not (apply test arguments))))
+
+    (define (compose outer . others)
+      "(compose procedure ...) A procedure that passes the values of each PROCEDURE to the one before."
+      (if (null? others)
+          outer
+          (let ((inner (apply compose others)))
+            (lambda arguments (%apply-values outer (apply inner arguments))))))
+
+    (define (repeat-while test body)
+      (call/cc
+       (lambda (leave)
+         (define (break . results)
+           (if (null? results) (leave #t) (apply leave results)))
+         (let ((again (call/cc values)))
+           (define (continue)
+             (again again))
+           (let next ()
+             (and (test break continue) (begin (body break continue) (next))))))))
+
+    (document while
+      "(while test body ...) Repeats BODY until TEST is #f. BODY may call (break) and (continue).")
+    (define-syntax while
+      (er-macro-transformer
+       (lambda (form rename compare)
+         (syntax-list (syntax-holder form form) (car form) 2 #f "(while test body ...)")
+         `(,repeat-while (,(rename 'lambda) (break continue) ,(cadr form))
+                         (,(rename 'lambda) (break continue) ,@(cddr form) #f)))))))
