@@ -183,6 +183,14 @@ PRIMITIVE(prim_metered_port, "%metered-port", ARITY(2, 2), CAP_NONE,
     return port_new_wrapper(vm, args[0], args[1]);
 }
 
+PRIMITIVE(prim_is_console_port, "%console-port?", ARITY(1, 1), CAP_NONE,
+          "(%console-port? port) Whether PORT is a standard stream, or what a guest has for one.") {
+    const struct port *port = as_port(args[0]);
+    return boolean_of((port->flags & PORT_WRAPPER) ||
+                      ((port->flags & PORT_DESCRIPTOR) && port_is_open(args[0]) &&
+                       port->half.descriptor->is_standard));
+}
+
 PRIMITIVE(prim_borrowed_port, "%borrowed-port", ARITY(1, 1), CAP_NONE,
           "(%borrowed-port port) A port that reads from PORT, but cannot close it.") {
     EXPECT(is_port_with(args[0], PORT_INPUT), "an input port", args[0]);

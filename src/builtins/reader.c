@@ -1,16 +1,17 @@
 /* reader.c: the parts of scheme/io/read.scm that are written in C. */
 #include "io/token.h"
 
-PRIMITIVE(prim_read_token, "%read", ARITY(5, 5), CAP_NONE,
-          "(%read port details source? fold? racket?) The kind of the next token. Its datum, line "
-          "and column "
-          "go into the vector DETAILS.") {
+PRIMITIVE(
+    prim_read_token, "%read", ARITY(6, 6), CAP_NONE,
+    "(%read port details source? fold? racket? any?) The kind of the next token. Its datum, line "
+    "and column "
+    "go into the vector DETAILS.") {
     value port = port_argument(vm, args, count, 0, PORT_INPUT | PORT_TEXTUAL);
     if (is_failure(port))
         return port;
     vm_heed_stepless_work(vm);
     struct token_syntax syntax = {args[2] != VALUE_FALSE, args[3] != VALUE_FALSE,
-                                  args[4] != VALUE_FALSE};
+                                  args[4] != VALUE_FALSE, args[5] != VALUE_FALSE};
     struct token token;
     value datum = token_read(vm, port_innermost(&vm->heap, port), syntax, &token);
     if (is_failure(datum))

@@ -122,6 +122,13 @@ static int32_t take_char(struct scan *scan) {
     return take(scan, c, bytes);
 }
 
+/* The same inside a string or a comment. */
+static int32_t take_text_char(struct scan *scan) {
+    size_t bytes = 0;
+    int32_t c = peek_char(scan, &bytes);
+    return take(scan, c == INPUT_MALFORMED && scan->syntax.takes_any_text ? 0xfffd : c, bytes);
+}
+
 static bool take_if(struct scan *scan, int byte) {
     bool matches = peek(scan, scan->length) == byte;
     scan->length += matches;
@@ -131,7 +138,7 @@ static bool take_if(struct scan *scan, int byte) {
 /* Stops before a line end or STOP. */
 static void take_line(struct scan *scan, int stop) {
     for (size_t *mark = start_loop(scan, &scan->length); goes_on(scan, mark, scan->length);
-         take_char(scan)) {
+         take_text_char(scan)) {
         int byte = peek(scan, scan->length);
         if (byte == INPUT_END || byte == '\n' || byte == '\r' || byte == stop)
             return;
@@ -142,7 +149,8 @@ static void check_constituent(struct scan *scan, uint32_t c) {
     char message[sizeof scan->kept->fault];
     if (c < ' ' || c == 0x7f)
         (void)snprintf(message, sizeof message, "unexpected control character U+%04X", c);
-    else if (scan->syntax.is_source && notation_is_typographic_quote(c))
+    else if (scan->syntax.is_source && !scan->syntax.takes_any_text &&
+             notation_is_typographic_quote(c))
         (void)snprintf(message, sizeof message, "typographic quote U+%04X; use a plain %c", c,
                        c < 0x201c ? '\'' : '"');
     else
@@ -343,7 +351,7 @@ static bool decode_quoted(struct scan *scan) {
 
 static value scan_quoted(struct scan *scan, int quote) {
     for (size_t *mark = start_loop(scan, &scan->length); goes_on(scan, mark, scan->length);) {
-        int32_t c = take_char(scan);
+        int32_t c = take_text_char(scan);
         if (c == INPUT_END)
             fault_at(scan, 0, quote == '"' ? "unclosed string" : "unclosed |symbol|");
         if (c == INPUT_END || c == quote)
@@ -368,7 +376,7 @@ static value scan_quoted(struct scan *scan, int quote) {
 static value scan_block_comment(struct scan *scan) {
     size_t *inner = &scan->kept->inner_comments;
     for (size_t *mark = start_loop(scan, &scan->length); goes_on(scan, mark, scan->length);) {
-        int32_t c = take_char(scan);
+        int32_t c = take_text_char(scan);
         if (c == INPUT_END) {
             fault_at(scan, 0, "unclosed #| comment");
             break;

@@ -35,9 +35,10 @@ struct token {
 };
 
 struct token_syntax {
-    bool is_source;  /* allows what may head a program */
-    bool folds_case; /* even if the port does not */
-    bool is_rackets; /* braces pair, a quote ends a word, and strings have Racket's escapes */
+    bool is_source;      /* allows what may head a program */
+    bool folds_case;     /* even if the port does not */
+    bool is_rackets;     /* braces pair, a quote ends a word, and strings have Racket's escapes */
+    bool takes_any_text; /* typographic quotes in words; malformed bytes in strings and comments */
 };
 
 /* Reads a token from PORT, which is open and is not a wrapper, and returns what comes with it. This

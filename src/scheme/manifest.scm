@@ -137,13 +137,16 @@
  "dialects/mit/data.sld"
  "dialects/mit/tables.sld"
  "dialects/mit/system.sld"
+ "dialects/mit/conditions.sld"
  "dialects/mit/names.sld"
  "dialects/raw-modules.sld"
  "libraries/top-level.sld"
 
  ;; Dialects. Their table comes last.
+ "dialects/mit/closures.sld"
+ "dialects/mit/generics.sld"
+ "dialects/mit/notation.sld"
  "dialects/mit/lang.sld"
- "dialects/sicp.sld"
  "dialects/racket/types.sld"
  "dialects/racket/printer.sld"
  "dialects/racket/printf.sld"
@@ -186,5 +189,6 @@
  "dialects/rnrs/io.sld"
  "dialects/rnrs/rnrs.sld"
  "dialects/rnrs/script.sld"
+ "dialects/sicp.sld"
  "dialects/table.sld"
  )

@@ -23,6 +23,11 @@
     (check:pass)
     (for-each (lambda (failure) (check:fail (apply format "~s works for ~a" failure))) failures)))
 
+;; MIT Scheme's readers do so at the end of the input.
+(define (ends-guest? export)
+  (memq (cadr export)
+        (if (equal? (car export) '(mit lang)) '(read read-char read-line) '(exit emergency-exit))))
+
 (test "work is counted"
   (longest-stretch)
   (length (iota 1000))
@@ -32,7 +37,7 @@
   (for-each (lambda (export)
               (when (if chosen
                         (equal? chosen (symbol->string (cadr export)))
-                        (not (memq (cadr export) '(exit emergency-exit)))) ; which end the guest
+                        (not (ends-guest? export)))
                 (apply exercise export)))
             (exported-names "../../src/scheme"))
   (printf "~a calls\n" calls)

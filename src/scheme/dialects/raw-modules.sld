@@ -1,4 +1,4 @@
-;; Racket's primitive module forms, by which R5RS and SICP programs use each other and Racket's names.
+;; Racket's primitive module forms, by which R5RS and SICP programs use other modules.
 
 (define-library (tally private raw-modules)
   (import (tally system))
@@ -94,7 +94,8 @@
       (body-provide! body
                      form
                      (lambda (exports)
-                       (syntax-map-holders (lambda (holder) (provide! exports holder (car form) body))
+                       (syntax-map-holders (lambda (holder)
+                                             (provide! exports holder (car form) body))
                                            (cdr form)))))
 
     (define-syntax #%provide

@@ -10,7 +10,8 @@
   (begin
     (define (racket-family name . settings)
       (apply make-dialect name (append settings '(module? #t prompts? #t racket-syntax? #t
-                                                  order left-to-right))))
+                                                  any-text? #t order left-to-right)
+                                       (list 'read-hash %read-hash 'style %write-style))))
 
     (define racket-libraries
       (map (lambda (name) (list 'racket name))
@@ -23,7 +24,6 @@
                      'libraries libraries
                      'rewrite %finish-module
                      'expand-call %expand-keyword-call
-                     'read-hash %read-hash
                      'style style
                      'prints-values? #t))
 
@@ -45,6 +45,8 @@
                           'libraries '((mit lang) (tally top-level))
                           'read-hash mit-read-hash
                           'style mit-style
+                          'any-text? #t
+                          'lax? #t
                           'fold-case? #t
                           'mutable-literals? #t
                           'order 'right-to-left)

@@ -109,13 +109,24 @@
   (pair? (filter (lambda (library) (hash-table-ref/default (cdr library) name #f))
                  (builtins-scheme-libraries %builtin-libraries))))
 
-;; Why the symbol NAME may be unbound: (early), (library name), (denied), (near symbol) or #f.
+;; Whether a top level that is denied nothing would see NAME in DIALECT.
+(define (advice-in-dialect? name dialect)
+  (pair? (filter (lambda (exports) (hash-table-ref/default exports name #f))
+                 (dialect-imports dialect (%make-top-level '())))))
+
+;; Why the symbol NAME may be unbound: (early), (library name), (denied), (absent dialect),
+;; (near symbol) or #f.
 (define (advice-for-unbound name)
   (let* ((namespace (top-level-namespace (top-level-in-use)))
+         (dialect (namespace-dialect namespace))
          (own (namespace-own namespace name))
          (libraries (%libraries-exporting name)))
     (cond ((and (global? own) (not (advice-suspect? own)) (not (%cell-bound? (global-cell own))))
            '(early))
+          ;; Such a dialect has no `import`.
+          ((and (dialect-racket-syntax? dialect) (advice-in-dialect? name dialect)) '(denied))
+          ((and (dialect-racket-syntax? dialect) (advice-built-in? name))
+           (list 'absent (dialect-name dialect)))
           ((pair? libraries) (list 'library (car libraries)))
           ((advice-built-in? name) '(denied))
           ((advice-near-name namespace name) => (lambda (near) (list 'near near)))

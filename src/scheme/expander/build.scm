@@ -100,7 +100,7 @@
     (for-each (lambda (special) (scope-bind! scope (special-name special) special)) (special-forms))
     (scope-bind! scope
                  '%special
-                 (make-special '%special 'transformer make-special-transformer 5 5 "(%special ...)"))
+                 (make-special '%special 'transformer make-special-transformer 5 5 "%special"))
     (set-top-level-libraries!
      top-level
      (list (cons '(tally system) (namespace-table (scope-namespace scope)))))

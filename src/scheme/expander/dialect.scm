@@ -7,12 +7,12 @@
 ;; - A dialect's libraries export its own write and display, made with `print-styled`. So the
 ;;   plain ones cost what they did, and a host's print alike whoever calls them.
 ;; - Each namespace has a dialect, for the code that is expanded in it. A top level adopts that of
-;;   the last program that it was given, and eval, load, read, error messages and the REPL follow it.
+;;   the last program that it was given. So eval, load, read, errors and the REPL follow it.
 
 (define-record-type <dialect>
   (make-dialect-record name spellings extensions libraries module? prompts? rewrite prints-values?
-                       fold-case? racket-syntax? read-hash style mutable-literals? order
-                       expand-call)
+                       fold-case? racket-syntax? any-text? read-hash style lax? mutable-literals?
+                       order expand-call)
   dialect?
   (name dialect-name)             ; for #lang, --lang and make-sandbox
   (spellings dialect-spellings)   ; a list of other texts that may follow #lang
@@ -29,15 +29,18 @@
   (fold-case? dialect-fold-case?)
   ;; Whether to read braces, (a . infix . b) and Racket's escapes in strings.
   (racket-syntax? dialect-racket-syntax?)
+  ;; Whether names may have typographic quotes, and strings and comments bytes that are not UTF-8.
+  (any-text? dialect-any-text?)
   ;; A procedure of a reader and a word that starts with # and is not R7RS's, such as "#hash" or
   ;; "#\\nul". It returns the datum, with `reader-operand` for what follows, or calls
   ;; `reader-fail-unknown`.
   (read-hash dialect-read-hash)
 
   (style dialect-style) ; how modules, the REPL and error messages show values: see io/write.scm
+  (lax? dialect-lax?)   ; whether () is an expression, and a body may end with a definition
   (mutable-literals? dialect-mutable-literals?) ; of quoted pairs and vectors
   (order dialect-order) ; of operands and the values of let: left-to-right or right-to-left
-  ;; A procedure of a call and its scope, which returns a core form, or #f if the call is a usual one.
+  ;; A procedure of a call and its scope, which returns a core form, or #f for a usual call.
   (expand-call dialect-expand-call))
 
 (define (make-dialect name . settings)
@@ -50,7 +53,7 @@
          (or (setting 'extensions) '())
          (syntax-map setting
                      '(libraries module? prompts? rewrite prints-values? fold-case? racket-syntax?
-                       read-hash style mutable-literals? order expand-call))))
+                       any-text? read-hash style lax? mutable-literals? order expand-call))))
 
 (define plain-dialect (make-dialect 'r7rs 'libraries '((tally top-level))))
 
@@ -116,13 +119,16 @@
     (unless (eq? dialect (namespace-dialect namespace))
       (set-namespace-dialect! namespace dialect)
       (set-namespace-imports! namespace (dialect-imports dialect top-level))
-      (for-each (lambda (entry)
-                  (let ((binding (cdr entry)))
-                    (when (and (global? binding)
-                               (global-origin binding)
-                               (not (or (binding-defined? binding) (global-assigned? binding))))
-                      (hash-table-delete! (namespace-table namespace) (car entry)))))
+      (for-each (lambda (entry) (namespace-forget-use! namespace (car entry) (cdr entry)))
                 (namespace-entries namespace)))))
+
+;; If NAMESPACE has BINDING only because code has used NAME, new code gets what is now imported.
+(define (namespace-forget-use! namespace name binding)
+  (when (and (global? binding) (not (or (binding-defined? binding) (global-assigned? binding))))
+    (hash-table-delete! (namespace-table namespace) name)
+    ;; Code that found no such name still awaits its definition.
+    (unless (or (global-origin binding) (namespace-lookup namespace name))
+      (namespace-bind! namespace name binding))))
 
 ;; Makes DIALECT that of the files that name none.
 (define (top-level-choose-lang! top-level dialect)
@@ -174,7 +180,8 @@
   (let next ((cores cores) (count 0) (effect? #f))
     (cond ((null? cores) (and effect? (> count 1)))
           ((core-constant? (car cores)) (next (cdr cores) count effect?))
-          (else (next (cdr cores) (+ count 1) (or effect? (not (core-effect-free? (car cores)))))))))
+          (else
+           (next (cdr cores) (+ count 1) (or effect? (not (core-effect-free? (car cores)))))))))
 
 ;; Calls USE on forms for the values of CORES, which have been evaluated in SCOPE's order.
 (define (core-in-order cores scope use)

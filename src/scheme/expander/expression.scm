@@ -21,7 +21,8 @@
                              (not (namespace-building? (scope-namespace scope)))))
                     (expand-suspect-call form scope))
                    (else (core-ordered-call form (expand-each form scope) scope)))))
-          ((null? form) (syntax-fail holder #f "() is not an expression; the empty list is '()"))
+          ((and (null? form) (not (dialect-lax? (scope-dialect scope))))
+           (syntax-fail holder #f "() is not an expression; the empty list is '()"))
           (else (core-literal form scope)))))
 
 (define (expand-each forms scope)

@@ -99,7 +99,7 @@
             (identifier->symbol who) holder path (top-level-lang top-level)
             (lambda (source dialect declared?)
               (unless (dialect-module? dialect)
-                (syntax-fail holder who "this file is no module, for want of a #lang:" (car holder)))
+                (syntax-fail holder who "this file has no module's #lang line:" (car holder)))
               (let* ((loader (make-loader top-level (cons name (loader-loading loader)) #f))
                      (body (module-scan loader (source-forms source) dialect #f))
                      (exports (module-exports body)))
@@ -117,10 +117,18 @@
           (if (null? (cdr tables))
               (car tables)
               (alist->hash-table (apply append (syntax-map hash-table->alist tables)) eq?)))
-        (let ((entry (assoc (syntax-map (lambda (part) (or (string->number part) (string->symbol part)))
+        (let ((entry (assoc (syntax-map (lambda (part)
+                                          (or (string->number part) (string->symbol part)))
                                         (module-path-parts text))
                             (builtins-libraries (top-level-builtins top-level)))))
           (and entry (cdr entry))))))
+
+;; The collection that (lib PATH) means, as racket/trace for "trace.ss".
+(define (module-lib-collection path)
+  (let* ((dot (memv #\. (string->list path)))
+         (name (substring path 0 (- (string-length path) (if dot (length dot) 0)))))
+    (string->symbol
+     (if (null? (cdr (module-path-parts name))) (string-append "racket/" name) name))))
 
 ;; The exports of what HOLDER names, in Racket's notation: a file or a collection.
 (define (module-path-exports loader holder who)
@@ -130,6 +138,10 @@
     (cond ((string? path) (module-require loader holder who))
           ((and (form? 'file) (string? (cadr path))) (module-require loader (cdar holder) who))
           ((and (symbol? path) (module-collection (loader-top-level loader) path)))
+          ((and (form? 'lib)
+                (null? (cddr path))
+                (string? (cadr path))
+                (module-collection (loader-top-level loader) (module-lib-collection (cadr path)))))
           ((and (form? 'planet) (member (cadr path) '(neil/sicp neil/sicp:1:17)))
            (module-collection (loader-top-level loader) 'sicp))
           (else (syntax-fail holder who "this module is not supported:" path)))))

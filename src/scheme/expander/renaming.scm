@@ -2,13 +2,18 @@
 ;; - The procedure is ordinary code, run by the thread that is expanding and under its limits.
 
 (define (make-renaming-transformer form scope body)
+  (make-procedural-transformer form scope body "a procedure of a form, rename and compare" values))
+
+;; FORM's operand must be WHAT, and ADAPT makes of that a procedure of a form, rename and compare.
+(define (make-procedural-transformer form scope body what adapt)
   (syntax-check-native form scope)
   (forgo-sharing)
   (when body
     (body-run-so-far! body))
-  (let ((procedure ((%compile (expand-expression (cdr form) scope)))))
-    (unless (procedure? procedure)
-      (syntax-expected (cdr form) (car form) "a procedure of a form, rename and compare"))
+  (let* ((given ((%compile (expand-expression (cdr form) scope))))
+         (procedure (if (procedure? given)
+                        (adapt given)
+                        (syntax-expected (cdr form) (car form) what))))
     (lambda (use use-scope home)
       (define (compare a b)
         (if (and (identifier? a) (identifier? b))

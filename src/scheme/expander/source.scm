@@ -82,7 +82,9 @@
 ;; Notes the very strings that the file's includes have in them, which no macro can counterfeit.
 (define (source-read-library-file who place path fold-case?)
   (let ((source (if (current-compilation)
-                    (compilation-read! (current-compilation) (%freeze! (string-copy path)) fold-case?)
+                    (compilation-read! (current-compilation)
+                                       (%freeze! (string-copy path))
+                                       fold-case?)
                     (source-read-with %open-library-file who place path fold-case?
                                       plain-dialect source-alone)))
         (top-level (top-level-in-use)))

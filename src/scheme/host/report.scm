@@ -39,11 +39,12 @@
                      (advice-for-unbound (car (error-object-irritants exception))))))
     (define (say before after)
       (write-string before port)
-      (%write-abbreviated (cadr advice) port)
+      (print-abbreviated (cadr advice) port #f)
       (write-string after port))
     (case (and advice (car advice))
       ((early) (write-string "; it is used before its definition has run" port))
       ((denied) (write-string "; this sandbox is denied it" port))
+      ((absent) (say "; #lang " " does not have it"))
       ((library) (say "; import " " to use it"))
       ((near) (say "; did you mean " "?")))))
 

@@ -67,7 +67,7 @@
 ;; The kind of the next token that is not part of a comment.
 (define (reader-next reader)
   (let ((kind (%read (reader-port reader) reader (reader-source? reader) (reader-folds? reader)
-                     (reader-racket? reader))))
+                     (reader-racket? reader) (dialect-any-text? (reader-dialect reader)))))
     (case kind
       ((#\a #\( #\)) kind)
       ((#\space) (reader-next reader))

@@ -2,13 +2,14 @@
 
 (define-library (tally private mit data)
   (import (tally system) (only (srfi 1) any every take drop-right drop-right! find remove last-pair)
-          (only (srfi 13) string-contains string-pad string-index))
+          (only (srfi 13) string-contains string-pad string-index string-join))
   (export fold-left reduce-left list-head sublist except-last-pair except-last-pair!
           make-initialized-list list-search-positive del-assq del-assv del-assoc
           association-procedure make-initialized-vector subvector subvector->list vector-head
           vector-tail vector-grow vector-first vector-last string-head string-tail string-pad-left
           string-search-forward string-search-backward string-search-all substring?
-          string-find-next-char burst-string char->digit digit->char char-ascii? symbol-append
+          string-find-next-char burst-string string-splitter string-joiner* char->digit
+          digit->char char-ascii? symbol-append
           symbol<? cube exact-rational? exact-nonnegative-integer? exact-positive-integer?
           floor->exact ceiling->exact round->exact truncate->exact integer-floor false?
           identity-procedure constant-procedure)
@@ -29,7 +30,7 @@
           (let next ((result initial) (lists (cons items more)))
             (if (every pair? lists)
                 (next (apply combine result (map car lists)) (map cdr lists))
-                (begin (for-each (lambda (rest) (or (pair? rest) (%list-end 'fold-left rest))) lists)
+                (begin (for-each (lambda (rest) (%list-end 'fold-left rest)) (remove pair? lists))
                        result)))))
 
     (define (reduce-left combine initial items)
@@ -184,6 +185,28 @@
                (field (substring text start (or end (string-length text))))
                (fields (if (and runs? (string=? field "")) fields (cons field fields))))
           (if end (next (+ end 1) fields) (reverse fields)))))
+
+    ;; The value of KEY among the keys and values in OPTIONS, all of which must be KNOWN.
+    (define (option who known options key default)
+      (cond ((null? options) default)
+            ((not (and (memq (car options) known) (pair? (cdr options))))
+             (%wrong-type who (format "one of the keys ~a, and its value" known) (car options)))
+            (else (let ((later (option who known (cddr options) key default)))
+                    (if (eq? (car options) key) (cadr options) later)))))
+
+    (define (string-splitter . options)
+      "(string-splitter key value ...) A procedure that splits, by delimiter and allow-runs?."
+      (let* ((keys '(delimiter allow-runs?))
+             (separator (option 'string-splitter keys options 'delimiter char-whitespace?))
+             (runs? (option 'string-splitter keys options 'allow-runs? #t)))
+        (lambda (text . range) (burst-string (apply string-copy text range) separator runs?))))
+
+    (define (string-joiner* . options)
+      "(string-joiner* key value ...) A procedure that joins a list, by infix, prefix and suffix."
+      (define (text key) (option 'string-joiner* '(infix prefix suffix) options key ""))
+      (let ((infix (text 'infix)) (prefix (text 'prefix)) (suffix (text 'suffix)))
+        (lambda (texts)
+          (string-join (map (lambda (text) (string-append prefix text suffix)) texts) infix))))
 
     (define digits "0123456789abcdefghijklmnopqrstuvwxyz")
 

@@ -1,167 +1,26 @@
-;; What --lang mit changes: how values are printed and read, and the names that mean something else.
-
-(define-library (tally private mit notation)
-  (import (tally system) (tally private mit syntax) (only (srfi 13) string-index)
-          (only (sicp) stream-pair?))
-  (export mit-style mit-read-hash number-text)
-  (begin
-    ;;; Numbers
-
-    ;; The most digits that are written without an exponent: before the point, and after it.
-    (define most-whole-digits 18)
-    (define most-fraction-digits 17)
-
-    ;; X, a positive flonum, is 0.DIGITS times ten to the power POINT. Calls USE on those.
-    (define (call-with-digits x use)
-      (let* ((text (number->string x))
-             (e (string-index text #\e))
-             (end (or e (string-length text)))
-             (dot (or (string-index text #\.) end))
-             (all (string-append (substring text 0 dot) (substring text (min (+ dot 1) end) end)))
-             (first (string-index all (lambda (c) (not (char=? c #\0))))))
-        (let trim ((last (string-length all)))
-          (if (char=? (string-ref all (- last 1)) #\0)
-              (trim (- last 1))
-              (use (substring all first last)
-                   (+ (- dot first) (if e (string->number (string-copy text (+ e 1))) 0)))))))
-
-    (define (place-point digits point)
-      (let ((count (string-length digits)))
-        (cond ((< 0 point count)
-               (string-append (substring digits 0 point) "." (string-copy digits point)))
-              ((<= count point most-whole-digits)
-               (string-append digits (make-string (- point count) #\0) "."))
-              ((and (<= point 0) (<= (- count point) most-fraction-digits))
-               (string-append "." (make-string (- point) #\0) digits))
-              (else (string-append (substring digits 0 1) (if (> count 1) "." "")
-                                   (string-copy digits 1) "e" (number->string (- point 1)))))))
-
-    (define (number-text x)
-      (cond ((exact? x) (number->string x))
-            ((not (real? x))
-             (let ((imaginary (number-text (imag-part x))))
-               (string-append (if (eqv? (real-part x) 0.0) "" (number-text (real-part x)))
-                              (if (memv (string-ref imaginary 0) '(#\+ #\-)) "" "+")
-                              imaginary
-                              "i")))
-            ((not (finite? x)) (number->string x))
-            ((zero? x) (if (eqv? x 0.0) "0." "-0."))
-            ((< x 0) (string-append "-" (number-text (- x))))
-            (else (call-with-digits x place-point))))
-
-    ;;; Other values
-
-    ;; A program numbers the objects that it prints by identity, from 12. The state is a pair of the
-    ;; next number and a weak table.
-    (define (object-number x)
-      (let ((state (top-level-state (top-level-in-use)
-                                    'object-numbers
-                                    (lambda () (cons 12 (make-weak-hash-table))))))
-        (or (hash-table-ref/default (cdr state) x #f)
-            (let ((number (car state)))
-              (set-car! state (+ number 1))
-              (hash-table-set! (cdr state) x number)
-              number))))
-
-    (define (print-numbered printer kind x . notes)
-      (let ((port (printer-port printer)))
-        (for-each (lambda (text) (print-text printer text #f))
-                  (list "#[" kind " " (number->string (object-number x))))
-        (for-each (lambda (note) (write-char #\space port) (print-text printer note #f)) notes)
-        (write-char #\] port)))
-
-    (define (print-procedure printer x)
-      (let ((name (%procedure-name x)))
-        (cond ((not name) (print-numbered printer "compound-procedure" x))
-              ((eq? name 'continuation) (print-numbered printer "continuation" x))
-              ((built-in? x name)
-               (print-numbered printer "compiled-procedure" x
-                               (string-append "(\"" (symbol->string name) "\")")))
-              (else (print-numbered printer "compound-procedure" x (symbol->string name))))))
-
-    (define (built-in? x name)
-      (let ((cell (hash-table-ref/default (car (builtins-open-imports %builtin-libraries)) name #f)))
-        (and (%cell? cell) (eq? (%cell-value cell) x))))
-
-    (define (forced? promise)
-      (eq? (car (unbox (%promise-state promise))) 'value))
-
-    ;; The elements that have been computed, each once if they form a ring. An element that is a
-    ;; stream is cut short past DEPTH, as it may be the stream itself.
-    (define (print-stream printer stream depth)
-      (let ((port (printer-port printer))
-            (seen (make-hash-table eq?)))
-        (write-char #\{ port)
-        (let next ((stream stream))
-          (hash-table-set! seen stream #t)
-          (cond ((not (stream-pair? (car stream))) (print-part printer (car stream)))
-                ((> depth 0) (print-stream printer (car stream) (- depth 1)))
-                (else (write-string "{...}" port)))
-          (let ((rest (if (forced? (cdr stream)) (force (cdr stream)) stream)))
-            (cond ((or (null? rest) (printer-full? printer)))
-                  ((hash-table-exists? seen rest) (write-string " ..." port))
-                  ((stream-pair? rest) (write-char #\space port) (next rest))
-                  (else (write-string " . " port) (print-part printer rest)))))
-        (write-char #\} port)))
-
-    ;; For what is inside a promise, where the printer has not looked for cycles.
-    (define (print-part printer x)
-      (if (printer-limit printer)
-          (print-value printer x)
-          (print-in-style mit-style x (printer-port printer) (printer-readably? printer))))
-
-    (define (needs-bars? symbol name)
-      (define (special? c)
-        (or (char<=? c #\space) (char-whitespace? c) (string-index "()[]\"';|`,\\" c)))
-      (or (not (string=? name (string-foldcase name)))
-          (and (%symbol-needs-bars? symbol)
-               (not (eq? symbol optional-marker))
-               (not (eq? symbol rest-marker))
-               (or (member name '("" "."))
-                   (string-index "#0123456789" (string-ref name 0))
-                   (string->number name)
-                   (string-index name special?)))))
-
-    (define (print-symbol printer x)
-      (let ((name (symbol->string x)))
-        (print-text printer
-                    name
-                    (and (needs-bars? x name) #\|))))
-
-    (define (mit-style printer x)
-      (define (put text) (write-string text (printer-port printer)) #t)
-      (cond ((number? x) (and (inexact? x) (put (number-text x))))
-            ((symbol? x) (print-symbol printer x) #t)
-            ((pair? x) (and (stream-pair? x) (begin (print-stream printer x 8) #t)))
-            ((or (string? x) (null? x) (boolean? x) (char? x) (vector? x) (bytevector? x)) #f)
-            ((void? x) (put "#!unspecific"))
-            ((eof-object? x) (put "#!eof"))
-            ((default-object? x) (put "#!default"))
-            ((procedure? x) (print-procedure printer x) #t)
-            ((promise? x)
-             (print-numbered printer "promise" x (if (forced? x) "(evaluated)" "(unevaluated)"))
-             #t)
-            (else (print-numbered printer (printed-type-name x) x) #t)))
-
-    (define hash-words
-      (list (cons "#!optional" optional-marker) (cons "#!rest" rest-marker)
-            (cons "#!default" default-object) (cons "#!unspecific" (void))
-            (cons "#!eof" (eof-object)) (cons "#\\nul" (integer->char 0))
-            (cons "#\\altmode" (integer->char 27)) (cons "#\\rubout" (integer->char 127))
-            (cons "#\\linefeed" #\newline) (cons "#\\page" (integer->char 12))))
-
-    (define (mit-read-hash reader word)
-      (let ((entry (assoc (string-foldcase word) hash-words)))
-        (if entry (cdr entry) (reader-fail-unknown reader))))))
+;; What --lang mit adds to a plain program's names, and those that it gives another meaning.
 
 (define-library (mit lang)
   (import (tally system) (tally private mit syntax) (tally private mit notation)
-          (prefix (scheme load) plain-) (prefix (only (scheme base) number->string) plain-)
+          (prefix (scheme load) plain-) (prefix (scheme read) plain-)
+          (prefix (only (scheme base) number->string read-char read-line) plain-)
           (prefix (only (sicp) stream-head stream->list) plain-)
-          (only (tally private mit system) system-clock call-with-output-string pathname-type))
+          (only (tally private mit system) system-clock call-with-output-string pathname-type
+                fresh-line))
   (export (rename mit-lambda lambda) (rename mit-define define) (rename mit-let let)
           (rename mit-set! set!) display write number->string string load stream-head
-          (rename system-clock runtime))
+          read read-char read-line (rename system-clock runtime) unspecific warn without-interrupts
+          compound-procedure? primitive-procedure? environment-bound? nearest-repl/environment
+          identifier? (rename error-object? condition/error?)
+          (rename box make-cell) (rename box? cell?) (rename unbox cell-contents)
+          (rename set-box! set-cell-contents!) (rename call-with-values with-values)
+          (rename char->integer char-code) (rename + fix:+) (rename - fix:-) (rename * fix:*)
+          (rename quotient fix:quotient) (rename remainder fix:remainder) (rename = fix:=)
+          (rename < fix:<) (rename > fix:>) (rename <= fix:<=) (rename >= fix:>=) (rename + int:+)
+          (rename - int:-) (rename * int:*) (rename + flo:+) (rename - flo:-) (rename * flo:*)
+          (rename / flo:/) (rename = flo:=) (rename < flo:<) (rename > flo:>))
+  (reexport (tally private mit closures) (tally private mit conditions)
+            (tally private mit generics))
   (begin
     (define display
       (case-lambda
@@ -200,6 +59,62 @@
                    longer
                    path)
                environment)))
+
+    ;; MIT Scheme exits when its console has no more input, which is how a driver loop ends.
+    (define (read-or-exit read given)
+      (let ((result (apply read given))
+            (port (if (pair? given) (car given) (current-input-port))))
+        (if (and (eof-object? result) (%console-port? port)) (exit) result)))
+
+    (define (read . port)
+      "(read [port]) The next datum. At the end of the standard input, the program ends."
+      (read-or-exit plain-read port))
+
+    (define (read-char . port)
+      "(read-char [port]) The next character. At the end of the standard input, the program ends."
+      (read-or-exit plain-read-char port))
+
+    (define (read-line . port)
+      "(read-line [port]) The next line. At the end of the standard input, the program ends."
+      (read-or-exit plain-read-line port))
+
+    (document unspecific "unspecific The value of an expression that has no useful one.")
+    (define unspecific (void))
+
+    (define (warn message . irritants)
+      "(warn message irritant ...) Prints a warning on the current output port."
+      (fresh-line)
+      (display ";Warning: ")
+      (display message)
+      (for-each (lambda (irritant) (write-char #\space) (write irritant)) irritants)
+      (newline))
+
+    (define (without-interrupts thunk)
+      "(without-interrupts thunk) Calls THUNK. Tally's own threads still run meanwhile."
+      (check-port-user 'without-interrupts thunk 0)
+      (thunk))
+
+    (define (compound-procedure? x)
+      "(compound-procedure? x) Whether X is a procedure that is not built in."
+      (and (procedure? x) (not (built-in? x))))
+
+    (define (primitive-procedure? x)
+      "(primitive-procedure? x) Whether X is a built-in procedure."
+      (and (procedure? x) (built-in? x)))
+
+    (define (nearest-repl/environment)
+      "(nearest-repl/environment) The top level, for eval."
+      the-interaction-environment)
+
+    (define (environment-bound? environment name)
+      "(environment-bound? environment symbol) Whether SYMBOL has a meaning in ENVIRONMENT."
+      (unless (symbol? name) (%wrong-type 'environment-bound? "a symbol" name))
+      (let* ((scope (or (environment-checked-scope 'environment-bound? environment)
+                        (top-level-scope (top-level-in-use))))
+             (binding (binding-exported (scope-lookup scope name))))
+        (and binding (or (not (%cell? binding)) (%cell-bound? binding)))))
+
+    (document identifier? "(identifier? x) Whether X is a symbol, or a name that a macro renamed.")
 
     (define (stream-head items count)
       "(stream-head stream count) A list of the first COUNT elements."

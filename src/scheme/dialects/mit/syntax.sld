@@ -55,7 +55,8 @@
         (core-let whole
                   (%cons-at form
                             'lambda
-                            (list name (expand-lambda-clause (%cons-at form names body) form scope)))
+                            (list name
+                                  (expand-lambda-clause (%cons-at form names body) form scope)))
                   (%cons-at form
                             'lambda
                             (cons name
@@ -133,7 +134,10 @@
                 "(let [loop] ((name [value]) ...) body ...) Evaluates BODY with the NAMEs bound."))
 
     (define (expand-mit-set! form scope)
-      (let* ((assignment (expand-set! form scope))
+      (let* ((assignment (expand-set! (if (null? (cddr form))
+                                          (%cons-at form (car form) (list (cadr form) (void)))
+                                          form)
+                                      scope))
              (new (core-temporary))
              (old (core-temporary)))
         (list 'bind
@@ -142,14 +146,15 @@
               (list 'begin (%cons-at form (car assignment) (list (cadr assignment) new)) old))))
 
     (define-syntax mit-set!
-      (%special 'expression expand-mit-set! 2 2
-                "(set! name value) Assigns VALUE to the variable NAME, and returns its old value."))
+      (%special 'expression expand-mit-set! 1 2
+                "(set! name [value]) Assigns VALUE to NAME, and returns its old value."))
 
     (define (expand-fluid-let form scope)
       (let* ((who (car form))
              (bindings (syntax-variable-bindings (cdr form) who))
              (others (map (lambda (binding) (core-temporary)) bindings))
-             (assignments (syntax-map (lambda (binding) (expand-set! (%cons-at binding who binding) scope))
+             (assignments (syntax-map (lambda (binding)
+                                        (expand-set! (%cons-at binding who binding) scope))
                                       bindings))
              (swap (core-temporary)))
         (define (exchange binding assignment other)

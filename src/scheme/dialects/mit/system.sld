@@ -1,12 +1,12 @@
-;; MIT Scheme's clocks, output, conditions, environments and pathnames.
+;; MIT Scheme's clocks, output, environments and pathnames.
 ;; - A pathname is a string, so every procedure on files takes one. A folder's ends with a slash.
 
 (define-library (tally private mit system)
-  (import (tally system) (only (srfi 13) string-index-right string-prefix? string-suffix?))
+  (import (tally system) (only (srfi 1) fold)
+          (only (srfi 13) string-index string-index-right string-prefix? string-suffix?))
   (export real-time real-time-clock current-time system-clock with-timings measure-interval
           with-output-to-string call-with-output-string with-input-from-string
           call-with-input-string write-to-string write-line pp fresh-line
-          condition/report-string error-message error-irritants access-condition
           system-global-environment load-option current-load-pathname ->pathname pathname-name
           pathname-type pathname-directory directory-pathname file-namestring pathname-as-directory
           merge-pathnames working-directory-pathname with-working-directory-pathname)
@@ -30,7 +30,7 @@
       (/ (current-process-milliseconds) 1e3))
 
     (define (with-timings thunk receiver)
-      "(with-timings thunk receiver) Calls THUNK, and RECEIVER on its run, GC and real milliseconds."
+      "(with-timings thunk receiver) Calls THUNK, and RECEIVER on its run, GC and real time."
       (define (clocks)
         (list (current-process-milliseconds) (current-gc-milliseconds) (real-time-clock)))
       (let* ((before (clocks))
@@ -65,7 +65,7 @@
       (procedure (open-input-string text)))
 
     (define (with-input-from-string text thunk)
-      "(with-input-from-string string thunk) Calls THUNK with the current input port reading STRING."
+      "(with-input-from-string string thunk) Calls THUNK with STRING as the current input."
       (check-port-user 'with-input-from-string thunk 0)
       (parameterize ((current-input-port (open-input-string text))) (thunk)))
 
@@ -96,40 +96,6 @@
           (pretty-print x (port-of port))
           (write-line x (port-of port))))
 
-    ;;; Conditions
-
-    (define (check-condition who x)
-      (unless (error-object? x) (%wrong-type who "an error object" x)))
-
-    (define (error-message condition)
-      "(error-message condition) The message of an error object."
-      (check-condition 'error-message condition)
-      (error-object-message condition))
-
-    (define (error-irritants condition)
-      "(error-irritants condition) The irritants of an error object."
-      (check-condition 'error-irritants condition)
-      (error-object-irritants condition))
-
-    (define (access-condition condition field)
-      "(access-condition condition field) The message or the irritants of an error object."
-      (check-condition 'access-condition condition)
-      (case field
-        ((message) (error-object-message condition))
-        ((irritants) (error-object-irritants condition))
-        (else (%wrong-type 'access-condition "message or irritants" field))))
-
-    (define (condition/report-string condition)
-      "(condition/report-string condition) An error object's message, and then its irritants."
-      (check-condition 'condition/report-string condition)
-      (call-with-output-string
-       (lambda (port)
-         (display (error-object-message condition) port)
-         (for-each (lambda (irritant)
-                     (write-char #\space port)
-                     (write-in-dialect 'condition/report-string irritant port))
-                   (error-object-irritants condition)))))
-
     ;;; Environments
 
     (document system-global-environment "system-global-environment The top level, for eval.")
@@ -137,8 +103,8 @@
     (define system-global-environment the-interaction-environment)
 
     (define (load-option name)
-      "(load-option name) Does nothing for format and hash-table, which are built in."
-      (unless (memq name '(format hash-table))
+      "(load-option name) Does nothing for format, hash-table, regular-expression and sos."
+      (unless (memq name '(format hash-table regular-expression sos))
         (%fail 'error "load-option: this option is not supported:" name)))
 
     ;;; Pathnames
@@ -166,7 +132,8 @@
     (define (pathname-name path)
       "(pathname-name path) The file's name without its folder and its type, or #f."
       (let ((file (file-namestring path)))
-        (and (not (string=? file "")) (substring file 0 (or (type-dot file) (string-length file))))))
+        (and (not (string=? file ""))
+             (substring file 0 (or (type-dot file) (string-length file))))))
 
     (define (pathname-type path)
       "(pathname-type path) What follows the last dot of the file's name, or #f."
@@ -196,10 +163,9 @@
       "(working-directory-pathname) The current directory, ending with a slash."
       (pathname-as-directory (current-directory)))
 
-    ;; A guest may not be told where it is, and then its paths stay relative.
+    ;; A guest may not be told where it is, so its paths stay relative.
     (define (known-directory)
-      (guard (refusal ((permission-error? refusal) ""))
-        (working-directory-pathname)))
+      (if (%enclosing-sandbox) "" (working-directory-pathname)))
 
     (define (merge-pathnames path . defaults)
       "(merge-pathnames path [defaults]) PATH, with the folder, name and type that it lacks."
@@ -211,18 +177,54 @@
                        name
                        (if type (string-append "." type) ""))))
 
+    ;; #f, or the way from the folder in which a guest started to its current one.
+    (define guest-way (%make-builtin-parameter #f))
+
+    (define (joined folder path)
+      (if (and folder (not (string-prefix? "/" path))) (string-append folder path) path))
+
+    ;; PATH, which is from where the guest started, from where it is now.
+    (define (from-here path)
+      (let ((way (or (guest-way) "")))
+        (cond ((string-prefix? "/" path) path)
+              ((string-prefix? way path) (string-copy path (string-length way)))
+              (else (fold (lambda (part path) (string-append "../" path))
+                          path
+                          (cdr (module-path-parts way)))))))
+
+    ;; Its grants are checked on whole paths, so a guest gains no more than by spelling them out.
+    (define (call-in-guest-folder folder thunk)
+      (when (string-index folder (integer->char 0))
+        (%wrong-type 'with-working-directory-pathname "a path with no NUL character" folder))
+      (let ((outer (%parameters)))
+        (%set-parameters!
+         (%bind-parameter (%bind-parameter outer
+                                           guest-way
+                                           (module-plain-path (joined (guest-way) folder)))
+                          current-directory
+                          (%freeze! (string-copy (joined (%own-directory) folder)))))
+        (let ((results (thunk)))
+          (%set-parameters! outer)
+          results)))
+
     (define (with-working-directory-pathname path thunk)
       "(with-working-directory-pathname path thunk) Calls THUNK with PATH as the current directory."
       (check-port-user 'with-working-directory-pathname thunk 0)
-      (if (string=? (->pathname path) "")
-          (thunk)
-          (parameterize ((current-directory path)) (thunk))))
+      (cond ((string=? (->pathname path) "") (thunk))
+            ((%enclosing-sandbox) (call-in-guest-folder (pathname-as-directory path) thunk))
+            (else (parameterize ((current-directory path)) (thunk)))))
 
     (define (expand-load-pathname form scope)
       (let* ((place (and (%literal-pair? form) (%pair-place form)))
              (file (and place (vector-ref place 1))))
         (forgo-sharing)
-        (core-quote (and (string? file) (%freeze! (merge-pathnames file))))))
+        (if (string? file)
+            (core-system-call form
+                              from-here
+                              (core-quote
+                               (%freeze! (module-plain-path
+                                          (joined (guest-way) (merge-pathnames file))))))
+            (core-quote #f))))
 
     (define-syntax current-load-pathname
       (%special 'extension expand-load-pathname 0 0

@@ -65,7 +65,7 @@
             (except (tally private racket forms) local delay lazy) (tally private racket struct) (tally private racket hash)
             (tally private racket sequence) (tally private racket for) (tally private racket regexp) (tally private racket procedures)
             (tally private racket ports) (tally private racket decimal) (tally private racket module)
-            (tally private racket refusals)))
+            (tally private racket refusals) (tally private raw-modules)))
 
 (define-library (racket local)
   (reexport (only (tally private racket forms) local)))
