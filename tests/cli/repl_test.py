@@ -224,6 +224,14 @@ class SessionTest(ReplTest):
         self.expect(self.tally("-i", "-e", "1"), 2, "", "-i takes a FILE")
         self.expect(self.tally("sandbox", "-i", "a.scm"), 2, "", "-i is an option")
 
+    def test_grade_shows_the_feedback_on_one_submission(self):
+        tests = '(test "two" (points 2) (assert (= (f) 2))) (test "one" (points 1) (assert (f)))'
+        self.write("a.scm", '(assignment "A" (provides f)) ' + tests)
+        self.write("ann.scm", "(define (f) 1)")
+        result = self.repl(",grade a.scm ann.scm", ",grade a.scm", ",grade ann.scm ann.scm", "f")
+        self.assertRegex(result.stdout, r"(?s)^A: 1 of 3\n.*two: 0 of 2\n.*one: 1 of 1\n")
+        self.assertRegex(result.stderr, r"(?s)usage: ,grade.*\(assignment .*unbound variable f")
+
     def test_quit_leaves_from_anywhere(self):
         self.expect(self.repl(",sandbox", "1", ",quit", "2"), 0, "1\n")
 

@@ -81,7 +81,7 @@
                               (syntax-expected holder
                                                'import
                                                (if (core-form? form 'library)
-                                                   "(library name (export ...) (import ...) form ...)"
+                                                   "(library name (export ...) (import ...) ...)"
                                                    "(define-library name declaration ...)")))
                             (library-define! loader form)))
                         (source-forms (source-read-library-file 'import place path #f)))))

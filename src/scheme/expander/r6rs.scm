@@ -11,11 +11,13 @@
              (string->number (string-copy text start)))))
     (or (after ":") (after "srfi-"))))
 
-;; NAME, without its version. (srfi :1 lists) and Guile's (srfi srfi-1) are (srfi 1), if that is built in.
+;; NAME, without its version. (srfi :1 lists) and Guile's (srfi srfi-1) are (srfi 1), if that is
+;; built in.
 (define (r6rs-library-name name)
   (let* ((reversed (if (syntax-list? name 2 #f) (reverse name) '(#f)))
          (name (if (list? (car reversed)) (reverse (cdr reversed)) name))
-         (number (and (syntax-list? name 2 3) (eq? (car name) 'srfi) (r6rs-srfi-number (cadr name)))))
+         (number (and (syntax-list? name 2 3) (eq? (car name) 'srfi)
+                      (r6rs-srfi-number (cadr name)))))
     (if (and number (assoc (list 'srfi number) (builtins-libraries %builtin-libraries)))
         (list 'srfi number)
         name)))

@@ -10,7 +10,7 @@
     (define (expand-use procedure use)
       (let ((copies (make-hash-table eq?))    ; of USE's pairs and vectors
             (originals (make-hash-table eq?)) ; of those copies
-            (meanings (make-hash-table eq?))  ; a symbol's identifier in USE, or #f if it has several
+            (meanings (make-hash-table eq?))  ; a symbol's one identifier in USE, or else #f
             (results (make-hash-table eq?)))
         (define (note! form)
           (when (identifier? form)

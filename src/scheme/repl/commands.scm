@@ -74,6 +74,13 @@
                    "Tab completes, Ctrl-C stops an evaluation, and Ctrl-D leaves.")))
   'done)
 
+;; The REPL grades, wherever the prompt is.
+(define (repl-grade repl words)
+  (unless (and (= (length words) 2) (not (memq '& words))) (raise 'usage))
+  (repl-evaluate-trusted repl
+                         (lambda (top-level port)
+                           (repl-write port (%grade-submission (car words) (cadr words))))))
+
 (define (repl-quit repl words)
   (if (null? words) 'quit (raise 'usage)))
 
@@ -82,6 +89,7 @@
        `(("load" "FILE" words ,repl-load "evaluate a file's forms at the prompt")
          ("run" "[LIMIT...] FILE [ARG...] [&]" words ,repl-run
           "run a program in a sandbox; & in background")
+         ("grade" "ASSIGNMENT SUBMISSION" words ,repl-grade "show the feedback on one submission")
          ("sandbox" "[LIMIT...]" words ,repl-enter "move the prompt into a new sandbox")
          ("leave" "" words ,repl-leave "end that sandbox, and come back")
          ("ps" "" words ,repl-ps "show the custodians, and what they use")

@@ -178,7 +178,8 @@
   (unless (and (= (length words) 1) (string? (car words))) (raise 'usage))
   (let* ((file (%freeze! (car words)))
          (source (%open-in-name-of 'load #f %open-source-file file))
-         (ending (repl-evaluate repl (lambda (top-level port) (%run-source top-level source file)))))
+         (ending (repl-evaluate repl
+                                (lambda (top-level port) (%run-source top-level source file)))))
     (close-port source)
     ending))
 

@@ -33,7 +33,8 @@
           (print depth name arguments)
           (let ((results (call/cc
                           (lambda (inner)
-                            (%set-parameters! (%bind-parameter outer trace-level (cons depth inner)))
+                            (%set-parameters!
+                             (%bind-parameter outer trace-level (cons depth inner)))
                             (apply procedure arguments)))))
             (%set-parameters! outer)
             (print depth #f (%values->list results))

@@ -78,7 +78,8 @@
   (let ((plain (%describe-exception exception (%backtrace))))
     (%make-description (%description-message plain) (%description-file plain)
                        (%description-line plain) (%description-column plain)
-                       (repl-add-arguments (%description-backtrace plain) (repl-call-texts exception))
+                       (repl-add-arguments (%description-backtrace plain)
+                                           (repl-call-texts exception))
                        (%description-out-of-memory? plain)
                        #f)))
 

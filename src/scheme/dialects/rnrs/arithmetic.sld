@@ -11,7 +11,7 @@
           (rename bit-field-reverse bitwise-reverse-bit-field))
   (begin
     (define (bitwise-bit-count i)
-      "(bitwise-bit-count i) How many bits are 1; for a negative I, the complement of how many are 0."
+      "(bitwise-bit-count i) The count of 1 bits, or if I is negative, the complement of its 0s."
       (bitwise-check 'bitwise-bit-count i)
       (if (< i 0) (bitwise-not (bit-count i)) (bit-count i)))
 
@@ -49,8 +49,8 @@
   (export define-restricted)
   (begin
     ;; (define-restricted argument result (name operation formals) ...) makes each NAME the
-    ;; OPERATION, with its arguments passed through ARGUMENT and its result through RESULT. Those two
-    ;; take NAME first. FORMALS is a list of the arguments' names, or `any`.
+    ;; OPERATION, with its arguments passed through ARGUMENT and its result through RESULT. Those
+    ;; two take NAME first. FORMALS is a list of the arguments' names, or `any`.
     (define-syntax define-restricted
       (er-macro-transformer
        (lambda (form rename compare)
@@ -68,7 +68,8 @@
               (case-lambda
                 ,@(if (eq? formals 'any)
                       `(,(clause '(x y) (text '(x ...)))
-                        (all (,result ',name (apply ,operation (map (lambda (x) ,(checked 'x)) all)))))
+                        (all
+                         (,result ',name (apply ,operation (map (lambda (x) ,(checked 'x)) all)))))
                       (list (clause formals (text formals)))))))
          (cons 'begin
                (map (lambda (row) (apply definition (cadr form) (caddr form) row))

@@ -57,12 +57,13 @@
       (expand-quasiquote
        (if (< (syntax-spend-fuel form 100000) 0)
            form
-           (%cons-at form (car form) (syntax-holder (cdr form) (split-unquotes (cadr form) 1 scope))))
+           (%cons-at form (car form)
+                     (syntax-holder (cdr form) (split-unquotes (cadr form) 1 scope))))
        scope))
 
     (define-syntax template
       (%special 'expression expand-template 1 1
-                "(quasiquote template) TEMPLATE as data. An unquote in a list may have many operands."))
+                "(quasiquote template) TEMPLATE as data. An unquote may have many operands."))
 
     ;; FORM, with each identifier that is a key of the association list RENAMINGS replaced.
     (define (substitute form renamings seen)
@@ -96,7 +97,8 @@
           (for-each (lambda (binding renaming)
                       (scope-bind! scope
                                    (cdr renaming)
-                                   (expand-transformer ((if recursive? renamed values) (cdr binding))
+                                   (expand-transformer ((if recursive? renamed values)
+                                                        (cdr binding))
                                                        scope who #f)))
                     bindings
                     renamings)
@@ -140,7 +142,8 @@
                scope
                body)))
         (define (expand kind place keyword operands use-scope home)
-          (transform (%cons-at place keyword (%cons-at place kind (%cons-at place keyword operands)))
+          (transform (%cons-at place keyword
+                               (%cons-at place kind (%cons-at place keyword operands)))
                      use-scope
                      home))
         (case-lambda
@@ -252,7 +255,7 @@
     (define number->string
       (case-lambda
         ((z)
-         "(number->string z [radix precision]) The text of Z, which has all of a flonum's precision."
+         "(number->string z [radix precision]) The text of Z. PRECISION is ignored."
          (plain-number->string z))
         ((z radix) (plain-number->string z radix))
         ((z radix precision)

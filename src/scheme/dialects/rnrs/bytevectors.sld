@@ -17,7 +17,8 @@
       (unless (and (exact-integer? size) (> size 0)) (%wrong-type who "a positive size" size))
       (unless (and (exact-integer? index)
                    (<= 0 index (- (bytevector-length (checked-bytes who bytes)) size)))
-        (%wrong-type who (format "the index of ~a of the bytevector" (repl-count size "byte")) index)))
+        (%wrong-type who (format "the index of ~a of the bytevector" (repl-count size "byte"))
+                     index)))
 
     (define (native-index who index size)
       (if (and (exact-integer? index) (= (remainder index size) 0))
@@ -40,7 +41,8 @@
                    (or signed? (>= n 0))
                    (<= (integer-length n) (- (* 8 size) (if signed? 1 0))))
         (%wrong-type who
-                     (format "~a integer of ~a bits" (if signed? "a signed" "an unsigned") (* 8 size))
+                     (format "~a integer of ~a bits" (if signed? "a signed" "an unsigned")
+                             (* 8 size))
                      n))
       (let ((big? (big? who endianness)))
         (do ((i 0 (+ i 1)) (n n (arithmetic-shift n -8))) ((= i size))
@@ -196,7 +198,8 @@
              (number-set! 'set 'kind size bytes index x endianness))
            (define (native-ref bytes index)
              "(ref bytes index) The little-endian number at INDEX, a multiple of its size."
-             (number-ref 'native-ref 'kind size bytes (native-index 'native-ref index size) 'little))
+             (number-ref 'native-ref 'kind size bytes
+                         (native-index 'native-ref index size) 'little))
            (define (native-set bytes index x)
              "(set bytes index x) Stores X, little-endian, at INDEX, a multiple of its size."
              (number-set! 'native-set 'kind size bytes (native-index 'native-set index size) x
@@ -314,9 +317,11 @@
              order))
       (let* ((excess (remainder (bytevector-length (checked-bytes who bytes)) size))
              (marked (or (marks? 'big) (marks? 'little)))
-             (whole (bytevector-copy bytes (if marked size 0) (- (bytevector-length bytes) excess))))
+             (whole (bytevector-copy bytes (if marked size 0)
+                                     (- (bytevector-length bytes) excess))))
         (let next ((units (bytes->integers who #f whole (or marked endianness) size)) (chars '()))
-          (cond ((null? units) (list->string (reverse (if (> excess 0) (cons #\xfffd chars) chars))))
+          (cond ((null? units)
+                 (list->string (reverse (if (> excess 0) (cons #\xfffd chars) chars))))
                 ((and (= size 2) (<= #xd800 (car units) #xdbff)
                       (pair? (cdr units)) (<= #xdc00 (cadr units) #xdfff))
                  (let ((code (+ #x10000 (* (- (car units) #xd800) #x400) (- (cadr units) #xdc00))))

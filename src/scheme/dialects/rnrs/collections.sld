@@ -287,7 +287,7 @@
       (enum-set-difference (enum-set-universe (checked 'enum-set-complement set)) set))
 
     (define (enum-set-projection a b)
-      "(enum-set-projection a b) Those of A's symbols that are in B's universe, as a set of B's type."
+      "(enum-set-projection a b) Those of A's symbols that B's universe has, as a set of B's type."
       (select (checked 'enum-set-projection b) (among (members (checked 'enum-set-projection a)))))
 
     (document define-enumeration

@@ -73,7 +73,9 @@
       (lambda (x)
         "(accessor condition) This field of CONDITION's first component that has it."
         (procedure (or (component-of type (components who x))
-                       (%wrong-type who (format "a condition of type ~a" (%record-type-name type)) x)))))
+                       (%wrong-type who
+                                    (format "a condition of type ~a" (%record-type-name type))
+                                    x)))))
 
     (define (condition-accessor type procedure)
       "(condition-accessor type procedure) A procedure that calls PROCEDURE on a component of TYPE."
@@ -87,7 +89,8 @@
     (define (field-accessor who name field)
       (let* ((type (type-of-name who name))
              (fields (vector->list (record-type-field-names type))))
-        (accessor who type (record-accessor type (- (length fields) (length (memq field fields)))))))
+        (accessor who type
+                  (record-accessor type (- (length fields) (length (memq field fields)))))))
 
     (document define-condition-type
       "(define-condition-type name parent constructor predicate (field accessor) ...) \
@@ -188,7 +191,9 @@
                                                  ((string? who) (string-append who ": "))
                                                  (else ""))
                                            (if (string? message) message "the condition"))
-                            (list-copy (if (and (string? message) (list? irritants)) irritants simples))
+                            (list-copy (if (and (string? message) (list? irritants))
+                                           irritants
+                                           simples))
                             simples))))
 
     ;; WHO may be #f.

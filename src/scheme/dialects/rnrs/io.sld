@@ -106,7 +106,9 @@
                (next (cdr chars) #f done))
               (else (next (cdr chars)
                           (car chars)
-                          (cons (if (memv (car chars) '(#\return #\x85 #\x2028)) #\newline (car chars))
+                          (cons (if (memv (car chars) '(#\return #\x85 #\x2028))
+                                    #\newline
+                                    (car chars))
                                 done))))))
 
     ;; TEXT, with each character that is BAD? dealt with as TRANSCODER says.
@@ -139,12 +141,15 @@
              (port (open-output-string)))
         (unless (string? text) (%wrong-type who "a string" text))
         (string-for-each (lambda (char)
-                           (if (eqv? char #\newline) (write-string line-end port) (write-char char port)))
+                           (if (eqv? char #\newline)
+                               (write-string line-end port)
+                               (write-char char port)))
                          text)
         (let ((text (get-output-string port)))
           (cond ((eq? codec utf-8) (string->utf8 text))
                 ((eq? codec utf-16) (string->utf16 text))
-                (else (let ((text (mended who transcoder text (lambda (char) (char>? char #\xff)) #\?
+                (else (let ((text (mended who transcoder text
+                                          (lambda (char) (char>? char #\xff)) #\?
                                           (lambda (char) (make-i/o-encoding-error #f char)))))
                         (u8-list->bytevector (map char->integer (string->list text)))))))))))
 
@@ -177,7 +182,8 @@
     (define-syntax file-options
       (syntax-rules ()
         ((_ name ...)
-         (options-of (list (checked-symbol file-options (no-create no-fail no-truncate) name) ...)))))
+         (options-of
+          (list (checked-symbol file-options (no-create no-fail no-truncate) name) ...)))))
 
     (document buffer-mode "(buffer-mode name) The symbol none, line or block, quoted.")
     (define-syntax buffer-mode
@@ -196,7 +202,7 @@
       (if (output-port? port) 'block (%wrong-type 'output-port-buffer-mode "an output port" port)))
 
     (define (port-transcoder port)
-      "(port-transcoder port) The native transcoder if PORT carries both bytes and text, or else #f."
+      "(port-transcoder port) The native transcoder if PORT carries both bytes and text, or #f."
       (and (binary-port? (checked-port 'port-transcoder port))
            (textual-port? port)
            (native-transcoder)))
@@ -232,7 +238,8 @@
       (cond ((or (not transcoder) (and (native? who transcoder) (textual-port? port))) port)
             ((input-port? port)
              (let ((bytes (call-with-port port get-bytevector-all)))
-               (open-input-string (if (eof-object? bytes) "" (bytevector->string bytes transcoder)))))
+               (open-input-string
+                (if (eof-object? bytes) "" (bytevector->string bytes transcoder)))))
             (else (refuse-encoding who))))
 
     (define (transcoded-port port transcoder)
@@ -245,7 +252,8 @@
     (define (open-file-input-port path . options)
       "(open-file-input-port path [file-options buffer-mode transcoder]) A port that reads PATH."
       (let ((who 'open-file-input-port))
-        (transcoded who (%open-in-name-of who #f open-binary-input-file path) (optional options 2))))
+        (transcoded who (%open-in-name-of who #f open-binary-input-file path)
+                    (optional options 2))))
 
     ;; #t or #f; or the symbol unknown in a sandbox that may not read PATH.
     (define (presence who path)
@@ -313,17 +321,24 @@
       (call-and-extract 'call-with-bytevector-output-port procedure
                         (apply open-bytevector-output-port options)))
 
-    (define (standard-input-port) "(standard-input-port) The current input port." (current-input-port))
+    (define (standard-input-port)
+      "(standard-input-port) The current input port."
+      (current-input-port))
+
     (define (standard-output-port)
       "(standard-output-port) The current output port."
       (current-output-port))
-    (define (standard-error-port) "(standard-error-port) The current error port." (current-error-port))
+
+    (define (standard-error-port)
+      "(standard-error-port) The current error port."
+      (current-error-port))
 
     ;;; Input
 
     (define (port-eof? port)
       "(port-eof? port) Whether the input PORT is at its end."
-      (eof-object? (if (binary-port? (checked-port 'port-eof? port)) (peek-u8 port) (peek-char port))))
+      (eof-object?
+       (if (binary-port? (checked-port 'port-eof? port)) (peek-u8 port) (peek-char port))))
 
     (define (get-bytevector-n port count)
       "(get-bytevector-n port count) The next COUNT bytes, or fewer, or the end-of-file object."
@@ -437,7 +452,7 @@
       (call-and-close-port (open-file-output-port path) procedure))
 
     (define (with-output-to-file path thunk)
-      "(with-output-to-file path thunk) Calls THUNK with the current output port writing a new file."
+      "(with-output-to-file path thunk) Calls THUNK with its output going to a new file."
       (check-port-user 'with-output-to-file thunk 0)
       (call-with-current-port current-output-port (open-file-output-port path) thunk))
 

@@ -47,7 +47,8 @@
     (define most-fields 10000) ; a record is made in one step
 
     (define (parse-field field)
-      (if (and (syntax-list? field 2 2) (memq (car field) '(mutable immutable)) (symbol? (cadr field)))
+      (if (and (syntax-list? field 2 2) (memq (car field) '(mutable immutable))
+               (symbol? (cadr field)))
           (cons (eq? (car field) 'mutable) (cadr field))
           (%wrong-type 'make-record-type-descriptor "(mutable name) or (immutable name)" field)))
 
@@ -303,7 +304,9 @@
                      (string->symbol
                       (apply string-append
                              (map (lambda (part)
-                                    (if (string? part) part (symbol->string (identifier->symbol part))))
+                                    (if (string? part)
+                                        part
+                                        (symbol->string (identifier->symbol part))))
                                   parts)))))
 
     ;; A list of the field's name, and holders of its accessor's and of its mutator's, or #f.
@@ -317,7 +320,7 @@
                              (syntax-list? field (if mutable? 4 3) (if mutable? 4 3)))))
           (syntax-expected holder
                            who
-                           "a name, (immutable name [accessor]) or (mutable name [accessor mutator])"))
+                           "a name, (immutable name [get]) or (mutable name [get set])"))
         (let ((name (if kind (syntax-identifier (cdr field) who) field))
               (given (and kind (pair? (cddr field)) (cddr field))))
           (list (identifier->symbol name)
@@ -434,7 +437,7 @@
     (define-syntax record-definition
       (%special 'definition scan-record-definition 1 #f
                 "(define-record-type name clause ...) \
-                 Defines a type from fields, parent, protocol and other clauses, and its procedures."))
+                 Defines a type and its procedures, from fields, parent and other clauses."))
 
     (define-syntax record-type-descriptor
       (%special 'expression (name-expander type-of-name) 1 1
@@ -442,7 +445,7 @@
 
     (define-syntax record-constructor-descriptor
       (%special 'expression (name-expander descriptor-of-name) 1 1
-                "(record-constructor-descriptor name) The descriptor of the type NAME's constructor."))
+                "(record-constructor-descriptor name) The descriptor of NAME's constructor."))
 
     (define-syntax clause-word
       (%special 'auxiliary #f 0 #f "(clause part ...) A part of R6RS's define-record-type."))))

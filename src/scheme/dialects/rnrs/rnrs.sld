@@ -36,7 +36,9 @@
       "(syntax-violation who message form [subform]) Raises a &syntax condition."
       (unless (string? message) (%wrong-type 'syntax-violation "a string" message))
       (raise-condition (make-syntax-violation form (and (pair? subform) (car subform)))
-                       (or who (let ((head (if (pair? form) (car form) form))) (and (symbol? head) head)))
+                       (or who
+                           (let ((head (if (pair? form) (car form) form)))
+                             (and (symbol? head) head)))
                        message
                        (cons form subform)))))
 

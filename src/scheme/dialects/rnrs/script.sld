@@ -1,4 +1,4 @@
-;; What an R6RS script sees beyond a plain program's names: the everyday ones of Chez Scheme and Guile.
+;; What an R6RS script sees beyond a plain program's names: Chez Scheme's and Guile's everyday ones.
 
 (define-library (tally script)
   (import (tally system) (prefix (only (tally base) sort) plain-)
@@ -17,7 +17,7 @@
       (not (pair? x)))
 
     (define (sort a b)
-      "(sort sequence less?) or (sort less? sequence) A sorted copy, as in Guile or as in Chez Scheme."
+      "(sort sequence less?) or (sort less? sequence) A sorted copy, as in Guile or Chez Scheme."
       (if (procedure? a) (plain-sort b a) (plain-sort a b)))
 
     (define (entry-value entry)
@@ -48,7 +48,7 @@
       (lambda arguments (not (apply test arguments))))
 
     (define (compose outer . others)
-      "(compose procedure ...) A procedure that passes the values of each PROCEDURE to the one before."
+      "(compose procedure ...) A procedure that passes each PROCEDURE's values to the one before."
       (if (null? others)
           outer
           (let ((inner (apply compose others)))

@@ -34,7 +34,7 @@
       (or (cased? char) (memv char '(#\' #\x2019)) (memq (%char-category char) '(Mn Nd))))
 
     (define (string-titlecase text)
-      "(string-titlecase string) STRING, with each word's first letter in title case and the rest lower."
+      "(string-titlecase string) STRING in lower case, but for each word's first letter."
       (let ((port (open-output-string)))
         (let next ((chars (chars-of 'string-titlecase text)))
           (cond ((null? chars) (get-output-string port))
