@@ -18,14 +18,14 @@
            '(base list string match bool function math set stream sequence format vector dict port
              file pretty promise local)))
 
-    (define (racket-itself name spellings libraries style)
+    (define (racket-itself name spellings libraries style prints?)
       (racket-family name
                      'spellings spellings
                      'libraries libraries
                      'rewrite %finish-module
                      'expand-call %expand-keyword-call
                      'style style
-                     'prints-values? #t))
+                     'prints-values? prints?))
 
     (define dialects
       (list plain-dialect
@@ -51,9 +51,12 @@
                           'mutable-literals? #t
                           'order 'right-to-left)
 
-            (racket-itself 'racket '() racket-libraries %print-style)
-            (racket-itself 'racket/base '() '((racket base)) %print-style)
-            (racket-itself 'scheme '("scheme/base") racket-libraries %write-style)
+            (racket-itself 'racket '() racket-libraries %print-style #t)
+            (racket-itself 'racket/base '() '((racket base)) %print-style #t)
+            (racket-itself 'scheme '("scheme/base") racket-libraries %write-style #t)
+            (racket-itself 'eopl '()
+                           '((eopl datatype) (racket promise) (racket trace) (racket base))
+                           %write-style #f)
 
             (make-dialect 'r6rs
                           'extensions '(".sls" ".sps")

@@ -89,10 +89,12 @@
     (%check-description
      form
      (append (map (lambda (detail)
-                    (and (eq? (car detail) 'message) (cons "check" (%feedback-value (cdr detail) #f))))
+                    (and (eq? (car detail) 'message)
+                         (cons "check" (%feedback-value (cdr detail) #f))))
                   details)
              (list (cons "expression"
-                         (%feedback-value (if (and actual (pair? operands)) (car operands) form) #f))
+                         (%feedback-value (if (and actual (pair? operands)) (car operands) form)
+                                          #f))
                    (row "expected" 'expected)
                    (row "actual" 'actual)
                    (and params (cons "operands" (%shown (cdr params))))

@@ -6,7 +6,8 @@
   (export
    ;; Syntax.
    quote quasiquote unquote unquote-splicing set! and or begin do let let* letrec let-values
-   let*-values define-values case-lambda parameterize let-syntax letrec-syntax syntax-rules else => _
+   let*-values define-values case-lambda parameterize let-syntax letrec-syntax syntax-rules else =>
+   _
    ... time
    ;; Control.
    apply values call-with-values call/cc call-with-current-continuation (rename call/cc call/ec)
@@ -16,7 +17,8 @@
    + - * / = < > <= >= add1 sub1 abs min max gcd lcm quotient remainder modulo floor ceiling round
    truncate numerator denominator rationalize sqrt expt exp log sin cos tan asin acos atan
    exact->inexact inexact->exact make-rectangular make-polar real-part imag-part magnitude angle
-   number? complex? real? rational? integer? exact-integer? exact? inexact? zero? positive? negative?
+   number? complex? real? rational? integer? exact-integer? exact? inexact? zero? positive?
+   negative?
    odd? even? string->number bitwise-and bitwise-ior bitwise-xor bitwise-not arithmetic-shift
    integer-length random-seed
    ;; Lists.
@@ -35,7 +37,8 @@
    ;; Vectors, boxes and bytes.
    vector? make-vector vector vector-length vector-ref vector-set! vector->list list->vector
    vector-fill! vector-copy! box box? unbox set-box! (rename bytevector? bytes?)
-   (rename make-bytevector make-bytes) (rename bytevector bytes) (rename bytevector-length bytes-length)
+   (rename make-bytevector make-bytes) (rename bytevector bytes)
+   (rename bytevector-length bytes-length)
    (rename bytevector-u8-ref bytes-ref) (rename bytevector-u8-set! bytes-set!)
    (rename bytevector-append bytes-append) (rename bytevector-copy subbytes)
    (rename bytevector-copy bytes-copy) (rename utf8->string bytes->string/utf-8)
@@ -60,12 +63,19 @@
     (define (list->bytes items) (apply bytevector items))))
 
 (define-library (racket base)
-  (reexport (tally private racket common) (tally private racket types) (tally private racket printer) (tally private racket printf)
+  (reexport (tally private racket common) (tally private racket types)
+            (tally private racket printer) (tally private racket printf)
             (except (tally private racket exceptions) exn:misc:match?) (tally private racket lambda)
-            (except (tally private racket forms) local delay lazy) (tally private racket struct) (tally private racket hash)
-            (tally private racket sequence) (tally private racket for) (tally private racket regexp) (tally private racket procedures)
-            (tally private racket ports) (tally private racket decimal) (tally private racket module)
+            (except (tally private racket forms) local delay lazy) (tally private racket struct)
+            (tally private racket hash) (tally private racket sequence) (tally private racket for)
+            (tally private racket regexp) (tally private racket procedures)
+            (tally private racket ports) (tally private racket decimal)
+            (tally private racket module)
+            (except (tally private racket date) find-seconds date->seconds current-date)
             (tally private racket refusals) (tally private raw-modules)))
+
+(define-library (racket date)
+  (reexport (only (tally private racket date) find-seconds date->seconds current-date)))
 
 (define-library (racket local)
   (reexport (only (tally private racket forms) local)))

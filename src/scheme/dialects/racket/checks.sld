@@ -5,8 +5,9 @@
 ;;   name, message, params, actual, expected and exception.
 
 (define-library (tally private racket checks)
-  (import (tally system) (tally private racket types) (tally private racket printer) (tally private racket printf)
-          (tally private racket exceptions) (tally private racket lambda) (racket pretty) (only (srfi 1) fold)
+  (import (tally system) (tally private racket types) (tally private racket printer)
+          (tally private racket printf) (tally private racket exceptions)
+          (tally private racket lambda) (racket pretty) (only (srfi 1) fold remove take)
           (only (racket string) string-join))
   (export %make-check %fail-with %with-details %check-expander %expand-use-check %expand-test-case
           %expand-test-suite %make-suite %suite? %run-suite %run-item)
@@ -22,15 +23,15 @@
     (define (%fail-with details note)
       (raise (make-failure details note)))
 
-    ;; Calls THUNK, and has CHANGE revise the details of any failure.
-    (define (%with-details change thunk)
-      (with-exception-handler
-       (lambda (x)
-         (raise-continuable (if (failure? x) (make-failure (change (failure-details x)) (failure-note x)) x)))
-       thunk))
+    ;; #f, or the details from with-check-info.
+    (define outer-details (%make-builtin-parameter #f))
+
+    (define (%with-details details thunk)
+      (parameterize ((outer-details (append (or (outer-details) '()) details))) (thunk)))
 
     (define (write-details details port)
-      (let ((width (fold (lambda (detail width) (max width (string-length (symbol->string (car detail)))))
+      (let ((width (fold (lambda (detail width)
+                           (max width (string-length (symbol->string (car detail)))))
                          (string-length "location")
                          details)))
         (for-each (lambda (detail)
@@ -88,7 +89,8 @@
                       (count! (if (failure? condition) 1 2))
                       (unless (and run (run-quiet? run))
                         (report (if run
-                                    (string-join (append (run-suites run) (list (or name "Unnamed test")))
+                                    (string-join (append (run-suites run)
+                                                         (list (or name "Unnamed test")))
                                                  " > ")
                                     name)
                                 details
@@ -106,7 +108,8 @@
         (let ((run (context)))
           ((suite-before x))
           (parameterize ((context (if (run? run)
-                                      (make-run (cons (suite-name x) (run-suites run)) (run-counts run)
+                                      (make-run (cons (suite-name x) (run-suites run))
+                                                (run-counts run)
                                                 (run-quiet? run))
                                       run)))
             ((suite-run x)))
@@ -133,29 +136,33 @@
             (format "~a:~a:~a" (vector-ref place 1) (vector-ref place 2) (- (vector-ref place 3) 1))
             "?")))
 
+    ;; A check's failure takes the name and the place of the outermost check.
     (define (apply-check check form arguments)
-      (let ((count (check-count check)))
+      (let* ((count (check-count check))
+             (params (if (<= count (length arguments) (+ count 1))
+                         (take arguments count)
+                         (%contract-error (check-name check)
+                                          (format "expected ~a or ~a arguments, but got ~a"
+                                                  count (+ count 1) (length arguments)))))
+             (outer (or (outer-details) '()))
+             (message (and (> (length arguments) count) (list-ref arguments count))))
         (define (completed details)
-          (let ((details (filter (lambda (detail) (not (memq (car detail) '(name location)))) details))
-                (message (and (> (length arguments) count) (list-ref arguments count))))
-            (append (heading check form)
-                    (if (or (assq 'actual details) (assq 'params details))
-                        '()
-                        (list (cons 'params (leading arguments count))))
-                    (if message (list (cons 'message message)) '())
-                    details)))
-        (unless (<= count (length arguments) (+ count 1))
-          (%contract-error (check-name check)
-                           (format "expected ~a or ~a arguments, but got ~a"
-                                   count (+ count 1) (length arguments))))
-        (%with-details completed
-                       (lambda ()
-                         (parameterize ((context #t))
-                           (apply (check-procedure check) (leading arguments count)))))
+          (append outer
+                  (heading check form)
+                  (if (or (assq 'actual details) (assq 'params details))
+                      '()
+                      (list (cons 'params params)))
+                  (if message (list (cons 'message message)) '())
+                  (remove (lambda (detail) (memq (car detail) '(name location))) details)))
+        (define (complete x)
+          (raise-continuable
+           (if (failure? x) (make-failure (completed (failure-details x)) (failure-note x)) x)))
+        (when message (%check (check-name check) string? "(or/c #f string?)" message))
+        (with-exception-handler complete
+                                (lambda ()
+                                  (parameterize ((context #t) (outer-details #f))
+                                    (apply (check-procedure check) params))))
         (void)))
-
-    (define (leading items count)
-      (if (= count 0) '() (cons (car items) (leading (cdr items) (- count 1)))))
 
     (define (heading check form)
       (list (cons 'name (check-name check)) (cons 'location (location-of form))))
@@ -208,7 +215,8 @@
                   (core-operands form (cdddr form) scope) scope))
 
     (define (%expand-test-case form scope)
-      (core-system-call form run-test-case (core-listener scope) (expand-expression (cdr form) scope)
+      (core-system-call form run-test-case (core-listener scope)
+                        (expand-expression (cdr form) scope)
                         (core-lambda form #f '()
                                      (if (null? (cddr form))
                                          core-void
@@ -216,20 +224,14 @@
 
     ;; A suite that is the value of one of its expressions is a part of it.
     (define (%expand-test-suite form scope)
-      (define (take-values! body)
-        (for-each (lambda (entry)
-                    (let ((expand (body-entry-value entry)))
-                      (unless (body-entry-binding entry)
-                        (set-body-entry-value! entry
-                                               (lambda () (core-system-call form %run-item (expand)))))))
-                  (body-pending body)))
       (let next ((rest (cddr form)) (before (core-quote void)) (after (core-quote void)))
-        (cond ((%syntax-option? rest 'before) (next (cddr rest) (expand-expression (cdr rest) scope) after))
-              ((%syntax-option? rest 'after) (next (cddr rest) before (expand-expression (cdr rest) scope)))
+        (cond ((%syntax-option? rest 'before)
+               (next (cddr rest) (expand-expression (cdr rest) scope) after))
+              ((%syntax-option? rest 'after)
+               (next (cddr rest) before (expand-expression (cdr rest) scope)))
               (else
-               (core-system-call form %make-suite (expand-expression (cdr form) scope) before after
-                                 (core-lambda form #f '()
-                                              (expand-body (append rest
-                                                                   (list (%scan-callback form take-values!)
-                                                                         #t))
-                                                           form scope)))))))))
+               (let ((items (map (lambda (core) (core-system-call form %run-item core))
+                                 (expand-each rest scope))))
+                 (core-system-call form %make-suite (expand-expression (cdr form) scope) before
+                                   after
+                                   (core-lambda form #f '() (core-sequence items))))))))))

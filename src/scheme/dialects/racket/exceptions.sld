@@ -1,25 +1,25 @@
 ;; Racket's exn structs, raise and with-handlers.
 ;; - What is raised for an exn is one of Tally's error objects, so reports, hosts and other dialects
 ;;   see an ordinary error. A weak table leads back from it to the exn.
-;; - Any other error object becomes an exn when it is caught, with Racket's words if it is a common one.
+;; - Any other error object becomes an exn when it is caught, with Racket's words if it is a common
+;;   one.
 
 (define-library (tally private racket exceptions)
-  (import (tally system) (tally private racket types) (tally private racket printer) (tally private racket printf)
-          (prefix (only (scheme base) raise) r7rs-)
+  (import (tally system) (tally private racket types) (tally private racket printer)
+          (tally private racket printf) (prefix (only (scheme base) raise) r7rs-)
           (only (srfi 13) string-concatenate string-contains string-prefix? string-suffix?)
           (only (tally string) string-split))
-  (export %built-in-structs %caught %raise-match-error raise error raise-user-error with-handlers
+  (export %exn-structs %caught %raise-match-error raise error raise-user-error with-handlers
           (rename with-handlers with-handlers*) call-with-exception-handler
-          current-continuation-marks continuation-mark-set? exn-message exn-continuation-marks
-          exn make-exn exn? exn:fail make-exn:fail exn:fail? exn:break?
-          exn:fail:contract make-exn:fail:contract exn:fail:contract?
-          exn:fail:contract:arity make-exn:fail:contract:arity exn:fail:contract:arity?
-          exn:fail:contract:divide-by-zero make-exn:fail:contract:divide-by-zero
-          exn:fail:contract:divide-by-zero? exn:fail:contract:variable?
-          exn:fail:user make-exn:fail:user exn:fail:user? exn:fail:syntax? exn:fail:read?
-          exn:fail:filesystem make-exn:fail:filesystem exn:fail:filesystem? exn:fail:network?
-          exn:fail:unsupported make-exn:fail:unsupported exn:fail:unsupported?
-          exn:fail:out-of-memory? exn:misc:match?)
+          current-continuation-marks continuation-mark-set? exn-message exn-continuation-marks exn
+          make-exn exn? exn:fail make-exn:fail exn:fail? exn:break? exn:fail:contract
+          make-exn:fail:contract exn:fail:contract? exn:fail:contract:arity
+          make-exn:fail:contract:arity exn:fail:contract:arity? exn:fail:contract:divide-by-zero
+          make-exn:fail:contract:divide-by-zero exn:fail:contract:divide-by-zero?
+          exn:fail:contract:variable? exn:fail:user make-exn:fail:user exn:fail:user?
+          exn:fail:syntax? exn:fail:read? exn:fail:filesystem make-exn:fail:filesystem
+          exn:fail:filesystem? exn:fail:network? exn:fail:unsupported make-exn:fail:unsupported
+          exn:fail:unsupported? exn:fail:out-of-memory? exn:misc:match?)
   (begin
     (%define-type (<marks> continuation-mark-set #f #f) (make-marks) continuation-mark-set?)
 
@@ -63,7 +63,7 @@
     (define-exn <match> <fail> exn:misc:match exn:misc:match?)
 
     ;; The constructors that a struct may name as its parent, or a pattern as its head.
-    (define %built-in-structs
+    (define %exn-structs
       (list (cons exn <exn>) (cons exn:fail <fail>) (cons exn:fail:contract <contract>)
             (cons exn:fail:contract:arity <arity>) (cons exn:fail:contract:divide-by-zero <zero>)
             (cons exn:fail:user <user>) (cons exn:fail:filesystem <file>)
@@ -153,7 +153,8 @@
         (cond ((not given) #f)
               ((and who (between message ": expected " " argument"))
                => (lambda (wanted)
-                    (arity who ": arity mismatch;\n the expected number of arguments does not match "
+                    (arity who
+                           ": arity mismatch;\n the expected number of arguments does not match "
                            "the given number\n  expected: " wanted "\n  given: " given)))
               ((between message "expected " " value")
                => (lambda (wanted)

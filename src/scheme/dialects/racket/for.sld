@@ -3,8 +3,9 @@
 ;; - in-range and its kin, where they are written in a clause, allocate nothing.
 
 (define-library (tally private racket for)
-  (import (tally system) (tally private racket types) (tally private racket printf) (tally private racket lambda)
-          (tally private racket hash) (tally private racket sequence) (only (srfi 1) append-map break))
+  (import (tally system) (tally private racket types) (tally private racket printf)
+          (tally private racket lambda) (tally private racket hash) (tally private racket sequence)
+          (only (srfi 1) append-map break))
   (export for for* for/list for*/list for/vector for*/vector for/hash for*/hash for/hasheq
           for*/hasheq for/hasheqv for*/hasheqv for/and for*/and for/or for*/or for/sum for*/sum
           for/product for*/product for/first for*/first for/last for*/last for/fold for*/fold
@@ -12,8 +13,9 @@
   (begin
     ;;; Iterators
 
-    ;; ENTER takes the loop's variable, a procedure and a thunk. It gives the procedure the core forms
-    ;; for the element and for the variable's next value. The thunk's core form is for the end.
+    ;; ENTER takes the loop's variable, a procedure and a thunk. It gives the procedure the core
+    ;; forms for the element and for the variable's next value. The thunk's core form is for the
+    ;; end.
     (define-record-type <iterator>
       (make-iterator bindings start enter)
       #f
@@ -78,8 +80,10 @@
               ((made-by? in-inclusive-range 2 3) (range-iterator form (operands 1) <= >=))
               ((made-by? in-naturals 0 0) (range-iterator form (operands 0 #f 1) #f #f))
               ((made-by? in-naturals 1 1) (range-iterator form (operands #f 1) #f #f))
-              ((made-by? in-vector 1 1) (index-iterator form (car (operands)) vector-length vector-ref))
-              ((made-by? in-string 1 1) (index-iterator form (car (operands)) string-length string-ref))
+              ((made-by? in-vector 1 1)
+               (index-iterator form (car (operands)) vector-length vector-ref))
+              ((made-by? in-string 1 1)
+               (index-iterator form (car (operands)) string-length string-ref))
               ((made-by? in-list 1 1)
                (cursor-iterator form (core-system-call form %list-cursor (car (operands)))))
               ((and (exact-integer? form) (>= form 0))
@@ -103,7 +107,8 @@
       (if (syntax-list? cores 1 1) (car cores) (apply core-system-call #f values cores)))
 
     (define (bind-accumulators variant scope who)
-      (map (lambda (name) (if name (local-variable (scope-add-local! scope name who)) (core-temporary)))
+      (map (lambda (name)
+             (if name (local-variable (scope-add-local! scope name who)) (core-temporary)))
            (variant-names variant)))
 
     ;; Binds the names of CLAUSE to ELEMENT, around the core form that INSIDE returns.
@@ -115,7 +120,8 @@
                                 (expand-formals clause scope who))))
             (%cons-at clause 'receive (list formals element (inside))))))
 
-    ;; CLAUSES are those that step together. INSIDE takes a scope, the accumulators, and how to go on.
+    ;; CLAUSES are those that step together. INSIDE takes a scope, the accumulators, and how to go
+    ;; on.
     (define (expand-loop clauses scope variant accumulators after inside who)
       (let* ((iterators (map (lambda (clause) (expand-iterator (cdr clause) scope)) clauses))
              (variables (map (lambda (clause) (core-temporary)) clauses))
@@ -151,16 +157,19 @@
             (lambda (cores) (core-if (cons 'or finals) (stop cores) (next cores)))))
       ;; FORMS start with a keyword. REST takes the variables of the #:final tests so far.
       (define (expand-guard forms scope accumulators next finals rest)
-        (unless (pair? (cdr forms)) (syntax-fail forms who "expected an expression after" (car forms)))
+        (unless (pair? (cdr forms))
+          (syntax-fail forms who "expected an expression after" (car forms)))
         (let ((test (expand-expression (cdr forms) scope))
               (skip (going-on next finals)))
           (case (%keyword-name (car forms))
             ((when) (core-if test (rest finals) (skip accumulators)))
             ((unless) (core-if test (skip accumulators) (rest finals)))
             ((break) (core-if test (stop accumulators) (rest finals)))
-            ((final) (let ((final (core-temporary))) (core-let final test (rest (cons final finals)))))
+            ((final)
+             (let ((final (core-temporary))) (core-let final test (rest (cons final finals)))))
             (else (syntax-fail forms who "this clause is not supported:" (car forms))))))
-      ;; Has the forms before a guard go first, and then the core form that REST makes of their scope.
+      ;; Has the forms before a guard go first, and then the core form that REST makes of their
+      ;; scope.
       (define (expand-before forms scope rest)
         (expand-body (append forms (list (%syntax-callback form rest))) form scope))
       (define (walk-body forms scope accumulators next finals)
@@ -178,10 +187,12 @@
         (cond ((null? clauses) (walk-body body scope accumulators next finals))
               ((%syntax-option? clauses 'do)
                (expand-before (syntax-list (cdr clauses) who 0 #f "a list of forms") scope
-                              (lambda (scope) (walk (cddr clauses) scope accumulators next finals))))
+                              (lambda (scope)
+                                (walk (cddr clauses) scope accumulators next finals))))
               ((keyword? (car clauses))
                (expand-guard clauses scope accumulators next finals
-                             (lambda (finals) (walk (cddr clauses) scope accumulators next finals))))
+                             (lambda (finals)
+                               (walk (cddr clauses) scope accumulators next finals))))
               (else
                (let gather ((rest clauses) (group '()))
                  (if (or (null? rest) (keyword? (car rest)) (and nested? (pair? group)))
@@ -214,7 +225,8 @@
         (expand (make-variant '(#f) (list (core-quote start))
                               (lambda (core accumulators next stop)
                                 (with-value core
-                                            (lambda (value) (step value (car accumulators) next stop))))
+                                            (lambda (value)
+                                              (step value (car accumulators) next stop))))
                               finish)
                 (cdr form))))
 
@@ -233,12 +245,14 @@
 
     (define (hashing kind)
       (combining (%empty-hash kind)
-                 (lambda (entry result) (let-values (((key value) entry)) (hash-set result key value)))
+                 (lambda (entry result)
+                   (let-values (((key value) entry)) (hash-set result key value)))
                  #f))
 
     (define (for-effect form scope expand)
       (expand (make-variant '(#f) (list core-void)
-                            (lambda (core accumulators next stop) (list 'begin core (next accumulators)))
+                            (lambda (core accumulators next stop)
+                              (list 'begin core (next accumulators)))
                             values)
               (cdr form)))
 
@@ -257,7 +271,9 @@
                  (items (core-temporary))
                  (new (core-system-call form make-vector
                                         (expand-expression (cddr form) scope)
-                                        (if fill? (expand-expression (cddddr form) scope) (core-quote 0)))))
+                                        (if fill?
+                                            (expand-expression (cddddr form) scope)
+                                            (core-quote 0)))))
             (define (room? index)
               (core-system-call #f < index (core-system-call #f vector-length items)))
             (define (step core accumulators next stop)
@@ -265,15 +281,17 @@
                     (core-system-call form vector-set! items (car accumulators) core)
                     (with-value (core-system-call #f + (car accumulators) (core-quote 1))
                                 (lambda (index)
-                                  (core-if (room? index) (next (list index)) (stop (list index)))))))
+                                  (core-if (room? index) (next (list index))
+                                           (stop (list index)))))))
             (define (finish core)
-              (core-let items new (list 'begin (core-if (room? (core-quote 0)) core core-void) items)))
+              (core-let items new
+                        (list 'begin (core-if (room? (core-quote 0)) core core-void) items)))
             (expand (make-variant '(#f) (list (core-quote 0)) step finish)
                     (list-tail form (if fill? 5 3))))
           ((combining '() cons reverse-list->vector) form scope expand)))
 
-    ;; For for/fold and for/lists. PARSE gives a holder of an accumulator's name and its first value.
-    ;; COMBINE and CONCLUDE make the core forms of its next and last values.
+    ;; For for/fold and for/lists. PARSE gives a holder of an accumulator's name and its first
+    ;; value. COMBINE and CONCLUDE make the core forms of its next and last values.
     (define (accumulating parse combine conclude)
       (lambda (form scope expand)
         (let*-values (((who) (car form))
@@ -308,7 +326,8 @@
 
     (define folding
       (accumulating (lambda (holder scope who)
-                      (let ((binding (syntax-list holder who 2 2 "an accumulator like [name value]")))
+                      (let ((binding (syntax-list holder who 2 2
+                                                  "an accumulator like [name value]")))
                         (cons binding (expand-expression (cdr binding) scope))))
                     (lambda (result accumulator) result)
                     values))
@@ -330,7 +349,8 @@
       (syntax-rules ()
         ((_ parallel nested variant)
          (begin (define-syntax parallel
-                  (%special 'extension (expander-for variant #f) 2 #f "(for (clause ...) body ...)"))
+                  (%special 'extension (expander-for variant #f) 2 #f
+                            "(for (clause ...) body ...)"))
                 (define-syntax nested
                   (%special 'extension (expander-for variant #t) 2 #f
                             "(for* (clause ...) body ...)"))))))
@@ -350,8 +370,10 @@
     (%define-for for/last for*/last
       (simple #f (lambda (value result next stop) (next (list value))) values))
     (%define-for for/and for*/and
-      (simple #t (lambda (value result next stop) (core-if value (next (list value)) (stop (list value))))
+      (simple #t (lambda (value result next stop)
+                   (core-if value (next (list value)) (stop (list value))))
               values))
     (%define-for for/or for*/or
-      (simple #f (lambda (value result next stop) (core-if value (stop (list value)) (next (list value))))
+      (simple #f (lambda (value result next stop)
+                   (core-if value (stop (list value)) (next (list value))))
               values))))

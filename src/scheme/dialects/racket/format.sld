@@ -7,7 +7,8 @@
     ;; The natural number SCALED, with a point before the last PLACES of its digits.
     (define (%positional scaled places base)
       (let* ((digits (number->string scaled base))
-             (padded (string-append (make-string (max 0 (- (+ places 1) (string-length digits))) #\0)
+             (padded (string-append (make-string (max 0 (- (+ places 1) (string-length digits)))
+                                                 #\0)
                                     digits))
              (point (- (string-length padded) places)))
         (string-append (substring padded 0 point) "." (string-copy padded point))))
@@ -18,8 +19,9 @@
                      (%positional (round (* (abs (exact x)) (expt 10 places))) places 10)))))
 
 (define-library (racket format)
-  (import (tally system) (tally private racket printer) (tally private racket printf) (tally private racket lambda)
-          (tally private racket decimal) (only (racket string) string-join) (only (srfi 13) string-trim-right))
+  (import (tally system) (tally private racket printer) (tally private racket printf)
+          (tally private racket lambda) (tally private racket decimal)
+          (only (racket string) string-join) (only (srfi 13) string-trim-right))
   (export ~a ~s ~v ~e (rename ~a ~.a) (rename ~s ~.s) (rename ~v ~.v) ~r)
   (begin
     ;; SIZE characters of PAD over and over, whose copies line up with the left end or the right.
@@ -27,7 +29,8 @@
       (let ((text (make-string size))
             (period (string-length pad)))
         (do ((index 0 (+ index 1))) ((= index size) text)
-          (string-set! text index (string-ref pad (modulo (if left? index (- index size)) period))))))
+          (string-set! text index
+                       (string-ref pad (modulo (if left? index (- index size)) period))))))
 
     (define (padded text width align left right)
       (let* ((room (max 0 (- width (string-length text))))

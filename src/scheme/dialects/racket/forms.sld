@@ -4,9 +4,8 @@
   (import (tally system) (tally private racket types) (tally private racket lambda))
   (export (rename racket-if if) (rename racket-cond cond) (rename racket-case case)
           (rename racket-when when) (rename racket-unless unless)
-          (rename racket-define-syntax define-syntax) (rename racket-delay delay)
-          define-syntax-rule begin0 let/cc (rename let/cc let/ec) letrec-values set!-values
-          parameterize* local lazy)
+          (rename racket-define-syntax define-syntax) (rename racket-delay delay) define-syntax-rule
+          begin0 let/cc (rename let/cc let/ec) letrec-values set!-values parameterize* local lazy)
   (begin
     ;;; Conditionals, whose branches may have definitions
 
@@ -28,7 +27,8 @@
         (if (and (syntax-list? clause 3 #f) (not (syntax-keyword? (cadr clause) scope '=>)))
             (%cons-at clause (car clause)
                       (list (%syntax-callback clause
-                                              (lambda (scope) (expand-body (cdr clause) form scope)))))
+                                              (lambda (scope)
+                                                (expand-body (cdr clause) form scope)))))
             clause))
       (expand-cond-clauses (map with-body (cdr form)) scope (car form) (lambda () core-void)))
 
@@ -49,7 +49,8 @@
                 (if (syntax-else-clause? clauses scope who)
                     chosen
                     (core-if (core-chain 'or
-                                         (map comparison (syntax-list clause who 0 #f "a list of data"))
+                                         (map comparison
+                                              (syntax-list clause who 0 #f "a list of data"))
                                          (core-quote #f))
                              chosen
                              (expand-clauses (cdr clauses)))))))
@@ -77,7 +78,8 @@
                                       (core-sequence (map assignment names variables))))))
 
     (define-syntax racket-if (%special 'expression expand-racket-if 2 3 "(if test then else)"))
-    (define-syntax racket-when (%special 'expression expand-racket-when 2 #f "(when test body ...)"))
+    (define-syntax racket-when
+      (%special 'expression expand-racket-when 2 #f "(when test body ...)"))
     (define-syntax racket-unless
       (%special 'expression expand-racket-unless 2 #f "(unless test body ...)"))
     (define-syntax racket-cond

@@ -3,8 +3,9 @@
 ;; - Its digest is all that hashing it looks at. That is the sum of an immutable one's keys' codes.
 
 (define-library (tally private racket hash)
-  (import (tally system) (tally private racket types) (tally private racket printf) (tally private racket lambda)
-          (tally private racket trie) (only (srfi 1) every fold) (prefix (only (tally base) hash) tally-))
+  (import (tally system) (tally private racket types) (tally private racket printf)
+          (tally private racket lambda) (tally private racket trie) (only (srfi 1) every fold)
+          (prefix (only (tally base) hash) tally-))
   (export %hash-kind %hash-first-key %empty-hash %make-hash %in-print-order hash hasheq hasheqv
           make-hash make-hasheq make-hasheqv (rename make-hash make-weak-hash)
           (rename make-hasheq make-weak-hasheq) make-immutable-hash make-immutable-hasheq
@@ -149,7 +150,8 @@
              (code (code-of kind key))
              (same? (equivalence-of kind))
              (added (if (%trie-find (persistent-trie x) code key same?) 0 1)))
-        (make-persistent (+ (persistent-digest x) (* added code)) kind (+ (persistent-count x) added)
+        (make-persistent (+ (persistent-digest x) (* added code)) kind
+                         (+ (persistent-count x) added)
                          (%trie-add (persistent-trie x) code key value same?))))
 
     (define (hash-remove x key)
@@ -239,7 +241,8 @@
       (and (eq? (%hash-kind 'equal? a) (%hash-kind 'equal? b))
            (= (hash-count a) (hash-count b))
            (let ((entries (hash->list a)))
-             (cons (map cdr entries) (map (lambda (entry) (look-up 'equal? b (car entry))) entries)))))
+             (cons (map cdr entries)
+                   (map (lambda (entry) (look-up 'equal? b (car entry))) entries)))))
 
     (define (shape x)
       (cons 'hash

@@ -6,10 +6,11 @@
 ;;   whose documentation says that it looks for one.
 
 (define-library (tally private racket lambda)
-  (import (tally system) (tally private racket types) (tally private racket printer) (tally private racket printf))
-  (export %private-keyword %syntax-callback %scan-callback %syntax-value %syntax-option? %formal-names %define-procedure! %define
-          %expand-keyword-call keyword-apply (rename racket-define define)
-          (rename racket-lambda lambda) (rename racket-lambda λ))
+  (import (tally system) (tally private racket types) (tally private racket printer)
+          (tally private racket printf))
+  (export %private-keyword %syntax-callback %scan-callback %syntax-value %syntax-option?
+          %formal-names %define-procedure! %define %quoted-table %expand-keyword-call keyword-apply
+          (rename racket-define define) (rename racket-lambda lambda) (rename racket-lambda λ))
   (begin
     ;;; For all of Racket's special forms
 
@@ -20,7 +21,8 @@
         (make-alias (special-name special) scope #f)))
 
     (define (callback-keyword kind)
-      (%private-keyword (make-special kind kind (lambda (form context) ((cadr form) context)) 1 1 "")))
+      (%private-keyword (make-special kind kind (lambda (form context) ((cadr form) context)) 1 1
+                                      "")))
 
     (define expression-keyword (callback-keyword 'expression))
     (define definition-keyword (callback-keyword 'definition))
@@ -190,7 +192,8 @@
                              keywords)))
         (define (entering named positional)
           (apply core-system-call #f enter worker
-                 (append (map core-quote (list least most rest? signature)) (list named positional))))
+                 (append (map core-quote (list least most rest? signature))
+                         (list named positional))))
         (define (calling given rest)
           (if (or (pair? (filter cdr signature)) (not (<= least (length given) most)))
               (entering (core-quote '()) (apply core-system-call #f apply (core-quote list)
@@ -235,10 +238,12 @@
                                      (expand-worker-body formals scope who expand-inside))
                         (%cons-at form 'lambda
                                   (cons #f
-                                        (front-clauses worker positional keywords (pair? rest)))))))))
+                                        (front-clauses worker positional keywords
+                                                       (pair? rest)))))))))
 
     (define (expand-racket-lambda form scope)
-      (expand-procedure (cdr form) form scope (lambda (scope) (expand-body (cddr form) form scope))))
+      (expand-procedure (cdr form) form scope
+                        (lambda (scope) (expand-body (cddr form) form scope))))
 
     ;;; Definitions
 
@@ -254,7 +259,8 @@
           core))
 
     (define (define-named! body holder form expand)
-      (body-define! body holder form (lambda () (with-name (expand (body-scope body)) (car holder)))))
+      (body-define! body holder form
+                    (lambda () (with-name (expand (body-scope body)) (car holder)))))
 
     ;; TARGET is (name . formals), where the name may be such a pair again.
     (define (%define-procedure! body target form expand-inside)
@@ -264,14 +270,31 @@
           (%define-procedure! body (car target) form expand)
           (define-named! body target form expand)))
 
+    ;; SLLGEN needs a grammar before its definition has run.
+    (define (note-table! form scope)
+      (let ((value (caddr form)))
+        (when (and (scope-top? scope)
+                   (syntax-list? value 2 2)
+                   (syntax-keyword? (car value) scope 'quote)
+                   (pair? (cadr value))
+                   (pair? (caadr value)))
+          (hash-table-set! (%state-table 'racket-tables) (identifier-meaning (cadr form) scope)
+                           (cadr value)))))
+
+    ;; The list of lists that the variable CELL is defined as a quotation of, or #f.
+    (define (%quoted-table cell)
+      (syntax->datum (hash-table-ref/default (%state-table 'racket-tables) cell #f)))
+
     (define (scan-racket-define form body)
       (cond ((pair? (cadr form))
              (%define-procedure! body (cadr form) form
                                  (lambda (scope) (expand-body (cddr form) form scope))))
             ((null? (cdddr form))
              (define-named! body (cdr form) form
-               (lambda (scope) (expand-expression (cddr form) scope))))
-            (else (syntax-fail form (car form) "bad syntax (multiple expressions after identifier)"))))
+               (lambda (scope) (expand-expression (cddr form) scope)))
+             (note-table! form (body-scope body)))
+            (else (syntax-fail form (car form)
+                               "bad syntax (multiple expressions after identifier)"))))
 
     (define-syntax racket-lambda
       (%special 'expression expand-racket-lambda 2 #f "(lambda formals body ...)"))

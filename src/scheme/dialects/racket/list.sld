@@ -1,8 +1,9 @@
 ;; racket/list.
 
 (define-library (racket list)
-  (import (tally system) (tally private racket types) (tally private racket printf) (tally private racket lambda)
-          (tally private racket sequence) (tally private racket procedures)
+  (import (tally system) (tally private racket types) (tally private racket printf)
+          (tally private racket lambda) (tally private racket sequence)
+          (tally private racket procedures)
           (only (srfi 1) append-map count filter-map last-pair partition)
           (prefix (only (srfi 1) take take-while drop-while) srfi-))
   (export (rename null empty) (rename null? empty?) (rename pair? cons?) first second third fourth
@@ -27,12 +28,15 @@
     (define (rest items) (if (starts-list? items) (cdr items) (not-a-filled-list 'rest items)))
 
     (define (last items)
-      (if (and (pair? items) (list? items)) (car (last-pair items)) (not-a-filled-list 'last items)))
+      (if (and (pair? items) (list? items))
+          (car (last-pair items))
+          (not-a-filled-list 'last items)))
 
     (define (element who items index)
       (let next ((tail items) (index index))
         (cond ((not (pair? tail))
-               (raise-arguments-error who "list contains too few elements" "list" (checked who items)))
+               (raise-arguments-error who "list contains too few elements" "list"
+                                      (checked who items)))
               ((= index 0) (car tail))
               (else (next (cdr tail) (- index 1))))))
 
@@ -102,7 +106,8 @@
       (filter-map (lambda (item index) (and (wanted? item) index)) items (iota (length items))))
 
     (define (index-of items x (same? equal?)) (index-where items (lambda (item) (same? item x))))
-    (define (indexes-of items x (same? equal?)) (indexes-where items (lambda (item) (same? item x))))
+    (define (indexes-of items x (same? equal?))
+      (indexes-where items (lambda (item) (same? item x))))
     (define (filter-not drop? items) (filter (lambda (item) (not (drop? item))) items))
     (define (remf drop? items) (remove #f items (lambda (ignored item) (drop? item))))
     (define (remf* drop? items) (filter-not drop? items))

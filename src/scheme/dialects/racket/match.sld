@@ -1,10 +1,12 @@
 ;; racket/match: the forms that take patterns.
 
 (define-library (racket match)
-  (import (tally system) (tally private racket lambda) (tally private racket exceptions) (tally private racket pattern))
+  (import (tally system) (tally private racket lambda) (tally private racket exceptions)
+          (tally private racket pattern))
   (export (rename racket-match match) match* (rename racket-match-lambda match-lambda)
           (rename racket-match-lambda* match-lambda*) match-lambda** define/match match-define
-          (rename racket-match-let match-let) (rename racket-match-let* match-let*) exn:misc:match?)
+          (rename racket-match-let match-let) (rename racket-match-let* match-let*)
+          exn:misc:match?)
   (begin
     (define (temporaries items) (map (lambda (item) (core-temporary)) items))
 
@@ -28,7 +30,8 @@
         (let* ((clause (syntax-list clauses who 2 #f "a clause like [pattern body ...]"))
                (count (length variables))
                (matcher (matcher-of (if several?
-                                        (syntax-list clause who count count "a pattern for each value")
+                                        (syntax-list clause who count count
+                                                     "a pattern for each value")
                                         clause)
                                     variables
                                     scope))

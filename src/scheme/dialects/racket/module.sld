@@ -3,9 +3,9 @@
 ;; - At a top level that is run form by form, provide does nothing, and no submodule runs unasked.
 
 (define-library (tally private racket module)
-  (import (tally system) (tally private racket types) (tally private racket lambda) (tally private racket struct)
-          (tally private racket refusals) (only (srfi 1) append-map find) (tally string)
-          (prefix (scheme eval) r7rs-))
+  (import (tally system) (tally private racket types) (tally private racket lambda)
+          (tally private racket struct) (tally private racket refusals)
+          (only (srfi 1) append-map find) (tally string) (prefix (scheme eval) r7rs-))
   (export %finish-module require provide module module* module+ eval make-base-namespace
           (rename make-base-namespace make-base-empty-namespace) current-namespace namespace?
           define-namespace-anchor namespace-anchor->namespace)
@@ -20,7 +20,8 @@
     (define (prefixed holder entries who)
       (let ((prefix (symbol->string (name-in holder who))))
         (map (lambda (entry)
-               (cons (string->symbol (string-append prefix (symbol->string (car entry)))) (cdr entry)))
+               (cons (string->symbol (string-append prefix (symbol->string (car entry))))
+                     (cdr entry)))
              entries)))
 
     (define (defined-entries scope)
@@ -50,7 +51,8 @@
       (set-module-body! module body)
       (hash-table-set! (%state-table 'racket-modules) (body-scope body) module)
       (body-provide! body form
-                     (lambda (exports) (hash-table-set! (%state-table 'racket-modules) exports module)))
+                     (lambda (exports)
+                       (hash-table-set! (%state-table 'racket-modules) exports module)))
       module)
 
     (define (known-module key)
@@ -120,7 +122,8 @@
               ((null? path) (instantiate module place))
               ((equal? (car path) "..") (next (module-parent module) (cdr path)))
               (else
-               (when (and (module-parent module) (not (module-body module))) (instantiate module place))
+               (when (and (module-parent module) (not (module-body module)))
+                 (instantiate module place))
                (let ((child (assq (name-in path 'submod) (module-children module))))
                  (next (and child (cdr child)) (cdr path)))))))
 
@@ -138,16 +141,20 @@
       (define (renamings entries)
         (syntax-map-holders
          (lambda (holder)
-           (let* ((names (if (pair? (car holder)) (syntax-list holder (car form) 2 2 "[old new]") #f))
+           (let* ((names (if (pair? (car holder))
+                             (syntax-list holder (car form) 2 2 "[old new]")
+                             #f))
                   (old (name-in (or names holder) (car form))))
              (unless (assq old entries)
-               (syntax-fail holder (car form) "identifier is not included in nested require spec:" old))
+               (syntax-fail holder (car form) "identifier is not included in nested require spec:"
+                            old))
              (cons (if names (name-in (cdr names) (car form)) old) (assq old entries))))
          (cddr form)))
       (define (renamed renamings)
         (map (lambda (renaming) (cons (car renaming) (cddr renaming))) renamings))
       (define (others entries renamings)
-        (filter (lambda (entry) (not (find (lambda (other) (eq? (cadr other) (car entry))) renamings)))
+        (filter (lambda (entry)
+                  (not (find (lambda (other) (eq? (cadr other) (car entry))) renamings)))
                 entries))
       (define (filtered choose)
         (let ((entries (inner (cdr form))))
@@ -179,8 +186,10 @@
                                              (car (string-split path #\.))))))
                ((quote) (list (follow (module-of body form) (cdr form) holder)))
                ((submod)
-                (list (cond ((equal? (cadr form) ".") (follow (module-of body form) (cddr form) holder))
-                            ((equal? (cadr form) "..") (follow (module-of body form) (cdr form) holder))
+                (list (cond ((equal? (cadr form) ".")
+                             (follow (module-of body form) (cddr form) holder))
+                            ((equal? (cadr form) "..")
+                             (follow (module-of body form) (cdr form) holder))
                             (else (follow (known-module (car (required-tables (cdr form) body)))
                                           (cddr form)
                                           holder)))))
@@ -203,7 +212,8 @@
       (define (entry holder name)
         (let ((binding (scope-lookup scope (syntax-identifier holder 'provide))))
           (unless (binding-defined? binding)
-            (syntax-fail holder 'provide "provided identifier is not defined or required:" (car holder)))
+            (syntax-fail holder 'provide "provided identifier is not defined or required:"
+                         (car holder)))
           (cons name (binding-exported binding))))
       (define (each produce forms) (apply append (syntax-map-holders produce forms)))
       (define (all forms) (each (lambda (holder) (provided-entries holder body)) forms))
@@ -211,7 +221,8 @@
           (list (entry holder (identifier->symbol form)))
           (case (operator-of form)
             ((all-defined-out) (defined-entries scope))
-            ((all-from-out) (each (lambda (holder) (entries-of (required-tables holder body))) (cdr form)))
+            ((all-from-out)
+             (each (lambda (holder) (entries-of (required-tables holder body))) (cdr form)))
             ((combine-out protect-out) (all (cdr form)))
             ((for-syntax for-label) '())
             ((rename-out)
@@ -233,12 +244,14 @@
             (else (syntax-fail holder 'provide "this is not supported:" form)))))
 
     (define (scan-provide form body)
-      (for-each (lambda (part) (when (eq? (operator-of part) 'contract-out) (%refuse-contracts part #f))) (cdr form))
+      (for-each (lambda (part) (when (eq? (operator-of part) 'contract-out)
+                                 (%refuse-contracts part #f))) (cdr form))
       (body-provide! body form
                      (lambda (exports)
                        (syntax-map-holders
                         (lambda (holder)
-                          (for-each (lambda (entry) (hash-table-set! exports (car entry) (cdr entry)))
+                          (for-each (lambda (entry)
+                                      (hash-table-set! exports (car entry) (cdr entry)))
                                     (provided-entries holder body)))
                         (cdr form)))))
 
@@ -259,7 +272,9 @@
                           (filter (lambda (entry) (not (binding-defined? (cdr entry))))
                                   (namespace-entries (scope-namespace scope))))))
         (define (visit core)
-          (when (and (memq (car core) '(global set-global!)) (pair? (cdr core)) (memq (cadr core) unbound))
+          (when (and (memq (car core) '(global set-global!))
+                     (pair? (cdr core))
+                     (memq (cadr core) unbound))
             (%refuse-unbound core (%cell-name (cadr core)) scope))
           (not (eq? (car core) 'quote)))
         (when (pair? unbound)
@@ -278,7 +293,8 @@
             (body-add! body #f #f
                        (lambda ()
                          (core-sequence
-                          (list (core-system-call #f instantiate (core-quote (cdr main)) (core-quote #f))
+                          (list (core-system-call #f instantiate (core-quote (cdr main))
+                                                  (core-quote #f))
                                 core-void)))))))
       (list (%cons-at #f begin-keyword forms) (%scan-callback #f finish!)))
 
@@ -305,14 +321,16 @@
         (body-declaration-loader body form)
         (body-define! body (cdr form) form
                       (lambda ()
-                        (core-quote (namespace-seeing (visible-tables scope) (scope-dialect scope)))))))
+                        (core-quote (namespace-seeing (visible-tables scope)
+                                                      (scope-dialect scope)))))))
 
     (define (namespace-anchor->namespace anchor) anchor)
 
     (define-syntax require (%special 'definition scan-require 0 #f "(require module ...)"))
     (define-syntax provide (%special 'definition scan-provide 0 #f "(provide name ...)"))
     (define-syntax module (%special 'definition scan-module 2 #f "(module name language form ...)"))
-    (define-syntax module* (%special 'definition scan-module 2 #f "(module* name language form ...)"))
+    (define-syntax module*
+      (%special 'definition scan-module 2 #f "(module* name language form ...)"))
     (define-syntax module+ (%special 'definition scan-module+ 1 #f "(module+ name form ...)"))
     (define-syntax define-namespace-anchor
       (%special 'definition scan-define-namespace-anchor 1 1 "(define-namespace-anchor name)"))))

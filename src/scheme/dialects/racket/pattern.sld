@@ -1,11 +1,14 @@
 ;; The patterns of Racket's match.
 ;; - A pattern becomes a flat list of tests, and for each of its names a path: a core form with no
-;;   effects that gives its value once the tests have passed. So a clause that fails allocates nothing.
-;; - A value that no path leads to, such as an app's or a repetition's, goes in an assigned variable.
+;;   effects that gives its value once the tests have passed. So a clause that fails allocates
+;;   nothing.
+;; - A value that no path leads to, such as an app's or a repetition's, goes in an assigned
+;;   variable.
 
 (define-library (tally private racket pattern)
-  (import (tally system) (tally private racket types) (tally private racket lambda) (tally private racket struct)
-          (tally private racket hash) (tally private racket regexp) (only (srfi 1) find))
+  (import (tally system) (tally private racket types) (tally private racket lambda)
+          (tally private racket struct) (tally private racket hash) (tally private racket regexp)
+          (only (srfi 1) find))
   (export %make-matcher %match-pattern! %match-guard! %matcher-paths %matcher-choose %matcher-bind)
   (begin
     (define-record-type <matcher>
@@ -45,7 +48,8 @@
         (if (null? (matcher-variables matcher))
             choice
             (list 'bind
-                  (map (lambda (variable) (list variable (core-quote #f))) (matcher-variables matcher))
+                  (map (lambda (variable) (list variable (core-quote #f)))
+                       (matcher-variables matcher))
                   choice))))
 
     ;; The core form that EXPAND makes of a scope with the names of PATHS.
@@ -68,7 +72,8 @@
       (let ((mentioned '()))
         (define (note! form)
           (let ((entry (and (identifier? form) (path-of (%matcher-paths matcher) form))))
-            (when (and entry (not (memq entry mentioned))) (set! mentioned (cons entry mentioned)))))
+            (when (and entry (not (memq entry mentioned)))
+              (set! mentioned (cons entry mentioned)))))
         (syntax-walk (list (car holder)) (lambda (pair) (note! (car pair)) (note! (cdr pair)) #t))
         (if (null? mentioned)
             (expand-expression holder (matcher-scope matcher))
@@ -85,7 +90,9 @@
     ;; The paths that the branch INNER has added to MATCHER's, in order.
     (define (added-paths inner matcher)
       (let next ((paths (%matcher-paths inner)) (added '()))
-        (if (eq? paths (%matcher-paths matcher)) added (next (cdr paths) (cons (car paths) added)))))
+        (if (eq? paths (%matcher-paths matcher))
+            added
+            (next (cdr paths) (cons (car paths) added)))))
 
     ;;; Simple patterns
 
@@ -98,7 +105,9 @@
     (define (match-datum! matcher form value)
       (let ((datum (syntax->datum form)))
         (test! matcher
-               (call (if (or (symbol? datum) (null? datum) (boolean? datum) (char? datum)) eq? equal?)
+               (call (if (or (symbol? datum) (null? datum) (boolean? datum) (char? datum))
+                         eq?
+                         equal?)
                      value
                      (core-quote datum)))))
 
@@ -159,7 +168,8 @@
        (lambda (holder)
          (let* ((entry (syntax-list holder 'match 2 2 "a hash-table entry like (key pattern)"))
                 (key (if (or (identifier? (car entry))
-                             (and (pair? (car entry)) (not (eq? (syntax->datum (caar entry)) 'quote))))
+                             (and (pair? (car entry))
+                                  (not (eq? (syntax->datum (caar entry)) 'quote))))
                          (syntax-fail entry 'match "only literal keys are supported in hash-table")
                          (expand-expression entry (matcher-scope matcher)))))
            (test! matcher (call hash-has-key? value key))
@@ -204,7 +214,8 @@
              (earlier (matcher-tests matcher)))
         (for-each (lambda (entry index)
                     (set-matcher-paths! matcher
-                                        (cons (cons (car entry) (call column outcome (core-quote index)))
+                                        (cons (cons (car entry)
+                                                    (call column outcome (core-quote index)))
                                               (%matcher-paths matcher))))
                   paths
                   (iota (length paths)))
@@ -245,7 +256,8 @@
       (match-items! matcher patterns value %match-pattern!
                     (lambda (rest) (or (null? rest) (null? (cdr rest))))
                     (lambda (matcher rest value)
-                      (when (null? rest) (syntax-fail patterns 'match "expected a pattern for the rest"))
+                      (when (null? rest)
+                        (syntax-fail patterns 'match "expected a pattern for the rest"))
                       (%match-pattern! matcher rest value))))
 
     (define (match-vector! matcher patterns value)
@@ -264,7 +276,9 @@
     ;;; Quasipatterns
 
     (define (marked? form mark)
-      (and (syntax-list? form 2 2) (identifier? (car form)) (eq? (identifier->symbol (car form)) mark)))
+      (and (syntax-list? form 2 2)
+           (identifier? (car form))
+           (eq? (identifier->symbol (car form)) mark)))
 
     (define (match-quasi! matcher holder value)
       (match-quasi-form! matcher (car holder) value))
@@ -273,7 +287,8 @@
       (cond ((marked? form 'unquote) (%match-pattern! matcher (cdr form) value))
             ((vector? form)
              (test! matcher (call vector? value))
-             (match-quasi-form! matcher (vector->list form) (keep! matcher (call vector->list value))))
+             (match-quasi-form! matcher (vector->list form)
+                                (keep! matcher (call vector->list value))))
             ((not (pair? form)) (match-datum! matcher form value))
             ((not (marked? (car form) 'unquote-splicing))
              (match-items! matcher form value match-quasi!
@@ -287,7 +302,8 @@
              (match-items! matcher (cdr (cadar form)) value
                            (lambda (matcher holder value) (%match-pattern! matcher holder value))
                            null?
-                           (lambda (matcher rest value) (match-quasi-form! matcher (cdr form) value))))
+                           (lambda (matcher rest value)
+                             (match-quasi-form! matcher (cdr form) value))))
             (else (syntax-fail form 'match "non-list pattern inside unquote-splicing"))))
 
     ;;; Any pattern
@@ -326,7 +342,8 @@
           ((box) (match-built-in! matcher form value box? unbox))
           ((and) (match-all! matcher (cdr form) value))
           ((or) (match-or! matcher form value))
-          ((not) (syntax-map-holders (lambda (holder) (match-not! matcher holder value)) (cdr form)))
+          ((not)
+           (syntax-map-holders (lambda (holder) (match-not! matcher holder value)) (cdr form)))
           ((?) (test! matcher (applied)) (match-all! matcher (cddr form) value))
           ((app)
            (if (syntax-list? form 3 3)
@@ -350,7 +367,8 @@
           ((hash-table) (match-hash-table! matcher form value))
           ((regexp) (match-regexp! matcher form values value))
           ((pregexp) (match-regexp! matcher form %as-pregexp value))
-          ((list-no-order struct*) (syntax-fail form 'match "this pattern is not supported:" operator))
+          ((list-no-order struct*)
+           (syntax-fail form 'match "this pattern is not supported:" operator))
           (else (syntax-fail form 'match "syntax error in pattern" form)))))
 
     (define (%match-pattern! matcher holder value)
@@ -359,5 +377,6 @@
               ((identifier? form)
                (unless (eq? (identifier->symbol form) '_) (match-name! matcher holder value)))
               ((not (or (pair? form) (null? form))) (match-datum! matcher form value))
-              ((and (syntax-list? form 1 #f) (identifier? (car form))) (match-form! matcher form value))
+              ((and (syntax-list? form 1 #f) (identifier? (car form)))
+               (match-form! matcher form value))
               (else (syntax-fail holder 'match "syntax error in pattern" form)))))))

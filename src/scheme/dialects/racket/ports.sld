@@ -1,8 +1,8 @@
 ;; Racket's ports: the part that racket/base has, racket/port and racket/file.
 
 (define-library (tally private racket ports)
-  (import (tally system) (tally private racket types) (tally private racket printf) (tally private racket lambda)
-          (tally private racket sequence)
+  (import (tally system) (tally private racket types) (tally private racket printf)
+          (tally private racket lambda) (tally private racket sequence)
           (prefix (only (scheme base) read-line write-string) r7rs-)
           (prefix (only (scheme file) open-input-file open-output-file) r7rs-))
   (export read-line write-string open-input-file open-output-file call-with-input-file
@@ -50,8 +50,8 @@
       (call-with-current-port current-output-port (opened path exists) thunk))))
 
 (define-library (racket port)
-  (import (tally system) (tally private racket lambda) (tally private racket printer) (tally private racket sequence)
-          (only (tally private racket ports) in-port))
+  (import (tally system) (tally private racket lambda) (tally private racket printer)
+          (tally private racket sequence) (only (tally private racket ports) in-port))
   (export call-with-output-string with-output-to-string call-with-input-string
           with-input-from-string port->string port->lines port->list display-lines
           (rename open-output-string open-output-nowhere))

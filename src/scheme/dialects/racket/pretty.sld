@@ -1,7 +1,8 @@
 ;; racket/pretty. A value is first made a layout: a string, or (opener closer layout ...).
 
 (define-library (racket pretty)
-  (import (tally system) (tally private racket types) (tally private racket printer) (tally private racket lambda))
+  (import (tally system) (tally private racket types) (tally private racket printer)
+          (tally private racket lambda))
   (export pretty-print pretty-write pretty-display pretty-format pretty-print-columns)
   (begin
     (%define-parameter pretty-print-columns 79)
@@ -59,7 +60,18 @@
       (let ((head (and (string? (car parts)) (pair? (cdr parts)) (string->symbol (car parts)))))
         (case head
           ((let) (values (if (string? (cadr parts)) 3 2) 1))
-          ((define lambda λ define-values define-syntax let* letrec let-values if when unless case set!)
+          ((define lambda
+             λ
+             define-values
+             define-syntax
+             let*
+             letrec
+             let-values
+             if
+             when
+             unless
+             case
+             set!)
            (values 2 1))
           ((and or) (values 2 (+ (string-length (car parts)) 1)))
           ((begin) (values 1 1))

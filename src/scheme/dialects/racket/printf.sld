@@ -50,14 +50,16 @@
                          (next (cddr rest)))))))
 
     (define (raise-type-error who expected culprit)
-      (%contract-error who "expected argument of type <" expected ">; given: " (%brief-text culprit)))
+      (%contract-error who "expected argument of type <" expected ">; given: "
+                       (%brief-text culprit)))
 
     (define (raise-mismatch-error who . parts)
       (apply %contract-error who
              (let next ((rest parts))
                (if (null? rest)
                    '()
-                   (cons (string-append (car rest) (%brief-text (cadr rest))) (next (cddr rest)))))))
+                   (cons (string-append (car rest) (%brief-text (cadr rest)))
+                         (next (cddr rest)))))))
 
     (define (raise-range-error who type prefix index container lowest highest . ignored)
       (%contract-error who prefix "index is out of range"
@@ -102,7 +104,8 @@
                                   (memv (string-ref template (+ index 2)) '(#\a #\s #\v)))
                              (take (string-ref template (+ index 2)) (+ index 3)))
                             (else
-                             (ill-formed (string-append "tag `~" (string tag) "` not allowed"))))))))))))
+                             (ill-formed (string-append "tag `~" (string tag)
+                                                        "` not allowed"))))))))))))
 
     (define (write-argument who tag x port)
       (define (digits radix)

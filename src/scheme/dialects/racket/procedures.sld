@@ -1,9 +1,9 @@
-;; The procedures of racket/base for lists, vectors, strings, numbers and procedures that R7RS lacks,
-;; or has with another meaning.
+;; The procedures of racket/base for lists, vectors, strings, numbers and procedures that R7RS
+;; lacks, or has with another meaning.
 
 (define-library (tally private racket procedures)
-  (import (tally system) (tally private racket types) (tally private racket printf) (tally private racket lambda)
-          (only (srfi 1) cons* every)
+  (import (tally system) (tally private racket types) (tally private racket printf)
+          (tally private racket lambda) (only (srfi 1) cons* every)
           (only (srfi 14) char-set-contains? char-set:punctuation char-set:symbol char-set:graphic
                 char-set:blank char-set:iso-control)
           (prefix (only (tally base) sort random) tally-))
@@ -13,10 +13,10 @@
           char-punctuation? char-symbolic? char-graphic? char-blank? char-iso-control?
           exact-nonnegative-integer? exact-positive-integer? fixnum? flonum?
           (rename flonum? inexact-real?) (rename flonum? double-flonum?) byte? quotient/remainder
-          integer-sqrt integer-sqrt/remainder bitwise-bit-set? real->double-flonum random
-          compose (rename compose compose1) procedure-arity procedure-arity-includes? arity-at-least
-          arity-at-least? arity-at-least-value object-name make-parameter parameter?
-          current-seconds current-milliseconds current-command-line-arguments)
+          integer-sqrt integer-sqrt/remainder bitwise-bit-set? real->double-flonum random compose
+          (rename compose compose1) procedure-arity procedure-arity-includes? arity-at-least
+          arity-at-least? arity-at-least-value object-name make-parameter parameter? current-seconds
+          current-milliseconds current-command-line-arguments)
   (begin
     (define null '())
     (define eof (eof-object))
@@ -62,7 +62,8 @@
 
     (define foldr
       (case-lambda
-        ((combine initial items) (fold-checked combine initial (reverse (checked-list 'foldr items))))
+        ((combine initial items)
+         (fold-checked combine initial (reverse (checked-list 'foldr items))))
         ((combine initial items . more)
          (fold-checked (spreading combine) initial (reverse (rows 'foldr (cons items more)))))))
 
@@ -170,7 +171,8 @@
       (arity-at-least value) arity-at-least? (0 arity-at-least-value))
 
     (define (procedure-arity-includes? procedure count)
-      (%procedure-accepts? (%check 'procedure-arity-includes? procedure? "procedure?" procedure) count))
+      (%procedure-accepts? (%check 'procedure-arity-includes? procedure? "procedure?" procedure)
+                           count))
 
     ;; One that takes this many arguments is taken to accept any more.
     (define many-arguments 64)
@@ -180,7 +182,8 @@
                      (if (and (>= count 0) (procedure-arity-includes? procedure count))
                          (next (- count 1))
                          (+ count 1))))
-             (counts (append (filter (lambda (count) (%procedure-accepts? procedure count)) (iota open))
+             (counts (append (filter (lambda (count) (%procedure-accepts? procedure count))
+                                     (iota open))
                              (if (> open many-arguments) '() (list (arity-at-least open))))))
         (if (= (length counts) 1) (car counts) counts)))
 

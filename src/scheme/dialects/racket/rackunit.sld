@@ -1,8 +1,9 @@
 ;; rackunit and rackunit/text-ui.
 
 (define-library (rackunit)
-  (import (tally system) (tally private racket types) (tally private racket printf) (tally private racket exceptions)
-          (tally private racket lambda) (tally private racket hash) (tally private racket regexp) (tally private racket checks)
+  (import (tally system) (tally private racket types) (tally private racket printf)
+          (tally private racket exceptions) (tally private racket lambda)
+          (tally private racket hash) (tally private racket regexp) (tally private racket checks)
           (only (racket match) match) (only (srfi 1) every))
   (export check check-eq? check-eqv? check-equal? check-not-eq? check-not-eqv? check-not-equal?
           check-true check-false check-not-false check-pred check-= check-within check-exn
@@ -132,12 +133,12 @@
     (define-syntax with-check-info
       (syntax-rules ()
         ((_ ((name value) ...) . body)
-         (let ((more (list (cons name value) ...)))
-           (%with-details (lambda (details) (append more details)) (lambda () . body))))))
+         (%with-details (list (cons name value) ...) (lambda () . body)))))
 
     ;;; Test cases and suites
 
-    (define-syntax test-case (%special 'expression %expand-test-case 1 #f "(test-case name body ...)"))
+    (define-syntax test-case
+      (%special 'expression %expand-test-case 1 #f "(test-case name body ...)"))
     (define-syntax test-suite
       (%special 'expression %expand-test-suite 1 #f "(test-suite name test ...)"))
 
@@ -164,13 +165,15 @@
 
     (define-syntax around
       (syntax-rules ()
-        ((_ first body ... last) (dynamic-wind (lambda () first) (lambda () body ...) (lambda () last)))))
+        ((_ first body ... last)
+         (dynamic-wind (lambda () first) (lambda () body ...) (lambda () last)))))
 
     (define-syntax before (syntax-rules () ((_ first body ...) (around first body ... #f))))
     (define-syntax after (syntax-rules () ((_ body ... last) (around #f body ... last))))))
 
 (define-library (rackunit text-ui)
-  (import (tally system) (tally private racket printf) (tally private racket lambda) (tally private racket checks))
+  (import (tally system) (tally private racket printf) (tally private racket lambda)
+          (tally private racket checks))
   (export run-tests)
   (begin
     (define (run-tests suite (verbosity 'normal))

@@ -1,15 +1,16 @@
 ;; Racket's own syntax after a #: keywords, regexps, byte strings, hashes and names of characters.
 
 (define-library (tally private racket reader)
-  (import (tally system) (tally private racket types) (tally private racket hash) (tally private racket regexp)
-          (only (srfi 1) every fold))
+  (import (tally system) (tally private racket types) (tally private racket hash)
+          (tally private racket regexp) (only (srfi 1) every fold))
   (export %read-hash)
   (begin
     (define (named-char reader name)
       (let ((code (cond ((assoc name '(("nul" . 0) ("vtab" . 11) ("page" . 12) ("rubout" . 127)
                                        ("linefeed" . 10)))
                          => cdr)
-                        ((memv (string-ref name 0) '(#\u #\U)) (string->number (string-copy name 1) 16))
+                        ((memv (string-ref name 0) '(#\u #\U))
+                         (string->number (string-copy name 1) 16))
                         (else (and (= (string-length name) 3) (string->number name 8))))))
         (if (and (exact-integer? code) (or (<= 0 code #xd7ff) (<= #xe000 code #x10ffff)))
             (integer->char code)

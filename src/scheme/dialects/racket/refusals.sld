@@ -11,12 +11,14 @@
           (rename classes mixin) (rename classes new) (rename classes send) (rename classes send*)
           (rename classes make-object) (rename classes instantiate) (rename classes get-field)
           (rename macros syntax-parse) (rename macros define-syntax-parser)
-          (rename macros define-simple-macro) (rename macros syntax-case) (rename macros with-syntax)
+          (rename macros define-simple-macro) (rename macros syntax-case)
+          (rename macros with-syntax)
           (rename macros syntax) (rename macros quasisyntax) (rename macros define-for-syntax)
           (rename macros begin-for-syntax) (rename macros define-syntaxes)
           (rename macros define-match-expander) (rename macros syntax-id-rules)
           (rename others unit) (rename others define-unit) (rename others define-signature)
-          (rename others with-continuation-mark) (rename others for/foldr) (rename others for*/foldr)
+          (rename others with-continuation-mark) (rename others for/foldr)
+          (rename others for*/foldr)
           (rename others match-letrec) (rename others match-let-values) (rename others match/values)
           (rename others shared) (rename others local-require) (rename others command-line))
   (begin
@@ -49,7 +51,8 @@
     (define (%collection-alias name)
       (cond ((assoc name '(("compatibility/mlist" . "racket/mpair") ("mzlib/trace" . "racket/trace")
                            ("trace" . "racket/trace") ("pretty" . "racket/pretty")
-                           ("list" . "racket/list")))
+                           ("list" . "racket/list") ("eopl/eopl" . "eopl/datatype")
+                           ("eopl" . "eopl/datatype")))
              => cdr)
             ((string-prefix? "scheme/" name) (string-append "racket" (string-copy name 6)))
             (else name)))
@@ -66,6 +69,8 @@
                             (format "unbound identifier; require ~a~a to use it"
                                     (caar library)
                                     (if (null? (cdar library)) "" (format "/~a" (cadar library)))))
-                           ((exporter %builtin-libraries) "unbound identifier; this sandbox is denied it")
-                           (else (format "unbound identifier, or a part of Racket that Tally lacks~a"
-                                         (if near (format "; did you mean ~a?" near) "")))))))))
+                           ((exporter %builtin-libraries)
+                            "unbound identifier; this sandbox is denied it")
+                           (else
+                            (format "unbound identifier, or a part of Racket that Tally lacks~a"
+                                    (if near (format "; did you mean ~a?" near) "")))))))))

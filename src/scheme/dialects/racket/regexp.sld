@@ -1,8 +1,9 @@
 ;; Racket's regular expressions, on strings. They take linear time, as SRFI 115's do.
 
 (define-library (tally private racket regexp)
-  (import (tally system) (tally private racket types) (tally private racket printer) (tally private racket printf)
-          (tally private racket lambda) (tally private racket regexp-syntax)
+  (import (tally system) (tally private racket types) (tally private racket printer)
+          (tally private racket printf) (tally private racket lambda)
+          (tally private racket regexp-syntax)
           (only (tally private regexp sre) compile-sre regexp-scan regexp-next)
           (only (srfi 13) string-concatenate))
   (export %make-regexp %as-pregexp %regexp-spans regexp pregexp regexp? pregexp? regexp-quote
@@ -16,14 +17,19 @@
                             (lambda (x)
                               (string-append (if (regexp-perl? x) "#px" "#rx")
                                              (%text-in-mode (regexp-text x) 'write))))
-      (make-regexp text perl? compiled) regexp? (0 regexp-text) (1 regexp-perl?) (2 regexp-compiled))
+      (make-regexp text perl? compiled)
+      regexp?
+      (0 regexp-text)
+      (1 regexp-perl?)
+      (2 regexp-compiled))
 
     ;; REFUSE takes a message, and does not return.
     (define (%make-regexp text perl? refuse)
       (make-regexp (%freeze! (string-copy text))
                    perl?
                    (compile-sre (%regexp->sre text perl? refuse)
-                                (lambda (message irritant) (refuse (format "~a ~e" message irritant))))))
+                                (lambda (message irritant)
+                                  (refuse (format "~a ~e" message irritant))))))
 
     (define (compile who text perl?)
       (%make-regexp (%check who string? "string?" text) perl?
@@ -59,7 +65,9 @@
     ;; A (start . end) for a match and for each of its groups, or #f for one that took no part.
     (define (spans-of indices)
       (let next ((rest (vector->list indices)))
-        (if (null? rest) '() (cons (and (car rest) (cons (car rest) (cadr rest))) (next (cddr rest))))))
+        (if (null? rest)
+            '()
+            (cons (and (car rest) (cons (car rest) (cadr rest))) (next (cddr rest))))))
 
     (define (texts-of text spans)
       (map (lambda (span) (and span (substring text (car span) (cdr span)))) spans))
@@ -102,7 +110,8 @@
     (%define (regexp-match-positions* pattern text (start 0) (end #f) :match-select (select car))
       (map select (%regexp-spans 'regexp-match-positions* pattern text start end)))
 
-    ;; The texts between MATCHES, with the list that INSERT makes of each match's spans between them.
+    ;; The texts between MATCHES, with the list that INSERT makes of each match's spans between
+    ;; them.
     (define (pieces text start end matches insert)
       (if (null? matches)
           (list (substring text start end))
@@ -124,7 +133,8 @@
               ((char=? (car chars) #\&) (cons (group 0) (next (cdr chars))))
               ((not (and (char=? (car chars) #\\) (pair? (cdr chars))))
                (cons (string (car chars)) (next (cdr chars))))
-              ((digit-value (cadr chars)) => (lambda (index) (cons (group index) (next (cddr chars)))))
+              ((digit-value (cadr chars)) =>
+               (lambda (index) (cons (group index) (next (cddr chars)))))
               ((char=? (cadr chars) #\$) (next (cddr chars)))
               ((memv (cadr chars) '(#\\ #\&)) (cons (string (cadr chars)) (next (cddr chars))))
               (else (cons (group 0) (next (cdr chars)))))))

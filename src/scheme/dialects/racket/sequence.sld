@@ -4,8 +4,8 @@
 ;; - A stream's content is '(), a pair of a promise and a stream, or a thunk that returns a stream.
 
 (define-library (tally private racket sequence)
-  (import (tally system) (tally private racket types) (tally private racket printf) (tally private racket lambda)
-          (tally private racket hash))
+  (import (tally system) (tally private racket types) (tally private racket printf)
+          (tally private racket lambda) (tally private racket hash))
   (export %cursor %step %cursor->list %list-cursor %make-sequence %make-stream %stream-content
           %stream-cons %stream? %cursor->stream %make-set %set? %set-hash sequence? in-range
           in-inclusive-range in-naturals in-list in-mlist in-vector in-string in-bytes in-hash
@@ -55,7 +55,8 @@
 
     (define vector-cursor (indexing 'in-vector vector? "vector?" vector-length vector-ref))
     (define string-cursor (indexing 'in-string string? "string?" string-length string-ref))
-    (define bytes-cursor (indexing 'in-bytes bytevector? "bytes?" bytevector-length bytevector-u8-ref))
+    (define bytes-cursor
+      (indexing 'in-bytes bytevector? "bytes?" bytevector-length bytevector-u8-ref))
 
     (define (mlist-cursor x)
       (lambda () (if (null? x) '() (cons (mcar x) (mlist-cursor (mcdr x))))))
@@ -101,7 +102,8 @@
       (%make-stream (lambda ()
                       (let ((cursor (%step cursor)))
                         (if (pair? cursor)
-                            (%make-stream (cons (delay (car cursor)) (%cursor->stream (cdr cursor))))
+                            (%make-stream (cons (delay (car cursor))
+                                                (%cursor->stream (cdr cursor))))
                             '())))))
 
     ;; '(), or a pair of a promise of the first element and a stream of the rest.
@@ -137,7 +139,9 @@
       (check-reals 'in-inclusive-range start end step)
       (stream-from (let next ((at start))
                      (lambda ()
-                       (if (if (< step 0) (>= at end) (<= at end)) (cons at (next (+ at step))) '())))))
+                       (if (if (< step 0) (>= at end) (<= at end))
+                           (cons at (next (+ at step)))
+                           '())))))
 
     (define (in-naturals (start 0))
       (in-range (%check 'in-naturals count? "exact-nonnegative-integer?" start) +inf.0))

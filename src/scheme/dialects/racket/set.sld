@@ -1,8 +1,8 @@
 ;; racket/set. Most of its procedures take a list for a set, too.
 
 (define-library (racket set)
-  (import (tally system) (tally private racket printf) (tally private racket hash) (tally private racket sequence)
-          (tally private racket for) (only (srfi 1) every fold))
+  (import (tally system) (tally private racket printf) (tally private racket hash)
+          (tally private racket sequence) (tally private racket for) (only (srfi 1) every fold))
   (export set seteq seteqv mutable-set mutable-seteq mutable-seteqv list->set list->seteq
           list->seteqv list->mutable-set list->mutable-seteq list->mutable-seteqv set? generic-set?
           set-mutable? set-equal? set-eq? set-eqv? set-member? set-add set-add! set-remove

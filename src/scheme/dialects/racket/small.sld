@@ -18,7 +18,8 @@
           positive-integer? negative-integer? nonpositive-integer? nonnegative-integer? natural?)
   (begin
     (define pi 3.141592653589793)
-    (define (sgn x) (cond ((> x 0) (if (exact? x) 1 1.0)) ((< x 0) (if (exact? x) -1 -1.0)) (else x)))
+    (define (sgn x)
+      (cond ((> x 0) (if (exact? x) 1 1.0)) ((< x 0) (if (exact? x) -1 -1.0)) (else x)))
     (define (conjugate z) (make-rectangular (real-part z) (- (imag-part z))))
     (define (sinh x) (/ (- (exp x) (exp (- x))) 2))
     (define (cosh x) (/ (+ (exp x) (exp (- x))) 2.0))
@@ -71,7 +72,9 @@
               (if (< (length all) least) (waiting all) (apply procedure all))))
           curried)
         (define (begin-with . given)
-          (if (and (number? most) (>= (length given) most)) (apply procedure given) (waiting given)))
+          (if (and (number? most) (>= (length given) most))
+              (apply procedure given)
+              (waiting given)))
         (if (null? first) begin-with (apply begin-with first))))
 
     (define (curry procedure . first) (currying append procedure first))
@@ -80,8 +83,8 @@
       (currying (lambda (given more) (append more given)) procedure first))))
 
 (define-library (racket vector)
-  (import (tally system) (tally private racket types) (tally private racket lambda) (tally private racket procedures)
-          (racket list))
+  (import (tally system) (tally private racket types) (tally private racket lambda)
+          (tally private racket procedures) (racket list))
   (export vector-map vector-map! vector-append vector-copy vector-empty? vector-take vector-drop
           vector-take-right vector-drop-right vector-split-at vector-filter vector-filter-not
           vector-count vector-argmin vector-argmax vector-member vector-memv vector-memq vector-sort
@@ -96,7 +99,8 @@
     (define (vector-drop items count) (vector-copy items count))
     (define (vector-take-right items count) (vector-drop items (- (vector-length items) count)))
     (define (vector-drop-right items count) (vector-take items (- (vector-length items) count)))
-    (define (vector-split-at items count) (values (vector-take items count) (vector-drop items count)))
+    (define (vector-split-at items count)
+      (values (vector-take items count) (vector-drop items count)))
     (define (vector-filter keep? items) (list->vector (filter keep? (vector->list items))))
     (define (vector-filter-not drop? items) (list->vector (filter-not drop? (vector->list items))))
     (define (vector-count test . vectors) (apply count test (map vector->list vectors)))
@@ -118,8 +122,9 @@
 
 ;; A dictionary is a hash, an association list or a vector.
 (define-library (racket dict)
-  (import (tally system) (tally private racket types) (tally private racket printf) (tally private racket lambda)
-          (tally private racket hash) (tally private racket sequence) (only (srfi 1) every))
+  (import (tally system) (tally private racket types) (tally private racket printf)
+          (tally private racket lambda) (tally private racket hash) (tally private racket sequence)
+          (only (srfi 1) every))
   (export dict? dict-ref dict-has-key? dict-set dict-set! dict-remove dict-update dict-count
           dict-empty? dict->list dict-keys dict-values dict-map dict-for-each in-dict
           (rename hash-remove! dict-remove!) (rename hash-ref! dict-ref!)
@@ -164,13 +169,14 @@
     (define (dict-empty? x) (= (dict-count x) 0))
     (define (dict-keys x) (map car (dict->list x)))
     (define (dict-values x) (map cdr (dict->list x)))
-    (define (dict-map x change) (map (lambda (entry) (change (car entry) (cdr entry))) (dict->list x)))
+    (define (dict-map x change)
+      (map (lambda (entry) (change (car entry) (cdr entry))) (dict->list x)))
     (define (dict-for-each x visit) (dict-map x visit) (void))
     (define (in-dict x) (in-list (dict-map x values)))))
 
 (define-library (racket hash)
-  (import (tally system) (tally private racket printf) (tally private racket lambda) (tally private racket hash)
-          (only (srfi 1) append-map fold))
+  (import (tally system) (tally private racket printf) (tally private racket lambda)
+          (tally private racket hash) (only (srfi 1) append-map fold))
   (export hash-union hash-union!)
   (begin
     (define (merged x entry combine combine/key)
@@ -216,7 +222,8 @@
       (joining (lambda (front back)
                  (if (null? front)
                      back
-                     (do ((last front (mcdr last))) ((null? (mcdr last)) (set-mcdr! last back) front))))
+                     (do ((last front (mcdr last))) ((null? (mcdr last)) (set-mcdr! last back)
+                                                     front))))
                lists))
 
     (define (search x wanted?)

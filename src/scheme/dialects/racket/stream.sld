@@ -1,7 +1,8 @@
 ;; racket/stream and racket/sequence.
 
 (define-library (racket stream)
-  (import (tally system) (tally private racket printf) (tally private racket sequence) (tally private racket for))
+  (import (tally system) (tally private racket printf) (tally private racket sequence)
+          (tally private racket for))
   (export (rename %stream? stream?) stream-empty? stream-first stream-rest stream-cons stream-lazy
           stream stream* empty-stream in-stream stream->list stream-length stream-ref stream-tail
           stream-take stream-append stream-map stream-andmap stream-ormap stream-for-each
@@ -117,7 +118,8 @@
     (define (stream-for-each visit x) (for ((item (in-stream x))) (%apply-values visit item)))
     (define (stream-andmap test x) (for/and ((item (in-stream x))) (%apply-values test item)))
     (define (stream-ormap test x) (for/or ((item (in-stream x))) (%apply-values test item)))
-    (define (stream-count test x) (for/sum ((item (in-stream x))) (if (%apply-values test item) 1 0)))
+    (define (stream-count test x)
+      (for/sum ((item (in-stream x))) (if (%apply-values test item) 1 0)))
 
     (define (stream-fold combine initial x)
       (for/fold ((result initial)) ((item (in-stream x)))

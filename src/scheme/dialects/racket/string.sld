@@ -1,19 +1,21 @@
 ;; racket/string.
 
 (define-library (racket string)
-  (import (tally system) (tally private racket types) (tally private racket printf) (tally private racket lambda)
-          (tally private racket regexp) (only (racket list) add-between last)
+  (import (tally system) (tally private racket types) (tally private racket printf)
+          (tally private racket lambda) (tally private racket regexp)
+          (only (racket list) add-between last)
           (prefix (only (srfi 13) string-concatenate string-contains string-prefix? string-suffix?)
                   srfi-))
-  (export string-append* string-join string-split string-trim string-replace
-          string-normalize-spaces non-empty-string? string-contains? string-prefix? string-suffix?)
+  (export string-append* string-join string-split string-trim string-replace string-normalize-spaces
+          non-empty-string? string-contains? string-prefix? string-suffix?)
   (begin
     (define (checked who text) (%check who string? "string?" text))
 
     (define (non-empty-string? x) (and (string? x) (> (string-length x) 0)))
 
     (define (string-contains? text part)
-      (and (srfi-string-contains (checked 'string-contains? text) (checked 'string-contains? part)) #t))
+      (and (srfi-string-contains (checked 'string-contains? text) (checked 'string-contains? part))
+           #t))
 
     (define (string-prefix? text prefix) (srfi-string-prefix? prefix text))
     (define (string-suffix? text suffix) (srfi-string-suffix? suffix text))

@@ -4,17 +4,20 @@
 ;;   struct-copy and struct-out. So whoever imports the variable has those too.
 
 (define-library (tally private racket struct)
-  (import (tally system) (tally private racket types) (tally private racket lambda) (tally private racket exceptions)
+  (import (tally system) (tally private racket types) (tally private racket lambda)
+          (tally private racket exceptions) (only (tally private racket date) %date-structs)
           (only (srfi 1) split-at))
   (export %struct-named %struct-names %core-instance? %core-field struct define-struct struct-copy
           prop:custom-write)
   (begin
     ;;; Finding a type
 
+    (define built-in-structs (append %exn-structs %date-structs))
+
     ;; A pair of the type and the names that its definition bound, or #f.
     (define (declaration-of identifier scope)
       (cond ((not (identifier? identifier)) #f)
-            ((assq (%syntax-value identifier scope) %built-in-structs)
+            ((assq (%syntax-value identifier scope) built-in-structs)
              => (lambda (entry) (list (cdr entry))))
             (else (hash-table-ref/default (%state-table 'racket-structs)
                                           (identifier-meaning identifier scope)
@@ -42,7 +45,8 @@
     (define (core-access exact general x type index . more)
       (define (calling procedure)
         (apply core-system-call #f procedure x (core-quote type) (core-quote index) more))
-      (core-if (core-system-call #f %record? x (core-quote type)) (calling exact) (calling general)))
+      (core-if (core-system-call #f %record? x (core-quote type)) (calling exact)
+               (calling general)))
 
     (define (%core-field x type index who)
       (core-access %record-ref %struct-ref x type index (core-quote who)))
@@ -109,7 +113,8 @@
     (define (joined . parts)
       (string->symbol
        (apply string-append
-              (map (lambda (part) (if (string? part) part (symbol->string (identifier->symbol part))))
+              (map (lambda (part)
+                     (if (string? part) part (symbol->string (identifier->symbol part))))
                    parts))))
 
     ;; Has BODY evaluate the guard and the printer that OPTIONS give TYPE.
@@ -203,7 +208,8 @@
                         (car (checked-declaration (cddr clause) scope who))
                         type))
              (found (memq (identifier->symbol (syntax-identifier clause who))
-                          (list-tail (%record-type-fields owner) (%type-size (%type-parent owner))))))
+                          (list-tail (%record-type-fields owner)
+                                     (%type-size (%type-parent owner))))))
         (unless found (syntax-fail clause who "the struct has no such field:" (car clause)))
         (- (%type-size owner) (length found))))
 
@@ -217,7 +223,8 @@
                          (let ((clause (syntax-list holder who 2 4 "[field value]")))
                            (list (field-index clause type scope who)
                                  (core-temporary)
-                                 (expand-expression (list-tail clause (- (length clause) 1)) scope))))
+                                 (expand-expression (list-tail clause (- (length clause) 1))
+                                                    scope))))
                        (cdddr form))))
         (define (field index)
           (cond ((assv index changes) => cadr)
@@ -231,4 +238,5 @@
     (define-syntax define-struct
       (%special 'definition scan-define-struct 2 #f "(define-struct name (field ...) option ...)"))
     (define-syntax struct-copy
-      (%special 'expression expand-struct-copy 2 #f "(struct-copy name struct [field value] ...)"))))
+      (%special 'expression expand-struct-copy 2 #f
+                "(struct-copy name struct [field value] ...)"))))

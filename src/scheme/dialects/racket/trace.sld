@@ -1,7 +1,8 @@
 ;; racket/trace, which is Tally's trace with Racket's lines.
 
 (define-library (racket trace)
-  (import (tally system) (tally private racket printer) (tally private racket printf) (tally private racket lambda))
+  (import (tally system) (tally private racket printer) (tally private racket printf)
+          (tally private racket lambda))
   (export (rename racket-trace trace) (rename racket-untrace untrace) trace-define trace-lambda
           trace-let)
   (begin
@@ -16,7 +17,8 @@
           (display (margin #\< depth)))
       (do ((rest items (cdr rest))) ((null? rest))
         (cond (name (display " "))
-              ((not (eq? rest items)) (printf "\n~a" (make-string (string-length (margin #\< depth)) #\space))))
+              ((not (eq? rest items))
+               (printf "\n~a" (make-string (string-length (margin #\< depth)) #\space))))
         (print (car rest)))
       (display (if name ")\n" "\n")))
 
@@ -27,7 +29,8 @@
       (syntax-rules () ((_ name ...) (begin (set! name (traced 'name name)) ... (void)))))
 
     (define-syntax racket-untrace
-      (syntax-rules () ((_ name ...) (begin (set! name (trace-original 'untrace name)) ... (void)))))
+      (syntax-rules ()
+        ((_ name ...) (begin (set! name (trace-original 'untrace name)) ... (void)))))
 
     (define-syntax trace-define
       (syntax-rules ()

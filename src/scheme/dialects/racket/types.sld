@@ -7,11 +7,11 @@
   (export %define-type %make-struct-type %traits-of %type-parent %type-family %type-guard
           %set-type-guard! %set-type-writer! %type-size %record-shape %record-writer %instance?
           %subtype-instance? %struct-ref %struct-set! %hidden-fields %make-keyword %keyword-name
-          %absent %absent? %state-table %define-parameter keyword? keyword->string string->keyword keyword<? mcons mpair? mcar mcdr
-          set-mcar! set-mcdr! struct? struct-type? struct->vector)
+          %absent %absent? %state-table %define-parameter keyword? keyword->string string->keyword
+          keyword<? mcons mpair? mcar mcdr set-mcar! set-mcdr! struct? struct-type? struct->vector)
   (begin
-    ;; A shape says how a record is printed. It is a string, or (style name part ...), where STYLE is
-    ;; struct, prefab, hash, set or mpair. A built-in type has a procedure that gives it.
+    ;; A shape says how a record is printed. It is a string, or (style name part ...), where STYLE
+    ;; is struct, prefab, hash, set or mpair. A built-in type has a procedure that gives it.
     (define-record-type <traits>
       (make-traits parent visibility family shape)
       #f

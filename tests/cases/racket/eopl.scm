@@ -1,0 +1,30 @@
+#lang eopl
+(require (only-in racket/base with-handlers exn:fail? exn-message))
+(define lexicon
+  '((blank (whitespace) skip)
+    (comment ("%" (arbno (not #\newline))) skip)
+    (name (letter (arbno (or letter digit))) symbol)
+    (number (digit (arbno digit)) number)))
+(define grammar
+  '((term (number) constant)
+    (term (name) variable)
+    (term ("let" (arbno name "=" term) "in" term) binding)
+    (term ("sum" "(" (separated-list term ",") ")") total)))
+(sllgen:make-define-datatypes lexicon grammar)
+(define parse (sllgen:make-string-parser lexicon grammar))
+(define (value-of t scope)
+  (cases term t
+    (constant (n) n)
+    (variable (name) (cdr (assq name scope)))
+    (binding (names terms body)
+      (value-of body (append (map (lambda (n t) (cons n (value-of t scope))) names terms) scope)))
+    (total (terms) (apply + (map (lambda (t) (value-of t scope)) terms)))))
+(define program (parse "let x = 1 lets = sum() % a comment\n in sum(x, lets, 41)"))
+(eopl:printf "~s\n~s\n" program (value-of program '()))
+(define-datatype tree tree? (leaf) (node (key symbol?) (children (list-of tree?))))
+(define (complain thunk)
+  (with-handlers ((exn:fail? (lambda (e) (eopl:printf "~a\n" (exn-message e))))) (thunk)))
+'not-printed
+(complain (lambda () (node 1 (list (leaf)))))
+(complain (lambda () (cases tree 5 (leaf () 0) (else 1))))
+(complain (lambda () (parse "1 2")))
