@@ -166,6 +166,7 @@
  "dialects/racket/procedures.sld"
  "dialects/racket/ports.sld"
  "dialects/racket/list.sld"
+ "dialects/racket/calls.sld"
  "dialects/racket/string.sld"
  "dialects/racket/format.sld"
  "dialects/racket/set.sld"

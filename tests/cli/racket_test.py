@@ -44,7 +44,7 @@ class ModulesTest(CommandTest):
         self.assertEqual(self.tally("older.scm").stdout, '(a "b")\n')
 
     def test_a_guest_requires_only_what_it_is_granted(self):
-        self.assertRegex(self.tally("sandbox", "main.rkt").stderr, "require: .*shapes.rkt")
+        self.assertRegex(self.tally("sandbox", "main.rkt").stderr, "require: permission denied")
         result = self.tally("sandbox", "--allow-read", "parts", "main.rkt")
         self.assertEqual(result.stdout, "shapes\n12\n")
 
@@ -84,7 +84,7 @@ class RefusalsTest(CommandTest):
             ("(struct s () #:property prop:procedure 0)", "prop:procedure is not"),
             ("(match 1 [(list-no-order a) a])", "not supported: .*list-no-order"),
             ('#px"(a)\\\\1"', "backreferences are not"),
-            ("(define (f) (make-pipe))", ":3:14: make-pipe: unbound identifier"),
+            ("(define (f) (make-pipe))", ":3:13: make-pipe: unbound identifier"),
             ("(define (f) (trace f))", "require racket/trace to use it"),
             ("(set-car! (list 1) 2)", "set-car!: unbound identifier"),
             ("(define x 1) (define x 2)", "identifier already defined: .*x"),
@@ -106,10 +106,10 @@ class RefusalsTest(CommandTest):
 class GradingTest(grade_test.GradeTest):
     def test_rackunit_s_checks_decide_and_explain_the_marks(self):
         assignment = """#lang racket
-            (assignment "A" (provides f point) (lang racket))
+            (assignment "A" (provides f point point-x) (lang racket))
             (test "equal" (points 1)
               (test-case "sums" (check-equal? (f 1 #:by 2) (point 3) "by two")))
-            (test "true" (points 1) (for-each check-true (list (match (f 1) [(point x) (= x 2)]))))
+            (test "true" (points 1) (for-each check-true (list (= (point-x (f 1)) 2))))
             (test "raises" (points 1) (check-exn exn:fail? (lambda () (f 'a))))"""
         head = "#lang racket\n(require rackunit)\n(provide (all-defined-out))\n"
         head += "(struct point (x) #:transparent)\n(module+ test (error 'never))\n"

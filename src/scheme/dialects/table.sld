@@ -3,7 +3,7 @@
 (define-library (tally private dialects)
   (import (tally system) (tally private mit notation)
           (only (tally private racket printer) %print-style %write-style)
-          (only (tally private racket lambda) %expand-keyword-call)
+          (tally private racket calls)
           (only (tally private racket module) %finish-module) (tally private racket reader)
           (prefix (tally private rnrs notation) r6rs-))
   (export dialects)
@@ -23,7 +23,10 @@
                      'spellings spellings
                      'libraries libraries
                      'rewrite %finish-module
-                     'expand-call %expand-keyword-call
+                     'expand-call %expand-call
+                     ;; The compiler goes from left to right unasked, and makes better code so.
+                     ;; tests/cases/racket/order.scm holds it to that.
+                     'order #f
                      'style style
                      'prints-values? prints?))
 

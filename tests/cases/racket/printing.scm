@@ -15,6 +15,8 @@
 (message (lambda () (car '())))
 (message (lambda () (/ 1 0)))
 (message (lambda () (5)))
+(with-handlers ([exn:fail:contract? (lambda (e) (quote uneven))]) (map + (list 1) (list)))
+(message (lambda () (rest (cons 1 2))))
 (message (lambda () ((lambda (f) (f)) show)))
 (message (lambda () (hash-ref (hash) 'a)))
 (message (lambda () (error "no good:" 'a "b")))

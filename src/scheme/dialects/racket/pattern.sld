@@ -167,11 +167,13 @@
       (syntax-map-holders
        (lambda (holder)
          (let* ((entry (syntax-list holder 'match 2 2 "a hash-table entry like (key pattern)"))
-                (key (if (or (identifier? (car entry))
-                             (and (pair? (car entry))
-                                  (not (eq? (syntax->datum (caar entry)) 'quote))))
-                         (syntax-fail entry 'match "only literal keys are supported in hash-table")
-                         (expand-expression entry (matcher-scope matcher)))))
+                (key (core-quote
+                      (syntax->datum
+                       (cond ((marked? (car entry) 'quote) (cadar entry))
+                             ((or (identifier? (car entry)) (pair? (car entry)))
+                              (syntax-fail entry 'match "only literal keys are supported:"
+                                           (car entry)))
+                             (else (car entry)))))))
            (test! matcher (call hash-has-key? value key))
            (%match-pattern! matcher (cdr entry) (call hash-ref value key))))
        (cdr form)))

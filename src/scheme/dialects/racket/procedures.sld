@@ -2,12 +2,13 @@
 ;; lacks, or has with another meaning.
 
 (define-library (tally private racket procedures)
-  (import (tally system) (tally private racket types) (tally private racket printf)
+  (import (tally system) (prefix (only (scheme base) map for-each) tally-)
+          (tally private racket types) (tally private racket printf)
           (tally private racket lambda) (only (srfi 1) cons* every)
           (only (srfi 14) char-set-contains? char-set:punctuation char-set:symbol char-set:graphic
                 char-set:blank char-set:iso-control)
           (prefix (only (tally base) sort random) tally-))
-  (export null eof (rename cons* list*) build-list build-vector build-string foldl foldr andmap
+  (export map for-each null eof (rename cons* list*) build-list build-vector build-string foldl foldr andmap
           ormap remove remq remv remove* remq* remv* memf assf findf sort vector-immutable
           vector->immutable-vector vector->values string->immutable-string box-immutable symbol<?
           char-punctuation? char-symbolic? char-graphic? char-blank? char-iso-control?
@@ -41,12 +42,28 @@
     (define (build-string count make)
       (list->string (build-list (checked-count 'build-string count) make)))
 
+    (define (check-sizes who lists)
+      (let ((size (length (checked-list who (car lists)))))
+        (unless (every (lambda (items) (= (length (checked-list who items)) size)) (cdr lists))
+          (%contract-error who "all lists must have same size"))))
+
+    (define-syntax define-walk
+      (syntax-rules ()
+        ((_ name walk)
+         (define name
+           (case-lambda
+             ((procedure items) (walk procedure items))
+             ((procedure items . more)
+              (check-sizes 'name (cons items more))
+              (apply walk procedure items more)))))))
+
+    (define-walk map tally-map)
+    (define-walk for-each tally-for-each)
+
     ;; For each position in LISTS, a list of the elements there.
     (define (rows who lists)
-      (let ((size (length (checked-list who (car lists)))))
-        (unless (every (lambda (items) (= (length (checked-list who items)) size)) lists)
-          (%contract-error who "all lists must have same size"))
-        (apply map list lists)))
+      (check-sizes who lists)
+      (apply tally-map list lists))
 
     (define (spreading combine)
       (lambda (row result) (apply combine (append row (list result)))))
@@ -171,6 +188,7 @@
       (arity-at-least value) arity-at-least? (0 arity-at-least-value))
 
     (define (procedure-arity-includes? procedure count)
+      (checked-count 'procedure-arity-includes? count)
       (%procedure-accepts? (%check 'procedure-arity-includes? procedure? "procedure?" procedure)
                            count))
 
