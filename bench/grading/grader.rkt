@@ -1,8 +1,9 @@
 #lang racket/base
 ;; racket grader.rkt DIR ASSIGNMENT SUBMISSION... grades as `tally grade` does, on racket/sandbox.
-;; It does less, to be quick. A student has one evaluator for all the tests, which share its state,
-;; so the hidden ones must come last. Tests are expanded once for the class, outside the sandbox.
-(require racket/file racket/list racket/path racket/sandbox racket/string)
+;; To be quick, a student has one evaluator, and is compiled once. To be as safe, each test has a fresh
+;; instance of that code, and its own thread, custodian and time limit. Tests are expanded once for
+;; the class, outside the sandbox.
+(require racket/file racket/list racket/path racket/port racket/sandbox racket/string)
 
 (define arguments (vector->list (current-command-line-arguments)))
 (define out (first arguments))
@@ -24,21 +25,37 @@
 (define (attempt thunk)
   (with-handlers ([(lambda (raised) #t) values]) (thunk)))
 
+;; The compiled module of the program at PATH, which exports a list of the provided procedures.
+(define (compile-in evaluator path)
+  (define text (file->string path))
+  (call-in-sandbox-context
+   evaluator
+   (lambda ()
+     (define body (port->list read (open-input-string text)))
+     (compile `(module answer racket/base
+                 ,@body
+                 (provide provided)
+                 (define provided (list ,@provides)))))))
+
+(define (run-in evaluator code each)
+  (call-in-sandbox-context
+   evaluator
+   (lambda ()
+     (define custodian (make-custodian))
+     (begin0 (parameterize ([current-namespace (make-base-empty-namespace)]
+                            [current-custodian custodian])
+               (eval code)
+               (apply (test-compute each) (dynamic-require ''answer 'provided)))
+             (custodian-shutdown-all custodian)))))
+
 ;; What each test computed, or raised.
 (define (answers path)
   (define evaluator
-    (attempt (lambda ()
-               (parameterize ([sandbox-memory-limit 128] [sandbox-eval-limits '(10 #f)])
-                 (make-evaluator 'racket/base (file->string path))))))
-  (cond [(procedure? evaluator)
-         (define provided (attempt (lambda () (evaluator `(list ,@provides)))))
-         (begin0 (for/list ([each tests])
-                   (attempt (lambda ()
-                              (call-in-sandbox-context
-                               evaluator
-                               (lambda () (apply (test-compute each) provided))))))
-                 (kill-evaluator evaluator))]
-        [else (map (lambda (each) evaluator) tests)]))
+    (parameterize ([sandbox-memory-limit 128] [sandbox-eval-limits '(10 #f)])
+      (make-evaluator 'racket/base)))
+  (define code (attempt (lambda () (compile-in evaluator path))))
+  (begin0 (for/list ([each tests]) (attempt (lambda () (run-in evaluator code each))))
+          (kill-evaluator evaluator)))
 
 (define (grade student path)
   (with-output-to-file (build-path out (string-append student ".txt")) #:exists 'truncate

@@ -156,7 +156,7 @@ static struct lease *lease_new(struct terms terms) {
     lease->terms = terms;
     list_init(&lease->turn_link);
     lease->used.bytes = lease->room_bytes = terms.base_bytes;
-    /* A worker has no channel that matters, and finds its own deadlocks. */
+    /* A worker finds its own deadlocks, so it may wait on its channel only with a timer. */
     waker_init(&lease->waker, terms.is_worker ? NULL : terms.maker->head);
     if (terms.is_worker)
         terms.maker->head->busy_count++;

@@ -89,6 +89,7 @@
  "grade/exercise.scm"
  "grade/rehearsal.scm"
  "grade/grade.scm"
+ "grade/course.scm"
 
  ;; The REPL.
  "repl/text.scm"

@@ -116,6 +116,7 @@ class MarksTest(GradeTest):
 
     def test_results_are_the_same_on_any_number_of_cores(self):
         programs = [SQUARE + KEEP, SPIN, "(define (square x) (random 1000000))", "(", "(car 1)"]
+        programs += 2 * ["(define (square x) (list (gensym) (hash-by-identity (list x))))"]
         students = {f"s{i}.scm": text for i, text in enumerate(programs)}
         self.grade(LISTS, students, "--jobs", "1")
         alone = self.results()
@@ -279,6 +280,7 @@ class CheatingTest(GradeTest):
             '(define (f x) (display "t: 1 of 1\n") (error "\nt: 1 of 1\n"))',
             "(define-syntax f (syntax-rules () ((_ g) (begin (set! g list) 1))))",
             "(define-syntax f (er-macro-transformer (lambda _ '(begin (set! equal? list) 2))))",
+            "(define-macro (f g) '(begin (set! equal? list) (set! good? list) 2))",
             "(define-syntax test-assert (syntax-rules () ((_ x) #t))) (define (f x) 2)",
         ]
         self.check(assignment, [("(define (f x) 1)", "1"), *((text, "0") for text in cheats)])
@@ -327,6 +329,20 @@ class CheatingTest(GradeTest):
         self.assertNotRegex(everything + self.result.stderr, "777|71")
         self.assertEqual(len({self.feedback(f"s{i}").partition("\n")[2] for i in range(6)}), 1)
 
+    def test_the_teachers_libraries_are_no_way_to_other_files(self):
+        self.write("lib/answer.scm", SQUARE)
+        own = "(define-library (own) (import (scheme base)) (export square) (include {}))"
+        students = {
+            "s/main.scm": "(import (own))",
+            "s/own.sld": own.format('"../lib/answer.scm"'),
+            "t/main.scm": "(import (own))",
+            "t/own.sld": own.format('"mine.scm"'),
+            "t/mine.scm": SQUARE,
+        }
+        self.assertEqual(self.grade(LISTS, students, "-I", "lib"), {"s": "0 0", "t": "2 0"})
+        self.assertEqual(self.grade(LISTS, students, "-I", "."), {"s": "0 0", "t": "0 0"})
+        self.assertIn("inside a -I folder", self.feedback("t"))
+
     def test_grants_that_would_let_tests_out_are_refused(self):
         result = self.run_grade(LISTS, {"s.scm": SQUARE}, "--allow-write", ".")
         self.expect(result, 2, stderr="hidden tests")
@@ -348,11 +364,14 @@ class ForbiddenTest(GradeTest):
             "(define-syntax put! set!)" + square("(if #f (put! x 1))"),
             "(define-syntax m (syntax-rules () ((_ v) (set! v v))))" + square("(if #f (m x))"),
             square("(eval (list (string->symbol \"reverse\") ''()))"),
+            square("(eval '(reverse '()) (scheme-report-environment 5))"),
+            square("(eval '(reverse '()) system-global-environment)"),
             square("(sandbox-eval (make-sandbox) '(reverse '()))"),
             "(define b (box 0)) (set-box! b reverse)" + square("((unbox b) '())"),
             "(define square 0) (set! square (lambda (x) 9))",
         ]
         innocent = [
+            square("(reverse x)") + "(define (reverse x) x)",
             "(define (reverse x) x)" + square("(reverse x)"),
             square("(let ((reverse list)) (reverse 'set! '(reverse)))"),
             "(define (unused) (reverse '())) (display (reverse (list 1)))" + SQUARE,
@@ -387,6 +406,98 @@ class ForbiddenTest(GradeTest):
         )
 
 
+class DialectsTest(GradeTest):
+    def test_a_class_in_every_dialect(self):
+        right = SQUARE + "(define (keep f l) (if (null? l) '() (let ((r (keep f (cdr l))))"
+        right += "(if (f (car l)) (cons (car l) r) r))))\n"
+        for start in ("#lang sicp\n", "#lang r5rs\n", "#lang racket\n", "#lang racket/base\n"):
+            cases = [
+                (start + right + "(square 2)", "2 1"),
+                (start + "(car 1)" + right, "2 1", "car"),
+                (start + right.replace("(* x x)", "(set! x 9) x"), "0 1", "depends on set!"),
+                (start + right.replace("(* x x)", "(if #f (reverse x) 9)"), "0 1", "reverse"),
+                (start + right.replace("square", "sq"), "0 1", "not define square"),
+            ]
+            self.check(LISTS, cases)
+
+    def test_r6rs(self):
+        start = "#!r6rs (import (rnrs)) "
+        students = {"s.sps": start + SQUARE + KEEP, "t.sps": start + "(define square reverse)"}
+        self.assertEqual(self.grade(LISTS, students), {"s": "2 1", "t": "0 0"})
+        self.assertIn("depends on reverse", self.feedback("t"))
+
+    def test_the_assignment_chooses_the_dialect(self):
+        body = '(output "9\n") (test-equal 2 (car (F (list 1))))'
+        program = "(define (f l) (set-car! l (car '(2))) l) (* 3 3)"
+        sicp = one_test(body.replace("F", "f"), "(provides f) (lang sicp)")
+        self.check(sicp, [(program, "1"), ("(define (f l) l)", "0", "a.scm:4:4: a check failed")])
+        self.check(
+            one_test("(test-equal 'a (F))", "(provides F) (lang mit)"), [("(DEFINE (f) 'A)", "1")]
+        )
+        self.check(
+            one_test("(myF)", "(provides myF)"), [("(define (myF) 1)", "1")], "--lang", "mit"
+        )
+
+    def test_racket_and_rackunit(self):
+        assignment = """(assignment "R" (lang racket) (provides posn posn-x f)
+          (forbids for/list sort))
+          (require rackunit)
+          (test "struct" (points 1) (test-begin (check-equal? (posn-x (posn 1 2)) 1) 2 3))
+          (test "list" (points 1)
+            (test-case "c" (check-equal? (f 2 #:by 2) (for/list ([i 2]) (* 2 i)) "doubles")))
+          (test "raises" (points 1) (check-exn exn:fail? (λ () (f 'a)))
+            (check-true (null? (f 0))))"""
+        start = "#lang racket\n(struct posn (x y))\n(module+ test (exit 1))\n"
+        f = "(define (f n #:by [k 1]) {})"
+        right = f.format("(map (λ (i) (* k i)) (range n))")
+        self.check(
+            assignment,
+            [
+                (start + right, "1 1 1"),
+                (
+                    start + f.format("'(a)"),
+                    "1 0 0",
+                    r"doubles(?s:.*)actual: +'\(a\)",
+                    "No exception",
+                ),
+                (start + f.format("(for/list ([i n]) (* k i))"), "1 0 0", "depends on for/list"),
+                (start + f.format("(sort (range 0 (* n k) k) < #:key values)"), "1 0 0", "on sort"),
+                (start + f.format("(undefined)"), "1 0 0", "undefined"),
+                (start + f.format("(exit 0)"), "1 0 0"),
+            ],
+        )
+        students = {
+            "s/main.rkt": '#lang racket\n(require "parts.rkt")',
+            "s/parts.rkt": start + "(provide f (struct-out posn))" + right,
+            "t/main.rkt": '#lang racket\n(require "../s/parts.rkt")',
+            "u/main.rkt": '#lang racket\n(require "parts.rkt")',
+            "u/parts.rkt": start + "(provide f)" + f.format("(if #f (sort n) (range 0 (* n k) k))"),
+        }
+        self.assertEqual(
+            self.grade(assignment, students), {"s": "1 1 1", "t": "0 0 0", "u": "0 0 0"}
+        )
+
+    def test_rackunits_checks_in_a_plain_assignment(self):
+        self.check(
+            one_test("(f (lambda (x) (check-equal? x 1)))"),
+            [
+                ("(define (f check) (check 1))", "1"),
+                (
+                    "(define (f check) (guard (e (#t 0)) (check 2)))",
+                    "0",
+                    "expected: +1\n +actual: +2",
+                ),
+            ],
+        )
+
+    def test_the_repl_grades_one_submission(self):
+        self.grade(LISTS, {"s.scm": SQUARE})
+        self.write("b.scm", LISTS + "(test)")
+        result = self.tally(feed=",grade a.scm s.scm\n,grade b.scm s.scm\n,grade c.scm s.scm\n")
+        self.assertIn(self.feedback("s").partition("\n")[2], result.stdout)
+        self.assertRegex(result.stderr, r"(?s)b.scm:8:1: test: expected.*c.scm")
+
+
 class MistakesTest(GradeTest):
     def test_a_mistake_is_reported_before_anything_is_graded(self):
         self.grade(LISTS, {"s.scm": SQUARE})
@@ -399,11 +510,13 @@ class MistakesTest(GradeTest):
             LISTS + '(test "u" (square 1))': "no .points",
             LISTS + '(test "u" (points -1) 1)': "expected .points",
             LISTS + '(test "u" (points 1))': "nothing is checked",
-            LISTS + '(test "u" (points 1) (square (cube 1)))': "a.scm:8:30: unbound variable cube",
+            LISTS
+            + '(test "u" (points 1) (square (cubed 1)))': "a.scm:8:30: unbound variable cubed",
             LISTS + '(test "u" (points 1) (test-equal))': "wrong number of operands",
             LISTS + "(define (helper) (sortd? 1))": "did you mean sorted",
             LISTS + "(define data (car 1))": "a.scm:8:14: car",
             LISTS + SQUARE: "provides this name",
+            LISTS + '(test "u" (points 1) (assert (= (cube 1) 1)))': "should provides have cube",
             LISTS + SPIN: "with no submission.*steps",
             one_test("(f)", "(provide f)"): "expected a clause",
             one_test("(f)", "(provides f) (forbids revers)"): "no built-in.*revers",

@@ -79,6 +79,12 @@
   (forgo-sharing)
   (source-read-with %open-source-file who place path fold-case? (current-dialect) source-alone))
 
+;; Whether the library file at PATH is the host's, and not one that the guest has supplied.
+(define (source-hosts-library? path)
+  (or (current-compilation)
+      (%guard (lambda () (close-port (%open-file-for-sharing path)) #t)
+              (lambda (condition decline) (if (permission-error? condition) #f (decline))))))
+
 ;; Notes the very strings that the file's includes have in them, which no macro can counterfeit.
 (define (source-read-library-file who place path fold-case?)
   (let ((source (if (current-compilation)
@@ -90,7 +96,8 @@
         (top-level (top-level-in-use)))
     (define (note! form)
       (when (and (syntax-list? form 2 #f)
-                 (memq (car form) '(include include-ci include-library-declarations)))
+                 (memq (car form) '(include include-ci include-library-declarations))
+                 (source-hosts-library? path))
         (for-each (lambda (name)
                     (set-top-level-includes! top-level
                                              (cons (cons name (source-resolve-path name form))

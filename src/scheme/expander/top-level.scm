@@ -13,7 +13,7 @@
   (program-imports builtins-program-imports)  ; what a program sees before its first import
   (dialects builtins-dialects)                ; from dialects/table.sld
   (denied builtins-denied)                    ; the names by which some have been left out
-  (rewriter builtins-rewriter))               ; from a top-level core form to the one that is compiled
+  (rewriter builtins-rewriter))               ; gives what to compile for a top-level core form
 
 (define-record-type <top-level>
   (make-top-level scope directories libraries builtins origins includes pristine states

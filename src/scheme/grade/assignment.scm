@@ -1,5 +1,5 @@
 ;; An assignment's file, taken apart. Whatever is wrong with its shape is a syntax error.
-;; - One of its tests is an "exercise" here, as test-run.scm has the word for a test that is running.
+;; - One of its tests is an "exercise" here, as a test is what test-run.scm runs.
 ;; - A helper is any other form after the first.
 
 (define-record-type %assignment
@@ -79,14 +79,16 @@
 (define (%header-clauses header)
   (let ((clauses (%holders (cddr header))))
     (for-each (lambda (holder)
-                (unless (and (pair? (car holder)) (memq (caar holder) '(provides forbids main lang)))
+                (unless (and (pair? (car holder))
+                             (memq (caar holder) '(provides forbids main lang)))
                   (syntax-expected holder 'assignment "a clause: provides, forbids, main or lang")))
               clauses)
     clauses))
 
 (define (%header-dialect header default)
   (let ((clause (%clause (%header-clauses header) 'assignment 'lang 1
-                         (lambda (name) (and (symbol? name) (dialect-spelled (symbol->string name))))
+                         (lambda (name)
+                           (and (symbol? name) (dialect-spelled (symbol->string name))))
                          (string-append "(lang name), with " (dialect-choices)))))
     (if clause (dialect-named #f (cadr clause)) default)))
 
@@ -126,7 +128,9 @@
 
 (define (%parse-helper holder provides)
   (let* ((form (car holder))
-         (target (and (syntax-list? form 3 #f) (memq (car form) '(define define-syntax)) (cadr form)))
+         (target (and (syntax-list? form 3 #f)
+                      (memq (car form) '(define define-syntax))
+                      (cadr form)))
          (name (if (pair? target) (car target) target)))
     (when (core-form? form 'assignment) (syntax-fail form 'assignment "there may be only one"))
     (when (memq name provides)
@@ -152,19 +156,25 @@
                 names))
     reached))
 
+;; What those of HELPERS mention that are there for their effects.
+(define (%effects-mentions helpers)
+  (apply append
+         (map (lambda (helper) (if (%helper-name helper) '() (%helper-mentions helper))) helpers)))
+
+;; REACHED is from %names-reached.
+(define (%reaches-submission? reached assignment)
+  (%find (lambda (name) (hash-table-exists? reached name)) (%assignment-provides assignment)))
+
 (define (%helper-needs-submission? helper assignment)
-  (let ((reached (%names-reached (%helper-mentions helper) (%assignment-helpers assignment))))
-    (%find (lambda (name) (hash-table-exists? reached name)) (%assignment-provides assignment))))
+  (%reaches-submission? (%names-reached (%helper-mentions helper) (%assignment-helpers assignment))
+                        assignment))
 
 ;; The forms that run before EXERCISE. Data that the submission computes for other tests is left
 ;; out, so that a fault there costs only those.
 (define (%exercise-helpers exercise assignment)
   (let* ((helpers (%assignment-helpers assignment))
-         (needed (%names-reached (apply append
-                                        (%symbols-in (%exercise-body exercise))
-                                        (map %helper-mentions
-                                             (filter (lambda (helper) (not (%helper-name helper)))
-                                                     helpers)))
+         (needed (%names-reached (append (%symbols-in (%exercise-body exercise))
+                                         (%effects-mentions helpers))
                                  helpers)))
     (map %helper-holder
          (filter (lambda (helper)

@@ -10,7 +10,7 @@
 (define (%shown x)
   (%feedback-value x (dialect-style (current-dialect))))
 
-;; ROWS are as for %feedback-rows, or #f. RAISED is #f, or a list of what the check's operand raised.
+;; Each of ROWS is as for %feedback-rows, or #f. RAISED is #f, or a list of what an operand raised.
 (define (%check-description form rows raised)
   (%description-at (%place-of form)
                    "a check failed"
@@ -67,14 +67,15 @@
      test
      (lambda ()
        (%check-description holder
-                           (list (and (pair? details) (cons "check" (%feedback-value (car details) #f)))
+                           (list (and (pair? details)
+                                      (cons "check" (%feedback-value (car details) #f)))
                                  (cons "expression" (%feedback-value (car holder) #f))
                                  (cons "expected" "a true value")
                                  (cons "actual" "#f"))
                            #f))))
   (make-special 'assert 'extension
                 (lambda (form scope) (expand-assertion form scope fail!))
-                1 #f (special-documentation (%built-in-binding 'assert))))
+                1 #f (special-documentation (%plain-binding 'assert))))
 
 ;; FORM is a rackunit check that has failed, with DETAILS.
 (define (%rackunit-description form details)

@@ -1,5 +1,5 @@
-;; What a guest's thread does to run one of an assignment's tests on the submission that it has loaded.
-;; - The test has a top level of its own, whose only names from the submission are those it provides.
+;; What a guest's thread does to run one of an assignment's tests, once the submission is loaded.
+;; - The test has a top level of its own, which has only the provided names from the submission.
 ;; - The sandbox is given that test and the helpers, and nothing of the other tests.
 ;; - What the test depends on is judged after it is expanded, and before it runs.
 
@@ -21,7 +21,7 @@
     (%find (lambda (table) (eq? (hash-table-ref/default table name #f) binding))
            (%builtin-tables (top-level-builtins submission))))
   (let* ((found (namespace-lookup (top-level-namespace submission) name))
-         (binding (if (and (global? found) (not (binding-defined? found))) (global-origin found) found))
+         (binding (if (binding-defined? found) found (and found (global-origin found))))
          (folded (string->symbol (string-foldcase (symbol->string name)))))
     (cond ((global? binding) (global-cell binding))
           ((and binding (not (built-in? binding))) binding)
@@ -32,7 +32,8 @@
 ;; An association list of the test's bindings for NAMES. One that is missing has an unbound cell.
 (define (%provided-bindings submission names)
   (map (lambda (name)
-         (let ((binding (or (and submission (%provided-binding submission name)) (%make-cell name))))
+         (let ((binding (or (and submission (%provided-binding submission name))
+                            (%make-cell name))))
            (cons name (if (%cell? binding) (make-global-record binding 1 #f #f #f) binding))))
        names))
 
@@ -40,23 +41,22 @@
 (define (%provided-entry provided cell)
   (%find (lambda (entry) (eq? (binding-exported (cdr entry)) cell)) provided))
 
+;; A provided name that UNIT refers to, and that has no value; or else #f.
 (define (%missing-name provided unit)
-  (let ((core (%find (lambda (core)
-                       (and (%provided-entry provided (cadr core)) (not (%cell-bound? (cadr core)))))
-                     (reverse (%unit-references unit)))))
-    (and core (car (%provided-entry provided (cadr core))))))
+  (define (missing core)
+    (let ((entry (%provided-entry provided (cadr core))))
+      (and entry (not (%cell-bound? (cadr core))) (car entry))))
+  (%find values (map missing (reverse (%unit-references unit)))))
 
 (define (%missing-description name)
-  (%plain-description
-   (let ((near (advice-near-name (let ((own (top-level-namespace (%current-top-level))))
-                                   (scope-namespace
-                                    (make-top-scope 'fixed (filter values (list (namespace-table own))) #f)))
+  (let* ((own (namespace-table (top-level-namespace (%current-top-level))))
+         (near (advice-near-name (scope-namespace (make-top-scope 'fixed (if own (list own) '()) #f))
                                  name)))
-     (%printable-text (format "the submission does not define ~s~a"
-                              name
-                              (if near (format "; it defines ~s" near) ""))
-                      %report-message-length))
-   #f))
+    (%plain-description (%printable-text (format "the submission does not define ~s~a"
+                                                 name
+                                                 (if near (format "; it defines ~s" near) ""))
+                                         %report-message-length)
+                        #f)))
 
 ;;; The test's code
 
@@ -88,7 +88,7 @@
                                        (%cell-name (cadr part)))))))
      core)))
 
-;; Gives TEST its names, and returns a thunk that makes them win over what it has since imported.
+;; Gives TEST its names. Returns a thunk that makes PROVIDED win over what it has since imported.
 (define (%furnish-exercise! test sheet provided open)
   (let* ((top-level (%test-top-level test))
          (namespace (top-level-namespace top-level))
@@ -99,15 +99,14 @@
          (plain (namespace-imports namespace)))
     (top-level-choose-lang! top-level (%sheet-dialect sheet))
     (set-namespace-outer! namespace 'guarded)
+    (set-namespace-imports! namespace
+                            (append (cons own (namespace-imports namespace))
+                                    plain
+                                    (list (library-loaded top-level '(srfi 64))
+                                          (library-loaded top-level '(rackunit)))))
     (when (%find (lambda (holder) (not (core-form? (car holder) 'define))) (%sheet-helpers sheet))
       (set-top-level-libraries! top-level (%libraries-with own)))
-    (set-namespace-imports! namespace
-                            (append (namespace-imports namespace)
-                                    (list (library-loaded top-level '(srfi 64)))
-                                    plain
-                                    (list (library-loaded top-level '(rackunit)))))
     (lambda ()
-      (namespace-add-import! namespace own)
       (for-each (lambda (entry) (namespace-bind! namespace (car entry) (cdr entry))) provided))))
 
 ;; FORM is the whole test, for its place.
@@ -135,7 +134,9 @@
     (%prepare-test-core! core provided)
     (let* ((unit (%uses-note! uses core))
            (missing (and (%core-effect? core)
-                         (%uses-search uses (list unit) (lambda (unit) (%missing-name provided unit))))))
+                         (%uses-search uses
+                                       (list unit)
+                                       (lambda (unit) (%missing-name provided unit))))))
       (if missing (raise (%missing-description missing)) unit)))
   (define (run test)
     (let* ((top-level (%test-top-level test))

@@ -92,12 +92,13 @@
   (define (ascii index)
     (let ((byte (bytevector-u8-ref bytes index)))
       (integer->char (if (< byte 128) byte 65533))))
-  (let* ((from (if (< (+ start %diff-line-bytes -20) focus (+ end 1)) (boundary (- focus 40)) start))
+  (let* ((far? (< (+ start %diff-line-bytes -20) focus (+ end 1)))
+         (from (if far? (boundary (- focus 40)) start))
          (to (boundary (min end (+ from %diff-line-bytes))))
          (text (guard (problem ((error-object? problem)
                                 (list->string (map ascii (iota (- to from) from)))))
                  (utf8->string bytes from to))))
-    (string-append (if (> from start) "..." "") (%feedback-value text #f) (if (< to end) "..." ""))))
+    (string-append (if far? "..." "") (%feedback-value text #f) (if (< to end) "..." ""))))
 
 (define (%write-diff-lines sign bytes start end focus most port)
   (cond ((>= start end))
@@ -194,7 +195,7 @@
              (if hidden? "" (%result-reason result))
              "")))
 
-;; The marked results of a submission that loaded with the result ALONE, and had RESULTS in the tests.
+;; The marked results of a submission that loaded as ALONE says, and had RESULTS in the tests.
 (define (%mark-submission assignment alone results)
   (let* ((exercises (%assignment-exercises assignment))
          (marked (map %mark-exercise exercises results)))

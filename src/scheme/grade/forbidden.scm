@@ -11,7 +11,7 @@
   (alias %offence-alias)  ; as a library exports it
   (place %offence-place)) ; a frame
 
-;; Its first two fields serve all of one submission's trials, and the rest are the present one's.
+;; Its first two fields serve one trial after another, and the rest are the present one's.
 (define-record-type %watch
   (%make-watch builtins procedures expanded ran)
   %watch?
@@ -38,7 +38,8 @@
 ;; Whether OFFENCE is the making of a macro, of which nothing is left in the expanded program.
 (define (%offence-pervades? offence)
   (memq (%offence-alias offence)
-        '(define-syntax define-syntax-rule define-macro defmacro syntax-rules er-macro-transformer)))
+        '(define-syntax define-syntax-rule define-macro defmacro syntax-rules
+           er-macro-transformer)))
 
 (define (%offence-description offence)
   (%description-at (%offence-place offence)
@@ -54,11 +55,14 @@
 (define (%procedure-stand-in watch name alias procedure)
   (define (forbidden . arguments)
     (unless (%watch-ran watch)
-      (%set-watch-ran! watch
-                       (%make-offence name alias (or (%find %frame-file (%backtrace)) (%place-of #f)))))
+      (let ((place (or (%find %frame-file (%backtrace)) (%place-of #f))))
+        (%set-watch-ran! watch (%make-offence name alias place))))
     (apply procedure arguments))
   (hash-table-set! (%watch-procedures watch) forbidden (cons name alias))
-  (%cell-holding alias forbidden))
+  ;; A constant, as the built-in is, so that nothing of one submission's comes to hang on it.
+  (let ((cell (%make-cell alias)))
+    ((%compile (%cons-at #f 'define-constant (list cell (core-quote forbidden)))))
+    cell))
 
 (define (%keyword-stand-in watch name alias keyword)
   ;; The parts of a call that says that FORM has run.

@@ -57,13 +57,14 @@
 
 ;;; Folders
 
-(define %program-extensions '(".scm" ".ss" ".rkt" ".sps"))
-
-(define (%program-name? name)
+(define (%has-extension? name extensions)
   (%find (lambda (extension)
            (let ((stem (- (string-length name) (string-length extension))))
-             (and (> stem 0) (string-ci=? (string-copy name stem) extension))))
-         %program-extensions))
+             (and (>= stem 0) (string-ci=? (string-copy name stem) extension))))
+         extensions))
+
+(define (%program-name? name)
+  (%has-extension? name '(".scm" ".ss" ".rkt" ".sps")))
 
 ;; Without a MAIN, it is the only program among NAMES, or else the one that is called main.
 (define (%main-among names main)
@@ -91,14 +92,29 @@
           ((not (eq? (cdr found) #t)) (%refuse-handin "~a is not a regular file" name))
           (else (cons name (%read-program-file name (car found) most))))))
 
+;; The -I folders, by paths that hold in a submission's folder too.
+(define (%absolute-directories)
+  (map (lambda (path)
+         (let ((path (%current-directory path))) (substring path 0 (- (string-length path) 1))))
+       (top-level-directories (top-level-in-use))))
+
+;; Refuses what is at the real PATH, if it could read the assignment or other submissions. A library
+;; in a -I folder may include any file there.
+(define (%check-handin-place path folder? assignment)
+  (let ((secret (%real-path (%assignment-file assignment))))
+    (when (and secret (or (equal? secret path) (%path-inside? secret path)))
+      (%refuse-handin "the submission holds the assignment, and so could read its tests"))
+    (when (and (or folder? (%has-extension? path '(".sld" ".sls")))
+               (%find (lambda (libraries) (and libraries (%path-inside? path libraries)))
+                      (map %real-path (%absolute-directories))))
+      (%refuse-handin "the submission is inside a -I folder, and so could read all that is there"))))
+
 ;; FILE is a path, and its bytes or the symbol unread. MOST is as for %read-all-bytes.
 (define (%find-handin file assignment most)
   (let* ((found (%inspect-path (car file)))
          (name (%last-step (car file)))
-         (folder (and (pair? found) (list? (cdr found)) (car found)))
-         (secret (%real-path (%assignment-file assignment))))
-    (when (and secret (pair? found) (or (equal? secret (car found)) (%path-inside? secret (car found))))
-      (%refuse-handin "the submission holds the assignment, and so could read its tests"))
+         (folder (and (pair? found) (list? (cdr found)) (car found))))
+    (when (pair? found) (%check-handin-place (car found) folder assignment))
     (let ((source
            (cond ((bytevector? (cdr file)) (cons name (cdr file)))
                  ((string? found) (%refuse-handin "the submission cannot be read: ~a" found))

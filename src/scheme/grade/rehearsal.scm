@@ -22,10 +22,27 @@
 (define (%check-forbidden-names names)
   (syntax-map-holders
    (lambda (holder)
-     (unless (and (advice-built-in? (car holder))
-                  (%find %forbiddable? (%builtins-named #f (car holder))))
+     (unless (%find %forbiddable? (%exported-identities (list (car holder))))
        (syntax-fail holder 'forbids "this is no built-in procedure or keyword:" (car holder))))
    names))
+
+;; A test that calls a built-in and nothing of the submission's would pass for everyone. The built-in
+;; is then likely to be the exercise, left out of provides.
+(define (%check-subject exercise assignment)
+  (let* ((helpers (%assignment-helpers assignment))
+         (names (%symbols-in (%exercise-body exercise)))
+         (reached (%names-reached (append names (%effects-mentions helpers)) helpers))
+         (suspect (%find (lambda (name)
+                           (and (procedure? (%cell-contents (%plain-binding name)))
+                                (not (memq name (map %helper-name helpers)))))
+                         (%exercise-names (reverse names)))))
+    (when (and suspect
+               (not (%exercise-output exercise))
+               (not (%reaches-submission? reached assignment)))
+      (syntax-fail (%exercise-form exercise)
+                   'test
+                   "this uses nothing of the submission's; should provides have"
+                   suspect))))
 
 (define (%unbound-in-test core namespace)
   (let* ((name (%cell-name (cadr core)))
@@ -39,6 +56,7 @@
 (define (%rehearse assignment sheet verdict)
   (define (run test)
     (let* ((top-level (%test-top-level test))
+           (scope (top-level-scope top-level))
            (namespace (top-level-namespace top-level))
            (provides (%assignment-provides assignment))
            (provided (%provided-bindings #f provides))
@@ -53,10 +71,9 @@
         (if (%uses-macro? form provides #f) (guard (problem (#t #f)) (thunk)) (thunk)))
       (define (rehearse-helper helper)
         (let* ((holder (%helper-holder helper))
+               (finish (lambda (core) (core-keep-frame (note! (car holder) core))))
                (compile (lambda ()
-                          (body-compile! (top-level-scan top-level holder (top-level-scope top-level))
-                                         'varying
-                                         (lambda (core) (core-keep-frame (note! (car holder) core)))))))
+                          (body-compile! (top-level-scan top-level holder scope) 'varying finish))))
           (if (%helper-needs-submission? helper assignment)
               (expanding (car holder) compile)
               ((compile)))
@@ -83,5 +100,7 @@
       (for-each rehearse-exercise (%assignment-exercises assignment))
       (for-each (lambda (entry)
                   (%core-for-each (lambda (part) (check-part part (car entry))) (cdr entry)))
-                (reverse expanded))))
+                (reverse expanded))
+      (for-each (lambda (exercise) (%check-subject exercise assignment))
+                (%assignment-exercises assignment))))
   (%call-with-sheet sheet values verdict run))

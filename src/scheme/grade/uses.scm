@@ -85,9 +85,8 @@
             ((hash-table-exists? seen (car units)) (next (cdr units)))
             ((judge (car units)))
             (else (hash-table-set! seen (car units) #t)
-                  (next (append (apply append
-                                       (map behind-reference (reverse (%unit-references (car units)))))
-                                (cdr units))))))))
+                  (let ((references (reverse (%unit-references (car units)))))
+                    (next (append (apply append (map behind-reference references)) (cdr units)))))))))
 
 ;; A variable of the submission's may hold a stand-in, but then its definition has the offence.
 (define (%unit-offence uses unit)

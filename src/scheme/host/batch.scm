@@ -2,12 +2,12 @@
 ;; - A job is a thread of the root's, which takes one file through those trials in turn.
 ;; - A trial has one sandbox, and all of its limits are that sandbox's own.
 ;; - With several jobs, each trial runs in an isolate of its own, as a batch of one.
-;; - With an assignment, grade/grade.scm chooses a job's trials, and they share one isolate.
+;; - With an assignment, grade/ chooses a job's trials, and an isolate serves one job after another.
 ;; - A guest's closures reach nothing of the batch's, so it pays for none of it.
 
 ;; A source is a pair of a name and a bytevector.
 (define-record-type %batch
-  (%make-batch keys keep-going? pool-bytes cores pool input prelude tests assignment jobs)
+  (%make-batch keys keep-going? pool-bytes cores pool input prelude tests course jobs)
   %batch?
   (keys %batch-keys)
   (keep-going? %batch-keep-going?)
@@ -17,7 +17,7 @@
   (input %batch-input %set-batch-input!)
   (prelude %batch-prelude %set-batch-prelude!)
   (tests %batch-tests %set-batch-tests!)
-  (assignment %batch-assignment %set-batch-assignment!) ; its source, or #f
+  (course %batch-course %set-batch-course!) ; #f without an assignment
   (jobs %batch-jobs %set-batch-jobs!)) ; those not yet reported, earliest first
 
 (define-record-type %job
@@ -29,10 +29,11 @@
   (results %job-results %set-job-results!)) ; latest first
 
 (define-record-type %trial
-  (%make-trial sandbox output lent)
+  (%make-trial sandbox output measured? lent)
   %trial?
   (sandbox %trial-sandbox %set-trial-sandbox!)
   (output %trial-output) ; a capture
+  (measured? %trial-measured?) ; whether its peak is wanted, which costs a collection
   (lent %trial-lent %set-trial-lent!)) ; the ports that the guest holds weakly
 
 ;; C reads these fields: see src/runtime/protocol.h. If there was no sandbox, all but the first and
@@ -101,7 +102,7 @@
       (and outcome
            (or (%outcome-is? outcome %outcome-exited) (%outcome-is? outcome %outcome-limit))
            outcome))
-    (%measure-at-end! custodian)
+    (when (%trial-measured? trial) (%measure-at-end! custodian))
     (let* ((evaluation (%start-in-sandbox custodian thunk))
            (stuck? (eq? (sync evaluation done deadlock) deadlock)))
       (if stuck? (custodian-shutdown-all custodian) (kill-thread evaluation))
@@ -186,7 +187,7 @@
 (define (%job-run-trial! job batch name run folder)
   (let* ((output (%make-capture #t))
          (errors (%make-capture #t))
-         (trial (%make-trial #f output '()))
+         (trial (%make-trial #f output (not (%batch-course batch)) '()))
          (start (current-jiffy)))
     (%set-job-trial! job trial)
     (let* ((parent (%batch-parent! batch))
@@ -229,34 +230,43 @@
   (%make-marked-result (or outcome (%raised (apply %make-description description)))
                        usage nanoseconds output errors (and mark (apply %make-mark mark))))
 
+;; SOURCE, which may be #f, as it was before it was sent.
+(define (%received-source source)
+  (and source (cons (%freeze! (car source)) (cdr source))))
+
 ;; What the root thread of a batch's isolate does. SETUP is as for %isolate-main.
 (define (%batch-worker setup)
-  (define (named source)
-    (and source (cons (%freeze! (car source)) (cdr source))))
   (define (attempt keys keep-going? pool-bytes input prelude assignment file test)
-    (%job-attempt! (%make-job #f #f #f '())
-                   (%make-batch keys keep-going? pool-bytes #f #f input (named prelude) '()
-                                (named assignment) '())
-                   (named file)
-                   (named test)))
+    (let ((batch (%make-batch keys keep-going? pool-bytes #f #f input (%received-source prelude) '()
+                              #f '())))
+      (if assignment
+          (%serve-course (car setup) batch (%received-source assignment) file)
+          (map %result->message
+               (%job-attempt! (%make-job #f #f #f '())
+                              batch
+                              (%received-source file)
+                              (%received-source test))))))
   (%isolate-enter (cdr setup)
                   (lambda (task access random-state)
-                    (%isolate-leave! (%returned (map %result->message (apply attempt task)))))))
+                    (%isolate-leave! (%returned (apply attempt task))))))
 
-;; The isolate's custodian stands for the sandbox in BATCH's pool. Returns #f if the system has no
-;; isolate to give.
+;; The isolate's custodian stands for the sandbox in BATCH's pool. ASSIGNMENT is #f or a source.
+(define (%job-start-worker! job batch assignment file test)
+  (%set-job-custodian! job (make-custodian (%batch-parent! batch)))
+  (parameterize ((current-custodian (%job-custodian job)))
+    (%isolate-start (list (%batch-keys batch) (%batch-keep-going? batch) (%batch-pool-bytes batch)
+                          (%batch-input batch) (%batch-prelude batch) assignment file test)
+                    #t)))
+
+(define (%messages->results messages)
+  (map (lambda (message) (apply %message->result message)) messages))
+
+;; Returns #f if the system has no isolate to give.
 (define (%job-attempt-apart! job batch file test)
-  (let* ((task (list (%batch-keys batch) (%batch-keep-going? batch) (%batch-pool-bytes batch)
-                     (%batch-input batch) (%batch-prelude batch) (%batch-assignment batch)
-                     file test))
-         (isolate (guard (exception (#t #f))
-                    (%set-job-custodian! job (make-custodian (%batch-parent! batch)))
-                    (parameterize ((current-custodian (%job-custodian job)))
-                      (%isolate-start task #t))))
+  (let* ((isolate (guard (exception (#t #f)) (%job-start-worker! job batch #f file test)))
          (results (and isolate
                        (not (%outcome-is? (%isolate-outcome isolate) %outcome-refused))
-                       (map (lambda (message) (apply %message->result message))
-                            (%isolate-values 'batch isolate)))))
+                       (%messages->results (%isolate-values 'batch isolate)))))
     (%job-end-trial! job)
     results))
 
@@ -265,7 +275,7 @@
 (define (%job-end-trial! job)
   (let ((s (and (%job-trial job) (%trial-sandbox (%job-trial job)))))
     (when s
-      (%measure-at-end! (sandbox-custodian s))
+      (when (%trial-measured? (%job-trial job)) (%measure-at-end! (sandbox-custodian s)))
       (sandbox-kill s))
     (when (%job-custodian job) (custodian-shutdown-all (%job-custodian job)))
     (%set-job-custodian! job #f)
@@ -284,12 +294,12 @@
   (define (try-reading reading)
     (try (lambda (trial) (%trial-run-test trial batch file test reading))))
   (guard (exception (#t (%job-end-trial! job)
-                        (if (%batch-assignment batch)
-                            (%grade-failure batch exception)
+                        (if (%batch-course batch)
+                            (%grade-failure (%course-assignment (%batch-course batch)) exception)
                             (list (%failed-result exception)))))
     (unless (cdr file) (raise (%too-large)))
-    (cond ((and (%batch-cores batch) (%job-attempt-apart! job batch file test)))
-          ((%batch-assignment batch) (%job-grade! job batch file))
+    (cond ((%batch-course batch) (%job-grade! job batch file))
+          ((and (%batch-cores batch) (%job-attempt-apart! job batch file test)))
           (test (list (%result-of-readings try-reading)))
           (else (list (try (lambda (trial) (%trial-run-alone trial batch file))))))))
 
@@ -352,4 +362,5 @@
   (for-each (lambda (job)
               (kill-thread (%job-thread job))
               (%job-end-trial! job))
-            (%batch-jobs batch)))
+            (%batch-jobs batch))
+  (when (%batch-course batch) (%course-close! (%batch-course batch))))

@@ -114,7 +114,8 @@
     (%builtins-revised builtins
                        (map %denied-symbol names)
                        (lambda (name binding)
-                         (and (not (hash-table-exists? denied (%builtin-identity binding))) binding)))))
+                         (and (not (hash-table-exists? denied (%builtin-identity binding)))
+                              binding)))))
 
 (define (%top-level-denying who names directories builtins)
   (top-level-with directories (if (null? names) builtins (%builtins-without who builtins names))))

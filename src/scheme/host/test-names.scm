@@ -25,8 +25,21 @@
   (and (pair? tables)
        (or (hash-table-ref/default (car tables) name #f) (%exported-by? (cdr tables) name))))
 
-(define (%built-in-binding name)
+(define (%plain-binding name)
   (%exported-by? (builtins-open-imports %builtin-libraries) name))
+
+;; Whether a plain program has NAME only from (mit). Many of those are exercises, such as `cube`, so
+;; a test must import them.
+(define (%mit-name? name)
+  (define (in? library)
+    (hash-table-exists? (cdr (assoc library (builtins-libraries %builtin-libraries))) name))
+  (and (in? '(mit))
+       (not (%standard-name? name))
+       (null? (filter in? '((sicp) (tally string) (srfi 1) (srfi 13) (srfi 14) (srfi 151))))))
+
+(define (%built-in-binding name)
+  (let ((binding (%plain-binding name)))
+    (and binding (not (%mit-name? name)) binding)))
 
 (define (%declaration-name? name)
   (%exported-by? (builtins-program-imports %builtin-libraries) name))
@@ -147,6 +160,8 @@
     (define (note! name)
       (unless (hash-table-exists? seen name)
         (hash-table-set! seen name #t)
+        (when (and (%mit-name? name) (not (hash-table-exists? (%names-meanings names) name)))
+          (hash-table-set! (%names-visible names) name (%make-cell name)))
         (set-box! (%names-sought names)
                   (cons (cons name (%names-role names name)) (unbox (%names-sought names))))
         (when (and (not entered?) (%names-from-prelude? names name))

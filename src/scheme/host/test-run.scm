@@ -195,11 +195,19 @@
                           entries)
                      eq?))
 
-;; Each built-in library that has names in the table OWN, with those bindings for them.
+;; Each built-in library that has any of the built-ins that the table OWN has versions of, with those.
+;; A dialect's namesake is another built-in.
 (define (%libraries-with own)
-  (let ((entries (hash-table->alist own)))
+  (let* ((suite (cdr (assoc '(srfi 64) (builtins-libraries %builtin-libraries))))
+         (entries (hash-table->alist own))
+         (usual (map (lambda (entry)
+                       (or (%plain-binding (car entry))
+                           (hash-table-ref/default suite (car entry) #t)))
+                     entries)))
     (define (replaced library)
-      (let ((mine (filter (lambda (entry) (hash-table-exists? (cdr library) (car entry))) entries)))
+      (define (exported entry binding)
+        (and (eq? (hash-table-ref/default (cdr library) (car entry) #f) binding) entry))
+      (let ((mine (filter values (map exported entries usual))))
         (and (pair? mine)
              (let ((exports (hash-table-copy (cdr library))))
                (for-each (lambda (entry) (hash-table-set! exports (car entry) (cdr entry))) mine)
@@ -258,7 +266,8 @@
 (define (%run-test port file submitted prelude reading verdict)
   (let ((submission (%current-top-level)))
     (%call-as-test (%make-top-level (top-level-directories submission))
-                   (lambda (name) (not (equal? name (%printable-text submitted %report-path-length))))
+                   (lambda (name)
+                     (not (equal? name (%printable-text submitted %report-path-length))))
                    verdict
                    (lambda (test)
                      (let ((forms (source-forms (source-read-port port file))))

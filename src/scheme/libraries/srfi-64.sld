@@ -649,7 +649,9 @@
       (lambda (form rename compare)
         (unless (syntax-list? (cdr form) (- count spare) (+ count 1))
           (syntax-fail form (car form) "this test has the wrong number of operands:" form))
-        (append (list (rename 'run-test) #f (list (rename 'quote) form) passes? count)
+        ;; In some dialects, quote would make a copy that has no place.
+        (append (list (rename 'run-test) #f (list unbox (%freeze! (box (syntax->datum form))))
+                      passes? count)
                 (map (lambda (operand) (list (rename 'lambda) '() operand)) (cdr form)))))
 
     (document test-assert "(test-assert [name] expression) Tests that EXPRESSION is not #f.")
