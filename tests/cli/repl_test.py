@@ -256,6 +256,11 @@ class SessionTest(ReplTest):
         self.write("a.scm", "\n".join(lines))
         self.assertNotIn(", as", self.tally("a.scm").stderr)
 
+    def test_arguments_are_shown_as_the_dialect_prints_them(self):
+        self.write("a.rkt", "#lang racket\n(define (f a b) (list (vector-ref a 0) b))")
+        result = self.repl("(f 1 'b)", arguments=["-i", "a.rkt"])
+        self.assertRegex(result.stderr, r"as \(f [1_] 'b\)")
+
     def test_the_next_calls_arguments_are_not_taken_for_this_ones(self):
         result = self.repl("(define (f a b) (list (* a 2) (car b) b))", "(f 1 2)")
         self.assertRegex(result.stderr, r"as \(f [1_] 2\)")

@@ -278,6 +278,7 @@
 (test "a script has the everyday names of Chez Scheme and Guile"
   (check-equal (list (sort < '(2 1)) (sort '(2 1) <) (assq-ref '((a . 1)) 'a) (ash 1 3))
                '((1 2) (1 2) 1 8))
+  (check-equal (assoc-set! (assoc-set! (list (cons "a" 1)) "a" 2) "b" 3) '(("b" . 3) ("a" . 2)))
   (check-equal ((compose list (negate odd?) 1-) 3) '(#t))
   (check-equal (let ((i 0) (seen '()))
                  (while #t

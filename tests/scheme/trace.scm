@@ -23,6 +23,14 @@
   (trace ping pong)
   (check-equal (printed (lambda () (ping 1))) "|(ping 1)\n|(pong 0)\n|(ping 0)\n|a \"b\"\n"))
 
+(test "a traced loop runs in bounded space"
+  (let ((guest (make-sandbox 'memory (* 256 1024) 'output #f)))
+    (sandbox-eval guest '(define (count-down n)
+                           (current-output-port (open-output-string))
+                           (if (= n 0) 'done (count-down (- n 1)))))
+    (sandbox-eval guest '(trace count-down))
+    (check-equal (sandbox-eval guest '(count-down 5000)) 'done)))
+
 (test "an escape leaves the depth as it was"
   (define (fail) (raise 'oops))
   (trace fail)

@@ -9,8 +9,8 @@
           (rename bit-set? logbit?) (rename any-bit-set? logtest) (rename bit-count logcount)
           (rename fx=? fx=) (rename fx<? fx<) (rename fx>? fx>) (rename fx<=? fx<=)
           (rename fx>=? fx>=) (rename for-all andmap) (rename exists ormap)
-          (rename string-index-right string-rindex) atom? sort assq-ref assv-ref assoc-ref identity
-          const negate compose while)
+          (rename string-index-right string-rindex) atom? sort assq-ref assv-ref assoc-ref assq-set!
+          assv-set! assoc-set! identity const negate compose while)
   (begin
     (define (atom? x)
       "(atom? x) Whether X is not a pair."
@@ -34,6 +34,23 @@
     (define (assoc-ref entries key)
       "(assoc-ref alist key) The cdr of the entry that assoc finds, or #f."
       (entry-value (assoc key entries)))
+
+    (define (with-entry find entries key value)
+      (let ((entry (find key entries)))
+        (cond (entry (set-cdr! entry value) entries)
+              (else (cons (cons key value) entries)))))
+
+    (define (assq-set! entries key value)
+      "(assq-set! alist key value) ALIST, with what assq finds changed, or a new entry first."
+      (with-entry assq entries key value))
+
+    (define (assv-set! entries key value)
+      "(assv-set! alist key value) Like assq-set!, with assv."
+      (with-entry assv entries key value))
+
+    (define (assoc-set! entries key value)
+      "(assoc-set! alist key value) Like assq-set!, with assoc."
+      (with-entry assoc entries key value))
 
     (define (identity x)
       "(identity x) X."
