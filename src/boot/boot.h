@@ -12,7 +12,8 @@
 
 struct boot {
     struct vm vm;
-    value namespace; /* a table from each system name to its cell */
+    value deferred_type; /* of the records that lead to the image's deferred part */
+    value namespace;     /* a table from each system name to its cell */
     value hooks[HOOK_COUNT];
     value fallbacks[OPCODE_COUNT];
 };

@@ -3,6 +3,7 @@
 #include "data/symbol.h"
 #include "vm/table.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -20,7 +21,12 @@ struct writer {
     FILE *out;
     struct placement *objects; /* in the order found */
     size_t count;
-    uint32_t *index; /* hashed by address; one more than an index of `objects` */
+    uint32_t *index;    /* hashed by address; one more than an index of `objects` */
+    size_t eager_count; /* the later objects are reached only through deferred records */
+
+    size_t position;   /* in words */
+    uint64_t *offsets; /* NULL, or a bit for each word from `deferred_start` that is left as one */
+    size_t deferred_start;
 };
 
 static uint32_t *index_slot(const struct writer *writer, value object) {
@@ -78,32 +84,52 @@ static size_t bytes_kept(value object) {
     return is_pair(object) ? sizeof(struct literal_pair) : object_bytes(value_address(object));
 }
 
-static void find_all(struct writer *writer) {
-    for (size_t i = 0; i < HOOK_COUNT; i++)
-        find(writer, writer->boot->hooks[i], VALUE_FALSE);
-    for (size_t i = 0; i < OPCODE_COUNT; i++)
-        find(writer, writer->boot->fallbacks[i], VALUE_FALSE);
+static bool is_deferred(const struct writer *writer, value v) {
+    return has_tag(v, TAG_RECORD) && as_record(v)->type == writer->boot->deferred_type;
+}
+
+/* Of a deferred record, the eager search takes only the type. */
+static void search(struct writer *writer, bool is_eager) {
     for (size_t i = 0; i < writer->count; i++) {
         value object = writer->objects[i].object;
         if (is_state(object))
             refuse(writer, object);
         struct slots slots = slots_kept(object);
-        for (size_t k = 0; k < slots.count; k++)
+        for (size_t k = 0; k < (is_eager && is_deferred(writer, object) ? 1 : slots.count); k++)
             find(writer, slots.first[k], object);
     }
 }
 
-static void write_word(const struct writer *writer, value word) {
-    (void)fprintf(writer->out, "0x%" PRIxPTR ",", word);
+static void find_all(struct writer *writer) {
+    for (size_t i = 0; i < HOOK_COUNT; i++)
+        find(writer, writer->boot->hooks[i], VALUE_FALSE);
+    for (size_t i = 0; i < OPCODE_COUNT; i++)
+        find(writer, writer->boot->fallbacks[i], VALUE_FALSE);
+    search(writer, true);
+    writer->eager_count = writer->count;
+    search(writer, false);
 }
 
-static void write_value(const struct writer *writer, value v) {
-    if (is_pointer(v))
-        (void)fprintf(writer->out, "AT(%zu),",
-                      placement_of(writer, v)->offset +
-                          (is_pair(v) ? TAG_LITERAL_PAIR : v & TAG_MASK));
-    else
+static void write_word(struct writer *writer, value word) {
+    (void)fprintf(writer->out, "0x%" PRIxPTR ",", word);
+    writer->position++;
+}
+
+static size_t offset_of(const struct writer *writer, value v) {
+    return placement_of(writer, v)->offset + (is_pair(v) ? TAG_LITERAL_PAIR : v & TAG_MASK);
+}
+
+static void write_value(struct writer *writer, value v) {
+    if (!is_pointer(v)) {
         write_word(writer, v);
+    } else if (writer->offsets != NULL && writer->position >= writer->deferred_start) {
+        size_t bit = writer->position - writer->deferred_start;
+        writer->offsets[bit / 64] |= (uint64_t)1 << bit % 64;
+        write_word(writer, offset_of(writer, v));
+    } else {
+        (void)fprintf(writer->out, "AT(%zu),", offset_of(writer, v));
+        writer->position++;
+    }
 }
 
 static const char *c_name_of(const struct primitive *primitive) {
@@ -114,7 +140,12 @@ static const char *c_name_of(const struct primitive *primitive) {
     return strncmp(named->c_name, "prim_boot_", 10) == 0 ? "prim_void" : named->c_name;
 }
 
-static void write_object(const struct writer *writer, value object) {
+static void write_primitive(struct writer *writer, value procedure) {
+    (void)fprintf(writer->out, "(value)&%s,", c_name_of(as_primitive(procedure)));
+    writer->position++;
+}
+
+static void write_object(struct writer *writer, value object) {
     if (is_pair(object)) {
         write_value(writer, HEADER(TYPE_LITERAL_PAIR, 0) | HEADER_IMMUTABLE);
         write_value(writer, car(object));
@@ -127,7 +158,7 @@ static void write_object(const struct writer *writer, value object) {
     write_value(writer, (words[0] & ~(value)HEADER_PINNED) | HEADER_IMMUTABLE);
     for (size_t i = 1; i < bytes_kept(object) / sizeof(value); i++) {
         if (is_primitive(object) && words + i == as_closure(object)->captured)
-            (void)fprintf(writer->out, "(value)&%s,", c_name_of(as_primitive(object)));
+            write_primitive(writer, object);
         else if (has_type(object, TYPE_SYMBOL) && words + i == (value *)&as_symbol(object)->next)
             write_value(writer, 0);
         else if (words + i >= slots.first && words + i < slots.first + slots.count)
@@ -167,7 +198,7 @@ static void lengthen(uint16_t *operand, size_t bytes) {
     memcpy(operand, &distance, sizeof distance);
 }
 
-static void write_instructions(const struct writer *writer, const struct placement *placement) {
+static void write_instructions(struct writer *writer, const struct placement *placement) {
     struct code *code = as_code(placement->object);
     size_t stretched = placement->constants_end - placement->offset;
     struct instruction instruction;
@@ -185,7 +216,7 @@ static void write_instructions(const struct writer *writer, const struct placeme
         write_word(writer, word < code_constants(code) ? *word : 0);
 }
 
-static void write_constants(const struct writer *writer, value code) {
+static void write_constants(struct writer *writer, value code) {
     if (part_bytes(code, true) > constant_bytes(code))
         write_word(writer, 0);
     for (size_t i = 0; i < as_code(code)->constant_count; i++)
@@ -202,14 +233,25 @@ static size_t place_all(struct writer *writer) {
             else if (part > 0)
                 at->offset = bytes;
             bytes += part;
+            if (at < writer->objects + writer->eager_count)
+                writer->deferred_start = bytes / sizeof(value);
         }
     }
     return bytes / sizeof(value);
 }
 
+static void *zeroed(size_t count, size_t bytes) {
+    void *memory = calloc(count, bytes);
+    if (memory == NULL)
+        boot_fail(VALUE_FALSE, "out of memory", VALUE_ABSENT);
+    return memory;
+}
+
 static size_t write_words(struct writer *writer) {
     size_t word_count = place_all(writer);
-    (void)fprintf(writer->out, "_Alignas(16) static const value words[%zu] = {\n", word_count);
+    size_t bitmap_words = (word_count - writer->deferred_start) / 64 + 1;
+    writer->offsets = zeroed(bitmap_words, sizeof *writer->offsets);
+    (void)fprintf(writer->out, "_Alignas(16) static value words[%zu] = {\n", word_count);
     for (int with_pointers = 0; with_pointers < 2; with_pointers++) {
         for (struct placement *at = writer->objects; at < writer->objects + writer->count; at++) {
             if (part_bytes(at->object, with_pointers) == 0)
@@ -223,12 +265,17 @@ static size_t write_words(struct writer *writer) {
             (void)fputs("\n", writer->out);
         }
     }
-    (void)fputs("};\n", writer->out);
+    assert(writer->position == word_count);
+    (void)fputs("};\nstatic const uint64_t offsets[] = {\n", writer->out);
+    for (size_t i = 0; i < bitmap_words; i++)
+        write_word(writer, writer->offsets[i]);
+    (void)fputs("\n};\n", writer->out);
+    free(writer->offsets);
+    writer->offsets = NULL;
     return word_count;
 }
 
-static void write_array(const struct writer *writer, const char *name, const value *items,
-                        size_t count) {
+static void write_array(struct writer *writer, const char *name, const value *items, size_t count) {
     (void)fprintf(writer->out, "static const value %s[] = {\n", name);
     for (size_t i = 0; i < count; i++)
         write_value(writer, items[i]);
@@ -240,14 +287,7 @@ static bool is_interned(const struct writer *writer, value v) {
            symbol_find(&writer->boot->vm.heap, as_symbol(v)->name, object_length(v)) == v;
 }
 
-static void *zeroed(size_t count, size_t bytes) {
-    void *memory = calloc(count, bytes);
-    if (memory == NULL)
-        boot_fail(VALUE_FALSE, "out of memory", VALUE_ABSENT);
-    return memory;
-}
-
-static size_t write_symbols(const struct writer *writer) {
+static size_t write_symbols(struct writer *writer) {
     size_t slots = 1;
     for (size_t i = 0, count = 0; i < writer->count; i++)
         if (is_interned(writer, writer->objects[i].object) && ++count * 2 > slots)
@@ -262,14 +302,17 @@ static size_t write_symbols(const struct writer *writer) {
             slot++;
         table[slot % slots] = symbol;
     }
-    write_array(writer, "symbols", table, slots);
+    (void)fputs("static const uint32_t symbols[] = {\n", writer->out);
+    for (size_t i = 0; i < slots; i++)
+        write_word(writer, table[i] != 0 ? offset_of(writer, table[i]) : 0);
+    (void)fputs("\n};\n", writer->out);
     free(table);
     return slots;
 }
 
 void boot_write_image(struct boot *boot, FILE *out) {
     struct writer writer = {boot, out, zeroed(MOST_OBJECTS, sizeof(struct placement)), 0,
-                            zeroed(2 * MOST_OBJECTS, sizeof(uint32_t))};
+                            .index = zeroed(2 * MOST_OBJECTS, sizeof(uint32_t))};
     find_all(&writer);
     (void)fputs("#include \"object/image.h\"\n#include \"object/primitive.h\"\n"
                 "#define AT(offset) (value)((const char *)words + (offset))\n",
@@ -280,9 +323,10 @@ void boot_write_image(struct boot *boot, FILE *out) {
     size_t symbol_slots = write_symbols(&writer);
     write_array(&writer, "hooks", boot->hooks, HOOK_COUNT);
     write_array(&writer, "fallbacks", boot->fallbacks, OPCODE_COUNT);
-    (void)fprintf(
-        out, "const struct image builtin_image = {words, %zu, symbols, %zu, hooks, fallbacks};\n",
-        word_count, symbol_slots);
+    (void)fprintf(out,
+                  "const struct image builtin_image = {words, %zu, symbols, %zu, hooks, fallbacks, "
+                  "%zu, offsets};\n",
+                  word_count, symbol_slots, writer.deferred_start);
     free(writer.objects);
     free(writer.index);
 }

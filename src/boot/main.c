@@ -165,10 +165,12 @@ static void check_all_defined(const struct boot *boot) {
     }
 }
 
-/* LIBRARIES is a list of each library's name and its table of exports. */
+/* LIBRARIES is a list of each library's name and its table of exports, which may be deferred. */
 static bool is_exported(value libraries, const struct primitive *primitive) {
     for (; libraries != VALUE_NULL; libraries = cdr(libraries)) {
         value exports = cdr(car(libraries));
+        if (has_tag(exports, TAG_RECORD))
+            exports = as_record(exports)->fields[0];
         for (uint32_t i = 0; i < as_table(exports)->used; i++) {
             value binding = table_datum(exports, i);
             if (has_type(binding, TYPE_CELL) &&
@@ -235,6 +237,7 @@ static void build(struct boot *boot, const char *directory) {
     check_all_defined(boot);
     check_all_exported(boot, libraries);
     SCHEME_RECORDS(CHECK_RECORD)
+    boot->deferred_type = as_record(as_cell(cell_named(boot, "deferred-sample"))->content)->type;
 }
 
 int main(int argc, char **argv) {

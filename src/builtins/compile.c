@@ -121,3 +121,10 @@ PRIMITIVE(prim_set_cell_value, "%set-cell-value!", ARITY(2, 2), CAP_NONE,
     cell_define(&vm->heap, args[0], args[1]);
     return VALUE_VOID;
 }
+
+PRIMITIVE(prim_complete_image, "%complete-image!", ARITY(0, 0), CAP_NONE,
+          "(%complete-image!) Makes the image's deferred part fit to use.") {
+    if (vm->heap.image != NULL)
+        image_complete(vm->heap.image);
+    return VALUE_VOID;
+}

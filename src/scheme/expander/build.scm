@@ -66,6 +66,21 @@
           (string->symbol (substring text start end))
           (next (+ end 1))))))
 
+;; The libraries that can be imported. One is deferred unless a plain program has all its bindings.
+(define (build-entries top-level)
+  (define usual (make-hash-table eq?))
+  (define (bindings exports) (syntax-map cdr (hash-table->alist exports)))
+  (define (entry library)
+    (if (memq #f (syntax-map (lambda (binding) (hash-table-ref/default usual binding #f))
+                             (bindings (cdr library))))
+        (cons (car library) (defer (cdr library)))
+        library))
+  (for-each (lambda (binding) (hash-table-set! usual binding #t))
+            (bindings (library-loaded top-level '(tally top-level))))
+  (syntax-map entry
+              (filter (lambda (library) (not (build-private-library? (car library))))
+                      (reverse (top-level-libraries top-level)))))
+
 ;; FILES is a list of (section name form ...). SYSTEM-CELL gives the cell for a name, and makes it
 ;; if need be, unless it has a second argument of #f.
 (define (%build-image system-cell files)
@@ -108,12 +123,13 @@
     (for-each (lambda (body) (build-resolve-mentions! body system-cell)) (build-bodies build))
     (for-each (lambda (body) (namespace-seal! (scope-namespace (body-scope body))))
               (build-bodies build))
-    (make-builtins (filter (lambda (library) (not (build-private-library? (car library))))
-                           (reverse (top-level-libraries top-level)))
-                   documentation
+    (make-builtins (build-entries top-level)
+                   (defer documentation)
                    (list (library-loaded top-level '(tally top-level)))
                    (list (library-loaded top-level '(tally program)))
-                   (%cell-value (hash-table-ref (library-loaded top-level '(tally private dialects))
-                                                'dialects))
+                   (syntax-map dialect-listing
+                               (%cell-value (hash-table-ref
+                                             (library-loaded top-level '(tally private dialects))
+                                             'dialects)))
                    '()
                    values)))

@@ -79,8 +79,7 @@
            (and (%outcome-is? outcome %outcome-returned) (%outcome-payload outcome))))))
 
 (define (built-in-exports name)
-  (let ((entry (assoc name (builtins-libraries %builtin-libraries))))
-    (and entry (cdr entry))))
+  (builtins-library %builtin-libraries name))
 
 ;; A top level's instances are (exports . instance) pairs, with #f for a library of the host's.
 (define (top-level-add-instance! top-level name exports instance)

@@ -69,9 +69,18 @@
 
 ;;; Finding one
 
+;; What the image keeps of DIALECT: a pair of one that has only its names, and the whole, deferred.
+(define (dialect-listing dialect)
+  (cons (make-dialect (dialect-name dialect)
+                      'spellings (dialect-spellings dialect)
+                      'extensions (dialect-extensions dialect))
+        (if (eq? dialect plain-dialect) dialect (defer dialect))))
+
+;; WANTED? may look only at the names.
 (define (dialect-find wanted?)
-  (let next ((dialects (builtins-dialects %builtin-libraries)))
-    (and (pair? dialects) (if (wanted? (car dialects)) (car dialects) (next (cdr dialects))))))
+  (let next ((listings (builtins-dialects %builtin-libraries)))
+    (and (pair? listings)
+         (if (wanted? (caar listings)) (undefer (cdar listings)) (next (cdr listings))))))
 
 ;; The one that the string TEXT names, or #f.
 (define (dialect-spelled text)
@@ -90,7 +99,7 @@
 
 ;; As in "r7rs, mit or sicp".
 (define (dialect-choices)
-  (let next ((dialects (builtins-dialects %builtin-libraries)))
+  (let next ((dialects (syntax-map car (builtins-dialects %builtin-libraries))))
     (string-append (symbol->string (dialect-name (car dialects)))
                    (cond ((null? (cdr dialects)) "")
                          ((null? (cddr dialects)) (string-append " or " (next (cdr dialects))))
@@ -110,7 +119,7 @@
     (syntax-map (lambda (name)
                   (cond ((equal? name '(tally top-level)) (car (builtins-open-imports builtins)))
                         ((equal? name '(tally program)) (car (builtins-program-imports builtins)))
-                        (else (cdr (assoc name (builtins-libraries builtins))))))
+                        (else (builtins-library builtins name))))
                 (dialect-libraries dialect))))
 
 ;; TOP-LEVEL keeps its definitions, but sees DIALECT's names in place of all that it has imported.

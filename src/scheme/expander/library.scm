@@ -24,9 +24,8 @@
 ;;; Finding libraries
 
 (define (library-loaded top-level name)
-  (let ((entry (or (assoc name (top-level-libraries top-level))
-                   (assoc name (builtins-libraries (top-level-builtins top-level))))))
-    (and entry (cdr entry))))
+  (let ((entry (assoc name (top-level-libraries top-level))))
+    (if entry (cdr entry) (builtins-library (top-level-builtins top-level) name))))
 
 ;; One that a sandbox may not read is as good as absent.
 (define (library-file-exists? path)

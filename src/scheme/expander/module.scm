@@ -117,11 +117,9 @@
           (if (null? (cdr tables))
               (car tables)
               (alist->hash-table (apply append (syntax-map hash-table->alist tables)) eq?)))
-        (let ((entry (assoc (syntax-map (lambda (part)
-                                          (or (string->number part) (string->symbol part)))
-                                        (module-path-parts text))
-                            (builtins-libraries (top-level-builtins top-level)))))
-          (and entry (cdr entry))))))
+        (builtins-library (top-level-builtins top-level)
+                          (syntax-map (lambda (part) (or (string->number part) (string->symbol part)))
+                                      (module-path-parts text))))))
 
 ;; The collection that (lib PATH) means, as racket/trace for "trace.ss".
 (define (module-lib-collection path)

@@ -18,7 +18,7 @@
          (name (if (list? (car reversed)) (reverse (cdr reversed)) name))
          (number (and (syntax-list? name 2 3) (eq? (car name) 'srfi)
                       (r6rs-srfi-number (cadr name)))))
-    (if (and number (assoc (list 'srfi number) (builtins-libraries %builtin-libraries)))
+    (if (and number (builtins-library %builtin-libraries (list 'srfi number)))
         (list 'srfi number)
         name)))
 

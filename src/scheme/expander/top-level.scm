@@ -4,16 +4,37 @@
 ;; - A new top level shares the image's tables, and has none of its own until it needs one.
 ;; - Nothing here keeps a form that has run, or its value.
 
+;; The only way into the image's deferred part: see src/object/image.h.
+(define-record-type <deferred>
+  (defer content)
+  deferred?
+  (content deferred-content))
+
+(define deferred-sample (defer #f)) ; by which the image's writer knows the type
+
+(define (undefer x)
+  (if (deferred? x)
+      (begin (%complete-image!) (deferred-content x))
+      x))
+
 (define-record-type <builtins>
   (make-builtins libraries documentation open-imports program-imports dialects denied rewriter)
   builtins?
-  (libraries builtins-libraries)              ; (name . exports) pairs
-  (documentation builtins-documentation)      ; a table of what `document` forms say of names
+  (libraries builtins-entries)                ; (name . exports) pairs; the exports may be deferred
+  (documentation builtins-documentation)      ; a deferred table of what `document` forms say
   (open-imports builtins-open-imports)        ; what a top level starts with
   (program-imports builtins-program-imports)  ; what a program sees before its first import
-  (dialects builtins-dialects)                ; from dialects/table.sld
+  (dialects builtins-dialects)                ; see dialect-listing
   (denied builtins-denied)                    ; the names by which some have been left out
   (rewriter builtins-rewriter))               ; gives what to compile for a top-level core form
+
+(define (builtins-libraries builtins)
+  (syntax-map (lambda (entry) (cons (car entry) (undefer (cdr entry)))) (builtins-entries builtins)))
+
+;; The exports of the library NAME, or #f.
+(define (builtins-library builtins name)
+  (let ((entry (assoc name (builtins-entries builtins))))
+    (and entry (undefer (cdr entry)))))
 
 (define-record-type <top-level>
   (make-top-level scope directories libraries builtins origins includes pristine states

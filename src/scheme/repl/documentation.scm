@@ -34,7 +34,7 @@
          (text (or own
                    (and (special? value) (special-documentation value))
                    (and built-in?
-                        (hash-table-ref/default (builtins-documentation %builtin-libraries)
+                        (hash-table-ref/default (undefer (builtins-documentation %builtin-libraries))
                                                 name
                                                 #f))))
          (parts (split-documentation (or text ""))))
