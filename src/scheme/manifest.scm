@@ -147,6 +147,7 @@
  "dialects/mit/closures.sld"
  "dialects/mit/generics.sld"
  "dialects/mit/notation.sld"
+ "dialects/mit/format.sld"
  "dialects/mit/lang.sld"
  "dialects/racket/types.sld"
  "dialects/racket/printer.sld"

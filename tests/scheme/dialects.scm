@@ -109,6 +109,12 @@
 (test "#%require runs a file once, and binds what it provides"
   (check-equal (apply run-module "main.rkt" modules) "counter\n(1 2 3 9 5)\n"))
 
+(test "#%require takes collections"
+  (check-equal (sicp "(#%require (only srfi/1 iota) (only (lib \"27.ss\" \"srfi\") random-integer))"
+                     "(iota 1) (random-integer 1)")
+               "(0)\n0\n")
+  (check-equal (output-of "(#%require sicp) (display (identity 1))") "1"))
+
 (test "#%require needs a grant, and refuses a ring"
   (check (permission-error? (raised (lambda () (run-module "main.rkt")))))
   (check-error (apply run-module "ring.rkt" modules) "requires itself")

@@ -104,6 +104,13 @@
                      (define ones (cons-stream 1 ones)) (stream-cdr ones) (write ones)")
                "{1 2 ...}{1 ...}"))
 
+(test "format"
+  (check-equal (mit "(declare (usual-integrations)) (load-option 'format)
+                     (format #t \"~a ~s|~3a|~3@a|~3b~~~%\" .5 \"a\" 'b 'c 2)")
+               ".5 \"a\"|b  |  c| 10~\n")
+  (check-error (mit "(format #f \"~a\")") "too few arguments")
+  (check-error (mit "(format #f \"~\")") "unknown directive"))
+
 (test "optional arguments"
   (check-equal (mit "(define (f a #!optional b . c) (list a (default-object? b) c))
                      (write (list (f 1) (f 1 2) (f 1 2 3) ((lambda (#!rest r) r) 4)))")

@@ -8,7 +8,7 @@
           (only (tally private mit system) system-clock call-with-output-string pathname-type
                 fresh-line))
   (export (rename mit-lambda lambda) (rename mit-define define) (rename mit-let let)
-          (rename mit-set! set!) display write number->string string load stream-head
+          (rename mit-set! set!) declare display write number->string string load stream-head
           read read-char read-line (rename system-clock runtime) unspecific warn without-interrupts
           compound-procedure? primitive-procedure? environment-bound? nearest-repl/environment
           identifier? (rename error-object? condition/error?)
@@ -20,7 +20,7 @@
           (rename - int:-) (rename * int:*) (rename + flo:+) (rename - flo:-) (rename * flo:*)
           (rename / flo:/) (rename = flo:=) (rename < flo:<) (rename > flo:>))
   (reexport (tally private mit closures) (tally private mit conditions)
-            (tally private mit generics))
+            (tally private mit generics) (tally private mit format))
   (begin
     (define display
       (case-lambda

@@ -4,7 +4,8 @@
 (define-library (tally private mit syntax)
   (import (tally system))
   (export default-object default-object? optional-marker rest-marker fluid-let named-lambda
-          define-structure define-integrable the-environment mit-lambda mit-define mit-let mit-set!)
+          define-structure define-integrable the-environment mit-lambda mit-define mit-let mit-set!
+          declare)
   (begin
     (define-record-type default (make-default) default-object?)
     (document default-object?
@@ -189,6 +190,10 @@
     (define-syntax the-environment
       (%special 'extension expand-the-environment 0 0
                 "(the-environment) The top level, where alone this may be used."))
+
+    (define-syntax declare
+      (%special 'splice (lambda (form scope) '()) 0 #f
+                "(declare declaration ...) Advice to MIT Scheme's compiler, which is ignored."))
 
     ;;; define-structure
 
