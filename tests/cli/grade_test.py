@@ -391,6 +391,20 @@ class ForbiddenTest(GradeTest):
             ],
         )
 
+    def test_an_exercise_may_have_the_forbidden_name(self):
+        self.check(
+            one_test(
+                "(test-equal '(2 1) (reverse '(1 2)))", "(provides reverse) (forbids reverse)"
+            ),
+            [
+                ("(define (reverse items) (fold cons '() items))", "1"),
+                ("(define (f) (reverse '()))", "0", "not define reverse"),
+                ("(define reverse reverse)", "0", "forbids"),
+                ("(define old reverse) (define (reverse items) (old items))", "0", "forbids"),
+                ("#lang racket\n(provide reverse)", "0", "not define reverse"),
+            ],
+        )
+
     def test_every_kind_of_keyword_and_output(self):
         header = "(provides f) (forbids begin define-record-type syntax-rules call/cc append!)"
         self.check(

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..noise import Estimate, against, estimate, quotient
-from ..results import median, summary
-from ..session import BENCH, Job, Session
+from ..results import cell, median, ratio, summary
+from ..session import BENCH, Job, Runs, Session
 
 FOLDER = BENCH / "grading"
 
@@ -59,8 +59,10 @@ def run(session: Session) -> None:
     table = report.table("Grading by 10 tests", "", "CPU", "Wall clock")
     for name, each in runs.items():
         table.add(name, summary(each.cpu(), " s"), summary(each.wall(), " s"))
-    # By CPU time, since Racket's job has only one core.
-    small, large, peer = (each.cpu() for each in runs.values())
-    share = quotient(estimate(small), Estimate(median(peer), median(peer), median(peer)))
-    report.target("Grading a class against one run on racket/sandbox", share, 0.05)
-    report.target("Ten times the students", against(large, small), 12)
+    small, large, peer = runs.values()
+    shares = (ratio(median(time(small)), median(time(peer))) for time in (Runs.cpu, Runs.wall))
+    table.add("Tally against Racket", *map(cell, shares))
+    once = median(peer.wall())
+    share = quotient(estimate(small.wall()), Estimate(once, once, once))
+    report.target("Wall-clock time against one run on racket/sandbox", share, 0.05)
+    report.target("Ten times the students", against(large.wall(), small.wall()), 12)

@@ -40,7 +40,7 @@
 
 ;;; Jobs
 
-;; What a worker does, starting with FILE. One that waited with no timer would find itself deadlocked.
+;; What a worker does, starting with FILE. To wait with no timer would be a deadlock.
 (define (%serve-course channel batch source file)
   (%batch-open-course! batch source)
   (let serve ((file file))

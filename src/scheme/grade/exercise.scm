@@ -50,8 +50,8 @@
 
 (define (%missing-description name)
   (let* ((own (namespace-table (top-level-namespace (%current-top-level))))
-         (near (advice-near-name (scope-namespace (make-top-scope 'fixed (if own (list own) '()) #f))
-                                 name)))
+         (scope (make-top-scope 'fixed (if own (list own) '()) #f))
+         (near (advice-near-name (scope-namespace scope) name)))
     (%plain-description (%printable-text (format "the submission does not define ~s~a"
                                                  name
                                                  (if near (format "; it defines ~s" near) ""))

@@ -103,7 +103,9 @@
   (unless (%grading-alone grading)
     (let ((result (%grading-load grading #f)))
       (%set-grading-alone! grading
-                           (if (%result-raised? result) (%grading-load-past grading result) result))))
+                           (if (%result-raised? result)
+                               (%grading-load-past grading result)
+                               result))))
   (%grading-alone grading))
 
 ;;; Tests
@@ -161,7 +163,8 @@
 (define (%grade job batch assignment watch file)
   (let* ((exercises (%assignment-exercises assignment))
          (shown (filter (lambda (exercise) (not (%exercise-hidden? exercise))) exercises))
-         (input (%find (lambda (bytes) (> (bytevector-length bytes) 0)) (map %exercise-input shown)))
+         (input (%find (lambda (bytes) (> (bytevector-length bytes) 0))
+                       (map %exercise-input shown)))
          (grading (%make-grading job batch assignment
                                  (%find-handin file assignment (%batch-file-limit batch))
                                  watch (or input (bytevector)) #f)))

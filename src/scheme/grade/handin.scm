@@ -107,7 +107,7 @@
     (when (and (or folder? (%has-extension? path '(".sld" ".sls")))
                (%find (lambda (libraries) (and libraries (%path-inside? path libraries)))
                       (map %real-path (%absolute-directories))))
-      (%refuse-handin "the submission is inside a -I folder, and so could read all that is there"))))
+      (%refuse-handin "the submission is inside a -I folder, and could read all of that"))))
 
 ;; FILE is a path, and its bytes or the symbol unread. MOST is as for %read-all-bytes.
 (define (%find-handin file assignment most)

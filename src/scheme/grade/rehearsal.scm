@@ -26,8 +26,8 @@
        (syntax-fail holder 'forbids "this is no built-in procedure or keyword:" (car holder))))
    names))
 
-;; A test that calls a built-in and nothing of the submission's would pass for everyone. The built-in
-;; is then likely to be the exercise, left out of provides.
+;; A test that calls a built-in and nothing of the submission's would pass for everyone. That
+;; built-in is likely to be the exercise, left out of provides.
 (define (%check-subject exercise assignment)
   (let* ((helpers (%assignment-helpers assignment))
          (names (%symbols-in (%exercise-body exercise)))

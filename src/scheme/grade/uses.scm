@@ -86,7 +86,8 @@
             ((judge (car units)))
             (else (hash-table-set! seen (car units) #t)
                   (let ((references (reverse (%unit-references (car units)))))
-                    (next (append (apply append (map behind-reference references)) (cdr units)))))))))
+                    (next (append (apply append (map behind-reference references))
+                                  (cdr units)))))))))
 
 ;; A variable of the submission's may hold a stand-in, but then its definition has the offence.
 (define (%unit-offence uses unit)
