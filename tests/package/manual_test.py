@@ -66,7 +66,9 @@ class ManualTest(PackageTest):
 
     def check_shell(self, complete):
         plain, sandbox, batch = (complete(f"tally {word}-") for word in ("", "sandbox ", "batch "))
-        self.assertEqual(self.flags - plain - sandbox - batch, set())
+        grade = complete("tally grade -")
+        self.assertEqual(self.flags - plain - sandbox - batch - grade, set())
+        self.assertLessEqual({"--out", "--jobs", "--steps", "--lang"}, grade)
         self.assertNotIn("--memory", plain)
         self.assertNotIn("--test", sandbox)
         self.assertNotIn("--report", batch)
