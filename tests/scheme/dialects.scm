@@ -60,6 +60,10 @@
                "2\n\"a\"\n1\nb\n3\n(#<void>)\n")
   (check-equal (output-of "#lang r5rs\n1") ""))
 
+(test "with a cycle, all that is shared is labelled"
+  (check-equal (sicp "(define a (list 1)) (define b (list a a)) b (set-cdr! (cdr b) b) b")
+               "((1) (1))\n#1=(#0=(1) #0# . #1#)\n"))
+
 (test "a continuation goes on with the first form that has not started"
   (check-equal (sicp "(define k #f) (define n 0)"
                      "(call-with-current-continuation (lambda (c) (set! k c) 'first))"

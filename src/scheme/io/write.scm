@@ -40,8 +40,8 @@
   (>= (walk x (list 'nothing) 1 1 30000000) 0))
 
 ;; A table in which each object of X that needs a label is `wanted`: all that are met twice if
-;; SHARED?, and otherwise those that are met inside themselves.
-(define (find-print-labels x shared?)
+;; SHARED?, and otherwise those that are met inside themselves. Numbers them in NUMBERS, a table.
+(define (find-print-labels x shared? . numbers)
   (let ((table (make-hash-table eq?)))
     (define (visit-inside x)
       (cond ((pair? x) (visit (car x)) (visit (cdr x)))
@@ -59,7 +59,9 @@
                  (else (visit-inside x)
                        (when (eq? (hash-table-ref/default table x #f) 'open)
                          (hash-table-set! table x 'closed)))))
-          ((open) (hash-table-set! table x 'wanted)))))
+          ((open)
+           (when (pair? numbers) (hash-table-set! (car numbers) x (hash-table-size (car numbers))))
+           (hash-table-set! table x 'wanted)))))
     (visit x)
     table))
 
@@ -69,7 +71,7 @@
   (port printer-port)
   (readably? printer-readably?)
   (labels printer-labels)                         ; #f, or a table from find-print-labels
-  (next-label printer-next-label set-printer-next-label!)
+  (next-label printer-next-label set-printer-next-label!) ; or a table of each object's
   (limit printer-limit)                           ; #f, or how many bytes of a string port to fill
   (style printer-style set-printer-style!))       ; or #f
 
@@ -94,8 +96,9 @@
       (let ((label (printer-label printer x)))
         (cond ((not label) (print-unlabelled printer x port))
               ((eq? label 'wanted)
-               (let ((label (printer-next-label printer)))
-                 (set-printer-next-label! printer (+ label 1))
+               (let* ((next (printer-next-label printer))
+                      (label (if (number? next) next (hash-table-ref next x))))
+                 (when (number? next) (set-printer-next-label! printer (+ next 1)))
                  (hash-table-set! (printer-labels printer) x label)
                  (print-label label #\= port)
                  (print-unlabelled printer x port)))
@@ -197,9 +200,17 @@
       (write-string (number->string x) port)
       (print-in-style #f x port readably?)))
 
+;; Once Racket finds a cycle it labels all that is shared, in the order in which it is met again.
 (define (print-in-style style x port readably?)
-  (let ((labels (and (not (plainly-acyclic? x)) (find-print-labels x #f))))
-    (print-value (make-printer port readably? labels 0 #f style) x)))
+  (let* ((labels (and (not (plainly-acyclic? x)) (find-print-labels x #f)))
+         (numbers (and labels
+                       style
+                       (dialect-racket-syntax? (current-dialect))
+                       (memq 'wanted (hash-table-values labels))
+                       (make-hash-table eq?))))
+    (print-value (make-printer port readably? (if numbers (find-print-labels x #t numbers) labels)
+                               (or numbers 0) #f style)
+                 x)))
 
 ;; The body of a dialect's write or display, which is named WHO.
 (define (print-styled who style readably? x port)
