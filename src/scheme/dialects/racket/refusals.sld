@@ -52,7 +52,7 @@
       (cond ((assoc name '(("compatibility/mlist" . "racket/mpair") ("mzlib/trace" . "racket/trace")
                            ("trace" . "racket/trace") ("pretty" . "racket/pretty")
                            ("list" . "racket/list") ("eopl/eopl" . "eopl/datatype")
-                           ("eopl" . "eopl/datatype")))
+                           ("eopl" . "eopl/datatype") ("rnrs/mutable-pairs-6" . "racket/mutable-pairs")))
              => cdr)
             ((string-prefix? "scheme/" name) (string-append "racket" (string-copy name 6)))
             (else name)))

@@ -238,3 +238,8 @@
     (define (massoc key entries) (entry-for key entries equal?))
     (define (massv key entries) (entry-for key entries eqv?))
     (define (massq key entries) (entry-for key entries eq?))))
+
+;; In Racket, R6RS's pairs are mutable ones.
+(define-library (racket mutable-pairs)
+  (import (tally private racket types))
+  (export (rename set-mcar! set-car!) (rename set-mcdr! set-cdr!)))
