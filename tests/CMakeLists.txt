@@ -118,11 +118,21 @@ if(TALLY_PACKAGE_TESTS)
   set_tests_properties(package/install package/deb PROPERTIES RESOURCE_LOCK install_manifest)
 endif()
 
-foreach(name every-export changing-forms)
-  add_test(NAME fuzz/${name} COMMAND tally_cli ${name}.scm
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/fuzz)
-  set_tests_properties(fuzz/${name} PROPERTIES LABELS fuzz TIMEOUT 300 COST 100)
-endforeach()
+add_test(NAME fuzz/changing-forms COMMAND tally_cli changing-forms.scm
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/fuzz)
+set_tests_properties(fuzz/changing-forms PROPERTIES LABELS fuzz TIMEOUT 300 COST 100)
+
+# Adds FOLDER/every-export in parts, so that cores share it.
+function(add_export_tests folder)
+  foreach(part RANGE 1 4)
+    add_test(NAME ${folder}/every-export-${part} COMMAND ${ARGN}
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    set_tests_properties(${folder}/every-export-${part} PROPERTIES
+      ENVIRONMENT TALLY_PART=${part}/4 LABELS fuzz TIMEOUT 600 COST 100)
+  endforeach()
+endfunction()
+
+add_export_tests(fuzz tally_cli every-export.scm)
 
 # These objects count their work, and take the place of the archive's.
 if(NOT TALLY_SANITIZE AND NOT TALLY_FUZZ)
@@ -138,9 +148,7 @@ if(NOT TALLY_SANITIZE AND NOT TALLY_FUZZ)
   add_executable(work_test work/work_test.c)
   target_link_libraries(work_test PRIVATE tally_counted tally_runtime)
   target_link_options(work_test PRIVATE LINKER:--wrap=vm_run)
-  add_test(NAME work/every-export COMMAND work_test
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/work)
-  set_tests_properties(work/every-export PROPERTIES LABELS fuzz TIMEOUT 600 COST 100)
+  add_export_tests(work work_test)
 endif()
 
 if(TALLY_FUZZ)

@@ -1,6 +1,6 @@
 /* batch.h: runs many untrusted programs, each in a sandbox of its own, and tests them.
- * This is `tally batch` and `tally grade`. docs/batch.md and docs/grading.md have the rules, and tally.h has
- * the conventions. */
+ * This is `tally batch` and `tally grade`. docs/batch.md and docs/grading.md have the rules, and
+ * tally.h has the conventions. */
 #ifndef TALLY_BATCH_H
 #define TALLY_BATCH_H
 

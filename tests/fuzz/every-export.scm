@@ -237,7 +237,8 @@
       (when (= 0 (modulo (hash-table-size exercised) 50)) (renew-large!))
       (hash-table-set! exercised binding #t)
       (renew-sandbox!)
-      (cond ((procedure? binding) (exercise-procedure name binding (if learning? 15 calls)))
+      (cond ((not (or learning? chosen-name (in-part? (hash-table-size exercised)))))
+            ((procedure? binding) (exercise-procedure name binding (if learning? 15 calls)))
             (learning? (learn! binding (cons name (lambda () binding))))
             ((eq? binding name) (exercise-macro library name))))))
 

@@ -32,3 +32,13 @@
                     '()
                     (map (lambda (name) (list (car library) name)) (names-of library))))
               (map cdr definitions)))
+
+;; With TALLY_PART=I/N in the environment, a run takes only every Nth of the distinct exports.
+(define part-and-parts
+  (let ((text (or (get-environment-variable "TALLY_PART") "1/1")))
+    (map string->number (string-split text #\/))))
+
+(define parts (cadr part-and-parts))
+
+(define (in-part? index)
+  (= (+ 1 (modulo index parts)) (car part-and-parts)))

@@ -10,6 +10,7 @@
 (define (open-guest)
   (let ((guest (make-sandbox 'memory #f 'output #f 'cpu #f 'time #f)))
     (sandbox-eval guest `(define longest-stretch ',longest-stretch))
+    (sandbox-define! guest 'in-part? (if chosen (lambda (index) #t) in-part?))
     (sandbox-load guest "guest.scm")
     guest))
 
@@ -41,6 +42,6 @@
                 (apply exercise export)))
             (exported-names "../../src/scheme"))
   (printf "~a calls\n" calls)
-  (check (or chosen (> calls 5000))))
+  (check (or chosen (> calls (/ 5000 parts)))))
 
 (finish)

@@ -1,4 +1,5 @@
-;; The part of every-export.scm that runs in the sandbox, where it is given longest-stretch.
+;; The part of every-export.scm that runs in the sandbox, where it is given longest-stretch
+;; and in-part?.
 
 ;; The elements of a large argument. A stretch of less work than this cannot have gone through one.
 (define size 20000)
@@ -154,5 +155,5 @@
     (set! failures '())
     (when (and (procedure? binding) (not (hash-table-exists? exercised binding)))
       (hash-table-set! exercised binding #t)
-      (exercise name binding))
+      (when (in-part? (hash-table-size exercised)) (exercise name binding)))
     (values (length (filter (lambda (x) (eq? x 'done)) (hash-table-values tried))) failures)))

@@ -56,16 +56,24 @@
                      (cons name (map (match-lambda ((or ('rename _ x) x) x)) (cdr exports))))))
                 (append-map forms (cdr (assq 'libraries (forms "manifest.scm")))))))
 
-(test "every export has a value, and a name has one value in all libraries"
+;; Their specifications give common names meanings of their own.
+(define (may-differ? library)
+  (or (member library '((srfi 41) (srfi 95) (srfi 125) (srfi 130) (srfi 143)))
+      (memq (car library) '(mit r5rs racket rackunit eopl rnrs mzscheme))
+      (member library '((sicp lang) (tally script)))))
+
+(test "every export has a value, and a name has one value in all of Tally's own libraries"
   (let ((seen (make-hash-table eq?)))
-    (define (conflicts? name library)
+    (define (conflicts? name library seen)
       (let ((value (guard (e ((string-contains (error-object-message e) "keyword") 'keyword))
                      (eval name library))))
         (hash-table-update!/default seen name values value)
         (not (eq? (hash-table-ref seen name) value))))
     (for-each (match-lambda
                 ((name . exports)
-                 (check-equal (filter (cute conflicts? <> (environment name)) exports) '())))
+                 (let ((seen (if (may-differ? name) (make-hash-table eq?) seen)))
+                   (check-equal (cons name (filter (cute conflicts? <> (environment name) seen) exports))
+                                (list name)))))
               libraries)))
 
 (finish)
