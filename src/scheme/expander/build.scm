@@ -86,7 +86,8 @@
 (define (%build-image system-cell files)
   (let* ((scope (make-top-scope 'system '() system-cell))
          (build (make-build scope '()))
-         (top-level (make-empty-top-level scope '() (make-builtins '() #f '() '() '() '() values)))
+         (top-level
+          (make-empty-top-level scope '() (make-builtins '() #f '() '() '() '() '() values)))
          (loader (make-loader top-level '() build))
          (documentation (make-hash-table eq?)))
     (define (take-documentation! form)
@@ -131,5 +132,6 @@
                                (%cell-value (hash-table-ref
                                              (library-loaded top-level '(tally private dialects))
                                              'dialects)))
+                   '()
                    '()
                    values)))

@@ -119,7 +119,7 @@
     (syntax-map (lambda (name)
                   (cond ((equal? name '(tally top-level)) (car (builtins-open-imports builtins)))
                         ((equal? name '(tally program)) (car (builtins-program-imports builtins)))
-                        (else (builtins-library builtins name))))
+                        (else (top-level-built-in-library top-level name))))
                 (dialect-libraries dialect))))
 
 ;; TOP-LEVEL keeps its definitions, but sees DIALECT's names in place of all that it has imported.

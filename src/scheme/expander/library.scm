@@ -25,7 +25,7 @@
 
 (define (library-loaded top-level name)
   (let ((entry (assoc name (top-level-libraries top-level))))
-    (if entry (cdr entry) (builtins-library (top-level-builtins top-level) name))))
+    (if entry (cdr entry) (top-level-built-in-library top-level name))))
 
 ;; One that a sandbox may not read is as good as absent.
 (define (library-file-exists? path)

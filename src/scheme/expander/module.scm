@@ -117,9 +117,10 @@
           (if (null? (cdr tables))
               (car tables)
               (alist->hash-table (apply append (syntax-map hash-table->alist tables)) eq?)))
-        (builtins-library (top-level-builtins top-level)
-                          (syntax-map (lambda (part) (or (string->number part) (string->symbol part)))
-                                      (module-path-parts text))))))
+        (top-level-built-in-library
+         top-level
+         (syntax-map (lambda (part) (or (string->number part) (string->symbol part)))
+                     (module-path-parts text))))))
 
 ;; The collection that (lib PATH) means, as racket/trace for "trace.ss".
 (define (module-lib-collection path)

@@ -18,7 +18,8 @@
       x))
 
 (define-record-type <builtins>
-  (make-builtins libraries documentation open-imports program-imports dialects denied rewriter)
+  (make-builtins libraries documentation open-imports program-imports dialects denied hidden
+                 rewriter)
   builtins?
   (libraries builtins-entries)                ; (name . exports) pairs; the exports may be deferred
   (documentation builtins-documentation)      ; a deferred table of what `document` forms say
@@ -26,15 +27,45 @@
   (program-imports builtins-program-imports)  ; what a program sees before its first import
   (dialects builtins-dialects)                ; see dialect-listing
   (denied builtins-denied)                    ; the names by which some have been left out
+  (hidden builtins-hidden)                    ; the identities of those, which the libraries still have
   (rewriter builtins-rewriter))               ; gives what to compile for a top-level core form
 
 (define (builtins-libraries builtins)
   (syntax-map (lambda (entry) (cons (car entry) (undefer (cdr entry)))) (builtins-entries builtins)))
 
-;; The exports of the library NAME, or #f.
+;; The exports of the library NAME, hidden or not; or #f.
 (define (builtins-library builtins name)
   (let ((entry (assoc name (builtins-entries builtins))))
     (and entry (undefer (cdr entry)))))
+
+;; What all names for the same built-in have in common.
+(define (%builtin-identity binding)
+  (if (and (%cell? binding) (%cell-bound? binding)) (%cell-value binding) binding))
+
+;; BINDING, unless it is hidden or #f.
+(define (builtins-shown builtins binding)
+  (and binding (not (memq (%builtin-identity binding) (builtins-hidden builtins))) binding))
+
+;; Whether LIBRARY, one of builtins-libraries, shows NAME.
+(define (builtins-export? builtins library name)
+  (builtins-shown builtins (hash-table-ref/default (cdr library) name #f)))
+
+;; EXPORTS, or a copy. REVISE takes each name and binding, and returns a binding, or #f for none.
+(define (exports-revised exports revise)
+  (hash-table-fold exports
+                   (lambda (name binding table)
+                     (let ((new (revise name binding)))
+                       (if (eq? new binding)
+                           table
+                           (let ((table (if (eq? table exports) (hash-table-copy table) table)))
+                             (if new (hash-table-set! table name new) (hash-table-delete! table name))
+                             table))))
+                   exports))
+
+(define (exports-without exports identities)
+  (exports-revised exports
+                   (lambda (name binding)
+                     (and (not (memq (%builtin-identity binding) identities)) binding))))
 
 (define-record-type <top-level>
   (make-top-level scope directories libraries builtins origins includes pristine states
@@ -69,7 +100,7 @@
 (define (top-level-namespace top-level)
   (scope-namespace (top-level-scope top-level)))
 
-;; What TOP-LEVEL keeps under the symbol KEY, for code in the image, which can hold no state. If
+;; What TOP-LEVEL keeps under KEY, by eq?, for code in the image, which can hold no state. If
 ;; there is nothing yet, it is (MAKE), unless MAKE is #f.
 (define (top-level-state top-level key make)
   (let* ((states (top-level-states top-level))
@@ -80,6 +111,17 @@
           (when (eq? states (top-level-states top-level))
             (set-top-level-states! top-level more))
           (top-level-state top-level key make)))))
+
+;; The exports of the built-in library NAME, without those that are hidden; or #f. Each top level
+;; makes its own copy when it first asks, so that its steps do not depend on another's.
+(define (top-level-built-in-library top-level name)
+  (let* ((builtins (top-level-builtins top-level))
+         (exports (builtins-library builtins name)))
+    (if (and exports (pair? (builtins-hidden builtins)))
+        (top-level-state top-level
+                         exports
+                         (lambda () (exports-without exports (builtins-hidden builtins))))
+        exports)))
 
 (define (top-level-in-use)
   (or (%current-top-level) (%make-top-level '())))
@@ -118,9 +160,10 @@
 
 ;; The names of the built-in libraries that export NAME, the most specific first.
 (define (%libraries-exporting name)
-  (syntax-map car
-              (filter (lambda (library) (hash-table-ref/default (cdr library) name #f))
-                      (builtins-scheme-libraries (top-level-builtins (top-level-in-use))))))
+  (let ((builtins (top-level-builtins (top-level-in-use))))
+    (syntax-map car
+                (filter (lambda (library) (builtins-export? builtins library name))
+                        (builtins-scheme-libraries builtins)))))
 
 ;;; Evaluation
 

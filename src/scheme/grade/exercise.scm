@@ -120,7 +120,7 @@
     (or (equal? name (%printable-text (%sheet-file sheet) %report-path-length))
         (%find (lambda (folder) (%path-inside? name folder)) (%sheet-directories sheet))))
   (%call-as-test (top-level-with (%sheet-directories sheet)
-                                 (%builtins-with %builtin-libraries values '() rewriter))
+                                 (%builtins-rewriting %builtin-libraries rewriter))
                  teachers?
                  verdict
                  run))

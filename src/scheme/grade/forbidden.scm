@@ -121,7 +121,6 @@
               names)
     (%builtins-revised
      builtins
-     '()
      (lambda (alias binding)
        (let* ((identity (%builtin-identity binding))
               (names (hash-table-ref/default forbidden identity '()))

@@ -27,8 +27,8 @@
       (%set-watch-builtins! watch (%builtins-watched watch builtins forbids)))
     (if (null? forbids)
         builtins
-        (%builtins-with (%watch-builtins watch) values '()
-                        (lambda (core) (%uses-note! uses core) core)))))
+        (%builtins-rewriting (%watch-builtins watch)
+                             (lambda (core) (%uses-note! uses core) core)))))
 
 ;; Gives TRIAL's sandbox a top level for the submission.
 (define (%grading-furnish! grading trial uses)

@@ -36,9 +36,21 @@
     (quotient truncate-quotient) (remainder truncate-remainder) (eval test-read-eval-string)))
 
 ;; A built-in that a plain program sees, and then those that are no more than a way of calling it.
+;; tests/scheme/wrappers.scm finds any that is missing for a built-in that gives access.
 (define %builtin-wrappers
   '((thread make-thread) (kill-thread thread-terminate!) (thread-wait thread-join!)
-    (sleep thread-sleep! thread-yield!) (current-inexact-milliseconds current-time)
+    (sleep thread-sleep! thread-yield!)
+    (current-inexact-milliseconds current-time real-time current-milliseconds current-seconds
+                                  current-date)
+    (current-jiffy runtime real-time-clock with-timings measure-interval)
+    (current-process-milliseconds system-clock with-timings measure-interval)
+    (current-gc-milliseconds with-timings)
+    (command-line current-command-line-arguments)
+    (current-directory working-directory-pathname with-working-directory-pathname)
+    (open-input-file open-file-input-port file->string file->lines file->list file->value)
+    (call-with-input-file file->string file->lines file->list file->value)
+    (open-binary-input-file open-file-input-port)
+    (open-output-file open-file-output-port) (open-binary-output-file open-file-output-port)
     (call/cc make-coroutine-generator make-for-each-generator)
     (sort sort! list-sort vector-sort vector-sort!)
     (make-hash-table hash-table hash-table-unfold hash-table-empty-copy)
@@ -48,10 +60,6 @@
     (string-contains string-contains-right) (- fxneg) (arithmetic-shift fxarithmetic-shift-right)
     (bits->list integer->list) (list->bits list->integer booleans->integer)))
 
-;; What all names for the same built-in have in common.
-(define (%builtin-identity binding)
-  (if (and (%cell? binding) (%cell-bound? binding)) (%cell-value binding) binding))
-
 (define (%builtin-tables builtins)
   (append (builtins-open-imports builtins) (map cdr (builtins-libraries builtins))))
 
@@ -60,11 +68,15 @@
 
 ;; The identities of all that any library exports as one of NAMES.
 (define (%exported-identities names)
-  (define (exported name)
-    (filter values
-            (map (lambda (exports) (hash-table-ref/default exports name #f))
-                 (%builtin-tables %builtin-libraries))))
-  (map %builtin-identity (apply append (map exported names))))
+  (define (add exports found)
+    (let next ((names names) (found found))
+      (if (null? names)
+          found
+          (let ((binding (hash-table-ref/default exports (car names) #f)))
+            (next (cdr names) (if binding (cons (%builtin-identity binding) found) found))))))
+  (let next ((entries (if (null? names) '() (builtins-entries %builtin-libraries)))
+             (found (add (car (builtins-open-imports %builtin-libraries)) '())))
+    (if (null? entries) found (next (cdr entries) (add (undefer (cdar entries)) found)))))
 
 ;; The identities of all that is denied with NAME, a symbol or a string.
 (define (%builtins-named who name)
@@ -78,47 +90,65 @@
       (%sandbox-fail who "cannot deny what is not a built-in:" name))
     (append found (%exported-identities (apply append (map wrappers %builtin-wrappers))))))
 
-;; BUILTINS, with each table of exports as REVISE-TABLE returns it, and more names DENIED.
-(define (%builtins-with builtins revise-table denied rewriter)
-  (make-builtins (map (lambda (library) (cons (car library) (revise-table (cdr library))))
-                      (builtins-libraries builtins))
+;; BUILTINS, with other ENTRIES and REWRITER, and the first tables as REVISE-TABLE returns them.
+;; DENIED and HIDDEN are added to its own.
+(define (%builtins-with builtins entries revise-table denied hidden rewriter)
+  (make-builtins entries
                  (builtins-documentation builtins)
                  (map revise-table (builtins-open-imports builtins))
                  (map revise-table (builtins-program-imports builtins))
                  (builtins-dialects builtins)
                  (append denied (builtins-denied builtins))
+                 (append hidden (builtins-hidden builtins))
                  rewriter))
 
-;; REVISE takes each export's name and binding, and returns a binding, or #f to leave it out.
-(define (%builtins-revised builtins denied revise)
-  (define revised (make-hash-table eq?)) ; as libraries may share a table
-  (define (revise-table exports)
-    (define (revise-export name binding table)
-      (let ((new (revise name binding)))
-        (if (eq? new binding)
-            table
-            (let ((table (if (eq? table exports) (hash-table-copy table) table)))
-              (if new (hash-table-set! table name new) (hash-table-delete! table name))
-              table))))
-    (hash-table-update! revised exports values
-                        (lambda () (hash-table-fold exports revise-export exports)))
-    (hash-table-ref revised exports))
-  (%builtins-with builtins revise-table denied (builtins-rewriter builtins)))
+(define (%builtins-rewriting builtins rewriter)
+  (%builtins-with builtins (builtins-entries builtins) values '() '() rewriter))
 
+;; BUILTINS, with every table revised as by exports-revised. That is done at once, so that the guests
+;; who share the result take the same steps whichever comes first.
+(define (%builtins-revised builtins revise)
+  (define revised (make-hash-table eq?)) ; as libraries may share a table
+  (define (revise-export name binding)
+    (and (builtins-shown builtins binding) (revise name binding)))
+  (define (revise-table exports)
+    (hash-table-update! revised exports values (lambda () (exports-revised exports revise-export)))
+    (hash-table-ref revised exports))
+  (%builtins-with builtins
+                  (map (lambda (library) (cons (car library) (revise-table (cdr library))))
+                       (builtins-libraries builtins))
+                  revise-table '() '() (builtins-rewriter builtins)))
+
+;; The libraries are left to top-level-built-in-library, as a guest imports few of them.
 (define (%builtins-without who builtins names)
-  (let ((denied (make-hash-table eq?)))
+  (let ((hidden (make-hash-table eq?)))
     (for-each (lambda (name)
-                (for-each (lambda (identity) (hash-table-set! denied identity #t))
+                (for-each (lambda (identity) (hash-table-set! hidden identity #t))
                           (%builtins-named who name)))
               names)
-    (%builtins-revised builtins
-                       (map %denied-symbol names)
-                       (lambda (name binding)
-                         (and (not (hash-table-exists? denied (%builtin-identity binding)))
-                              binding)))))
+    (let ((hidden (hash-table-keys hidden)))
+      (%builtins-with builtins
+                      (builtins-entries builtins)
+                      (lambda (exports) (exports-without exports hidden))
+                      (map %denied-symbol names)
+                      hidden
+                      (builtins-rewriter builtins)))))
 
 (define (%top-level-denying who names directories builtins)
   (top-level-with directories (if (null? names) builtins (%builtins-without who builtins names))))
+
+;; The view of MAKER's guests that are denied NAMES. It keeps the latest, as most are made alike.
+(define (%guest-builtins who maker names)
+  (if (null? names)
+      (top-level-builtins maker)
+      (let* ((names (map %denied-symbol names))
+             (kept (top-level-state maker 'denials (lambda () (box '(())))))
+             (latest (unbox kept)))
+        (if (equal? names (car latest))
+            (cdr latest)
+            (let ((builtins (%builtins-without who (top-level-builtins maker) names)))
+              (set-box! kept (cons names builtins))
+              builtins)))))
 
 ;;; Granting
 
@@ -142,7 +172,7 @@
     ;; A folder that is not there merely has no libraries.
     (for-each (lambda (path) (%grant-path! custodian %grant-library path)) directories)
     (when (%option-flag options 'allow-isolates) (%grant-isolates! custodian))
-    (let ((top-level (%top-level-denying who denied directories (top-level-builtins maker)))
+    (let ((top-level (top-level-with directories (%guest-builtins who maker denied)))
           (lang (%option-flag options 'lang)))
       (when lang (top-level-choose-lang! top-level (dialect-named who lang)))
       (%set-custodian-top-level! custodian top-level))))

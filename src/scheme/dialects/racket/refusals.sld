@@ -60,7 +60,7 @@
     (define (%refuse-unbound place name scope)
       (define (exporter builtins)
         (find (lambda (library)
-                (and (library-of-racket? library) (hash-table-exists? (cdr library) name)))
+                (and (library-of-racket? library) (builtins-export? builtins library name)))
               (builtins-libraries builtins)))
       (let ((library (exporter (top-level-builtins (top-level-in-use))))
             (near (advice-near-name (scope-namespace scope) name)))
