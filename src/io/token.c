@@ -11,6 +11,7 @@
 #include <unistr.h>
 
 #define MOST_BLANKS 1024
+#define MOST_ESCAPE_DIGITS 8
 #define MOST_FIXNUM_DIGITS 18
 #define MOST_QUOTED_BYTES 40
 
@@ -488,8 +489,21 @@ static value scan_hash(struct scan *scan) {
 
 /* Everything else. */
 
+/* R6RS's a\x20;b must not pass for a symbol and a comment. */
+static void refuse_bare_escape(struct scan *scan) {
+    size_t at = scan->length;
+    while (at > 0 && scan->length - at < MOST_ESCAPE_DIGITS &&
+           is_hexadecimal(*text_at(scan, at - 1)))
+        at--;
+    if (at >= 2 && at < scan->length && memcmp(text_at(scan, at - 2), "\\x", 2) == 0 &&
+        peek(scan, scan->length) == ';')
+        fault_in(scan, at - 2, scan->length + 1, "put the symbol between bars for the escape");
+}
+
 static value scan_word(struct scan *scan) {
     take_word(scan);
+    if (is_sound(scan) && !scan->syntax.is_rackets)
+        refuse_bare_escape(scan);
     if (!is_sound(scan))
         return VALUE_FALSE;
     const char *word = text_at(scan, 0);

@@ -131,4 +131,37 @@
             '(r5rs sicp mit))
   (check-error (output-of "#lang sicp\n(#%require (only racket/base add1))" 'deny 'add1) "add1"))
 
+(test "a module of Racket's family defines a name once, but a top level may do so again"
+  (for-each (lambda (lang)
+              (check-error (output-of "(define a 1) (define (a) 2)" 'lang lang) "already defined"))
+            '(r5rs sicp racket eopl))
+  (check-error (output-of "(define-values (a) 1) (define a 2)" 'lang 'racket) "already defined")
+  (check-equal (sicp "(define (inc x) 5)" "(inc 1)") "5\n")
+  (check-equal (sandbox-eval (guest-with 'lang 'sicp) '(begin (define a 1) (define a 2) a)) 2))
+
+(test "MIT Scheme divides a flonum by an exact zero"
+  (check-equal (output-of "(write (list (/ 1. 0) (/ -6. 2 0) (/ 2) (/ 12 2 3)))" 'lang 'mit)
+               "(+inf.0 -inf.0 1/2 2)")
+  (check-error (output-of "(/ 1 0)" 'lang 'mit) "division by zero"))
+
+(test "a symbol's escape outside bars is refused"
+  (check-error (output-of "#!r6rs\n(import (rnrs)) 'a\\x20;b\n") "between bars")
+  (check-equal (output-of "(display '\\x;a\n) (display '\\xa)") "\\x\\xa"))
+
+(test "a check of rackunit's, or a program's own, is also a procedure"
+  (check-equal (output-of "(require rackunit) (define-simple-check (check-odd n) (display n))
+                           (for-each check-odd '(1 3)) (for-each check-true '(#t))"
+                          'lang 'racket)
+               "13"))
+
+(test "no dialect keeps state that sandboxes share"
+  (define (twice lang text)
+    (check-equal (output-of text 'lang lang) (output-of text 'lang lang)))
+  (twice 'mit "(write (2d-get 'a 'b)) (2d-put! 'a 'b 1) (write (list (lambda () 1) (delay 1)))")
+  (twice 'racket "(write (eq? (current-namespace) (begin (current-namespace (make-base-namespace))
+                                                         (current-namespace))))")
+  (twice 'r6rs "(import (rnrs)) (define-record-type a (nongenerative one)) (write (make-a))")
+  (check-equal (sicp "(amb 1 2)") "1\n")
+  (check-error (sicp "(amb)") "exhausted"))
+
 (finish)

@@ -154,6 +154,11 @@
                          (not keyword?)
                          (%cell-bound? (namespace-reserve! namespace identifier)))))
            (syntax-fail holder who "this name is defined twice:" identifier))
+          ((and (global? old)
+                (binding-defined? old)
+                (eq? (namespace-kind namespace) 'closed)
+                (dialect-racket-syntax? (namespace-dialect namespace)))
+           (syntax-fail holder 'module "identifier already defined:" identifier))
           ((and old (or keyword? (keyword-binding? old))) (body-expand-pending! body)))))
 
 (define (scope-define-global! scope identifier)

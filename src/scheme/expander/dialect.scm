@@ -27,7 +27,8 @@
   (prints-values? dialect-prints-values?) ; whether a module prints the values of its expressions
 
   (fold-case? dialect-fold-case?)
-  ;; Whether to read braces, (a . infix . b) and Racket's escapes in strings.
+  ;; Whether to read braces, (a . infix . b) and Racket's escapes in strings. A module of such a
+  ;; dialect may define a name only once.
   (racket-syntax? dialect-racket-syntax?)
   ;; Whether names may have typographic quotes, and strings and comments bytes that are not UTF-8.
   (any-text? dialect-any-text?)

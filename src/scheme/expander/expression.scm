@@ -53,7 +53,7 @@
 
 (define (expand-special special form scope)
   (case (special-kind special)
-    ((expression operator) (special-apply special form scope))
+    ((expression) (special-apply special form scope))
     ((extension) (expand-extension special form scope))
     ((splice) (expand-sequence (special-apply special form scope) scope))
     ((definition) (syntax-fail form (car form) "not allowed where an expression is expected:" form))
@@ -74,7 +74,7 @@
 (define (expand-variable holder scope)
   (let* ((identifier (car holder))
          (binding (scope-lookup scope identifier)))
-    (cond ((or (local? binding) (global? binding) (operator-binding? binding)) binding)
+    (cond ((or (local? binding) (global? binding)) binding)
           ((and (keyword-yields? binding) (identifier-definable-later? identifier scope))
            (namespace-yield-keyword! (scope-namespace scope) identifier binding))
           ((identifier-macro? binding) binding)
@@ -92,7 +92,6 @@
     (when (advice-suspect? binding)
       (advice-note-locals! binding scope))
     (cond ((local? binding) (local-variable binding))
-          ((special? binding) ((special-procedure binding) (%cons-at holder (car holder) #f) scope))
           ((macro? binding) (expand-identifier-macro binding holder #f scope))
           ;; As in (define old-square square), before a program's own square.
           ((and (scope-top? scope)

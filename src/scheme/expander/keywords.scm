@@ -2,7 +2,6 @@
 ;; its documentation. The procedure takes the form and, by kind:
 ;;   expression   its scope, and returns a core form
 ;;   extension    the same, but its keyword yields to a variable: see extensions.scm
-;;   operator     the same, but its keyword may also come alone, and the form is then (keyword . #f)
 ;;   splice       its scope, and returns the forms that take its place
 ;;   definition   the body that it is in
 ;;   transformer  its scope and its top-level body or #f, and returns a macro's procedure

@@ -58,10 +58,6 @@
 (define (keyword-binding? binding)
   (or (special? binding) (macro? binding)))
 
-;; Whether BINDING is a keyword that may also stand for a procedure.
-(define (operator-binding? binding)
-  (and (special? binding) (eq? (special-kind binding) 'operator)))
-
 ;; The binding as an importer sees it.
 (define (binding-exported binding)
   (if (global? binding) (global-cell binding) binding))

@@ -287,7 +287,7 @@
                (%make-cell-varying! (global-cell (namespace-wrap-import! namespace name binding))))
               ((keyword-yields? binding)
                (set-global-advice! (namespace-yield-keyword! namespace name binding) 'later))
-              ((or (macro? binding) (operator-binding? binding) (not binding))
+              ((or (macro? binding) (not binding))
                (set-global-advice! (namespace-reserve! namespace name) 'later))))))
   (define (claim-all! pair)
     (claim! (car pair))

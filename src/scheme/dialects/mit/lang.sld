@@ -3,12 +3,12 @@
 (define-library (mit lang)
   (import (tally system) (tally private mit syntax) (tally private mit notation)
           (prefix (scheme load) plain-) (prefix (scheme read) plain-)
-          (prefix (only (scheme base) number->string read-char read-line) plain-)
+          (prefix (only (scheme base) / number->string read-char read-line) plain-)
           (prefix (only (sicp) stream-head stream->list) plain-)
           (only (tally private mit system) system-clock call-with-output-string pathname-type
                 fresh-line))
   (export (rename mit-lambda lambda) (rename mit-define define) (rename mit-let let)
-          (rename mit-set! set!) declare display write number->string string load stream-head
+          (rename mit-set! set!) declare / display write number->string string load stream-head
           read read-char read-line (rename system-clock runtime) unspecific warn without-interrupts
           compound-procedure? primitive-procedure? environment-bound? nearest-repl/environment
           identifier? (rename error-object? condition/error?)
@@ -18,10 +18,18 @@
           (rename quotient fix:quotient) (rename remainder fix:remainder) (rename = fix:=)
           (rename < fix:<) (rename > fix:>) (rename <= fix:<=) (rename >= fix:>=) (rename + int:+)
           (rename - int:-) (rename * int:*) (rename + flo:+) (rename - flo:-) (rename * flo:*)
-          (rename / flo:/) (rename = flo:=) (rename < flo:<) (rename > flo:>))
+          (rename plain-/ flo:/) (rename = flo:=) (rename < flo:<) (rename > flo:>))
   (reexport (tally private mit closures) (tally private mit conditions)
             (tally private mit generics) (tally private mit format))
   (begin
+    (define /
+      (case-lambda
+        ((x)
+         "(/ z ...) The first Z divided by the rest. A flonum may be divided by an exact zero."
+         (plain-/ x))
+        ((x y) (plain-/ x (if (and (eq? y 0) (real? x) (inexact? x)) 0. y)))
+        ((x y . rest) (apply / (/ x y) rest))))
+
     (define display
       (case-lambda
         ((x)

@@ -9,8 +9,9 @@
           (tally private racket printf) (tally private racket exceptions)
           (tally private racket lambda) (racket pretty) (only (srfi 1) fold remove take)
           (only (racket string) string-join))
-  (export %make-check %fail-with %with-details %check-expander %expand-use-check %expand-test-case
-          %expand-test-suite %make-suite %suite? %run-suite %run-item)
+  (export %make-check %fail-with %with-details %make-check-transformer %expand-check-value
+          %expand-use-check %expand-test-case %expand-test-suite
+          %make-suite %suite? %run-suite %run-item)
   (begin
     ;;; Failures
 
@@ -199,15 +200,21 @@
     (define (core-operands form forms scope)
       (core-ordered-call form (cons (core-quote list) (expand-each forms scope)) scope))
 
-    ;; The procedure of a special form of the kind operator.
-    (define (%check-expander check)
-      (lambda (form scope)
-        (if (cdr form)
-            (core-check form (core-quote check) (core-operands form (cdr form) scope) scope)
-            (let ((arguments (core-temporary)))
-              (core-lambda form (check-name check) arguments
-                           (core-check (syntax-holder form (car form)) (core-quote check) arguments
-                                       scope))))))
+    ;; (check-transformer rules) is an identifier macro. RULES get a lone keyword as (keyword . #f).
+    (define (%make-check-transformer form scope body)
+      (let ((transform (macro-transformer (expand-transformer (cdr form) scope (car form) body))))
+        (case-lambda
+          ((use use-scope home) (transform use use-scope home))
+          ((holder value use-scope home)
+           (when value (syntax-fail holder 'set! "this keyword cannot be assigned:" (car holder)))
+           (transform (%cons-at holder (car holder) #f) use-scope home)))))
+
+    ;; (check-value check name)
+    (define (%expand-check-value form scope)
+      (let ((arguments (core-temporary)))
+        (core-lambda form (identifier->symbol (caddr form)) arguments
+                     (core-check (syntax-holder form (caddr form))
+                                 (expand-expression (cdr form) scope) arguments scope))))
 
     ;; (use-check check name operand ...)
     (define (%expand-use-check form scope)

@@ -257,16 +257,6 @@
 
     ;;; A whole module
 
-    (define (check-definitions entries)
-      (let ((seen (make-hash-table eq?)))
-        (for-each (lambda (entry)
-                    (let ((global (body-entry-binding entry)))
-                      (when (hash-table-exists? seen global)
-                        (syntax-fail (body-entry-place entry) 'module "identifier already defined:"
-                                     (%cell-name (global-cell global))))
-                      (when global (hash-table-set! seen global #t))))
-                  entries)))
-
     (define (check-references entries scope)
       (let ((unbound (map (lambda (entry) (global-cell (cdr entry)))
                           (filter (lambda (entry) (not (binding-defined? (cdr entry))))
@@ -287,7 +277,6 @@
         (let* ((entries (reverse (body-expanded body)))
                (module (known-module (body-scope body)))
                (main (and module (assq 'main (module-children module)))))
-          (check-definitions entries)
           (check-references entries (body-scope body))
           (when (and main (null? (loader-loading (body-loader body))))
             (body-add! body #f #f

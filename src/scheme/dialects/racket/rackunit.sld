@@ -67,34 +67,40 @@
       (let ((raised (raised-by 'check-not-exn thunk)))
         (when raised (fail-for "Exception raised" raised))))
 
-    (define-syntax define-built-in
+    (define-syntax use-check (%special 'expression %expand-use-check 2 #f "(check argument ...)"))
+    (define-syntax check-value (%special 'expression %expand-check-value 2 2 "(check)"))
+    (define-syntax check-transformer
+      (%special 'transformer %make-check-transformer 1 1 "(check-transformer rules)"))
+
+    (define-syntax define-check-of
       (syntax-rules ()
         ((_ name count procedure)
-         (define-syntax name
-           (%special 'operator (%check-expander (%make-check 'name count procedure)) 0 #f
-                     "(check argument ... [message])")))))
+         (begin (define made (%make-check 'name count procedure))
+                (define-syntax name
+                  (check-transformer
+                   (syntax-rules ()
+                     ((_ . #f) (check-value made name))
+                     ((_ . operands) (use-check made name . operands)))))))))
 
-    (define-built-in check 3 (simple (lambda (test a b) (test a b))))
-    (define-built-in check-eq? 2 (binary eq?))
-    (define-built-in check-eqv? 2 (binary eqv?))
-    (define-built-in check-equal? 2 (binary equal?))
-    (define-built-in check-not-eq? 2 (differing eq?))
-    (define-built-in check-not-eqv? 2 (differing eqv?))
-    (define-built-in check-not-equal? 2 (differing equal?))
-    (define-built-in check-true 1 (simple (lambda (x) (eq? x #t))))
-    (define-built-in check-false 1 (simple not))
-    (define-built-in check-not-false 1 (simple values))
-    (define-built-in check-pred 2 (simple (lambda (test x) (test x))))
-    (define-built-in check-= 3 (simple near?))
-    (define-built-in check-within 3 (binary within?))
-    (define-built-in check-exn 2 expect-exception)
-    (define-built-in check-not-exn 1 expect-no-exception)
-    (define-built-in check-regexp-match 2 (simple regexp-match?))
-    (define-built-in fail 0 fail-check)
+    (define-check-of check 3 (simple (lambda (test a b) (test a b))))
+    (define-check-of check-eq? 2 (binary eq?))
+    (define-check-of check-eqv? 2 (binary eqv?))
+    (define-check-of check-equal? 2 (binary equal?))
+    (define-check-of check-not-eq? 2 (differing eq?))
+    (define-check-of check-not-eqv? 2 (differing eqv?))
+    (define-check-of check-not-equal? 2 (differing equal?))
+    (define-check-of check-true 1 (simple (lambda (x) (eq? x #t))))
+    (define-check-of check-false 1 (simple not))
+    (define-check-of check-not-false 1 (simple values))
+    (define-check-of check-pred 2 (simple (lambda (test x) (test x))))
+    (define-check-of check-= 3 (simple near?))
+    (define-check-of check-within 3 (binary within?))
+    (define-check-of check-exn 2 expect-exception)
+    (define-check-of check-not-exn 1 expect-no-exception)
+    (define-check-of check-regexp-match 2 (simple regexp-match?))
+    (define-check-of fail 0 fail-check)
 
     ;;; A program's own checks
-
-    (define-syntax use-check (%special 'expression %expand-use-check 2 #f "(check argument ...)"))
 
     (define-syntax check-match
       (syntax-rules ()
@@ -105,13 +111,6 @@
                                    ((binary (lambda (x ignored) (match x (pattern test) (_ #f))))
                                     x 'pattern)))
                     check-match actual))))
-
-    (define-syntax define-check-of
-      (syntax-rules ()
-        ((_ name count procedure)
-         (begin (define check (%make-check 'name count procedure))
-                (define-syntax name
-                  (syntax-rules () ((_ . operands) (use-check check name . operands))))))))
 
     (define-syntax define-check
       (syntax-rules ()
