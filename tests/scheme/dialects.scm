@@ -154,6 +154,12 @@
                           'lang 'racket)
                "13"))
 
+(test "an index into an empty vector has Racket's message"
+  (check-equal (output-of "(with-handlers ([exn? (lambda (e) (display (exn-message e)))])
+                             (vector-ref (vector) 0))"
+                          'lang 'racket)
+               "vector-ref: index is out of range for empty vector\n  index: 0"))
+
 (test "no dialect keeps state that sandboxes share"
   (define (twice lang text)
     (check-equal (output-of text 'lang lang) (output-of text 'lang lang)))

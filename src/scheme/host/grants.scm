@@ -36,7 +36,7 @@
     (quotient truncate-quotient) (remainder truncate-remainder) (eval test-read-eval-string)))
 
 ;; A built-in that a plain program sees, and then those that are no more than a way of calling it.
-;; tests/scheme/wrappers.scm finds any that is missing for a built-in that gives access.
+;; tests/scheme/heavy/wrappers.scm finds any that is missing for one that gives access.
 (define %builtin-wrappers
   '((thread make-thread) (kill-thread thread-terminate!) (thread-wait thread-join!)
     (sleep thread-sleep! thread-yield!)

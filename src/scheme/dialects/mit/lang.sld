@@ -2,7 +2,7 @@
 
 (define-library (mit lang)
   (import (tally system) (tally private mit syntax) (tally private mit notation)
-          (prefix (scheme load) plain-) (prefix (scheme read) plain-)
+          (only (srfi 1) fold) (prefix (scheme load) plain-) (prefix (scheme read) plain-)
           (prefix (only (scheme base) / number->string read-char read-line) plain-)
           (prefix (only (sicp) stream-head stream->list) plain-)
           (only (tally private mit system) system-clock call-with-output-string pathname-type
@@ -28,7 +28,7 @@
          "(/ z ...) The first Z divided by the rest. A flonum may be divided by an exact zero."
          (plain-/ x))
         ((x y) (plain-/ x (if (and (eq? y 0) (real? x) (inexact? x)) 0. y)))
-        ((x y . rest) (apply / (/ x y) rest))))
+        ((x y . rest) (fold (lambda (y x) (/ x y)) (/ x y) rest))))
 
     (define display
       (case-lambda

@@ -135,6 +135,9 @@
                (contract "application: not a procedure;\n expected a procedure that can be applied "
                          "to arguments\n  given: " text))
               ((not who) #f)
+              ((string-suffix? ": no index is in range, but got" message)
+               (contract who ": index is out of range for empty "
+                         (if (string-contains who "string") "string" "vector") "\n  index: " text))
               ((between message "an index from " " to ")
                => (lambda (lowest)
                     (contract who ": index is out of range\n  index: " text "\n  valid range: ["

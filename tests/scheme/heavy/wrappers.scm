@@ -1,10 +1,10 @@
 ;; Denying a built-in that gives access denies each export that calls it. The calls are found in the
 ;; libraries' source, so a new export fails here until %builtin-wrappers or `others` has it.
-(load "check.scm")
+(load "../check.scm")
 (import (srfi 1) (only (srfi 13) string-prefix?))
 
 (define (source path)
-  (call-with-input-file (string-append "../../src/scheme/" path)
+  (call-with-input-file (string-append "../../../src/scheme/" path)
     (lambda (port)
       (let next ((forms '()))
         (let ((form (read port)))
