@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import csv
+import os
+import shutil
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -40,6 +43,14 @@ def grading(command: Sequence[str | Path], out: Path, students: list[Path]) -> J
     return Job([*command, out, FOLDER / "lists.scm", *students], check=has_right_totals)
 
 
+def racket_grader(racket: str | Path, folder: Path) -> list[str | Path]:
+    """Its command, compiled beforehand, with a job for each core that Tally may use."""
+    grader = shutil.copy(FOLDER / "grader.rkt", folder)
+    subprocess.run([racket, "-l-", "raco", "make", grader], check=True)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return [racket, grader, str(cores or 1)]
+
+
 def run(session: Session) -> None:
     report = session.report
     few = session.size(300, 5)
@@ -48,7 +59,9 @@ def run(session: Session) -> None:
     racket = session.find("racket")
     theirs = None
     if racket:
-        theirs = grading([racket, FOLDER / "grader.rkt"], session.work / "racket", students[:few])
+        theirs = grading(
+            racket_grader(racket, session.work), session.work / "racket", students[:few]
+        )
         theirs.once = True
     jobs = {
         f"Tally, {few:,} students": grading(ours, session.work / "few", students[:few]),
