@@ -84,6 +84,7 @@
  "grade/handin.scm"
  "grade/forbidden.scm"
  "grade/uses.scm"
+ "grade/reuse.scm"
  "grade/feedback.scm"
  "grade/checks.scm"
  "grade/exercise.scm"

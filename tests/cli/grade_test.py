@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import HOARD, SPIN, TALLY, CommandTest
+from harness import HOARD, SPIN, STEP_CLOCK, TALLY, CommandTest
 
 DOCS = Path(__file__).parents[2] / "docs"
 LISTS = """(assignment "Lists" (provides square keep) (forbids set! reverse) (main "main.scm"))
@@ -161,6 +161,52 @@ class MarksTest(GradeTest):
         self.check(
             assignment, [(f, "1 1 0", "not define make"), (f + "(define make list)", "1 1 1")]
         )
+
+    def test_no_state_passes_from_one_test_to_the_next(self):
+        test = '(test "t%d" (points 1) (test-equal 1 (f)))'
+        assignment = '(assignment "A" (provides f))' + "".join(test % i for i in range(3))
+        bump = "(set-car! c (+ (car c) 1)) (car c)"
+        programs = [
+            "(define (f) 1)",
+            "(define n 0) (define (f) (set! n (+ n 1)) n)",
+            "(define f (let ((n 0)) (lambda () (set! n (+ n 1)) n)))",
+            f"(define c (list 0)) (define (f) {bump})",
+            f"#lang sicp\n(define (f) (let ((c '(0))) {bump}))",
+            "#lang r5rs\n(define v '#(1)) (define (f) (let ((n (vector-ref v 0))) "
+            "(vector-set! v 0 2) n))",
+            "(define n 0) (define (f) (eval '(set! n (+ n 1))) n)",
+            "(define n 0) (define (f) (eval '(define n (+ n 1))) n)",
+            "(define (f) (guard (e (#t (eval '(define new 2)) 1)) new))",
+            "(define (f) (guard (e (#t (eval '(define-syntax m (syntax-rules () ((_) 2)))) 1))"
+            " (eval '(m))))",
+            "(define (f) (guard (e (#t (eval '(define-library (l))) 1)) (eval '(import (l))) 2))",
+            '(define (f) (if (test-runner-current) 2 (begin (test-begin "g") 1)))'
+            "(import (srfi 64))",
+            "(define (f) (let-syntax ((m (er-macro-transformer (lambda (form r c)"
+            " (let ((n 0)) (list (lambda () (set! n (+ n 1)) n))))))) (m)))",
+        ]
+        self.check(assignment, [(program, "1 1 1") for program in programs])
+
+    def test_a_submission_that_only_defines_is_the_same_in_every_test(self):
+        assignment = """(assignment "A" (provides f g h) (forbids set!))
+          (test "mock" (points 1) (set! f list) (test-equal '(1) (f 1)))
+          (test "first" (points 1) (test-equal 2 (f 1)))
+          (test "second" (points 1) (test-equal 2 (f 1)))
+          (test "error" (points 1) (test-equal 2 (f '(a `b))))
+          (test "forbidden" (points 1) (g 1))
+          (test "hoard" (points 1) (h))"""
+        program = """(define (f x) (* 2 x)) (define (g x) (if #f (set! x 1))) (define all '())
+          (define (h) (eval '(set! all (cons (make-vector 9999) all))) (h))"""
+        patterns = [r"expression: \(f '\(a `b\)\)", r"1 \| \(define \(f x", "forbids", "memory"]
+        self.check(assignment, [(program, "1 1 1 0 0 0", *patterns)], "--memory", "2M")
+
+    def test_a_sleeper_gets_less_time_from_then_on(self):
+        test = '(test "t%d" (points 1) (f))'
+        assignment = '(assignment "A" (provides f))' + "".join(test % i for i in range(3))
+        students = {"s.scm": "(define (f) (sleep 1000))"}
+        self.run_grade(assignment, students, "--time", "1", environment=STEP_CLOCK)
+        limits = re.findall("time limit of (.*)", self.feedback("s"))
+        self.assertEqual(limits, ["1 s", "0.1 s", "0.1 s"])
 
     def test_every_kind_of_check(self):
         assignment = """(assignment "A" (provides f)) (import (scheme base) (srfi 64) (tally))
@@ -389,6 +435,27 @@ class ForbiddenTest(GradeTest):
                 (SQUARE + keep("(reverse items)"), "2 0"),
                 (square("(reverse! '())") + KEEP, "0 1", r":1:20: .*reverse!, .* name reverse"),
             ],
+        )
+
+    def test_what_an_unshared_library_of_the_teachers_uses_is_free(self):
+        self.write(
+            "lib/tools.sld",
+            """(define-library (tools) (import (scheme base) (tally)) (export flip call)
+                 (begin (define-syntax m (er-macro-transformer (lambda (form r c) 1)))
+                        (define (flip items) (set! items items) (reverse items))
+                        (define (call f) (f '(1 2)))))""",
+        )
+        header = "(provides f) (forbids reverse set! define-syntax)"
+        start = "(import (scheme base) (tools))"
+        self.check(
+            one_test("(test-equal (flip '(1 2)) (f))", header, "(import (tools))"),
+            [
+                (start + "(define (f) (flip '(1 2)))", "1"),
+                (start + "(define (f) '(2 1))", "1"),
+                (start + "(define (f) (call reverse))", "0", "forbids"),
+            ],
+            "-I",
+            "lib",
         )
 
     def test_an_exercise_may_have_the_forbidden_name(self):

@@ -131,10 +131,11 @@
   (let ((top-level (%current-top-level)))
     (and top-level (top-level-compilation top-level))))
 
-;; Call it before doing what each importer of a library must do for itself.
+;; Call it before doing what each importer of a library, or each test of a submission, must do for
+;; itself.
 (define (forgo-sharing)
-  (when (current-compilation)
-    ((compilation-refuse (current-compilation)) #f)))
+  (cond ((current-compilation) ((compilation-refuse (current-compilation)) #f))
+        ((%current-top-level) (top-level-state (%current-top-level) 'unshared void))))
 
 (define (%top-level-define! top-level name value)
   (%set-cell-value! (global-cell (scope-define-global! (top-level-scope top-level) name)) value))

@@ -187,9 +187,14 @@
 
 (define (%check-exercises exercises header)
   (when (null? exercises) (syntax-fail header 'assignment "there are no tests"))
-  (let next ((exercises exercises) (titles '("student" "total" "possible")))
+  (let next ((exercises exercises) (titles '()))
     (when (pair? exercises)
       (let ((title (%exercise-title (car exercises))))
+        (when (member title '("student" "total" "possible"))
+          (syntax-fail (%exercise-form (car exercises))
+                       'test
+                       "this title is taken by a column of the gradebook:"
+                       title))
         (when (member title titles)
           (syntax-fail (%exercise-form (car exercises)) 'test "this title is taken:" title))
         (next (cdr exercises) (cons title titles))))))

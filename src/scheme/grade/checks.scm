@@ -48,7 +48,7 @@
     (%check-description
      form
      (list (and name (cons "check" (%feedback-value (cdr name) #f)))
-           (cons "expression" (%feedback-value (if near? (cadr operands) (car operands)) #f))
+           (cons "expression" (%feedback-form (if near? (cadr operands) (car operands))))
            (cond ((and expected near?)
                   (cons "expected" (format "~a, within ~a"
                                            (%shown (cdr expected))
@@ -69,7 +69,7 @@
        (%check-description holder
                            (list (and (pair? details)
                                       (cons "check" (%feedback-value (car details) #f)))
-                                 (cons "expression" (%feedback-value (car holder) #f))
+                                 (cons "expression" (%feedback-form (car holder)))
                                  (cons "expected" "a true value")
                                  (cons "actual" "#f"))
                            #f))))
@@ -94,8 +94,7 @@
                          (cons "check" (%feedback-value (cdr detail) #f))))
                   details)
              (list (cons "expression"
-                         (%feedback-value (if (and actual (pair? operands)) (car operands) form)
-                                          #f))
+                         (%feedback-form (if (and actual (pair? operands)) (car operands) form)))
                    (row "expected" 'expected)
                    (row "actual" 'actual)
                    (and params (cons "operands" (%shown (cdr params))))

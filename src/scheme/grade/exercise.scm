@@ -49,8 +49,8 @@
   (%find values (map missing (reverse (%unit-references unit)))))
 
 (define (%missing-description name)
-  (let* ((own (namespace-table (top-level-namespace (%current-top-level))))
-         (scope (make-top-scope 'fixed (if own (list own) '()) #f))
+  (let* ((own (alist->hash-table (%submission-entries (%current-top-level)) eq?))
+         (scope (make-top-scope 'fixed (list own) #f))
          (near (advice-near-name (scope-namespace scope) name)))
     (%plain-description (%printable-text (format "the submission does not define ~s~a"
                                                  name
@@ -118,7 +118,7 @@
 (define (%call-with-sheet sheet rewriter verdict run)
   (define (teachers? name)
     (or (equal? name (%printable-text (%sheet-file sheet) %report-path-length))
-        (%find (lambda (folder) (%path-inside? name folder)) (%sheet-directories sheet))))
+        (%path-among? name (%sheet-directories sheet))))
   (%call-as-test (top-level-with (%sheet-directories sheet)
                                  (%builtins-rewriting %builtin-libraries rewriter))
                  teachers?

@@ -56,6 +56,19 @@
     (print-value (make-printer port #t #f 0 (* 4 %feedback-value-length) style) x)
     (%printable-text (get-output-string port) %feedback-value-length)))
 
+(define (%source-style printer x)
+  (let ((entry (and (syntax-list? x 2 2)
+                    (assq (car x) '((quote . "'") (quasiquote . "`") (unquote . ",")
+                                    (unquote-splicing . ",@"))))))
+    (and entry
+         (begin (write-string (cdr entry) (printer-port printer))
+                (unless (printer-full? printer) (print-value printer (cadr x)))
+                #t))))
+
+;; FORM as it was likely typed.
+(define (%feedback-form form)
+  (%feedback-value form %source-style))
+
 ;; ROWS are pairs of a label and a text.
 (define (%feedback-rows rows)
   (apply string-append

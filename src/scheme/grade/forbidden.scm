@@ -1,7 +1,8 @@
 ;; Forbidden built-ins. A submission's view of every library has a stand-in for each, which works as
 ;; the built-in does, and leaves a trace in the expanded program and when it runs.
 ;; - So a name counts however it was come by: renamed, through a macro, or by `eval`.
-;; - Built-in macros and the tests have the true ones, and so cost the student nothing.
+;; - Built-in macros, the tests and the teacher's libraries have the true ones, and so cost the
+;;   student nothing.
 
 ;; One use of a forbidden built-in.
 (define-record-type %offence
@@ -11,17 +12,18 @@
   (alias %offence-alias)  ; as a library exports it
   (place %offence-place)) ; a frame
 
-;; Its first two fields serve one trial after another, and the rest are the present one's.
+;; Its first three fields serve one trial after another, and the rest are the present one's.
 (define-record-type %watch
-  (%make-watch builtins procedures expanded ran)
+  (%make-watch folders builtins procedures expanded ran)
   %watch?
+  (folders %watch-folders)                        ; of the teacher's libraries
   (builtins %watch-builtins %set-watch-builtins!) ; #f until they are needed
-  (procedures %watch-procedures)                  ; from each stand-in to its name and alias
+  (procedures %watch-procedures)                  ; from each stand-in to (name alias built-in)
   (expanded %watch-expanded %set-watch-expanded!) ; the offences of keywords
   (ran %watch-ran %set-watch-ran!))               ; the first offence that has run, or #f
 
-(define (%new-watch)
-  (%make-watch #f (make-hash-table eq?) '() #f))
+(define (%new-watch folders)
+  (%make-watch folders #f (make-hash-table eq?) '() #f))
 
 (define (%watch-reset! watch)
   (%set-watch-expanded! watch '())
@@ -33,7 +35,22 @@
 ;; The offence of naming VALUE at PLACE, or #f if that is none.
 (define (%value-offence watch value place)
   (let ((names (hash-table-ref/default (%watch-procedures watch) value #f)))
-    (and names (%make-offence (car names) (cdr names) place))))
+    (and names (%make-offence (car names) (cadr names) place))))
+
+(define (%teachers-form? watch form)
+  (let ((file (%frame-file (%place-of form))))
+    (and file (%path-among? file (%watch-folders watch)))))
+
+;; CORE, with the true built-ins where a library of the teacher's names their stand-ins.
+(define (%core-excused watch core)
+  (let ((names (and (core-form? core 'global)
+                    (hash-table-ref/default (%watch-procedures watch)
+                                            (%cell-contents (cadr core))
+                                            #f))))
+    (cond ((or (null? (%watch-folders watch)) (core-form? core 'quote)) core)
+          ((and names (%cell-constant? (cadr core)) (%teachers-form? watch core))
+           (core-quote (caddr names)))
+          (else (core-map (lambda (part) (%core-excused watch part)) core)))))
 
 ;; Whether OFFENCE is the making of a macro, of which nothing is left in the expanded program.
 (define (%offence-pervades? offence)
@@ -58,7 +75,7 @@
       (let ((place (or (%find %frame-file (%backtrace)) (%place-of #f))))
         (%set-watch-ran! watch (%make-offence name alias place))))
     (apply procedure arguments))
-  (hash-table-set! (%watch-procedures watch) forbidden (cons name alias))
+  (hash-table-set! (%watch-procedures watch) forbidden (list name alias procedure))
   ;; A constant, as the built-in is, so that nothing of one submission's comes to hang on it.
   (let ((cell (%make-cell alias)))
     ((%compile (%cons-at #f 'define-constant (list cell (core-quote forbidden)))))
@@ -67,9 +84,11 @@
 (define (%keyword-stand-in watch name alias keyword)
   ;; The parts of a call that says that FORM has run.
   (define (trace! form)
-    (let ((offence (%make-offence name alias (%place-of form))))
-      (%set-watch-expanded! watch (cons offence (%watch-expanded watch)))
-      (list %watch-note-run! watch offence)))
+    (if (%teachers-form? watch form)
+        (list void)
+        (let ((offence (%make-offence name alias (%place-of form))))
+          (%set-watch-expanded! watch (cons offence (%watch-expanded watch)))
+          (list %watch-note-run! watch offence))))
   (define (core-trace! form)
     (apply core-call form (map core-quote (trace! form))))
   (define (traced form forms)

@@ -1,6 +1,7 @@
 ;; Grading: the trials that a batch's job makes of one submission, when there is an assignment.
-;; - It is loaded afresh for each test, and as its own system would. Only if that raises an error is
-;;   it loaded again, form by form and past its errors, so that they cost only what depends on them.
+;; - It is loaded afresh for each test, unless it is inert, and as its own system would. Only if
+;;   that raises an error is it loaded again, form by form and past its errors, so that they cost
+;;   only what depends on them.
 ;; - Hidden tests run last, so that not even the clock can tell a later test about them.
 
 (define (%assignment-sheet assignment helpers)
@@ -9,7 +10,7 @@
 
 ;; A submission's trials so far.
 (define-record-type %grading
-  (%make-grading job batch assignment handin watch input alone)
+  (%make-grading job batch assignment handin watch input alone inert keys)
   %grading?
   (job %grading-job)
   (batch %grading-batch)
@@ -17,46 +18,83 @@
   (handin %grading-handin)
   (watch %grading-watch)
   (input %grading-input) ; the first that a student may see, if there is any
-  (alone %grading-alone %set-grading-alone!)) ; the result of loading it with that, once it is known
+  (alone %grading-alone %set-grading-alone!) ; the result of loading it with that, once it is known
+  (inert %grading-inert %set-grading-inert!) ; or #f
+  (keys %grading-keys %set-grading-keys!))   ; of its sandboxes, besides the batch's
 
-;; BUILTINS, with the assignment's forbidden names watched, and their uses noted in USES.
-(define (%grading-builtins grading builtins uses)
+;; BUILTINS, with the assignment's forbidden names watched, and their uses noted in USES. The box
+;; INERT? is cleared by a form that is not.
+(define (%grading-builtins grading builtins uses inert?)
   (let ((forbids (%assignment-forbids (%grading-assignment grading)))
         (watch (%grading-watch grading)))
+    (define (note-inert! core)
+      (set-box! inert? (and (unbox inert?) (%core-inert? core)))
+      core)
+    (define (note-uses! core)
+      (let ((core (%core-excused watch core)))
+        (%uses-note! uses core)
+        (note-inert! core)))
     (unless (or (null? forbids) (%watch-builtins watch))
       (%set-watch-builtins! watch (%builtins-watched watch builtins forbids)))
     (if (null? forbids)
-        builtins
-        (%builtins-rewriting (%watch-builtins watch)
-                             (lambda (core) (%uses-note! uses core) core)))))
+        (%builtins-rewriting builtins note-inert!)
+        (%builtins-rewriting (%watch-builtins watch) note-uses!))))
 
-;; Gives TRIAL's sandbox a top level for the submission.
-(define (%grading-furnish! grading trial uses)
+;; Gives TRIAL's sandbox a top level for the submission, and returns that.
+(define (%grading-furnish! grading trial uses inert?)
   (let* ((custodian (sandbox-custodian (%trial-sandbox trial)))
-         (builtins (top-level-builtins (%custodian-top-level custodian)))
+         (usual (top-level-builtins (%custodian-top-level custodian)))
+         (builtins (%grading-builtins grading usual uses inert?))
          (folder (%handin-folder (%grading-handin grading)))
-         (top-level (top-level-with (append (%absolute-directories) (if folder (list folder) '()))
-                                    (%grading-builtins grading builtins uses))))
-    (top-level-choose-lang! top-level (%assignment-dialect (%grading-assignment grading)))
-    (%set-custodian-top-level! custodian top-level)))
+         (directories (append (%absolute-directories) (if folder (list folder) '())))
+         (dialect (%assignment-dialect (%grading-assignment grading)))
+         (inert (%grading-inert grading))
+         (top-level (if inert
+                        (%inert-top-level inert directories builtins)
+                        (top-level-with directories builtins))))
+    ((if inert set-top-level-lang! top-level-choose-lang!) top-level dialect)
+    (%set-custodian-top-level! custodian top-level)
+    top-level))
 
-;; The result of a trial with INPUT. RUN takes the trial, its uses, and a thunk that has the guest
-;; load the submission. If SKIPPED is a box, that goes past errors and leaves the first few there.
+;; A submission that has slept through its time gets a tenth of that from then on.
+(define (%grading-note-sleep! grading trial outcome)
+  (let ((seconds (%option-flag (%batch-keys (%grading-batch grading)) 'time)))
+    (when (and seconds
+               (%outcome-is? outcome %outcome-limit)
+               (eq? (%outcome-payload outcome) 'time-limit)
+               (< (* 20 (custodian-cpu-time (sandbox-custodian (%trial-sandbox trial)))) seconds))
+      (%set-grading-keys! grading (list 'time (/ seconds 10))))))
+
+;; The result of a trial with INPUT. RUN takes the trial, its uses, and a thunk that loads the
+;; submission as %trial-load-for-test does. If SKIPPED is a box, that goes past errors and leaves
+;; the first few there.
 (define (%grading-try grading input skipped run)
+  (unless (and (%grading-inert grading) (%inert-intact? (%grading-inert grading)))
+    (%set-grading-inert! grading #f))
   (let* ((folder (%handin-folder (%grading-handin grading)))
          (source (%handin-source (%grading-handin grading)))
-         (keys (append (%batch-keys (%grading-batch grading)) (list 'allow-read folder)))
+         (keys (append (%batch-keys (%grading-batch grading))
+                       (list 'allow-read folder)
+                       (%grading-keys grading)))
          (batch (%make-batch keys (and skipped #t) #f #f #f input #f '()
                              (%batch-course (%grading-batch grading)) '()))
-         (uses (%new-uses (%grading-watch grading))))
-    (%watch-reset! (%grading-watch grading))
-    (%job-run-trial! (%grading-job grading)
-                     batch
-                     (car source)
-                     (lambda (trial)
-                       (%grading-furnish! grading trial uses)
-                       (run trial uses (%trial-loader trial batch source skipped #f)))
-                     folder)))
+         (watch (%grading-watch grading))
+         (inert (%grading-inert grading))
+         (uses (if inert (%uses-copy (%inert-uses inert)) (%new-uses watch)))
+         (inert? (box (not (or inert skipped)))))
+    (define (run-furnished trial)
+      (define top-level (%grading-furnish! grading trial uses inert?))
+      (define (load!)
+        (let ((outcome (%trial-load-for-test trial (%trial-loader trial batch source skipped #f))))
+          (when (and (not outcome) (unbox inert?))
+            (%set-grading-inert! grading (%keep-inert top-level uses)))
+          outcome))
+      (let ((outcome (run trial uses (if inert (lambda () #f) load!))))
+        (%grading-note-sleep! grading trial outcome)
+        outcome))
+    (%watch-reset! watch)
+    (when inert (%set-watch-expanded! watch (%inert-offences inert)))
+    (%job-run-trial! (%grading-job grading) batch (car source) run-furnished folder)))
 
 (define (%result-raised? result)
   (%outcome-is? (%result-outcome result) %outcome-raised))
@@ -88,7 +126,7 @@
 
 (define (%grading-load grading skipped)
   (%grading-try grading (%grading-input grading) skipped
-                (lambda (trial uses load!) (or (%trial-load-for-test trial load!) (%returned #f)))))
+                (lambda (trial uses load!) (or (load!) (%returned #f)))))
 
 ;; FAILED, with all the errors that are met by going on.
 (define (%grading-load-past grading failed)
@@ -130,7 +168,7 @@
          (sheet (%assignment-sheet assignment (%exercise-helpers exercise assignment)))
          (loaded #f)) ; the count of bytes that were printed by then
     (define (run trial uses load!)
-      (or (%trial-load-for-test trial load!)
+      (or (load!)
           (let ((verdict (box #f)))
             (set! loaded (if output (bytevector-length (%captured-bytes (%trial-output trial))) 0))
             (%trial-judge trial
@@ -167,7 +205,7 @@
                        (map %exercise-input shown)))
          (grading (%make-grading job batch assignment
                                  (%find-handin file assignment (%batch-file-limit batch))
-                                 watch (or input (bytevector)) #f)))
+                                 watch (or input (bytevector)) #f #f '())))
     (when (null? shown) (%grading-alone! grading))
     (let ((runs (map (lambda (exercise) (cons exercise (%grading-result grading exercise)))
                      (append shown (filter %exercise-hidden? exercises)))))

@@ -26,6 +26,9 @@
 (define (%path-inside? path folder)
   (%string-starts? path (if (string=? folder "/") folder (string-append folder "/"))))
 
+(define (%path-among? path folders)
+  (%find (lambda (folder) (%path-inside? path folder)) folders))
+
 ;;; Files that are no programs
 
 ;; How each starts, and what it is called.
@@ -105,8 +108,7 @@
     (when (and secret (or (equal? secret path) (%path-inside? secret path)))
       (%refuse-handin "the submission holds the assignment, and so could read its tests"))
     (when (and (or folder? (%has-extension? path '(".sld" ".sls")))
-               (%find (lambda (libraries) (and libraries (%path-inside? path libraries)))
-                      (map %real-path (%absolute-directories))))
+               (%path-among? path (filter values (map %real-path (%absolute-directories)))))
       (%refuse-handin "the submission is inside a -I folder, and could read all of that"))))
 
 ;; FILE is a path, and its bytes or the symbol unread. MOST is as for %read-all-bytes.

@@ -61,7 +61,7 @@
            (provides (%assignment-provides assignment))
            (provided (%provided-bindings #f provides))
            (prevail! (%furnish-exercise! test sheet provided (box 0)))
-           (uses (%new-uses (%new-watch)))
+           (uses (%new-uses (%new-watch '())))
            (expanded '())) ; pairs of a form and a core form, latest first
       (define (note! form core)
         (%uses-note! uses core)

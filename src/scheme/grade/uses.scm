@@ -18,6 +18,9 @@
 (define (%new-uses watch)
   (%make-uses watch (make-hash-table eq?) '()))
 
+(define (%uses-copy uses)
+  (%make-uses (%uses-watch uses) (hash-table-copy (%uses-definitions uses)) (%uses-effects uses)))
+
 ;; Calls VISIT on each list in CORE that starts with a symbol, but not on what is quoted.
 (define (%core-for-each visit core)
   (when (pair? core)
