@@ -104,7 +104,7 @@ struct bill billing_for_growth(struct custodian *custodian, size_t request_bytes
 static struct custodian *requirer_in(struct custodian *top) {
     for (struct link *link = top->children.next; link != &top->children;) {
         struct custodian *child = custodian_of_sibling(link);
-        if (ledger_of(child)->largest_requirement == ledger_of(top)->largest_requirement) {
+        if (bounds_passed_up(ledger_of(child)) == ledger_of(top)->largest_requirement) {
             top = child;
             link = top->children.next;
         } else {

@@ -39,6 +39,12 @@ static inline size_t bounds_threshold(const struct ledger *ledger) {
                     bounds_watched(ledger));
 }
 
+/* The requirement that its ancestors must leave room for. One past its own limit fires for that,
+ * and must not make the heap seem full meanwhile. */
+static inline size_t bounds_passed_up(const struct ledger *ledger) {
+    return size_min(ledger->largest_requirement, ledger->least_memory_limit);
+}
+
 /* S: how far past T it may get before it is stopped. An eighth of its limit, or of a smaller
  * requirement. */
 static inline size_t bounds_slack(const struct ledger *ledger) {

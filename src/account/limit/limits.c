@@ -91,7 +91,7 @@ static void recount_requirements(struct accounts *accounts, struct custodian *cu
                                  uint64_t made) {
     size_t largest = 0;
     SEEN_EACH (child, accounts->heap, &custodian->children)
-        largest = size_max(largest, ledger_of(custodian_of_sibling(child))->largest_requirement);
+        largest = size_max(largest, bounds_passed_up(ledger_of(custodian_of_sibling(child))));
     if (accounts->requirements_made == made && !custodian->is_shut_down) {
         SAVE(accounts->heap, custodian, ledger_of(custodian)->largest_requirement);
         ledger_of(custodian)->largest_requirement = largest;
@@ -180,19 +180,39 @@ value accounts_find_soft_limit(struct custodian *custodian, uint64_t bytes) {
     return VALUE_FALSE;
 }
 
+/* Stops STOP, and returns true, if BYTES are more than a limit at or above CUSTODIAN allows in all.
+ */
+static bool refuse_requirement(struct accounts *accounts, struct custodian *custodian,
+                               uint64_t bytes, struct custodian *stop) {
+    for (struct custodian *at = custodian; at != NULL; at = at->parent) {
+        if (bytes > ledger_of(at)->least_memory_limit)
+            prune_one(accounts->heap, at);
+        uint64_t limit = ledger_of(at)->least_memory_limit;
+        if (bytes > limit) {
+            custodian_stop(accounts, stop,
+                           (struct stop_reason){SHUTDOWN_MEMORY_REQUIREMENT, bytes,
+                                                size_sub_saturating(limit, at->charge_bytes)});
+            return true;
+        }
+    }
+    return false;
+}
+
 bool accounts_require_memory(struct accounts *accounts, struct custodian *custodian, uint64_t bytes,
                              struct custodian *stop) {
-    if (accounts->policy == POLICY_OFF)
+    if (accounts->policy == POLICY_OFF || custodian_is_doomed(custodian) ||
+        refuse_requirement(accounts, custodian, size_min(bytes, FIXNUM_MAX), stop))
         return true;
     size_t largest_before = ledger_of(accounts->root)->largest_requirement;
     if (!add_limit(accounts, custodian, LIMIT_REQUIREMENT, bytes, stop))
         return false;
     SAVE(accounts->heap, NULL, accounts->requirements_made);
     accounts->requirements_made++;
-    for (struct custodian *at = custodian->parent; at != NULL; at = at->parent) {
-        SAVE(accounts->heap, at, ledger_of(at)->largest_requirement);
-        ledger_of(at)->largest_requirement =
-            size_max(ledger_of(at)->largest_requirement, ledger_of(custodian)->largest_requirement);
+    for (struct custodian *at = custodian; at->parent != NULL; at = at->parent) {
+        struct ledger *above = ledger_of(at->parent);
+        SAVE(accounts->heap, at->parent, above->largest_requirement);
+        above->largest_requirement =
+            size_max(above->largest_requirement, bounds_passed_up(ledger_of(at)));
     }
     if (ledger_of(accounts->root)->largest_requirement > largest_before)
         accounts->heap_grace_bytes = 0;

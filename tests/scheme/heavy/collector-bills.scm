@@ -44,7 +44,7 @@
   (check-pays #t '(custodian-memory-report (current-custodian))))
 
 (test "a requirement that cannot be met, left for a neighbour to find"
-  (check-pays #t '(let ((c (make-custodian))) (custodian-require-memory c 1000000000000 c))
+  (check-pays #t '(let ((c (make-custodian))) (custodian-require-memory c 60000000 c))
               (lambda (parent) (custodian-limit-memory parent (* 64 mib)))))
 
 (test "a requirement that leaves a pool no slack"

@@ -158,6 +158,18 @@
     (check (not (custodian-shut-down? stop)))
     (sandbox-kill tenant)))
 
+(test "a guest's impossible requirement fires by its own limit, and leaves the heap's room alone"
+  (let* ((tenant (make-tenant 'memory (* 4 mebibyte)))
+         (before (begin (collect-garbage) (full-collections))))
+    (check-equal (sandbox-eval tenant '(let ((spare (make-custodian)))
+                                         (custodian-require-memory spare 1000000000000 spare)
+                                         (iota 9)
+                                         (custodian-shutdown-reason spare)))
+                 'memory-requirement)
+    (iota 9)
+    (check-equal (full-collections) before)
+    (sandbox-kill tenant)))
+
 (test "a waiting thread is woken, by a gift too"
   (let* ((tenant (make-tenant))
          (event (custodian-memory-evt (sandbox-custodian tenant) mebibyte))
