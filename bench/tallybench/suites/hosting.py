@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import generated
 from ..noise import Estimate, against, mean_of
-from ..results import summary
+from ..results import show, summary
 from ..session import BENCH, Job, Session
 from ..systems import arguments
 
@@ -41,6 +41,7 @@ def making(session: Session) -> None:
     sizes = session.size([1000, 100_000], [10, 100])
     found = compare(session, title, "making.scm", "sandboxes", sizes)
     session.report.target("Making the 100,000th sandbox, against the 1,000th", found, 1.5)
+    session.report.quote("making", show(found.value))
 
 
 def metering(session: Session) -> None:

@@ -111,6 +111,7 @@ def replies(session: Session) -> None:
     report.target("99th-percentile reply, against Erlang", against(ours, theirs), 2)
     cpu = against(runs["Tally"].cpu(), runs[RELEASE].cpu())
     report.target("CPU for those replies, against the last release", cpu, 1.25)
+    report.quote("CPU", show(cpu.value))
     report.quote("reply, Tally", show(median(ours), " ms"))
     report.quote("reply, Erlang", show(median(theirs), " ms"))
 
