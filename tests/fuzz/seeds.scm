@@ -31,7 +31,12 @@
            `(guard (e (#t e)) ,expression)))
         (else (map inner form))))
 
-(for-each (lambda (file) (add-program! (map (lambda (form) (harvest form 0)) (read-file file))))
+;; A test in another dialect's syntax gives no seeds.
+(define (forms-of file)
+  (guard (problem ((read-error? problem) '()))
+    (read-file file)))
+
+(for-each (lambda (file) (add-program! (map (lambda (form) (harvest form 0)) (forms-of file))))
           (cddr (command-line)))
 
 (with-output-to-file (string-append folder "/dictionary")

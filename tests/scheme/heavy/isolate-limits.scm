@@ -322,7 +322,8 @@
       (keep! (cadr keepers) 0)
       (keep! (car keepers) 48)
       (keep! (cadr keepers) 22)
-      (check-equal (map custodian-shutdown-reason tenants) '(evicted #f))
+      (check-equal (stopped-by (car tenants)) 'evicted)
+      (check-equal (custodian-shutdown-reason (cadr tenants)) #f)
       (custodian-shutdown-all pool))))
 
 (test "long and deep messages take no C stack"
