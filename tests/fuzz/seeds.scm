@@ -39,11 +39,22 @@
 (for-each (lambda (file) (add-program! (map (lambda (form) (harvest form 0)) (forms-of file))))
           (cddr (command-line)))
 
+;; libFuzzer's dictionary is ASCII, with an escape for any other byte.
+(define (write-token token)
+  (let ((bytes (string->utf8 token)))
+    (write-char #\")
+    (do ((index 0 (+ index 1))) ((= index (bytevector-length bytes)))
+      (let ((byte (bytevector-u8-ref bytes index)))
+        (if (or (> byte 126) (memv (integer->char byte) '(#\" #\\)))
+            (printf "\\x~a" (number->string byte 16))
+            (write-char (integer->char byte)))))
+    (write-string "\"\n")))
+
 (with-output-to-file (string-append folder "/dictionary")
   (lambda ()
-    (for-each (lambda (export) (printf "\"(~a \"\n" (cadr export)))
+    (for-each (lambda (export) (write-token (format "(~a " (cadr export))))
               (exported-names "../../src/scheme"))
-    (for-each (lambda (token) (printf "~s\n" token))
+    (for-each write-token
               '("#0=" "#0#" "#u8(" "#(" "#\\x" "#;" "#|" "|#" "#!fold-case" "\\x41;" "#e" "#i" "#x"
                 " . " " ... " ",@" "+inf.0" "+nan.0" "1e308" "1/3" " -1" "1152921504606846975"
                 "(lambda x x)"))))
