@@ -181,7 +181,6 @@ struct custodian *custodian_shut_down_next(struct accounts *accounts, struct shu
 /* Whether *WORK is enough to shut down TOP's family. If so, takes that from it. */
 bool custodian_is_quick_to_end(struct accounts *accounts, struct custodian *top, size_t *work);
 
-/* Why it was doomed; if that was along with an ancestor, why the ancestor was. */
 /* Whether it is doomed in the snapshot VIEW; or now, if that is NULL. */
 static inline bool custodian_was_doomed(const struct snapshot *view,
                                         const struct custodian *custodian) {
@@ -189,6 +188,7 @@ static inline bool custodian_was_doomed(const struct snapshot *view,
            (view == NULL || !view->is_armed || custodian->doom_epoch < view->epoch);
 }
 
+/* Why it was doomed; if that was along with an ancestor, why the ancestor was. */
 static inline struct stop_reason custodian_stop_reason(const struct custodian *custodian) {
     return (struct stop_reason){custodian->cause, custodian->fired_limit, custodian->fired_at};
 }
