@@ -97,6 +97,11 @@ if(TALLY_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "Clang")
     -mllvm -asan-instrumentation-with-call-threshold=0)
   set_source_files_properties(src/vm/interpreter.c PROPERTIES COMPILE_OPTIONS "${options}")
 endif()
+
+# Unoptimized, the interpreter's frame holds the locals of every instruction at once: about 60 KiB,
+# which is more than a host is asked to leave for the whole VM.
+set_property(SOURCE src/vm/interpreter.c APPEND PROPERTY COMPILE_OPTIONS
+  "$<$<CONFIG:Debug>:-O1>" "$<$<STREQUAL:$<CONFIG>,>:-O2>")
 if(TALLY_FUZZ)
   # Counters in the collector and the interpreter would cost much and tell inputs apart badly.
   tally_sources(fuzzed_sources sched io run compiler builtins)
