@@ -260,6 +260,11 @@ value api_string_list(tally_vm *vm, const char *const *texts);
  * the defaults. False if the size is not that of any version up to this one. */
 bool api_read_options(void *defaults, size_t first_version_bytes, const void *given);
 
+/* A host's AMOUNT as a sandbox's limit. One that Scheme could not hold is none. */
+static inline uint64_t api_limit_of(uint64_t amount) {
+    return amount < FIXNUM_MAX ? amount : NO_LIMIT;
+}
+
 /* TALLY_OK if a sandbox may have a memory limit of BYTES. */
 tally_status api_check_memory_limit(tally_vm *vm, uint64_t bytes);
 

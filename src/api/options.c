@@ -55,7 +55,7 @@ static void add_key(struct heap *heap, value *keys, const char *key, value v) {
 }
 
 static value limit_value(struct heap *heap, enum option_type type, uint64_t amount) {
-    if (amount >= FIXNUM_MAX)
+    if (api_limit_of(amount) == NO_LIMIT)
         return VALUE_FALSE;
     return type == OPTION_SECONDS ? flonum_new(heap, (double)amount / 1e9)
                                   : fixnum_of((int64_t)amount);

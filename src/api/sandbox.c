@@ -127,8 +127,7 @@ tally_status tally_sandbox_set_limit(tally_sandbox *sandbox, tally_limit limit, 
     tally_vm *vm = sandbox->vm;
     if (limit < TALLY_LIMIT_MEMORY || limit > TALLY_LIMIT_WRITTEN)
         return api_fail(vm, TALLY_MISUSE, "there is no such limit");
-    if (amount >= FIXNUM_MAX)
-        amount = NO_LIMIT;
+    amount = api_limit_of(amount);
     if (limit == TALLY_LIMIT_MEMORY && api_check_memory_limit(vm, amount) != TALLY_OK)
         return TALLY_MISUSE;
     bool is_doubtful = sandbox_resize(api_machine(vm), sandbox->custodian, limit, amount);

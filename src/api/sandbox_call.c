@@ -192,10 +192,6 @@ bool tally_last_cost(tally_vm *vm, tally_cost *cost) {
 
 /* ---- Requests ---- */
 
-static uint64_t limit_of(uint64_t amount) {
-    return amount < FIXNUM_MAX ? amount : NO_LIMIT;
-}
-
 static value pack_source(tally_vm *vm, const tally_request *request, value *file) {
     value parts[] = {vm_hook(api_machine(vm), HOOK_HOST_LOAD), VALUE_FALSE, VALUE_FALSE};
     ROOT_SLOTS(api_heap(vm), root, parts, COUNT_OF(parts));
@@ -220,8 +216,8 @@ value sandbox_read_request(tally_sandbox *sandbox, const tally_request *request,
         api_misuse(vm, "the request did not start as TALLY_REQUEST");
         return VALUE_FAILURE;
     }
-    *budget = (struct budget){limit_of(chosen.cpu_nanoseconds), limit_of(chosen.time_nanoseconds),
-                              limit_of(chosen.steps)};
+    *budget = (struct budget){api_limit_of(chosen.cpu_nanoseconds),
+                              api_limit_of(chosen.time_nanoseconds), api_limit_of(chosen.steps)};
     if (chosen.text == NULL && chosen.path == NULL) {
         value call = api_checked_call(vm, chosen.procedure, chosen.args, chosen.count);
         return !is_failure(call) && sandbox_check_alive(sandbox) == TALLY_OK ? call : VALUE_FAILURE;

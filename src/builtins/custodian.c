@@ -198,8 +198,7 @@ static value watch_memory(struct vm *vm, value measured, value bytes, value stop
     EXPECT_CUSTODIAN_IN_REACH(measured);
     EXPECT_LENGTH(bytes);
     EXPECT_CUSTODIAN_IN_REACH(stop);
-    if (vm->accounts.policy == POLICY_OFF)
-        return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "memory accounting is off");
+    EXPECT_ACCOUNTING();
     vm_cut_slice(vm); /* a new bound may take a full collection */
     if (both_live(measured, stop) &&
         !watch(&vm->accounts, as_custodian(measured), length_value(bytes), as_custodian(stop)))

@@ -27,6 +27,12 @@ static inline bool custodian_is_in_reach(struct vm *vm, const struct custodian *
                                "the custodian is outside this sandbox"); \
     } while (0)
 
+#define EXPECT_ACCOUNTING()                                                                  \
+    do {                                                                                     \
+        if (vm->accounts.policy == POLICY_OFF)                                               \
+            return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "memory accounting is off"); \
+    } while (0)
+
 /* For one that something is to be made under. */
 #define EXPECT_LIVE_CUSTODIAN(v)                                    \
     do {                                                            \

@@ -29,8 +29,7 @@ PRIMITIVE(prim_custodian_memory_evt, "custodian-memory-evt", ARITY(2, 2), CAP_NO
           "has passed BYTES. It stops nothing.") {
     EXPECT_CUSTODIAN_IN_REACH(args[0]);
     EXPECT_LENGTH(args[1]);
-    if (vm->accounts.policy == POLICY_OFF)
-        return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "memory accounting is off");
+    EXPECT_ACCOUNTING();
     struct custodian *custodian = as_custodian(args[0]);
     size_t bytes = length_value(args[1]);
     struct inquiry inquiry = {.custodian = args[0]};

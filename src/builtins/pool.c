@@ -40,8 +40,7 @@ PRIMITIVE(prim_custodian_pool_memory, "custodian-pool-memory", ARITY(2, 2), CAP_
           "caches, and then the life, of the descendant that most exceeds its share.") {
     EXPECT_CUSTODIAN_IN_REACH(args[0]);
     EXPECT_LENGTH(args[1]);
-    if (vm->accounts.policy == POLICY_OFF)
-        return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "memory accounting is off");
+    EXPECT_ACCOUNTING();
     vm_cut_slice(vm); /* a new bound may take a full collection */
     pool_set_size(&vm->accounts, as_custodian(args[0]), length_value(args[1]));
     return VALUE_VOID;

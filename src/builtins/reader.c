@@ -4,8 +4,7 @@
 PRIMITIVE(
     prim_read_token, "%read", ARITY(6, 6), CAP_NONE,
     "(%read port details source? fold? racket? any?) The kind of the next token. Its datum, line "
-    "and column "
-    "go into the vector DETAILS.") {
+    "and column go into the vector DETAILS.") {
     value port = port_argument(vm, args, count, 0, PORT_INPUT | PORT_TEXTUAL);
     if (is_failure(port))
         return port;

@@ -101,8 +101,8 @@ struct heap {
     /* Shows the machine's registers and stack, which belong to whoever is running, and returns the
      * bytes of stack in use. May be NULL. */
     size_t (*visit_machine)(struct heap *heap, struct visitor *visitor);
-    /* Set while the VM saves a thread or reports a refusal: only the system may refuse. */
     bool owes_allowance; /* see heap_defer_allowance */
+    /* Set while the VM saves a thread or reports a refusal: only the system may refuse. */
     bool urgent;
     unsigned pause_depth;         /* open ONE_PAUSE scopes */
     uint64_t pause_start;         /* when their first collection or audit began, or 0 */

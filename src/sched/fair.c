@@ -309,8 +309,8 @@ struct thread *fair_choose(struct vm *vm) {
         custodian =
             sched_entity_custodian(CONTAINER_OF(entity->contenders, struct sched_entity, run_node));
     }
-    assert(custodian ==
-           vm->accounts.root); /* a child contends only while something below it can run */
+    /* A child contends only while something below it can run. */
+    assert(custodian == vm->accounts.root);
     return NULL;
 }
 

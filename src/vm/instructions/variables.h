@@ -25,19 +25,27 @@ INSTRUCTION(CONSTANT) {
     return FLOW_NEXT;
 }
 
-INSTRUCTION(GLOBAL) {
-    value *target = take_target(m);
-    value content = as_cell(take_constant(m))->content;
+FAST enum flow read_cell(value *target, value cell) {
+    value content = as_cell(cell)->content;
     REQUIRE(content != VALUE_ABSENT);
     *target = content;
     return FLOW_NEXT;
 }
 
-INSTRUCTION(SET_GLOBAL) {
-    value cell = take_constant(m);
+/* Takes the new value from the next operand. */
+FAST enum flow assign_cell(struct machine *m, value cell) {
     REQUIRE(as_cell(cell)->content != VALUE_ABSENT);
     assert(as_cell(cell)->state == CELL_VARIES);
     return store(m, cell, &as_cell(cell)->content, take_register(m));
+}
+
+INSTRUCTION(GLOBAL) {
+    value *target = take_target(m);
+    return read_cell(target, take_constant(m));
+}
+
+INSTRUCTION(SET_GLOBAL) {
+    return assign_cell(m, take_constant(m));
 }
 
 INSTRUCTION(DEFINE) {
@@ -57,17 +65,11 @@ INSTRUCTION(DEFINE_CONSTANT) {
 
 INSTRUCTION(CELL_REF) {
     value *target = take_target(m);
-    value content = as_cell(take_register(m))->content;
-    REQUIRE(content != VALUE_ABSENT);
-    *target = content;
-    return FLOW_NEXT;
+    return read_cell(target, take_register(m));
 }
 
 INSTRUCTION(CELL_SET) {
-    value cell = take_register(m);
-    REQUIRE(as_cell(cell)->content != VALUE_ABSENT);
-    assert(as_cell(cell)->state == CELL_VARIES);
-    return store(m, cell, &as_cell(cell)->content, take_register(m));
+    return assign_cell(m, take_register(m));
 }
 
 INSTRUCTION(LOAD) {
