@@ -19,9 +19,15 @@ static inline void target_require(bool holds, const char *what) {
     abort();
 }
 
+/* The leak checker cannot follow pointers in the memory that an open VM has mapped. */
+static inline void target_close(void) {
+    tally_vm_close(target_vm);
+}
+
 static inline tally_sandbox *target_open_sandbox(void) {
     if (target_vm == NULL)
-        target_require(tally_vm_open(NULL, &target_vm) == TALLY_OK, "no VM");
+        target_require(tally_vm_open(NULL, &target_vm) == TALLY_OK && atexit(target_close) == 0,
+                       "no VM");
     tally_sandbox_options options = TALLY_SANDBOX_OPTIONS;
     options.memory_bytes = 1 << 20;
     options.output_bytes = 1 << 16;
