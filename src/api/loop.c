@@ -8,6 +8,7 @@
 #include "sched/meter.h"
 #include "sched/state.h"
 #include "sched/wait.h"
+#include "system/size.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -48,19 +49,35 @@ void api_collect(tally_vm *vm) {
     api_settle(vm);
 }
 
+/* Another OS thread may bring news just as a run ends, and so may the delivery of output. Only a
+ * budget that is used up leaves that to the host. */
+static tally_status run_within(tally_vm *vm, uint64_t nanoseconds, uint64_t steps) {
+    const struct vm *machine = api_machine(vm);
+    uint64_t start = clock_read(CLOCK_MONOTONIC), first_step = machine->scheduler->steps;
+    for (struct run_bound left = {nanoseconds, steps, NULL};;) {
+        tally_status status = api_run_ready(vm, left);
+        if (status != TALLY_OK || !(scheduler_has_ready(machine) || jobs_are_awaited(machine)))
+            return status;
+        if (nanoseconds != NO_LIMIT)
+            left.nanoseconds =
+                size_sub_saturating(nanoseconds, clock_read(CLOCK_MONOTONIC) - start);
+        if (steps != NO_LIMIT)
+            left.steps = size_sub_saturating(steps, machine->scheduler->steps - first_step);
+        if (left.nanoseconds == 0 || left.steps == 0)
+            return vm->error.status = TALLY_UNFINISHED;
+    }
+}
+
 tally_status tally_run_for(tally_vm *vm, uint64_t nanoseconds, uint64_t steps) {
     CLAIM(vm);
     tally_status status = api_check_outermost(vm);
     if (status != TALLY_OK)
         return status;
-    struct vm *machine = api_machine(vm);
-    status = api_run_ready(vm, (struct run_bound){nanoseconds, steps, NULL});
-    if (machine->isolates != NULL)
-        machine->isolates->has_news = false;
+    status = run_within(vm, nanoseconds, steps);
+    if (api_machine(vm)->isolates != NULL)
+        api_machine(vm)->isolates->has_news = false;
     api_forget_raised(vm);
     attachment_update(vm);
-    if (status == TALLY_OK && (scheduler_has_ready(machine) || jobs_are_awaited(machine)))
-        return vm->error.status = TALLY_UNFINISHED;
     return status;
 }
 

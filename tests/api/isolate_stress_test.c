@@ -81,7 +81,6 @@ static int warm_up_process(void **state) {
     warm_up(*state);
     int leaks = close_vm(state);
     *state = NULL;
-    nap(20);
     return leaks;
 }
 

@@ -47,14 +47,17 @@ static void test_a_started_call_has_its_limits(void **state) {
     tally_vm *vm = *state;
     tally_sandbox_options options = TALLY_SANDBOX_OPTIONS;
     options.steps = 200000;
-    options.time_nanoseconds = 200 * MILLISECOND;
     tally_sandbox *sandbox = open_sandbox(vm, &options);
     struct ending spinning = {0}, sleeping = {0}, failing = {0};
     tally_value spin = eval(vm, SPIN), sleep = eval(vm, "(lambda () (sleep 100))");
     tally_sandbox_start(sandbox, spin, NULL, 0, note_ending, &spinning);
-    poll_until_ended(vm, &spinning);
-    tally_sandbox_start(sandbox, sleep, NULL, 0, note_ending, &sleeping);
     tally_sandbox_start(sandbox, sleep, &spin, 1, note_ending, &failing);
+    poll_until_ended(vm, &spinning);
+    tally_sandbox_close(sandbox);
+    /* On a busy machine, this limit could end any call. */
+    options.time_nanoseconds = 200 * MILLISECOND;
+    sandbox = open_sandbox(vm, &options);
+    tally_sandbox_start(sandbox, sleep, NULL, 0, note_ending, &sleeping);
     assert_true(poll_until_ended(vm, &sleeping) < 10);
     assert_int_equal(spinning.limit, TALLY_LIMIT_STEPS);
     assert_int_equal(sleeping.limit, TALLY_LIMIT_TIME);

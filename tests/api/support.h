@@ -117,7 +117,9 @@ static inline uint64_t charge_of(tally_vm *vm, tally_value custodian) {
 }
 
 static inline void run_until_idle(tally_vm *vm) {
-    assert_ok(vm, tally_run_for(vm, TALLY_UNLIMITED, TALLY_UNLIMITED));
+    tally_status status = tally_run_for(vm, TALLY_UNLIMITED, TALLY_UNLIMITED);
+    assert_int_not_equal(status, TALLY_UNFINISHED);
+    assert_ok(vm, status);
 }
 
 /* How a call from tally_sandbox_start has ended. */

@@ -3,6 +3,7 @@
  * with a collection open. */
 #include "faults_support.h"
 #include "isolate/state.h"
+#include "sched/wait.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -140,10 +141,33 @@ static void test_any_allocation_of_an_isolates_can_be_refused(void **state) {
     refuse_each(*state, refuse_the_isolates);
 }
 
+static void (*real_attend)(struct vm *vm);
+static int rings;
+
+/* As if another OS thread rang just after each look. */
+static void attend_and_ring(struct vm *vm) {
+    real_attend(vm);
+    if (rings++ < 20)
+        wait_wake_vm(vm);
+}
+
+static void test_a_late_wake_up_leaves_no_unlimited_run_unfinished(void **state) {
+    tally_vm *vm = *state;
+    tally_value ends[2];
+    assert_int_equal(tally_isolate_channel(vm, tally_root_custodian(vm), 1, ends), TALLY_OK);
+    struct isolate_hooks *hooks = api_accounts(vm)->isolate_hooks;
+    real_attend = hooks->attend;
+    hooks->attend = attend_and_ring;
+    assert_int_equal(tally_run_for(vm, TALLY_UNLIMITED, 0), TALLY_UNFINISHED);
+    assert_int_equal(tally_run_for(vm, TALLY_UNLIMITED, TALLY_UNLIMITED), TALLY_OK);
+    assert_int_equal(tally_poll_timeout(vm), -1);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(test_a_late_wake_up_leaves_no_unlimited_run_unfinished),
         TEST(test_any_allocation_of_the_hosts_can_be_refused),
         TEST(test_any_allocation_of_the_hosts_can_be_refused_with_a_cycle_open),
         TEST(test_any_allocation_of_an_isolates_can_be_refused),
