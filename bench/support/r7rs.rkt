@@ -3,9 +3,9 @@
 ;; Each is the fastest thing that Racket has for the job: its own pairs, sealed structures, and
 ;; `with-handlers`. Its R7RS libraries, which use mutable pairs, would be slower.
 (require (for-syntax racket/base) (prefix-in racket: racket/base) racket/unsafe/ops racket/vector
-         ffi/unsafe/vm)
+         (only-in racket/list make-list) ffi/unsafe/vm)
 (provide (except-out (all-defined-out) cpu-seconds)
-         vector-map
+         make-list vector-map
          (rename-out [unsafe-set-immutable-car! set-car!] [unsafe-set-immutable-cdr! set-cdr!]
                      [inexact->exact exact] [exact->inexact inexact]
                      [quotient/remainder truncate/] [letrec letrec*]

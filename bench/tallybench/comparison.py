@@ -16,15 +16,17 @@ LUAJIT_INTERPRETER = "LuaJIT, no JIT"
 Times = dict[str, dict[str, list[float]]]  # by program, then by system
 
 
-def jobs_for(session: Session, program: Path) -> dict[str, Job | None]:
+def jobs_for(session: Session, program: Path, with_guile: bool) -> dict[str, Job | None]:
     output = program.with_suffix(".out").read_text()
     return {
         "Tally": Job([session.tally, program], output),
         SANDBOX: Job([session.tally, "sandbox", "--cpu=120", "--time=600", program], output),
         "Chez": systems.chez(session, program, output),
         "Racket": systems.racket_r7rs(session, program, output),
-        "Guile": systems.guile(session, program, output, jit=True),
-        GUILE_INTERPRETER: systems.guile(session, program, output, jit=False),
+        "Guile": systems.guile(session, program, output, jit=True) if with_guile else None,
+        GUILE_INTERPRETER: systems.guile(session, program, output, jit=False)
+        if with_guile
+        else None,
         "Petite": systems.petite(session, program, output),
         "Lua": systems.lua(session, program, output, "lua5.4"),
         "LuaJIT": systems.lua(session, program, output, "luajit"),
@@ -32,14 +34,15 @@ def jobs_for(session: Session, program: Path) -> dict[str, Job | None]:
     }
 
 
-def take_times(session: Session, folder: Path) -> Times:
+def take_times(session: Session, folder: Path, with_guile: bool) -> Times:
     """In milliseconds."""
-    empty = jobs_for(session, systems.empty_program(session))
+    empty = jobs_for(session, systems.empty_program(session), with_guile)
     start_up = {system: session.start_up_seconds(job) for system, job in empty.items()}
     programs = sorted(folder.glob("*.scm"))
     times: Times = {}
     for program in session.size(programs, programs[:1]):
-        runs = session.interleave(f"{folder.name}/{program.stem}", jobs_for(session, program), 3)
+        jobs = jobs_for(session, program, with_guile)
+        runs = session.interleave(f"{folder.name}/{program.stem}", jobs, 3)
         times[program.stem] = {
             system: each.cpu_after(start_up[system], 1000) for system, each in runs.items()
         }
@@ -70,10 +73,12 @@ def compare_with_peers(session: Session, name: str, times: Times, peers: list[st
         session.report.quote(f"{name}, {peer}", f"{show(mean_of(ratios).value)} ({extent(ratios)})")
 
 
-def compare(session: Session, folder: Path, goals: dict[str, float]) -> None:
+def compare(
+    session: Session, folder: Path, goals: dict[str, float], *, with_guile: bool = True
+) -> Times:
     """GOALS gives, for some peers, the most that the mean of Tally's time over theirs may be."""
     report = session.report
-    times = take_times(session, folder)
+    times = take_times(session, folder, with_guile)
     measured = [
         system for system in next(iter(times.values())) if any(r[system] for r in times.values())
     ]
@@ -95,3 +100,4 @@ def compare(session: Session, folder: Path, goals: dict[str, float]) -> None:
     for peer, goal in goals.items():
         report.target(f"Time against {peer}", mean("Tally", peer), goal)
     report.target("Time under `tally sandbox` against plain `tally`", mean(SANDBOX, "Tally"), 1.05)
+    return times

@@ -73,9 +73,9 @@ class BenchTest(CommandTest):
             """
         oracle = self.folder / self.write("oracle", script)
         oracle.chmod(0o755)
-        done = self.bench("speed", "programs", "held-out", tally=oracle)
+        done = self.bench("speed", "programs", "classic", "held-out", tally=oracle)
         self.expect(done, 0)
-        self.assertRegex(done.stdout, r"(?s)\nclosures +\d.*\ngraphs +\d.*\nalgebra +\d")
+        self.assertRegex(done.stdout, r"(?s)\nclosures +\d.*\ngraphs +\d.*\nack +\d.*\nalgebra +\d")
 
     def test_a_wrong_answer_is_a_failure(self):
         done = self.bench("speed", tally=shutil.which("echo"))

@@ -13,6 +13,7 @@ from ..session import Session
 NAMES = [
     "speed",
     "programs",
+    "classic",
     "held-out",
     "startup",
     "loading",

@@ -1,0 +1,87 @@
+(import (scheme base) (scheme cxr) (scheme write))
+
+;; A small compiler: renaming, conversion to continuation-passing style, and then inlining of
+;; what is used once. It reports the size of each stage's output.
+
+(define counter 0)
+(define (fresh stem)
+  (set! counter (+ counter 1))
+  (string->symbol (string-append (symbol->string stem) "." (number->string counter))))
+
+(define (operator? x) (memq x '(+ - * < = cons car cdr null?)))
+(define (form? x head) (and (pair? x) (eq? (car x) head)))
+
+(define (rename x scope)
+  (define (each forms) (map (lambda (form) (rename form scope)) forms))
+  (cond ((symbol? x) (cond ((assq x scope) => cdr) (else x)))
+        ((not (pair? x)) x)
+        ((form? x 'lambda)
+         (let ((names (map fresh (cadr x))))
+           `(lambda ,names ,(rename (caddr x) (append (map cons (cadr x) names) scope)))))
+        ((form? x 'let)
+         (rename `((lambda ,(map car (cadr x)) ,(caddr x)) ,@(map cadr (cadr x))) scope))
+        (else (each x))))
+
+;; K makes the rest of the program from the form that has X's value.
+(define (convert x k)
+  (define (reified)
+    (let ((result (fresh 'r)))
+      `(lambda (,result) ,(k result))))
+  (cond ((not (pair? x)) (k x))
+        ((form? x 'lambda)
+         (let ((return (fresh 'k)))
+           (k `(lambda (,return ,@(cadr x)) ,(convert (caddr x) (lambda (v) (list return v)))))))
+        ((form? x 'if)
+         (let* ((join (fresh 'j)) (to-join (lambda (v) (list join v))))
+           (convert (cadr x)
+                    (lambda (test)
+                      `((lambda (,join)
+                          (if ,test ,(convert (caddr x) to-join) ,(convert (cadddr x) to-join)))
+                        ,(reified))))))
+        ((operator? (car x)) (convert-all (cdr x) (lambda (vs) (k (cons (car x) vs)))))
+        (else (convert-all x (lambda (vs) `(,(car vs) ,(reified) ,@(cdr vs)))))))
+
+(define (convert-all forms k)
+  (if (null? forms)
+      (k '())
+      (convert (car forms) (lambda (v) (convert-all (cdr forms) (lambda (vs) (k (cons v vs))))))))
+
+(define (uses name x)
+  (cond ((pair? x) (+ (uses name (car x)) (uses name (cdr x))))
+        ((eq? x name) 1)
+        (else 0)))
+
+(define (inline x known)
+  (cond ((symbol? x) (cond ((assq x known) => cdr) (else x)))
+        ((not (pair? x)) x)
+        ((form? (car x) 'lambda)
+         (let loop ((names (cadar x)) (operands (cdr x)) (kept '()) (inner known))
+           (if (pair? names)
+               (let ((binding (cons (car names) (inline (car operands) known))))
+                 (if (or (not (pair? (cdr binding))) (< (uses (car names) (caddar x)) 2))
+                     (loop (cdr names) (cdr operands) kept (cons binding inner))
+                     (loop (cdr names) (cdr operands) (cons binding kept) inner)))
+               (let ((body (inline (caddar x) inner)))
+                 (if (null? kept) body `((lambda ,(map car kept) ,body) ,@(map cdr kept)))))))
+        (else (map (lambda (part) (inline part known)) x))))
+
+(define (size x) (if (pair? x) (+ (size (car x)) (size (cdr x))) 1))
+
+(define source
+  '(let ((fix (lambda (f) ((lambda (x) (x x)) (lambda (x) (f (lambda (a b) ((x x) a b))))))))
+     (let ((map (fix (lambda (map)
+                       (lambda (f l) (if (null? l) l (cons (f (car l)) (map f (cdr l))))))))
+           (range (fix (lambda (range) (lambda (a b) (if (< a b) (cons a (range (+ a 1) b)) 0)))))
+           (power (fix (lambda (power) (lambda (x n) (if (= n 0) 1 (* x (power x (- n 1)))))))))
+       (let ((base 3) (count (+ 4 6)))
+         (map (lambda (n) (let ((p (power base n))) (if (< p 100) (- 0 p) (* p p))))
+              (range 0 count))))))
+
+(define (compile-once)
+  (set! counter 0)
+  (let* ((renamed (rename source '()))
+         (converted (convert renamed (lambda (v) (list 'halt v)))))
+    (map size (list renamed converted (inline converted '())))))
+
+(do ((round 0 (+ round 1)) (sizes #f (compile-once)))
+    ((= round 8000) (display sizes) (newline)))
