@@ -110,6 +110,8 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
         return false;
     }
     accounts->root = accounts->running = as_custodian(root);
+    accounts->overdue = VALUE_FALSE;
+    heap_keep(heap, &accounts->keeping_overdue, &accounts->overdue, 1);
     heap_set_governor(heap, &accounts->governor);
     heap_start_nursery_segment(heap, accounts->root);
     bounds_set_stack_allowance(accounts);
@@ -144,6 +146,7 @@ void accounts_set_running(struct accounts *accounts, struct custodian *custodian
         heap_pin_root(accounts->heap, object_value(custodian), false);
     SAVE(accounts->heap, NULL, accounts->running);
     accounts->running = custodian;
+    (void)custodian_is_doomed(custodian); /* which accounts_running_is_doomed counts on */
     if (ledger_of(custodian)->stack_allowance_stamp == accounts->slack_changes)
         accounts->stack_allowance_bytes = ledger_of(custodian)->stack_allowance_bytes;
     else

@@ -125,8 +125,10 @@ struct accounts {
     uint64_t custodians_made;
     struct custodian *doomed; /* not yet shut down; each stands for its descendants too */
     struct custodian
-        *lingering;       /* the first of those that are being shut down in pieces, or NULL */
-    struct link suspects; /* sandboxes that must be measured for what they were handed */
+        *lingering; /* the first of those that are being shut down in pieces, or NULL */
+    value overdue;  /* #f, or the first set of limits that is: see limit/records.h */
+    struct kept_values keeping_overdue;
+    struct link suspects;          /* sandboxes that must be measured for what they were handed */
     struct link deferred_suspects; /* and those that wait for a lane */
     struct mark_phase *phases; /* with room for every custodian, so that collecting needs none */
     struct mark_phase *phases_in_use; /* by the main lane's snapshot; they may be outgrown since */
@@ -147,7 +149,7 @@ struct accounts {
     uint64_t cache_uses;                 /* how often a cache box has been made or read */
     uint64_t changes;       /* counts the dooms, and the new limits, pools and weights */
     uint64_t slack_changes; /* from 1: see bounds_note_new_slack */
-    bool has_pools, has_weights, has_rescues, has_hoarders;
+    bool has_records, has_pools, has_weights, has_rescues, has_hoarders;
 
     /* See limit/billing.h. */
     struct bill *bill;             /* the innermost that is open, or NULL */
@@ -199,7 +201,7 @@ static inline uint64_t accounts_clock(const struct accounts *accounts) {
 struct custodian *accounts_asker(const struct accounts *accounts);
 
 static inline bool accounts_asker_is_doomed(const struct accounts *accounts) {
-    return accounts_asker(accounts)->reason != SHUTDOWN_NONE;
+    return custodian_is_doomed(accounts_asker(accounts));
 }
 
 /* Whether the running custodian's next allocation is to fail at the heap limit. */
@@ -248,6 +250,15 @@ static inline bool accounts_any_newly_doomed(const struct accounts *accounts) {
     return accounts->doomed != accounts->lingering;
 }
 
+/* Whether so many limits have been broken at once that some have yet to fire. */
+static inline bool accounts_any_overdue(const struct accounts *accounts) {
+    return accounts->overdue != VALUE_FALSE;
+}
+
+/* If so: the custodian that the next of those measure; and fires a few of them. */
+struct custodian *accounts_overdue_custodian(const struct accounts *accounts);
+void accounts_fire_overdue(struct accounts *accounts);
+
 /* Whether accounts_judge_suspects has anything to do. */
 static inline bool accounts_any_suspects(const struct accounts *accounts) {
     return !list_is_empty(&accounts->suspects) || accounts->heap->holdings.store_count != 0;
@@ -282,8 +293,7 @@ bool accounts_limit_usage(struct accounts *accounts, struct custodian *custodian
                           uint64_t amount, struct custodian *stop);
 
 /* A soft limit's STOP is an empty child of CUSTODIAN's, with ROLE_SOFT_LIMIT. If the limit fires,
- * its shutdown is SHUTDOWN_REQUESTED. The second returns the STOP of a recent one of BYTES, or #f.
- */
+ * its shutdown is SHUTDOWN_REQUESTED. The second returns the STOP of one of BYTES, or #f. */
 bool accounts_limit_softly(struct accounts *accounts, struct custodian *custodian, uint64_t bytes,
                            struct custodian *stop);
 value accounts_find_soft_limit(struct custodian *custodian, uint64_t bytes);

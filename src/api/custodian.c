@@ -12,7 +12,7 @@ struct custodian *api_take_custodian(tally_vm *vm, tally_value custodian) {
 }
 
 bool api_check_custodian(tally_vm *vm, const struct custodian *custodian) {
-    if (LIKELY(custodian->reason == SHUTDOWN_NONE))
+    if (LIKELY(!custodian_is_doomed(custodian)))
         return true;
     if (shutdown_is_by_limit(custodian->cause))
         api_conclude(vm, outcome_of_custodian(custodian), SUBJECT_PROGRAM, false);

@@ -233,7 +233,7 @@ static tally_status call_on_name(tally_vm *vm, enum hook hook, struct custodian 
     arguments[1] =
         hook == HOOK_HOST_DEFINE_LIBRARY ? string_from_c(api_heap(vm), name) : api_symbol(vm, name);
     tally_status status = api_call(vm, hook, arguments, extra == VALUE_ABSENT ? 2 : 3, result);
-    if (status == TALLY_ERROR && owner->reason != SHUTDOWN_NONE)
+    if (status == TALLY_ERROR && custodian_is_doomed(owner))
         api_check_custodian(vm, owner);
     return vm->error.status;
 }

@@ -24,7 +24,7 @@ bool tally_custodian_usage(tally_vm *vm, tally_value custodian, tally_usage *usa
     }
     tally_usage found = {
         .size = usage->size,
-        .shutdown_reason = shutdown_reason_name(measured->reason),
+        .shutdown_reason = shutdown_reason_name(custodian_reason(measured)),
         .charged_bytes = measured->charge_bytes,
         .peak_bytes = measured->peak_bytes,
         .allocated_bytes = measured->allocated_bytes,
@@ -45,7 +45,7 @@ void api_measure(tally_vm *vm, struct custodian *custodian, bool is_one_pause) {
         accounts_pursue(api_accounts(vm), &errand, true);
     else
         api_pursue(vm, &errand);
-    if (custodian->reason == SHUTDOWN_NONE) /* an older collection may have ended since */
+    if (!custodian_is_doomed(custodian)) /* an older collection may have ended since */
         custodian->charge_bytes = inquiry.charge_bytes;
     api_settle(vm);
 }
@@ -53,7 +53,7 @@ void api_measure(tally_vm *vm, struct custodian *custodian, bool is_one_pause) {
 bool tally_custodian_measure(tally_vm *vm, tally_value custodian) {
     CLAIM(vm);
     struct custodian *measured = api_take_custodian(vm, custodian);
-    if (measured != NULL && measured->reason == SHUTDOWN_NONE)
+    if (measured != NULL && !custodian_is_doomed(measured))
         api_measure(vm, measured, false);
     return measured != NULL;
 }
@@ -70,7 +70,7 @@ bool tally_custodian_census(tally_vm *vm, tally_value custodian,
         return false;
     api_forget_raised(vm);
     struct report_types types = {.custodian = object_value(measured)};
-    if (measured->reason == SHUTDOWN_NONE)
+    if (!custodian_is_doomed(measured))
         api_pursue(vm, &(struct errand){report_types, &types, 1, .collects = true});
     vm->restricted_calls++;
     for (const struct census_row *at = types.rows; at < types.rows + types.row_count; at++)
@@ -99,7 +99,7 @@ static void end_soft_limit(tally_vm *vm, struct persistent_handle *persistent, c
     const struct soft_limit *limit = (const void *)persistent->tail;
     if (reason == NULL) /* it was released, and its tenant must not go on paying for it */
         custodian_doom(api_accounts(vm), persistent->owner, SHUTDOWN_REQUESTED);
-    else if (persistent->owner->reason == SHUTDOWN_REQUESTED)
+    else if (custodian_reason(persistent->owner) == SHUTDOWN_REQUESTED)
         limit->passed(limit->data);
 }
 

@@ -56,7 +56,7 @@ static value allocate_for(tally_vm *vm, struct custodian *owner, size_t bytes) {
 
 /* OBJECT is what an allocation has just returned. Sets the error if not. */
 static bool can_persist(tally_vm *vm, struct custodian *owner, value object) {
-    if (!is_failure(object) && owner->reason == SHUTDOWN_NONE && reserve_entry(&vm->handles))
+    if (!is_failure(object) && !custodian_is_doomed(owner) && reserve_entry(&vm->handles))
         return true;
     if (api_check_custodian(vm, owner))
         api_refused(vm);
@@ -149,7 +149,7 @@ void persistent_close(struct accounts *accounts, struct resource *resource) {
     struct persistent_handle *persistent =
         CONTAINER_OF(resource, struct persistent_handle, resource);
     end_persistent(api_of(vm_of_accounts(accounts)), persistent,
-                   shutdown_reason_name(persistent->owner->reason));
+                   shutdown_reason_name(custodian_reason(persistent->owner)));
 }
 
 static struct persistent_handle *keep(tally_vm *vm, struct custodian *owner,

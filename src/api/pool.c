@@ -25,7 +25,7 @@ bool tally_custodian_share(tally_vm *vm, tally_value custodian, int32_t priority
     if (!isfinite(weight) || weight <= 0)
         return misuse(vm, "a weight must be positive and finite");
     bool is_set =
-        child->reason != SHUTDOWN_NONE || fair_set_share(api_accounts(vm), child, priority, weight);
+        custodian_is_doomed(child) || fair_set_share(api_accounts(vm), child, priority, weight);
     if (!is_set)
         api_refused(vm);
     api_settle(vm);

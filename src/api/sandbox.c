@@ -106,12 +106,12 @@ void api_free_sandboxes(tally_vm *vm) {
 bool tally_sandbox_is_alive(const tally_sandbox *sandbox) {
     CLAIM_SANDBOX(sandbox);
     return sandbox != NULL && api_is_usable(sandbox->vm) &&
-           runtime_is_alive(&sandbox->vm->runtime) && sandbox->custodian->reason == SHUTDOWN_NONE;
+           runtime_is_alive(&sandbox->vm->runtime) && !custodian_is_doomed(sandbox->custodian);
 }
 
 tally_status sandbox_check_alive(const tally_sandbox *sandbox) {
     tally_status status = sandbox != NULL ? api_check_alive(sandbox->vm) : TALLY_MISUSE;
-    if (status != TALLY_OK || sandbox->custodian->reason == SHUTDOWN_NONE)
+    if (status != TALLY_OK || !custodian_is_doomed(sandbox->custodian))
         return status;
     api_fail(sandbox->vm, TALLY_STOPPED, "the sandbox has ended, for the reason %s",
              shutdown_reason_name(sandbox->custodian->cause));

@@ -44,7 +44,7 @@ PRIMITIVE(prim_custodian_shutdown_all, "custodian-shutdown-all", ARITY(1, 1), CA
 PRIMITIVE(prim_custodian_is_shut_down, "custodian-shut-down?", ARITY(1, 1), CAP_NONE,
           "(custodian-shut-down? custodian) Whether CUSTODIAN has been shut down.") {
     EXPECT_CUSTODIAN(args[0]);
-    return boolean_of(as_custodian(args[0])->reason != SHUTDOWN_NONE);
+    return boolean_of(custodian_is_doomed(as_custodian(args[0])));
 }
 
 PRIMITIVE(prim_custodian_shutdown_reason, "custodian-shutdown-reason", ARITY(1, 1), CAP_NONE,
@@ -52,7 +52,7 @@ PRIMITIVE(prim_custodian_shutdown_reason, "custodian-shutdown-reason", ARITY(1, 
     EXPECT_CUSTODIAN(args[0]);
     if (accounts_any_suspects(&vm->accounts))
         accounts_judge_suspects(&vm->accounts);
-    const char *name = shutdown_reason_name(as_custodian(args[0])->reason);
+    const char *name = shutdown_reason_name(custodian_reason(as_custodian(args[0])));
     return name != NULL ? symbol_from_c(&vm->heap, name) : VALUE_FALSE;
 }
 
@@ -138,7 +138,7 @@ PRIMITIVE(
     EXPECT_CUSTODIAN(args[0]);
     EXPECT_CUSTODIAN_IN_REACH(args[1]);
     struct custodian *custodian = as_custodian(args[0]);
-    if (custodian->reason != SHUTDOWN_NONE)
+    if (custodian_is_doomed(custodian))
         return VALUE_NULL;
     if (args[0] == args[1] || !custodian_contains(as_custodian(args[1]), custodian))
         return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT,
@@ -171,7 +171,7 @@ PRIMITIVE(prim_custodian_box_value, "custodian-box-value", ARITY(1, 1), CAP_NONE
           "(custodian-box-value box) What BOX holds, or #f once its custodian is shut down.") {
     EXPECT(has_type(args[0], TYPE_CUSTODIAN_BOX), "a custodian box", args[0]);
     const struct custodian_box *box = as_custodian_box(args[0]);
-    if (as_custodian(box->custodian)->reason != SHUTDOWN_NONE)
+    if (custodian_is_doomed(as_custodian(box->custodian)))
         return VALUE_FALSE;
     value content = custodian_box_content(as_custodian(box->custodian), index_value(box->index));
     if (as_custodian(box->custodian)->sandbox != vm->accounts.running->sandbox) {
@@ -188,8 +188,7 @@ PRIMITIVE(prim_accounting_available, "custodian-memory-accounting-available?", A
 
 /* A limit has nothing left to do if either of these is shut down. */
 static bool both_live(value measured, value stop) {
-    return as_custodian(measured)->reason == SHUTDOWN_NONE &&
-           as_custodian(stop)->reason == SHUTDOWN_NONE;
+    return !custodian_is_doomed(as_custodian(measured)) && !custodian_is_doomed(as_custodian(stop));
 }
 
 static value watch_memory(struct vm *vm, value measured, value bytes, value stop,
@@ -252,7 +251,7 @@ PRIMITIVE(prim_custodian_limit_handles, "custodian-limit-handles", ARITY(2, 2), 
           "under CUSTODIAN.") {
     EXPECT_CUSTODIAN_IN_REACH(args[0]);
     EXPECT_LENGTH(args[1]);
-    if (as_custodian(args[0])->reason == SHUTDOWN_NONE)
+    if (!custodian_is_doomed(as_custodian(args[0])))
         accounts_limit_handles(&vm->accounts, as_custodian(args[0]), length_value(args[1]));
     return VALUE_VOID;
 }
@@ -279,7 +278,7 @@ PRIMITIVE(prim_custodian_top_level, "%custodian-top-level", ARITY(1, 1), CAP_NON
 
 PRIMITIVE(prim_set_custodian_top_level, "%set-custodian-top-level!", ARITY(2, 2), CAP_NONE,
           "(%set-custodian-top-level! custodian top-level) Does nothing after a shutdown.") {
-    if (as_custodian(args[0])->reason == SHUTDOWN_NONE)
+    if (!custodian_is_doomed(as_custodian(args[0])))
         heap_store(&vm->heap, args[0], &as_custodian(args[0])->guest_values.top_level, args[1]);
     return VALUE_VOID;
 }

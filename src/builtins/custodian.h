@@ -37,7 +37,7 @@ static inline bool custodian_is_in_reach(struct vm *vm, const struct custodian *
 #define EXPECT_LIVE_CUSTODIAN(v)                                    \
     do {                                                            \
         EXPECT_CUSTODIAN_IN_REACH(v);                               \
-        if (as_custodian(v)->reason != SHUTDOWN_NONE)               \
+        if (custodian_is_doomed(as_custodian(v)))                   \
             return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT,     \
                                "the custodian has been shut down"); \
     } while (0)

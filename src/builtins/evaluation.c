@@ -155,7 +155,7 @@ PRIMITIVE(prim_evaluation_outcome, "%evaluation-outcome", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_shutdown_outcome, "%shutdown-outcome", ARITY(1, 1), CAP_NONE,
           "(%shutdown-outcome custodian) That of what it was running, or #f if it is alive.") {
     const struct custodian *custodian = as_custodian(args[0]);
-    return custodian->cause != SHUTDOWN_NONE
+    return custodian_is_doomed(custodian)
                ? outcome_to_value(&vm->heap, outcome_of_custodian(custodian))
                : VALUE_FALSE;
 }

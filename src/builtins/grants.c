@@ -31,7 +31,7 @@ PRIMITIVE(prim_grant_address, "%grant-address!", ARITY(3, 3), CAP_NONE,
 PRIMITIVE(prim_grant_isolates, "%grant-isolates!", ARITY(1, 1), CAP_NONE,
           "(%grant-isolates! custodian) Lets a new sandbox start isolates, if its maker may.") {
     struct custodian *sandbox = as_custodian(args[0]);
-    if (sandbox->reason == SHUTDOWN_NONE)
+    if (!custodian_is_doomed(sandbox))
         sandbox->guest.capabilities |= sandbox->parent->guest.capabilities & CAP_ISOLATES;
     return VALUE_VOID;
 }

@@ -182,7 +182,7 @@ PRIMITIVE(
     struct custodian *custodian = as_custodian(args[0]);
     size_t cell_count = object_length(args[1]);
     value result = vector_new(&vm->heap, cell_count + (size_t)3 * MOST_PROCEDURES + 1, VALUE_FALSE);
-    if (is_failure(result) || custodian->reason != SHUTDOWN_NONE)
+    if (is_failure(result) || custodian_is_doomed(custodian))
         return result;
     ROOT(&vm->heap, result);
     struct retainers retainers = {args[0], args[1], result, .procedure_count = 0};

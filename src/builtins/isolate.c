@@ -22,7 +22,7 @@ PRIMITIVE(prim_processor_count, "processor-count", ARITY(0, 0), CAP_NONE,
 PRIMITIVE(prim_make_isolate, "%make-isolate", ARITY(3, 3), CAP_ISOLATES,
           "(%make-isolate setup ports worker?) Starts one under the current custodian.") {
     value custodian = object_value(wait_current_custodian(vm));
-    if (as_custodian(custodian)->reason != SHUTDOWN_NONE)
+    if (custodian_is_doomed(as_custodian(custodian)))
         chore_give_up(vm);
     EXPECT_LIVE_CUSTODIAN(custodian);
     struct message *setup = isolates_init(vm, NULL) ? message_pack(vm, args[0]) : NULL;

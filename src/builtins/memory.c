@@ -34,7 +34,7 @@ PRIMITIVE(prim_current_memory_use, "current-memory-use", ARITY(0, 1), CAP_NONE,
         return fixnum_of((int64_t)heap_bytes_in_use(&vm->heap));
     EXPECT_CUSTODIAN(args[0]);
     const struct custodian *custodian = as_custodian(args[0]);
-    return fixnum_of(custodian->reason == SHUTDOWN_NONE ? (int64_t)custodian->charge_bytes : 0);
+    return fixnum_of(!custodian_is_doomed(custodian) ? (int64_t)custodian->charge_bytes : 0);
 }
 
 PRIMITIVE(prim_current_gc_milliseconds, "current-gc-milliseconds", ARITY(0, 0), CAP_NONE,

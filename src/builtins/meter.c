@@ -38,7 +38,7 @@ PRIMITIVE(prim_custodian_memory_evt, "custodian-memory-evt", ARITY(2, 2), CAP_NO
         !errand_await(vm, inquiry_errand(&vm->accounts, &inquiry), sizeof inquiry))
         return VALUE_FAILURE;
     vm_cut_slice(vm);
-    if (inquiry.charge_bytes > bytes || custodian->reason != SHUTDOWN_NONE)
+    if (inquiry.charge_bytes > bytes || custodian_is_doomed(custodian))
         return event_new(&vm->heap, inquiry.charge_bytes > bytes ? EVENT_ALWAYS : EVENT_NEVER,
                          VALUE_FALSE, VALUE_FALSE);
     value stop = accounts_find_soft_limit(custodian, bytes);

@@ -22,7 +22,7 @@ PRIMITIVE(prim_custodian_set_share, "custodian-set-share!", ARITY(3, 3), CAP_NON
     EXPECT(is_fixnum(args[1]), "a small exact integer for the priority", args[1]);
     EXPECT(is_weight(vm, args[2]), "a positive, finite weight", args[2]);
     struct custodian *custodian = as_custodian(args[0]);
-    if (custodian->reason != SHUTDOWN_NONE)
+    if (custodian_is_doomed(custodian))
         return VALUE_VOID;
     if (!custodian_contains(wait_current_custodian(vm), custodian->parent) ||
         !custodian_is_in_reach(vm, custodian->parent))

@@ -133,7 +133,7 @@ PRIMITIVE(prim_resize, "%resize!", ARITY(4, 4), CAP_NONE,
         return VALUE_FAILURE;
     struct custodian *custodian = as_custodian(args[1]);
     bool is_doubtful = thread_running(vm)->errand != NULL;
-    if (!is_doubtful && custodian->reason == SHUTDOWN_NONE) {
+    if (!is_doubtful && !custodian_is_doomed(custodian)) {
         is_doubtful = sandbox_resize(vm, custodian, option->limit, amount);
         /* A guest could do this again and again, so it works in pieces. A host must not, as the
          * guest could then keep it from finishing. */
@@ -281,7 +281,7 @@ PRIMITIVE(
 PRIMITIVE(prim_charged_box_value, "%charged-box-value", ARITY(1, 1), CAP_NONE,
           "(%charged-box-value box) What BOX holds, or #f if it has let go.") {
     const struct custodian *box = as_custodian(args[0]);
-    return box->reason == SHUTDOWN_NONE || box->guest.role == ROLE_LASTING_CHARGED_BOX
+    return !custodian_is_doomed(box) || box->guest.role == ROLE_LASTING_CHARGED_BOX
                ? box->guest_values.content
                : VALUE_FALSE;
 }

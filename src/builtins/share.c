@@ -21,7 +21,7 @@ PRIMITIVE(
     struct custodian *maker = wait_current_custodian(vm);
     if (!custodian_is_in_reach(vm, maker))
         maker = vm->accounts.running;
-    if (maker->reason == SHUTDOWN_NONE)
+    if (!custodian_is_doomed(maker))
         area_adopt(&vm->heap, &maker->areas, area_or_value(&vm->heap, copy));
     return copy;
 }

@@ -18,7 +18,7 @@ static const int loop_events[DIRECTIONS] = {UV_READABLE, UV_WRITABLE};
 
 struct custodian *descriptor_owner(struct vm *vm) {
     struct custodian *custodian = wait_current_custodian(vm);
-    if (custodian->reason != SHUTDOWN_NONE)
+    if (custodian_is_doomed(custodian))
         error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "the current custodian has been shut down");
     else if (!accounts_may_open_handle(&vm->accounts, custodian))
         error_raise(vm, ERROR_GENERAL, VALUE_ABSENT,

@@ -153,7 +153,7 @@ static int add_from_host(struct vm *vm, struct custodian *sandbox, enum grant_ki
 
 int grant_add_path(struct vm *vm, struct custodian *sandbox, enum grant_kind kind, const char *name,
                    const char *path) {
-    if (sandbox->reason != SHUTDOWN_NONE)
+    if (custodian_is_doomed(sandbox))
         return 0;
     const struct custodian *maker = sandbox->parent->sandbox;
     return maker != NULL ? add_overlaps(vm, sandbox, kind, name, maker->guest_values.grants)
@@ -184,7 +184,7 @@ static bool has_address(struct vm *vm, const struct custodian *sandbox, const ch
 
 int grant_add_address(struct vm *vm, struct custodian *sandbox, const char *host,
                       uint16_t port_number) {
-    if (sandbox->reason != SHUTDOWN_NONE)
+    if (custodian_is_doomed(sandbox))
         return 0;
     const struct custodian *maker = sandbox->parent->sandbox;
     if (maker != NULL && !has_address(vm, maker, host, port_number))

@@ -188,7 +188,7 @@ static void close_at_shutdown(struct accounts *accounts, struct resource *resour
     struct custodian *writer = descriptor->writer;
     bool is_output = (port->flags & PORT_OUTPUT) != 0;
     /* A thread that is ready now is waiting, unless it has asked for this. */
-    bool is_unasked = is_output && writer->cause != SHUTDOWN_REQUESTED;
+    bool is_unasked = is_output && custodian_stop_reason(writer).reason != SHUTDOWN_REQUESTED;
     if (disk_serves(descriptor) && (is_unasked ? job_is_possible(vm) : job_is_worthwhile(vm)) &&
         disk_close(vm, port, is_output ? writer->parent : accounts->root) != NULL)
         return;
@@ -241,7 +241,7 @@ void port_open(struct vm *vm, struct port *port, struct descriptor *descriptor,
 
 static void hand_count_to(struct vm *vm, struct resource *partner) {
     struct custodian *custodian = partner->custodian;
-    if (custodian->reason != SHUTDOWN_NONE)
+    if (custodian_is_doomed(custodian))
         return;
     custodian_remove_resource(&vm->accounts, partner);
     custodian_add_resource(&vm->accounts, custodian, partner, &counted_port, partner->object);

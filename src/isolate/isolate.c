@@ -204,7 +204,7 @@ static value launch(struct vm *vm, struct isolate *isolate, struct external_char
  * ever for its output to be passed on. */
 static void lose_relay(struct vm *vm, value isolate) {
     struct lease *lease = as_isolate(isolate)->lease;
-    if (lease == NULL || lease->is_shut_down || lease_payer(lease)->reason != SHUTDOWN_NONE)
+    if (lease == NULL || lease->is_shut_down || custodian_is_doomed(lease_payer(lease)))
         return;
     lease->has_lost_relay = true;
     isolate_kill(vm, as_isolate(isolate));
@@ -219,7 +219,7 @@ static bool start_relay(struct vm *vm, struct custodian *parent, value isolate, 
     if (is_failure(hidden))
         return false;
     as_custodian(hidden)->guest.role = ROLE_RELAY;
-    value thread = as_custodian(hidden)->reason == SHUTDOWN_NONE
+    value thread = !custodian_is_doomed(as_custodian(hidden))
                        ? thread_spawn(vm, as_custodian(hidden), vm->dynamic.parameters,
                                       thread_cells_bequeath(vm), call)
                        : VALUE_FAILURE;

@@ -77,7 +77,7 @@ static void obey(struct vm *vm, struct lease *lease) {
         *ceiling = hooks->checkpoint_bytes = SIZE_MAX;
         LIST_EACH (link, &root->children) {
             struct custodian *child = CONTAINER_OF(link, struct custodian, sibling);
-            if (child->reason == SHUTDOWN_NONE)
+            if (!custodian_is_doomed(child))
                 child->stop.census = root->stop.census;
             custodian_stop(&vm->accounts, child, lease->stop_reason);
         }

@@ -160,7 +160,7 @@ static bool has_free_turn(struct vm *vm, const struct lease *lease) {
 static void deal_turns(struct vm *vm) {
     LIST_EACH (link, &vm->isolates->awaiting_turns) {
         struct lease *lease = CONTAINER_OF(link, struct lease, turn_link);
-        if (lease->is_shut_down || lease_payer(lease)->reason != SHUTDOWN_NONE ||
+        if (lease->is_shut_down || custodian_is_doomed(lease_payer(lease)) ||
             !has_free_turn(vm, lease))
             continue;
         list_remove(link);
@@ -186,7 +186,7 @@ static bool consult_limits(struct vm *vm, struct lease *lease, size_t bytes) {
 
 static void answer_for_bytes(struct vm *vm, struct lease *lease, size_t bytes) {
     bool is_admitted = consult_limits(vm, lease, bytes);
-    if (lease_payer(lease)->reason != SHUTDOWN_NONE)
+    if (custodian_is_doomed(lease_payer(lease)))
         return;
     if (is_admitted)
         external_charge_restate(vm, lease->charge, lease->charge->bytes + bytes);
@@ -283,7 +283,7 @@ static size_t start_pressing(struct lease *lease, const struct custodian *top,
                              enum pressure pressure) {
     const struct custodian *payer = lease_payer(lease);
     lease->is_pressed = lease->charge->is_occupied && payer != NULL &&
-                        payer->reason == SHUTDOWN_NONE && custodian_contains(top, payer);
+                        !custodian_is_doomed(payer) && custodian_contains(top, payer);
     if (!lease->is_pressed)
         return 0;
     lease_lock(lease);

@@ -36,14 +36,14 @@ static void save_cells(struct vm *vm, struct thread *thread) {
 static void end_call(struct vm *vm, struct custodian *call) {
     if (call == vm->accounts.running)
         scheduler_bill_slice(vm);
-    if (call->reason == SHUTDOWN_NONE)
+    if (!custodian_is_doomed(call))
         sponsor_end(&vm->accounts, call);
 }
 
 static inline struct call_cost cost_until(struct vm *vm, const struct evaluation *evaluation,
                                           uint64_t now) {
     const struct custodian *custodian = evaluation->deadline.custodian;
-    if (UNLIKELY(vm->accounts.isolate_hooks != NULL) && custodian->reason == SHUTDOWN_NONE)
+    if (UNLIKELY(vm->accounts.isolate_hooks != NULL) && !custodian_is_doomed(custodian))
         remote_bill(&vm->accounts, custodian);
     return (struct call_cost){custodian->used[USAGE_CPU_NANOSECONDS],
                               size_sub_saturating(now, evaluation->deadline.start),
@@ -55,7 +55,7 @@ static inline struct call_cost cost_until(struct vm *vm, const struct evaluation
 static __attribute__((noinline)) struct call_cost cost_now(struct vm *vm,
                                                            const struct evaluation *evaluation) {
     const struct custodian *custodian = evaluation->deadline.custodian;
-    if (custodian == vm->accounts.running && custodian->reason == SHUTDOWN_NONE &&
+    if (custodian == vm->accounts.running && !custodian_is_doomed(custodian) &&
         vm->accounts.slice_steps != vm->accounts.steps_left)
         scheduler_bill_slice(vm);
     if (custodian == vm->accounts.running && !custodian->is_shut_down)
@@ -126,7 +126,7 @@ value evaluation_start(struct vm *vm, struct evaluation_request *request) {
         if (is_failure(object))
             return object;
     }
-    bool is_too_late = custodian->reason != SHUTDOWN_NONE;
+    bool is_too_late = custodian_is_doomed(custodian);
     struct evaluation *evaluation = as_evaluation(object);
     struct thread *thread = &evaluation->thread;
     bool was_queued = evaluation->is_queued;
@@ -201,7 +201,7 @@ static bool sponsor(struct vm *vm, struct evaluation_request *request) {
 bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request) {
     if (is_failure(request->call) || is_failure(request->parameters))
         return false;
-    if (!sponsor_is_able(vm->accounts.running) || request->custodian->reason != SHUTDOWN_NONE)
+    if (!sponsor_is_able(vm->accounts.running) || custodian_is_doomed(request->custodian))
         return true;
     ROOT_REQUEST(&vm->heap, request);
     value kept = object_value(request->custodian);
@@ -210,9 +210,9 @@ bool evaluation_sponsor(struct vm *vm, struct evaluation_request *request) {
 }
 
 value evaluation_new_custodian(struct vm *vm, struct custodian *parent, enum custodian_role role) {
-    if (parent->reason != SHUTDOWN_NONE || parent->depth >= CUSTODIAN_MAX_DEPTH) {
+    if (custodian_is_doomed(parent) || parent->depth >= CUSTODIAN_MAX_DEPTH) {
         vm->primitive = NULL;
-        return parent->reason != SHUTDOWN_NONE
+        return custodian_is_doomed(parent)
                    ? error_raise(vm, ERROR_GENERAL, VALUE_ABSENT,
                                  "the custodian has been shut down")
                    : error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "custodians nest at most %d deep",

@@ -43,10 +43,10 @@ bool sandbox_pass_limits_down(struct vm *vm, struct custodian *custodian, size_t
         return true;
     struct custodian *at = as_custodian(next)->is_shut_down ? custodian : as_custodian(next);
     for (; at != NULL && most > 0; most--) {
-        if (at->reason == SHUTDOWN_NONE)
+        if (!custodian_is_doomed(at))
             follow(vm, custodian, at);
-        at = at->reason == SHUTDOWN_NONE ? custodian_next_down(custodian, at)
-                                         : custodian_next_beside(custodian, at);
+        at = !custodian_is_doomed(at) ? custodian_next_down(custodian, at)
+                                      : custodian_next_beside(custodian, at);
     }
     set_unresized(vm, custodian, at);
     return at == NULL;

@@ -131,7 +131,7 @@ static inline value start_under(struct vm *vm, struct evaluation_request *reques
 static inline value start(struct vm *vm, struct custodian *custodian,
                           struct evaluation_request *request) {
     request->is_program = true;
-    if (custodian->reason != SHUTDOWN_NONE) {
+    if (custodian_is_doomed(custodian)) {
         request->custodian = custodian;
         request->parameters = VALUE_NULL;
     } else {
@@ -142,8 +142,8 @@ static inline value start(struct vm *vm, struct custodian *custodian,
 
 /* CUSTODIAN may be NULL. */
 static bool is_serial(const struct custodian *custodian) {
-    return custodian != NULL && custodian->reason == SHUTDOWN_NONE &&
-           sandbox_of(custodian) != NULL && sandbox_of(custodian)->is_serial;
+    return custodian != NULL && !custodian_is_doomed(custodian) && sandbox_of(custodian) != NULL &&
+           sandbox_of(custodian)->is_serial;
 }
 
 /* Whether an evaluation in CUSTODIAN's sandbox is part of a guest's call. One that a guest starts
@@ -157,7 +157,7 @@ static bool is_for_call(const struct custodian *running, const struct custodian 
 static value start_for_call(struct vm *vm, struct custodian *custodian, struct custodian *parent,
                             struct evaluation_request *request) {
     ROOT_REQUEST(&vm->heap, request);
-    if (custodian->reason == SHUTDOWN_NONE &&
+    if (!custodian_is_doomed(custodian) &&
         (!add_custodian(vm, custodian, parent, request) || !evaluation_sponsor(vm, request)))
         return VALUE_FAILURE;
     return start(vm, custodian, request);
@@ -171,7 +171,7 @@ static value start_for_program(struct vm *vm, struct custodian *custodian,
         vm->accounts.running->sandbox == custodian ? sandbox_running_evaluation(vm) : custodian;
     if (!request->is_detached && is_for_call(vm->accounts.running, custodian))
         return start_for_call(vm, custodian, parent, request);
-    if (custodian->reason == SHUTDOWN_NONE) {
+    if (!custodian_is_doomed(custodian)) {
         struct custodian *idle = parent == custodian ? find_idle(vm, custodian) : NULL;
         if (idle != NULL ? !reuse_custodian(vm, idle, request)
                          : !add_custodian(vm, custodian, parent, request))
@@ -219,13 +219,13 @@ static value start_for_host(struct vm *vm, struct custodian *custodian,
         if (running->sandbox != custodian)
             return start_for_call(vm, custodian, custodian, request);
     }
-    if (custodian->reason == SHUTDOWN_NONE && sandbox->spare != VALUE_FALSE &&
+    if (!custodian_is_doomed(custodian) && sandbox->spare != VALUE_FALSE &&
         custodian_is_reusable(as_custodian(sandbox->spare))) {
         request->custodian = as_custodian(sandbox->spare);
         request->parameters = sandbox->spare_parameters;
         accounts_renew(&vm->accounts, request->custodian);
         allot_spare(vm, sandbox, request);
-    } else if (custodian->reason == SHUTDOWN_NONE) {
+    } else if (!custodian_is_doomed(custodian)) {
         if (!add_custodian(vm, custodian, custodian, request))
             return VALUE_FAILURE;
         keep_as_spare(&vm->heap, sandbox_of(custodian), request);
@@ -246,8 +246,8 @@ value sandbox_start_for_host(struct vm *vm, struct custodian *custodian,
 bool sandbox_prepare_call(struct vm *vm, struct custodian *custodian, struct evaluation *spare,
                           value handlers) {
     struct sandbox *sandbox = sandbox_of(custodian);
-    if (custodian->reason != SHUTDOWN_NONE || sandbox->spare == VALUE_FALSE ||
-        sandbox->first != NULL || sched_entity_of(vm->accounts.root)->contenders != NULL)
+    if (custodian_is_doomed(custodian) || sandbox->spare == VALUE_FALSE || sandbox->first != NULL ||
+        sched_entity_of(vm->accounts.root)->contenders != NULL)
         return false;
     struct custodian *own = as_custodian(sandbox->spare);
     if (!custodian_is_reusable(own))

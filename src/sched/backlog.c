@@ -31,7 +31,7 @@ void backlog_hold_guest(struct vm *vm, const struct custodian *custodian) {
 
 void backlog_hold_doomed(struct vm *vm, struct custodian *custodian) {
     backlog_hold_guest(vm, custodian);
-    while (custodian->parent->reason != SHUTDOWN_NONE)
+    while (custodian_is_doomed(custodian->parent))
         custodian = custodian->parent;
     hold(vm, custodian);
 }
@@ -61,6 +61,8 @@ void backlog_take_doomed(struct vm *vm) {
     if (!accounts_any_newly_doomed(accounts))
         return;
     accounts_measure_doomed(accounts);
+    if (UNLIKELY(accounts_any_overdue(accounts)))
+        backlog_hold_guest(vm, accounts_overdue_custodian(accounts));
     for (size_t left = BACKLOG_PIECE_WORK; accounts_any_newly_doomed(accounts);) {
         /* Once the root is doomed, nobody is left to keep waiting. */
         if (accounts->root->reason == SHUTDOWN_NONE &&
@@ -71,6 +73,15 @@ void backlog_take_doomed(struct vm *vm) {
         }
         shut_down_family(vm, &(size_t){SIZE_MAX});
     }
+}
+
+static void fire_overdue(struct vm *vm) {
+    struct accounts *accounts = &vm->accounts;
+    struct bill bill = {.payer = accounts_overdue_custodian(accounts)};
+    backlog_hold_guest(vm, bill.payer);
+    billing_open(accounts, &bill);
+    accounts_fire_overdue(accounts);
+    billing_close(accounts, &bill);
 }
 
 void backlog_attend(struct vm *vm) {
@@ -85,6 +96,10 @@ void backlog_attend(struct vm *vm) {
     backlog->defers_waking = false;
     if (accounts->lingering != NULL)
         return;
+    if (accounts_any_overdue(accounts)) {
+        fire_overdue(vm);
+        return;
+    }
     waiter_wake_deferred(vm, work);
     while (backlog->waking.first == NULL && !list_is_empty(&backlog->held)) {
         struct sched_entity *entity = CONTAINER_OF(backlog->held.next, struct sched_entity, held);

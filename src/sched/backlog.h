@@ -1,5 +1,5 @@
 /* backlog.h: shuts the doomed down, and does what is too much for one step a piece at a time,
- * between slices: shutting down a large family, and waking a crowd.
+ * between slices: shutting down a large family, firing many limits, and waking a crowd.
  * - A small family is shut down at the next safe point. A large one *lingers*: it stays doomed, and
  *   none of its threads runs. Those that wait for any part of it are woken once it has all gone.
  * - A guest that has a backlog is held as a whole until there is none, so its threads keep their

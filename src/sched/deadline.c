@@ -81,7 +81,7 @@ uint64_t deadline_time_left(const struct custodian *custodian) {
 
 bool deadline_limit_custodian(struct vm *vm, struct custodian *custodian, uint64_t nanoseconds,
                               enum deadline_kind kind) {
-    if (nanoseconds == NO_LIMIT || custodian->reason != SHUTDOWN_NONE)
+    if (nanoseconds == NO_LIMIT || custodian_is_doomed(custodian))
         return true;
     struct deadline *deadline = sched_entity_of(custodian)->deadline;
     if (deadline == NULL && (deadline = add_deadline(vm, custodian)) == NULL)

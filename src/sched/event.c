@@ -66,14 +66,14 @@ static struct attempt try_death(value event, struct thread *thread) {
 static struct attempt try_shutdown(value event, struct custodian *custodian) {
     struct attempt attempt = ready_if(custodian->is_shut_down, event,
                                       &sched_entity_of(custodian)->shutdown_waiters, QUEUE_FIXED);
-    attempt.is_overdue = custodian->reason != SHUTDOWN_NONE;
+    attempt.is_overdue = custodian_is_doomed(custodian);
     return attempt;
 }
 
 /* One whose custodian has ended below it is never ready. */
 static struct attempt try_soft_limit(value event, struct custodian *stop) {
-    return stop->reason == SHUTDOWN_PARENT ? ready_if(false, event, NULL, QUEUE_FIXED)
-                                           : try_shutdown(event, stop);
+    return custodian_reason(stop) == SHUTDOWN_PARENT ? ready_if(false, event, NULL, QUEUE_FIXED)
+                                                     : try_shutdown(event, stop);
 }
 
 static struct attempt try_alarm(value event) {

@@ -73,8 +73,10 @@ bool scheduler_init(struct vm *vm) {
 
 void scheduler_shut_down_doomed(struct vm *vm) {
     backlog_take_doomed(vm);
-    while (backlog_is_pending(vm))
+    while (backlog_is_pending(vm)) {
         backlog_attend(vm);
+        backlog_take_doomed(vm);
+    }
 }
 
 void scheduler_destroy(struct vm *vm) {
@@ -298,7 +300,7 @@ static struct thread *hand_on(struct vm *vm, struct custodian *custodian) {
     if (UNLIKELY(accounts_any_newly_doomed(&vm->accounts))) {
         scheduler_bill_slice(vm); /* another's end may take CUSTODIAN along, if that is a call */
         scheduler_end_doomed(vm);
-        if (custodian->reason != SHUTDOWN_NONE || vm->scheduler->slice_is_over)
+        if (custodian_is_doomed(custodian) || vm->scheduler->slice_is_over)
             return NULL;
     }
     if (vm->scheduler->stop != STOP_NONE)
@@ -310,7 +312,7 @@ static struct thread *hand_on(struct vm *vm, struct custodian *custodian) {
     if (vm->fiber != NULL && vm->fiber != &next->fiber)
         unload(vm);
     restore_steps(vm);
-    return custodian->reason == SHUTDOWN_NONE ? next : NULL;
+    return !custodian_is_doomed(custodian) ? next : NULL;
 }
 
 ALWAYS_INLINE void start_slice(struct vm *vm, struct custodian *custodian, int64_t most_steps) {
@@ -397,7 +399,7 @@ static void end_slice(struct vm *vm, struct custodian *custodian) {
 }
 
 void scheduler_run_slice(struct vm *vm, struct thread *thread) {
-    assert(thread->state == THREAD_READY && thread->custodian->reason == SHUTDOWN_NONE);
+    assert(thread->state == THREAD_READY && !custodian_is_doomed(thread->custodian));
     assert(vm->scheduler->nesting == 0);
     if (UNLIKELY(pacer_is_needed(vm)) && pacer_hold(vm, thread))
         return;

@@ -63,8 +63,8 @@ struct scheduler {
 
 static inline bool backlog_is_pending(const struct vm *vm) {
     const struct backlog *backlog = &vm->scheduler->backlog;
-    return vm->accounts.lingering != NULL || backlog->waking.first != NULL ||
-           !list_is_empty(&backlog->held);
+    return vm->accounts.lingering != NULL || accounts_any_overdue(&vm->accounts) ||
+           backlog->waking.first != NULL || !list_is_empty(&backlog->held);
 }
 
 /* When the first timer is due, or TIME_NEVER. */

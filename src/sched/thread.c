@@ -189,7 +189,7 @@ void thread_end(struct vm *vm, struct thread *thread, enum stop ending) {
         thread->ending = ending;
         return;
     }
-    if (UNLIKELY(shutdown_is_by_limit(thread->custodian->cause)))
+    if (UNLIKELY(shutdown_is_by_limit(custodian_stop_reason(thread->custodian).reason)))
         whereabouts_note(vm, thread);
     if (is_unencumbered(thread))
         fair_remove(vm, thread);

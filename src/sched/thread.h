@@ -74,7 +74,7 @@ static inline struct thread *thread_running(const struct vm *vm) {
 
 /* Whether it is dead, or doomed and so as good as dead. */
 static inline bool thread_is_over(const struct thread *thread) {
-    return thread->state == THREAD_DEAD || thread->custodian->reason != SHUTDOWN_NONE;
+    return thread->state == THREAD_DEAD || custodian_is_doomed(thread->custodian);
 }
 
 static inline void thread_store(struct vm *vm, struct thread *thread, value *slot, value v) {

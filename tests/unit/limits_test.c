@@ -1,6 +1,7 @@
 /* When limits fire, with C standing in for the programs. The root keeps its data in a box, and
  * whoever is running keeps `hoard`. */
 #include "account/limit/limit.h"
+#include "account/limit/records.h"
 #include "heap_support.h"
 
 #include <stdio.h>
@@ -195,13 +196,85 @@ static void test_root_that_ignores_the_heap_limit_is_stopped_in_the_end(void **s
     finish(f);
 }
 
+static size_t count_below(value record) {
+    const struct limit *limit = as_limit(record);
+    return limit == NULL ? 0 : 1 + count_below(limit->below[0]) + count_below(limit->below[1]);
+}
+
+static size_t count_records(const struct custodian *custodian, int kind) {
+    const struct limit_set *set = as_limit_set(records_of_kind(custodian, kind));
+    return set != NULL ? count_below(set->tightest) : 0;
+}
+
+static void test_many_limits_fire_as_a_plain_list_would(void **state) {
+    (void)state;
+    enum { STOPS = 500, MOST_STEPS = 1000 };
+    struct fixture *f = start(POLICY_PRECISE, 0);
+    struct custodian *measured = new_child(f, f->accounts.root), *stops[STOPS];
+    uint64_t least[STOPS], random = 1;
+    for (size_t i = 0; i < STOPS; i++) {
+        stops[i] = new_child(f, f->accounts.root);
+        least[i] = NO_LIMIT;
+    }
+    for (size_t n = 0; n < (size_t)3 * STOPS; n++) {
+        size_t i = random_below(&random, STOPS), steps = random_below(&random, MOST_STEPS);
+        assert_true(accounts_limit_usage(&f->accounts, measured, USAGE_STEPS, steps, stops[i]));
+        least[i] = size_min(least[i], steps);
+    }
+    for (uint64_t steps = 50; steps <= MOST_STEPS; steps += 50) {
+        custodian_doom(&f->accounts, stops[random_below(&random, STOPS)], SHUTDOWN_REQUESTED);
+        accounts_spend(&f->accounts, measured, USAGE_STEPS, 50);
+        assert_true(steps != 50 || accounts_any_overdue(&f->accounts));
+        accounts_collect(&f->accounts, COLLECT_MINOR);
+        while (accounts_any_overdue(&f->accounts))
+            accounts_fire_overdue(&f->accounts);
+        accounts_collect(&f->accounts, COLLECT_FULL);
+        size_t waiting = 0;
+        for (size_t i = 0; i < STOPS; i++) {
+            if (stops[i]->reason == SHUTDOWN_REQUESTED)
+                continue;
+            assert_int_equal(custodian_is_doomed(stops[i]), least[i] < steps);
+            assert_int_equal(least[i] < steps
+                                 ? stops[i]->fired_limit
+                                 : accounts_usage_limit(measured, USAGE_STEPS, stops[i]),
+                             least[i]);
+            waiting += least[i] >= steps && least[i] != NO_LIMIT;
+        }
+        assert_int_equal(count_records(measured, USAGE_STEPS), waiting);
+    }
+    assert_true(measured->limits == VALUE_FALSE);
+    finish(f);
+}
+
+static void test_dooming_a_large_family_marks_few_and_leaves_its_areas_to_readers(void **state) {
+    (void)state;
+    struct fixture *f = start(POLICY_PRECISE, 0);
+    struct custodian *top = new_child(f, f->accounts.root), *last = NULL;
+    struct custodian *reader = new_child(f, f->accounts.root);
+    for (int i = 0; i < 1000; i++)
+        last = new_child(f, top);
+    value area = must(area_new(&f->heap, VALUE_FALSE, MIB));
+    area_adopt(&f->heap, &last->areas, area);
+    must(custodian_add_box(&f->accounts, reader, area));
+    custodian_stop(&f->accounts, top, (struct stop_reason){SHUTDOWN_CPU_LIMIT, 1, 2});
+    assert_int_equal(last->reason, SHUTDOWN_NONE);
+    accounts_collect(&f->accounts, COLLECT_FULL);
+    assert_in_range(reader->charge_bytes, MIB, MIB + 4 * KIB);
+    assert_int_equal(custodian_reason(last), SHUTDOWN_PARENT);
+    assert_int_equal(custodian_stop_reason(last).fired_at, 2);
+    shut_down_doomed(&f->accounts);
+    assert_true(last->is_shut_down && as_area(area)->list == NULL);
+    assert_false(f->accounts.root->has_unmarked || custodian_is_doomed(reader));
+    finish(f);
+}
+
 static void test_usage_limit_fires_just_past_its_amount(void **state) {
     (void)state;
     struct fixture *f = start(POLICY_OFF, 0);
     struct custodian *parent = new_child(f, f->accounts.root), *child = new_child(f, parent);
     for (uint64_t steps = 1000; steps >= 100; steps--)
         assert_true(accounts_limit_usage(&f->accounts, parent, USAGE_STEPS, steps, child));
-    assert_true(as_vector(parent->limits)->items[0] == VALUE_FALSE); /* they were merged */
+    assert_int_equal(count_records(parent, USAGE_STEPS), 1);
     accounts_spend(&f->accounts, child, USAGE_STEPS, 100);
     assert_int_equal(accounts_remaining(child, USAGE_STEPS), 0);
     assert_int_equal(child->reason, SHUTDOWN_NONE);
@@ -305,6 +378,8 @@ int main(void) {
         cmocka_unit_test(test_heap_limit_stops_the_largest_child_and_then_refuses_the_root),
         cmocka_unit_test(test_root_that_ignores_the_heap_limit_is_stopped_in_the_end),
         cmocka_unit_test(test_usage_limit_fires_just_past_its_amount),
+        cmocka_unit_test(test_many_limits_fire_as_a_plain_list_would),
+        cmocka_unit_test(test_dooming_a_large_family_marks_few_and_leaves_its_areas_to_readers),
         cmocka_unit_test(test_collection_that_nobody_asked_for_is_billed_to_whoever_grew),
         cmocka_unit_test(test_heavily_shared_graph_is_charged_exactly_within_bounded_side_memory),
     };

@@ -1,46 +1,23 @@
-/* limits.c: the records of limits and requirements, and their firing.
- * - Records are heap data, charged to the custodian that they measure.
- * - A custodian also has one *adjustable* limit of each kind, which stops itself and has no record.
+/* limits.c: adds limits and requirements, and fires them.
+ * - Beside its records, a custodian has one *adjustable* limit of each kind, which stops itself.
  *   Only these can be raised. They are a sandbox's, or an evaluation's.
  * - The ledger holds the tightest of each kind, so records are read only when one may be broken.
  * - A record whose `stop` is doomed can do no more, and is dropped. The ledger may be too tight
- *   until then, which costs a second look but never a wrong shutdown. */
+ *   until then, which costs a second look but never a wrong shutdown.
+ * - If many are broken at once, a few fire and the rest are *overdue*. A survey fires those between
+ *   its polls, and otherwise the scheduler does, between slices. */
 #include "account/limit/billing.h"
 #include "account/limit/limit.h"
+#include "account/limit/records.h"
 #include "account/measure/census.h"
 #include "account/measure/measure.h"
 #include "account/tree/sponsor.h"
-#include "data/construct.h"
 
-/* These go on from enum usage. */
-enum { LIMIT_MEMORY = USAGE_KINDS, LIMIT_REQUIREMENT, LIMIT_SOFT };
-
-/* How far down its list a new record looks for one to merge with. */
-#define MERGE_DISTANCE 8
-
-/* A vector. */
-struct limit {
-    value header;
-    value next; /* or #f */
-    value kind, amount;
-    value stop; /* #f for the measured custodian, so that the record does not keep it alive */
-};
-
-static struct limit *as_limit(value v) {
-    return (struct limit *)as_vector(v);
-}
-
-static int limit_kind(const struct limit *limit) {
-    return (int)fixnum_value(limit->kind);
-}
-
-static uint64_t limit_amount(const struct limit *limit) {
-    return (uint64_t)fixnum_value(limit->amount);
-}
-
-static struct custodian *limit_stop(struct custodian *measured, const struct limit *limit) {
-    return limit->stop == VALUE_FALSE ? measured : as_custodian(limit->stop);
-}
+#define FIRED_AT_ONCE 8
+/* What firing those counts as, in a lane. */
+#define FIRING_WORK 256
+/* For one request, in a deep nest of custodians that have records. */
+#define MOST_LOOKUPS 4096
 
 static void note_limit(struct heap *heap, struct ledger *ledger, int kind, uint64_t amount) {
     SAVE(heap, custodian_of_ledger(ledger), ledger->least_memory_limit);
@@ -73,17 +50,11 @@ static void prune_one(struct heap *heap, struct custodian *custodian) {
         memcpy(ledger->least_usage_limit, ledger->adjustable_limits,
                sizeof ledger->least_usage_limit);
     }
-    value holder = object_value(custodian);
-    for (value *link = &custodian->limits; *link != VALUE_FALSE;) {
-        struct limit *limit = as_limit(*link);
-        if (custodian_is_doomed(limit_stop(custodian, limit))) {
-            heap_store(heap, holder, link, limit->next);
-        } else {
-            note_limit(heap, ledger, limit_kind(limit), limit_amount(limit));
-            holder = *link;
-            link = &limit->next;
-        }
-    }
+    if (custodian->limits != VALUE_FALSE)
+        records_trim(heap, custodian);
+    for (const struct limit_set *set = as_limit_set(custodian->limits); set != NULL;
+         set = as_limit_set(set->next))
+        note_limit(heap, ledger, limit_set_kind(set), limit_amount(as_limit(set->tightest)));
 }
 
 /* A requirement that is made meanwhile may be missed, so then none is lowered. */
@@ -100,26 +71,15 @@ static void recount_requirements(struct accounts *accounts, struct custodian *cu
 
 void limits_prune(struct accounts *accounts, struct custodian *top) {
     SNAPSHOT(accounts->heap);
+    if (!accounts->has_records)
+        return;
     uint64_t made = SEEN(heap_view(accounts->heap), accounts->requirements_made);
     SEEN_FAMILY_UP (at, accounts->heap, top) {
         if (ledger_of(at)->largest_requirement != 0)
             recount_requirements(accounts, at, made);
+        records_sweep(accounts->heap, at);
         prune_one(accounts->heap, at);
     }
-}
-
-static bool merge(struct custodian *custodian, int kind, uint64_t amount, value stop) {
-    value record = custodian->limits;
-    for (int i = 0; i < MERGE_DISTANCE && record != VALUE_FALSE; i++) {
-        struct limit *limit = as_limit(record);
-        if (limit_kind(limit) == kind && limit->stop == stop) {
-            if ((kind == LIMIT_REQUIREMENT) == (amount > limit_amount(limit)))
-                limit->amount = fixnum_of((int64_t)amount);
-            return true;
-        }
-        record = limit->next;
-    }
-    return false;
 }
 
 static bool add_limit(struct accounts *accounts, struct custodian *custodian, int kind,
@@ -127,17 +87,11 @@ static bool add_limit(struct accounts *accounts, struct custodian *custodian, in
     if (custodian_is_doomed(custodian) || custodian_is_doomed(stop))
         return true;
     amount = size_min(amount, FIXNUM_MAX);
-    value measured = object_value(custodian);
-    value other = stop == custodian ? VALUE_FALSE : object_value(stop);
-    if (!merge(custodian, kind, amount, other)) {
-        ROOT(accounts->heap, measured);
-        value fields[] = {VALUE_FALSE, fixnum_of(kind), fixnum_of((int64_t)amount), other};
-        value record = object_from(accounts->heap, TYPE_VECTOR, fields, COUNT_OF(fields));
-        if (is_failure(record))
-            return false;
-        as_limit(record)->next = custodian->limits;
-        heap_store(accounts->heap, measured, &custodian->limits, record);
-    }
+    value kept = object_value(custodian);
+    ROOT(accounts->heap, kept);
+    accounts->has_records = true;
+    if (!records_add(accounts->heap, custodian, kind, amount, stop))
+        return false;
     note_limit(accounts->heap, ledger_of(custodian), kind, amount);
     return true;
 }
@@ -169,15 +123,18 @@ bool accounts_limit_softly(struct accounts *accounts, struct custodian *custodia
 }
 
 value accounts_find_soft_limit(struct custodian *custodian, uint64_t bytes) {
-    value record = custodian->limits;
-    for (int i = 0; i < MERGE_DISTANCE && record != VALUE_FALSE; i++) {
-        const struct limit *limit = as_limit(record);
-        if (limit_kind(limit) == LIMIT_SOFT && limit_amount(limit) == size_min(bytes, FIXNUM_MAX) &&
-            !custodian_is_doomed(limit_stop(custodian, limit)))
-            return limit->stop;
-        record = limit->next;
-    }
-    return VALUE_FALSE;
+    const struct limit *limit =
+        as_limit(records_find(custodian, LIMIT_SOFT, size_min(bytes, FIXNUM_MAX)));
+    return limit != NULL && !custodian_is_doomed(limit_stop(custodian, limit)) ? limit->stop
+                                                                               : VALUE_FALSE;
+}
+
+/* The ledger's, unless that may be a spent record's. */
+static uint64_t sure_memory_limit(struct custodian *custodian) {
+    const struct limit_set *set = as_limit_set(records_of_kind(custodian, LIMIT_MEMORY));
+    return set != NULL && custodian_is_doomed(limit_stop(custodian, as_limit(set->tightest)))
+               ? custodian->guest.memory_bytes
+               : ledger_of(custodian)->least_memory_limit;
 }
 
 /* Stops STOP, and returns true, if BYTES are more than a limit at or above CUSTODIAN allows in all.
@@ -185,9 +142,10 @@ value accounts_find_soft_limit(struct custodian *custodian, uint64_t bytes) {
 static bool refuse_requirement(struct accounts *accounts, struct custodian *custodian,
                                uint64_t bytes, struct custodian *stop) {
     for (struct custodian *at = custodian; at != NULL; at = at->parent) {
-        if (bytes > ledger_of(at)->least_memory_limit)
-            prune_one(accounts->heap, at);
-        uint64_t limit = ledger_of(at)->least_memory_limit;
+        if (bytes <= ledger_of(at)->least_memory_limit)
+            continue;
+        prune_one(accounts->heap, at);
+        uint64_t limit = sure_memory_limit(at);
         if (bytes > limit) {
             custodian_stop(accounts, stop,
                            (struct stop_reason){SHUTDOWN_MEMORY_REQUIREMENT, bytes,
@@ -240,21 +198,73 @@ static void stop_at(struct accounts *accounts, struct custodian *stop, int kind,
     custodian_stop(accounts, stop, (struct stop_reason){reasons[kind], amount, figure});
 }
 
-static void fire(struct accounts *accounts, struct custodian *measured, const struct limit *limit,
-                 uint64_t figure) {
-    struct custodian *stop = limit_stop(measured, limit);
-    if (!custodian_is_doomed(stop))
-        stop->stop.census = measured->stop.census;
-    stop_at(accounts, stop, limit_kind(limit), limit_amount(limit), figure);
+/* For a requirement, FIGURE is the room that is left. */
+static bool is_broken(const struct limit_set *set, uint64_t figure) {
+    const struct limit *limit = as_limit(set->tightest);
+    return limit != NULL &&
+           (limit_set_kind(set) == LIMIT_REQUIREMENT ? figure < limit_amount(limit)
+                                                     : figure > limit_amount(limit));
+}
+
+/* Fires a few of SET's records that FIGURE breaks, and returns whether that was all of them. */
+static bool fire_some(struct accounts *accounts, struct custodian *measured, value set,
+                      uint64_t figure) {
+    for (int i = 0; i < FIRED_AT_ONCE && is_broken(as_limit_set(set), figure); i++) {
+        const struct limit *limit = as_limit(as_limit_set(set)->tightest);
+        struct custodian *stop = limit_stop(measured, limit);
+        if (!custodian_is_doomed(stop))
+            stop->stop.census = measured->stop.census;
+        stop_at(accounts, stop, limit_set_kind(as_limit_set(set)), limit_amount(limit), figure);
+        records_remove_tightest(accounts->heap, set);
+    }
+    return !is_broken(as_limit_set(set), figure);
+}
+
+/* A set that is overdue fires even if its custodian is shut down first. */
+static void fire_records(struct accounts *accounts, struct custodian *measured, int kind,
+                         uint64_t figure) {
+    value object = records_of_kind(measured, kind);
+    struct limit_set *set = as_limit_set(object);
+    if (set == NULL || fire_some(accounts, measured, object, figure))
+        return;
+    heap_store(accounts->heap, object, &set->figure,
+               fixnum_of((int64_t)size_min(figure, FIXNUM_MAX)));
+    if (set->measured != VALUE_FALSE)
+        return;
+    heap_store(accounts->heap, object, &set->measured, object_value(measured));
+    heap_store(accounts->heap, object, &set->next_overdue, accounts->overdue);
+    accounts->overdue = object;
+}
+
+struct custodian *accounts_overdue_custodian(const struct accounts *accounts) {
+    return as_custodian(as_limit_set(accounts->overdue)->measured);
+}
+
+void accounts_fire_overdue(struct accounts *accounts) {
+    value object = accounts->overdue;
+    struct limit_set *set = as_limit_set(object);
+    struct custodian *measured = accounts_overdue_custodian(accounts);
+    if (!fire_some(accounts, measured, object, (uint64_t)fixnum_value(set->figure)))
+        return;
+    accounts->overdue = set->next_overdue;
+    heap_store(accounts->heap, object, &set->measured, VALUE_FALSE);
+    heap_store(accounts->heap, object, &set->next_overdue, VALUE_FALSE);
+    prune_one(accounts->heap, measured);
 }
 
 static void fire_limits(struct accounts *accounts, struct custodian *custodian, int kind,
                         uint64_t figure) {
-    for (value record = custodian->limits; record != VALUE_FALSE; record = as_limit(record)->next)
-        if (limit_kind(as_limit(record)) == kind && figure > limit_amount(as_limit(record)))
-            fire(accounts, custodian, as_limit(record), figure);
+    fire_records(accounts, custodian, kind, figure);
     if (figure > adjustable_limit(custodian, kind))
         stop_at(accounts, custodian, kind, adjustable_limit(custodian, kind), figure);
+}
+
+/* For a survey: the same, and leaves none overdue. */
+static void fire_all_limits(struct accounts *accounts, struct custodian *custodian, int kind,
+                            uint64_t figure) {
+    fire_limits(accounts, custodian, kind, figure);
+    for (; accounts_any_overdue(accounts); heap_poll(accounts->heap, FIRING_WORK))
+        accounts_fire_overdue(accounts);
 }
 
 /* Fires the requirements in TOP's subtree that BYTES in use under a limit of LIMIT_BYTES break. */
@@ -264,11 +274,8 @@ static void fire_requirements(struct accounts *accounts, struct custodian *top, 
     if (ledger_of(top)->largest_requirement <= room)
         return;
     SEEN_FAMILY_UP (at, accounts->heap, top)
-        for (value record = ledger_of(at)->has_requirement ? at->limits : VALUE_FALSE;
-             record != VALUE_FALSE; record = as_limit(record)->next)
-            if (limit_kind(as_limit(record)) == LIMIT_REQUIREMENT &&
-                limit_amount(as_limit(record)) > room)
-                fire(accounts, at, as_limit(record), room);
+        if (ledger_of(at)->has_requirement)
+            fire_all_limits(accounts, at, LIMIT_REQUIREMENT, room);
 }
 
 void limits_count_dominant(struct accounts *accounts, const struct trace *trace) {
@@ -311,7 +318,7 @@ void limits_take_census(struct accounts *accounts, struct custodian *custodian) 
 
 void limits_check_one(struct accounts *accounts, struct custodian *custodian, size_t bytes) {
     SNAPSHOT(accounts->heap);
-    fire_limits(accounts, custodian, LIMIT_MEMORY, bytes);
+    fire_all_limits(accounts, custodian, LIMIT_MEMORY, bytes);
     fire_requirements(accounts, custodian, bytes, ledger_of(custodian)->least_memory_limit);
     limits_prune(accounts, custodian);
 }
@@ -319,7 +326,7 @@ void limits_check_one(struct accounts *accounts, struct custodian *custodian, si
 void limits_check_soft(struct accounts *accounts, struct custodian *custodian, size_t bytes) {
     if (bytes <= ledger_of(custodian)->least_soft_limit)
         return;
-    fire_limits(accounts, custodian, LIMIT_SOFT, bytes);
+    fire_all_limits(accounts, custodian, LIMIT_SOFT, bytes);
     prune_one(accounts->heap, custodian);
 }
 
@@ -376,7 +383,7 @@ void limits_check_all(struct accounts *accounts) {
             at->charge_bytes > SEEN(heap_view(heap), ledger_of(at)->least_memory_limit)) {
             size_t bytes = at->charge_bytes;
             limits_take_census(accounts, at);
-            fire_limits(accounts, at, LIMIT_MEMORY, bytes);
+            fire_all_limits(accounts, at, LIMIT_MEMORY, bytes);
         }
     }
     if (ledger_of(root)->largest_requirement != 0)
@@ -395,18 +402,20 @@ void limits_exhaust(struct accounts *accounts, struct custodian *custodian) {
                                             heap_bytes_in_use(accounts->heap)});
 }
 
+/* A request that this misses is still measured, and fires the limit then. */
 bool limits_forbid(const struct accounts *accounts, size_t bytes) {
+    size_t lookups = 0;
     for (struct custodian *at = accounts->running; at != NULL; at = at->parent) {
         if (bytes > ledger_of(at)->pool_bytes || bytes > at->guest.memory_bytes)
             return true;
         if (bytes <= ledger_of(at)->least_memory_limit)
             continue;
-        for (value record = at->limits; record != VALUE_FALSE; record = as_limit(record)->next) {
-            const struct limit *limit = as_limit(record);
-            if (limit_kind(limit) == LIMIT_MEMORY && bytes > limit_amount(limit) &&
-                custodian_contains(limit_stop(at, limit), accounts->running))
+        if (bytes > accounts_memory_limit(at, at))
+            return true;
+        for (const struct custodian *stop = accounts->running;
+             stop != NULL && lookups < MOST_LOOKUPS; stop = stop->parent, lookups++)
+            if (bytes > accounts_memory_limit(at, stop))
                 return true;
-        }
     }
     return false;
 }
@@ -528,10 +537,8 @@ void accounts_adjust_memory(struct accounts *accounts, struct custodian *custodi
 
 static uint64_t least_limit(struct custodian *custodian, int kind, const struct custodian *stop) {
     uint64_t least = stop == custodian ? adjustable_limit(custodian, kind) : NO_LIMIT;
-    for (value record = custodian->limits; record != VALUE_FALSE; record = as_limit(record)->next)
-        if (limit_kind(as_limit(record)) == kind && limit_stop(custodian, as_limit(record)) == stop)
-            least = size_min(least, limit_amount(as_limit(record)));
-    return least;
+    const struct limit *limit = as_limit(records_find(custodian, kind, stop->number));
+    return limit != NULL ? size_min(least, limit_amount(limit)) : least;
 }
 
 uint64_t accounts_memory_limit(struct custodian *custodian, const struct custodian *stop) {

@@ -17,7 +17,7 @@ void audit_expose_areas(struct trace *trace, struct custodian *top, bool is_expo
 static void mark_areas(struct trace *trace, struct custodian *top, bool only_billed) {
     SEEN_FAMILY (at, trace->heap, top) {
         SEEN_EACH (link, trace->heap, &at->areas)
-            if (!only_billed || area_of_link(link)->is_billed)
+            if (!seen_is_doomed(trace->heap, at) && (!only_billed || area_of_link(link)->is_billed))
                 trace_root(trace, object_value(area_of_link(link)));
         SEEN_EACH (link, trace->heap, &at->parcels)
             if (!only_billed || parcel_of_link(link)->is_billed)
@@ -123,7 +123,8 @@ struct audit audit_measure(struct accounts *accounts, struct custodian *top, siz
 
 /* Only the end of a sandbox or of one of its evaluations counts, which a guest cannot repeat. */
 void accounts_measure_doomed(struct accounts *accounts) {
-    for (struct custodian *top = accounts->doomed; top != NULL; top = ledger_of(top)->next_doomed) {
+    for (struct custodian *top = accounts->doomed; top != accounts->lingering;
+         top = ledger_of(top)->next_doomed) {
         struct custodian *sandbox = top->sandbox;
         if (sandbox == NULL || sandbox->guest.last_measurement_bytes == 0 ||
             (top != sandbox && top->parent != sandbox))

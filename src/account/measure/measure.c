@@ -207,6 +207,14 @@ static void wake(struct trace *trace, value object) {
     }
 }
 
+/* Dooming a large family leaves it with areas, which are their readers' already. */
+static void expose_doomed_areas(const struct accounts *accounts, struct trace *trace) {
+    SEEN_FAMILY (at, accounts->heap, accounts->root)
+        if (at != accounts->root && seen_is_doomed(accounts->heap, at))
+            SEEN_EACH (link, accounts->heap, &at->areas)
+                trace_expose(trace, object_value(area_of_link(link)), true);
+}
+
 /* Marks what nobody pays for. */
 static void trace_doomed(const struct accounts *accounts, struct trace *trace, bool has_doomed) {
     const struct heap *heap = accounts->heap;
@@ -256,6 +264,8 @@ void measure_trace(struct accounts *accounts, struct trace *trace) {
     trace->side.is_wanted = accounts->policy == POLICY_PRECISE && custodian_count > 1;
     if (accounts->forgoes_side_tables)
         trace->side.budget_bytes = 0;
+    if (accounts->root->has_unmarked)
+        expose_doomed_areas(accounts, trace);
     measure_anchors(accounts, accounts->root);
     uint32_t count = accounts->phase_count = number_phases(accounts, phases);
 

@@ -54,9 +54,10 @@ static void adopt(struct heap *heap, struct custodian *parent, struct custodian 
     saved_list_append(heap, owner_of_link(parent, parent->children.previous), &parent->children,
                       &child->sibling);
     child->depth = parent->depth + 1;
-    child->reason = custodian_is_doomed(parent) ? SHUTDOWN_PARENT : SHUTDOWN_NONE;
     child->guest.capabilities = parent->guest.capabilities;
     child->sandbox = parent->sandbox;
+    if (custodian_is_doomed(parent))
+        custodian_inherit_doom(child);
 }
 
 static void count_given(struct accounts *accounts, const struct custodian *custodian) {
@@ -76,6 +77,7 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     if (is_failure(object) || !reserve_phase(accounts))
         return VALUE_FAILURE;
     struct custodian *custodian = as_custodian(object);
+    custodian->root = parent != NULL ? parent->root : custodian;
     custodian->limits = VALUE_FALSE;
     custodian->boxes = custodian->guest_values.top_level = custodian->guest_values.content =
         VALUE_FALSE;
@@ -295,66 +297,6 @@ value custodian_box_content(const struct custodian *custodian, size_t index) {
     return as_vector(vector)->items[index];
 }
 
-void custodian_stop(struct accounts *accounts, struct custodian *custodian,
-                    struct stop_reason reason) {
-    if (custodian_is_doomed(custodian))
-        return;
-    custodian->fired_limit = reason.fired_limit;
-    custodian->fired_at = reason.fired_at;
-    custodian_doom(accounts, custodian, reason.reason);
-}
-
-/* For one that is doomed along with its parent. The end of a whole VM has one keeper. */
-static struct custodian *keeper_below(const struct accounts *accounts, struct custodian *at) {
-    struct custodian *above = at->parent->stop.keeper;
-    return at->sandbox == at && above->sandbox == NULL && above != accounts->root ? at : above;
-}
-
-void custodian_doom(struct accounts *accounts, struct custodian *custodian,
-                    enum shutdown_reason reason) {
-    assert(reason != SHUTDOWN_NONE);
-    NO_COLLECTION(accounts->heap);
-    if (custodian_is_doomed(custodian))
-        return;
-    for (struct custodian *at = custodian; at != NULL;) {
-        if (custodian_is_doomed(at)) {
-            at = custodian_next_beside(custodian, at);
-        } else {
-            at->doom_epoch = snapshot_epoch(accounts->heap);
-            at->reason = at == custodian ? reason : SHUTDOWN_PARENT;
-            at->cause = at == custodian ? reason : at->parent->cause;
-            if (at != custodian && at->sandbox == at && at->cause == SHUTDOWN_EXIT)
-                at->cause = SHUTDOWN_REQUESTED; /* its own guest did not exit */
-            at->fired_limit = custodian->fired_limit;
-            at->fired_at = custodian->fired_at;
-            at->stop.census = custodian->stop.census;
-            at->stop.keeper = at == custodian ? at : keeper_below(accounts, at);
-            LIST_EACH (link, &at->areas)
-                area_disown(accounts->heap, area_of_link(link));
-            at = custodian_next_down(custodian, at);
-        }
-    }
-    accounts->changes++;
-    if (accounts->heap->lane != NULL)
-        accounts->surveys[accounts->heap->lane->index].doom_count++;
-    accounts->surveys[LANE_MAIN].ended_bytes +=
-        ledger_of(custodian)->estimate_bytes + ledger_of(custodian)->debt_bytes;
-    if (custodian->parent != NULL) { /* what it held may be just what its siblings share */
-        struct ledger *above = ledger_of(custodian->parent);
-        above->overlap_bytes =
-            size_sub_saturating(above->overlap_bytes, ledger_of(custodian)->estimate_bytes);
-    }
-    ledger_of(custodian)->next_doomed = accounts->doomed;
-    if (accounts->doomed != NULL)
-        ledger_of(accounts->doomed)->previous_doomed = custodian;
-    accounts->doomed = custodian;
-    /* Another custodian's doom can wait for the end of the slice, which must not depend on it. */
-    if (accounts_running_is_doomed(accounts)) {
-        heap_withdraw_allowance(accounts->heap);
-        accounts_cut_slice(accounts);
-    }
-}
-
 void custodian_detach(struct accounts *accounts, struct custodian *custodian) {
     assert(list_is_empty(&custodian->children) && list_is_empty(&custodian->resources));
     dues_pass_to_parent(accounts, custodian);
@@ -376,20 +318,6 @@ static void clear(struct accounts *accounts, struct custodian *custodian, value 
     heap_store(accounts->heap, object_value(custodian), slot, VALUE_FALSE);
 }
 
-/* Takes CUSTODIAN off the list of the doomed, if it is there. */
-static void unlist(struct accounts *accounts, const struct custodian *custodian) {
-    struct custodian *next = ledger_of(custodian)->next_doomed;
-    struct custodian *previous = ledger_of(custodian)->previous_doomed;
-    if (previous != NULL)
-        ledger_of(previous)->next_doomed = next;
-    else if (accounts->doomed == custodian)
-        accounts->doomed = next;
-    if (next != NULL)
-        ledger_of(next)->previous_doomed = previous;
-    if (accounts->lingering == custodian)
-        accounts->lingering = next;
-}
-
 static bool spend(size_t *work, size_t units) {
     bool is_enough = *work >= units;
     *work = is_enough ? *work - units : 0;
@@ -406,6 +334,9 @@ bool custodian_is_quick_to_end(struct accounts *accounts, struct custodian *top,
             if (!spend(work, CLOSING_WORK + more))
                 return false;
         }
+        LIST_EACH (link, &at->areas)
+            if (!spend(work, 1))
+                return false;
         LIST_EACH (link, &at->parcels)
             if (!spend(work, 1))
                 return false;
@@ -430,7 +361,9 @@ static bool close_resources(struct accounts *accounts, struct custodian *custodi
 
 /* The same. */
 static bool shut_down(struct accounts *accounts, struct custodian *custodian, size_t *work) {
-    assert(custodian_is_doomed(custodian) && !custodian->is_shut_down);
+    if (custodian->reason == SHUTDOWN_NONE)
+        custodian_inherit_doom(custodian);
+    assert(custodian->reason != SHUTDOWN_NONE && !custodian->is_shut_down);
     NO_COLLECTION(accounts->heap);
     if (accounts->observer != NULL && !ledger_of(custodian)->is_closing)
         accounts->observer->shutting_down(accounts->observer, custodian);
@@ -440,11 +373,11 @@ static bool shut_down(struct accounts *accounts, struct custodian *custodian, si
     custodian->is_shut_down = true; /* which is how its resources know */
     *work -= holdings_shed(accounts->heap, &ledger_of(custodian)->watcher, *work);
     if (!close_resources(accounts, custodian, work) || !parcel_pass_up(accounts, custodian, work) ||
-        !spend(work, CLOSING_WORK)) {
+        !custodian_disown_areas(accounts->heap, custodian, work) || !spend(work, CLOSING_WORK)) {
         custodian->is_shut_down = false;
         return false;
     }
-    unlist(accounts, custodian);
+    custodian_unlist(accounts, custodian);
     sponsor_end(accounts, custodian);
     quota_release(custodian->guest.quota);
     custodian->guest.quota = NULL;

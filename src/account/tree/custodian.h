@@ -69,13 +69,13 @@ struct resource {
 /* A node of the tree. Its ledger follows it in the same object, and only account/ sees that. */
 struct custodian {
     value header;
-    value limits; /* the limits and requirements that measure it */
+    value limits; /* the limits and requirements that measure it: see limit/records.h */
     value boxes;  /* the contents of its custodian boxes, in a chain of vectors */
     struct guest_values guest_values;
     value priority_level; /* #f for priority 0; otherwise see sched/fair.c */
     value ranking;        /* #f until a child has been given a priority or weight; likewise */
 
-    struct custodian *parent;
+    struct custodian *parent, *root;
     struct custodian *sandbox; /* the nearest sandbox's custodian at or above it, or NULL */
     struct link children, sibling;
     struct link resources;
@@ -85,13 +85,15 @@ struct custodian {
     uint64_t number;                       /* in order of making, from the root's 0 */
     uint32_t depth;
 
-    enum shutdown_reason reason; /* set when it is doomed */
-    enum shutdown_reason cause;  /* the same, but for SHUTDOWN_PARENT it is that ancestor's */
-    uint64_t doom_epoch;         /* when, so that dooming a large family has nothing to save */
-    bool is_shut_down;
+    /* From here to `stop`, these are up to date only after custodian_is_doomed. */
+    enum shutdown_reason reason;
+    enum shutdown_reason cause; /* the same, but for SHUTDOWN_PARENT it is that ancestor's */
+    uint64_t doom_epoch;        /* when, so that dooming a large family has nothing to save */
     /* If a limit is its cause: the amount allowed or required, and the figure that broke it. */
     uint64_t fired_limit, fired_at;
     struct stop_notes stop;
+    bool is_shut_down;
+    bool has_unmarked; /* only in the root: some may be doomed that have no `reason` yet */
 
     /* Its claim among its siblings, on the CPU and on a pool's memory. */
     int64_t priority;
@@ -181,15 +183,29 @@ struct custodian *custodian_shut_down_next(struct accounts *accounts, struct shu
 /* Whether *WORK is enough to shut down TOP's family. If so, takes that from it. */
 bool custodian_is_quick_to_end(struct accounts *accounts, struct custodian *top, size_t *work);
 
+/* Marks CUSTODIAN, which has no `reason`, if an ancestor has one. Returns whether it did. */
+bool custodian_inherit_doom(const struct custodian *custodian);
+
+static inline bool custodian_is_doomed(const struct custodian *custodian) {
+    return custodian->reason != SHUTDOWN_NONE ||
+           (UNLIKELY(custodian->root->has_unmarked) && custodian_inherit_doom(custodian));
+}
+
+static inline enum shutdown_reason custodian_reason(const struct custodian *custodian) {
+    return custodian_is_doomed(custodian) ? custodian->reason : SHUTDOWN_NONE;
+}
+
 /* Whether it is doomed in the snapshot VIEW; or now, if that is NULL. */
 static inline bool custodian_was_doomed(const struct snapshot *view,
                                         const struct custodian *custodian) {
-    return custodian->reason != SHUTDOWN_NONE &&
+    return custodian_is_doomed(custodian) &&
            (view == NULL || !view->is_armed || custodian->doom_epoch < view->epoch);
 }
 
 /* Why it was doomed; if that was along with an ancestor, why the ancestor was. */
 static inline struct stop_reason custodian_stop_reason(const struct custodian *custodian) {
+    if (!custodian_is_doomed(custodian))
+        return (struct stop_reason){SHUTDOWN_NONE};
     return (struct stop_reason){custodian->cause, custodian->fired_limit, custodian->fired_at};
 }
 

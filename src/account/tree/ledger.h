@@ -141,10 +141,6 @@ static inline void ledger_clear_limits(struct heap *heap, struct ledger *ledger)
         ledger->least_usage_limit[usage] = NO_LIMIT;
 }
 
-static inline bool custodian_is_doomed(const struct custodian *custodian) {
-    return custodian->reason != SHUTDOWN_NONE;
-}
-
 static inline struct custodian *custodian_of_sibling(const struct link *sibling) {
     return CONTAINER_OF(sibling, struct custodian, sibling);
 }
@@ -189,7 +185,7 @@ struct custodian *seen_next_up(const struct heap *heap, const struct custodian *
     for (struct custodian * (at) = seen_first_up(heap, top); (at) != NULL; \
          (at) = seen_next_up(heap, top, at))
 
-/* These are in custodian.c, for the other folders of account/. */
+/* These are in custodian.c and doom.c, for the other folders of account/. */
 
 /* For the main lane, just after it takes a snapshot: mark phases enough for the custodians in that.
  * They last until the second call. */
@@ -198,6 +194,12 @@ void custodian_return_phases(struct accounts *accounts);
 
 /* Takes CUSTODIAN, which has no children left, out of the tree. */
 void custodian_detach(struct accounts *accounts, struct custodian *custodian);
+
+/* Takes CUSTODIAN off the list of the doomed, if it is there. */
+void custodian_unlist(struct accounts *accounts, const struct custodian *custodian);
+
+/* Leaves the areas of the doomed CUSTODIAN to their readers. False if *WORK runs out first. */
+bool custodian_disown_areas(struct heap *heap, struct custodian *custodian, size_t *work);
 
 /* Raises the peaks of CUSTODIAN and its ancestors to BYTES. */
 void custodian_note_peak(struct custodian *custodian, size_t bytes);

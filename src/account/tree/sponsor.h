@@ -35,7 +35,7 @@ static inline struct custodian *sponsor_call_of_link(const struct link *link) {
 }
 
 static inline bool sponsor_is_burden(const struct custodian *custodian) {
-    return custodian->sponsor_record != NULL && custodian->reason == SHUTDOWN_NONE;
+    return custodian->sponsor_record != NULL && !custodian_is_doomed(custodian);
 }
 
 /* Whether CUSTODIAN would sponsor a call that it made. */

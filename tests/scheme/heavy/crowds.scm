@@ -201,3 +201,45 @@
     (check (every (lambda (end) (eof-object? (isolate-channel-get (car end)))) ends))))
 
 (finish)
+
+(test "every member of a large family is doomed at once, and for the right reason"
+  (let* ((top (make-custodian))
+         (first (make-custodian top))
+         (children (map (lambda (i) (make-custodian top)) (iota many)))
+         (leaf (make-custodian (last children)))
+         (box (make-custodian-box leaf 'kept))
+         (inner (under leaf make-sandbox)))
+    (custodian-limit-steps first 0)
+    (under first (lambda () (thread-wait (thread (lambda () (let spin () (spin)))))))
+    (thread (lambda () (custodian-shutdown-all top)))
+    (do () ((custodian-shut-down? top)) (sleep 0))
+    (check-equal (map custodian-shutdown-reason (list top first leaf)) '(requested step-limit parent))
+    (check (not (or (custodian-box-value box) (sandbox-alive? inner))))
+    (check-error (make-custodian (list-ref children 100)) "shut down")
+    (sync (custodian-shutdown-evt top))))
+
+(test "many limits that are broken at once all fire, though what they measure ends first"
+  (let* ((measured (make-custodian))
+         (stops (map (lambda (i) (make-custodian)) (iota many)))
+         (spared (make-custodian)))
+    (for-each (lambda (stop) (custodian-limit-steps measured 1000 stop)) stops)
+    (custodian-limit-steps measured 1000000 spared)
+    (custodian-limit-steps measured 1000)
+    (under measured (lambda () (thread (lambda () (let spin () (spin))))))
+    (check (> (turns-during
+               (lambda () (for-each (lambda (stop) (sync (custodian-shutdown-evt stop))) stops)))
+              2))
+    (check (every (lambda (stop) (eq? (custodian-shutdown-reason stop) 'step-limit)) stops))
+    (check (not (custodian-shut-down? spared)))))
+
+(test "a guest sees all of many limits fire at once"
+  (check-equal
+   (sandbox-eval
+    (make-sandbox)
+    `(let ((measured (make-custodian))
+           (stops (map (lambda (i) (make-custodian)) (iota ,many))))
+       (for-each (lambda (stop) (custodian-limit-steps measured 1000 stop)) stops)
+       (parameterize ((current-custodian measured)) (thread (lambda () (let spin () (spin)))))
+       (do () ((custodian-shut-down? (last stops))) (sleep 0))
+       (count custodian-shut-down? stops)))
+   many))
