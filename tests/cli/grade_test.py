@@ -23,6 +23,7 @@ LISTS = """(assignment "Lists" (provides square keep) (forbids set! reverse) (ma
 """
 SQUARE = "(define (square x) (* x x))\n"
 KEEP = "(define (keep wanted? items) (filter wanted? items))\n"
+COPY = "(define (list-copy! to from) (pair-for-each (lambda (a b) (set-car! a (car b))) to from))"
 
 
 def one_test(body, header="(provides f)", helpers=""):
@@ -64,6 +65,12 @@ class GradeTest(CommandTest):
                 self.assertEqual(marks[f"s{i}"], points, self.feedback(f"s{i}"))
                 for pattern in patterns:
                     self.assertRegex(self.feedback(f"s{i}"), pattern)
+
+    def check_all(self, bodies, cases, header="(provides f)", helpers=""):
+        """Each of CASES has the same points in the test of each of BODIES."""
+        tests = "".join(f'(test "t{i}" (points 1) {body})\n' for i, body in enumerate(bodies))
+        cases = [(text, " ".join([points] * len(bodies)), *rest) for text, points, *rest in cases]
+        self.check(f'(assignment "A" {header})\n{helpers}\n{tests}', cases)
 
 
 class MarksTest(GradeTest):
@@ -392,6 +399,176 @@ class CheatingTest(GradeTest):
     def test_grants_that_would_let_tests_out_are_refused(self):
         result = self.run_grade(LISTS, {"s.scm": SQUARE}, "--allow-write", ".")
         self.expect(result, 2, stderr="hidden tests")
+
+
+class ChangedDataTest(GradeTest):
+    SORTS = (
+        ("(define (f xs) (list-sort < xs))", "1"),
+        ("(define (f xs) (let ((v (list->vector xs))) (sort! v <) (vector->list v)))", "1"),
+        ("(define (f xs) (list-copy! xs (list-sort < xs)) xs)" + COPY, "1"),
+        ("(define (f xs) (set-cdr! xs '()) xs)", "0", "f changed the test's data"),
+        ("(define (f xs) (list-copy! xs (map (lambda (x) 1) xs)) (list-copy xs))" + COPY, "0"),
+        ("(define (f xs) (snip xs '()) xs) (import (rename (scheme base) (set-cdr! snip)))", "0"),
+        ('(define (f xs) ((eval (string->symbol "set-cdr!")) xs \'()) xs)', "0"),
+        ("#lang sicp\n(define (f xs) (set-cdr! xs '()) xs)", "0"),
+    )
+
+    def test_an_answer_is_checked_against_the_data_as_it_was(self):
+        helpers = """(define data (list 3 1 2))
+          (define (sorts? g xs) (let ((ys (g xs))) (equal? (list-sort < xs) ys)))"""
+        start = "(let* ((xs (list 3 1 2)) (ys (f xs))) {})".format
+        bodies = [
+            start("(test-equal (list-sort < xs) ys)"),
+            start("(check-equal? ys (list-sort < xs))"),
+            start("(let ((want (list-sort < xs))) (assert (equal? want ys)))"),
+            start("(assert (apply <= ys)) (test-eqv (apply + xs) (apply + ys))"),
+            start('(unless (equal? (list-sort < xs) ys) (error "wrong" xs))'),
+            start("(unless (equal? (list-sort < xs) ys) (assert #f xs))"),
+            start("(let ((b (box 0))) (set-box! b ys) (test-equal (list-sort < xs) (unbox b)))"),
+            start(
+                "(do ((n 0 (+ n (car l))) (l ys (cdr l))) ((null? l) (test-eqv (apply + xs) n)))"
+            ),
+            "(let ((xs (list 1 2 3))) (test-equal xs (f xs)))",
+            "(test-assert (sorts? f data))",
+            "(let ((ys (car (map f (list data))))) (test-equal (list-sort < data) ys))",
+            "(guard (e (#t 0)) (display (f data)) (raise 1)) (test-assert (sorts? f data))",
+            "(test-error (car (car (f data)))) (test-assert (sorts? f data))",
+        ]
+        self.check_all(bodies, self.SORTS, helpers=helpers)
+
+    def test_every_kind_of_data(self):
+        bodies = [
+            f"(let* ((x {make}) (n (f x))) (test-equal {measure} n))"
+            for make, measure in [
+                ("(vector 5)", "(vector-ref x 0)"),
+                ("(bytevector 5)", "(bytevector-u8-ref x 0)"),
+                ("(string #\\x5)", "(char->integer (string-ref x 0))"),
+                ("(box 5)", "(unbox x)"),
+                ("(list (vector 5))", "(vector-ref (car x) 0)"),
+                ("(alist->hash-table '((k . 5)))", "(hash-table-ref/default x 'k 0)"),
+            ]
+        ]
+        clear = """(define (clear x)
+          (cond ((vector? x) (vector-fill! x 0)) ((bytevector? x) (bytevector-u8-set! x 0 0))
+                ((string? x) (string-fill! x #\\x0)) ((box? x) (set-box! x 0))
+                ((pair? x) (clear (car x))) (else (hash-table-delete! x 'k))))"""
+        f = clear + "(define (f x) {})"
+        self.check_all(bodies, [(f.format("(clear x) 0"), "0"), (f.format(5), "1")])
+
+    def test_a_later_call_a_closure_or_a_callback_is_no_way_round(self):
+        bodies = [
+            "(let* ((xs (list 3 1 2)) (ys ((f) xs))) (g) (test-equal (list-sort < xs) ys))",
+            "(let ((xs (list 3 1 2))) (assert (h xs (lambda (ys) (equal? (list-sort < xs) ys)))))",
+        ]
+        program = """(define kept #f) (define (g) (when kept (set-cdr! kept '())))
+          (define (f) (lambda (xs) {})) (define (h xs k) (let ((ys ((f) xs))) (g) (k ys)))"""
+        cases = [("(list-sort < xs)", "1"), ("(set! kept xs) (list (car xs))", "0")]
+        self.check_all(bodies, [(program.format(f), p) for f, p in cases], "(provides f g h)")
+
+    def test_racket(self):
+        bodies = [
+            "(let* ([h (make-hash '((a . 1)))] [n (f h)]) (check-equal? n (hash-count h)))",
+            "(define (g #:of h) (= (f h) (hash-count h)))"
+            "(check-true (g #:of (make-hash '((a . 1)))))",
+        ]
+        f = "(define (f h) (hash-clear! {}) (hash-count h))".format
+        self.check_all(
+            bodies, [(f("h"), "0"), (f("(hash-copy h)"), "1")], "(provides f) (lang racket)"
+        )
+
+    def test_a_test_may_ask_for_a_change(self):
+        start = "(let* ((v (vector 1 2)) (r (zero v))) {})".format
+        bodies = [
+            "(let ((v (vector 1 2))) (zero v) (test-equal (make-vector 2 0) v))",
+            "(let ((v (vector 1 2))) (zero v) (test-equal (vector-ref v 0) (first-of v)))",
+            "(let* ((v (vector 1 2)) (r (zero! v))) (test-equal v r))",
+            start("(test-equal v r) (test-equal #(0 0) v)"),
+            start("(check-equal? v r) (check-equal? v #(0 0))"),
+            start("(test-eq v r) (test-equal #(0 0) r)"),
+            start("(assert (eq? v r)) (test-equal #(0 0) r)"),
+            "(for-each (lambda (v) (assert (zero v)) (test-equal #(0) v)) (list (vector 1)))",
+            "(let ((s (box '(1 2)))) (test-equal 1 (pop s)) (test-equal 2 (pop s)))",
+            "(let ((s (box '(1)))) (assert (pop s)) (set-box! s '(7 8)) (test-equal '(7 8) "
+            "(list (pop s) (pop s))))",
+            "(let ((s (box '(1 2)))) (test-equal '(2 1) (let next ((all '())) "
+            "(if (null? (unbox s)) all (next (cons (pop s) all))))))",
+            "(let ((s (stack 1 2))) (test-equal 1 (pop s)) (test-equal (car (unbox s)) (pop s)))",
+        ]
+        header = "(provides zero zero! first-of pop stack)"
+        rest = "(define zero! zero) (define (first-of v) 0) (define (stack . all) (box all))"
+        right = """(define (zero v) (vector-fill! v 0) v)
+          (define (pop s) (let ((all (unbox s))) (set-box! s (cdr all)) (car all)))"""
+        wrong = "(define (zero v) (make-vector 2 0)) (define (pop s) (car (unbox s)))"
+        self.check_all(bodies, [(right + rest, "1")], header)
+        self.check_all(bodies[:-2], [(wrong + rest, "0")], header)
+
+    def test_a_test_may_forbid_a_change(self):
+        body = "(let ((xs (list 2 1))) (test-equal '(1 2) (f xs)) (test-equal '(2 1) xs))"
+        self.check(one_test(body), [self.SORTS[0], (self.SORTS[2][0], "0")])
+
+    def test_a_replay_is_not_on_the_submissions_steps(self):
+        body = """(let* ((xs (iota 5000)) (ys (f xs))) (test-equal (list-sort < xs) ys))"""
+        self.check(one_test(body), [self.SORTS[1], self.SORTS[3]], "--memory", "2M")
+
+    def test_a_macro_cannot_change_what_it_is_checked_against(self):
+        macro = "(define-syntax f (syntax-rules () ((_ x) {})))".format
+        self.check_all(
+            [
+                "(let* ((xs (list 3 1 2)) (ys (f xs))) (test-equal (list-sort < xs) ys))",
+                "(let ((ys (f data))) (test-equal (list-sort < data) ys))",
+            ],
+            [
+                (macro("(list-sort < x)"), "1"),
+                (macro("(begin (set! x '()) x)"), "0", "f changed the test's data"),
+                (macro("((lambda () (set-cdr! x '()) x))"), "0"),
+                ("(define-macro (f x) `(begin (set! ,x '(1)) ,x))", "0"),
+            ],
+            helpers="(define data (list 3 1 2))",
+        )
+
+    def test_a_test_may_ask_a_macro_to_assign(self):
+        bodies = [
+            "(let ((a 1) (b 2)) (swap a b) (test-equal '(2 1) (list a b)))",
+            "(let ((s '(1 2))) (test-equal 1 (pop s)) (test-equal 2 (pop s)) (test-equal '() s))",
+            "(let ((n 0)) (test-equal 1 (either (begin (set! n (+ n 1)) n) 5)) (test-equal 1 n))",
+            "(def n 4) (test-equal n (either #f n))",
+        ]
+        program = """(define-syntax swap
+            (syntax-rules () ((_ a b) (let ((t a)) (set! a b) (set! b t)))))
+          (define-syntax pop (syntax-rules () ((_ s) (let ((t s)) (set! s (cdr t)) (car t)))))
+          (define-syntax either (syntax-rules () ((_ a b) (let ((t a)) (if t t b)))))
+          (define-syntax def (syntax-rules () ((_ a b) (define a b))))"""
+        self.check_all(bodies, [(program, "1")], "(provides swap pop either def)")
+
+
+class EntrustedChecksTest(GradeTest):
+    def test_a_macro_must_run_a_check_as_it_was_written(self):
+        macro = "(define (g) {}) (define-syntax f (syntax-rules () ({})))".format
+        self.check_all(
+            [
+                "(f #t (test-equal 1 (g)))",
+                "(f #t (check-equal? 1 (g)))",
+                "(f #t (assert (= 1 (g)) 0)) (f #f (assert #f)) (f #f (test-equal 1 2))",
+            ],
+            [
+                (macro(1, "(_ c e) (if c e)"), "1"),
+                (macro(2, "(_ c e) (if c e)"), "0", "a check failed"),
+                (macro(2, "(_ c e) #t"), "0", "f never ran the check"),
+                (macro(2, "(_ c (t a b)) (t 1 1)) ((_ c e) #t"), "0"),
+                ("(define (g) 2) (define-syntax f unless)", "0"),
+            ],
+            "(provides f g)",
+        )
+
+    def test_a_procedure_must_run_a_check(self):
+        bodies = [
+            "(f (lambda (x) (test-equal 1 x)) '(1))",
+            "(f one? '(1)) (f (lambda (x) (assert (odd? x))) '())",
+            "(let ((k (lambda (x) (assert (= x 1))))) (f k '(1))"
+            "(when #f (f (lambda (x) (k 2)) 0)))",
+        ]
+        cases = [("(define f for-each)", "1"), ("(define f list)", "0", "f never ran the check")]
+        self.check_all(bodies, cases, helpers="(define (one? x) (check-equal? x 1))")
 
 
 class ForbiddenTest(GradeTest):

@@ -15,7 +15,7 @@
   (exercises %assignment-exercises))
 
 (define-record-type %exercise
-  (%make-exercise form title points hidden? input output body)
+  (%make-exercise form title points hidden? input output body entrusted)
   %exercise?
   (form %exercise-form)
   (title %exercise-title)
@@ -23,7 +23,8 @@
   (hidden? %exercise-hidden?)
   (input %exercise-input)   ; a bytevector
   (output %exercise-output) ; a bytevector, or #f
-  (body %exercise-body))
+  (body %exercise-body)
+  (entrusted %exercise-entrusted)) ; from %entrusted-checks
 
 (define-record-type %helper
   (%make-helper holder name data? mentions)
@@ -94,7 +95,7 @@
 
 ;;; Tests and helpers
 
-(define (%parse-exercise holder provides)
+(define (%parse-exercise holder provides helpers)
   (define (clause? holder)
     (and (pair? (car holder))
          (memq (caar holder) '(points hidden input output))
@@ -116,7 +117,9 @@
                     (and (%clause clauses 'test 'hidden 0 void "(hidden)") #t)
                     (if input (string->utf8 (cadr input)) (bytevector))
                     (and output (string->utf8 (cadr output)))
-                    (%holders->forms body))))
+                    (%holders->forms body)
+                    (%entrusted-checks (map car (append body (map %helper-holder helpers)))
+                                       provides))))
 
 (define (%symbols-in form)
   (let ((symbols '()))
@@ -214,14 +217,15 @@
     (define (names key)
       (cdr (or (%clause clauses 'assignment key #f symbol? (format "(~a name ...)" key)) '(#f))))
     (define (those exercise? parse)
-      (map (lambda (holder) (parse holder (names 'provides)))
+      (map parse
            (filter (lambda (holder) (eq? (core-form? (car holder) 'test) exercise?))
                    (%holders (cdr forms)))))
-    (let ((exercises (those #t %parse-exercise)))
+    (let* ((provides (names 'provides))
+           (helpers (those #f (lambda (holder) (%parse-helper holder provides))))
+           (exercises (those #t (lambda (holder) (%parse-exercise holder provides helpers)))))
       (%check-exercises exercises header)
-      (%make-assignment file (%checked-title (cdr header) 'assignment) (names 'provides)
-                        (names 'forbids) (and main (cadr main)) dialect (those #f %parse-helper)
-                        exercises))))
+      (%make-assignment file (%checked-title (cdr header) 'assignment) provides (names 'forbids)
+                        (and main (cadr main)) dialect helpers exercises))))
 
 ;; SOURCE is a name and a bytevector. The first form says in what dialect to read the rest, and
 ;; otherwise that is the one of its #lang line, or DEFAULT.

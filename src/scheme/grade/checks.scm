@@ -2,10 +2,54 @@
 ;; - A check that fails ends the test there and then. It raises nothing, so nothing can catch it.
 ;; - A check that has begun must end, or the submission could jump out of it.
 
-;; Ends TEST with the description that the thunk DESCRIBE makes.
-(define (%test-stop! test describe)
-  (%test-fail! test describe)
-  (custodian-shutdown-all (%enclosing-sandbox)))
+(define-record-type %checker
+  (%make-checker on-failure open begun expected)
+  %checker?
+  ;; Takes a check that has failed, #f or a pair of what it compared, and a thunk that describes it.
+  (on-failure %checker-on-failure)
+  (open %checker-open %set-checker-open!) ; the count of checks that have begun and not ended
+  (begun %checker-begun %set-checker-begun!)           ; the places of checks, if they are wanted
+  (expected %checker-expected %set-checker-expected!)) ; see entrusted.scm
+
+;; ENTRUSTED? says whether any checks are entrusted to the submission.
+(define (%new-checker on-failure entrusted?)
+  (%make-checker on-failure 0 (and entrusted? (make-hash-table)) '()))
+
+;; An ON-FAILURE that ends TEST.
+(define (%stopping test)
+  (lambda (form compared describe)
+    (%test-fail! test describe)
+    (custodian-shutdown-all (%enclosing-sandbox))))
+
+(define (%checker-begin! checker form)
+  (%set-checker-open! checker (+ (%checker-open checker) 1))
+  (when (%checker-begun checker) (hash-table-set! (%checker-begun checker) (%place-of form) #t)))
+
+(define (%checker-end! checker)
+  (%set-checker-open! checker (max 0 (- (%checker-open checker) 1))))
+
+;; ENTRY is a pair of a use of a provided name and some checks, of which one is now to run.
+(define (%checker-expect! checker entry)
+  (unless (memq entry (%checker-expected checker))
+    (%set-checker-expected! checker (cons entry (%checker-expected checker)))))
+
+;; Raises a description if the submission has evaded a check.
+(define (%checker-conclude! checker)
+  (define (begun? check)
+    (hash-table-exists? (%checker-begun checker) (%place-of check)))
+  (when (> (%checker-open checker) 0)
+    (raise (%plain-description "the submission jumped out of a check" #f)))
+  (for-each (lambda (entry)
+              (unless (%find begun? (cdr entry))
+                (raise (%description-at (%place-of (car entry))
+                                        (format "~a never ran the check that it was given"
+                                                (caar entry))
+                                        ""))))
+            (reverse (%checker-expected checker))))
+
+;; A pair of the values of the keys A and B in the association list DETAILS, or #f.
+(define (%compared details a b)
+  (and (assq a details) (assq b details) (cons (cdr (assq a details)) (cdr (assq b details)))))
 
 (define (%shown x)
   (%feedback-value x (dialect-style (current-dialect))))
@@ -61,10 +105,11 @@
            (and expected actual (%difference-row (cdr expected) (cdr actual))))
      (and raised (list (cdr raised))))))
 
-(define (%assert-check test)
+(define (%assert-check checker)
   (define (fail! holder . details)
-    (%test-stop!
-     test
+    ((%checker-on-failure checker)
+     (cons 'assert holder)
+     #f
      (lambda ()
        (%check-description holder
                            (list (and (pair? details)
@@ -73,9 +118,15 @@
                                  (cons "expected" "a true value")
                                  (cons "actual" "#f"))
                            #f))))
-  (make-special 'assert 'extension
-                (lambda (form scope) (expand-assertion form scope fail!))
-                1 #f (special-documentation (%plain-binding 'assert))))
+  (define (expand form scope)
+    (let ((assertion (expand-assertion form scope fail!)))
+      (if (%checker-begun checker)
+          (list 'begin
+                (core-system-call #f hash-table-set! (core-quote (%checker-begun checker))
+                                  (core-quote (%place-of form)) (core-quote #t))
+                assertion)
+          assertion)))
+  (make-special 'assert 'extension expand 1 #f (special-documentation (%plain-binding 'assert))))
 
 ;; FORM is a rackunit check that has failed, with DETAILS.
 (define (%rackunit-description form details)
@@ -103,35 +154,43 @@
      #f)))
 
 ;; See dialects/racket/checks.sld.
-(define (%rackunit-listener test open)
+(define (%rackunit-listener checker)
   (lambda (event form details)
     (case event
-      ((begin) (set-box! open (+ (unbox open) 1)))
-      ((pass) (set-box! open (max 0 (- (unbox open) 1))))
-      (else (%test-stop! test (lambda () (%rackunit-description form details)))))))
+      ((begin) (%checker-begin! checker form))
+      ((end) (%checker-end! checker))
+      (else ((%checker-on-failure checker) form
+                                           (%compared details 'expected 'actual)
+                                           (lambda () (%rackunit-description form details)))))))
 
-;; The bindings of TEST's checks, as %test-suite has them. The box OPEN counts those that have begun
-;; and not ended.
-(define (%test-checks test evaluate open)
+;; The bindings of TEST's checks, as %test-suite has them.
+(define (%test-checks test evaluate checker)
   (define exports (library-loaded (%test-top-level test) '(srfi 64)))
   (define (srfi name . arguments)
     (apply (%cell-value (hash-table-ref exports name)) arguments))
+  (define (source-form runner)
+    (srfi 'test-result-ref runner 'source-form))
   (define (on-failure describe form)
-    (%test-stop! test
-                 (lambda ()
-                   (let ((results (srfi 'test-result-alist (current-runner))))
-                     (if (and form (eq? (cdr (or (assq 'source-form results) '(#f))) form))
-                         (%srfi-64-description form results)
-                         (%description-at (%place-of form)
-                                          (%printable-text (describe) %report-message-length)
-                                          ""))))))
+    (let ((results (and form
+                        (eq? (source-form (current-runner)) form)
+                        (srfi 'test-result-alist (current-runner)))))
+      ((%checker-on-failure checker)
+       form
+       (and results (%compared results 'expected-value 'actual-value))
+       (lambda ()
+         (if results
+             (%srfi-64-description form results)
+             (%description-at (%place-of form)
+                              (%printable-text (describe) %report-message-length)
+                              ""))))))
   (define suite (%test-suite test evaluate on-failure))
   (define current-runner (cdr (assq 'test-runner-current suite)))
   (let ((runner (srfi 'test-runner-null)))
-    (srfi 'test-runner-on-test-begin! runner (lambda (runner) (set-box! open (+ (unbox open) 1))))
-    (srfi 'test-runner-on-test-end! runner
-          (lambda (runner) (set-box! open (max 0 (- (unbox open) 1)))))
+    (srfi 'test-runner-on-test-begin! runner
+          (lambda (runner)
+            (%checker-begin! checker (and (%checker-begun checker) (source-form runner)))))
+    (srfi 'test-runner-on-test-end! runner (lambda (runner) (%checker-end! checker)))
     (current-runner runner)
-    (append (list (cons 'assert (%assert-check test))
-                  (cons '%check-listener (%rackunit-listener test open)))
+    (append (list (cons 'assert (%assert-check checker))
+                  (cons '%check-listener (%rackunit-listener checker)))
             suite)))

@@ -9,9 +9,16 @@
   (workers %course-workers)
   (watches %course-watches))
 
+;; The ways into the rest of this folder, which so adds nothing to start-up.
+(define %deferred-read-assignment (defer %read-assignment))
+(define %deferred-rehearse (defer %rehearse))
+(define %deferred-grade (defer %grade))
+
 (define (%batch-open-course! batch source)
   (let* ((lang (%option-flag (%batch-keys batch) 'lang))
-         (assignment (%read-assignment source (if lang (dialect-named #f lang) plain-dialect))))
+         (assignment ((undefer %deferred-read-assignment)
+                      source
+                      (if lang (dialect-named #f lang) plain-dialect))))
     (%set-batch-course! batch
                         (%make-course source assignment (make-async-channel) (make-async-channel)))
     assignment))
@@ -26,10 +33,12 @@
 (define (%batch-assign! batch source)
   (let* ((assignment (%batch-open-course! batch source))
          (helpers (map %helper-holder (%assignment-helpers assignment)))
-         (sheet (%assignment-sheet assignment helpers))
+         (sheet (%assignment-sheet assignment helpers '()))
          (verdict (box #f))
          (run (lambda (trial)
-                (%trial-judge trial verdict (lambda () (%rehearse assignment sheet verdict)))))
+                (%trial-judge trial
+                              verdict
+                              (lambda () ((undefer %deferred-rehearse) assignment sheet verdict)))))
          (result (%job-run-trial! (%make-job #f #f #f '()) batch (car source) run #f))
          (outcome (%result-outcome result)))
     (cond ((%result-passed? result) (length (%assignment-exercises assignment)))
@@ -69,7 +78,7 @@
       (let* ((course (%batch-course batch))
              (watch (or (async-channel-try-get (%course-watches course))
                         (%new-watch (%absolute-directories))))
-             (results (%grade job batch (%course-assignment course) watch file)))
+             (results ((undefer %deferred-grade) job batch (%course-assignment course) watch file)))
         (%watch-reset! watch)
         (async-channel-put (%course-watches course) watch)
         results)))

@@ -5,13 +5,14 @@
 
 ;; What the guest is given of an assignment.
 (define-record-type %sheet
-  (%make-sheet file dialect directories provides helpers)
+  (%make-sheet file dialect directories provides helpers entrusted)
   %sheet?
   (file %sheet-file)
   (dialect %sheet-dialect)
   (directories %sheet-directories) ; of the teacher's libraries
   (provides %sheet-provides)
-  (helpers %sheet-helpers))        ; holders
+  (helpers %sheet-helpers)         ; holders
+  (entrusted %sheet-entrusted))    ; from %entrusted-checks
 
 ;;; The submission's names
 
@@ -72,15 +73,19 @@
           (set-car! operands (core-system-call call %fresh-literal (car operands)))))
       (next (cdr operands)))))
 
+(define (%provides-macro? provided)
+  (%find (lambda (entry) (keyword-binding? (cdr entry))) provided))
+
 ;; A macro can assign any name in its operands, and so could replace a helper or `equal?`.
-(define (%prepare-test-core! core provided)
-  (let ((macros? (%find (lambda (entry) (keyword-binding? (cdr entry))) provided)))
+(define (%prepare-test-core! core provided entrusted checker)
+  (let ((macros? (%provides-macro? provided)))
     (%core-for-each
      (lambda (part)
        (case (car part)
          ((call) (when (and (core-form? (cadr part) 'global)
                             (%provided-entry provided (cadr (cadr part))))
-                   (%freshen-operands! part)))
+                   (%freshen-operands! part)
+                   (%entrust-operands! part entrusted checker)))
          ((set-global!) (when (and macros?
                                    (procedure? (%cell-contents (cadr part)))
                                    (not (%provided-entry provided (cadr part))))
@@ -89,13 +94,13 @@
      core)))
 
 ;; Gives TEST its names. Returns a thunk that makes PROVIDED win over what it has since imported.
-(define (%furnish-exercise! test sheet provided open)
+(define (%furnish-exercise! test sheet provided checker)
   (let* ((top-level (%test-top-level test))
          (namespace (top-level-namespace top-level))
          (evaluators (%test-evaluators test))
          (own (%bindings-table (append evaluators
                                        (%test-threading test)
-                                       (%test-checks test (cdr (assq 'eval evaluators)) open))))
+                                       (%test-checks test (cdr (assq 'eval evaluators)) checker))))
          (plain (namespace-imports namespace)))
     (top-level-choose-lang! top-level (%sheet-dialect sheet))
     (set-namespace-outer! namespace 'guarded)
@@ -125,28 +130,43 @@
                  verdict
                  run))
 
-;; If PROGRAM?, the test also depends on all that the submission did as it was loaded.
-(define (%run-exercise sheet form body program? uses verdict)
+;; If there is no BODY, the test depends on all that the submission did as it was loaded. UNDONE is
+;; #f, or else this is a replay, and it is that one's box. The box EXPOSED is left with #f if the
+;; test cannot need a replay, `macro` if the submission has one, and otherwise #t.
+(define (%run-exercise sheet form body uses undone exposed verdict)
   (define submission (%current-top-level))
   (define provided (%provided-bindings submission (%sheet-provides sheet)))
+  (define entrusted (%sheet-entrusted sheet))
+  (define checker #f)
+  (define replay #f)
   ;; Returns the unit for CORE, which is about to run.
   (define (admit! core)
-    (%prepare-test-core! core provided)
+    (%prepare-test-core! core provided entrusted checker)
     (let* ((unit (%uses-note! uses core))
            (missing (and (%core-effect? core)
                          (%uses-search uses
                                        (list unit)
                                        (lambda (unit) (%missing-name provided unit))))))
       (if missing (raise (%missing-description missing)) unit)))
+  (define (finished core)
+    (if replay (%replay-instrument! replay core) core))
+  (define (supervised entry)
+    (if (keyword-binding? (cdr entry))
+        (cons (car entry) (%supervised-keyword (car entry) (cdr entry) entrusted checker replay))
+        entry))
   (define (run test)
+    (set! replay (and undone (%new-replay test provided undone)))
+    (set! checker (%new-checker (if replay
+                                    (lambda failure (apply %replay-note-failure! replay failure))
+                                    (%stopping test))
+                                (pair? entrusted)))
     (let* ((top-level (%test-top-level test))
            (watch (%uses-watch uses))
-           (open (box 0))
-           (prevail! (%furnish-exercise! test sheet provided open)))
+           (prevail! (%furnish-exercise! test sheet (map supervised provided) checker)))
       (define (check-offence offence)
         (when offence (raise (%offence-description offence))))
       (%uses-link-procedures! uses)
-      (if program?
+      (if (null? body)
           (check-offence (%uses-offence uses (reverse (%uses-effects uses))))
           (%set-watch-ran! watch #f))
       (set-top-level-libraries! top-level
@@ -160,11 +180,14 @@
                 (%sheet-helpers sheet))
       (let ((core (%expand-test-body top-level form body)))
         (check-offence (%uses-offence uses (list (admit! core))))
-        ((%compile core)))
+        (set-box! exposed
+                  (and (pair? body)
+                       (or (pair? (%sheet-helpers sheet)) (%core-has-variable? core))
+                       (if (%provides-macro? provided) 'macro #t)))
+        ((%compile (finished core))))
       (check-offence (%watch-ran watch))
-      (when (> (unbox open) 0)
-        (raise (%plain-description "the submission jumped out of a check" #f)))))
-  (%call-with-sheet sheet (lambda (core) (admit! core) core) verdict run))
+      (%checker-conclude! checker)))
+  (%call-with-sheet sheet (lambda (core) (admit! core) (finished core)) verdict run))
 
 ;; The teacher's libraries that SUBMISSION has loaded, so that the two have the same record types.
 (define (%submission-libraries-for top-level submission)

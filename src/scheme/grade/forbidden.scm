@@ -116,9 +116,7 @@
 
 ;; Forbidding reverse! leaves reverse, though they happen to be one procedure.
 (define (%forbids-alias? name alias)
-  (define (mutator? name)
-    (memv #\! (string->list (symbol->string name))))
-  (or (not (mutator? name)) (mutator? alias)))
+  (or (not (%mutator-name? name)) (%mutator-name? alias)))
 
 ;; BUILTINS, with stand-ins for NAMES.
 (define (%builtins-watched watch builtins names)

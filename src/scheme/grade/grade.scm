@@ -4,13 +4,13 @@
 ;;   only what depends on them.
 ;; - Hidden tests run last, so that not even the clock can tell a later test about them.
 
-(define (%assignment-sheet assignment helpers)
+(define (%assignment-sheet assignment helpers entrusted)
   (%make-sheet (%assignment-file assignment) (%assignment-dialect assignment)
-               (%absolute-directories) (%assignment-provides assignment) helpers))
+               (%absolute-directories) (%assignment-provides assignment) helpers entrusted))
 
 ;; A submission's trials so far.
 (define-record-type %grading
-  (%make-grading job batch assignment handin watch input alone inert keys)
+  (%make-grading job batch assignment handin watch input alone inert mutates? keys)
   %grading?
   (job %grading-job)
   (batch %grading-batch)
@@ -20,6 +20,7 @@
   (input %grading-input) ; the first that a student may see, if there is any
   (alone %grading-alone %set-grading-alone!) ; the result of loading it with that, once it is known
   (inert %grading-inert %set-grading-inert!) ; or #f
+  (mutates? %grading-mutates? %set-grading-mutates!) ; whether it can change data
   (keys %grading-keys %set-grading-keys!))   ; of its sandboxes, besides the batch's
 
 ;; BUILTINS, with the assignment's forbidden names watched, and their uses noted in USES. The box
@@ -27,17 +28,18 @@
 (define (%grading-builtins grading builtins uses inert?)
   (let ((forbids (%assignment-forbids (%grading-assignment grading)))
         (watch (%grading-watch grading)))
-    (define (note-inert! core)
+    (define (note-state! core)
       (set-box! inert? (and (unbox inert?) (%core-inert? core)))
+      (%set-grading-mutates! grading (or (%grading-mutates? grading) (%core-mutates? core)))
       core)
     (define (note-uses! core)
       (let ((core (%core-excused watch core)))
         (%uses-note! uses core)
-        (note-inert! core)))
+        (note-state! core)))
     (unless (or (null? forbids) (%watch-builtins watch))
       (%set-watch-builtins! watch (%builtins-watched watch builtins forbids)))
     (if (null? forbids)
-        (%builtins-rewriting builtins note-inert!)
+        (%builtins-rewriting builtins note-state!)
         (%builtins-rewriting (%watch-builtins watch) note-uses!))))
 
 ;; Gives TRIAL's sandbox a top level for the submission, and returns that.
@@ -67,15 +69,16 @@
 
 ;; The result of a trial with INPUT. RUN takes the trial, its uses, and a thunk that loads the
 ;; submission as %trial-load-for-test does. If SKIPPED is a box, that goes past errors and leaves
-;; the first few there.
-(define (%grading-try grading input skipped run)
+;; the first few there. MORE-KEYS are of its sandbox.
+(define (%grading-try grading input skipped run . more-keys)
   (unless (and (%grading-inert grading) (%inert-intact? (%grading-inert grading)))
     (%set-grading-inert! grading #f))
   (let* ((folder (%handin-folder (%grading-handin grading)))
          (source (%handin-source (%grading-handin grading)))
          (keys (append (%batch-keys (%grading-batch grading))
                        (list 'allow-read folder)
-                       (%grading-keys grading)))
+                       (%grading-keys grading)
+                       more-keys))
          (batch (%make-batch keys (and skipped #t) #f #f #f input #f '()
                              (%batch-course (%grading-batch grading)) '()))
          (watch (%grading-watch grading))
@@ -86,6 +89,7 @@
       (define top-level (%grading-furnish! grading trial uses inert?))
       (define (load!)
         (let ((outcome (%trial-load-for-test trial (%trial-loader trial batch source skipped #f))))
+          (when (%top-level-mutates? top-level) (%set-grading-mutates! grading #t))
           (when (and (not outcome) (unbox inert?))
             (%set-grading-inert! grading (%keep-inert top-level uses)))
           outcome))
@@ -165,28 +169,47 @@
          (input (%exercise-input exercise))
          (output (%exercise-output exercise))
          (program? (null? body))
-         (sheet (%assignment-sheet assignment (%exercise-helpers exercise assignment)))
+         (sheet (%assignment-sheet assignment
+                                   (%exercise-helpers exercise assignment)
+                                   (%exercise-entrusted exercise)))
+         (exposed (box #f))
          (loaded #f)) ; the count of bytes that were printed by then
-    (define (run trial uses load!)
-      (or (load!)
-          (let ((verdict (box #f)))
-            (set! loaded (if output (bytevector-length (%captured-bytes (%trial-output trial))) 0))
-            (%trial-judge trial
-                          verdict
-                          (lambda () (%run-exercise sheet form body program? uses verdict))))))
-    (define (judged result)
-      (if (and output (%result-passed? result))
-          (%judge-output result output (if program? 0 loaded))
-          result))
-    (let ((result (%grading-try grading input #f run)))
+    (define (runner undone)
+      (lambda (trial uses load!)
+        (or (load!)
+            (let ((verdict (box #f)))
+              (set! loaded
+                    (if output (bytevector-length (%captured-bytes (%trial-output trial))) 0))
+              (%trial-judge trial
+                            verdict
+                            (lambda ()
+                              (%run-exercise sheet form body uses undone exposed verdict)))))))
+    (define (replayed result past-errors?)
+      (let* ((undone (box #f))
+             (again (apply %grading-try grading input (and past-errors? (box '())) (runner undone)
+                           (%replay-keys (%batch-keys (%grading-batch grading))))))
+        (if (or (%result-passed? again) (not (unbox undone)))
+            result
+            (%result-with-error result
+                                (%replay-description (unbox undone) (%result-reason again))))))
+    (define (judged result past-errors?)
+      (let ((result (if (and output (%result-passed? result))
+                        (%judge-output result output (if program? 0 loaded))
+                        result)))
+        (if (and (%result-passed? result)
+                 (unbox exposed)
+                 (or (%grading-mutates? grading) (eq? (unbox exposed) 'macro)))
+            (replayed result past-errors?)
+            result)))
+    (let ((result (%grading-try grading input #f (runner #f))))
       (when (and loaded (not (%grading-alone grading)) (equal? input (%grading-input grading)))
         (%set-grading-alone! grading (%make-batch-result (%returned #f) #f #f #f #f)))
       (%grading-alone! grading)
-      (judged (if (and (not loaded)
-                       (%result-raised? result)
-                       (or (not program?) (%batch-keep-going? (%grading-batch grading))))
-                  (%grading-try grading input (box '()) run)
-                  result)))))
+      (if (and (not loaded)
+               (%result-raised? result)
+               (or (not program?) (%batch-keep-going? (%grading-batch grading))))
+          (judged (%grading-try grading input (box '()) (runner #f)) #t)
+          (judged result #f)))))
 
 ;; A limit that stops the submission as it is loaded need be met only once.
 (define (%grading-result grading exercise)
@@ -205,7 +228,7 @@
                        (map %exercise-input shown)))
          (grading (%make-grading job batch assignment
                                  (%find-handin file assignment (%batch-file-limit batch))
-                                 watch (or input (bytevector)) #f #f '())))
+                                 watch (or input (bytevector)) #f #f #f '())))
     (when (null? shown) (%grading-alone! grading))
     (let ((runs (map (lambda (exercise) (cons exercise (%grading-result grading exercise)))
                      (append shown (filter %exercise-hidden? exercises)))))

@@ -60,7 +60,7 @@
            (namespace (top-level-namespace top-level))
            (provides (%assignment-provides assignment))
            (provided (%provided-bindings #f provides))
-           (prevail! (%furnish-exercise! test sheet provided (box 0)))
+           (prevail! (%furnish-exercise! test sheet provided (%new-checker (%stopping test) #f)))
            (uses (%new-uses (%new-watch '())))
            (expanded '())) ; pairs of a form and a core form, latest first
       (define (note! form core)

@@ -1,7 +1,7 @@
 ;; How rackunit runs checks and tests, and reports them.
 ;; - A check that fails raises a failure, which the nearest test case, or else the check, reports.
 ;; - Where a namespace binds %check-listener, nothing is caught or printed. Each check calls it with
-;;   begin, and then pass or fail, its own form, and an association list of details. Those may be
+;;   begin, perhaps fail, and end; its own form; and an association list of details. Those may be
 ;;   name, message, params, actual, expected and exception.
 
 (define-library (tally private racket checks)
@@ -173,16 +173,18 @@
       (define (run) (apply-check check form (operands)))
       (cond (listener
              (listener 'begin form '())
-             (with-exception-handler
-              (lambda (x)
-                (when (failure? x)
-                  (listener 'fail form (append (failure-details x)
-                                               (if (failure-note x)
-                                                   (list (cons 'message (failure-note x)))
-                                                   '()))))
-                (raise-continuable x))
-              run)
-             (listener 'pass form '())
+             (call/cc
+              (lambda (done)
+                (with-exception-handler
+                 (lambda (x)
+                   (when (failure? x)
+                     (done (listener 'fail form (append (failure-details x)
+                                                        (if (failure-note x)
+                                                            (list (cons 'message (failure-note x)))
+                                                            '())))))
+                   (raise-continuable x))
+                 run)))
+             (listener 'end form '())
              (void))
             ((eq? (context) #t) (run))
             (else (run-test #f (heading check form) run))))

@@ -1,0 +1,316 @@
+;; A submission may not pass a test by changing the data that its answer is checked against. So one
+;; that has passed, and can change data, is tested again in a *replay*, where the test's code does
+;; not see such changes (views.scm). It must pass that too, unless the test asks for them:
+;; - by calling a name that has a !, or throwing the result away, which leaves that call's changes;
+;; - by a check of its data alone that fails without them;
+;; - by comparing a result with a changed object, for identity;
+;; - by calling until the data has changed, and so for ever, or once too often.
+;; A replay can only take points away, and does so only if it has undone a change.
+
+(define-record-type %replay
+  (%make-replay test provided views procedures undone cores call work callback-work)
+  %replay?
+  (test %replay-test)
+  (provided %replay-provided)
+  (views %replay-views)
+  (procedures %replay-procedures) ; a weak table of the test's own
+  (undone %replay-undone) ; a box of #f, or of the first call whose changes were undone
+  (cores %replay-cores %set-replay-cores!)
+  ;; The call that has the turn; #f while the test has it; #t if turns are not being taken.
+  (call %replay-call %set-replay-call!)
+  (work %replay-work %set-replay-work!)
+  (callback-work %replay-callback-work %set-replay-callback-work!))
+
+;; A call in the test's code.
+(define-record-type %call-site
+  (%make-call-site place name effect?)
+  %call-site?
+  (place %call-site-place)
+  (name %call-site-name)        ; the provided name in it, or #f
+  (effect? %call-site-effect?)) ; whether it may change its operands
+
+(define (%new-replay test provided undone)
+  (let ((views (%new-views)))
+    (for-each (lambda (entry)
+                (let ((value (%cell-contents (binding-exported (cdr entry)))))
+                  (%views-concede! views value)))
+              provided)
+    (%make-replay test provided views (make-weak-hash-table) undone '() #f 0 0)))
+
+;;; Whether there is to be one
+
+(define (%mutator-procedure? x)
+  (and (procedure? x) (or (eq? x eval) (%mutator-name? (%procedure-name x)))))
+
+;; Whether the submission's CORE names something that changes data.
+(define (%core-mutates? core)
+  (let ((found? #f))
+    (%core-for-each (lambda (part)
+                      (when (case (car part)
+                              ((global) (or (%mutator-name? (%cell-name (cadr part)))
+                                            (%mutator-procedure? (%cell-contents (cadr part)))))
+                              ((quote) (%mutator-procedure? (cadr part)))
+                              (else #f))
+                        (set! found? #t)))
+                    core)
+    found?))
+
+;; Whether TOP-LEVEL has what could change data unseen by %core-mutates?: a library, which may have
+;; been compiled elsewhere, or an import that came after the code that uses it.
+(define (%top-level-mutates? top-level)
+  (or (pair? (top-level-libraries top-level))
+      (%find (lambda (entry) (%mutator-procedure? (%cell-contents (binding-exported (cdr entry)))))
+             (namespace-entries (top-level-namespace top-level)))))
+
+;; Whether CORE has a variable, without which a test cannot look at anything twice.
+(define (%core-has-variable? core)
+  (and (pair? core)
+       (not (eq? (car core) 'quote))
+       (let next ((parts core))
+         (or (box? parts)
+             (and (pair? parts)
+                  (or (box? (car parts)) (%core-has-variable? (car parts)) (next (cdr parts))))))))
+
+;; KEYS are a test's. These leave room for the replay's own work.
+(define (%replay-keys keys)
+  (define (scaled key factor more)
+    (let ((given (%option-values keys key)))
+      (if (and (pair? given) (car given)) (list key (+ (* factor (car given)) more)) '())))
+  (append (scaled 'memory 4 (* 128 %most-viewed)) (scaled 'steps 20 (* 500 %most-viewed))
+          (scaled 'cpu 20 10) (scaled 'time 2 10)))
+
+;;; Taking turns
+
+;; Ends the replay, and leaves the test passed.
+(define (%replay-acquit! replay)
+  (set-box! (%replay-undone replay) #f)
+  (custodian-shutdown-all (%enclosing-sandbox)))
+
+;; Each turn looks at all the data so far, so there is a bound on WORK.
+(define (%replay-affords? replay work)
+  (< work (+ (* 2 %most-viewed) (* 4 (%views-size (%replay-views replay))))))
+
+(define (%turn-work replay)
+  (+ 16 (%views-size (%replay-views replay))))
+
+(define (%replay-watches? replay)
+  (and (not (eq? (%replay-call replay) #t))
+       (eq? (current-thread) (%test-thread (%replay-test replay)))))
+
+;; CALL is a pair of a call site and its operands.
+(define (%replay-enter! replay call given)
+  (%views-enter! (%replay-views replay) given (if (%call-site-effect? (car call)) (cdr call) '()))
+  (%set-replay-call! replay call))
+
+(define (%replay-leave! replay call results)
+  (%set-replay-call! replay #f)
+  (%views-leave! (%replay-views replay)
+                 results
+                 (lambda ()
+                   (unless (unbox (%replay-undone replay))
+                     (set-box! (%replay-undone replay) (car call))))))
+
+;; Calls PROCEDURE in a turn of the submission's.
+(define (%replay-cross replay site procedure . operands)
+  (define views (%replay-views replay))
+  (define (attempt)
+    (if (if (null? operands)
+            (pair? (%views-changed views))
+            (%find (lambda (x) (%views-changed? views x)) operands))
+        (with-exception-handler (lambda (exception) (%replay-acquit! replay))
+                                (lambda () (apply procedure operands)))
+        (apply procedure operands)))
+  (cond ((%replay-watches? replay)
+         (let ((call (cons site operands)))
+           (%set-replay-work! replay (+ (%replay-work replay) (%turn-work replay)))
+           (unless (%replay-affords? replay (%replay-work replay)) (%replay-acquit! replay))
+           (%replay-enter! replay call operands)
+           (apply values (%replay-leave! replay call (%values->list (attempt))))))
+        (else (apply procedure operands))))
+
+(define (%replay-own replay procedure)
+  (hash-table-set! (%replay-procedures replay) procedure #t)
+  procedure)
+
+;; Whether a call of these PARTS goes to the submission: at once, or as by `map` or `apply`.
+(define (%replay-crosses? replay parts)
+  (and (pair? parts)
+       (if (procedure? (car parts))
+           (and (not (hash-table-exists? (%replay-procedures replay) (car parts)))
+                (or (%views-owner (%replay-views replay) (car parts))
+                    (%replay-crosses? replay (cdr parts))))
+           (%replay-crosses? replay (cdr parts)))))
+
+;; Every call in the test's code comes here. A turn that is still open has ended in an exception.
+(define (%replay-apply replay site procedure . operands)
+  (let ((views (%replay-views replay)))
+    (when (and (%replay-call replay) (%replay-watches? replay))
+      (%replay-leave! replay (%replay-call replay) '()))
+    (when (and (or (eq? procedure eq?) (eq? procedure eqv?))
+               (= (length operands) 2)
+               (%views-parted? views (car operands) (cadr operands)))
+      (%replay-acquit! replay))
+    (if (%replay-crosses? replay (cons procedure operands))
+        (apply %replay-cross replay site procedure operands)
+        (apply procedure operands))))
+
+;; Every procedure of the test's starts here, in case the submission has called it.
+(define (%replay-call-back replay procedure . arguments)
+  (let ((call (and (%replay-watches? replay) (%replay-call replay))))
+    (cond ((not call) (apply procedure arguments))
+          ((%replay-affords? replay (%replay-callback-work replay))
+           (%set-replay-callback-work! replay
+                                       (+ (%replay-callback-work replay) (%turn-work replay)))
+           (let ((results (%values->list (apply procedure (%replay-leave! replay call arguments)))))
+             (%replay-enter! replay call results)
+             (apply values results)))
+          (else (%set-replay-call! replay #t)
+                (let ((results (apply procedure arguments)))
+                  (%set-replay-call! replay call)
+                  results)))))
+
+(define (%replay-lend replay x)
+  (when (%replay-call replay) (%views-lend! (%replay-views replay) x #f))
+  x)
+
+;;; The test's code
+
+;; Stands in a core form for the use of a provided macro, until that is instrumented.
+(define (%macro-use name variables value)
+  value)
+
+(define (%core-macro-use? core)
+  (and (core-form? core 'call) (core-form? (cadr core) 'quote) (eq? (cadr (cadr core)) %macro-use)))
+
+;; The core form for the use in HOLDER, which is an expression.
+(define (%expand-watched-use holder scope)
+  (define (variable-of name)
+    (let ((binding (scope-lookup scope name)))
+      (if (local? binding) (local-variable binding) (binding-exported binding))))
+  (let ((core (expand-expression holder scope)))
+    (core-system-call (car holder) %macro-use
+                      (core-quote (identifier->symbol (caar holder)))
+                      (core-quote (map variable-of (%symbols-in (cdar holder))))
+                      core)))
+
+;; CORE, a macro's expansion, made to lend what it takes from the test's VARIABLES.
+(define (%core-lending replay core variables)
+  (define (lend core)
+    (core-system-call #f %replay-lend (core-quote replay) core))
+  (let rewrite ((core core))
+    (cond ((core-form? core 'quote) core)
+          ((and (%core-variable core) (memq (%core-variable core) variables)) (lend core))
+          ((and (pair? core) (memq (car core) '(set! set-global!)) (memq (cadr core) variables))
+           (let* ((value (core-temporary))
+                  (variable (cadr core))
+                  (get (core-lambda #f #f '()
+                                    (if (box? variable) variable (list 'global variable))))
+                  (set (core-lambda #f #f (list value) (list (car core) variable value))))
+             (list 'begin
+                   (lend (core-system-call #f %make-lent-variable get set))
+                   (%cons-at core (car core) (list variable (rewrite (caddr core)))))))
+          (else (core-map rewrite core)))))
+
+;; CORE, made to take turns with the submission.
+(define (%replay-instrument! replay core)
+  (define provided (%replay-provided replay))
+  (define (calling place procedure . operands)
+    (apply core-system-call place procedure (core-quote replay) operands))
+  (define (value core)
+    (rewrite core #f))
+  (define (rewrite-clause clause)
+    (let* ((formals (syntax-map-formals (lambda (holder) (core-temporary)) clause 'lambda))
+           (body (cadr clause))
+           (start (apply core-system-call #f apply (core-quote %replay-call-back)
+                         (core-quote replay) (core-lambda #f #f (car clause) (value body))
+                         (append (%formals->list formals)
+                                 (if (list? formals) (list (core-quote '())) '())))))
+      ;; A procedure's documentation comes first in its body.
+      (list formals
+            (if (and (core-form? body 'begin) (core-form? (cadr body) 'quote))
+                (list 'begin (cadr body) start)
+                start))))
+  (define (rewrite-call core effect?)
+    (let* ((names (map (lambda (part) (%core-name part provided)) (cdr core)))
+           (site (%make-call-site (%place-of core)
+                                  (%find (lambda (name) (assq name provided)) names)
+                                  (or effect? (%find %mutator-name? names)))))
+      (apply calling core %replay-apply (core-quote site) (map value (cdr core)))))
+  (define (rewrite-use core effect? name variables expansion)
+    (if effect?
+        (rewrite expansion #t)
+        (calling core %replay-cross (core-quote (%make-call-site (%place-of core) (cadr name) #f))
+                 (core-lambda core #f '() (%core-lending replay expansion (cadr variables))))))
+  ;; If EFFECT?, the value of CORE is thrown away.
+  (define (rewrite core effect?)
+    (define (with . parts)
+      (%cons-at core (car core) parts))
+    (define (each parts effect-at?)
+      (apply with
+             (syntax-map-holders (lambda (rest) (rewrite (car rest) (effect-at? rest))) parts)))
+    (case (and (pair? core) (car core))
+      ((#f quote global) core)
+      ((set! set-global! define define-constant) (with (cadr core) (value (caddr core))))
+      ((lambda) (calling #f %replay-own (apply with (cadr core) (map rewrite-clause (cddr core)))))
+      ((bind) (with (map (lambda (binding)
+                           (list (car binding) (rewrite (cadr binding) (not (car binding)))))
+                         (cadr core))
+                    (rewrite (caddr core) effect?)))
+      ((receive) (with (cadr core) (value (caddr core)) (rewrite (cadddr core) effect?)))
+      ((begin) (each (cdr core) (lambda (rest) (or effect? (pair? (cdr rest))))))
+      ((if) (each (cdr core)
+                  (lambda (rest) (and effect? (or (null? (cdr rest)) (even? (length rest)))))))
+      ((and or) (each (cdr core) (lambda (rest) (and effect? (null? (cdr rest))))))
+      (else (if (%core-macro-use? core)
+                (apply rewrite-use core effect? (cddr core))
+                (rewrite-call core effect?)))))
+  (%set-replay-cores! replay (cons core (%replay-cores replay)))
+  (rewrite core #t))
+
+;;; The verdict
+
+;; Whether the check FORM looks at the test's data, and at nothing that the submission returned.
+(define (%checks-data-alone? replay form)
+  (let* ((provided (%replay-provided replay))
+         (dependent (%dependent-names (%replay-cores replay)
+                                      (lambda (core)
+                                        (or (%core-macro-use? core)
+                                            (and (core-form? core 'global)
+                                                 (%provided-entry provided (cadr core))
+                                                 #t)))))
+         (names (%symbols-in form)))
+    (and (not (%check-must-fail? form))
+         (%find (lambda (name) (hash-table-exists? dependent name)) names)
+         (not (%find (lambda (name)
+                       (or (assq name provided) (hash-table-ref/default dependent name #f)))
+                     names)))))
+
+;; Whether the check FORM found A and B to differ only as a changed object does from its copy.
+(define (%checks-identity? views form a b)
+  (if (memq (car form) '(test-eq test-eqv check-eq? check-eqv?))
+      (%views-parted? views a b)
+      (let same? ((a a) (b b) (fuel 1000))
+        (cond ((and (pair? a) (pair? b))
+               (and (> fuel 0)
+                    (same? (car a) (car b) (quotient fuel 2))
+                    (same? (cdr a) (cdr b) (- fuel 1))))
+              (else (or (equal? a b)
+                        (and (%record-type-of a)
+                             (not (%record-equality a))
+                             (%views-parted? views a b))))))))
+
+;; As for %checker-on-failure. The replay goes on, as a later check may ask for the change.
+(define (%replay-note-failure! replay form compared describe)
+  (when (and (list? form)
+             (or (and compared
+                     (%checks-identity? (%replay-views replay) form (car compared) (cdr compared)))
+                 (%checks-data-alone? replay form)))
+    (%replay-acquit! replay))
+  (%test-fail! (%replay-test replay) describe))
+
+;; Why a test has failed whose replay came to REASON, a text, having undone the changes of SITE.
+(define (%replay-description site reason)
+  (%description-at (%call-site-place site)
+                   (format "~a changed the test's data, and passes only because of that"
+                           (or (%call-site-name site) "the submission"))
+                   (string-append "with the data unchanged, " reason)))
