@@ -1,5 +1,5 @@
 /* reader.c: the parts of scheme/io/read.scm that are written in C. */
-#include "io/token.h"
+#include "io/elements.h"
 
 PRIMITIVE(
     prim_read_token, "%read", ARITY(6, 6), CAP_NONE,
@@ -20,6 +20,20 @@ PRIMITIVE(
     heap_store(&vm->heap, args[1], &details[1], fixnum_of((int64_t)token.line));
     heap_store(&vm->heap, args[1], &details[2], fixnum_of((int64_t)token.column));
     return char_of(token.kind);
+}
+
+PRIMITIVE(prim_read_elements, "%read-elements", ARITY(8, 8), CAP_NONE,
+          "(%read-elements port source? fold? file holder last line column) Reads on in the list "
+          "that is in HOLDER, ends so far in LAST, and was opened at LINE and COLUMN.") {
+    value port = port_argument(vm, args, count, 0, PORT_INPUT | PORT_TEXTUAL);
+    if (is_failure(port))
+        return port;
+    vm_heed_stepless_work(vm);
+    struct token_syntax syntax = {.is_source = args[1] != VALUE_FALSE,
+                                  .folds_case = args[2] != VALUE_FALSE};
+    struct token opener = {'(', (size_t)fixnum_value(args[6]), (size_t)fixnum_value(args[7])};
+    return elements_read(vm, port_innermost(&vm->heap, port), syntax, args[3],
+                         (struct open_list){args[4], args[5], opener});
 }
 
 PRIMITIVE(prim_reader_store, "%reader-store!", ARITY(3, 3), CAP_NONE,

@@ -56,10 +56,22 @@ value pair_new(struct heap *heap, value first, value rest) {
 }
 
 value literal_pair_new(struct heap *heap, value first, value rest, value file, size_t position) {
-    value pair = object_from(heap, TYPE_LITERAL_PAIR, (value[]){first, rest, file}, 3);
-    if (!is_failure(pair))
-        as_literal_pair(pair)->header = HEADER(TYPE_LITERAL_PAIR, position) | HEADER_IMMUTABLE;
-    return pair;
+    if (is_failure(first) || is_failure(rest) || is_failure(file))
+        return VALUE_FAILURE;
+    if (UNLIKELY(heap->free + sizeof(struct literal_pair) > heap->limit)) {
+        value fields[] = {first, rest, file};
+        ROOT_SLOTS(heap, root, fields, 3);
+        if (!heap_make_room(heap, sizeof(struct literal_pair)))
+            return VALUE_FAILURE;
+        first = fields[0];
+        rest = fields[1];
+        file = fields[2];
+    }
+    struct literal_pair *pair = (struct literal_pair *)heap->free;
+    heap->free += sizeof *pair;
+    *pair = (struct literal_pair){
+        HEADER(TYPE_LITERAL_PAIR, position) | HEADER_IMMUTABLE, {first, rest}, file};
+    return (value)pair + TAG_LITERAL_PAIR;
 }
 
 value list_from(struct heap *heap, value *items, size_t count) {

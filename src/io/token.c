@@ -136,10 +136,22 @@ static bool take_if(struct scan *scan, int byte) {
     return matches;
 }
 
+/* Takes the printable ASCII before STOP that the port holds, as turns of a loop would. */
+static void take_printable(struct scan *scan, int stop) {
+    size_t held = port_held_bytes(as_port(scan->port)), at = scan->length;
+    size_t end = size_min(held, at + size_sub_saturating(VM_PIECE_WORK - 1, scan->work));
+    for (const char *text = at < end ? text_at(scan, 0) : ""; at < end; at++)
+        if (text[at] < ' ' || text[at] > '~' || text[at] == stop)
+            break;
+    scan->work += at - scan->length;
+    scan->length = at;
+}
+
 /* Stops before a line end or STOP. */
 static void take_line(struct scan *scan, int stop) {
     for (size_t *mark = start_loop(scan, &scan->length); goes_on(scan, mark, scan->length);
          take_text_char(scan)) {
+        take_printable(scan, stop);
         int byte = peek(scan, scan->length);
         if (byte == INPUT_END || byte == '\n' || byte == '\r' || byte == stop)
             return;

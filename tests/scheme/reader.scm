@@ -21,6 +21,23 @@
                                            (list (list 'unquote 'a) (list 'unquote-splicing 'b))))))
   (check-equal (unbox (parse "#&5")) 5))
 
+(test "a token reads the same inside a list as alone"
+  (for-each (lambda (token)
+              (let ((datum (parse token)))
+                (check-equal (parse (string-append "(" token ")")) (list datum))
+                (check-equal (parse (string-append "(a ['(" token " b)] ," token ";c\n" token ")"))
+                             `(a ((quote (,datum b))) ,(list 'unquote datum) ,datum))))
+            (list "0" "-12" "+7" "-" "..." "1+" "-.5" "-i" "999999999999999999" "-1152921504606846977"
+                  "Ab" "a#b" "x'" "a{b" "aλ" "|a b|" "#t" "#F" "#false" "#\\a" "#(1)" "\"\"" "\"a;b\""
+                  "\"a\\nb\"" "\"λ\"" "\"a\nb\"" "(a . b)" "module" "(module a b)" "'#;a 1.5" "',@`a"
+                  (make-string 199 #\a) (make-string 200 #\a) (make-string 300 #\a)
+                  (string-append (make-string 100 #\() "a" (make-string 100 #\)))
+                  (string-append (make-string 100 #\') "a")))
+  (check-equal (parse "#!fold-case (a Bc (DE f))") '(a bc (de f)))
+  (check-equal (parse (string-append "(a ;" (make-string 300 #\c) "λ\r\n b)")) '(a b))
+  (check-error (parse "(a\r\n\t[b \"c\" '(d") "is never closed at line 2, column 10")
+  (check-error (parse "(a\n (b '))") "expected a datum after ' at line 2, column 5"))
+
 (test "numbers and symbols are told apart"
   (check-equal (parse-all "0 -12 +7 1/2 .5 -1e2 #x-1F #e1.5 1152921504606846976 -inf.0")
                (list 0 (- 12) 7 (/ 1 2) (/ 1.0 2) (- 100.0) (- 31) (/ 3 2) (expt 2 60)

@@ -1,4 +1,5 @@
-;; The reader (R7RS 7.1.2). Tokens come from C, and io/token.h lists their kinds.
+;; The reader (R7RS 7.1.2). Tokens come from C, and io/token.h lists their kinds. So do runs of
+;; the commonest elements of a list.
 ;; - Source is read as literals, whose pairs say where they were. `read` makes ordinary data.
 ;; - Until the whole datum has been read, each #n# is a placeholder. So what has been read is a
 ;;   tree, and one plain walk finds them all.
@@ -9,6 +10,9 @@
 (define (reader-datum reader) (vector-ref reader 0))
 (define (reader-line reader) (vector-ref reader 1))
 (define (reader-column reader) (vector-ref reader 2))
+(define (set-reader-place! reader line column)
+  (vector-set! reader 1 line)
+  (vector-set! reader 2 column))
 (define (reader-port reader) (vector-ref reader 3))
 (define (reader-source? reader) (vector-ref reader 4))
 (define (reader-file reader) (vector-ref reader 5))
@@ -197,32 +201,60 @@
       head))
 
 (define (reader-list reader opener closer dotted?)
-  (let ((line (reader-line reader))
-        (column (reader-column reader)))
-    (let next ((head '()) (last #f))
-      (let ((kind (reader-next reader)))
-        (cond ((eq? kind closer) head)
-              ((or (eq? kind #\e) (eq? kind #\)) (eq? kind #\]) (eq? kind #\}))
-               (reader-fail-to-close reader kind opener line column))
-              ((not last)
-               (let ((pair (reader-cons reader (reader-parse reader kind) '() line column)))
-                 (next pair (if (eq? (car pair) 'module) (reader-module-head reader pair) pair))))
-              ((and (eq? kind #\.) dotted?)
-               (let* ((datum (reader-operand reader "the dot"))
-                      (kind (reader-next reader)))
-                 (cond ((eq? kind closer) (%reader-store! last 1 datum) head)
-                       ((and (eq? kind #\.) (reader-racket? reader))
-                        (let ((rest (reader-list reader opener closer #f)))
-                          (when (null? rest) (reader-fail reader "expected a datum after the dot"))
-                          (%reader-store! last 1 rest)
-                          (reader-cons reader datum head line column)))
-                       (else (reader-fail-to-close reader kind opener line column)))))
-              (else
-               (let* ((line (reader-line reader))
-                      (column (reader-column reader))
-                      (pair (reader-cons reader (reader-parse reader kind) '() line column)))
-                 (%reader-store! last 1 pair)
-                 (next head pair))))))))
+  (reader-list-on reader opener closer dotted? (reader-line reader) (reader-column reader)
+                  (list '()) #f))
+
+;; Reads the rest of the list that is in HOLDER, and ends so far in the pair LAST, unless that is #f.
+(define (reader-list-on reader opener closer dotted? line column holder last)
+  (let next ((last last))
+    (let* ((last (reader-elements reader line column holder last))
+           (kind (reader-next reader)))
+      (cond ((eq? kind closer) (car holder))
+            ((or (eq? kind #\e) (eq? kind #\)) (eq? kind #\]) (eq? kind #\}))
+             (reader-fail-to-close reader kind opener line column))
+            ((not last)
+             (let ((pair (reader-cons reader (reader-parse reader kind) '() line column)))
+               (%reader-store! holder 0 pair)
+               (next (if (eq? (car pair) 'module) (reader-module-head reader pair) pair))))
+            ((and (eq? kind #\.) dotted?)
+             (let* ((datum (reader-operand reader "the dot"))
+                    (kind (reader-next reader)))
+               (cond ((eq? kind closer) (%reader-store! last 1 datum) (car holder))
+                     ((and (eq? kind #\.) (reader-racket? reader))
+                      (let ((rest (reader-list reader opener closer #f)))
+                        (when (null? rest) (reader-fail reader "expected a datum after the dot"))
+                        (%reader-store! last 1 rest)
+                        (reader-cons reader datum (car holder) line column)))
+                     (else (reader-fail-to-close reader kind opener line column)))))
+            (else
+             (let* ((line (reader-line reader))
+                    (column (reader-column reader))
+                    (pair (reader-cons reader (reader-parse reader kind) '() line column)))
+               (%reader-store! last 1 pair)
+               (next pair)))))))
+
+;; Adds the elements that C can read (io/elements.h), finishes the one in which it stopped, and
+;; returns the new last pair.
+(define (reader-elements reader line column holder last)
+  (let ((result (%read-elements (reader-port reader) (reader-source? reader) (reader-folds? reader)
+                                (reader-file reader) holder last line column)))
+    (for-each (lambda (open) (reader-finish-open! reader open)) (cdr result))
+    (car result)))
+
+(define (reader-finish-open! reader open)
+  (let ((holder (vector-ref open 0))
+        (last (vector-ref open 1))
+        (kind (vector-ref open 2))
+        (line (vector-ref open 3))
+        (column (vector-ref open 4)))
+    (%reader-store! holder
+                    0
+                    (cond ((eq? kind #\() (reader-list-on reader "(" #\) #t line column holder last))
+                          ((eq? kind #\[) (reader-list-on reader "[" #\] #t line column holder last))
+                          ((eq? last (car holder)) ; an abbreviation that has no operand yet
+                           (set-reader-place! reader line column)
+                           (reader-parse reader kind))
+                          (else (car holder))))))
 
 (define (reader-bytevector reader)
   (let ((line (reader-line reader))
