@@ -69,12 +69,8 @@ static void *insist(struct arena *arena, size_t bytes) {
     }
 }
 
-void *arena_allocate(struct arena *arena, size_t bytes) {
-    bytes = (bytes + sizeof(void *)) & ~(sizeof(void *) - 1);
-    if (needs_own_chunk(bytes) || bytes > (size_t)(arena->end - arena->free))
-        return arena_copy(arena, insist(arena, bytes), NULL, bytes);
-    arena->free += bytes;
-    return memset(arena->free - bytes, 0, bytes);
+void *arena_allocate_slowly(struct arena *arena, size_t bytes) {
+    return arena_copy(arena, insist(arena, size_max(bytes, sizeof(void *))), NULL, bytes);
 }
 
 /* Gives back the last BYTES of CHUNK, which has at least that many. */

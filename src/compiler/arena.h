@@ -10,6 +10,8 @@
 
 #include <setjmp.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <string.h>
 
 #define ARENA_CHUNK_BYTES ((size_t)16 * 1024)
 /* What it takes a piece of work to give back. */
@@ -29,8 +31,16 @@ struct arena {
     jmp_buf escape;
 };
 
+void *arena_allocate_slowly(struct arena *arena, size_t bytes);
+
 /* Zeroed. */
-void *arena_allocate(struct arena *arena, size_t bytes);
+static inline void *arena_allocate(struct arena *arena, size_t bytes) {
+    bytes = (bytes + sizeof(void *) - 1) & ~(sizeof(void *) - 1);
+    if (bytes >= (uintptr_t)arena->end - (uintptr_t)arena->free)
+        return arena_allocate_slowly(arena, bytes);
+    arena->free += bytes;
+    return memset(arena->free - bytes, 0, bytes);
+}
 
 /* Outside the passes: BYTES that are not zeroed, and are aligned as well as all sizes so far. NULL
  * if the budget or the system refuses. */

@@ -37,15 +37,13 @@ struct assembler {
     char *bytes;
     ARRAY(value) files;
     size_t sites_offset, maps_offset, dependencies_offset, dependencies_end, constants_offset;
-    size_t site_count;
+    size_t site_count, sites_made;
 };
 
-static size_t line_bytes(struct line *line) {
-    size_t units = 1;
-    const char *letters = line_row(line)->operands;
-    for (size_t i = 0; letters[i] != '\0'; i++)
-        units += operand_units(letters[i]) + (letters[i] == 'V' ? line->operands[i] : 0);
-    return units * sizeof(uint16_t);
+static size_t line_bytes(const struct line *line) {
+    const struct shape *shape = line_shape(line);
+    return (shape->units + (shape->listed >= 0 ? line->operands[shape->listed] : 0)) *
+           sizeof(uint16_t);
 }
 
 static uint16_t file_index(struct assembler *assembler, value file) {
@@ -66,18 +64,17 @@ static size_t align_to(size_t offset, size_t alignment) {
 }
 
 /* Guards in a row share one place. That needs a GUARD instruction only if the next is too short to
- * hold a DIVERT, or is jumped to from past the guard. */
-static void elide_guards(struct listing *listing) {
-    for (struct line *line = listing->lines.items; line->opcode != OP_END; line++) {
-        arena_pace(&listing->compiler->arena, 1);
-        if (line->opcode == OP_GUARD && line_is_instruction(line + 1) &&
-            line_bytes(line + 1) >= line_bytes(line))
-            line->opcode = LINE_GUARD;
+ * hold a DIVERT, or is jumped to from past the guard. Returns the line that a DIVERT overwrites. */
+static const struct line *elide_guards(struct listing *listing, struct line *line) {
+    for (; line->opcode == OP_GUARD && line_bytes(line + 1) >= line_bytes(line); line++) {
+        arena_pace(listing_arena(listing), 1);
+        line->opcode = LINE_GUARD;
     }
+    return line;
 }
 
 /* Files the guard LINE, at OFFSET, under its prediction. Its cold path is only a label as yet. */
-static void add_guard(struct listing *listing, struct line *line, size_t offset,
+static void add_guard(struct listing *listing, const struct line *line, size_t offset, size_t bytes,
                       size_t previous_bytes) {
     struct compiler *compiler = listing->compiler;
     struct prediction *prediction = line->prediction;
@@ -88,42 +85,53 @@ static void add_guard(struct listing *listing, struct line *line, size_t offset,
     }
     if (prediction->guards.count == 0)
         ARRAY_PUSH(&compiler->arena, listing->procedure->predictions) = prediction;
-    struct line *overwritten = line;
-    for (; overwritten->opcode == LINE_GUARD; overwritten++)
-        arena_pace(&compiler->arena, 1);
     ARRAY_PUSH(&compiler->arena, prediction->guards) = (struct guard){
         .offset = (uint32_t)offset,
-        .cold_offset = (uint32_t)line->operands[0],
-        .units = (uint16_t)(line_bytes(overwritten) / sizeof(uint16_t)),
+        .cold_offset = line->operands[0],
+        .units = (uint16_t)(bytes / sizeof(uint16_t)),
         .previous_units = (uint16_t)(previous_bytes / sizeof(uint16_t)),
     };
+}
+
+/* Ends PART, whose instructions start at OFFSET, and places its labels. Returns where it ends. */
+static size_t lay_out_part(struct assembler *assembler, line_array *part, size_t offset) {
+    struct listing *listing = assembler->listing;
+    ARRAY_PUSH(listing_arena(listing), *part) = (struct line){OP_END, .place = VALUE_FALSE};
+    size_t previous_bytes = 0;
+    const struct line *overwritten = part->items;
+    for (struct line *line = part->items; line < part->items + part->count; line++) {
+        arena_pace(listing_arena(listing), 1);
+        if (line->opcode == LINE_LABEL) {
+            line_label(listing, line)->mark = (uint32_t)offset;
+            continue;
+        }
+        if (line->opcode == OP_GUARD && overwritten < line)
+            overwritten = elide_guards(listing, line);
+        if (line->opcode == OP_GUARD || line->opcode == LINE_GUARD)
+            add_guard(listing, line, offset, line_bytes(overwritten), previous_bytes);
+        if (line->opcode == LINE_GUARD)
+            continue;
+        previous_bytes = line_bytes(line);
+        offset += previous_bytes;
+        if (line_shape(line)->flags & FALLIBLE) {
+            assembler->site_count++;
+            if (line->place != VALUE_FALSE)
+                line->file = file_index(assembler, as_literal_pair(line->place)->file);
+        }
+    }
+    return offset;
 }
 
 /* Places the labels and the parts of the object, and adds the files to the constants. */
 static void lay_out(struct assembler *assembler) {
     struct listing *listing = assembler->listing;
-    size_t offset = offsetof(struct code, instructions);
-    size_t site_count = 0, previous_bytes = 0;
-    for (size_t i = 0; i < listing->lines.count; i++) {
-        struct line *line = listing_visit(listing, i);
-        if (line->opcode == LINE_LABEL)
-            listing->labels.items[line->operands[0]] = offset;
-        else if (line->opcode == LINE_GUARD || line->opcode == OP_GUARD)
-            add_guard(listing, line, offset, previous_bytes);
-        if (!line_is_instruction(line))
-            continue;
-        previous_bytes = line_bytes(line);
-        offset += previous_bytes;
-        if (line_row(line)->flags & FALLIBLE) {
-            site_count++;
-            if (line->place != VALUE_FALSE)
-                file_index(assembler, as_literal_pair(line->place)->file);
-        }
-    }
+    size_t offset = lay_out_part(assembler, &listing->hot, offsetof(struct code, instructions));
+    if (listing->cold.count > 0)
+        offset = lay_out_part(assembler, &listing->cold, offset);
     for (size_t i = assembler->files.count; i > 0; i--)
         add_constant(listing, assembler->files.items[i - 1]);
     assembler->sites_offset = align_to(offset, _Alignof(struct site));
-    assembler->maps_offset = assembler->sites_offset + site_count * sizeof(struct site);
+    assembler->maps_offset = assembler->sites_offset + assembler->site_count * sizeof(struct site);
     size_t maps_end = assembler->maps_offset + listing->long_maps.count * sizeof(uint32_t);
     offset = assembler->dependencies_offset = align_to(maps_end, _Alignof(struct dependency));
     for (size_t i = 0; i < listing->procedure->predictions.count; i++) {
@@ -140,7 +148,7 @@ static void lay_out(struct assembler *assembler) {
 
 /* Returns the site's offset. */
 static size_t add_site(struct assembler *assembler, const struct line *line, size_t end) {
-    size_t offset = assembler->sites_offset + assembler->site_count++ * sizeof(struct site);
+    size_t offset = assembler->sites_offset + assembler->sites_made++ * sizeof(struct site);
     struct site *site = (struct site *)(assembler->bytes + offset);
     site->end = (uint32_t)end;
     site->live = line->live;
@@ -149,56 +157,67 @@ static size_t add_site(struct assembler *assembler, const struct line *line, siz
     if (line->place != VALUE_FALSE) {
         site->line = position_line(object_length(line->place));
         site->column = position_column(object_length(line->place));
-        site->file = file_index(assembler, as_literal_pair(line->place)->file);
+        site->file = line->file;
     }
     return offset;
 }
 
-static void put_distance(const struct assembler *assembler, uint16_t *operand, size_t target) {
+/* Returns the next operand. */
+static uint16_t *put_distance(const struct assembler *assembler, uint16_t *operand, size_t target) {
     operand_set_target(operand, assembler->bytes + target);
+    return operand + operand_units('J');
 }
 
-static void put_instruction(struct assembler *assembler, struct line *line, size_t offset) {
+static void put_instruction(struct assembler *assembler, const struct line *line, size_t offset) {
+    const struct listing *listing = assembler->listing;
     size_t site = 0;
-    if (line_row(line)->flags & FALLIBLE)
+    if (line_shape(line)->flags & FALLIBLE)
         site = add_site(assembler, line, offset + line_bytes(line));
     uint16_t *at = (uint16_t *)(assembler->bytes + offset);
-    *at++ = (uint16_t)line->opcode;
-    const char *letters = line_row(line)->operands;
-    for (size_t i = 0; letters[i] != '\0'; at += operand_units(letters[i++])) {
-        uint64_t operand = line->operands[i];
-        if (letters[i] == 'I')
-            memcpy(at, &operand, sizeof operand);
-        else if (letters[i] == 'K')
-            put_distance(assembler, at, assembler->constants_offset + operand * sizeof(value));
-        else if (line->opcode == OP_END)
-            put_distance(assembler, at, offsetof(struct code, instructions));
-        else if (letters[i] == 'J')
-            put_distance(assembler, at, assembler->listing->labels.items[operand]);
-        else if (letters[i] == 'S')
-            put_distance(assembler, at, site);
-        else
-            *at = (uint16_t)operand;
-        if (letters[i] == 'V' && operand > 0)
-            arena_copy(&assembler->listing->compiler->arena, at + 1, line->registers,
-                       operand * sizeof *at);
+    *at++ = line->opcode;
+    const uint32_t *operand = line->operands;
+    for (const char *letter = opcode_rows[line->opcode].operands; *letter != '\0';
+         letter++, operand++) {
+        switch (*letter) {
+        case 'I':
+            memcpy(at, &line->immediate, sizeof line->immediate);
+            at += operand_units('I');
+            break;
+        case 'K':
+            at =
+                put_distance(assembler, at, assembler->constants_offset + *operand * sizeof(value));
+            break;
+        case 'J': /* END's is the first label, which is at the first instruction */
+            at = put_distance(assembler, at, line_label(listing, line)->mark);
+            break;
+        case 'S':
+            at = put_distance(assembler, at, site);
+            break;
+        case 'V':
+            arena_copy(listing_arena(listing), at + 1, line->registers, *operand * sizeof *at);
+            *at = (uint16_t)*operand;
+            break;
+        default:
+            *at++ = (uint16_t)*operand;
+        }
     }
 }
 
-static void put_instructions(struct assembler *assembler) {
-    struct listing *listing = assembler->listing;
-    size_t offset = offsetof(struct code, instructions);
+/* Returns where PART ends. */
+static size_t put_part(struct assembler *assembler, const line_array *part, size_t offset) {
+    struct compiler *compiler = assembler->listing->compiler;
     uint16_t *previous = NULL;
-    for (size_t i = 0; i < listing->lines.count; i++) {
-        struct line *line = listing_visit(listing, i);
-        if (!line_is_instruction(line))
+    for (const struct line *line = part->items; line != part->items + part->count; line++) {
+        arena_pace(&compiler->arena, 1);
+        if (line->opcode >= LINE_LABEL)
             continue;
         put_instruction(assembler, line, offset);
-        if (previous != NULL && listing->compiler->vm->optimises)
+        if (previous != NULL && compiler->vm->optimises)
             *previous = (uint16_t)opcode_fuse(*previous, line->opcode);
         previous = (uint16_t *)(assembler->bytes + offset);
         offset += line_bytes(line);
     }
+    return offset;
 }
 
 static void put_dependencies(struct assembler *assembler) {
@@ -212,7 +231,7 @@ static void put_dependencies(struct assembler *assembler) {
         for (size_t k = 0; k < dependency->guard_count; k++) {
             struct guard guard = prediction->guards.items[k];
             arena_pace(&listing->compiler->arena, 1);
-            guard.cold_offset = (uint32_t)listing->labels.items[guard.cold_offset];
+            guard.cold_offset = listing->labels.items[guard.cold_offset].mark;
             dependency->guards[k] = guard;
         }
         prediction->guards.count = 0;
@@ -223,10 +242,11 @@ static void put_dependencies(struct assembler *assembler) {
 void listing_assemble(struct listing *listing) {
     struct lambda *procedure = listing->procedure;
     struct assembler assembler = {.listing = listing};
-    elide_guards(listing);
     lay_out(&assembler);
     assembler.bytes = arena_allocate(&listing->compiler->arena, assembler.constants_offset);
-    put_instructions(&assembler);
+    size_t offset = put_part(&assembler, &listing->hot, offsetof(struct code, instructions));
+    if (listing->cold.count > 0)
+        put_part(&assembler, &listing->cold, offset);
     put_dependencies(&assembler);
     arena_copy(&listing->compiler->arena, assembler.bytes + assembler.maps_offset,
                listing->long_maps.items, listing->long_maps.count * sizeof(uint32_t));
@@ -240,8 +260,7 @@ void listing_assemble(struct listing *listing) {
     code->sites_offset = (uint32_t)assembler.sites_offset;
     code->dependencies_offset = (uint32_t)assembler.dependencies_offset;
     code->dependencies_end = (uint32_t)assembler.dependencies_end;
-    assert(assembler.sites_offset + assembler.site_count * sizeof(struct site) ==
-           assembler.maps_offset);
+    assert(assembler.sites_made == assembler.site_count);
     procedure->image = code;
     procedure->image_bytes = assembler.constants_offset;
 }

@@ -10,11 +10,46 @@
 
 #define NO_OPCODE OPCODE_COUNT_WITH_FUSED
 
-bool compiler_inlines(const struct vm *vm, value procedure) {
-    for (size_t opcode = 0; opcode < OPCODE_COUNT; opcode++)
-        if (vm->fallbacks[opcode] == procedure)
-            return is_procedure(procedure);
-    return false;
+/* The VM's `opcode_index` is a hash table of opcodes by their primitives, probed linearly, in which
+ * the first row comes first. No primitive has opcode 0, which marks an empty slot. */
+
+static size_t first_slot(const struct vm *vm, value primitive) {
+    return ((uintptr_t)as_primitive(primitive) * 0x9e3779b97f4a7c15U >> 40) %
+           COUNT_OF(vm->opcode_index);
+}
+
+static size_t next_slot(const struct vm *vm, size_t slot) {
+    return (slot + 1) % COUNT_OF(vm->opcode_index);
+}
+
+static void index_opcodes(struct vm *vm) {
+    _Static_assert(OPCODE_COUNT <= UINT8_MAX, "an opcode fits a slot");
+    for (size_t opcode = 0; opcode < OPCODE_COUNT; opcode++) {
+        if (vm->fallbacks[opcode] == VALUE_FALSE || (opcode_rows[opcode].flags & NEGATED))
+            continue;
+        size_t slot = first_slot(vm, vm->fallbacks[opcode]);
+        while (vm->opcode_index[slot] != 0)
+            slot = next_slot(vm, slot);
+        vm->opcode_index[slot] = (uint8_t)opcode;
+    }
+    vm->has_opcode_index = true;
+}
+
+/* The next opcode that stands for PRIMITIVE, or 0. *SLOT starts as its first, and is moved on. */
+static inline enum opcode next_opcode(struct vm *vm, value primitive, size_t *slot) {
+    if (UNLIKELY(!vm->has_opcode_index))
+        index_opcodes(vm);
+    for (;;) {
+        enum opcode opcode = vm->opcode_index[*slot];
+        *slot = next_slot(vm, *slot);
+        if (opcode == 0 || vm->fallbacks[opcode] == primitive)
+            return opcode;
+    }
+}
+
+bool compiler_inlines(struct vm *vm, value procedure) {
+    return is_primitive(procedure) &&
+           next_opcode(vm, procedure, &(size_t){first_slot(vm, procedure)}) != 0;
 }
 
 static bool operand_fits(char letter, const struct node *node) {
@@ -42,24 +77,25 @@ static bool row_fits(const struct opcode_row *row, const struct node *call, bool
     if (letters[0] == 'V')
         return true;
     size_t count = call->count - 1;
-    if (strcspn(letters, "J") != count || (swaps && !(row->flags & COMMUTES)))
+    if (swaps && (count != 2 || !(row->flags & COMMUTES)))
         return false;
     for (size_t i = 0; i < count; i++)
         if (!operand_fits(letters[i], selected_argument(call, swaps, i)))
             return false;
-    return true;
+    return letters[count] == '\0' || letters[count] == 'J';
 }
 
 static struct selection select_instruction(struct generator *generator, const struct node *call) {
-    const struct vm *vm = generator->listing.compiler->vm;
-    const value *fallbacks = vm->fallbacks;
-    arena_pace(&generator->listing.compiler->arena, 8);
-    if (vm->optimises && call->children[0]->kind == NODE_CONSTANT &&
-        is_primitive(call->children[0]->datum))
-        for (enum opcode opcode = 0; opcode < (enum opcode)OPCODE_COUNT; opcode++)
-            for (int swaps = 0; fallbacks[opcode] == call->children[0]->datum && swaps < 2; swaps++)
+    struct vm *vm = generator->listing.compiler->vm;
+    const struct node *callee = call->children[0];
+    arena_pace(&generator->listing.compiler->arena, 2);
+    if (vm->optimises && callee->kind == NODE_CONSTANT && is_primitive(callee->datum)) {
+        size_t slot = first_slot(vm, callee->datum);
+        for (enum opcode opcode; (opcode = next_opcode(vm, callee->datum, &slot)) != 0;)
+            for (int swaps = 0; swaps < 2; swaps++)
                 if (row_fits(&opcode_rows[opcode], call, swaps))
                     return (struct selection){opcode, swaps};
+    }
     return (struct selection){NO_OPCODE, false};
 }
 
@@ -67,15 +103,19 @@ bool generate_is_test(struct generator *generator, const struct node *node) {
     if (node->kind != NODE_CALL)
         return false;
     enum opcode opcode = select_instruction(generator, node).opcode;
-    return opcode != NO_OPCODE && strchr(opcode_rows[opcode].operands, 'J') != NULL;
+    return opcode != NO_OPCODE && shapes[opcode].jump >= 0;
 }
 
-static uint64_t encode_operand(struct generator *generator, char letter, struct node *node) {
+static size_t encode_operand(struct generator *generator, char letter, struct node *node,
+                             struct line *line) {
     if (letter == 'R')
         return generate_operand(generator, node);
     if (letter == 'K')
         return listing_constant(&generator->listing, node->datum);
-    return letter == 'N' ? (uint64_t)fixnum_value(node->datum) : node->datum;
+    if (letter == 'N')
+        return (size_t)fixnum_value(node->datum);
+    line->immediate = node->datum;
+    return 0;
 }
 
 static void generate_construction(struct generator *generator, struct node *call,
@@ -87,7 +127,7 @@ static void generate_construction(struct generator *generator, struct node *call
         arena_pace(&generator->listing.compiler->arena, 1);
         registers[i] = (uint16_t)generate_operand(generator, call->children[1 + i]);
     }
-    EMIT(generator, opcode, destination, count)->registers = registers;
+    EMIT_WITH(generator, opcode, .registers = registers, destination, count);
     generate_delivery(generator, destination, target);
 }
 
@@ -99,22 +139,23 @@ static void generate_instruction(struct generator *generator, struct node *call,
                  (struct target){TO_BRANCH, target.if_false, target.index});
         return;
     }
-    uint64_t operands[INSTRUCTION_MAX_OPERANDS];
+    struct line line = {.opcode = selection.opcode};
+    uint32_t *operands = line.operands;
     size_t count = 0;
     if (letters[0] == 'W')
         operands[count++] = generate_destination(generator, target);
     for (size_t i = 0; i < call->count - 1; i++, count++)
-        operands[count] =
-            encode_operand(generator, letters[count], selected_argument(call, selection.swaps, i));
+        operands[count] = encode_operand(generator, letters[count],
+                                         selected_argument(call, selection.swaps, i), &line);
     bool is_test = letters[count] == 'J';
     if (is_test)
         operands[count++] = target.kind == TO_BRANCH ? target.index : generate_label(generator);
-    generate_line(generator, selection.opcode, operands, count);
+    generate_line(generator, &line);
 
     if (is_test && target.kind == TO_BRANCH)
-        EMIT(generator, OP_JUMP, target.if_false);
+        generate_jump(generator, target.if_false);
     else if (is_test)
-        generate_boolean(generator, (uint32_t)operands[count - 1], target);
+        generate_boolean(generator, operands[count - 1], target);
     else if (letters[0] == 'W')
         generate_delivery(generator, operands[0], target);
     else
@@ -251,8 +292,7 @@ static void generate_repeat(struct generator *generator, struct node *call,
 
 static void generate_loop(struct generator *generator, struct lambda *loop, struct target target) {
     size_t first = generate_in_order(generator, loop->entry->children + 1, loop->entry->count - 1);
-    loop->label = generate_label(generator);
-    EMIT(generator, LINE_LABEL, loop->label);
+    loop->label = listing_place_head(&generator->listing);
     generate_clause(generator, &loop->clauses[0], first, target);
 }
 
@@ -340,7 +380,8 @@ static void generate_transfer(struct generator *generator, const struct node *pr
     } else if (callee.tail_call == OP_LOOP) {
         EMIT(generator, OP_LOOP, generator->listing.procedure->label);
     } else {
-        if (!generator->is_cold && builtin_named(generator, procedure) != VALUE_FALSE)
+        if (generator->listing.part == &generator->listing.hot &&
+            builtin_named(generator, procedure) != VALUE_FALSE)
             EMIT(generator, OP_NOTE_CALL, 0);
         EMIT(generator, callee.tail_call, callee.operand, count);
     }

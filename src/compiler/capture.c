@@ -12,7 +12,7 @@ static void mention(struct compiler *compiler, struct lambda *user, struct varia
     ARRAY_PUSH(&compiler->arena, user->captures) = (struct capture){variable, variable->seen_in};
     variable->seen_in = user;
     if (variable->lambda != NULL)
-        ARRAY_PUSH(&compiler->arena, variable->capturers) = user;
+        ARRAY_PUSH(&compiler->arena, variable->lambda->capturers) = user;
     else
         user->is_open = true;
 }
@@ -72,8 +72,11 @@ static void walk(struct compiler *compiler, struct lambda *user, struct node *no
         walk_bind(compiler, user, node);
         return;
     }
-    for (size_t i = loop != NULL; i < node->count; i++)
-        walk(compiler, user, node->children[i]);
+    for (size_t i = loop != NULL; i < node->count; i++) {
+        arena_pace(&compiler->arena, 1);
+        if (!node_is_inert(node->children[i]))
+            walk(compiler, user, node->children[i]);
+    }
     if (node->kind == NODE_LOCAL || node->kind == NODE_SET_LOCAL) {
         node->variable->is_early |= !node->variable->is_bound;
         mention(compiler, user, node->variable);
@@ -96,9 +99,9 @@ static void spread_openness(struct compiler *compiler) {
     }
     while (pending.count > 0) {
         arena_pace(&compiler->arena, 1);
-        const struct variable *variable = pending.items[--pending.count]->self;
-        for (size_t i = 0; variable != NULL && i < variable->capturers.count; i++) {
-            struct lambda *capturer = variable->capturers.items[i];
+        const struct lambda *open = pending.items[--pending.count];
+        for (size_t i = 0; i < open->capturers.count; i++) {
+            struct lambda *capturer = open->capturers.items[i];
             arena_pace(&compiler->arena, 1);
             if (!capturer->is_open)
                 ARRAY_PUSH(&compiler->arena, pending) = capturer;

@@ -25,7 +25,7 @@
 value compiler_compile(struct vm *vm, value form);
 
 /* Whether calls of PROCEDURE become instructions. */
-bool compiler_inlines(const struct vm *vm, value procedure);
+bool compiler_inlines(struct vm *vm, value procedure);
 
 /* A list of (offset opcode operand ...) for the instructions of CODE, last first. May collect. */
 value compiler_disassemble(struct vm *vm, value code);

@@ -5,6 +5,8 @@
 
 #include "compiler/tree.h"
 
+#include <assert.h>
+
 enum form {
     FORM_CALL,
     FORM_GLOBAL,
@@ -45,9 +47,7 @@ struct parser {
     struct arena *arena;
     struct meaning *meanings;
     size_t meaning_count, meaning_slots;
-    value form_symbols[FORM_VARIABLE]; /* as far as they have been seen */
-    value place;                       /* of the innermost form that has one */
-    bool is_checked; /* the first pass is over, and only parts are scanned from now on */
+    value place; /* of the innermost form that has one */
     bool optimises;
     enum trust trust;
     struct premise *premises; /* of the region that is being parsed */
@@ -55,10 +55,43 @@ struct parser {
     size_t inline_depth, inline_growth;
 };
 
-/* Good until the next call. */
-struct meaning *meaning_of(struct parser *parser, value key);
+/* Where KEY's meaning is, or would go. */
+static inline struct meaning *meaning_slot(const struct parser *parser, value key) {
+    size_t mask = parser->meaning_slots - 1;
+    size_t i = (key * 0x9e3779b97f4a7c15U) >> 32 & mask;
+    while (parser->meanings[i].key != key && parser->meanings[i].key != 0)
+        i = (i + 1) & mask;
+    return &parser->meanings[i];
+}
 
-enum form form_of(struct parser *parser, value form);
+void meanings_grow(struct parser *parser);
+
+/* Good until the next call. */
+static inline struct meaning *meaning_of(struct parser *parser, value key) {
+    arena_pace(parser->arena, 2);
+    struct meaning *meaning = meaning_slot(parser, key);
+    if (meaning->key == 0) {
+        if (++parser->meaning_count * 4 >= parser->meaning_slots * 3) {
+            meanings_grow(parser);
+            meaning = meaning_slot(parser, key);
+        }
+        meaning->key = key;
+    }
+    return meaning;
+}
+
+/* A core form's keyword is told by its first letter and its length. */
+#define KEYWORD_CODE(letter, length) (((letter)&31) << 4 | ((length)&15))
+extern const uint8_t form_kinds[KEYWORD_CODE(31, 15) + 1];
+
+static inline enum form form_of(struct parser *parser, value form) {
+    arena_pace(parser->arena, 1);
+    if (!is_pair(form))
+        return FORM_VARIABLE;
+    assert(has_type(car(form), TYPE_SYMBOL));
+    const struct symbol *keyword = as_symbol(car(form));
+    return form_kinds[KEYWORD_CODE(keyword->name[0], header_length(keyword->header))];
+}
 
 /* Returns the size of FORM, which is DEPTH deep. */
 size_t scan(struct parser *parser, value form, size_t depth);

@@ -17,21 +17,6 @@ static struct arena *arena_of(struct generator *generator) {
     return &generator->listing.compiler->arena;
 }
 
-struct line *generate_line(struct generator *generator, unsigned opcode, const uint64_t *operands,
-                           size_t count) {
-    arena_pace(arena_of(generator), 1);
-    struct line *line = &ARRAY_PUSH(arena_of(generator), generator->listing.lines);
-    *line =
-        (struct line){.opcode = opcode, .is_cold = generator->is_cold, .place = generator->place};
-    memcpy(line->operands, operands, count * sizeof *operands);
-    return line;
-}
-
-uint32_t generate_label(struct generator *generator) {
-    ARRAY_PUSH(arena_of(generator), generator->listing.labels) = 0;
-    return (uint32_t)generator->listing.labels.count - 1;
-}
-
 size_t generate_reserve(struct generator *generator, size_t count) {
     size_t first = generator->next_register;
     generator->next_register += count;
@@ -55,14 +40,14 @@ void generate_delivery(struct generator *generator, size_t source, struct target
         EMIT(generator, OP_RETURN, source);
     } else if (target.kind == TO_BRANCH) {
         EMIT(generator, OP_UNLESS_FALSE, source, target.index);
-        EMIT(generator, OP_JUMP, target.if_false);
+        generate_jump(generator, target.if_false);
     }
 }
 
 /* For the procedure's INDEXth constant, which is not #f. */
 static void generate_pooled(struct generator *generator, size_t index, struct target target) {
     if (target.kind == TO_BRANCH) {
-        EMIT(generator, OP_JUMP, target.index);
+        generate_jump(generator, target.index);
     } else if (target.kind != TO_NOWHERE) {
         size_t destination = generate_destination(generator, target);
         EMIT(generator, OP_CONSTANT, destination, index);
@@ -74,22 +59,22 @@ void generate_constant(struct generator *generator, value datum, struct target t
     if (target.kind == TO_NOWHERE)
         return;
     if (target.kind == TO_BRANCH)
-        EMIT(generator, OP_JUMP, datum != VALUE_FALSE ? target.index : target.if_false);
+        generate_jump(generator, datum != VALUE_FALSE ? target.index : target.if_false);
     else if (is_pointer(datum))
         generate_pooled(generator, listing_constant(&generator->listing, datum), target);
     else if (target.kind == TO_RETURN)
-        EMIT(generator, OP_RETURN_I, datum);
+        EMIT_WITH(generator, OP_RETURN_I, .immediate = datum, 0);
     else
-        EMIT(generator, OP_IMMEDIATE, target.index, datum);
+        EMIT_WITH(generator, OP_IMMEDIATE, .immediate = datum, target.index);
 }
 
 void generate_boolean(struct generator *generator, uint32_t if_true, struct target target) {
     uint32_t end = generate_label(generator);
     generate_constant(generator, VALUE_FALSE, target);
-    EMIT(generator, OP_JUMP, end);
-    EMIT(generator, LINE_LABEL, if_true);
+    generate_jump(generator, end);
+    generate_place(generator, if_true);
     generate_constant(generator, VALUE_TRUE, target);
-    EMIT(generator, LINE_LABEL, end);
+    generate_place(generator, end);
 }
 
 /* An assigned variable is boxed, as a continuation copies its frame. */
@@ -193,12 +178,12 @@ static void generate_closure(struct generator *generator, const struct lambda *l
         }
         if (placeholder == NO_REGISTER) {
             placeholder = generate_reserve(generator, 1);
-            EMIT(generator, OP_IMMEDIATE, placeholder, VALUE_FALSE);
+            generate_constant(generator, VALUE_FALSE, to_register(placeholder));
         }
         registers[i] = (uint16_t)placeholder;
     }
     size_t code = listing_pooled(&generator->listing, lambda->pool_index);
-    EMIT(generator, OP_CLOSURE, destination, code, count)->registers = registers;
+    EMIT_WITH(generator, OP_CLOSURE, .registers = registers, destination, code, count);
     generator->next_register = mark;
 }
 
@@ -264,7 +249,7 @@ static void generate_bindings(struct generator *generator, struct node *node) {
         arena_pace(arena_of(generator), 1);
         if (variable != NULL && variable->is_early && is_boxed(variable)) {
             variable->home = generate_reserve(generator, 1);
-            EMIT(generator, OP_IMMEDIATE, variable->home, VALUE_ABSENT);
+            generate_constant(generator, VALUE_ABSENT, to_register(variable->home));
             EMIT(generator, OP_BOX, variable->home, variable->home);
         }
     }
@@ -303,7 +288,7 @@ static void generate_receive(struct generator *generator, struct node *node, str
 static void generate_condition(struct generator *generator, struct node *node, uint32_t if_false) {
     uint32_t if_true = generate_label(generator);
     generate(generator, node, (struct target){TO_BRANCH, if_true, if_false});
-    EMIT(generator, LINE_LABEL, if_true);
+    generate_place(generator, if_true);
 }
 
 static void generate_if(struct generator *generator, struct node *node, struct target target) {
@@ -312,11 +297,11 @@ static void generate_if(struct generator *generator, struct node *node, struct t
         uint32_t otherwise = generate_label(generator);
         generate_condition(generator, node->children[i], otherwise);
         generate(generator, node->children[i + 1], target);
-        EMIT(generator, OP_JUMP, end);
-        EMIT(generator, LINE_LABEL, otherwise);
+        generate_jump(generator, end);
+        generate_place(generator, otherwise);
     }
     generate(generator, node_last(node), target);
-    EMIT(generator, LINE_LABEL, end);
+    generate_place(generator, end);
 }
 
 static void generate_and(struct generator *generator, struct node *node, struct target target) {
@@ -325,10 +310,10 @@ static void generate_and(struct generator *generator, struct node *node, struct 
     for (size_t i = 0; i + 1 < node->count; i++)
         generate_condition(generator, node->children[i], failed);
     generate(generator, node_last(node), target);
-    EMIT(generator, OP_JUMP, end);
-    EMIT(generator, LINE_LABEL, failed);
+    generate_jump(generator, end);
+    generate_place(generator, failed);
     generate_constant(generator, VALUE_FALSE, target);
-    EMIT(generator, LINE_LABEL, end);
+    generate_place(generator, end);
 }
 
 void generate_guard(struct generator *generator, struct node *node,
@@ -337,26 +322,23 @@ void generate_guard(struct generator *generator, struct node *node,
     struct listing *listing = &generator->listing;
     size_t mark = generator->next_register;
     uint32_t cold = generate_label(generator);
-    uint32_t end = generate_label(generator);
     /* Guards in a row share the first one's cold path, which does all that the others' would. */
-    const struct line *last = &listing->lines.items[listing->lines.count - 1];
-    uint64_t shared = last->opcode == OP_GUARD ? last->operands[0] : cold;
+    const struct line *last = &listing->hot.items[listing->hot.count - 1];
+    uint32_t shared = last->opcode == OP_GUARD ? last->operands[0] : cold;
+    assert(listing->part == &listing->hot); /* a cold path relies on nothing */
     for (const struct premise *premise = node->premises; premise != NULL; premise = premise->next)
-        EMIT(generator, OP_GUARD, shared)->prediction = premise->prediction;
-    assert(!generator->is_cold); /* a cold path relies on nothing */
-    listing->has_guards = true;
+        EMIT_WITH(generator, OP_GUARD, .prediction = premise->prediction, shared);
     generate_arm(generator, node->children[0], context);
-    EMIT(generator, OP_JUMP, end);
     generator->next_register = mark;
-    if (shared == cold) {
-        generator->is_cold = true;
-        EMIT(generator, LINE_LABEL, cold);
-        generate_arm(generator, node->children[1], context);
-        EMIT(generator, OP_JUMP, end);
-        generator->is_cold = false;
-        generator->next_register = mark;
-    }
-    EMIT(generator, LINE_LABEL, end);
+    if (shared != cold)
+        return;
+    uint32_t end = generate_label(generator);
+    listing_place_cold(listing, cold);
+    generate_arm(generator, node->children[1], context);
+    generate_jump(generator, end);
+    listing->part = &listing->hot;
+    generator->next_register = mark;
+    generate_place(generator, end);
 }
 
 static void generate_for_target(struct generator *generator, struct node *node,
@@ -399,11 +381,11 @@ static void generate_or(struct generator *generator, struct node *node, struct t
         uint32_t otherwise = generate_label(generator);
         generate_disjunct(generator, node->children[i], &(struct disjunct){target, otherwise});
         generator->next_register = mark;
-        EMIT(generator, OP_JUMP, end);
-        EMIT(generator, LINE_LABEL, otherwise);
+        generate_jump(generator, end);
+        generate_place(generator, otherwise);
     }
     generate(generator, node_last(node), target);
-    EMIT(generator, LINE_LABEL, end);
+    generate_place(generator, end);
 }
 
 static void generate_lambda(struct generator *generator, const struct lambda *lambda,
@@ -493,22 +475,17 @@ static void generate_entry(struct generator *generator, struct lambda *procedure
     }
     if (procedure->self != NULL)
         procedure->self->home = 0;
-    procedure->label = generate_label(generator);
-    EMIT(generator, LINE_LABEL, procedure->label);
+    procedure->label = listing_place_head(&generator->listing);
     generate_clause(generator, clause, 1, to_return);
 }
 
 static void generate_procedure(struct generator *generator, struct lambda *procedure) {
     struct listing *listing = &generator->listing;
-    listing->procedure = procedure;
-    listing->lines.count = listing->labels.count = 0;
-    listing->register_count = 2;
-    listing->has_guards = false;
+    listing_open(listing, procedure);
     generator->place = procedure->place;
     listing_constant(listing, procedure->name);
     listing_constant(listing, procedure->documentation);
-    generator->entry_label = generate_label(generator);
-    EMIT(generator, LINE_LABEL, generator->entry_label);
+    generator->entry_label = listing_place_head(listing);
     if (lambda_is_regular(procedure)) {
         generate_entry(generator, procedure, &procedure->clauses[0]);
     } else {
@@ -518,14 +495,13 @@ static void generate_procedure(struct generator *generator, struct lambda *proce
             EMIT(generator, clause->has_rest ? OP_REST_CLAUSE : OP_CLAUSE,
                  clause->count - clause->has_rest, next);
             generate_entry(generator, procedure, clause);
-            EMIT(generator, LINE_LABEL, next);
+            generate_place(generator, next);
         }
         EMIT(generator, OP_WRONG_COUNT, 0);
     }
-    listing_peephole(listing);
+    listing_close(listing);
     listing_insert_polls(listing);
     listing_find_liveness(listing);
-    listing_outline(listing);
     listing_assemble(listing);
 }
 

@@ -19,21 +19,33 @@ struct generator {
     size_t next_register;
     size_t entry_label; /* the procedure's first instruction */
     value place;
-    bool is_cold;
 };
 
 static inline struct target to_register(size_t index) {
     return (struct target){TO_REGISTER, (uint32_t)index, 0};
 }
 
-struct line *generate_line(struct generator *generator, unsigned opcode, const uint64_t *operands,
-                           size_t count);
+static inline void generate_line(struct generator *generator, struct line *line) {
+    line->place = generator->place;
+    listing_add(&generator->listing, line);
+}
 
-#define EMIT(generator, opcode, ...)                                  \
-    generate_line(generator, opcode, (const uint64_t[]){__VA_ARGS__}, \
-                  COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
+/* FIELD sets one more of the line's. */
+#define EMIT_WITH(generator, code, field, ...) \
+    generate_line(generator, &(struct line){.opcode = (code), .operands = {__VA_ARGS__}, field})
+#define EMIT(generator, code, ...) EMIT_WITH(generator, code, .live = 0, __VA_ARGS__)
 
-uint32_t generate_label(struct generator *generator);
+static inline uint32_t generate_label(struct generator *generator) {
+    return listing_label(&generator->listing);
+}
+
+static inline void generate_jump(struct generator *generator, uint32_t label) {
+    listing_jump(&generator->listing, label);
+}
+
+static inline void generate_place(struct generator *generator, uint32_t label) {
+    listing_place(&generator->listing, label);
+}
 
 /* Takes COUNT registers, and returns the first. */
 size_t generate_reserve(struct generator *generator, size_t count);

@@ -27,8 +27,10 @@ static struct variable *declare_local(struct parser *parser, value box) {
 static void offer_for_inlining(struct parser *parser, value key, value form) {
     const struct meaning *meaning = meaning_of(parser, key);
     if (form_of(parser, form) == FORM_LAMBDA && !meaning->is_assigned &&
-        meaning->size <= INLINE_MOST_SIZE)
+        meaning->size <= INLINE_MOST_SIZE) {
         meaning->variable->source = form;
+        meaning->variable->size = meaning->size;
+    }
 }
 
 static struct node *reference(struct parser *parser, struct variable *variable) {
@@ -208,8 +210,7 @@ static struct node *try_inlining(struct parser *parser, struct node *call) {
         return call;
     if (parser->inline_depth == 0)
         parser->inline_growth = 0;
-    size_t size = scan(parser, callee->source, 0);
-    parser->place = call->place;
+    size_t size = callee->size;
     if (parser->inline_growth + size > INLINE_MOST_GROWTH)
         return call;
     parser->inline_growth += size;
@@ -414,8 +415,8 @@ static struct node *parse_statements(struct parser *parser, const struct stateme
 struct lambda *parse_form(struct compiler *compiler, value form) {
     struct parser parser = {.compiler = compiler, .arena = &compiler->arena, .place = VALUE_FALSE};
     parser.optimises = compiler->vm->optimises;
+    meanings_grow(&parser);
     scan(&parser, form, 0);
-    parser.is_checked = true;
     parser.place = VALUE_FALSE;
     struct statements statements = {0};
     gather_statements(&parser, form, &statements);

@@ -2,14 +2,9 @@
  * procedure could last for minutes. */
 #include "compiler/listing.h"
 
-#define WORK_PER_STEP 128
+#include "system/size.h"
 
-static size_t work_of(struct line *line) {
-    if (line->opcode == OP_GUARD)
-        return 0;
-    const uint64_t *registers = line_operand(line, 'V');
-    return 1 + (registers != NULL ? *registers / 4 : 0);
-}
+#define WORK_PER_STEP 128
 
 /* These need the count of arguments, which an interruption would lose. */
 static bool picks_clause(const struct line *line) {
@@ -17,45 +12,63 @@ static bool picks_clause(const struct line *line) {
            line->opcode == OP_WRONG_COUNT;
 }
 
-/* Sets each line's `live` to the steps that are due before it, and returns how many have any. A
- * label's entry is the most work that has gone uncounted on a way to it. */
-static size_t find_steps_due(struct listing *listing) {
-    size_t *at_label = listing->labels.items;
-    listing_clear_labels(listing);
-    size_t work = 0, found = 0;
-    for (size_t i = 0; i < listing->lines.count; i++) {
-        struct line *line = listing_visit(listing, i);
+static bool starts_cold_path(const struct listing *listing, const struct line *line) {
+    return line->opcode == LINE_LABEL && line_label(listing, line)->kind == LABEL_COLD;
+}
+
+/* Sets each line's `live` to the steps that are due before it, from START to the end of the hot
+ * part or of a cold path. A label's mark is the most work that has gone uncounted on a way to it.
+ */
+static void find_steps_due(struct listing *listing, line_array *part, size_t start) {
+    size_t work = 0;
+    for (size_t i = start; i < part->count; i++) {
+        struct line *line = &part->items[i];
+        arena_pace(listing_arena(listing), 1);
+        if (i > start && starts_cold_path(listing, line))
+            return;
         if (line->opcode == LINE_LABEL) {
-            work = work > at_label[line->operands[0]] ? work : at_label[line->operands[0]];
+            work = size_max(work, line_label(listing, line)->mark);
             continue;
         }
-        work += work_of(line);
+        work += line_work(line);
         if (work >= WORK_PER_STEP && !picks_clause(line)) {
-            line->live = work / WORK_PER_STEP < UINT16_MAX ? work / WORK_PER_STEP : UINT16_MAX;
+            line->live = (uint32_t)size_min(work / WORK_PER_STEP, UINT16_MAX);
             work = 0;
-            found++;
         }
-        if (line->opcode == OP_LOOP || line_operand(line, 'A') != NULL)
+        if (line->opcode == OP_LOOP || line_shape(line)->arguments >= 0)
             work = 0;
-        const uint64_t *label = line_operand(line, 'J');
-        if (label != NULL && at_label[*label] < work)
-            at_label[*label] = work;
-        if (line_row(line)->flags & FINAL)
+        if (line_shape(line)->jump >= 0 && line_label(listing, line)->mark < work)
+            line_label(listing, line)->mark = (uint32_t)work;
+        if (line->opcode == OP_GUARD && line[1].opcode != OP_GUARD)
+            find_steps_due(listing, &listing->cold, line_label(listing, line)->start);
+        if (line_shape(line)->flags & FINAL)
             work = 0;
     }
-    return found;
+}
+
+static void insert_steps(struct listing *listing, line_array *part) {
+    size_t from = part->count;
+    for (size_t i = 0; i < from; i++) {
+        arena_pace(listing_arena(listing), 1);
+        if (part->items[i].live != 0)
+            ARRAY_PUSH(listing_arena(listing), *part) = (struct line){0};
+    }
+    for (size_t to = part->count; to > from;) {
+        struct line line = part->items[--from];
+        arena_pace(listing_arena(listing), 1);
+        part->items[--to] = line;
+        if (line.live != 0) {
+            line.opcode = OP_STEP;
+            line.operands[0] = line.live;
+            part->items[--to] = line;
+        }
+    }
 }
 
 void listing_insert_polls(struct listing *listing) {
-    size_t from = listing->lines.count;
-    for (size_t room = find_steps_due(listing); room > 0; room--)
-        ARRAY_PUSH(&listing->compiler->arena, listing->lines) = (struct line){0};
-    struct line *lines = listing->lines.items;
-    for (size_t to = listing->lines.count; to > from;) {
-        struct line line = *listing_visit(listing, --from);
-        lines[--to] = line;
-        if (line.live != 0)
-            lines[--to] = (struct line){OP_STEP, .is_cold = line.is_cold, .place = line.place,
-                                        .operands = {line.live}};
-    }
+    if (listing->work < WORK_PER_STEP)
+        return;
+    find_steps_due(listing, &listing->hot, 0);
+    insert_steps(listing, &listing->hot);
+    insert_steps(listing, &listing->cold);
 }

@@ -107,7 +107,7 @@ static struct guess guess_form(struct parser *parser, value form) {
 }
 
 static bool is_instruction(const struct parser *parser, struct guess callee) {
-    return is_primitive(callee.datum) && compiler_inlines(parser->compiler->vm, callee.datum);
+    return compiler_inlines(parser->compiler->vm, callee.datum);
 }
 
 static bool is_inlined(const struct parser *parser, struct guess callee, size_t count) {

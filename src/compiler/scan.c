@@ -16,7 +16,7 @@ static void scan_scope(struct parser *parser, value box, bool open) {
 
 static struct meaning *scan_variable(struct parser *parser, value box) {
     struct meaning *meaning = meaning_of(parser, box);
-    if (!meaning->is_in_scope && !parser->is_checked)
+    if (!meaning->is_in_scope)
         compiler_fail(parser->compiler, parser->place, "a variable is used outside its scope");
     return meaning;
 }

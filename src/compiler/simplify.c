@@ -6,15 +6,6 @@
 /* Longer calls stay as they are, so that rewriting adds little depth. */
 #define MOST_UNFOLDED_ARGUMENTS 5
 
-struct node *node_new(struct compiler *compiler, enum node_kind kind, size_t count, value place) {
-    struct node *node =
-        arena_allocate(&compiler->arena, sizeof(struct node) + count * sizeof(struct node *));
-    node->kind = kind;
-    node->count = (uint32_t)count;
-    node->place = place;
-    return node;
-}
-
 struct node *node_new_constant(struct compiler *compiler, value datum, value place) {
     struct node *node = node_new(compiler, NODE_CONSTANT, 0, place);
     node->datum = datum;

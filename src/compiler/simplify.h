@@ -4,7 +4,16 @@
 
 #include "compiler/tree.h"
 
-struct node *node_new(struct compiler *compiler, enum node_kind kind, size_t count, value place);
+static inline struct node *node_new(struct compiler *compiler, enum node_kind kind, size_t count,
+                                    value place) {
+    struct node *node =
+        arena_allocate(&compiler->arena, sizeof(struct node) + count * sizeof(struct node *));
+    node->kind = kind;
+    node->count = (uint32_t)count;
+    node->place = place;
+    return node;
+}
+
 struct node *node_new_constant(struct compiler *compiler, value datum, value place);
 struct node *node_new_bind(struct compiler *compiler, size_t variable_count, value place);
 struct node *node_new_lambda(struct compiler *compiler, value name, size_t clause_count,

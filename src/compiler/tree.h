@@ -5,7 +5,7 @@
  *                does so on a prediction (predict.c), under a guard
  *     usage      finds which procedures are used, and which of those are only loops
  *     capture    finds what each closure captures
- *     generate   makes each procedure's instructions, then optimises, analyses and assembles them
+ *     generate   makes each procedure's instructions, then analyses and assembles them
  *     link       makes the code objects
  *
  * The tree holds values as they are. So either nothing is collected before `link`, or the passes
@@ -21,25 +21,25 @@
 
 struct variable {
     value name;
-    bool is_assigned;
     struct lambda *lambda; /* what it is bound to, if it is never assigned */
+    bool is_assigned;
 
     /* parse */
-    struct node *alias; /* a constant or another variable that stands for it */
-    value source;       /* its lambda expression if that is small enough to inline, or 0 */
-    bool is_active;     /* that expression is being parsed */
+    bool is_active;     /* its lambda expression is being parsed */
     bool is_defined;    /* for a top-level constant: its definition has been passed */
+    uint32_t size;      /* of `source` */
+    value source;       /* its lambda expression if that is small enough to inline, or 0 */
+    struct node *alias; /* a constant or another variable that stands for it */
 
     /* usage */
+    uint32_t depth; /* of its binding in the tree */
     bool is_used;
-    size_t depth; /* of its binding in the tree */
 
     /* capture */
+    bool is_bound; /* the walk has passed its binding */
+    bool is_early; /* it may be read before it has a value */
     struct lambda *owner;
     struct lambda *seen_in; /* the innermost open procedure that is known to capture it */
-    bool is_bound;          /* the walk has passed its binding */
-    bool is_early;          /* it may be read before it has a value */
-    ARRAY(struct lambda *) capturers;
 
     /* generate: where it is in the procedure being generated */
     size_t home;
@@ -74,6 +74,7 @@ struct lambda {
 
     /* capture */
     ARRAY(struct capture) captures;
+    ARRAY(struct lambda *) capturers; /* of `self` */
     bool is_open; /* it needs a new closure each time; otherwise one is made beforehand */
 
     /* generate */
@@ -155,6 +156,11 @@ void generate_procedures(struct compiler *compiler);
 
 static inline struct node *node_last(const struct node *node) {
     return node->children[node->count - 1];
+}
+
+/* Whether NODE is a leaf that mentions no local variable. */
+static inline bool node_is_inert(const struct node *node) {
+    return node->kind == NODE_CONSTANT || node->kind == NODE_GLOBAL;
 }
 
 /* Whether LAMBDA takes just one number of arguments. */

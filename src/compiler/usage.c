@@ -75,14 +75,15 @@ static void walk(struct walker *walker, struct node *node, struct lambda *tail_o
             struct variable *variable = node->variables[i];
             arena_pace(&walker->compiler->arena, 1);
             if (variable != NULL)
-                variable->depth = depth;
+                variable->depth = (uint32_t)depth;
         }
         break;
     default:
         break;
     }
     for (size_t i = first_child; i < node->count; i++) {
-        if (node->kind != NODE_BIND || !bind_makes_procedure(node, i))
+        if (!node_is_inert(node->children[i]) &&
+            (node->kind != NODE_BIND || !bind_makes_procedure(node, i)))
             walk(walker, node->children[i], is_in_tail_position(node, i) ? tail_of : NULL, depth);
         else
             arena_pace(&walker->compiler->arena, 1);

@@ -80,6 +80,8 @@ struct vm {
     uint64_t random_state;
     struct side_stack side_stack;
     char *small_workspace; /* for GMP; NULL until that is first used */
+    bool has_opcode_index;
+    uint8_t opcode_index[512]; /* see compiler/calls.c */
 };
 
 /* VM starts as all zero. After a failure too, vm_destroy frees what there is. */
