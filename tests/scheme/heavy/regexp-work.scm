@@ -25,4 +25,39 @@
                     (lambda () (regexp-replace-all "a" text "bb"))))
     (check (not (within-steps? 1000 (lambda () (regexp-search "b" text)))))))
 
+(test "finding all matches is linear, though each search would read to the end"
+  (define (count-in size re)
+    (length (regexp-extract re (make-string size #\a))))
+  (for-each (lambda (re) (check (within-steps? 600000 (lambda () (count-in 4000 re)))))
+            '((or "a" (: (* "a") "b"))
+              (or (: (*? "a") "b") "a")
+              (? (* "a") "b")
+              (: "a" (? (* "aaa") "b")))))
+
+(test "all the matches are those that searches find one by one"
+  (define (pick . choices) (list-ref choices (random (length choices))))
+  (define (pattern depth)
+    (if (= depth 0)
+        (pick "a" "b" 'any "")
+        (case (pick 'two 'two 'one)
+          ((two) (list (pick ': 'or) (pattern (- depth 1)) (pattern (- depth 1))))
+          (else (list (pick '* '+ '? '*? '$) (pattern (- depth 1)))))))
+  (define (span match)
+    (cons (regexp-match-submatch-start match 0) (regexp-match-submatch-end match 0)))
+  (define (one-by-one re text from)
+    (let ((match (and (<= from (string-length text)) (regexp-search re text from))))
+      (if match
+          (let ((found (span match)))
+            (cons found (one-by-one re text (max (cdr found) (+ (car found) 1)))))
+          '())))
+  (random-seed 1)
+  (do ((turn 0 (+ turn 1))) ((= turn 1000))
+    (let ((re (regexp (pattern 4)))
+          (text (list->string (map (lambda (i) (pick #\a #\a #\b #\c)) (iota 12)))))
+      (check (equal? (one-by-one re text 0)
+                     (reverse (regexp-fold re
+                                           (lambda (index match text all) (cons (span match) all))
+                                           '()
+                                           text)))))))
+
 (finish)

@@ -1,5 +1,9 @@
 ;; The machine behind regular expressions: Thompson's construction, run by Pike's method.
 ;; - A search reads each character once, and visits each node at most once for it.
+;; - A search may read far past its match, in threads that then all fail. The next one runs those
+;;   again, to drop its own that come to the same node and index. So no index is read more often
+;;   than there are nodes, and finding all the matches is linear too. Reps does the like with a
+;;   table, in "Maximal-munch tokenization in linear time".
 ;; - A program never changes. All that a search writes is in its scan, so threads share programs.
 ;; - A tree is one of these. Its TESTs take a character, and its CHECKs a scan and an index.
 ;;     char  (set . test)  (assert . check)  (seq tree ...)  (or tree ...)
@@ -90,17 +94,21 @@
 
     ;; A thread is three elements of a queue: its node, where it began, and its saved indices.
     ;; Earlier threads have priority. A node was visited at this index if its mark is the clock.
+    ;; A thread that is known to fail began at -1.
     (define-record-type <machine>
-      (machine marks clock queue spare)
+      (machine marks clock queue spare failing failing-index)
       machine?
       (marks machine-marks)
       (clock machine-clock set-machine-clock!)
       (queue machine-queue)
-      (spare machine-spare))
+      (spare machine-spare)
+      (failing machine-failing set-machine-failing!) ; the nodes of those just past the last match
+      (failing-index machine-failing-index set-machine-failing-index!))
 
     (define (make-machine program)
       (let ((room (* 3 (program-width program))))
-        (machine (make-vector (program-size program) -1) 0 (make-vector room) (make-vector room))))
+        (machine (make-vector (program-size program) -1) 0 (make-vector room) (make-vector room)
+                 '() #f)))
 
     (define (tick! machine)
       (set-machine-clock! machine (+ (machine-clock machine) 1)))
@@ -129,6 +137,21 @@
                             (vector-set! queue (+ fill 2) saved)
                             (+ fill 3))))))))
 
+    ;; The threads in QUEUE, at INDEX, have outlived a match. If they find another, that comes here.
+    (define (note-failing! machine queue fill index)
+      (do ((i 0 (+ i 3)) (nodes '() (cons (vector-ref queue i) nodes)))
+          ((= i fill)
+           (set-machine-failing! machine nodes)
+           (set-machine-failing-index! machine index))))
+
+    ;; Starts QUEUE with the threads that are known to fail from INDEX, and returns its fill.
+    (define (start-queue machine scan queue index unsaved)
+      (if (eq? index (machine-failing-index machine))
+          (fold (lambda (node fill) (follow machine scan queue fill node index -1 unsaved))
+                0
+                (machine-failing machine))
+          0))
+
     ;; The first index from INDEX up to LIMIT at which a match could begin, going by the first node.
     ;; A backward run, whose limit is below it, skips nothing.
     (define (skip-ahead node text index limit)
@@ -153,7 +176,8 @@
              (limit (if (= step 1) (scan-end scan) (scan-start scan))))
         (tick! machine)
         (let at ((index from) (queue (machine-queue machine)) (spare (machine-spare machine))
-                 (fill 0) (starting? #t))
+                 (fill (start-queue machine scan (machine-queue machine) from unsaved))
+                 (starting? #t))
           (let ((fill (if starting?
                           (follow machine scan queue fill (program-entry program)
                                   index index unsaved)
@@ -162,21 +186,25 @@
                            (string-ref text (if (= step 1) index (- index 1)))))
                 (after (+ index step)))
             (tick! machine)
-            (let next ((i 0) (filled 0) (starting? (and starting? (not anchored?))) (latest #f))
+            (let next ((i 0) (filled (start-queue machine scan spare after unsaved))
+                       (starting? (and starting? (not anchored?))) (latest #f))
               (if (or (= i fill) (and latest (> (vector-ref queue (+ i 1)) latest)))
-                  (cond ((not char) index)
-                        ((> filled 0) (at after spare queue filled starting?))
-                        ((not starting?) index)
-                        (else (tick! machine)
-                              (at (skip-ahead (program-entry program) text after limit)
-                                  spare queue 0 #t)))
+                  (begin
+                    (when latest (note-failing! machine spare filled after))
+                    (cond ((not char) index)
+                          ((and (> filled 0) (or starting? (>= (vector-ref spare (- filled 2)) 0)))
+                           (at after spare queue filled starting?))
+                          ((not starting?) index)
+                          (else (tick! machine)
+                                (at (skip-ahead (program-entry program) text after limit)
+                                    spare queue 0 #t))))
                   (let* ((node (vector-ref queue i))
                          (kind (node-kind node)))
                     (cond ((eq? kind 'accept)
                            (let ((origin (vector-ref queue (+ i 1))))
                              (case (accept origin index (vector-ref queue (+ i 2)))
                                ((longer) (next (+ i 3) filled #f origin))
-                               ((better) (next fill filled #f #f))
+                               ((better) (next fill filled #f origin))
                                ((enough) index)
                                (else (next (+ i 3) filled starting? latest)))))
                           ((if (eq? kind 'char)
