@@ -70,6 +70,11 @@ endfunction()
 
 tally_find_system_library(gmp gmp.h libgmp-dev)
 tally_find_system_library(unistring unistr.h libunistring-dev)
+file(STRINGS "${TALLY_unistring_INCLUDE_DIR}/unictype.h" unistring_is_recent
+  REGEX uc_is_property_extended_pictographic)
+if(NOT unistring_is_recent)
+  message(FATAL_ERROR "libunistring is too old: Tally needs version 1.0 or later")
+endif()
 tally_find_system_library(uv uv.h libuv1-dev)
 set(dependencies system::gmp system::unistring system::uv m pthread)
 

@@ -5,7 +5,6 @@
 #include <unicase.h>
 #include <unictype.h>
 #include <unigbrk.h>
-#include <unistring/version.h>
 
 #define CODE_LIMIT 0x110000
 
@@ -54,11 +53,7 @@ static bool class_contains(size_t class, uint32_t c) {
     case CLASS_GRAPHEME_EXTEND:
         return uc_graphemeclusterbreak_property(c) == GBP_EXTEND;
     case CLASS_PICTOGRAPHIC:
-#if _LIBUNISTRING_VERSION >= 0x010000
         return uc_is_property_extended_pictographic(c);
-#else
-        return uc_is_general_category_withtable(c, UC_CATEGORY_MASK_So);
-#endif
     default:
         return c == '\t' || uc_is_general_category_withtable(c, UC_CATEGORY_MASK_Zs);
     }
