@@ -4,6 +4,7 @@
 
 #define HOOKS(X)                                               \
     X(RAISE, "%raise")                                         \
+    X(KEEP_FAILED_FRAME, "%keep-failed-frame")                 \
     X(REWIND, "%rewind")                                       \
     X(SET_PARAMETER, "%set-parameter!")                        \
     X(VALUES, "values")                                        \

@@ -273,8 +273,8 @@ static bool slow_path(struct vm *vm) {
     }
 }
 
-/* Nothing returns from a raise, so the handler takes the place of the frame that failed. One
- * that is in a literal pair, as the REPL's is, wants to look at that frame, and goes above it. */
+/* Nothing returns from a raise, so the handler takes the place of the frame that failed, unless it
+ * is the one that asks to go above that frame, as the REPL's does. */
 static void raise_signalled(struct vm *vm, enum signal signal) {
     value exception = vm->result;
     if (signal == SIGNAL_OUT_OF_MEMORY) {
@@ -282,8 +282,8 @@ static void raise_signalled(struct vm *vm, enum signal signal) {
         /* The frames may be what filled the heap. */
         stack_reset(vm, VALUE_FALSE);
         vm_cut_slice(vm); /* a primitive that is refused may not have counted its work */
-    } else if (vm->instruction != NULL && has_tag(vm->dynamic.handlers, TAG_LITERAL_PAIR) &&
-               !heap_in_image(&vm->heap, vm->dynamic.handlers)) {
+    } else if (vm->instruction != NULL && is_pair(vm->dynamic.handlers) &&
+               car(vm->dynamic.handlers) == vm_hook(vm, HOOK_KEEP_FAILED_FRAME)) {
         stack_interrupt(vm);
     }
     vm->result = VALUE_VOID;

@@ -85,13 +85,17 @@
                        (%description-out-of-memory? plain)
                        #f)))
 
-;; Calls THUNK, and FAIL on a description of any exception that it does not handle. A handler in a
-;; literal pair is called above the frame that failed: see vm/slow_paths.c.
+;; A handler that declines. The machine calls it above the frame that failed, which it would
+;; otherwise drop, so the next handler can look at that.
+(define (%keep-failed-frame exception)
+  (raise-continuable exception))
+
+;; Calls THUNK, and FAIL on a description of any exception that it does not handle.
 (define (repl-call-describing thunk fail)
   (define (handler exception)
     (fail (if (%description? exception) exception (repl-describe exception))))
   (let ((outer (%handlers)))
-    (%set-handlers! (%literal-cons handler outer #f 0 0))
+    (%set-handlers! (cons %keep-failed-frame (cons handler outer)))
     (let ((results (thunk)))
       (%set-handlers! outer)
       results)))
