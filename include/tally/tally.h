@@ -137,6 +137,11 @@ TALLY_API int tally_open_destination(const char *path, bool *is_replaced);
  * delivered first; the standard streams get a second to take theirs. */
 TALLY_API void tally_vm_close(tally_vm *vm);
 
+/* Whether VM, and the isolates that it starts from now on, compile hot procedures to machine code.
+ * They do by default, on x86-64, unless the system refuses executable memory. It changes nothing
+ * but the time that programs take. */
+TALLY_API bool tally_set_native(tally_vm *vm, bool is_on);
+
 /* ---- Trusted programs ----
  *
  * These run a program with no limits and all of the process's access, on a new Scheme thread, until

@@ -1,5 +1,6 @@
 /* vm.c: opens and closes VMs, and runs trusted programs. */
 #include "api/api.h"
+#include "native/native.h"
 #include "runtime/destination.h"
 #include "runtime/timeline.h"
 
@@ -98,6 +99,14 @@ void tally_vm_close(tally_vm *vm) {
     api_free_sandboxes(vm);
     handles_destroy(&vm->handles);
     free(vm);
+}
+
+bool tally_set_native(tally_vm *vm, bool is_on) {
+    CLAIM(vm);
+    if (!api_is_usable(vm))
+        return false;
+    native_set(&vm->runtime.vm, is_on);
+    return true;
 }
 
 static tally_status run_trusted(void *vm, value source, value name) {

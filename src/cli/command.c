@@ -29,6 +29,7 @@ static const char help[] =
     "  --accounting POLICY  precise (the default), blame-child, blame-parent or off\n"
     "  --heap-limit SIZE    of the whole heap (default: what the system allows)\n"
     "  --collector KIND     frugal (the default), or adaptive to use spare memory for speed\n"
+    "  --native on|off      compile hot procedures to machine code (on, where the system allows)\n"
     "  --trace FILE         record charges, collections and shutdowns, for Perfetto\n"
     "  --profile FILE       sample Scheme stacks, as folded stacks for a flame graph\n"
     "  --help, --version\n"
@@ -89,6 +90,7 @@ enum flag_kind {
     FLAG_ACCOUNTING,
     FLAG_HEAP_LIMIT,
     FLAG_COLLECTOR,
+    FLAG_NATIVE,
     FLAG_TRACE,
     FLAG_PROFILE,
     FLAG_REPORT,
@@ -127,6 +129,7 @@ static const struct flag flags[] = {
     {"--accounting", .kind = FLAG_ACCOUNTING},
     {"--heap-limit", .kind = FLAG_HEAP_LIMIT},
     {"--collector", .kind = FLAG_COLLECTOR},
+    {"--native", .kind = FLAG_NATIVE},
     {"--trace", .kind = FLAG_TRACE},
     {"--profile", .kind = FLAG_PROFILE},
     {"--report", .kind = FLAG_REPORT},
@@ -199,6 +202,12 @@ static bool parse_accounting(const char *text, tally_accounting *accounting) {
         }
     }
     return refuse("--accounting takes precise, blame-child, blame-parent or off, not '%s'", text);
+}
+
+static bool parse_native(const char *text, bool *only_interprets) {
+    *only_interprets = strcmp(text, "off") == 0;
+    return *only_interprets || strcmp(text, "on") == 0 ||
+           refuse("--native takes on or off, not '%s'", text);
 }
 
 static bool parse_collector(const char *text, tally_collector *collector) {
@@ -313,6 +322,8 @@ static bool apply_flag(struct parser *parser, const struct flag *flag, const cha
         return parse_memory(flag, text, &command->batch.pool_bytes);
     case FLAG_COLLECTOR:
         return parse_collector(text, &command->collector);
+    case FLAG_NATIVE:
+        return parse_native(text, &command->only_interprets);
     case FLAG_REPORT:
         command->report_path = text;
         break;

@@ -44,6 +44,7 @@ struct command {
     bool interacts;           /* after loading the file */
     tally_vm_options vm;
     tally_collector collector;
+    bool only_interprets;
     tally_sandbox_options sandbox;
     tally_batch_options batch;
     const char *const *files; /* of a batch; they end with NULL */

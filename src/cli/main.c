@@ -104,6 +104,8 @@ static int run(const struct command *command, const tally_vm_options *options, F
     struct outcome outcome = {.file = command->file, .status = tally_vm_open(options, &vm)};
     if (outcome.status == TALLY_OK) {
         tally_set_collector(vm, command->collector);
+        if (command->only_interprets)
+            tally_set_native(vm, false);
         signals_interrupt(vm);
         outcome.status = command->action == ACTION_SANDBOX ? run_guest(command, vm, &report)
                                                            : run_host(command, vm);

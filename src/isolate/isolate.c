@@ -5,6 +5,7 @@
 #include "io/output.h"
 #include "isolate/lease.h"
 #include "isolate/state.h"
+#include "native/native.h"
 #include "sched/event.h"
 #include "sched/loop.h"
 #include "system/size.h"
@@ -134,6 +135,7 @@ static struct terms terms_for(struct vm *vm, const struct custodian *custodian, 
     while (!is_worker && nursery > LEAST_NURSERY_BYTES && nursery > room / NURSERY_PART)
         nursery /= 2;
     return (struct terms){.policy = vm->accounts.policy,
+                          .is_native = native_is_on(vm),
                           .heap_limit_bytes = heap_limit_bytes(&vm->heap),
                           .nursery_bytes = nursery,
                           .base_bytes = is_worker ? 0 : nursery + FIXED_BYTES,

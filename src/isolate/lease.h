@@ -28,6 +28,7 @@ struct use {
 /* How it is to be set up. This never changes. */
 struct terms {
     enum policy policy;
+    bool is_native; /* whether it may compile to machine code */
     size_t heap_limit_bytes, nursery_bytes;
     size_t base_bytes; /* what it is charged besides its heap */
     unsigned depth;    /* 1 if its maker is no isolate */

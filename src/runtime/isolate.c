@@ -4,6 +4,7 @@
 #include "isolate/endpoint.h"
 #include "isolate/lease.h"
 #include "isolate/state.h"
+#include "native/native.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -63,6 +64,7 @@ void *runtime_isolate_main(void *context) {
     struct runtime *runtime = calloc(1, sizeof *runtime);
     if (runtime != NULL && runtime_init_bare(runtime, options, lease->terms.policy) &&
         bind_ports(runtime) && isolates_init(&runtime->vm, lease)) {
+        native_set(&runtime->vm, lease->terms.is_native);
         lease->stop = run(runtime, lease);
         lease_child_settle(&runtime->vm);
     }

@@ -3,6 +3,7 @@
 #include "builtins/number/workspace.h"
 #include "io/io.h"
 #include "isolate/state.h"
+#include "native/native.h"
 #include "sandbox/profile.h"
 #include "sched/job.h"
 #include "vm/parameter.h"
@@ -90,8 +91,11 @@ bool runtime_init_bare(struct runtime *runtime, struct heap_options options, enu
     struct vm *vm = &runtime->vm;
     options.image = &builtin_image;
     vm->isolate_main = runtime_isolate_main;
-    return vm_init(vm, &options, policy) && scheduler_init(vm) && io_init(vm) &&
-           init_kept(runtime) && runtime_bind(runtime, HOOK_CURRENT_DIRECTORY, VALUE_FALSE) &&
+    /* Nobody pays for native code, so an isolate with a small nursery gets little room for it. */
+    size_t cache_bytes = options.nursery_bytes != 0 ? options.nursery_bytes / 2 : SIZE_MAX;
+    return vm_init(vm, &options, policy) && scheduler_init(vm) && native_init(vm, cache_bytes) &&
+           io_init(vm) && init_kept(runtime) &&
+           runtime_bind(runtime, HOOK_CURRENT_DIRECTORY, VALUE_FALSE) &&
            runtime_bind(runtime, HOOK_CURRENT_CUSTODIAN, object_value(vm->accounts.root));
 }
 
@@ -112,4 +116,5 @@ void runtime_destroy(struct runtime *runtime) {
     scheduler_destroy(&runtime->vm);
     workspace_destroy(&runtime->vm);
     vm_destroy(&runtime->vm);
+    native_destroy(&runtime->vm);
 }

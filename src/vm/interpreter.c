@@ -41,8 +41,8 @@ enum flow interpret(struct vm *vm) {
     FUSED_OPCODES(FUSED_HANDLER)
 
 leave:
-    if (flow == FLOW_SLOW) {
-        vm->instruction = machine.pc;
+    if (flow != FLOW_SIGNAL) {
+        vm->instruction = flow == FLOW_HOT ? machine.at : machine.pc;
         vm->frame = machine.frame;
         vm->accounts.steps_left = machine.steps_left;
     }

@@ -8,12 +8,6 @@
 
 #include <assert.h>
 
-static void return_result(struct vm *vm, value result) {
-    vm->instruction = (const uint16_t *)vm->frame[-1];
-    vm->frame -= vm->instruction[RETURN_BASE];
-    vm->frame[vm->instruction[RETURN_TARGET]] = result;
-}
-
 static bool fail_unbound(struct vm *vm, value cell) {
     error_raise(vm, ERROR_UNBOUND, as_cell(cell)->name, "unbound variable");
     return false;
@@ -298,6 +292,13 @@ static void take_back_call(struct vm *vm) {
         stack_interrupt(vm);
 }
 
+static enum flow run_fast_paths(struct vm *vm) {
+    enum flow flow = vm->tier != NULL ? vm->tier->run(vm) : FLOW_HOT;
+    while (flow == FLOW_HOT)
+        flow = interpret(vm);
+    return flow;
+}
+
 /* Alternates between the interpreter and one slow path at a time. A primitive or slow path that
  * gives up leaves a signal, which says whether to call, block or raise. */
 enum run_result vm_run(struct vm *vm) {
@@ -305,7 +306,7 @@ enum run_result vm_run(struct vm *vm) {
     vm->result = VALUE_VOID;
     stack_set_limit(vm);
     if (vm->fiber->answer != VALUE_ABSENT) {
-        return_result(vm, vm->fiber->answer);
+        vm_return(vm, vm->fiber->answer);
         fiber_set_answer(vm, vm->fiber, VALUE_ABSENT);
     }
     for (;;) {
@@ -316,7 +317,7 @@ enum run_result vm_run(struct vm *vm) {
         }
         if (vm->instruction == NULL && vm->accounts.steps_left <= 0)
             return RUN_PREEMPTED;
-        if ((vm->instruction != NULL || start_call(vm)) && interpret(vm) == FLOW_SLOW) {
+        if ((vm->instruction != NULL || start_call(vm)) && run_fast_paths(vm) == FLOW_SLOW) {
             if (*vm->instruction == OP_UNDERFLOW && vm->frozen == VALUE_FALSE) {
                 vm->result = vm->frame[0];
                 vm->frame[0] = vm_hook(vm, HOOK_VOID); /* a call that is never made */

@@ -71,6 +71,7 @@ bool stack_init(struct vm *vm) {
 void stack_reset(struct vm *vm, value frozen) {
     vm->frame = stack_first_frame(vm);
     vm->frozen = frozen;
+    vm->tier_limit = NULL;
     vm->instruction = NULL;
     vm->noted_call.frame = NULL;
     vm->long_stack_scans = 0;
@@ -86,6 +87,7 @@ void stack_set_limit(struct vm *vm) {
                        ? vm->accounts.stack_allowance_bytes / sizeof(value)
                        : STACK_LONG_WORDS;
     vm->stack_limit = vm->stack + (words < STACK_MAX_LIMIT_WORDS ? words : STACK_MAX_LIMIT_WORDS);
+    vm->tier_limit = NULL;
 }
 
 /* Copies about WANTED words of the frames below *TOP into one new object, and moves *TOP down past

@@ -41,6 +41,8 @@ enum { PLACE_NAME, PLACE_FILE, PLACE_LINE, PLACE_COLUMN, PLACE_FIELDS };
 struct vm {
     struct heap heap;
     value *stack_limit;
+    /* The tier's own. Whatever changes the stack or its limit makes this NULL, to tell it. */
+    value *tier_limit;
 
     value *frame;
     size_t argument_count;       /* about to call frame[0] with this many after it, unless... */
@@ -82,6 +84,9 @@ struct vm {
     char *small_workspace; /* for GMP; NULL until that is first used */
     bool has_opcode_index;
     uint8_t opcode_index[512]; /* see compiler/calls.c */
+
+    struct tier *tier;        /* NULL, or what runs hot code */
+    uint8_t countdowns[4096]; /* see vm_visit */
 };
 
 /* VM starts as all zero. After a failure too, vm_destroy frees what there is. */
@@ -98,6 +103,15 @@ static inline struct vm *vm_of_accounts(struct accounts *accounts) {
 
 static inline value vm_hook(const struct vm *vm, enum hook hook) {
     return as_cell(vm->hooks[hook])->content;
+}
+
+static inline uint8_t *vm_countdown(struct vm *vm, const uint16_t *pc) {
+    return &vm->countdowns[(uintptr_t)pc / sizeof *pc % sizeof vm->countdowns];
+}
+
+/* Counts a call, return or loop that leads to PC. True if the tier is to be told of this one. */
+static inline bool vm_visit(struct vm *vm, const uint16_t *pc) {
+    return UNLIKELY(--*vm_countdown(vm, pc) == 0);
 }
 
 /* Sets a new FIBER up to make CALL, a vector of a procedure and its arguments, with no frames,

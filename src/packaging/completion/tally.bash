@@ -1,7 +1,7 @@
 # Bash completion for tally(1).
 
 _tally() {
-    local flags='-I --lang --accounting --heap-limit --collector --trace --profile --help --version'
+    local flags='-I --lang --accounting --heap-limit --collector --native --trace --profile --help --version'
     local limits='--memory --cpu --time --steps --output --written --handles --integer-bits'
     local grants='--allow-read --allow-write --allow-net --allow-isolates --deny'
     local first=2
@@ -41,6 +41,7 @@ _tally() {
     --accounting) what=(-W 'precise blame-child blame-parent off') ;;
     --lang) what=(-W 'r7rs r5rs sicp mit racket') ;;
     --collector) what=(-W 'frugal adaptive') ;;
+    --native) what=(-W 'on off') ;;
     --trace | --profile | --report | --allow-read | --allow-write) what=(-f) ;;
     --test | --prelude | --input) what=(-f) ;;
     *) [[ " $limits " == *" $flag "* ]] && what=(-W none) ;;

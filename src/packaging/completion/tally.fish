@@ -18,6 +18,7 @@ complete -c tally -l accounting -x -a 'precise blame-child blame-parent off' \
 complete -c tally -l heap-limit -x -d 'Limit the whole heap'
 complete -c tally -l lang -x -a 'r7rs r5rs sicp mit racket' -d 'The dialect of files with no #lang'
 complete -c tally -l collector -x -a 'frugal adaptive' -d 'How much memory the collector takes'
+complete -c tally -l native -x -a 'on off' -d 'Compile hot procedures to machine code'
 complete -c tally -l trace -r -d 'Record charges, collections and shutdowns'
 complete -c tally -l profile -r -d 'Sample Scheme stacks for a flame graph'
 complete -c tally -s h -l help -d 'Print a summary of the command line'

@@ -8,6 +8,7 @@ common=(
   '--heap-limit=[limit the whole heap]:size: '
   '--lang=[the dialect of files with no #lang]:dialect:(r7rs r5rs sicp mit racket)'
   '--collector=[how much memory the collector takes]:kind:(frugal adaptive)'
+  '--native=[compile hot procedures to machine code]:setting:(on off)'
   '--trace=[record charges, collections and shutdowns]:file:_files'
   '--profile=[sample Scheme stacks for a flame graph]:file:_files'
   '(- *)'{-h,--help}'[print a summary of the command line]'

@@ -5,6 +5,11 @@
 #include "vm/instructions/machine.h"
 #include "vm/stack.h"
 
+FAST enum flow go_to(struct machine *m, const uint16_t *pc) {
+    m->at = pc;
+    return vm_visit(m->vm, pc) ? FLOW_HOT : FLOW_NEXT;
+}
+
 INSTRUCTION(JUMP) {
     m->at = take_address(m);
     return FLOW_NEXT;
@@ -21,8 +26,7 @@ INSTRUCTION(DIVERT) {
 INSTRUCTION(LOOP) {
     REQUIRE(m->steps_left > 0);
     m->steps_left--;
-    m->at = take_address(m);
-    return FLOW_NEXT;
+    return go_to(m, take_address(m));
 }
 
 INSTRUCTION(STEP) {
@@ -53,8 +57,7 @@ FAST enum flow call(struct machine *m, value procedure, const uint16_t *entry) {
     frame[-1] = (value)return_address;
     frame[0] = procedure;
     m->frame = frame;
-    m->at = entry;
-    return FLOW_NEXT;
+    return go_to(m, entry);
 }
 
 FAST enum flow call_unknown(struct machine *m, value procedure) {
@@ -87,8 +90,7 @@ FAST enum flow tail_call(struct machine *m, value procedure) {
     REQUIRE(m->steps_left > 0);
     m->steps_left--;
     m->frame[0] = procedure;
-    m->at = closure_code(procedure)->instructions;
-    return FLOW_NEXT;
+    return go_to(m, closure_code(procedure)->instructions);
 }
 
 INSTRUCTION(TAIL_CALL) {
@@ -118,7 +120,7 @@ FAST enum flow return_from(struct machine *m, value *frame, value result) {
     m->at = (const uint16_t *)frame[-1];
     m->frame = frame - m->at[RETURN_BASE];
     m->frame[m->at[RETURN_TARGET]] = result;
-    return FLOW_NEXT;
+    return go_to(m, m->at);
 }
 
 INSTRUCTION(RETURN) {

@@ -1,0 +1,223 @@
+#include "native/native.h"
+
+#include "gc/area.h"
+#include "native/fragment.h"
+#include "object/assumption.h"
+#include "object/splitmix.h"
+#include "sched/state.h"
+#include "system/size.h"
+#include "vm/interpreter.h"
+
+#include <stdlib.h>
+
+#ifdef __x86_64__
+#define IS_SUPPORTED true
+#else
+#define IS_SUPPORTED false
+#endif
+
+/* A place that the interpreter reports is a sample. It is hot once it has been this many of the
+ * last few thousand, which is after about 500 visits. Compiling costs as much as those did. */
+#define VISITS_PER_SAMPLE 64
+#define HOT_SAMPLES 6
+#define SAMPLE_BUCKETS 1024
+#define REMEMBERED_SAMPLES 2048
+#define HOT_EXITS 32
+
+/* Compiling takes no steps, so a slice may do only this much: about a quarter of a millisecond. The
+ * unit is one instruction. */
+#define SLICE_WORK 1000
+#define FRAGMENT_WORK 24
+
+/* The cache is at most this part of the heap limit. */
+#define HEAP_LIMIT_PART 16
+
+struct native {
+    struct tier tier;
+    bool is_on;
+    size_t most_bytes;
+    struct cache cache;
+    struct stubs stubs;
+    struct fragment *fragment; /* it is large for the C stack */
+
+    uint8_t samples[SAMPLE_BUCKETS];
+    unsigned sample_count;
+    uint64_t slice; /* the scheduler's count of steps tells one from another */
+    size_t slice_work;
+
+    /* For tests: see docs/architecture.md. */
+    bool is_eager;
+    uint64_t drop_period, random_state;
+};
+
+static struct native *native_of(const struct vm *vm) {
+    return vm->tier != NULL ? CONTAINER_OF(vm->tier, struct native, tier) : NULL;
+}
+
+/* The mapping stays, as a primitive may have to return through its stubs. */
+static void turn_off(struct native *native) {
+    native->is_on = false;
+    cache_drop_all(&native->cache);
+}
+
+static bool start(struct native *native, struct vm *vm) {
+    size_t bytes = size_min(native->most_bytes, heap_limit_bytes(&vm->heap) / HEAP_LIMIT_PART);
+    if (!cache_map(&native->cache, vm, bytes))
+        return false;
+    stubs_generate(&native->stubs, &native->cache);
+    native->fragment = malloc(sizeof *native->fragment);
+    if (native->fragment != NULL && cache_protect(&native->cache, native->stubs.exit, false))
+        return true;
+    cache_unmap(&native->cache);
+    free(native->fragment);
+    native->fragment = NULL;
+    return false;
+}
+
+/* As fragment_compile. */
+static const void *compile(struct native *native, struct vm *vm, const struct exit *exit) {
+    if (native->slice != vm->scheduler->steps) {
+        native->slice = vm->scheduler->steps;
+        native->slice_work = 0;
+    }
+    if (native->slice_work >= SLICE_WORK && !native->is_eager)
+        return NULL;
+    bool is_refused = native->cache.code == NULL && !start(native, vm);
+    const void *code = NULL;
+    if (!is_refused) {
+        struct fragment *f = native->fragment;
+        f->vm = vm;
+        f->cache = &native->cache;
+        f->stubs = &native->stubs;
+        code = fragment_compile(f, exit, &is_refused);
+        native->slice_work += code != NULL ? FRAGMENT_WORK + f->instruction_count : 1;
+    }
+    if (is_refused)
+        turn_off(native);
+    return code;
+}
+
+static bool is_hot_sample(struct native *native, const uint16_t *pc) {
+    if (++native->sample_count % REMEMBERED_SAMPLES == 0)
+        memset(native->samples, 0, sizeof native->samples);
+    uint8_t *count = &native->samples[address_hash(pc) % SAMPLE_BUCKETS];
+    *count = (uint8_t)((*count + 1) % HOT_SAMPLES);
+    return *count == 0;
+}
+
+/* The code for vm->instruction, which has been reported; or NULL. While there is any, each visit is
+ * reported. */
+static const void *find_entry(struct native *native, struct vm *vm) {
+    const uint16_t *pc = vm->instruction;
+    if (!native->is_on)
+        return NULL;
+    if (UNLIKELY(native->drop_period != 0) &&
+        splitmix_next(&native->random_state) % native->drop_period == 0)
+        cache_drop_all(&native->cache);
+    const struct label *label =
+        native->cache.code != NULL ? cache_find(&native->cache, (uintptr_t)pc) : NULL;
+    const void *code = label != NULL ? label->entry : NULL;
+    if (code == NULL && (native->is_eager || is_hot_sample(native, pc)))
+        code = compile(native, vm, NULL);
+    *vm_countdown(vm, pc) = code != NULL || native->is_eager ? 1 : VISITS_PER_SAMPLE;
+    return code;
+}
+
+/* Gives the frame what was only in the processor's registers. */
+static void complete_frame(struct vm *vm, const struct stub_data *data, const struct exit *exit) {
+    for (size_t slot = 0; slot < exit->context.count; slot++) {
+        unsigned state = exit->context.slots[slot];
+        if (state & SLOT_DIRTY)
+            vm->frame[slot] = state & SLOT_AT_HOME
+                                  ? data->homes[slot % HOMES]
+                                  : flonum_encode(data->flonum_homes[flonum_home_of(slot)]);
+    }
+    vm->instruction = exit->pc;
+}
+
+/* Runs CODE, and the code of each exit that has become hot. Returns FLOW_NEXT if the interpreter
+ * is to go on. */
+static enum flow run_code(struct native *native, struct vm *vm, const void *code) {
+    struct stub_data *data = native->stubs.data;
+    for (const value *homes = vm->frame; code != NULL; homes = data->homes) {
+        vm->tier_limit =
+            vm->stack_limit - vm->frame > WINDOW_WORDS ? vm->frame + WINDOW_WORDS : vm->stack_limit;
+        uintptr_t departure = native->stubs.enter(vm, code, homes);
+        vm->tier_limit = NULL; /* for native code that has called a host function */
+        if (departure == LEFT_TO_SIGNAL)
+            return FLOW_SIGNAL;
+        if (departure == LEFT_TO_RETURN)
+            vm_return(vm, data->homes[0]);
+        if (departure < DEPARTURES)
+            return vm_visit(vm, vm->instruction) ? FLOW_HOT : FLOW_NEXT;
+        struct exit *exit = (struct exit *)departure;
+        complete_frame(vm, data, exit);
+        bool is_hot =
+            exit->kind != EXIT_SLOW && (native->is_eager || ++exit->count % HOT_EXITS == 0);
+        code = is_hot ? compile(native, vm, exit) : NULL;
+    }
+    return FLOW_NEXT;
+}
+
+static enum flow run(struct vm *vm) {
+    struct native *native = native_of(vm);
+    enum flow flow = vm_visit(vm, vm->instruction) ? FLOW_HOT : FLOW_NEXT;
+    while (flow == FLOW_HOT || flow == FLOW_NEXT)
+        flow = flow == FLOW_HOT ? run_code(native, vm, find_entry(native, vm)) : interpret(vm);
+    return flow;
+}
+
+static void forget(struct vm *vm, value code) {
+    cache_forget(&native_of(vm)->cache, code);
+}
+
+static void finalize_code(struct heap *heap, value code) {
+    forget(vm_of_heap(heap), code);
+    code_unlink(as_code(code));
+}
+
+static void finalize_area(struct heap *heap, value area) {
+    forget(vm_of_heap(heap), area);
+    area_finalize(heap, area);
+}
+
+bool native_init(struct vm *vm, size_t most_bytes) {
+    const char *mode = getenv("TALLY_NATIVE"), *drop = getenv("TALLY_NATIVE_DROP");
+    if (!IS_SUPPORTED)
+        return true;
+    struct native *native = calloc(1, sizeof *native);
+    if (native == NULL)
+        return false;
+    native->tier = (struct tier){run, forget};
+    native->most_bytes = most_bytes;
+    native->is_on = mode == NULL || strcmp(mode, "off") != 0;
+    native->is_eager = mode != NULL && strcmp(mode, "eager") == 0;
+    native->drop_period = drop != NULL ? strtoull(drop, NULL, 10) : 0;
+    if (native->is_eager)
+        memset(vm->countdowns, 1, sizeof vm->countdowns);
+    vm->tier = &native->tier;
+    heap_set_finalizer(&vm->heap, TYPE_CODE, finalize_code);
+    heap_set_finalizer(&vm->heap, TYPE_AREA, finalize_area);
+    return true;
+}
+
+void native_destroy(struct vm *vm) {
+    struct native *native = native_of(vm);
+    if (native == NULL)
+        return;
+    cache_unmap(&native->cache);
+    free(native->fragment);
+    free(native);
+    vm->tier = NULL;
+}
+
+bool native_is_on(const struct vm *vm) {
+    return vm->tier != NULL && native_of(vm)->is_on;
+}
+
+void native_set(struct vm *vm, bool is_on) {
+    if (vm->tier != NULL && is_on)
+        native_of(vm)->is_on = true;
+    else if (vm->tier != NULL)
+        turn_off(native_of(vm));
+}

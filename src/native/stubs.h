@@ -1,0 +1,48 @@
+/* stubs.h: the routines by which native code is entered, is left, finds other code and calls C.
+ * - Frames hold the bytecode's return addresses, as ever. A native call also pushes its own on the
+ *   C stack, so that the processor predicts the return. Those are only a short cut: leaving throws
+ *   them away, and a return that finds none looks its frame's address up in the table.
+ * - A procedure returns its result in RAX, with FRAME still its own. */
+#ifndef TALLY_NATIVE_STUBS_H
+#define TALLY_NATIVE_STUBS_H
+
+#include "native/cache.h"
+#include "native/context.h"
+
+/* Native code leaves when its frames have grown by this much, which bounds its use of the C stack
+ * to half as much. */
+#define WINDOW_WORDS 1024
+
+/* Why native code has left, unless it gives a struct exit. */
+enum departure {
+    LEFT_TO_GO_ON,  /* there is no code for vm->instruction, which a call or return has reached */
+    LEFT_TO_RETURN, /* the primitive in vm->frame has returned homes[0], and has disturbed it */
+    LEFT_TO_SIGNAL, /* that primitive has failed */
+    DEPARTURES
+};
+
+/* It is near the code. */
+struct stub_data {
+    value homes[HOMES]; /* as they were at the latest exit */
+    double flonum_homes[FLONUM_HOMES];
+    void *c_stack; /* as it was at the innermost entry */
+    uint64_t flonum_bias, flonum_exponent_unit, flonum_exponent_bits;
+};
+
+struct stubs {
+    struct stub_data *data;
+    /* Runs CODE with the homes loaded from HOMES. Returns a departure or a struct exit. */
+    uintptr_t (*enter)(struct vm *vm, const void *code, const value *homes);
+
+    const void *exit;      /* EAX is how far the struct exit is from the start of the cache */
+    const void *dispatch;  /* goes to the procedure whose first instruction is at RAX */
+    const void *primitive; /* calls the primitive at RAX with EDX arguments, in FRAME */
+    /* heap_store of RDX at RAX, in the object in RCX. They keep the homes, and the second the
+     * flonum homes too. */
+    const void *store, *store_among_flonums;
+};
+
+/* Fills CACHE's page of stubs. */
+void stubs_generate(struct stubs *stubs, struct cache *cache);
+
+#endif
