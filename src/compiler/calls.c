@@ -312,11 +312,12 @@ static struct callee classify(struct generator *generator, const struct node *no
     struct listing *listing = &generator->listing;
     const struct lambda *target = node_procedure(node);
     if (target != NULL && lambda_has_arity(target, count)) {
-        if (target == listing->procedure)
-            return (struct callee){OP_CALL_SELF, OP_LOOP, 0};
-        if (!target->is_open)
-            return (struct callee){OP_CALL_KNOWN, OP_TAIL_KNOWN,
+        bool is_self = target == listing->procedure;
+        if (!target->is_open) /* so it need not keep its closure in order to call itself */
+            return (struct callee){OP_CALL_KNOWN, is_self ? OP_LOOP : OP_TAIL_KNOWN,
                                    listing_pooled(listing, target->pool_index + 1)};
+        if (is_self)
+            return (struct callee){OP_CALL_SELF, OP_LOOP, 0};
     }
     if (node->kind == NODE_GLOBAL)
         return (struct callee){OP_CALL_GLOBAL, OP_TAIL_GLOBAL,

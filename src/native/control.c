@@ -70,11 +70,30 @@ static void push_frame(struct fragment *f) {
     x64(f->hot, X_STORE, RAX, frame_slot(-1));
 }
 
+static void receive_result(struct fragment *f, const uint16_t *return_address) {
+    move_frame(f, -(ptrdiff_t)return_address[RETURN_BASE]);
+    x64_move(f->hot, slot_overwrite(f, return_address[RETURN_TARGET], KIND_ANY), RAX);
+}
+
+/* A call's last operand leads to its site. A constant may pass for that, but the code is then only
+ * a detour. */
+const void *select_return_entry(struct fragment *f) {
+    if (f->pc + RETURN_TARGET <= f->code->instructions || f->pc[RETURN_TARGET] >= SLOTS)
+        return NULL;
+    const struct site *site = operand_target(f->pc + RETURN_SITE);
+    if ((uintptr_t)site - (uintptr_t)code_sites(f->code) >= f->code->site_count * sizeof *site)
+        return NULL;
+    x64(f->hot, X_MOV, RAX, frame_slot(f->pc[RETURN_TARGET]));
+    move_frame(f, f->pc[RETURN_BASE]);
+    const void *entry = f->hot->next;
+    receive_result(f, f->pc);
+    return entry;
+}
+
 /* Nothing is known of the result, so the fragment ends. */
 static void pop_frame(struct fragment *f, const struct context *after) {
-    move_frame(f, -(ptrdiff_t)call_base(f));
     f->context = *after;
-    x64_move(f->hot, slot_overwrite(f, f->instruction.end[RETURN_TARGET], KIND_ANY), RAX);
+    receive_result(f, f->instruction.end);
     fragment_branch(f, CC_ALWAYS, f->code, f->instruction.end);
 }
 
@@ -132,8 +151,8 @@ struct callee {
 static void dispatch(struct fragment *f) {
     struct context entry = context_of_entry(call_count(f));
     context_become(f, &entry);
-    x64(f->hot, X_MOV, RAX, CLOSURE_FIELD(home_of(0), code));
-    x64_with(f->hot, X_ADD_I, in(RAX), offsetof(struct code, instructions) - TAG_OBJECT);
+    x64(f->hot, X_MOV, RDX, CLOSURE_FIELD(home_of(0), code));
+    x64_with(f->hot, X_ADD_I, in(RDX), offsetof(struct code, instructions) - TAG_OBJECT);
     if (is_tail_call(f))
         x64_jump(f->hot, CC_ALWAYS, f->stubs->dispatch);
     else
@@ -253,8 +272,7 @@ static void run_primitive(struct fragment *f) {
     exit_if(f, CC_ABOVE, EXIT_SLOW);
     x64_with(a, X_CMP32_I, at(RAX, offsetof(struct primitive, capability)), CAP_NONE);
     exit_if(f, CC_NOT_EQUAL, EXIT_SLOW);
-    x64_call(a, f->stubs->primitive);
-    x64_return(a);
+    x64_jump(a, CC_ALWAYS, f->stubs->primitive);
     f->next = NULL;
 }
 

@@ -241,15 +241,14 @@ static void select_all(struct fragment *f) {
 }
 
 static const void *compile_entry(struct fragment *f) {
-    const void *start = f->hot->next;
+    struct label *label = cache_label(f->cache, f->chunk, (uintptr_t)f->pc);
+    label->entry = f->hot->next;
     if (f->pc == f->code->instructions)
         f->context = context_of_entry(f->code->arity);
-    cache_label(f->cache, f->chunk, (uintptr_t)f->pc)->entry = start;
-    f->next = f->pc;
-    if (f->pc == f->code->instructions)
-        fragment_join(f, f->pc);
+    label->return_entry = select_return_entry(f);
+    fragment_join(f, f->pc);
     select_all(f);
-    return start;
+    return label->entry;
 }
 
 /* If EXIT's jump is the last code in the chunk, the fragment takes its place. */

@@ -170,6 +170,9 @@ bool select_control(struct fragment *f);
 void select_branch(struct fragment *f, enum condition condition, struct operand operand,
                    enum kind kind);
 
+/* control.c. Starts an entry. If it is at a return address, gives the code for returning there. */
+const void *select_return_entry(struct fragment *f);
+
 /* data.c. Sets the slot TARGET to a list of the COUNT slots from FIRST on. */
 void list_of_slots(struct fragment *f, size_t target, size_t first, size_t count);
 

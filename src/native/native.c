@@ -140,8 +140,6 @@ static void complete_frame(struct vm *vm, const struct stub_data *data, const st
 static enum flow run_code(struct native *native, struct vm *vm, const void *code) {
     struct stub_data *data = native->stubs.data;
     for (const value *homes = vm->frame; code != NULL; homes = data->homes) {
-        vm->tier_limit =
-            vm->stack_limit - vm->frame > WINDOW_WORDS ? vm->frame + WINDOW_WORDS : vm->stack_limit;
         uintptr_t departure = native->stubs.enter(vm, code, homes);
         vm->tier_limit = NULL; /* for native code that has called a host function */
         if (departure == LEFT_TO_SIGNAL)

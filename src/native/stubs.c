@@ -1,5 +1,7 @@
 #include "native/stubs.h"
 
+#include "vm/stack.h"
+
 #define WORD ((intptr_t)sizeof(value))
 
 static const uint8_t callee_saved[] = {RBX, RBP, R12, R13, R14, R15};
@@ -9,6 +11,7 @@ struct writer {
     struct stub_data *data;
     struct cache *cache;
     const void *leave; /* returns RAX from `enter` */
+    const void *returns, *dispatch;
 };
 
 static void move_homes(struct assembler *a, enum operation operation, enum reg base) {
@@ -63,85 +66,143 @@ static const void *write_exit(const struct writer *w) {
     return start;
 }
 
-/* As cache_find. At the start of a procedure, the first arguments are at home. */
-static const void *write_dispatch(const struct writer *w, bool starts_procedure) {
+/* As cache_find. Puts the FIELD of the label for RDX in SPARE, or goes to MISS. Uses RCX. */
+static void look_up(const struct writer *w, enum reg spare, size_t field, const void *miss) {
     struct assembler *a = w->a;
-    const void *miss = a->next;
-    if (starts_procedure)
-        move_homes(a, X_STORE, FRAME);
-    x64(a, X_STORE, RAX, VM_FIELD(instruction));
-    x64(a, X_STORE, FRAME, VM_FIELD(frame));
-    depart(w, LEFT_TO_GO_ON);
-
-    const void *start = a->next;
-    x64_encode(a, X_IMUL32_I, RCX, in(RAX), BUCKET_MULTIPLIER);
+    x64_encode(a, X_IMUL32_I, RCX, in(RDX), BUCKET_MULTIPLIER);
     x64_with(a, X_SHR_I, in(RCX), 32 - BUCKET_BITS);
-    x64(a, X_LEA, RDX, near(w->cache->buckets));
-    x64(a, X_MOV, RCX, at_index(RDX, RCX, 3, 0));
+    x64(a, X_LEA, spare, near(w->cache->buckets));
+    x64(a, X_MOV, RCX, at_index(spare, RCX, 3, 0));
     const void *search = a->next;
     x64(a, X_TEST, RCX, in(RCX));
     x64_jump(a, CC_EQUAL, miss);
-    x64(a, X_CMP, RAX, at(RCX, offsetof(struct label, key)));
-    uint8_t *is_other = x64_skip(a, CC_NOT_EQUAL);
-    x64(a, X_MOV, RCX, at(RCX, offsetof(struct label, entry)));
-    x64(a, X_TEST, RCX, in(RCX));
-    x64_jump(a, CC_EQUAL, miss);
-    x64_on(a, X_JMP, in(RCX));
-    x64_land(a, is_other);
+    x64(a, X_CMP, RDX, at(RCX, offsetof(struct label, key)));
+    x64(a, X_MOV, spare, at(RCX, (intptr_t)field));
     x64(a, X_MOV, RCX, at(RCX, offsetof(struct label, next_in_bucket)));
-    x64_jump(a, CC_ALWAYS, search);
+    x64_jump(a, CC_NOT_EQUAL, search);
+    x64(a, X_TEST, spare, in(spare));
+    x64_jump(a, CC_EQUAL, miss);
+}
+
+static const void *write_dispatch(const struct writer *w) {
+    struct assembler *a = w->a;
+    const void *miss = a->next;
+    move_homes(a, X_STORE, FRAME);
+    x64(a, X_STORE, RDX, VM_FIELD(instruction));
+    x64(a, X_STORE, FRAME, VM_FIELD(frame));
+    depart(w, LEFT_TO_CALL);
+
+    const void *start = a->next;
+    look_up(w, RAX, offsetof(struct label, entry), miss);
+    x64_on(a, X_JMP, in(RAX));
     return start;
+}
+
+/* If vm->frame returns into frozen frames, does what UNDERFLOW does. Otherwise NULL. */
+static value *thaw(struct vm *vm) {
+    return vm->frame == stack_first_frame(vm) && stack_may_thaw(vm) ? stack_thaw(vm) : NULL;
+}
+
+static void set_window(struct assembler *a) {
+    x64(a, X_LEA, RCX, frame_slot(WINDOW_WORDS));
+    x64(a, X_CMP, RCX, VM_FIELD(stack_limit));
+    x64(a, X_CMOVA, RCX, VM_FIELD(stack_limit));
+    x64(a, X_STORE, RCX, VM_FIELD(tier_limit));
 }
 
 /* Returns into a frame whose own native call is gone. That code is called, not jumped to, so the
  * next return comes back here. The window follows the frames down. */
-static void write_returns(const struct writer *w, const void *dispatch) {
+static const void *write_returns(const struct writer *w) {
     struct assembler *a = w->a;
+    const void *give_up = a->next;
+    depart(w, LEFT_TO_RETURN);
+    const void *miss = a->next;
+    x64(a, X_STORE, RAX, near(w->data->homes));
+    x64(a, X_STORE, FRAME, VM_FIELD(frame));
+    x64_constant(a, RAX, (uintptr_t)thaw);
+    call_c(a, in(RAX));
+    x64(a, X_TEST, RAX, in(RAX));
+    x64_jump(a, CC_EQUAL, give_up);
+    x64_move(a, FRAME, RAX);
+    x64(a, X_MOV, RAX, near(w->data->homes));
+
     const void *start = a->next;
-    x64(a, X_MOV, RCX, frame_slot(-1));
-    x64(a, X_MOVZX16, RDX, at(RCX, RETURN_BASE * (intptr_t)sizeof(uint16_t)));
-    x64_on(a, X_NEG, in(RDX));
-    x64(a, X_LEA, FRAME, at_index(FRAME, RDX, 3, 0));
-    x64(a, X_MOVZX16, RDX, at(RCX, RETURN_TARGET * (intptr_t)sizeof(uint16_t)));
-    x64(a, X_STORE, RAX, at_index(FRAME, RDX, 3, 0));
-    x64_move(a, RAX, RCX);
-    x64(a, X_LEA, RCX, frame_slot(WINDOW_WORDS));
-    x64(a, X_CMP, RCX, VM_FIELD(tier_limit));
-    x64(a, X_CMOVA, RCX, VM_FIELD(tier_limit));
-    x64(a, X_STORE, RCX, VM_FIELD(tier_limit));
-    x64_call(a, dispatch);
+    set_window(a);
+    x64(a, X_MOV, RDX, frame_slot(-1));
+    look_up(w, RSI, offsetof(struct label, return_entry), miss);
+    x64_on(a, X_CALL, in(RSI));
     x64_jump(a, CC_ALWAYS, start);
+    return start;
 }
 
 static const void *write_enter(const struct writer *w) {
     struct assembler *a = w->a;
-    const void *dispatch = write_dispatch(w, false);
     const void *start = a->next;
     for (size_t i = 0; i < COUNT_OF(callee_saved); i++)
         x64_on(a, X_PUSH, in(callee_saved[i]));
     x64_on(a, X_PUSH, near(&w->data->c_stack));
     x64(a, X_STORE, RSP, near(&w->data->c_stack));
     x64_move(a, VM, RDI);
-    x64_move(a, RCX, RSI);
+    x64_move(a, RAX, RSI);
     x64(a, X_MOV, FRAME, VM_FIELD(frame));
     x64(a, X_MOV, FREE, VM_FIELD(heap.free));
     x64(a, X_MOV, STEPS, VM_FIELD(accounts.steps_left));
+    set_window(a);
     move_homes(a, X_MOV, RDX);
     move_flonum_homes(w, X_MOVSD);
-    x64_on(a, X_CALL, in(RCX));
-    write_returns(w, dispatch);
+    x64_on(a, X_CALL, in(RAX));
+    x64_jump(a, CC_ALWAYS, w->returns);
     return start;
 }
 
-/* As run_primitive, in vm/instructions/control.h. The code that called may be gone by the time the
- * primitive returns, which is why this is here. */
+/* If the primitive that has failed asks for a call, and nothing about that is rare, does what
+ * vm_run would to start it. Returns the first instruction, or NULL. */
+static const uint16_t *start_tail_call(struct vm *vm) {
+    value procedure = vm->frame[0];
+    if (vm->signal != SIGNAL_CALL || vm->instruction != NULL || vm->accounts.steps_left <= 0 ||
+        accounts_running_is_doomed(&vm->accounts) || !is_procedure(procedure))
+        return NULL;
+    const struct code *code = closure_code(procedure);
+    stack_set_limit(vm);
+    if (vm->frame >= vm->stack_limit ||
+        (code->arity != vm->argument_count && code->arity != ARITY_VARIES))
+        return NULL;
+    vm->signal = SIGNAL_OUT_OF_MEMORY;
+    vm->accounts.steps_left--;
+    return code->instructions;
+}
+
+static const void *write_failure(const struct writer *w) {
+    struct assembler *a = w->a;
+    const void *give_up = a->next;
+    depart(w, LEFT_TO_SIGNAL);
+    const void *start = a->next;
+    x64_constant(a, RAX, (uintptr_t)start_tail_call);
+    call_c(a, in(RAX));
+    x64(a, X_MOV, STEPS, VM_FIELD(accounts.steps_left));
+    x64(a, X_TEST, RAX, in(RAX));
+    x64_jump(a, CC_EQUAL, give_up);
+    x64_move(a, RDX, RAX);
+    x64(a, X_MOV, FRAME, VM_FIELD(frame));
+    move_homes(a, X_MOV, FRAME);
+    x64_with(a, X_CMP_I, VM_FIELD(tier_limit), 0);
+    x64_jump(a, CC_NOT_EQUAL, w->dispatch);
+    x64(a, X_MOV, RSP, near(&w->data->c_stack));
+    set_window(a);
+    x64_call(a, w->dispatch);
+    x64_jump(a, CC_ALWAYS, w->returns);
+    return start;
+}
+
+/* As run_primitive, in vm/instructions/control.h. If the primitive has changed the stack or dropped
+ * code, the addresses on the C stack are no longer to be trusted. */
 static const void *write_primitive(const struct writer *w) {
     struct assembler *a = w->a;
-    const void *failed = a->next;
-    depart(w, LEFT_TO_SIGNAL);
+    const void *failure = write_failure(w);
     const void *disturbed = a->next;
-    x64(a, X_STORE, RAX, near(w->data->homes));
-    depart(w, LEFT_TO_RETURN);
+    x64(a, X_MOV, RSP, near(&w->data->c_stack));
+    x64(a, X_MOV, FRAME, VM_FIELD(frame));
+    x64_jump(a, CC_ALWAYS, w->returns);
 
     const void *start = a->next;
     x64(a, X_STORE, RAX, VM_FIELD(primitive));
@@ -156,47 +217,47 @@ static const void *write_primitive(const struct writer *w) {
     call_c(a, at(RAX, offsetof(struct primitive, body)));
     x64(a, X_MOV, STEPS, VM_FIELD(accounts.steps_left));
     x64_with(a, X_CMP_I, in(RAX), VALUE_FAILURE);
-    x64_jump(a, CC_EQUAL, failed);
+    x64_jump(a, CC_EQUAL, failure);
     x64_with(a, X_CMP_I, VM_FIELD(tier_limit), 0);
     x64_jump(a, CC_EQUAL, disturbed);
     x64_return(a);
     return start;
 }
 
-/* Its arguments are in the order of the registers that they come in. */
-static void store(struct vm *vm, value *slot, value v, value object) {
-    heap_store(&vm->heap, object, slot, v);
-}
-
 static const void *write_store(const struct writer *w, bool keeps_flonums) {
+    _Static_assert(offsetof(struct vm, heap) == 0, "call_c passes the VM as the heap");
+    static const uint8_t changed[] = {RBP, RSI, RDI, R8, R9, R10, R11};
     struct assembler *a = w->a;
     const void *start = a->next;
-    for (size_t i = 0; i < HOMES; i++)
-        x64_on(a, X_PUSH, in(home_of(i)));
+    for (size_t i = 0; i < COUNT_OF(changed); i++)
+        x64_on(a, X_PUSH, in(changed[i]));
     if (keeps_flonums)
         move_flonum_homes(w, X_STORESD);
-    x64_move(a, RSI, RAX);
-    x64_constant(a, RAX, (uintptr_t)store);
+    x64_move(a, RSI, RCX);
+    x64_move(a, RCX, RDX);
+    x64_move(a, RDX, RAX);
+    x64_constant(a, RAX, (uintptr_t)heap_store_slowly);
     call_c(a, in(RAX));
     if (keeps_flonums)
         move_flonum_homes(w, X_MOVSD);
-    for (size_t i = HOMES; i-- > 0;)
-        x64_on(a, X_POP, in(home_of(i)));
+    for (size_t i = COUNT_OF(changed); i-- > 0;)
+        x64_on(a, X_POP, in(changed[i]));
     x64_return(a);
     return start;
 }
 
 void stubs_generate(struct stubs *stubs, struct cache *cache) {
-    struct writer writer = {&cache->stubs, cache->stub_data, cache, NULL};
+    struct writer writer = {.a = &cache->stubs, .data = cache->stub_data, .cache = cache};
     stubs->data = writer.data;
     /* Adding the unit leaves the bits clear exactly if the flonum is an immediate one. */
     *stubs->data = (struct stub_data){.flonum_bias = FLONUM_BIAS,
                                       .flonum_exponent_unit = (uint64_t)1 << 59,
                                       .flonum_exponent_bits = (uint64_t)6 << 59};
     writer.leave = write_leave(&writer);
+    writer.returns = write_returns(&writer);
+    stubs->dispatch = writer.dispatch = write_dispatch(&writer);
     stubs->enter = (uintptr_t(*)(struct vm *, const void *, const value *))write_enter(&writer);
     stubs->exit = write_exit(&writer);
-    stubs->dispatch = write_dispatch(&writer, true);
     stubs->primitive = write_primitive(&writer);
     stubs->store = write_store(&writer, false);
     stubs->store_among_flonums = write_store(&writer, true);

@@ -15,9 +15,9 @@
 
 /* Why native code has left, unless it gives a struct exit. */
 enum departure {
-    LEFT_TO_GO_ON,  /* there is no code for vm->instruction, which a call or return has reached */
-    LEFT_TO_RETURN, /* the primitive in vm->frame has returned homes[0], and has disturbed it */
-    LEFT_TO_SIGNAL, /* that primitive has failed */
+    LEFT_TO_CALL,   /* there is no code for vm->instruction, which a call has reached */
+    LEFT_TO_RETURN, /* nor for where vm->frame is to return homes[0] */
+    LEFT_TO_SIGNAL, /* the primitive in vm->frame has failed */
     DEPARTURES
 };
 
@@ -35,9 +35,9 @@ struct stubs {
     uintptr_t (*enter)(struct vm *vm, const void *code, const value *homes);
 
     const void *exit;      /* EAX is how far the struct exit is from the start of the cache */
-    const void *dispatch;  /* goes to the procedure whose first instruction is at RAX */
+    const void *dispatch;  /* goes to the procedure whose first instruction is at RDX */
     const void *primitive; /* calls the primitive at RAX with EDX arguments, in FRAME */
-    /* heap_store of RDX at RAX, in the object in RCX. They keep the homes, and the second the
+    /* heap_store_slowly of RDX at RAX, in the object in RCX. They keep the homes, and the second the
      * flonum homes too. */
     const void *store, *store_among_flonums;
 };

@@ -86,8 +86,10 @@ void stack_set_limit(struct vm *vm) {
     size_t words = vm->long_stack_scans < STACK_MOST_SCANS
                        ? vm->accounts.stack_allowance_bytes / sizeof(value)
                        : STACK_LONG_WORDS;
-    vm->stack_limit = vm->stack + (words < STACK_MAX_LIMIT_WORDS ? words : STACK_MAX_LIMIT_WORDS);
-    vm->tier_limit = NULL;
+    value *limit = vm->stack + (words < STACK_MAX_LIMIT_WORDS ? words : STACK_MAX_LIMIT_WORDS);
+    if (limit != vm->stack_limit)
+        vm->tier_limit = NULL;
+    vm->stack_limit = limit;
 }
 
 /* Copies about WANTED words of the frames below *TOP into one new object, and moves *TOP down past

@@ -55,6 +55,11 @@ void stack_set_limit(struct vm *vm);
 /* Freezes all frames but the top one, which is about to be called. May collect. */
 bool stack_freeze(struct vm *vm);
 
+/* Whether there are frozen frames, and the slice has not copied too many back. */
+static inline bool stack_may_thaw(const struct vm *vm) {
+    return vm->frozen != VALUE_FALSE && vm->heap.stepless_work < VM_MOST_STEPLESS_WORK;
+}
+
 /* Copies back the first frozen frames. Returns the frame that is to return into them. */
 value *stack_thaw(struct vm *vm);
 

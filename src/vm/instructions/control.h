@@ -194,7 +194,7 @@ INSTRUCTION(REST_CLAUSE) {
 }
 
 INSTRUCTION(UNDERFLOW) {
-    REQUIRE(m->vm->frozen != VALUE_FALSE && m->vm->heap.stepless_work < VM_MOST_STEPLESS_WORK);
+    REQUIRE(stack_may_thaw(m->vm));
     value result = m->frame[0];
     return return_from(m, stack_thaw(m->vm), result);
 }
