@@ -1,6 +1,6 @@
 /* arithmetic.c: code for fixnums and immediate flonums. See vm/instructions/arithmetic.h. It gives
  * up wherever that does, since the slow path takes steps and allocates. */
-#include "native/fragment.h"
+#include "native/select.h"
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
@@ -12,14 +12,14 @@ static bool guess_numbers(struct fragment *f, struct operand a, struct operand b
 }
 
 static void give_fixnum(struct fragment *f, enum reg reg) {
-    x64_move(f->hot, slot_set(f, number_at(f, 0), KIND_FIXNUM), reg);
+    x64_move(f->hot, slot_set(f, result_slot(f), KIND_FIXNUM), reg);
 }
 
 /* As widen. SPARE is a flonum register. */
 static enum reg load_double(struct fragment *f, struct operand operand, enum reg spare) {
     if (!is_fixnum(operand.sample))
         return operand_decode(f, operand, spare);
-    enum reg reg = operand_load(f, operand, RCX);
+    enum reg reg = operand_load(f, operand);
     if (operand.form == OPERAND_SLOT) {
         x64_move(f->hot, RAX, reg);
         x64_with(f->hot, X_SAR_I, in(RAX), 53 + FIXNUM_SHIFT);
@@ -40,7 +40,7 @@ static void start_from(struct fragment *f, enum reg flonum_reg) {
 }
 
 static void give_double(struct fragment *f) {
-    x64(f->hot, X_MOVAPS, slot_set_decoded(f, number_at(f, 0)), in(FLONUM_WORK));
+    x64(f->hot, X_MOVAPS, slot_set_decoded(f, result_slot(f)), in(FLONUM_WORK));
 }
 
 /* As set_flonum, though the result stays decoded. */
@@ -52,9 +52,15 @@ static void give_double_if_immediate(struct fragment *f) {
     give_double(f);
 }
 
+void select_inexact(struct fragment *f, struct operand fixnum) {
+    guess_numbers(f, fixnum, fixnum);
+    load_double(f, fixnum, FLONUM_WORK);
+    give_double(f);
+}
+
 static void exit_on_zero(struct fragment *f, struct operand operand, enum condition condition) {
     if (operand.form == OPERAND_SLOT && is_fixnum(operand.sample)) {
-        enum reg reg = operand_load(f, operand, RCX);
+        enum reg reg = operand_load(f, operand);
         x64(f->hot, X_TEST, reg, in(reg));
         exit_if(f, condition, EXIT_GUESS);
     }
@@ -81,10 +87,10 @@ static void add_or_subtract(struct fragment *f, bool adds, struct operand b) {
         flonum_operation(f, adds ? X_ADDSD : X_SUBSD, a, b);
         return;
     }
-    enum reg left = operand_load(f, a, RCX);
-    enum reg right = operand_is_small(b) ? NO_REG : operand_load(f, b, RCX);
-    bool is_in_place = right == NO_REG && a.slot == number_at(f, 0);
-    enum reg work = is_in_place ? left : slot_workplace(f, number_at(f, 0));
+    enum reg left = operand_load(f, a);
+    enum reg right = operand_is_small(b) ? NO_REG : operand_load(f, b);
+    bool is_in_place = right == NO_REG && a.slot == result_slot(f);
+    enum reg work = is_in_place ? left : slot_workplace(f, result_slot(f));
     x64_move(f->hot, work, left);
     if (right != NO_REG)
         x64(f->hot, adds ? X_ADD : X_SUB, work, in(right));
@@ -97,14 +103,14 @@ static void add_or_subtract(struct fragment *f, bool adds, struct operand b) {
     give_fixnum(f, work);
 }
 
-static void multiply(struct fragment *f, struct operand a, struct operand b) {
+void select_product(struct fragment *f, struct operand a, struct operand b) {
     if (!guess_numbers(f, a, b)) {
         flonum_operation(f, X_MULSD, a, b);
         return;
     }
-    enum reg left = operand_load(f, a, RCX);
-    enum reg right = operand_is_small(b) ? NO_REG : operand_load(f, b, RCX);
-    enum reg work = slot_workplace(f, number_at(f, 0));
+    enum reg left = operand_load(f, a);
+    enum reg right = operand_is_small(b) ? NO_REG : operand_load(f, b);
+    enum reg work = slot_workplace(f, result_slot(f));
     if (right == NO_REG) {
         x64_encode(f->hot, X_IMUL_I, work, in(left), fixnum_value(b.sample));
     } else {
@@ -144,12 +150,12 @@ static void divide(struct fragment *f, enum division division) {
     struct assembler *a = f->hot;
     struct operand dividend = operand_at(f, 1), divisor = operand_at(f, 2);
     guess_numbers(f, dividend, divisor);
-    enum reg left = operand_load(f, dividend, RCX);
+    enum reg left = operand_load(f, dividend);
     if (divisor.form != OPERAND_SLOT && (int64_t)dividend.sample >= 0) {
         divide_by_constant(f, division, left, divisor.sample);
         return;
     }
-    enum reg right = operand_load(f, divisor, RCX);
+    enum reg right = operand_load(f, divisor);
     x64(a, X_TEST, right, in(right));
     exit_if(f, CC_NOT_GREATER, EXIT_SLOW);
     x64_move(a, RAX, left);
@@ -168,7 +174,7 @@ static void divide(struct fragment *f, enum division division) {
 static void change_sign(struct fragment *f, bool only_if_negative) {
     struct operand a = operand_at(f, 1);
     if (guess_numbers(f, a, a)) {
-        enum reg reg = operand_load(f, a, RCX);
+        enum reg reg = operand_load(f, a);
         x64_move(f->hot, RAX, reg);
         x64_on(f->hot, X_NEG, in(RAX));
         exit_if(f, CC_OVERFLOW, EXIT_SLOW);
@@ -199,7 +205,7 @@ static void square_root(struct fragment *f) {
 static void choose(struct fragment *f, bool wants_less) {
     struct operand a = operand_at(f, 1), b = operand_at(f, 2);
     if (guess_numbers(f, a, b)) {
-        enum reg left = operand_load(f, a, RCX), right = operand_load(f, b, RCX);
+        enum reg left = operand_load(f, a), right = operand_load(f, b);
         x64_move(f->hot, RAX, left);
         x64(f->hot, X_CMP, RAX, in(right));
         x64(f->hot, wants_less ? X_CMOVG : X_CMOVL, RAX, in(right));
@@ -241,7 +247,7 @@ static void compare(struct fragment *f, enum condition condition, struct operand
 static void branch_on_parity(struct fragment *f, enum condition condition) {
     struct operand a = operand_at(f, 0);
     guess_numbers(f, a, a);
-    x64_with(f->hot, X_TEST8_I, in(operand_load(f, a, RCX)), (int64_t)fixnum_of(1));
+    x64_with(f->hot, X_TEST8_I, in(operand_load(f, a)), (int64_t)fixnum_of(1));
     select_branch(f, condition, a, KIND_ANY);
 }
 

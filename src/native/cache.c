@@ -12,8 +12,8 @@
 
 /* The most that one instruction needs of each part of a chunk. */
 #define MOST_HOT_BYTES 2048
-#define MOST_COLD_BYTES 256
-#define MOST_DATA_BYTES 1536
+#define MOST_COLD_BYTES 512
+#define MOST_DATA_BYTES 2048
 
 /* No region has more than a quarter of the cache either, nor a guest's more than this part of its
  * memory limit. Each may have one chunk. */

@@ -32,7 +32,7 @@ struct region {
  * owner, whose label only tells the region. */
 struct label {
     uintptr_t key;
-    const void *entry; /* NULL, or code that needs to know nothing: see context_of_entry */
+    const void *entry;        /* NULL, or code that needs to know nothing: see context_of_entry */
     const void *return_entry; /* the same, for a callee to return to: see stubs.h */
     struct label *next_in_bucket, *next_in_region;
     struct version *versions;

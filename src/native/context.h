@@ -23,6 +23,7 @@
 #define FLONUM_SPARE ((enum reg)14)
 #define FLONUM_WORK ((enum reg)15)
 
+#define WORD ((intptr_t)sizeof(value))
 #define VM_FIELD(field) at(VM, offsetof(struct vm, field))
 
 static inline enum reg home_of(size_t slot) {
@@ -35,7 +36,7 @@ static inline enum reg flonum_home_of(size_t slot) {
 }
 
 static inline struct place frame_slot(ptrdiff_t slot) {
-    return at(FRAME, slot * (ptrdiff_t)sizeof(value));
+    return at(FRAME, slot * WORD);
 }
 
 /* The types that are worth knowing. They do not overlap, and an object never changes its own. */

@@ -1,5 +1,5 @@
 /* control.c: code for jumps, calls and returns. See vm/instructions/control.h. */
-#include "native/fragment.h"
+#include "native/select.h"
 
 /* How many callees one call tries by name before it looks them up. */
 #define MOST_CALLEE_GUESSES 2
@@ -90,11 +90,11 @@ const void *select_return_entry(struct fragment *f) {
     return entry;
 }
 
-/* Nothing is known of the result, so the fragment ends. */
 static void pop_frame(struct fragment *f, const struct context *after) {
     f->context = *after;
     receive_result(f, f->instruction.end);
-    fragment_branch(f, CC_ALWAYS, f->code, f->instruction.end);
+    f->rehearsal.results[result_slot(f)] = SAMPLE_UNSEEN;
+    fragment_join(f, f->instruction.end);
 }
 
 /* Does at once the moves in which each home H gets what is in SOURCES[H], unless that is NO_REG. No
@@ -221,7 +221,7 @@ static void call_procedure(struct fragment *f, enum reg reg, value sample) {
 static void call_slot(struct fragment *f) {
     struct operand procedure = operand_at(f, 0);
     operand_expect(f, procedure, KIND_PROCEDURE, EXIT_SLOW);
-    call_procedure(f, operand_load(f, procedure, RCX), procedure.sample);
+    call_procedure(f, operand_load(f, procedure), procedure.sample);
 }
 
 static void call_global(struct fragment *f) {
@@ -300,7 +300,7 @@ static void rest_clause(struct fragment *f) {
     }
     x64_with(f->hot, X_CMP_I, VM_FIELD(argument_count), (int64_t)count);
     exit_if(f, CC_NOT_EQUAL, EXIT_GUESS);
-    list_of_slots(f, required + 1, required + 1, count - required);
+    make_list(f, required + 1, required + 1, count - required);
 }
 
 bool select_control(struct fragment *f) {
@@ -335,7 +335,8 @@ bool select_control(struct fragment *f) {
         call(f, (struct callee){NO_REG, operand_in_slot(f, 0), f->code, jump_target(f)});
         break;
     case OP_CALL_PRIMITIVE:
-        call_primitive(f);
+        if (!select_primitive(f))
+            call_primitive(f);
         break;
     case OP_PRIMITIVE:
         run_primitive(f);

@@ -1,4 +1,4 @@
-#include "native/fragment.h"
+#include "native/select.h"
 
 #include "system/size.h"
 
@@ -177,15 +177,14 @@ static bool operands_are_in_range(const struct fragment *f) {
     return true;
 }
 
-/* They do not after a store that is going to fail, which is not rehearsed. */
-static bool samples_fit_context(const struct fragment *f) {
-    for (size_t i = 0; f->instruction.row->operands[i] != '\0'; i++) {
-        if (f->instruction.row->operands[i] != 'R')
-            continue;
-        enum kind kind = operand_kind(f, operand_at(f, i));
-        if (kind != KIND_ANY && kind != kind_of(operand_at(f, i).sample))
+/* What a call has returned can be passed on unseen, but not looked at. */
+static bool has_samples(const struct fragment *f) {
+    enum opcode opcode = f->instruction.opcode;
+    bool passes_on =
+        opcode == OP_MOVE || opcode == OP_RETURN || (f->instruction.row->flags & ALLOCATES);
+    for (size_t i = 0; !passes_on && f->instruction.row->operands[i] != '\0'; i++)
+        if (f->instruction.row->operands[i] == 'R' && !operand_is_sampled(f, operand_at(f, i)))
             return false;
-    }
     return true;
 }
 
@@ -208,8 +207,7 @@ static bool take_up(struct fragment *f, const uint16_t *pc) {
     default:
         break;
     }
-    return operands_are_in_range(f) && samples_fit_context(f) &&
-           rehearsal_try(&f->rehearsal, f->vm, pc);
+    return operands_are_in_range(f) && has_samples(f) && rehearsal_try(&f->rehearsal, f->vm, pc);
 }
 
 /* After a second guess at an instruction, what follows may well have code already. */
@@ -219,8 +217,9 @@ static void select_instruction(struct fragment *f) {
     f->slow_exit = NULL;
     f->next = f->instruction.end;
     f->has_joined = false;
-    __attribute__((unused)) bool is_known =
-        select_control(f) || select_data(f) || select_arithmetic(f);
+    __attribute__((unused)) bool is_known = select_variable(f) || select_control(f) ||
+                                            select_data(f) || select_predicate(f) ||
+                                            select_arithmetic(f);
     assert(is_known);
     if (f->guesses > 0 && f->next != NULL && !f->has_joined)
         fragment_join(f, f->next);
@@ -234,7 +233,7 @@ static void select_all(struct fragment *f) {
     while (f->next != NULL) {
         select_instruction(f);
         if (f->next != NULL && (!take_up(f, f->next) || !chunk_has_room(f->chunk))) {
-            exit_if(f, CC_ALWAYS, EXIT_GUESS);
+            exit_if(f, CC_ALWAYS, EXIT_PAUSE);
             f->next = NULL;
         }
     }

@@ -1,5 +1,6 @@
 /* fragment.h: the compiler. A fragment is the machine code for one run of instructions, which
- * follows the branches that a rehearsal takes, until it calls, returns or meets existing code.
+ * follows the branches that a rehearsal takes, until it returns, meets existing code or needs
+ * to see what a call has returned.
  * - Code does what the interpreter's fast path does, or takes an exit having changed nothing. The
  *   exit's context says how to complete the frame, and the interpreter goes on from there.
  * - A branch that was not followed and a wrong guess at a type are exits too. One that is taken
@@ -14,6 +15,7 @@
 enum exit_kind {
     EXIT_SLOW,   /* the interpreter must do the instruction, or is about to find that it cannot */
     EXIT_GUESS,  /* other code might do it */
+    EXIT_PAUSE,  /* the compiler stopped here, for want of room or of samples */
     EXIT_BRANCH, /* there is no code yet for what comes next */
 };
 
@@ -100,6 +102,9 @@ struct operand operand_at(const struct fragment *f, size_t index);
 struct operand operand_in_slot(const struct fragment *f, size_t slot);
 enum kind operand_kind(const struct fragment *f, struct operand operand);
 
+/* Whether its sample is something to go by. */
+bool operand_is_sampled(const struct fragment *f, struct operand operand);
+
 static inline struct operand operand_fixed(value v) {
     return (struct operand){.form = OPERAND_FIXED, .sample = v};
 }
@@ -117,10 +122,11 @@ static inline bool operand_is_small(struct operand operand) {
 /* A word of data near the code. A guest's wide constants go there, and never into code. */
 struct place pool_word(struct fragment *f, uint64_t bits);
 
-/* A register with OPERAND in it, which must not be changed: its home, or else SPARE. It is good
- * until the instruction's result is set. operand_peek does not bring a slot home, and uses only
- * SPARE. */
-enum reg operand_load(struct fragment *f, struct operand operand, enum reg spare);
+/* A register with OPERAND in it, which must not be changed: its home, or RCX if it has none or an
+ * earlier operand is there. It is good until the instruction's result is set. Does not use RAX. */
+enum reg operand_load(struct fragment *f, struct operand operand);
+
+/* The same, but this brings nothing home, and uses only SPARE. */
 enum reg operand_peek(struct fragment *f, struct operand operand, enum reg spare);
 
 /* Uses only SPARE. */
@@ -160,20 +166,5 @@ void slot_spill(struct fragment *f, size_t slot);
 
 /* Moves values until the context is TO, which is fit for it. */
 void context_become(struct fragment *f, const struct context *to);
-
-/* Each of these compiles the instruction in hand if it is of its sort, and says whether it was. */
-bool select_arithmetic(struct fragment *f);
-bool select_data(struct fragment *f);
-bool select_control(struct fragment *f);
-
-/* control.c. Ends a test, which is true when CONDITION holds. OPERAND is then a KIND. */
-void select_branch(struct fragment *f, enum condition condition, struct operand operand,
-                   enum kind kind);
-
-/* control.c. Starts an entry. If it is at a return address, gives the code for returning there. */
-const void *select_return_entry(struct fragment *f);
-
-/* data.c. Sets the slot TARGET to a list of the COUNT slots from FIRST on. */
-void list_of_slots(struct fragment *f, size_t target, size_t first, size_t count);
 
 #endif

@@ -31,10 +31,13 @@
 
 /* The cache is at most this part of the heap limit. */
 #define HEAP_LIMIT_PART 16
+/* A window is at most this part of what is left of the C stack. */
+#define C_STACK_PART 16
 
 struct native {
     struct tier tier;
     bool is_on;
+    bool is_deep; /* its frames have filled half a window */
     size_t most_bytes;
     struct cache cache;
     struct stubs stubs;
@@ -135,12 +138,23 @@ static void complete_frame(struct vm *vm, const struct stub_data *data, const st
     vm->instruction = exit->pc;
 }
 
+/* Deep recursion is faster for a wide window. Learning how much of the C stack is left is slow the
+ * first time, so that waits until there has been some. */
+static size_t window_bytes(const struct native *native) {
+    size_t bytes = native->is_deep ? c_stack_known_room() / C_STACK_PART : 0;
+    return size_min(size_max(bytes, LEAST_WINDOW_BYTES), MOST_WINDOW_BYTES);
+}
+
 /* Runs CODE, and the code of each exit that has become hot. Returns FLOW_NEXT if the interpreter
  * is to go on. */
 static enum flow run_code(struct native *native, struct vm *vm, const void *code) {
     struct stub_data *data = native->stubs.data;
     for (const value *homes = vm->frame; code != NULL; homes = data->homes) {
+        const value *start = vm->frame;
+        size_t outer_window = data->window_bytes;
+        data->window_bytes = window_bytes(native);
         uintptr_t departure = native->stubs.enter(vm, code, homes);
+        data->window_bytes = outer_window;
         vm->tier_limit = NULL; /* for native code that has called a host function */
         if (departure == LEFT_TO_SIGNAL)
             return FLOW_SIGNAL;
@@ -150,6 +164,8 @@ static enum flow run_code(struct native *native, struct vm *vm, const void *code
             return vm_visit(vm, vm->instruction) ? FLOW_HOT : FLOW_NEXT;
         struct exit *exit = (struct exit *)departure;
         complete_frame(vm, data, exit);
+        if (vm->frame > start + LEAST_WINDOW_BYTES / sizeof(value) / 2)
+            native->is_deep = true;
         bool is_hot =
             exit->kind != EXIT_SLOW && (native->is_eager || ++exit->count % HOT_EXITS == 0);
         code = is_hot ? compile(native, vm, exit) : NULL;

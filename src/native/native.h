@@ -4,7 +4,8 @@
  *     native.c      decides what is hot, and goes in and out of native code
  *     cache.h       where the code lives
  *     stubs.h       its conventions
- *     fragment.h    the compiler: control.c, data.c and arithmetic.c select the instructions
+ *     fragment.h    the compiler, with context.h and rehearsal.h
+ *     select.h      its choice of instructions
  *     x64.h         their encoding */
 #ifndef TALLY_NATIVE_NATIVE_H
 #define TALLY_NATIVE_NATIVE_H

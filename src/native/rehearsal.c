@@ -27,16 +27,43 @@ static enum flow perform(struct machine *machine) {
     }
 }
 
-bool rehearsal_try(struct rehearsal *rehearsal, struct vm *vm, const uint16_t *pc) {
-    struct heap *heap = &vm->heap;
-    char *free = heap->free, *limit = heap->limit;
+struct nursery {
+    char *free, *limit;
+};
+
+static struct nursery borrow_heap(struct rehearsal *rehearsal, struct heap *heap) {
+    struct nursery own = {heap->free, heap->limit};
     heap->free = rehearsal->space + rehearsal->used_bytes;
     heap->limit = rehearsal->space + sizeof rehearsal->space;
+    return own;
+}
+
+static void return_heap(struct rehearsal *rehearsal, struct heap *heap, struct nursery own) {
+    rehearsal->used_bytes = (size_t)(heap->free - rehearsal->space);
+    heap->free = own.free;
+    heap->limit = own.limit;
+}
+
+bool rehearsal_try(struct rehearsal *rehearsal, struct vm *vm, const uint16_t *pc) {
+    struct nursery own = borrow_heap(rehearsal, &vm->heap);
     struct machine machine = {.vm = vm, .pc = pc, .at = pc + 1, .frame = rehearsal->results};
     enum flow flow = perform(&machine);
     rehearsal->jumps = machine.jumped;
-    rehearsal->used_bytes = (size_t)(heap->free - rehearsal->space);
-    heap->free = free;
-    heap->limit = limit;
+    return_heap(rehearsal, &vm->heap, own);
     return flow == FLOW_NEXT;
+}
+
+value rehearsal_call(struct rehearsal *rehearsal, struct vm *vm, const struct primitive *primitive,
+                     value *arguments, size_t count) {
+    if (rehearsal->used_bytes > sizeof rehearsal->space / 2)
+        return SAMPLE_UNSEEN;
+    struct nursery own = borrow_heap(rehearsal, &vm->heap);
+    int64_t steps_left = vm->accounts.steps_left;
+    value result = primitive->body(vm, arguments, count);
+    assert(!is_failure(result));
+    if (vm->accounts.steps_left != steps_left)
+        result = SAMPLE_UNSEEN;
+    vm->accounts.steps_left = steps_left;
+    return_heap(rehearsal, &vm->heap, own);
+    return result;
 }

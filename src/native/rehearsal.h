@@ -8,6 +8,9 @@
 #include "native/context.h"
 #include "vm/vm.h"
 
+/* Stands for the result of a call, which is not rehearsed. No frame ever holds it. */
+#define SAMPLE_UNSEEN VALUE_FAILURE
+
 struct rehearsal {
     value samples[SLOTS]; /* before the instruction in hand. Those of dead slots are junk */
     value results[SLOTS]; /* after it */
@@ -22,6 +25,11 @@ void rehearsal_start(struct rehearsal *rehearsal, const struct vm *vm);
 /* Tries the instruction at PC, if it writes a slot or tests and is no call. False if it needs its
  * slow path, or the space is used up. */
 bool rehearsal_try(struct rehearsal *rehearsal, struct vm *vm, const uint16_t *pc);
+
+/* What PRIMITIVE makes of the COUNT ARGUMENTS, with which it cannot fail, change anything or
+ * allocate much. SAMPLE_UNSEEN if it counts steps, or the space is nearly used up. */
+value rehearsal_call(struct rehearsal *rehearsal, struct vm *vm, const struct primitive *primitive,
+                     value *arguments, size_t count);
 
 static inline void rehearsal_go_on(struct rehearsal *rehearsal) {
     memcpy(rehearsal->samples, rehearsal->results, sizeof rehearsal->samples);

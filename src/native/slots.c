@@ -26,6 +26,13 @@ enum kind operand_kind(const struct fragment *f, struct operand operand) {
                                         : kind_of(operand.sample);
 }
 
+/* A store that is going to fail is not rehearsed, so the context may come to contradict a sample.
+ */
+bool operand_is_sampled(const struct fragment *f, struct operand operand) {
+    enum kind kind = operand_kind(f, operand);
+    return operand.sample != SAMPLE_UNSEEN && (kind == KIND_ANY || kind == kind_of(operand.sample));
+}
+
 struct place pool_word(struct fragment *f, uint64_t bits) {
     uint64_t *word = chunk_allocate(f->chunk, sizeof bits);
     *word = bits;
@@ -94,12 +101,12 @@ enum reg operand_peek(struct fragment *f, struct operand operand, enum reg spare
     return spare;
 }
 
-enum reg operand_load(struct fragment *f, struct operand operand, enum reg spare) {
+enum reg operand_load(struct fragment *f, struct operand operand) {
     size_t slot = operand.slot;
     unsigned bit = 1U << home_of(slot);
     if (operand.form != OPERAND_SLOT ||
         (!(state_of(f, slot) & SLOT_AT_HOME) && f->busy_homes & bit))
-        return operand_peek(f, operand, spare);
+        return operand_peek(f, operand, RCX);
     if (!(state_of(f, slot) & SLOT_AT_HOME)) {
         vacate(f, slot, SLOT_AT_HOME);
         fetch(f, slot, home_of(slot));
@@ -141,11 +148,11 @@ enum reg operand_decode(struct fragment *f, struct operand operand, enum reg spa
 }
 
 void operands_compare(struct fragment *f, struct operand a, struct operand b) {
-    enum reg left = operand_load(f, a, RCX);
+    enum reg left = operand_load(f, a);
     if (operand_is_small(b))
         x64_with(f->hot, X_CMP_I, in(left), (int64_t)b.sample);
     else
-        x64(f->hot, X_CMP, left, in(operand_load(f, b, RCX)));
+        x64(f->hot, X_CMP, left, in(operand_load(f, b)));
 }
 
 static void test_low_bits(struct fragment *f, enum reg reg, unsigned bits, unsigned mask) {
@@ -190,7 +197,7 @@ void operand_expect(struct fragment *f, struct operand operand, enum kind kind,
                     enum exit_kind exit_kind) {
     if (operand_kind(f, operand) == kind)
         return;
-    test_kind(f, operand_load(f, operand, RCX), kind);
+    test_kind(f, operand_load(f, operand), kind);
     exit_if(f, CC_NOT_EQUAL, exit_kind);
     operand_learn(f, operand, kind);
 }

@@ -2,8 +2,6 @@
 
 #include "vm/stack.h"
 
-#define WORD ((intptr_t)sizeof(value))
-
 static const uint8_t callee_saved[] = {RBX, RBP, R12, R13, R14, R15};
 
 struct writer {
@@ -103,8 +101,10 @@ static value *thaw(struct vm *vm) {
     return vm->frame == stack_first_frame(vm) && stack_may_thaw(vm) ? stack_thaw(vm) : NULL;
 }
 
-static void set_window(struct assembler *a) {
-    x64(a, X_LEA, RCX, frame_slot(WINDOW_WORDS));
+static void set_window(const struct writer *w) {
+    struct assembler *a = w->a;
+    x64_move(a, RCX, FRAME);
+    x64(a, X_ADD, RCX, near(&w->data->window_bytes));
     x64(a, X_CMP, RCX, VM_FIELD(stack_limit));
     x64(a, X_CMOVA, RCX, VM_FIELD(stack_limit));
     x64(a, X_STORE, RCX, VM_FIELD(tier_limit));
@@ -127,7 +127,7 @@ static const void *write_returns(const struct writer *w) {
     x64(a, X_MOV, RAX, near(w->data->homes));
 
     const void *start = a->next;
-    set_window(a);
+    set_window(w);
     x64(a, X_MOV, RDX, frame_slot(-1));
     look_up(w, RSI, offsetof(struct label, return_entry), miss);
     x64_on(a, X_CALL, in(RSI));
@@ -147,7 +147,7 @@ static const void *write_enter(const struct writer *w) {
     x64(a, X_MOV, FRAME, VM_FIELD(frame));
     x64(a, X_MOV, FREE, VM_FIELD(heap.free));
     x64(a, X_MOV, STEPS, VM_FIELD(accounts.steps_left));
-    set_window(a);
+    set_window(w);
     move_homes(a, X_MOV, RDX);
     move_flonum_homes(w, X_MOVSD);
     x64_on(a, X_CALL, in(RAX));
@@ -188,7 +188,7 @@ static const void *write_failure(const struct writer *w) {
     x64_with(a, X_CMP_I, VM_FIELD(tier_limit), 0);
     x64_jump(a, CC_NOT_EQUAL, w->dispatch);
     x64(a, X_MOV, RSP, near(&w->data->c_stack));
-    set_window(a);
+    set_window(w);
     x64_call(a, w->dispatch);
     x64_jump(a, CC_ALWAYS, w->returns);
     return start;

@@ -9,9 +9,10 @@
 #include "native/cache.h"
 #include "native/context.h"
 
-/* Native code leaves when its frames have grown by this much, which bounds its use of the C stack
- * to half as much. */
-#define WINDOW_WORDS 1024
+/* Native code leaves when its frames have grown by a window's bytes. A frame is at least two words,
+ * so that bounds its use of the C stack to half as much. */
+#define LEAST_WINDOW_BYTES ((size_t)8192)
+#define MOST_WINDOW_BYTES ((size_t)1 << 20)
 
 /* Why native code has left, unless it gives a struct exit. */
 enum departure {
@@ -26,6 +27,7 @@ struct stub_data {
     value homes[HOMES]; /* as they were at the latest exit */
     double flonum_homes[FLONUM_HOMES];
     void *c_stack; /* as it was at the innermost entry */
+    size_t window_bytes;
     uint64_t flonum_bias, flonum_exponent_unit, flonum_exponent_bits;
 };
 
@@ -37,8 +39,8 @@ struct stubs {
     const void *exit;      /* EAX is how far the struct exit is from the start of the cache */
     const void *dispatch;  /* goes to the procedure whose first instruction is at RDX */
     const void *primitive; /* calls the primitive at RAX with EDX arguments, in FRAME */
-    /* heap_store_slowly of RDX at RAX, in the object in RCX. They keep the homes, and the second the
-     * flonum homes too. */
+    /* heap_store_slowly of RDX at RAX, in the object in RCX. They keep the homes, and the second
+     * the flonum homes too. */
     const void *store, *store_among_flonums;
 };
 

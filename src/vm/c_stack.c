@@ -24,13 +24,31 @@ void side_stack_call(struct side_stack *stack, void (*function)(void *data), voi
     coroutine_resume(stack->coroutine);
 }
 
-bool c_stack_is_low(void) {
+struct extent {
+    uintptr_t end;
+    size_t bytes;
+};
+
+/* Of the calling thread's stack; all zero if the system cannot say. */
+static struct extent stack_extent(void) {
     /* Asking is slow on the main thread, where it reads /proc. */
-    static _Thread_local void *end __attribute__((tls_model("initial-exec")));
+    static _Thread_local struct extent extent __attribute__((tls_model("initial-exec")));
     pthread_attr_t attributes;
-    if (end == NULL && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &end, &(size_t){0});
+    if (extent.end == 0 && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        void *end = NULL;
+        pthread_attr_getstack(&attributes, &end, &extent.bytes);
         pthread_attr_destroy(&attributes);
+        extent.end = (uintptr_t)end;
     }
-    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)end < LOW_BYTES;
+    return extent;
+}
+
+bool c_stack_is_low(void) {
+    return (uintptr_t)__builtin_frame_address(0) - stack_extent().end < LOW_BYTES;
+}
+
+size_t c_stack_known_room(void) {
+    struct extent extent = stack_extent();
+    size_t bytes = (uintptr_t)__builtin_frame_address(0) - extent.end;
+    return bytes < extent.bytes ? bytes : 0;
 }

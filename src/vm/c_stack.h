@@ -25,4 +25,7 @@ void side_stack_call(struct side_stack *stack, void (*function)(void *data), voi
  * stack whose bounds the system does not know, such as a coroutine's. */
 bool c_stack_is_low(void);
 
+/* The bytes that it has left, or 0 on such a stack. */
+size_t c_stack_known_room(void);
+
 #endif

@@ -1,0 +1,73 @@
+/* select.h: instruction selection, which turns each of the bytecode's into the processor's. */
+#ifndef TALLY_NATIVE_SELECT_H
+#define TALLY_NATIVE_SELECT_H
+
+#include "native/fragment.h"
+
+/* Each of these compiles the instruction in hand if it is of its sort, and says whether it was. */
+bool select_arithmetic(struct fragment *f);
+bool select_control(struct fragment *f);
+bool select_data(struct fragment *f);
+bool select_predicate(struct fragment *f);
+bool select_variable(struct fragment *f);
+
+/* The same for a CALL_PRIMITIVE whose common case needs no call. */
+bool select_primitive(struct fragment *f);
+
+/* Starts an entry. If it is at a return address, gives the code for returning there. */
+const void *select_return_entry(struct fragment *f);
+
+/* Ends a test, which is true when CONDITION holds. OPERAND is then a KIND. */
+void select_branch(struct fragment *f, enum condition condition, struct operand operand,
+                   enum kind kind);
+
+/* NAME is cadr or the like. */
+void select_path(struct fragment *f, struct operand start, const char *name);
+void select_string_set(struct fragment *f, const struct operand *arguments);
+void select_product(struct fragment *f, struct operand a, struct operand b);
+void select_inexact(struct fragment *f, struct operand fixnum);
+
+/* Guesses that C is a character up to MOST, and puts its code in RDX. */
+void load_small_char(struct fragment *f, struct operand c, unsigned most);
+
+/* heap.c. All but the list go to the instruction's W. That is of COUNT slots from FIRST on. */
+void make_two_words(struct fragment *f, struct operand first, struct operand second, enum tag tag,
+                    enum kind kind);
+void make_object(struct fragment *f, enum type type, enum kind kind);
+void make_values(struct fragment *f, const struct operand *items, size_t count);
+void make_list(struct fragment *f, size_t target, size_t first, size_t count);
+
+/* As heap_store, of the operand at INDEX. PLACE uses neither RAX nor RDX. */
+void store(struct fragment *f, enum reg object, struct place place, size_t index);
+
+#define FIELD(reg, type, field, tag) at(reg, (intptr_t)offsetof(struct type, field) - (tag))
+
+static inline struct place box_content(enum reg box) {
+    return FIELD(box, box, content, TAG_OBJECT);
+}
+
+/* As operand_load, of the operand at INDEX. */
+static inline enum reg load(struct fragment *f, size_t index) {
+    return operand_load(f, operand_at(f, index));
+}
+
+/* The same, where anything but a KIND is an error. */
+static inline enum reg load_as(struct fragment *f, size_t index, enum kind kind) {
+    operand_expect(f, operand_at(f, index), kind, EXIT_SLOW);
+    return load(f, index);
+}
+
+static inline size_t result_slot(const struct fragment *f) {
+    return *instruction_operand(&f->instruction, 'W');
+}
+
+/* As slot_set. */
+static inline enum reg result(struct fragment *f, enum kind kind) {
+    return slot_set(f, result_slot(f), kind);
+}
+
+static inline void give(struct fragment *f, struct place place) {
+    x64(f->hot, X_MOV, result(f, KIND_ANY), place);
+}
+
+#endif
