@@ -109,7 +109,7 @@ set_property(SOURCE src/vm/interpreter.c APPEND PROPERTY COMPILE_OPTIONS
   "$<$<CONFIG:Debug>:-O1>" "$<$<STREQUAL:$<CONFIG>,>:-O2>")
 if(TALLY_FUZZ)
   # Counters in the collector and the interpreter would cost much and tell inputs apart badly.
-  tally_sources(fuzzed_sources sched io run compiler builtins)
+  tally_sources(fuzzed_sources sched native io run compiler builtins)
   set_property(SOURCE ${fuzzed_sources} APPEND PROPERTY
     COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()

@@ -30,7 +30,8 @@ target_link_libraries(gmp_test PRIVATE system::gmp)
 target_link_libraries(long_arithmetic_test PRIVATE system::gmp ${CMAKE_DL_LIBS})
 target_link_options(slow_disk_test PRIVATE
   LINKER:--wrap=open,--wrap=read,--wrap=write,--wrap=close,--wrap=unlink)
-set_tests_properties(api/billing_test api/gmp_test api/handover_test api/neighbour_test
+target_link_options(native_test PRIVATE LINKER:--wrap=mprotect)
+set_tests_properties(api/native_test api/billing_test api/gmp_test api/handover_test api/neighbour_test
   api/long_arithmetic_test api/slow_disk_test api/small_stack_test PROPERTIES LABELS api)
 target_compile_definitions(isolate_stress_test PRIVATE
   PROGRAM="${CMAKE_CURRENT_SOURCE_DIR}/api/isolate_stress.scm")

@@ -251,22 +251,28 @@ static void branch_on_parity(struct fragment *f, enum condition condition) {
     select_branch(f, condition, a, KIND_ANY);
 }
 
-#define BOTH_FORMS(name) \
-    case name##_I:       \
-    case name
-
 static bool select_comparison(struct fragment *f) {
     struct operand zero = operand_fixed(fixnum_of(0));
     switch (fragment_test_opcode(f)) {
-        BOTH_FORMS(OP_IF_EQUAL) : compare(f, CC_EQUAL, operand_at(f, 1));
+    case OP_IF_EQUAL_I:
+    case OP_IF_EQUAL:
+        compare(f, CC_EQUAL, operand_at(f, 1));
         break;
-        BOTH_FORMS(OP_IF_LESS) : compare(f, CC_LESS, operand_at(f, 1));
+    case OP_IF_LESS_I:
+    case OP_IF_LESS:
+        compare(f, CC_LESS, operand_at(f, 1));
         break;
-        BOTH_FORMS(OP_IF_GREATER) : compare(f, CC_GREATER, operand_at(f, 1));
+    case OP_IF_GREATER_I:
+    case OP_IF_GREATER:
+        compare(f, CC_GREATER, operand_at(f, 1));
         break;
-        BOTH_FORMS(OP_IF_AT_MOST) : compare(f, CC_NOT_GREATER, operand_at(f, 1));
+    case OP_IF_AT_MOST_I:
+    case OP_IF_AT_MOST:
+        compare(f, CC_NOT_GREATER, operand_at(f, 1));
         break;
-        BOTH_FORMS(OP_IF_AT_LEAST) : compare(f, CC_NOT_LESS, operand_at(f, 1));
+    case OP_IF_AT_LEAST_I:
+    case OP_IF_AT_LEAST:
+        compare(f, CC_NOT_LESS, operand_at(f, 1));
         break;
     case OP_IF_ZERO:
         compare(f, CC_EQUAL, zero);
@@ -292,24 +298,38 @@ static bool select_comparison(struct fragment *f) {
 bool select_arithmetic(struct fragment *f) {
     enum opcode opcode = f->instruction.opcode;
     switch (opcode) {
-        BOTH_FORMS(OP_ADD) : add_or_subtract(f, true, operand_at(f, 2));
+    case OP_ADD_I:
+    case OP_ADD:
+        add_or_subtract(f, true, operand_at(f, 2));
         break;
-        BOTH_FORMS(OP_SUBTRACT) : add_or_subtract(f, false, operand_at(f, 2));
+    case OP_SUBTRACT_I:
+    case OP_SUBTRACT:
+        add_or_subtract(f, false, operand_at(f, 2));
         break;
     case OP_INCREMENT:
     case OP_DECREMENT:
         add_or_subtract(f, opcode == OP_INCREMENT, operand_fixed(fixnum_of(1)));
         break;
-        BOTH_FORMS(OP_MULTIPLY) : multiply(f, operand_at(f, 1), operand_at(f, 2));
+    case OP_MULTIPLY_I:
+    case OP_MULTIPLY:
+        select_product(f, operand_at(f, 1), operand_at(f, 2));
         break;
-        BOTH_FORMS(OP_DIVIDE) : guess_numbers(f, operand_at(f, 1), operand_at(f, 2));
+    case OP_DIVIDE_I:
+    case OP_DIVIDE:
+        guess_numbers(f, operand_at(f, 1), operand_at(f, 2));
         flonum_operation(f, X_DIVSD, operand_at(f, 1), operand_at(f, 2));
         break;
-        BOTH_FORMS(OP_QUOTIENT) : divide(f, QUOTIENT);
+    case OP_QUOTIENT_I:
+    case OP_QUOTIENT:
+        divide(f, QUOTIENT);
         break;
-        BOTH_FORMS(OP_REMAINDER) : divide(f, REMAINDER);
+    case OP_REMAINDER_I:
+    case OP_REMAINDER:
+        divide(f, REMAINDER);
         break;
-        BOTH_FORMS(OP_MODULO) : divide(f, MODULO);
+    case OP_MODULO_I:
+    case OP_MODULO:
+        divide(f, MODULO);
         break;
     case OP_MIN:
     case OP_MAX:

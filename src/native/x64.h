@@ -50,7 +50,6 @@ enum encoding_flag {
     X(MOVZX8,    0,    0x0fb6, -1, BYTE)                                                           \
     X(MOVZX16,   0,    0x0fb7, -1, 0)                                                              \
     X(STORE,     0,    0x89,   -1, WIDE)                                                           \
-    X(STORE32,   0,    0x89,   -1, 0)                                                              \
     X(STORE8,    0,    0x88,   -1, BYTE)                                                           \
     X(LEA,       0,    0x8d,   -1, WIDE)                                                           \
     X(LEA32,     0,    0x8d,   -1, 0)                                                              \

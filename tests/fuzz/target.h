@@ -25,6 +25,7 @@ static inline void target_close(void) {
 }
 
 static inline tally_sandbox *target_open_sandbox(void) {
+    setenv("TALLY_NATIVE", "eager", 0);
     if (target_vm == NULL)
         target_require(tally_vm_open(NULL, &target_vm) == TALLY_OK && atexit(target_close) == 0,
                        "no VM");
