@@ -55,8 +55,8 @@ void x64_encode(struct assembler *a, enum operation operation, enum reg reg, str
     unsigned rex = (row.flags & WIDE ? REX_W : 0) | (field & 8 ? REX_R : 0) |
                    (place.index & 8 ? REX_X : 0) | (place.base & 8 ? REX_B : 0);
     /* Without a REX, the low bytes of RSP to RDI would be AH to BH. */
-    bool needs_rex = (row.flags & BYTE) && ((reg != NO_REG && reg >= RSP) ||
-                                            (place.kind == PLACE_REGISTER && place.base >= RSP));
+    bool needs_rex = ((row.flags & BYTES) == BYTES && reg >= RSP) ||
+                     ((row.flags & BYTE) && place.kind == PLACE_REGISTER && place.base >= RSP);
     put(a, row.prefix, row.prefix != 0);
     put(a, REX | rex, rex != 0 || needs_rex);
     put(a, row.opcode >> 8, row.opcode > UINT8_MAX);

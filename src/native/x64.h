@@ -35,10 +35,11 @@ static inline enum condition opposite(enum condition condition) {
 
 enum encoding_flag {
     WIDE = 1 << 0,     /* 64-bit operands */
-    BYTE = 1 << 1,     /* its register is one byte */
-    IMM8 = 1 << 2,     /* an immediate follows */
-    IMM32 = 1 << 3,    /* the same */
-    SHORTENS = 1 << 4, /* the opcode after next takes an IMM8 for its IMM32 */
+    BYTE = 1 << 1,     /* its place is one byte, */
+    BYTES = 3 << 1,    /* or its register is too */
+    IMM8 = 1 << 3,     /* an immediate follows */
+    IMM32 = 1 << 4,    /* the same */
+    SHORTENS = 1 << 5, /* the opcode after next takes an IMM8 for its IMM32 */
 };
 
 /* Operations are 64 bits wide unless their names say otherwise. One with a digit of -1 takes a
@@ -50,7 +51,7 @@ enum encoding_flag {
     X(MOVZX8,    0,    0x0fb6, -1, BYTE)                                                           \
     X(MOVZX16,   0,    0x0fb7, -1, 0)                                                              \
     X(STORE,     0,    0x89,   -1, WIDE)                                                           \
-    X(STORE8,    0,    0x88,   -1, BYTE)                                                           \
+    X(STORE8,    0,    0x88,   -1, BYTES)                                                          \
     X(LEA,       0,    0x8d,   -1, WIDE)                                                           \
     X(LEA32,     0,    0x8d,   -1, 0)                                                              \
     X(ADD,       0,    0x03,   -1, WIDE)                                                           \

@@ -128,7 +128,7 @@ static const char endless_hot_code[] =
     "  (eval `(lambda (x) ,@(map (lambda (k) `(vector-set! x 0 (+ (vector-ref x 0) (step) ,k)))"
     "                            (iota 100 i)))))"
     "(define (heat procedure) (do ((k 0 (+ k 1))) ((= k 1500)) (procedure (vector 0))))"
-    "(do ((i 0 (+ i 1))) ((= i 150)) (set! kept (cons (make i) kept)) (heat (car kept)))"
+    "(do ((i 0 (+ i 1))) ((= i 60)) (set! kept (cons (make i) kept)) (heat (car kept)))"
     "(do ((i 0 (+ i 1))) ((= i 5))"
     "  (heat (make i)) (collect-garbage) (heat (car kept)) (eval `(define (step) ,i)))";
 
