@@ -205,7 +205,7 @@ static inline bool custodian_was_doomed(const struct snapshot *view,
 /* Why it was doomed; if that was along with an ancestor, why the ancestor was. */
 static inline struct stop_reason custodian_stop_reason(const struct custodian *custodian) {
     if (!custodian_is_doomed(custodian))
-        return (struct stop_reason){SHUTDOWN_NONE};
+        return (struct stop_reason){.reason = SHUTDOWN_NONE};
     return (struct stop_reason){custodian->cause, custodian->fired_limit, custodian->fired_at};
 }
 
