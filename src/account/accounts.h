@@ -35,6 +35,15 @@ struct observer {
     void (*shutting_down)(struct observer *observer, struct custodian *custodian);
 };
 
+/* See tree/dues.h. */
+enum due {
+    DUE_MIDDLE,  /* toward the next middle collection */
+    DUE_FULL,    /* toward the next full one */
+    DUE_AUDIT,   /* toward the next measurement of it or of an ancestor */
+    DUE_SHARING, /* in the open full collection's work on shared objects */
+    DUE_KINDS
+};
+
 /* What a full collection spent on the objects that custodians share. */
 struct sharing_work {
     uint64_t nanoseconds, paid_nanoseconds;
@@ -100,6 +109,9 @@ struct accounts {
     /* NULL, or hears of all the collector's time that a custodian pays for. The same holds. */
     void (*on_collecting)(struct accounts *accounts, struct custodian *payer, uint64_t nanoseconds);
 
+    /* Hears that a custodian with a `priority_level` is leaving the tree. */
+    void (*on_unranking)(struct custodian *custodian);
+
     /* The scheduler's side of waiting for surveys. */
     bool (*has_company)(struct accounts *accounts); /* or NULL: see struct governor */
     bool can_wait;      /* whoever is running will come to a safe point */
@@ -133,6 +145,7 @@ struct accounts {
     struct mark_phase *phases; /* with room for every custodian, so that collecting needs none */
     struct mark_phase *phases_in_use; /* by the main lane's snapshot; they may be outgrown since */
     uint32_t phase_count;             /* of the live custodians, in the open full collection */
+    bool has_doomed_phase;            /* its snapshot has some that are doomed, too */
     size_t custodian_count, sandbox_count, phase_capacity;
     struct survey surveys[LANES];
     enum lane_index latest_lane; /* to have had a slice that nobody in particular needed */
@@ -152,11 +165,11 @@ struct accounts {
     bool has_records, has_pools, has_weights, has_rescues, has_hoarders;
 
     /* See limit/billing.h. */
-    struct bill *bill;             /* the innermost that is open, or NULL */
-    struct link promoters;         /* those with dues toward the next middle collection */
-    uint64_t promoters_bytes;      /* the sum of those dues */
-    uint64_t billed_nanoseconds;   /* all that has been taken off slices */
-    uint64_t overhead_nanoseconds; /* to be shared out with the next middle collection */
+    struct bill *bill;              /* the innermost that is open, or NULL */
+    struct link promoters;          /* those with dues toward the next middle collection */
+    uint64_t dues_bytes[DUE_KINDS]; /* the sums of everyone's */
+    uint64_t billed_nanoseconds;    /* all that has been taken off slices */
+    uint64_t overhead_nanoseconds;  /* to be shared out with the next middle collection */
     struct sharing_work sharing;
 };
 

@@ -448,7 +448,7 @@ bool accounts_take_turn(struct accounts *accounts, bool is_frugal) {
         return true;
     }
     if (handover_weigh_more(accounts, accounts->running) ||
-        survey_collect_arrears(accounts, is_frugal))
+        survey_collect_arrears(accounts, is_frugal) || verdict_catch_up(accounts, false))
         return true;
     if (ledger_of(accounts->running)->is_giver && waits_for_suspects(accounts)) {
         /* If there are too many for one turn, looking at them again would get nowhere. */

@@ -56,7 +56,7 @@ struct allowance remote_allowance(struct accounts *accounts, const struct custod
         narrow_cpu(&allowance, at, limits[USAGE_CPU_NANOSECONDS], at->used[USAGE_CPU_NANOSECONDS]);
         allowance.steps =
             lesser_share(allowance.steps, limits[USAGE_STEPS], at->used[USAGE_STEPS], isolates);
-        allowance.has_handle_limit |= ledger->handle_limit != UINT32_MAX;
+        allowance.has_handle_limit |= ledger_handle_limit(ledger) != UINT32_MAX;
     }
     narrow_cpu(&allowance, accounts->root, accounts->isolate_hooks->spare_nanoseconds, 0);
     allowance.slack_bytes = size_max(allowance.slack_bytes, LEAST_SLACK_BYTES);

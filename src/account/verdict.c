@@ -4,12 +4,14 @@
 #include "account/limit/calls.h"
 #include "account/limit/resident.h"
 #include "account/pool/pool_usage.h"
+#include "account/tree/sponsor.h"
 
 #include <stdlib.h>
 
 #define LEAST_GRACE_BYTES (64 * KIB)
 #define MOST_COMPACTIONS 2
 #define MOST_REPRIEVES 3
+#define UNMEASURED_BATCH 256
 /* An audit in the quick lane is of less than the first, and gives up past the second, so that the
  * next need not wait long. */
 #define QUICK_AUDIT_BYTES (8 * MIB)
@@ -455,6 +457,50 @@ static void inquire(struct accounts *accounts, void *data) {
     bounds_set_stack_allowance(accounts);
 }
 
+/* Audits the next few of the subject's unmeasured descendants: enough to be worth the search for
+ * them, but not so many as to keep the lane from others. */
+static void measure_the_rest(struct accounts *accounts, struct survey *survey) {
+    struct heap *heap = accounts->heap;
+    struct bill bill = {.payer = survey->asker};
+    open_bill(accounts, &bill);
+    value batch[UNMEASURED_BATCH] = {0};
+    size_t count = 0;
+    struct kept_values kept;
+    heap_keep(heap, &kept, batch, COUNT_OF(batch));
+    {
+        SNAPSHOT(heap);
+        for (struct custodian *at = survey->subject; at != NULL && count < COUNT_OF(batch);
+             at = seen_next_down(heap, survey->subject, at))
+            if (ledger_of(at)->is_unmeasured)
+                batch[count++] = object_value(at);
+    }
+    for (size_t i = 0, bytes = 0; i < count && bytes < QUICK_AUDIT_BYTES; i++) {
+        struct inquiry inquiry = {batch[i], 0};
+        inquire(accounts, &inquiry);
+        custodian_set_unmeasured(as_custodian(batch[i]), false);
+        bytes += inquiry.charge_bytes;
+    }
+    list_remove(&kept.link);
+    billing_close(accounts, &bill);
+}
+
+bool verdict_catch_up(struct accounts *accounts, bool at_once) {
+    struct custodian *guest = sponsor_waiting_guest(accounts->running);
+    if (guest == NULL || ledger_of(guest)->unmeasured_count == 0 ||
+        accounts_running_is_doomed(accounts))
+        return false;
+    if (survey_is_open(accounts, LANE_SIDE))
+        survey_advance(accounts, LANE_SIDE, at_once);
+    else if (survey_is_open(accounts, LANE_MAIN) &&
+             (accounts->full_begun != accounts->full_judged ||
+              !lane_side_is_allowed(accounts->heap)))
+        survey_advance(accounts, LANE_MAIN, at_once);
+    else
+        survey_start(accounts, LANE_SIDE, (struct survey){measure_the_rest, .subject = guest},
+                     at_once);
+    return true;
+}
+
 struct errand inquiry_errand(const struct accounts *accounts, struct inquiry *inquiry) {
     bool collects = accounts->policy != POLICY_PRECISE && accounts->policy != POLICY_OFF;
     return (struct errand){inquire, inquiry, 1, collects,
@@ -470,6 +516,9 @@ bool accounts_pursue(struct accounts *accounts, struct errand *errand, bool at_o
     do {
         if (errand->is_done || (errand->run == NULL && !errand->is_started &&
                                 accounts->full_judged >= errand->collection)) {
+            while (errand->collects && verdict_catch_up(accounts, at_once))
+                if (!at_once)
+                    return false;
             list_remove(&errand->kept.link);
             return errand->is_done = true;
         }

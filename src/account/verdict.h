@@ -29,6 +29,10 @@ void verdict_visits(struct accounts *accounts, struct survey *survey);
 enum lane_index verdict_lane(const struct accounts *accounts, const struct custodian *subject,
                              const struct request *request, bool may_collect);
 
+/* If a full collection has left some of the running guest's custodians unmeasured, runs a slice
+ * towards auditing them, or a whole survey if AT_ONCE, and returns true. */
+bool verdict_catch_up(struct accounts *accounts, bool at_once);
+
 /* Makes a minor collection, and tells the observer. */
 void verdict_minor(struct accounts *accounts);
 

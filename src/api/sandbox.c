@@ -2,6 +2,7 @@
 #include "api/sandbox.h"
 
 #include "account/remote.h"
+#include "account/tree/parcel.h"
 #include "io/capture.h"
 #include "sandbox/resize.h"
 
@@ -131,7 +132,7 @@ tally_status tally_sandbox_set_limit(tally_sandbox *sandbox, tally_limit limit, 
     if (limit == TALLY_LIMIT_MEMORY && api_check_memory_limit(vm, amount) != TALLY_OK)
         return TALLY_MISUSE;
     bool is_doubtful = sandbox_resize(api_machine(vm), sandbox->custodian, limit, amount);
-    sandbox_pass_limits_down(api_machine(vm), sandbox->custodian, SIZE_MAX);
+    sandbox_have_limits_passed_down(api_machine(vm), sandbox->custodian);
     if (is_doubtful)
         api_measure(vm, sandbox->custodian, false);
     api_settle(vm);
@@ -209,7 +210,7 @@ tally_status tally_sandbox_take_output(tally_sandbox *sandbox, const char **text
     if (text == NULL)
         return api_fail(vm, TALLY_MISUSE, "there is nowhere to put the text");
     value ports = as_record(runtime_kept(&vm->runtime, sandbox->kept))->fields[SANDBOX_PORTS];
-    value capture = car(as_custodian(ports)->guest_values.content);
+    value capture = as_vector(parcel_lasting_content(ports))->items[0];
     size_t length;
     char *output = captured_text(capture, &length);
     if (output == NULL)

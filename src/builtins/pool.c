@@ -31,7 +31,7 @@ PRIMITIVE(prim_custodian_set_share, "custodian-set-share!", ARITY(3, 3), CAP_NON
     if (!fair_set_share(&vm->accounts, custodian, fixnum_value(args[1]),
                         real_to_double(vm, args[2])))
         return VALUE_FAILURE;
-    /* It may have looked at every sibling. */
+    /* It may have looked at many siblings. */
     return scheduler_yield(vm);
 }
 

@@ -1,5 +1,6 @@
 /* sandbox.c: making sandboxes, and what lies at their edges, for src/scheme/host/. */
 #include "account/limit/handover.h"
+#include "account/tree/parcel.h"
 #include "account/tree/quota.h"
 #include "builtins/custodian.h"
 #include "io/port.h"
@@ -116,9 +117,6 @@ PRIMITIVE(prim_read_budget, "%read-budget", ARITY(2, 2), CAP_NONE,
                        (struct limits){.memory_bytes = NO_LIMIT});
 }
 
-/* The custodians that one piece of resizing looks at. */
-#define RESIZED_AT_ONCE 1024
-
 PRIMITIVE(prim_resize, "%resize!", ARITY(4, 4), CAP_NONE,
           "(%resize! who custodian key amount) Changes a limit of its sandbox's.") {
     const struct sandbox_option *option = find_option(vm, args[0], args[2], KEYS_OF_SANDBOX);
@@ -135,10 +133,11 @@ PRIMITIVE(prim_resize, "%resize!", ARITY(4, 4), CAP_NONE,
     bool is_doubtful = thread_running(vm)->errand != NULL;
     if (!is_doubtful && !custodian_is_doomed(custodian)) {
         is_doubtful = sandbox_resize(vm, custodian, option->limit, amount);
-        /* A guest could do this again and again, so it works in pieces. A host must not, as the
-         * guest could then keep it from finishing. */
-        bool yields = vm->accounts.running->sandbox != NULL && vm->accounts.can_wait;
-        if (!sandbox_pass_limits_down(vm, custodian, yields ? RESIZED_AT_ONCE : SIZE_MAX)) {
+        /* A guest could do this again and again, so it waits. A host must not, as the guest could
+         * then keep it from finishing. */
+        if (vm->accounts.running->sandbox == NULL || !vm->accounts.can_wait) {
+            sandbox_have_limits_passed_down(vm, custodian);
+        } else if (!sandbox_pass_limits_down(vm, custodian)) {
             vm_hold_call(vm);
             return VALUE_FAILURE;
         }
@@ -265,7 +264,7 @@ PRIMITIVE(
     return args[1];
 }
 
-/* ---- Charged boxes ---- */
+/* ---- Charged boxes and lasting parcels ---- */
 
 PRIMITIVE(
     prim_charged_box, "%charged-box", ARITY(3, 3), CAP_NONE,
@@ -289,6 +288,25 @@ PRIMITIVE(prim_charged_box_value, "%charged-box-value", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_end_charged_box, "%end-charged-box!", ARITY(1, 1), CAP_NONE,
           "(%end-charged-box! box) Shuts BOX down, whatever the caller's authority.") {
     custodian_doom(&vm->accounts, as_custodian(args[0]), SHUTDOWN_REQUESTED);
+    return VALUE_VOID;
+}
+
+PRIMITIVE(prim_lasting_parcel, "%lasting-parcel", ARITY(2, 2), CAP_NONE,
+          "(%lasting-parcel custodian x) Holds X at CUSTODIAN's cost; and once that is shut down, "
+          "or the parcel released, at the cost of whoever holds the parcel.") {
+    EXPECT_LIVE_CUSTODIAN(args[0]);
+    return parcel_new_lasting(&vm->accounts, as_custodian(args[0]), args[1]);
+}
+
+PRIMITIVE(prim_parcel_value, "%parcel-value", ARITY(1, 1), CAP_NONE,
+          "(%parcel-value parcel) What the lasting PARCEL holds.") {
+    return parcel_lasting_content(args[0]);
+}
+
+PRIMITIVE(prim_release_parcel, "%release-parcel!", ARITY(1, 1), CAP_NONE,
+          "(%release-parcel! parcel) Makes the lasting PARCEL an ordinary object.") {
+    if (as_parcel(args[0])->sender != NULL)
+        parcel_release(&vm->heap, as_parcel(args[0]));
     return VALUE_VOID;
 }
 

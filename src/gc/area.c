@@ -12,23 +12,25 @@ static void insert(struct area_table *table, struct area *area) {
     *bucket = area;
 }
 
-/* False if the system refuses. */
+/* Adds at most one bucket. False if the system refuses. */
 static bool make_room(struct area_table *table) {
-    if (table->count < table->bucket_count)
+    if (table->count < table->used.count)
         return true;
-    struct area_table grown = {.count = table->count,
-                               .bucket_count = size_max(2 * table->bucket_count, 16)};
-    grown.buckets = calloc(grown.bucket_count, sizeof(struct area *));
-    if (grown.buckets == NULL)
-        return false;
-    for (size_t i = 0; i < table->bucket_count; i++) {
-        for (struct area *area = table->buckets[i], *next; area != NULL; area = next) {
-            next = area->next;
-            insert(&grown, area);
-        }
+    if (table->used.count == table->capacity) {
+        size_t capacity = size_max(2 * table->capacity, 16);
+        struct area **buckets = realloc((void *)table->buckets, capacity * sizeof(struct area *));
+        if (buckets == NULL)
+            return false;
+        table->buckets = buckets;
+        table->capacity = capacity;
     }
-    free((void *)table->buckets);
-    *table = grown;
+    table->buckets[table->used.count] = NULL;
+    struct area **split = &table->buckets[linear_hash_grow(&table->used)], *area = *split;
+    *split = NULL;
+    for (struct area *next; area != NULL; area = next) {
+        next = area->next;
+        insert(table, area);
+    }
     return true;
 }
 
@@ -142,14 +144,18 @@ static void sweep(struct trace *trace, struct area *area) {
     lane_poll(trace->lane, 2);
 }
 
-/* If the table grows meanwhile, this starts again. */
+/* A bucket that is split meanwhile sends some areas to the last, and shuffles the rest. So if that
+ * may have been the one in hand, it is swept again. */
 void area_sweep(struct trace *trace) {
     const struct area_table *table = &trace->heap->areas;
-    for (size_t bucket_count = 0; bucket_count != table->bucket_count;) {
-        bucket_count = table->bucket_count;
-        for (size_t i = 0; i < bucket_count && bucket_count == table->bucket_count; i++)
-            for (struct area *area = table->buckets[i]; area != NULL; area = area->next)
-                sweep(trace, area);
+    for (size_t i = 0; i < table->used.count; lane_poll(trace->lane, 1)) {
+        struct linear_hash before = table->used;
+        for (struct area *area = table->buckets[i]; area != NULL; area = area->next)
+            sweep(trace, area);
+        bool was_split = false;
+        while (before.count != table->used.count)
+            was_split |= linear_hash_grow(&before) == i;
+        i += !was_split;
     }
 }
 

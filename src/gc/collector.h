@@ -44,6 +44,12 @@ struct pinned_use {
     size_t small_bytes, small_peak_bytes; /* of the small ones; the peak is since the cap was set */
 };
 
+/* What sliced sweeps have given to malloc, since its free runs were last released. */
+struct free_list {
+    void *plug; /* or NULL */
+    size_t bytes;
+};
+
 /* The unfilled part of a block. */
 struct cursor {
     char *free, *end;
@@ -98,6 +104,7 @@ struct collector {
     char *untouched; /* more spare blocks, side by side, which are not resident yet */
     size_t spare_count, untouched_count;
     size_t freed_pinned_bytes; /* since malloc was last trimmed */
+    struct free_list free_list;
     bool is_recycling;
     struct span *recycled[LENT_SIZES]; /* by size; kept until the next middle collection */
 
@@ -183,6 +190,9 @@ char *space_map(size_t bytes, size_t alignment, size_t aligned_offset);
 /* Page faults would otherwise be most of the cost of a growing heap. But on a virtual machine one
  * huge page's can take 10 ms, so a heap that has company does without. */
 void space_prefer_huge_pages(const struct heap *heap, char *start, size_t bytes);
+/* Comes before the first store to the huge page at ADDRESS, and takes its fault at nobody's cost;
+ * or with company, has it made of small pages. */
+void space_touch_huge_page(struct heap *heap, char *address);
 /* Tops up the spare blocks for an empty nursery, and sets `young_end` by what there is. */
 void space_reserve(struct heap *heap);
 void space_set_ready_end(struct collector *collector);
@@ -215,13 +225,21 @@ void space_drop_recycled(struct collector *collector);
 size_t space_surplus_bytes(const struct heap *heap);
 /* Gives the pages of freed pinned objects back to the system: at once, or if there are many. */
 void space_release_pinned(struct collector *collector);
-void space_trim_pinned(struct collector *collector);
+void space_trim_pinned(struct lane *lane);
 /* Has malloc do now, for what has just been freed, the work that it would leave to a later call. */
 void space_sort_freed(void);
 /* All that malloc has free, or a huge number if it cannot say. */
 size_t space_malloc_free_bytes(void);
 void space_destroy(struct collector *collector);
 void space_poison(void *start, size_t bytes);
+
+/* free_list.c */
+
+/* As free, for a pinned object's MEMORY. */
+void free_list_give(struct collector *collector, void *memory, size_t bytes);
+/* Gives the pages of malloc's long free runs back to the system, with polls, and then unplugs. */
+void free_list_release(struct lane *lane);
+void free_list_unplug(struct collector *collector);
 
 /* barrier.c */
 

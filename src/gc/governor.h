@@ -100,6 +100,10 @@ bool heap_is_overdue(const struct heap *heap);
  */
 bool heap_wants_minor(const struct heap *heap);
 
+/* Nobody is ready to run. Does one short thing that the next to allocate would otherwise have to
+ * wait for, or returns false. May collect. */
+bool heap_use_idle_time(struct heap *heap);
+
 /* Whether a survey that starts now is to be sliced, if that takes a heap of over LEAST_BYTES. */
 bool heap_slices_surveys(const struct heap *heap, size_t least_bytes);
 

@@ -12,6 +12,8 @@
 #define DEFAULT_MARK_STACK_ENTRIES (32 * KIB)
 /* The nursery starts with small pages, so that a short program does not pay for a huge one. */
 #define SMALL_PAGED_BYTES (512 * KIB)
+/* Copying this much takes no longer than waking up. */
+#define IDLE_NURSERY_BYTES (32 * KIB)
 #define UNKNOWN_LIMIT_BYTES (SIZE_MAX / 4)
 
 /* Of the collections that stress causes, these say which are more than minor. */
@@ -101,8 +103,10 @@ static void finalize_assumption(struct heap *heap, value assumption) {
 
 bool heap_init(struct heap *heap, const struct heap_options *options) {
     struct collector *collector = calloc(1, sizeof *collector);
-    *heap = (struct heap){
-        .image = options->image, .visit_machine = heap->visit_machine, .collector = collector};
+    *heap = (struct heap){.image = options->image,
+                          .visit_machine = heap->visit_machine,
+                          .collector = collector,
+                          .slice_deadline = UINT64_MAX};
     if (collector == NULL)
         return false;
     collector->heap = heap;
@@ -393,8 +397,7 @@ static void collect_older(struct heap *heap, enum collection kind) {
     for (int lesser = COLLECT_MIDDLE; lesser <= (int)kind; lesser++)
         heap->collections[lesser]++;
     if (kind == COLLECT_FULL) {
-        if (!heap->lane->is_sliced) /* malloc cannot be asked to do a little */
-            space_trim_pinned(collector);
+        space_trim_pinned(heap->lane);
         sizing_start_cycle(heap);
     }
     space_trim(heap, sizing_spare_bytes(heap));
@@ -556,9 +559,7 @@ static void touch_nursery(struct heap *heap, size_t bytes) {
     if (heap->free + bytes <= collector->touched_end)
         return;
     assert(heap->free <= collector->touched_end);
-    uint64_t start = system_cpu_nanoseconds();
-    *(volatile char *)collector->touched_end = 0;
-    heap_end_overhead(collector, start);
+    space_touch_huge_page(heap, collector->touched_end);
     collector->touched_end += HUGE_PAGE_BYTES;
     space_set_ready_end(collector);
 }
@@ -589,6 +590,23 @@ bool heap_make_room(struct heap *heap, size_t bytes) {
     if (heap->free + bytes > heap->collector->backed_end)
         space_back_nursery(heap);
     set_limit(heap, bytes);
+    return true;
+}
+
+/* Tenants' short turns leave nearly all that they make, so it may as well be copied early. */
+bool heap_use_idle_time(struct heap *heap) {
+    struct collector *collector = heap->collector;
+    if (!collector->outlives_turns || !heap_slices_surveys(heap, 0))
+        return false;
+    if (heap->free >= collector->young_start + IDLE_NURSERY_BYTES) {
+        collector->is_requested[COLLECT_MINOR] = true;
+        heap_collect_governed(heap, COLLECT_MINOR);
+        begin_if_due(heap, 0);
+        return true;
+    }
+    if (collector->untouched_count == 0 || collector->backed_end == collector->young_end)
+        return false;
+    space_back_nursery(heap);
     return true;
 }
 

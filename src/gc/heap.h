@@ -64,7 +64,8 @@ struct heap_statistics {
 /* The heap's areas, by their segments: see area.h. */
 struct area_table {
     struct area **buckets;
-    size_t bucket_count, count;
+    struct linear_hash used;
+    size_t capacity, count;
 };
 
 static inline size_t address_hash(const void *address) {
@@ -72,7 +73,7 @@ static inline size_t address_hash(const void *address) {
 }
 
 static inline struct area **area_bucket(const struct area_table *table, const void *segment) {
-    return &table->buckets[address_hash(segment) & (table->bucket_count - 1)];
+    return &table->buckets[linear_hash_index(&table->used, address_hash(segment))];
 }
 
 /* See symbol_table.h. */
@@ -105,6 +106,7 @@ struct heap {
     /* Set while the VM saves a thread or reports a refusal: only the system may refuse. */
     bool urgent;
     unsigned pause_depth;         /* open ONE_PAUSE scopes */
+    uint64_t slice_deadline;      /* a survey's slice ends at this time, if not before */
     uint64_t pause_start;         /* when their first collection or audit began, or 0 */
     unsigned no_collection_depth; /* open traces and NO_COLLECTION scopes */
     /* Those that have ended, each with all the lesser kinds. No object's address changes unless the

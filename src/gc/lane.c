@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define SLICE_NANOSECONDS 250000
+#define TURN_NANOSECONDS 250000
+/* A thread that wakes may wait behind several of these, as others give their turns to surveys. */
+#define SLICE_NANOSECONDS 100000
 /* The work between two looks at the clock; and in a whole slice, if the clock is simulated. */
 #define STINT_WORK 128
 #define SIMULATED_SLICE_WORK 4096
@@ -15,7 +17,7 @@
 /* A larger table is a mapping of its own, which can grow without being copied. */
 #define MOST_MALLOC_BYTES (128 * KIB)
 /* Unmapping this much of small pages takes about a slice. */
-#define UNMAP_BYTES MIB
+#define UNMAP_BYTES (512 * KIB)
 
 struct lane *heap_lane(const struct heap *heap, enum lane_index index) {
     return &heap->collector->lanes[index];
@@ -94,12 +96,15 @@ void lane_destroy(struct lane *lane) {
 
 bool heap_is_turn_over(const struct heap *heap, uint64_t start) {
     return heap->collector->options.slice_work != 0 ||
-           system_nanoseconds() - start >= SLICE_NANOSECONDS;
+           system_nanoseconds() - start >= TURN_NANOSECONDS;
 }
 
 /* A simulated clock stands still for much of the work. */
 static bool is_slice_over(const struct lane *lane) {
-    return heap_is_turn_over(lane->heap, lane->slice_start) ||
+    const struct heap *heap = lane->heap;
+    return heap->collector->options.slice_work != 0 ||
+           system_nanoseconds() >=
+               size_min(lane->slice_start + SLICE_NANOSECONDS, heap->slice_deadline) ||
            (clock_is_simulated() && lane->work - lane->slice_start_work >= SIMULATED_SLICE_WORK);
 }
 

@@ -48,14 +48,22 @@ static void add_spare(struct collector *collector, struct span *block) {
     collector->spare_count++;
 }
 
+void space_touch_huge_page(struct heap *heap, char *address) {
+    uint64_t start = system_cpu_nanoseconds();
+    if (heap_slices_surveys(heap, 0)) /* which may not have been so when it was mapped */
+        space_prefer_huge_pages(heap, address - (uintptr_t)address % HUGE_PAGE_BYTES,
+                                HUGE_PAGE_BYTES);
+    else
+        *(volatile char *)address = 0;
+    heap_end_overhead(heap->collector, start);
+}
+
 /* These are taken from the top down, so the last block of a huge page is the one that faults. */
 static struct span *take_untouched(struct collector *collector) {
     char *block = collector->untouched + --collector->untouched_count * BLOCK_BYTES;
-    if (((uintptr_t)block + BLOCK_BYTES) % HUGE_PAGE_BYTES == 0) {
-        uint64_t start = system_cpu_nanoseconds();
-        *(volatile char *)block = 0;
-        heap_end_overhead(collector, start);
-    }
+    if (((uintptr_t)block + BLOCK_BYTES) % HUGE_PAGE_BYTES == 0 &&
+        collector->untouched_count >= BATCH_BLOCKS - 1)
+        space_touch_huge_page(collector->heap, block);
     return (struct span *)block;
 }
 
@@ -134,8 +142,8 @@ static void set_backed_end(struct collector *collector) {
 void space_back_nursery(struct heap *heap) {
     struct collector *collector = heap->collector;
     if (collector->untouched_count != 0) {
+        char *block = (char *)take_untouched(collector);
         uint64_t start = system_cpu_nanoseconds();
-        char *block = collector->untouched + --collector->untouched_count * BLOCK_BYTES;
         for (size_t at = 0; at < BLOCK_BYTES; at += 4 * KIB)
             ((volatile char *)block)[at] = 0;
         add_spare(collector, (struct span *)block);
@@ -420,7 +428,7 @@ void space_free(struct collector *collector, struct span *span) {
         if (span->is_mapped)
             munmap(span, mapped_bytes);
         else if (!recycle(collector, span))
-            free(memory_of(span));
+            free_list_give(collector, memory_of(span), span->bytes);
         return;
     }
     identity_forget(collector, span);
@@ -471,6 +479,7 @@ void space_trim(struct heap *heap, size_t kept_bytes) {
  */
 void space_release_pinned(struct collector *collector) {
     collector->freed_pinned_bytes = 0;
+    free_list_unplug(collector);
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
@@ -483,8 +492,13 @@ void space_sort_freed(void) {
     free(unlikely_fit);
 }
 
-void space_trim_pinned(struct collector *collector) {
-    if (collector->freed_pinned_bytes >= collector->old.bytes / 8 + 8 * MIB)
+/* malloc cannot be asked to do a little, so a sliced survey leaves it the short runs. */
+void space_trim_pinned(struct lane *lane) {
+    struct collector *collector = lane->heap->collector;
+    size_t least_bytes = collector->old.bytes / 8 + 8 * MIB;
+    if (lane->is_sliced && collector->free_list.bytes >= least_bytes)
+        free_list_release(lane);
+    else if (!lane->is_sliced && collector->freed_pinned_bytes >= least_bytes)
         space_release_pinned(collector);
 }
 
@@ -512,6 +526,7 @@ void space_destroy(struct collector *collector) {
     free_all(collector, collector->old.blocks);
     free_all(collector, collector->old.pinned);
     space_drop_recycled(collector);
+    free_list_unplug(collector);
     unmap_spare(collector, collector->spare_count);
     if (collector->untouched_count != 0)
         munmap(collector->untouched, collector->untouched_count * BLOCK_BYTES);

@@ -19,6 +19,7 @@ struct mark_phase {
     size_t charge_bytes;  /* for the governor */
     uint32_t first;       /* its family is the phases from this one up to itself */
     bool has_cross_edges; /* it may have reached an object first marked outside its family */
+    bool is_put_off;      /* for the governor */
 };
 
 /* PHASE reached OBJECT, which was first marked outside its family, by MARKER. */

@@ -206,7 +206,7 @@ void port_note_lost_write(struct vm *vm, struct custodian *writer, int error) {
     if (vm->io->orphaned_error == 0)
         vm->io->orphaned_error = error;
     for (; error != 0 && writer != NULL && writer->write_error == 0; writer = writer->parent)
-        writer->write_error = error;
+        writer->write_error = (uint16_t)error;
 }
 
 int port_lost_write(struct vm *vm, const struct custodian *custodian) {

@@ -44,6 +44,7 @@ const struct layout object_layouts[TYPE_COUNT] = {
     [TYPE_CUSTODIAN] = {"custodian", .value_fields = CUSTODIAN_VALUE_FIELDS, BYTE_TAIL},
     [TYPE_SPONSOR_RECORD] = {"exported-call", .value_fields = SPONSOR_RECORD_VALUE_FIELDS,
                              BYTE_TAIL},
+    [TYPE_LASTING_PARCEL] = {"sandbox-ports", .value_fields = PARCEL_VALUE_FIELDS, BYTE_TAIL},
     [TYPE_PARCEL] = {"unreceived", .value_fields = PARCEL_VALUE_FIELDS, BYTE_TAIL},
 
     [TYPE_THREAD] = {"thread", .value_fields = THREAD_VALUE_FIELDS, BYTE_TAIL},

@@ -26,15 +26,6 @@ static void attend_isolates(struct vm *vm) {
     vm->accounts.isolate_hooks->attend(vm);
 }
 
-static void keep_appointment(struct vm *vm) {
-    struct appointment *first =
-        CONTAINER_OF(vm->scheduler->appointments.next, struct appointment, link);
-    list_remove(&first->link);
-    first->keep(vm, first);
-    scheduler_end_doomed(vm);
-    scheduler_waive(vm);
-}
-
 /* Does what is due between two slices. The next to run did not cause it, and does not pay. */
 static __attribute__((noinline)) void attend(struct vm *vm) {
     struct scheduler *scheduler = vm->scheduler;
@@ -63,8 +54,11 @@ static __attribute__((noinline)) void attend(struct vm *vm) {
         }
         scheduler_waive(vm);
     }
-    if (UNLIKELY(!list_is_empty(&scheduler->appointments)))
-        keep_appointment(vm);
+    if (UNLIKELY(!list_is_empty(&scheduler->appointments))) {
+        scheduler_keep_appointment(vm);
+        scheduler_end_doomed(vm);
+        scheduler_waive(vm);
+    }
     if (UNLIKELY(vm->heap.limit < vm->heap.free) && heap_wants_minor(&vm->heap)) {
         heap_collect_governed(&vm->heap, COLLECT_MINOR);
         scheduler_waive(vm);
@@ -100,15 +94,31 @@ static inline bool needs_attention(const struct vm *vm) {
            !list_is_empty(&scheduler->appointments) || scheduler->concluded_jobs != NULL;
 }
 
-/* Runs a slice of a survey that no thread has given its turn to. While threads are ready, such
- * slices have a quarter of the time. */
+/* Runs a slice of a survey that no thread has given its turn to, but only until a timer is due.
+ * While threads are ready, such slices have a quarter of the time, less what they had while none
+ * was. */
 static void advance_survey(struct vm *vm) {
     struct scheduler *scheduler = vm->scheduler;
     uint64_t start = scheduler->meter.now;
+    vm->heap.slice_deadline = timer_next_time(vm);
     accounts_advance(&vm->accounts);
+    vm->heap.slice_deadline = TIME_NEVER;
     scheduler_end_doomed(vm);
     scheduler_waive(vm);
-    scheduler->survey_time = scheduler->meter.now + 3 * (scheduler->meter.now - start) + 1;
+    uint64_t credit =
+        size_min(size_sub_saturating(scheduler->survey_time, start), POLL_NANOSECONDS);
+    scheduler->survey_time = start + credit + 4 * (scheduler->meter.now - start) + 1;
+}
+
+static bool use_idle_time(struct vm *vm) {
+    vm->heap.slice_deadline = timer_next_time(vm);
+    bool has_worked = heap_use_idle_time(&vm->heap);
+    vm->heap.slice_deadline = TIME_NEVER;
+    if (has_worked) {
+        scheduler_end_doomed(vm);
+        scheduler_waive(vm);
+    }
+    return has_worked;
 }
 
 static bool has_work(struct vm *vm) {
@@ -181,6 +191,8 @@ static __attribute__((noinline)) bool idle(struct vm *vm, uint64_t end) {
     }
     if (scheduler->never_waits)
         return await_jobs(vm, end);
+    if (use_idle_time(vm))
+        return true;
     uint64_t time = wake_time(vm);
     bool is_stuck =
         scheduler->awaited_timers == 0 && !loop_is_alive(&scheduler->loop) && !jobs_are_awaited(vm);

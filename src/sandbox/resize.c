@@ -1,6 +1,12 @@
 #include "sandbox/resize.h"
 
 #include "account/tree/quota.h"
+#include "sched/fair.h"
+
+#include <stdlib.h>
+
+/* The custodians that one piece of resizing looks at. */
+#define RESIZED_AT_ONCE 1024
 
 /* An evaluation that has returned may have had a larger limit and used it. What it has left running
  * is not stopped for that, but may use no more than AMOUNT from now on. */
@@ -36,13 +42,13 @@ static void set_unresized(struct vm *vm, const struct custodian *custodian, stru
                at != NULL ? object_value(at) : VALUE_FALSE);
 }
 
-bool sandbox_pass_limits_down(struct vm *vm, struct custodian *custodian, size_t most) {
+bool sandbox_pass_limits_down(struct vm *vm, struct custodian *custodian) {
     NO_COLLECTION(&vm->heap);
     value next = sandbox_of(custodian)->unresized;
     if (next == VALUE_FALSE)
         return true;
     struct custodian *at = as_custodian(next)->is_shut_down ? custodian : as_custodian(next);
-    for (; at != NULL && most > 0; most--) {
+    for (int i = 0; at != NULL && i < RESIZED_AT_ONCE; i++) {
         if (!custodian_is_doomed(at))
             follow(vm, custodian, at);
         at = !custodian_is_doomed(at) ? custodian_next_down(custodian, at)
@@ -50,6 +56,39 @@ bool sandbox_pass_limits_down(struct vm *vm, struct custodian *custodian, size_t
     }
     set_unresized(vm, custodian, at);
     return at == NULL;
+}
+
+struct passing {
+    struct appointment appointment;
+    value custodian;
+    struct kept_values kept;
+};
+
+static void pass_more(struct vm *vm, struct appointment *appointment) {
+    struct passing *passing = CONTAINER_OF(appointment, struct passing, appointment);
+    struct custodian *custodian = as_custodian(passing->custodian);
+    if (!custodian_is_doomed(custodian) && !sandbox_pass_limits_down(vm, custodian)) {
+        list_append(&vm->scheduler->appointments, &appointment->link);
+        return;
+    }
+    fair_release(custodian);
+    list_remove(&passing->kept.link);
+    free(passing);
+}
+
+void sandbox_have_limits_passed_down(struct vm *vm, struct custodian *custodian) {
+    while (!sandbox_pass_limits_down(vm, custodian)) {
+        struct passing *passing =
+            heap_slices_surveys(&vm->heap, 0) ? malloc(sizeof *passing) : NULL;
+        if (passing == NULL)
+            continue;
+        *passing =
+            (struct passing){.appointment.keep = pass_more, .custodian = object_value(custodian)};
+        heap_keep(&vm->heap, &passing->kept, &passing->custodian, 1);
+        list_append(&vm->scheduler->appointments, &passing->appointment.link);
+        fair_hold(custodian);
+        return;
+    }
 }
 
 static void resize_budget(struct vm *vm, struct custodian *custodian, uint64_t *limit,

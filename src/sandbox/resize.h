@@ -10,8 +10,12 @@
  * collect. Returns whether the sandbox must now be measured. */
 bool sandbox_resize(struct vm *vm, struct custodian *custodian, tally_limit limit, uint64_t amount);
 
-/* Call this next, until it is true. It has the evaluations follow, and looks at up to MOST
- * custodians for them. May doom, but does not collect. */
-bool sandbox_pass_limits_down(struct vm *vm, struct custodian *custodian, size_t most);
+/* One of these comes next, and has the evaluations follow. Each may doom, but does not collect. */
+
+/* For a guest, which calls it until it is true. */
+bool sandbox_pass_limits_down(struct vm *vm, struct custodian *custodian);
+
+/* For a host. What one piece cannot do is done between slices, while the sandbox is held. */
+void sandbox_have_limits_passed_down(struct vm *vm, struct custodian *custodian);
 
 #endif

@@ -2,11 +2,13 @@
  * - A custodian has levels only once it has given a child a priority or a weight.
  * - Each level has a virtual time of its own. The highest that can run has its contenders in the
  *   custodian's sched_entity, beside its own threads. The others wait whole.
- * - A level's members keep it alive, and it is in use only while one of them can run. */
+ * - A level's members keep it alive, and it is in use only while one of them can run.
+ * - The levels that have members are a digital search tree, by the bits of their keys. */
 #include "sched/fair.h"
 
 #include "account/pool/pool.h"
 #include "account/tree/sponsor.h"
+#include "gc/weak.h"
 #include "system/size.h"
 
 #include <assert.h>
@@ -24,6 +26,8 @@ struct priority_level {
     /* These wait here while the level is not the top one. */
     struct leftist_node *contenders;
     uint64_t virtual_time;
+    struct priority_level *below[2];
+    size_t member_count;
 };
 
 /* A custodian's levels. A pinned bytevector. */
@@ -31,6 +35,7 @@ struct ranking {
     struct priority_level usual;    /* for priority 0 */
     struct priority_level *top;     /* the highest that can run, or else `usual` */
     struct leftist_node *outranked; /* the others that can run */
+    struct priority_level *levels;  /* all but `usual` */
 };
 
 static uint64_t key_of(int64_t priority) {
@@ -364,6 +369,35 @@ void fair_charge(struct custodian *custodian, uint64_t nanoseconds, uint64_t ste
     charge_from(custodian, run_node, nanoseconds, steps);
 }
 
+/* Where PARENT's level with KEY is, or would go. */
+static struct priority_level **place_of(const struct custodian *parent, uint64_t key) {
+    struct priority_level **place = &ranking_of(parent)->levels;
+    for (uint64_t bits = key; *place != NULL && (*place)->rank.key != key; bits >>= 1)
+        place = &(*place)->below[bits & 1];
+    return place;
+}
+
+/* LEVEL, which is in no tree, takes PLACE from whichever has it. */
+static void replace_level(struct priority_level **place, struct priority_level *level) {
+    if (*place != NULL)
+        memcpy(level->below, (*place)->below, sizeof level->below);
+    *place = level;
+}
+
+/* Any leaf below a level can take its place. */
+void fair_unrank(struct custodian *child) {
+    struct priority_level *level = level_of(child);
+    struct priority_level **place = place_of(child->parent, level->rank.key), **leaf = place;
+    if (--level->member_count != 0 || *place != level)
+        return;
+    while ((*leaf)->below[0] != NULL || (*leaf)->below[1] != NULL)
+        leaf = &(*leaf)->below[(*leaf)->below[0] == NULL];
+    struct priority_level *successor = *leaf;
+    *leaf = NULL;
+    if (successor != level)
+        replace_level(place, successor);
+}
+
 /* CHILD takes its debt along, as so much time. */
 static void move(struct accounts *accounts, struct custodian *child, value level, int64_t priority,
                  double weight) {
@@ -372,6 +406,10 @@ static void move(struct accounts *accounts, struct custodian *child, value level
     bool is_contending = leftist_is_member(run_node);
     if (is_contending)
         level_leave(child);
+    if (level != VALUE_FALSE)
+        ((struct priority_level *)value_address(level))->member_count++;
+    if (child->priority_level != VALUE_FALSE)
+        fair_unrank(child);
     heap_store(accounts->heap, object_value(child), &child->priority_level, level);
     pool_set_weight(accounts, child, priority, weight);
     run_node->key = *time_of(child) + bounded_debt(debt * factor_of(child));
@@ -387,14 +425,16 @@ static value new_level(struct heap *heap, size_t bytes, int64_t priority) {
     return object;
 }
 
-/* The level of CHILD or a sibling that has PRIORITY, which is not 0; or a new one. May collect. */
+/* The level of CHILD or a sibling that has PRIORITY, which is not 0; or a new one, which is to have
+ * a member at once. One whose members are all garbage may be dead already. May collect. */
 static value find_level(struct heap *heap, const struct custodian *child, int64_t priority) {
-    LIST_EACH (link, &child->parent->children) {
-        const struct custodian *sibling = CONTAINER_OF(link, struct custodian, sibling);
-        if (sibling->priority == priority)
-            return sibling->priority_level;
-    }
-    return new_level(heap, sizeof(struct priority_level), priority);
+    const struct priority_level *known = *place_of(child->parent, key_of(priority));
+    if (known != NULL && weak_read(heap, object_value(known)) != VALUE_ABSENT)
+        return object_value(known);
+    value level = new_level(heap, sizeof(struct priority_level), priority);
+    if (!is_failure(level))
+        replace_level(place_of(child->parent, key_of(priority)), value_address(level));
+    return level;
 }
 
 static bool start_ranking(struct heap *heap, struct custodian *parent) {

@@ -80,6 +80,9 @@ void fair_charge_late(struct custodian *custodian, uint64_t nanoseconds);
 bool fair_set_share(struct accounts *accounts, struct custodian *child, int64_t priority,
                     double weight);
 
+/* The accounts' `on_unranking`: CHILD is no longer a member of its level. */
+void fair_unrank(struct custodian *child);
+
 /* Moves CHILD, which works for its parent, up to the level that its parent's threads are in. */
 void fair_keep_up(struct accounts *accounts, struct custodian *child);
 

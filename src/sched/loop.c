@@ -9,12 +9,14 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Being woken takes about as long as this spin, so it is tried after each sleep that was brief. */
 #define SPIN_NANOSECONDS 20000
 #define BRIEF_NANOSECONDS 100000
+#define SHORT_SLEEP_NANOSECONDS 2000000
 
 enum { STATE_QUIET, STATE_WOKEN, STATE_ASLEEP };
 
@@ -147,6 +149,17 @@ static void sleep_unless_woken(struct loop *loop, uint64_t nanoseconds) {
                 nanoseconds != UINT64_MAX ? &time : NULL);
 }
 
+/* The kernel lets a timer be 50 microseconds late, which is much of a short sleep. The OS thread is
+ * the host's, so it gets its setting back. */
+static void sleep_punctually(struct loop *loop, uint64_t nanoseconds) {
+    int slack = nanoseconds < SHORT_SLEEP_NANOSECONDS ? prctl(PR_GET_TIMERSLACK) : 0;
+    if (slack > 1)
+        prctl(PR_SET_TIMERSLACK, 1UL);
+    sleep_unless_woken(loop, nanoseconds);
+    if (slack > 1)
+        prctl(PR_SET_TIMERSLACK, (unsigned long)slack);
+}
+
 /* Yielding, as whoever is to wake may be waiting for this very core. */
 static void spin_then_sleep(struct loop *loop, uint64_t nanoseconds) {
     uint64_t start = clock_read_real(CLOCK_MONOTONIC);
@@ -160,7 +173,7 @@ static void spin_then_sleep(struct loop *loop, uint64_t nanoseconds) {
 
 static void block(struct loop *loop, uint64_t nanoseconds, bool spins) {
     if (!loop_is_alive(loop))
-        (spins ? spin_then_sleep : sleep_unless_woken)(loop, nanoseconds);
+        (spins ? spin_then_sleep : sleep_punctually)(loop, nanoseconds);
     else if (loop->state != STATE_WOKEN)
         run_once(loop, nanoseconds);
     loop->state = STATE_QUIET;

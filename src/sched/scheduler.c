@@ -65,6 +65,7 @@ bool scheduler_init(struct vm *vm) {
     list_init(&vm->scheduler->appointments);
     list_init(&vm->scheduler->backlog.held);
     vm->accounts.on_bill = on_bill;
+    vm->accounts.on_unranking = fair_unrank;
     vm->accounts.has_company = has_company;
     weak_watch_wills(&vm->heap, will_on_ready);
     whereabouts_init(vm);
@@ -79,6 +80,13 @@ void scheduler_shut_down_doomed(struct vm *vm) {
     }
 }
 
+void scheduler_keep_appointment(struct vm *vm) {
+    struct appointment *first =
+        CONTAINER_OF(vm->scheduler->appointments.next, struct appointment, link);
+    list_remove(&first->link);
+    first->keep(vm, first);
+}
+
 void scheduler_destroy(struct vm *vm) {
     if (vm->scheduler == NULL)
         return;
@@ -86,6 +94,8 @@ void scheduler_destroy(struct vm *vm) {
     vm->accounts.has_company = NULL;
     accounts_finish_surveys(&vm->accounts);
     scheduler_shut_down_doomed(vm);
+    while (!list_is_empty(&vm->scheduler->appointments))
+        scheduler_keep_appointment(vm);
     loop_close(&vm->scheduler->loop);
     free(vm->scheduler);
     vm->scheduler = NULL;

@@ -96,6 +96,9 @@ void scheduler_run_slice(struct vm *vm, struct thread *thread);
 /* Runs THREAD alone, from inside a primitive: see scheduler_run. */
 enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct deadline *deadline);
 
+/* Keeps the first appointment. May collect. */
+void scheduler_keep_appointment(struct vm *vm);
+
 /* Frees the stack between slices, at the loaded thread's cost. May collect. */
 void scheduler_unload(struct vm *vm);
 

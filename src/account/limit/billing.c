@@ -4,6 +4,7 @@
 #include "system/system.h"
 
 #define INSTALMENT_NANOSECONDS 100000000
+#define MOST_LOOKS 2048
 
 static void take_off_slice(struct accounts *accounts, uint64_t nanoseconds) {
     accounts->billed_nanoseconds += nanoseconds;
@@ -100,9 +101,12 @@ struct bill billing_for_growth(struct custodian *custodian, size_t request_bytes
                          .request_bytes = request_bytes};
 }
 
-/* Whose requirement is the largest in TOP's family; or, if it has ended, who had it as a child. */
+/* Whose requirement is the largest in TOP's family; or, if it has ended, who had it as a child. In
+ * a guest's crowd it may be an ancestor of that one. */
 static struct custodian *requirer_in(struct custodian *top) {
-    for (struct link *link = top->children.next; link != &top->children;) {
+    size_t looks = 0;
+    for (struct link *link = top->children.next; link != &top->children && looks < MOST_LOOKS;) {
+        looks += top->sandbox != NULL;
         struct custodian *child = custodian_of_sibling(link);
         if (bounds_passed_up(ledger_of(child)) == ledger_of(top)->largest_requirement) {
             top = child;
@@ -165,7 +169,7 @@ static struct custodian *promoter_of(struct link *link) {
 
 /* This takes time for each promoter, and none for the other custodians. */
 static void share_middle(struct accounts *accounts, uint64_t nanoseconds, size_t interval_bytes) {
-    uint64_t bytes = accounts->promoters_bytes;
+    uint64_t bytes = accounts->dues_bytes[DUE_MIDDLE];
     struct division division = divide(nanoseconds, size_max(bytes, interval_bytes));
     for (; bytes != 0 && !list_is_empty(&accounts->promoters); heap_poll(accounts->heap, 8)) {
         struct custodian *promoter = promoter_of(accounts->promoters.next);
@@ -213,9 +217,7 @@ void billing_sharing_so_far(struct accounts *accounts) {
 static void share_full(struct accounts *accounts, uint64_t nanoseconds, size_t interval_bytes) {
     struct custodian *root = accounts->root;
     struct division growth =
-        divide(nanoseconds, nanoseconds != 0 ? size_max(family_dues(accounts->heap, root, DUE_FULL),
-                                                        interval_bytes)
-                                             : 0);
+        divide(nanoseconds, size_max(accounts->dues_bytes[DUE_FULL], interval_bytes));
     struct division sharing = divide_sharing(accounts);
     SEEN_FAMILY (at, accounts->heap, root) {
         struct dues *dues = &ledger_of(at)->dues;

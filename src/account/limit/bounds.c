@@ -111,7 +111,8 @@ void bounds_set_stack_allowance(struct accounts *accounts) {
             slack_bytes = size_min(slack_bytes, peak_slack(at));
     }
     struct ledger *ledger = ledger_of(accounts->running);
-    accounts->stack_allowance_bytes = ledger->stack_allowance_bytes = slack_bytes / 5;
+    accounts->stack_allowance_bytes = ledger->stack_allowance_bytes =
+        (uint32_t)size_min(slack_bytes / 5, UINT32_MAX);
     ledger->stack_allowance_stamp = accounts->slack_changes;
 }
 

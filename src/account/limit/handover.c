@@ -67,7 +67,12 @@ ALWAYS_INLINE size_t weigh(struct accounts *accounts, struct custodian *sandbox,
                            enum crossing crossing, value v) {
     if (custodian_is_doomed(sandbox) || accounts->policy == POLICY_OFF)
         return 0;
-    struct weighing weighing = weighing_for(sandbox, accounts->can_wait);
+    /* What the host gives between runs is its own affair, but what it takes may be of any size. */
+    bool is_taken =
+        !accounts->can_wait && crossing == CROSSING_OUT && accounts->running == accounts->root;
+    if (is_taken)
+        accounts->heap->stepless_work = 0;
+    struct weighing weighing = weighing_for(sandbox, accounts->can_wait || is_taken);
     uint32_t entries_before = weighing.watcher->entry_count;
     size_t bytes = holdings_weigh(accounts->heap, &weighing, crossing, v);
     charge_marks(accounts, sandbox, entries_before, true);

@@ -77,6 +77,8 @@ void limits_prune(struct accounts *accounts, struct custodian *top) {
     SEEN_FAMILY_UP (at, accounts->heap, top) {
         if (ledger_of(at)->largest_requirement != 0)
             recount_requirements(accounts, at, made);
+        if (at->limits == VALUE_FALSE && !custodian_is_doomed(at))
+            continue;
         records_sweep(accounts->heap, at);
         prune_one(accounts->heap, at);
     }
@@ -551,34 +553,27 @@ uint64_t accounts_usage_limit(struct custodian *custodian, enum usage usage,
 }
 
 uint64_t accounts_handle_limit(const struct custodian *custodian) {
-    uint32_t count = ledger_of(custodian)->handle_limit;
+    uint32_t count = ledger_handle_limit(ledger_of(custodian));
     return count != UINT32_MAX ? count : NO_LIMIT;
-}
-
-static void review_handle_limit(struct accounts *accounts, struct custodian *custodian) {
-    struct ledger *ledger = ledger_of(custodian);
-    ledger->handle_limit =
-        (uint32_t)size_min(ledger->fixed_handle_limit, ledger->adjustable_handle_limit);
-    remote_review(accounts, custodian);
 }
 
 void accounts_limit_handles(struct accounts *accounts, struct custodian *custodian,
                             uint64_t count) {
     struct ledger *ledger = ledger_of(custodian);
     ledger->fixed_handle_limit = (uint32_t)size_min(count, ledger->fixed_handle_limit);
-    review_handle_limit(accounts, custodian);
+    remote_review(accounts, custodian);
 }
 
 void accounts_adjust_handles(struct accounts *accounts, struct custodian *custodian,
                              uint64_t count) {
     ledger_of(custodian)->adjustable_handle_limit = (uint32_t)size_min(count, UINT32_MAX);
-    review_handle_limit(accounts, custodian);
+    remote_review(accounts, custodian);
 }
 
 bool accounts_may_open_handle(struct accounts *accounts, const struct custodian *custodian) {
     NO_COLLECTION(accounts->heap);
     for (; custodian != NULL; custodian = custodian->parent)
-        if (ledger_of(custodian)->handle_count >= ledger_of(custodian)->handle_limit)
+        if (ledger_of(custodian)->handle_count >= ledger_handle_limit(ledger_of(custodian)))
             return false;
     return accounts->isolate_hooks == NULL || accounts->isolate_hooks->admit_handle(accounts);
 }

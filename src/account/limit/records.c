@@ -97,9 +97,20 @@ static value set_for(struct heap *heap, struct custodian *custodian, int kind) {
     return set;
 }
 
+static bool is_spent(struct custodian *measured, value record) {
+    return record != VALUE_FALSE && custodian_is_doomed(limit_stop(measured, as_limit(record)));
+}
+
+/* The first of each amount can be found by that. */
+static uint64_t soft_key(struct custodian *custodian, uint64_t amount,
+                         const struct custodian *stop) {
+    value first = records_find(custodian, LIMIT_SOFT, amount);
+    return first == VALUE_FALSE || is_spent(custodian, first) ? amount : ~stop->number;
+}
+
 bool records_add(struct heap *heap, struct custodian *custodian, int kind, uint64_t amount,
                  struct custodian *stop) {
-    uint64_t key = kind == LIMIT_SOFT ? amount : stop->number;
+    uint64_t key = kind == LIMIT_SOFT ? soft_key(custodian, amount, stop) : stop->number;
     value fields[] = {fixnum_of((int64_t)key), fixnum_of((int64_t)amount),
                       stop == custodian ? VALUE_FALSE : object_value(stop), VALUE_FALSE,
                       VALUE_FALSE};
@@ -121,10 +132,6 @@ bool records_add(struct heap *heap, struct custodian *custodian, int kind, uint6
 
 void records_remove_tightest(struct heap *heap, value set) {
     remove_at(heap, limit_set_kind(as_limit_set(set)), top_of(set));
-}
-
-static bool is_spent(struct custodian *measured, value record) {
-    return record != VALUE_FALSE && custodian_is_doomed(limit_stop(measured, as_limit(record)));
 }
 
 void records_trim(struct heap *heap, struct custodian *custodian) {

@@ -16,7 +16,7 @@ enum { LIMIT_MEMORY = USAGE_KINDS, LIMIT_REQUIREMENT, LIMIT_SOFT, LIMIT_KINDS };
 
 struct limit {
     value header;
-    value key; /* the number of the custodian that it stops; for a soft limit, its amount */
+    value key; /* the number of the custodian that it stops; but see soft_key */
     value amount;
     value stop;     /* #f for the measured custodian, so that the record does not keep it alive */
     value below[2]; /* each may be #f */

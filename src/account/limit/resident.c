@@ -25,11 +25,8 @@ static struct custodian *first_bounded(const struct accounts *accounts, struct c
     for (struct custodian * (at) = first_bounded(accounts, (accounts)->root); (at) != NULL; \
          (at) = first_bounded(accounts, seen_next_beside((accounts)->heap, (accounts)->root, at)))
 
-static size_t sum_of_limits(const struct accounts *accounts) {
-    size_t bytes = 0;
-    EACH_OUTERMOST (at, accounts)
-        bytes = size_min(bytes + bounds_least(ledger_of(at)), SIZE_MAX / 4);
-    return bytes;
+static void add_limit(size_t *bytes, const struct custodian *custodian) {
+    *bytes = size_min(*bytes + bounds_least(ledger_of(custodian)), SIZE_MAX / 4);
 }
 
 /* More than the heap's cap, so what the collector itself has let pile up never comes to it. */
@@ -72,21 +69,23 @@ static void note_stranded(void *owner, size_t bytes, size_t stranded_bytes) {
 }
 
 void resident_measure(struct accounts *accounts, struct trace *trace) {
+    size_t limit_bytes = 0;
     EACH_OUTERMOST (at, accounts) {
+        add_limit(&limit_bytes, at);
         struct pinning *pinning = &ledger_of(at)->pinning;
         pinning->stranded_before_bytes = pinning->stranded_bytes;
         pinning->kept_bytes = pinning->stranded_bytes = 0;
     }
-    size_t limit_bytes = sum_of_limits(accounts);
     if (limit_bytes != 0)
         stranded_count(trace, limit_bytes / 16 + NEGLIGIBLE_BYTES, note_stranded);
 }
 
 void resident_judge(struct accounts *accounts) {
-    struct limited limited = {.limit_bytes = sum_of_limits(accounts)};
+    struct limited limited = {0};
     EACH_OUTERMOST (at, accounts) {
         if (custodian_is_doomed(at))
             continue;
+        add_limit(&limited.limit_bytes, at);
         struct pinning *pinning = &ledger_of(at)->pinning;
         settle_pinning(pinning, at->charge_bytes);
         limited.held_bytes += at->charge_bytes;

@@ -46,10 +46,14 @@ static void mark_custodians(struct accounts *accounts, struct trace *trace, stru
 }
 
 /* An empty custodian that TOP's family refers to is sure to stay, with all that it holds. So are
- * its ancestors. */
+ * its ancestors, and a lasting parcel. */
 static void mark_wanted_custodians(struct accounts *accounts, struct trace *trace,
                                    const struct custodian *top) {
     for (value object; (object = trace_take_woken(trace)) != VALUE_FALSE; trace_drain(trace)) {
+        if (is_parcel(object)) {
+            burdens_mark_parcel(trace, object);
+            continue;
+        }
         for (struct custodian *at = as_custodian(object);
              at != top && !measure_is_anchored(accounts, at);
              at = seen_parent(accounts->heap, at)) {
@@ -71,9 +75,13 @@ static void begin(struct accounts *accounts, struct trace *trace, struct custodi
 static void mark_surely_kept(struct accounts *accounts, struct trace *trace,
                              struct custodian *top) {
     measure_anchors(accounts, top);
-    for (struct custodian *at = top; (at = seen_next_down(accounts->heap, top, at)) != NULL;)
-        if (!measure_is_anchored(accounts, at))
+    SEEN_FAMILY (at, accounts->heap, top) {
+        if (at != top && !measure_is_anchored(accounts, at))
             trace_await(trace, object_value(at), true);
+        SEEN_EACH (link, accounts->heap, &at->parcels)
+            if (parcel_is_lasting(parcel_of_link(link)) && !seen_is_doomed(accounts->heap, at))
+                trace_await(trace, object_value(parcel_of_link(link)), true);
+    }
     mark_custodians(accounts, trace, top, MEMBERS_ANCHORED);
     mark_wanted_custodians(accounts, trace, top);
 }
@@ -83,13 +91,14 @@ static void resolve(struct accounts *accounts, struct trace *trace, const struct
         mark_wanted_custodians(accounts, trace, top);
 }
 
-/* Wrapped procedures, exports and parcels are made for others to keep. */
+/* Wrapped procedures, exports and the other parcels are made for others to keep. */
 static void mark_offered(struct trace *trace, struct custodian *top) {
     SEEN_FAMILY (at, trace->heap, top) {
         if (at != top && at->guest.role == ROLE_CHARGED_BOX)
             trace_root(trace, object_value(at));
         SEEN_EACH (link, trace->heap, &at->parcels)
-            burdens_mark_parcel(trace, object_value(parcel_of_link(link)));
+            if (!parcel_is_lasting(parcel_of_link(link)))
+                burdens_mark_parcel(trace, object_value(parcel_of_link(link)));
     }
 }
 

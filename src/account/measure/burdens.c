@@ -2,7 +2,7 @@
 
 #include "account/tree/parcel.h"
 
-static void await_parcels(struct trace *trace, struct link *parcels, uint32_t phase) {
+void burdens_await_parcels(struct trace *trace, struct link *parcels, uint32_t phase) {
     SEEN_EACH (link, trace->heap, parcels) {
         parcel_of_link(link)->phase = phase;
         parcel_of_link(link)->is_billed = false;
@@ -19,14 +19,9 @@ static void await_parcels(struct trace *trace, struct link *parcels, uint32_t ph
 
 void burdens_await(struct accounts *accounts, struct trace *trace, uint32_t doomed) {
     const struct heap *heap = accounts->heap;
-    SEEN_FAMILY (at, heap, accounts->root) {
-        ledger_of(at)->burden_bytes = 0;
-        await_parcels(trace, &at->parcels,
-                      seen_is_doomed(heap, at) ? doomed : ledger_of(at)->phase);
-    }
     uint32_t phase = doomed + 1;
     trace->phases[phase] = (struct mark_phase){0};
-    await_parcels(trace, &accounts->orphans.parcels, phase);
+    burdens_await_parcels(trace, &accounts->orphans.parcels, phase);
     EACH_BURDEN (call, accounts) {
         const struct snapshot *view = heap_view(heap);
         trace->phases[++phase] = (struct mark_phase){
@@ -88,16 +83,10 @@ void burdens_charge(struct accounts *accounts, uint32_t doomed) {
     accounts->orphans.call_bytes = accounts->orphans.call_count != 0 ? orphan_bytes : 0;
 }
 
-static void release_unwanted(struct trace *trace, struct link *parcels) {
+void burdens_release_parcels(struct trace *trace, struct link *parcels) {
     SEEN_EACH (link, trace->heap, parcels)
         if (!trace_survives(trace, object_value(parcel_of_link(link))))
             parcel_release(trace->heap, parcel_of_link(link));
-}
-
-void burdens_release(struct accounts *accounts, struct trace *trace) {
-    SEEN_FAMILY (at, accounts->heap, accounts->root)
-        release_unwanted(trace, &at->parcels);
-    release_unwanted(trace, &accounts->orphans.parcels);
 }
 
 /* The call that the resource at LINK is the sponsor's record of, or NULL. */

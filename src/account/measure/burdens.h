@@ -12,11 +12,12 @@
 
 /* The steps of a full collection, in order. DOOMED is the phase of the doomed. The orphaned parcels
  * have the next, and the calls those after that. */
+void burdens_await_parcels(struct trace *trace, struct link *parcels, uint32_t phase);
 void burdens_await(struct accounts *accounts, struct trace *trace, uint32_t doomed);
 void burdens_wake_parcel(struct trace *trace, value parcel);
 void burdens_trace(struct accounts *accounts, struct trace *trace);
 void burdens_charge(struct accounts *accounts, uint32_t doomed);
-void burdens_release(struct accounts *accounts, struct trace *trace);
+void burdens_release_parcels(struct trace *trace, struct link *parcels);
 
 /* Shows TRACE the object and roots of CALL. */
 void burdens_mark_call(const struct accounts *accounts, struct trace *trace,

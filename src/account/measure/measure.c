@@ -6,6 +6,13 @@
 #include "account/measure/measure.h"
 
 #include "account/measure/burdens.h"
+#include "account/tree/parcel.h"
+
+/* How far ahead a walk over the phases fetches their owners. */
+#define AHEAD 6
+/* A guest's ration has a unit of work for each so many bytes that it may hold. */
+#define RATION_BYTES 8
+#define LEAST_AUDIT_RATION MIB
 
 /* A custodian is anchored if it has something to lose: a resource, a box, a top level, a
  * requirement or an anchored child. Any other is collected unless something refers to it. */
@@ -65,6 +72,12 @@ static struct custodian *owner_of(const struct mark_phase *phase) {
     return phase->owner;
 }
 
+/* A walk over COUNT PHASES is to come to the one at INDEX soon, if there is one. */
+static void fetch_ahead(const struct mark_phase *phases, uint32_t index, uint32_t count) {
+    if (index < count)
+        custodian_prefetch(owner_of(&phases[index]));
+}
+
 /* Most debt first, so that a runaway is blamed and not a sibling that shares its data. Until the
  * phases are numbered, `first` is a custodian's place among its siblings, and `charge_bytes` its
  * debt. */
@@ -83,6 +96,7 @@ static uint32_t list_breadth_first(struct accounts *accounts, struct mark_phase 
     phases[count++] = (struct mark_phase){.owner = accounts->root};
     for (uint32_t i = 0; i < count; i++, heap_poll(heap, 2)) {
         uint32_t eldest = count;
+        fetch_ahead(phases, i + AHEAD, count);
         ledger_of(owner_of(&phases[i]))->family_size = 1;
         ledger_of(owner_of(&phases[i]))->is_billed = false;
         SEEN_EACH (link, heap, &owner_of(&phases[i])->children) {
@@ -111,34 +125,38 @@ static struct custodian *parent_of(const struct heap *heap, const struct mark_ph
  * 1. List the custodians breadth first. Going backwards then adds up the size of each family.
  * 2. Going forwards, hand each custodian the next stretch of its parent's range. It takes the last
  *    number of the stretch itself, or the first under blame-parent.
- * 3. Move each entry to its number, by following the cycles of that permutation. */
+ * 3. Move each entry to its number, which is in `bytes` meanwhile, by following the cycles of that
+ *    permutation. */
 static uint32_t number_phases(struct accounts *accounts, struct mark_phase *phases) {
     const struct heap *heap = accounts->heap;
     uint32_t count = list_breadth_first(accounts, phases);
-    for (uint32_t i = count - 1; i > 0; i--, heap_poll(heap, 2))
+    for (uint32_t i = count - 1; i > 0; i--, heap_poll(heap, 2)) {
+        fetch_ahead(phases, i - AHEAD, count);
         ledger_of(parent_of(heap, &phases[i]))->family_size +=
             ledger_of(owner_of(&phases[i]))->family_size;
+    }
 
     bool parents_first = accounts->policy == POLICY_BLAME_PARENT;
     uint32_t next = 0;
     for (uint32_t i = 0; i < count; i++, heap_poll(heap, 2)) {
         struct custodian *at = owner_of(&phases[i]);
+        fetch_ahead(phases, i + AHEAD, count);
         if (i > 0 && parent_of(heap, &phases[i]) != parent_of(heap, &phases[i - 1])) {
             const struct ledger *above = ledger_of(parent_of(heap, &phases[i]));
             next = above->phase + 1 - (parents_first ? 0 : above->family_size);
         }
         phases[i].first = next;
         next += ledger_of(at)->family_size;
-        ledger_of(at)->phase = parents_first ? phases[i].first : next - 1;
+        phases[i].bytes = ledger_of(at)->phase = parents_first ? phases[i].first : next - 1;
     }
 
     for (uint32_t i = 0; i < count; i++, heap_poll(heap, 1)) {
-        for (uint32_t home; (home = ledger_of(owner_of(&phases[i]))->phase) != i;
-             heap_poll(heap, 2)) {
+        for (size_t home; (home = phases[i].bytes) != i; heap_poll(heap, 2)) {
             struct mark_phase displaced = phases[home];
             phases[home] = phases[i];
             phases[i] = displaced;
         }
+        phases[i].bytes = 0;
     }
     assert(ledger_of(accounts->root)->family_size == count);
     phases[count] = (struct mark_phase){0};
@@ -191,7 +209,7 @@ static void wake(struct trace *trace, value object) {
         wake_area(trace, object);
         return;
     }
-    if (has_type(object, TYPE_PARCEL)) {
+    if (is_parcel(object)) {
         burdens_wake_parcel(trace, object);
         return;
     }
@@ -207,18 +225,23 @@ static void wake(struct trace *trace, value object) {
     }
 }
 
-/* Dooming a large family leaves it with areas, which are their readers' already. */
-static void expose_doomed_areas(const struct accounts *accounts, struct trace *trace) {
-    SEEN_FAMILY (at, accounts->heap, accounts->root)
-        if (at != accounts->root && seen_is_doomed(accounts->heap, at))
-            SEEN_EACH (link, accounts->heap, &at->areas)
-                trace_expose(trace, object_value(area_of_link(link)), true);
+/* Comes before anything is marked. Dooming a large family leaves it with areas, which are their
+ * readers' already. */
+static void prepare_doomed(const struct accounts *accounts, struct trace *trace) {
+    SEEN_FAMILY (at, accounts->heap, accounts->root) {
+        if (at == accounts->root || !seen_is_doomed(accounts->heap, at))
+            continue;
+        ledger_of(at)->burden_bytes = 0;
+        burdens_await_parcels(trace, &at->parcels, accounts->phase_count);
+        SEEN_EACH (link, accounts->heap, &at->areas)
+            trace_expose(trace, object_value(area_of_link(link)), true);
+    }
 }
 
 /* Marks what nobody pays for. */
-static void trace_doomed(const struct accounts *accounts, struct trace *trace, bool has_doomed) {
+static void trace_doomed(const struct accounts *accounts, struct trace *trace) {
     const struct heap *heap = accounts->heap;
-    for (struct custodian *at = has_doomed ? accounts->root : NULL; at != NULL;
+    for (struct custodian *at = accounts->has_doomed_phase ? accounts->root : NULL; at != NULL;
          at = seen_next_down(heap, accounts->root, at)) {
         if (at != accounts->root && seen_is_doomed(heap, at)) {
             trace_claim(trace, object_value(at));
@@ -245,6 +268,7 @@ static void add_up_families(struct accounts *accounts, struct mark_phase *phases
         phases[i].charge_bytes = accounts->policy == POLICY_OFF ? 0 : phases[i].bytes;
     EACH_PHASE (i, accounts) {
         const struct mark_phase *phase = children_first(accounts, i);
+        fetch_ahead(phases, i + AHEAD, accounts->phase_count);
         const struct custodian *parent = parent_of(accounts->heap, phase);
         if (parent != NULL) {
             phases[ledger_of(parent)->phase].charge_bytes += phase->charge_bytes;
@@ -264,28 +288,36 @@ void measure_trace(struct accounts *accounts, struct trace *trace) {
     trace->side.is_wanted = accounts->policy == POLICY_PRECISE && custodian_count > 1;
     if (accounts->forgoes_side_tables)
         trace->side.budget_bytes = 0;
-    if (accounts->root->has_unmarked)
-        expose_doomed_areas(accounts, trace);
     measure_anchors(accounts, accounts->root);
     uint32_t count = accounts->phase_count = number_phases(accounts, phases);
 
     EACH_PHASE (i, accounts) {
+        fetch_ahead(phases, i + AHEAD, count);
         await_areas(trace, owner_of(&phases[i]));
+        ledger_of(owner_of(&phases[i]))->burden_bytes = 0;
+        burdens_await_parcels(trace, &owner_of(&phases[i])->parcels, i);
         if (!measure_is_anchored(accounts, owner_of(&phases[i])))
             trace_await(trace, object_value(owner_of(&phases[i])), true);
     }
+    accounts->has_doomed_phase = count != custodian_count;
+    if (accounts->has_doomed_phase)
+        prepare_doomed(accounts, trace);
     burdens_await(accounts, trace, count);
-    EACH_PHASE (i, accounts)
+    EACH_PHASE (i, accounts) {
+        fetch_ahead(phases, i + AHEAD, count);
         if (measure_is_anchored(accounts, owner_of(&phases[i])))
             mark_custodian(accounts, trace, owner_of(&phases[i]));
+    }
     burdens_trace(accounts, trace);
     trace_enter_phase(trace, count);
-    trace_doomed(accounts, trace, count != custodian_count);
+    trace_doomed(accounts, trace);
     trace_settle(trace);
     trace_enter_phase(trace, count);
 
     add_up_families(accounts, phases);
-    if (!trace->side.is_wanted || shared_charges_add(accounts, trace, count))
+    if (trace->side.is_wanted)
+        shared_charges_add(accounts, trace, count);
+    else
         EACH_PHASE (i, accounts)
             phases[i].has_cross_edges = false;
     burdens_charge(accounts, count);
@@ -322,6 +354,7 @@ static void publish(struct accounts *accounts, const struct mark_phase *phase) {
     if (custodian->is_shut_down)
         return;
     size_t estimate_bytes = SEEN(view, ledger->estimate_bytes);
+    custodian_set_unmeasured(custodian, false);
     custodian->charge_bytes = phase->charge_bytes;
     ledger->own_bytes = phase->bytes;
     if (ledger->audit_count == SEEN(view, ledger->audit_count))
@@ -342,11 +375,17 @@ static void bequeath_areas(struct accounts *accounts, struct custodian *maker) {
 }
 
 void measure_release(struct accounts *accounts, struct trace *trace) {
-    burdens_release(accounts, trace);
+    burdens_release_parcels(trace, &accounts->orphans.parcels);
+    if (accounts->has_doomed_phase)
+        SEEN_FAMILY (at, accounts->heap, accounts->root)
+            if (at != accounts->root && seen_is_doomed(accounts->heap, at))
+                burdens_release_parcels(trace, &at->parcels);
     EACH_PHASE (i, accounts) {
         const struct mark_phase *phase = children_first(accounts, i);
         struct custodian *at = owner_of(phase);
-        if (ledger_of(at)->is_billed && !phase->has_cross_edges)
+        fetch_ahead(accounts->phases_in_use, i + AHEAD, accounts->phase_count);
+        burdens_release_parcels(trace, &at->parcels);
+        if (ledger_of(at)->is_billed && !phase->has_cross_edges && !phase->is_put_off)
             publish(accounts, phase);
         if (measure_is_anchored(accounts, at))
             continue;
@@ -354,6 +393,31 @@ void measure_release(struct accounts *accounts, struct trace *trace) {
         if (!at->is_shut_down)
             custodian_detach(accounts, at);
     }
+}
+
+/* What a phase has marked itself is no more than its charge, and its estimate stays no less. A
+ * guest that is behind has not run since, so what has been found for it by now is still good. */
+bool measure_is_within_ration(struct accounts *accounts, struct sharing_ration *ration,
+                              struct mark_phase *phase) {
+    const struct lane *lane = accounts->heap->lane;
+    struct custodian *custodian = owner_of(phase);
+    const struct custodian *guest = custodian_guest(custodian);
+    if (guest == NULL || guest == custodian || !lane->has_yielded)
+        return true;
+    const struct ledger *ledger = ledger_of(guest);
+    if (guest != ration->guest)
+        *ration = (struct sharing_ration){ration->least_work, guest, lane->work,
+                                          ledger->unmeasured_count != 0};
+    if (!ration->was_behind &&
+        lane->work - ration->start_work <=
+            ration->least_work + (ledger->estimate_bytes + ledger->debt_bytes) / RATION_BYTES)
+        return true;
+    phase->is_put_off = true;
+    if (!ration->was_behind) {
+        custodian->charge_bytes = phase->charge_bytes;
+        custodian_set_unmeasured(custodian, true);
+    }
+    return false;
 }
 
 static void audit_sharer(struct accounts *accounts, struct mark_phase *phase) {
@@ -367,11 +431,14 @@ static void audit_sharer(struct accounts *accounts, struct mark_phase *phase) {
 }
 
 void measure_conclude(struct accounts *accounts, void (*on_audit)(struct accounts *accounts)) {
+    struct sharing_ration ration = {.least_work = LEAST_AUDIT_RATION};
     EACH_PHASE (i, accounts) {
         struct mark_phase *phase = &accounts->phases_in_use[i];
-        if (!ledger_of(owner_of(phase))->is_billed || !phase->has_cross_edges)
+        if (!phase->has_cross_edges || !ledger_of(owner_of(phase))->is_billed)
             continue;
         if (!custodian_is_doomed(owner_of(phase))) {
+            if (!measure_is_within_ration(accounts, &ration, phase))
+                continue;
             audit_sharer(accounts, phase);
             on_audit(accounts);
         }

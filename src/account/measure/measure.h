@@ -68,12 +68,28 @@ void audit_end(struct accounts *accounts, struct trace *trace, struct custodian 
 /* While the areas of TOP's family are exposed, they are no boundaries, so TRACE enters them. */
 void audit_expose_areas(struct trace *trace, struct custodian *top, bool is_exposed);
 
+/* What a collection has spent on the sharing among one guest's descendants, in its lane's units of
+ * work. Their phases are consecutive, so one of these serves for each guest in turn. */
+struct sharing_ration {
+    uint64_t least_work; /* a guest gets this, and more by its size */
+    const struct custodian *guest;
+    uint64_t start_work;
+    bool was_behind; /* it still had some to measure for an earlier collection */
+};
+
+/* Whether the open collection should work out what the owner of PHASE shares. If that is inside a
+ * guest that has had its part of a sliced one, it is left `is_unmeasured` instead. The guest then
+ * waits while it is audited, and the collection need not. */
+bool measure_is_within_ration(struct accounts *accounts, struct sharing_ration *ration,
+                              struct mark_phase *phase);
+
 /* shared_charges.c */
 
 /* Adds to the charge of each of the first PHASE_COUNT phases what its family reaches that was first
- * marked outside its family. False, with nothing added, if that takes too much memory.
+ * marked outside its family, and clears its `has_cross_edges`; or does neither, if that takes too
+ * much memory.
  * Either way it notes its time in `sharing`, and who caused that in their dues. */
-bool shared_charges_add(struct accounts *accounts, struct trace *trace, uint32_t phase_count);
+void shared_charges_add(struct accounts *accounts, struct trace *trace, uint32_t phase_count);
 
 /* For an audit whose phases are each their own family: divides what several of them reach in
  * proportion to the weights in their owners' ranks, and sets each rank's level. False, with the

@@ -15,6 +15,9 @@
  * heap. */
 #define MOST_VISITS (64 * MIB)
 
+/* A pass does the work of 64 audits, so a guest is allowed many before it is left to those. */
+#define LEAST_PASS_RATION (32 * MIB)
+
 /* The dues for a cross edge and for a node: about the room that each takes. */
 #define EDGE_DUES 16
 #define NODE_DUES 64
@@ -27,7 +30,10 @@ struct node {
     size_t bytes;
     uint32_t marker;     /* the phase that marked the whole tree */
     uint32_t first_edge; /* its edges end where the next node's begin */
-    uint32_t last_source;
+    union {
+        uint32_t last_source; /* while the graph is built */
+        uint32_t place;       /* afterwards: in `order` */
+    };
     union {
         uint32_t payer; /* while the graph is built: the phase whose owner pays for it */
         uint32_t component;
@@ -47,8 +53,9 @@ struct graph {
     struct array pending; /* ranges of slots, in the tree that is being walked */
     uint32_t *index;      /* from multiply reached objects to nodes, by open addressing */
     size_t index_slots;
-    uint32_t *order;  /* of nodes: each comes after all that it reaches outside its component */
-    uint64_t *within; /* for each phase, the custodians of this pass whose families include it */
+    uint32_t *order;   /* of nodes: each comes after all that it reaches outside its component */
+    uint32_t *waiting; /* a bit for each place in that order: a component there has a mask */
+    uint64_t *within;  /* for each phase, the custodians of this pass whose families include it */
 };
 
 static struct node *node_at(const struct graph *graph, size_t number) {
@@ -344,6 +351,8 @@ static void place_component(struct graph *graph, struct searcher *searcher, uint
         member = searcher->unplaced;
         searcher->unplaced = searcher->of[member].below;
         node_at(graph, member)->component = head;
+        node_at(graph, member)->place = searcher->placed_count;
+        node_at(graph, member)->mask = 0;
         graph->order[searcher->placed_count++] = member;
     }
 }
@@ -378,7 +387,9 @@ static bool collapse_cycles(struct graph *graph) {
     graph->searches.count = count;
     struct searcher searcher = {graph->searches.items, 0, NO_NODE, 0};
     fill(graph, searcher.of, 0, count * sizeof(struct search));
-    graph->order = graph->index; /* which is large enough, and no longer needed */
+    graph->order = graph->index; /* which is twice as large, and no longer needed */
+    graph->waiting = graph->index + count;
+    fill(graph, graph->waiting, 0, (count + 31) / 32 * sizeof *graph->waiting);
     for (uint32_t node = 0; node < count; node++, poll(graph, node % 8 == 0))
         if (searcher.of[node].arrival == 0)
             search_from(graph, &searcher, node);
@@ -407,11 +418,17 @@ static void fill_within(struct graph *graph, const struct pass *pass) {
     }
 }
 
-/* Starts each component's mask as the members whose families have a cross edge straight to it. */
+static inline void add_to_mask(struct graph *graph, size_t number, uint64_t mask) {
+    struct node *head = node_at(graph, node_at(graph, number)->component);
+    if (head->mask == 0 && mask != 0)
+        graph->waiting[head->place / 32] |= 1U << head->place % 32;
+    head->mask |= mask;
+}
+
+/* Starts each component's mask, which is 0, as the members whose families have a cross edge
+ * straight to it. */
 static void seed_masks(struct graph *graph, const struct pass *pass) {
     const struct side_tables *side = &graph->trace->side;
-    for (size_t i = 0; i < graph->nodes.count; i++, poll(graph, i % 8 == 0))
-        node_at(graph, i)->mask = 0;
     size_t first = 0;
     for (size_t end = side->cross_edge_count; first < end;) {
         size_t middle = first + (end - first) / 2;
@@ -422,8 +439,7 @@ static void seed_masks(struct graph *graph, const struct pass *pass) {
     }
     for (size_t i = first; i < side->cross_edge_count && side->cross_edges[i].phase <= pass->high;
          i++, poll(graph, 1))
-        node_at(graph, node_at(graph, side->cross_edges[i].object)->component)->mask |=
-            graph->within[side->cross_edges[i].phase];
+        add_to_mask(graph, side->cross_edges[i].object, graph->within[side->cross_edges[i].phase]);
 }
 
 static void charge(const struct pass *pass, uint64_t mask, size_t bytes) {
@@ -437,43 +453,87 @@ static inline uint64_t push_mask(struct graph *graph, uint32_t number) {
     uint64_t mask = node_at(graph, node->component)->mask;
     for (size_t edge = node->first_edge; mask != 0 && edge < edges_end(graph, number);
          edge++, poll(graph, 1))
-        node_at(graph, node_at(graph, edge_at(graph, edge))->component)->mask |= mask;
+        add_to_mask(graph, edge_at(graph, edge), mask);
     return mask;
 }
 
-/* Pushes the masks along the edges, sources first, and charges each node to the members that reach
- * it. Those whose own family marked it have paid for it already. */
+/* Neighbours tend to have the same payers, who are then charged for them all at once. */
+struct run {
+    uint64_t payers;
+    size_t bytes;
+};
+
+/* Charges each node of the component whose head is at PLACE to the members that reach it. Those
+ * whose own family marked it have paid for it already. */
+static void charge_component(struct graph *graph, const struct pass *pass, size_t place,
+                             struct run *run) {
+    uint32_t head = graph->order[place];
+    for (size_t i = place + 1; i-- > 0 && node_at(graph, graph->order[i])->component == head;
+         poll(graph, 2)) {
+        const struct node *node = node_at(graph, graph->order[i]);
+        uint64_t mask = push_mask(graph, graph->order[i]);
+        if (pass->low <= node->marker && node->marker <= pass->high)
+            mask &= ~graph->within[node->marker];
+        if (mask != run->payers) {
+            charge(pass, run->payers, run->bytes);
+            *run = (struct run){mask, 0};
+        }
+        run->bytes += node->bytes;
+    }
+    node_at(graph, head)->mask = 0;
+}
+
+/* Pushes the masks along the edges, sources first. It visits only what the members reach, so one
+ * guest's graph is no burden on the others' passes. */
 static void run_pass(struct graph *graph, const struct pass *pass) {
     fill_within(graph, pass);
     seed_masks(graph, pass);
-    /* Neighbours tend to have the same payers, who are then charged for them all at once. */
-    uint64_t payers = 0;
-    size_t bytes = 0;
-    for (size_t i = graph->nodes.count; i-- > 0; poll(graph, 2)) {
-        const struct node *node = node_at(graph, graph->order[i]);
-        uint64_t mask = push_mask(graph, graph->order[i]);
-        if (mask == 0)
-            continue;
-        if (pass->low <= node->marker && node->marker <= pass->high)
-            mask &= ~graph->within[node->marker];
-        if (mask != payers) {
-            charge(pass, payers, bytes);
-            payers = mask;
-            bytes = 0;
+    struct run run = {0};
+    for (size_t word = (graph->nodes.count + 31) / 32; word-- > 0; poll(graph, word % 64 == 0)) {
+        while (graph->waiting[word] != 0) {
+            unsigned bit = 31 - (unsigned)__builtin_clz(graph->waiting[word]);
+            graph->waiting[word] &= ~(1U << bit);
+            charge_component(graph, pass, word * 32 + bit, &run);
         }
-        bytes += node->bytes;
     }
-    charge(pass, payers, bytes);
+    charge(pass, run.payers, run.bytes);
+}
+
+/* Shortens the passes. Drops the edges inside components, and then has each head stand for those of
+ * its members that lead nowhere and have its marker. */
+static void condense(struct graph *graph) {
+    uint32_t *edges = graph->edges.items, edge_count = 0, place_count = 0;
+    for (size_t i = 0; i < graph->nodes.count; i++, poll(graph, 1)) {
+        struct node *node = node_at(graph, i);
+        size_t edge = node->first_edge, end = edges_end(graph, i);
+        for (node->first_edge = edge_count; edge < end; edge++, poll(graph, 1))
+            if (node_at(graph, edge_at(graph, edge))->component != node->component)
+                edges[edge_count++] = edges[edge];
+    }
+    graph->edges.count = edge_count;
+    for (size_t i = 0; i < graph->nodes.count; i++, poll(graph, 2)) {
+        uint32_t number = graph->order[i];
+        struct node *node = node_at(graph, number), *head = node_at(graph, node->component);
+        if (node != head && node->marker == head->marker &&
+            node->first_edge == edges_end(graph, number))
+            head->bytes += node->bytes;
+        else
+            graph->order[node->place = place_count++] = number;
+    }
 }
 
 /* Nobody needs the charge of one that has been doomed meanwhile. */
 static void run_passes(struct graph *graph, uint32_t phase_count) {
     struct mark_phase *phases = graph->trace->phases;
+    struct sharing_ration ration = {.least_work = LEAST_PASS_RATION};
+    if (phase_count > 64)
+        condense(graph);
     for (uint32_t phase = 0; phase < phase_count;) {
         struct pass pass = {.low = phase_count};
         for (; phase < phase_count && pass.count < COUNT_OF(pass.members); phase++) {
             poll(graph, 1);
-            if (!phases[phase].has_cross_edges || custodian_is_doomed(phases[phase].owner))
+            if (!phases[phase].has_cross_edges || custodian_is_doomed(phases[phase].owner) ||
+                !measure_is_within_ration(graph->accounts, &ration, &phases[phase]))
                 continue;
             pass.members[pass.count++] = &phases[phase];
             pass.low = (uint32_t)size_min(pass.low, phases[phase].first);
@@ -495,6 +555,8 @@ static void run_dividing_pass(struct graph *graph, uint32_t low, uint32_t phase_
     struct pass pass = {.low = low, .high = (uint32_t)size_min(low + 63, phase_count - 1)};
     for (uint32_t phase = low; phase <= pass.high; phase++)
         graph->within[phase] = (uint64_t)1 << (phase - low);
+    for (size_t i = 0; i < graph->nodes.count; i++, poll(graph, i % 8 == 0))
+        node_at(graph, i)->mask = 0;
     seed_masks(graph, &pass);
     for (size_t i = graph->nodes.count; i-- > 0; poll(graph, 2)) {
         uint32_t number = graph->order[i];
@@ -558,7 +620,7 @@ static bool with_graph(struct graph graph, uint32_t phase_count,
     return is_done;
 }
 
-bool shared_charges_add(struct accounts *accounts, struct trace *trace, uint32_t phase_count) {
+void shared_charges_add(struct accounts *accounts, struct trace *trace, uint32_t phase_count) {
     uint64_t start = accounts_clock(accounts);
     struct graph graph = {.accounts = accounts, .trace = trace};
     find_payers(&graph);
@@ -566,8 +628,9 @@ bool shared_charges_add(struct accounts *accounts, struct trace *trace, uint32_t
     /* Those who share little do not pay for the audits, whatever else has filled the tables. */
     if (!is_done)
         accounts->sharing.bytes = size_max(accounts->sharing.bytes, trace->side.budget_bytes / 4);
+    for (uint32_t i = 0; is_done && i < phase_count; i++, poll(&graph, 1))
+        trace->phases[i].has_cross_edges = false;
     accounts->sharing.nanoseconds += accounts_clock(accounts) - start;
-    return is_done;
 }
 
 bool shared_charges_divide(struct trace *trace, uint32_t phase_count) {

@@ -17,6 +17,8 @@
 #define MOST_STEPS 16
 /* This part is held back, so that whoever takes all of its figure does not tie with a neighbour. */
 #define MARGIN_PART 64
+/* The siblings that are looked at before the rest of a guest's nest is taken as crowded. */
+#define MOST_WORK (64 * KIB)
 #define MOST_AUDITS_OF_HEAP 2
 #define NEGLIGIBLE_BYTES (16 * KIB)
 
@@ -32,7 +34,7 @@ uint64_t availability_version(const struct accounts *accounts) {
 }
 
 static bool is_lent_measured(const struct accounts *accounts, const struct custodian *parent) {
-    return ledger_of(parent)->lent_stamp == accounts->heap->collections[COLLECT_FULL] ||
+    return ledger_of(parent)->lent_stamp == (uint32_t)accounts->heap->collections[COLLECT_FULL] ||
            parent->children.next == parent->children.previous;
 }
 
@@ -48,7 +50,7 @@ static bool may_have_lent(const struct accounts *accounts, const struct custodia
         size = size_min(size, ledger_of(at)->pool_bytes);
     if (size_sub_saturating(held_bytes(parent), ledger->own_bytes) > size / MARGIN_PART / 2)
         return true;
-    ledger->lent_stamp = accounts->heap->collections[COLLECT_FULL];
+    ledger->lent_stamp = (uint32_t)accounts->heap->collections[COLLECT_FULL];
     ledger->lent_bytes = 0;
     return false;
 }
@@ -64,7 +66,7 @@ static size_t measure_lent(struct accounts *accounts, struct custodian *parent) 
     SEEN_EACH (link, accounts->heap, &parent->children)
         if (custodian_is_helper(accounts->heap, custodian_of_sibling(link)))
             counted += held_bytes(custodian_of_sibling(link));
-    ledger->lent_stamp = accounts->heap->collections[COLLECT_FULL];
+    ledger->lent_stamp = (uint32_t)accounts->heap->collections[COLLECT_FULL];
     ledger->lent_bytes = size_sub_saturating(reached, counted);
     billing_close(accounts, &bill);
     return reached;
@@ -162,15 +164,20 @@ static struct figure within_own_bounds(struct figure figure, const struct ledger
     return figure;
 }
 
+/* A guest's crowd would take too long to look through, so there CHILD has only what is free. */
 static struct figure hand_down(struct figure above, const struct custodian *child, size_t *work) {
-    size_t others = size_sub_saturating(used_bytes(child->parent, work), held_bytes(child));
+    const struct custodian *parent = child->parent;
+    bool is_rough = parent->sandbox != NULL && (*work > MOST_WORK || custodian_is_crowded(parent));
+    size_t others = size_sub_saturating(is_rough ? held_bytes(parent) : used_bytes(parent, work),
+                                        held_bytes(child));
     struct figure figure = {SIZE_MAX, SIZE_MAX};
+    *work += is_rough ? MOST_WORK / 16 : 0;
     if (above.limited_bytes != SIZE_MAX)
         figure.limited_bytes = size_sub_saturating(above.limited_bytes, others);
     if (above.pooled_bytes == SIZE_MAX)
         return figure;
     figure.pooled_bytes = size_max(size_sub_saturating(above.pooled_bytes, others),
-                                   claimable_bytes(child, above.pooled_bytes, work));
+                                   is_rough ? 0 : claimable_bytes(child, above.pooled_bytes, work));
     return figure;
 }
 

@@ -43,7 +43,7 @@ void pool_set_weight(struct accounts *accounts, struct custodian *custodian, int
     custodian->weight = weight;
     accounts->has_weights = true;
     accounts->changes++;
-    if (was_heaviest) {
+    if (was_heaviest && !custodian_is_crowded(above)) {
         LIST_EACH (link, &custodian->parent->children)
             if (custodian_of_sibling(link)->weight > weight)
                 weight = custodian_of_sibling(link)->weight;

@@ -8,8 +8,11 @@
 
 #include <stdlib.h>
 
-/* What it takes to end a custodian or to close a resource, in the units of `shed`. */
-#define CLOSING_WORK 4
+/* What it takes to close a resource and to end a custodian, in the units of `shed`. Most of that is
+ * saving their links, if a snapshot is open. */
+#define CLOSING_WORK 8
+#define ENDING_WORK 32
+#define CROWD_CHILDREN 2048
 /* The first vector of boxes grows to hold this many. Its last slot may then lead to one that holds
  * twice as many, and so on, so that no large vector is ever copied. */
 #define FIRST_BOXES 512
@@ -97,8 +100,7 @@ value custodian_new(struct accounts *accounts, struct custodian *parent) {
     custodian->guest.memory_bytes = ledger->pool_bytes = NO_LIMIT;
     for (int usage = 0; usage < USAGE_KINDS; usage++)
         ledger->adjustable_limits[usage] = NO_LIMIT;
-    ledger->handle_limit = ledger->fixed_handle_limit = UINT32_MAX;
-    ledger->adjustable_handle_limit = UINT32_MAX;
+    ledger->fixed_handle_limit = ledger->adjustable_handle_limit = UINT32_MAX;
     if (parent != NULL) {
         adopt(accounts->heap, parent, custodian);
         count_given(accounts, custodian);
@@ -113,6 +115,15 @@ bool custodian_contains(const struct custodian *outer, const struct custodian *i
     while (inner != NULL && inner->depth > outer->depth)
         inner = inner->parent;
     return inner == outer;
+}
+
+bool custodian_is_crowded(const struct custodian *custodian) {
+    size_t count = 0;
+    if (custodian->sandbox != NULL)
+        LIST_EACH (link, &custodian->children)
+            if (++count > CROWD_CHILDREN)
+                return true;
+    return false;
 }
 
 value custodian_sandboxes(struct heap *heap, const struct custodian *custodian) {
@@ -181,16 +192,23 @@ struct custodian *custodian_next_up(const struct custodian *top, struct custodia
     return next_up(NULL, top, at);
 }
 
+/* Has AT's next sibling fetched while the walker is busy with AT. */
+static struct custodian *looking_ahead(struct custodian *at) {
+    if (at != NULL)
+        custodian_prefetch(custodian_of_sibling(at->sibling.next));
+    return at;
+}
+
 struct custodian *seen_next_beside(const struct heap *heap, const struct custodian *top,
                                    struct custodian *at) {
     heap_poll(heap, CUSTODIAN_WORK);
-    return next_beside(heap_view(heap), top, at);
+    return looking_ahead(next_beside(heap_view(heap), top, at));
 }
 
 struct custodian *seen_next_down(const struct heap *heap, const struct custodian *top,
                                  struct custodian *at) {
     heap_poll(heap, CUSTODIAN_WORK);
-    return next_down(heap_view(heap), top, at);
+    return looking_ahead(next_down(heap_view(heap), top, at));
 }
 
 struct custodian *seen_first_up(const struct heap *heap, struct custodian *top) {
@@ -200,7 +218,14 @@ struct custodian *seen_first_up(const struct heap *heap, struct custodian *top) 
 struct custodian *seen_next_up(const struct heap *heap, const struct custodian *top,
                                struct custodian *at) {
     heap_poll(heap, CUSTODIAN_WORK);
-    return next_up(heap_view(heap), top, at);
+    return looking_ahead(next_up(heap_view(heap), top, at));
+}
+
+void custodian_set_unmeasured(struct custodian *custodian, bool is_unmeasured) {
+    if (ledger_of(custodian)->is_unmeasured == is_unmeasured)
+        return;
+    ledger_of(custodian)->is_unmeasured = is_unmeasured;
+    ledger_of(custodian_guest(custodian))->unmeasured_count += is_unmeasured ? 1 : -1U;
 }
 
 void custodian_note_peak(struct custodian *custodian, size_t bytes) {
@@ -300,6 +325,9 @@ value custodian_box_content(const struct custodian *custodian, size_t index) {
 void custodian_detach(struct accounts *accounts, struct custodian *custodian) {
     assert(list_is_empty(&custodian->children) && list_is_empty(&custodian->resources));
     dues_pass_to_parent(accounts, custodian);
+    custodian_set_unmeasured(custodian, false);
+    if (custodian->priority_level != VALUE_FALSE)
+        accounts->on_unranking(custodian);
     saved_list_remove(accounts->heap, custodian, &custodian->sibling);
     list_remove(&ledger_of(custodian)->suspicion);
     holdings_forget(accounts->heap, &ledger_of(custodian)->watcher);
@@ -340,7 +368,7 @@ bool custodian_is_quick_to_end(struct accounts *accounts, struct custodian *top,
         LIST_EACH (link, &at->parcels)
             if (!spend(work, 1))
                 return false;
-        if (!spend(work, CLOSING_WORK + ledger_of(at)->watcher.entry_count))
+        if (!spend(work, ENDING_WORK + ledger_of(at)->watcher.entry_count))
             return false;
     }
     return true;
@@ -373,7 +401,7 @@ static bool shut_down(struct accounts *accounts, struct custodian *custodian, si
     custodian->is_shut_down = true; /* which is how its resources know */
     *work -= holdings_shed(accounts->heap, &ledger_of(custodian)->watcher, *work);
     if (!close_resources(accounts, custodian, work) || !parcel_pass_up(accounts, custodian, work) ||
-        !custodian_disown_areas(accounts->heap, custodian, work) || !spend(work, CLOSING_WORK)) {
+        !custodian_disown_areas(accounts->heap, custodian, work) || !spend(work, ENDING_WORK)) {
         custodian->is_shut_down = false;
         return false;
     }
@@ -447,9 +475,9 @@ uint64_t custodian_memory_bound(const struct custodian *custodian) {
 bool custodian_is_reusable(const struct custodian *custodian) {
     const struct ledger *ledger = ledger_of(custodian);
     return !custodian_is_doomed(custodian) && list_is_empty(&custodian->children) &&
-           list_is_empty(&custodian->resources) && custodian->boxes == VALUE_FALSE &&
-           custodian->limits == VALUE_FALSE && ledger->handle_limit == UINT32_MAX &&
-           ledger->excused[USAGE_STEPS] == 0;
+           list_is_empty(&custodian->resources) && list_is_empty(&custodian->parcels) &&
+           custodian->boxes == VALUE_FALSE && custodian->limits == VALUE_FALSE &&
+           ledger_handle_limit(ledger) == UINT32_MAX && ledger->excused[USAGE_STEPS] == 0;
 }
 
 const char *shutdown_reason_name(enum shutdown_reason reason) {

@@ -17,7 +17,7 @@
 
 struct accounts;
 
-enum shutdown_reason {
+enum __attribute__((packed)) shutdown_reason {
     SHUTDOWN_NONE,
     SHUTDOWN_REQUESTED,
     SHUTDOWN_EXIT, /* requested by `exit`, whose status is `fired_at` */
@@ -80,35 +80,36 @@ struct custodian {
     struct link children, sibling;
     struct link resources;
     struct link areas;                     /* the shared data that it pays for */
-    struct link parcels;                   /* a sandbox's: see parcel.h */
+    struct link parcels;                   /* see parcel.h */
     struct sponsor_record *sponsor_record; /* while it is a guest's call */
-    uint64_t number;                       /* in order of making, from the root's 0 */
-    uint32_t depth;
+    uint16_t depth;
+    uint16_t write_error; /* 0, or the errno of its first lost write: see port_note_lost_write */
+    bool is_shut_down;
+    bool has_unmarked; /* only in the root: some may be doomed that have no `reason` yet */
 
     /* From here to `stop`, these are up to date only after custodian_is_doomed. */
     enum shutdown_reason reason;
     enum shutdown_reason cause; /* the same, but for SHUTDOWN_PARENT it is that ancestor's */
-    uint64_t doom_epoch;        /* when, so that dooming a large family has nothing to save */
+    uint64_t doom_epoch;        /* when, so that dooming has nothing to save */
     /* If a limit is its cause: the amount allowed or required, and the figure that broke it. */
     uint64_t fired_limit, fired_at;
     struct stop_notes stop;
-    bool is_shut_down;
-    bool has_unmarked; /* only in the root: some may be doomed that have no `reason` yet */
+
+    uint64_t number; /* in order of making, from the root's 0 */
 
     /* Its claim among its siblings, on the CPU and on a pool's memory. */
     int64_t priority;
     double weight;
     double own_weight; /* of its own threads, among its children */
 
-    /* What it has used, with its descendants. */
-    size_t charge_bytes, peak_bytes;
-    size_t observed_bytes; /* the observer's own note of the charge */
-    uint64_t allocated_bytes;
-    uint64_t used[USAGE_KINDS];
-    int write_error; /* 0, or the errno of its first lost write: see port_note_lost_write */
-
     struct guest_state guest;
     uint64_t scheduler_part[CUSTODIAN_SCHEDULER_WORDS];
+
+    /* What it has used, with its descendants. */
+    uint64_t used[USAGE_KINDS];
+    uint64_t allocated_bytes;
+    size_t observed_bytes; /* the observer's own note of the charge */
+    size_t charge_bytes, peak_bytes;
 };
 ASSERT_VALUE_FIELDS(CUSTODIAN_VALUE_FIELDS, offsetof(struct custodian, parent));
 
@@ -137,6 +138,9 @@ static inline struct custodian *custodian_guest(const struct custodian *custodia
 static inline struct quota *custodian_quota(const struct custodian *custodian) {
     return custodian->sandbox != NULL ? custodian->sandbox->guest.quota : NULL;
 }
+
+/* Whether a guest has given CUSTODIAN too many children to look at in one step. */
+bool custodian_is_crowded(const struct custodian *custodian);
 
 /* Walks over TOP and its descendants, parents first, and ends with NULL. */
 struct custodian *custodian_next_down(const struct custodian *top, struct custodian *at);

@@ -7,8 +7,7 @@ void dues_add(struct accounts *accounts, struct custodian *custodian, enum due d
         return;
     if (due == DUE_MIDDLE && dues->bytes[due] == 0)
         list_append(&accounts->promoters, &dues->link);
-    if (due == DUE_MIDDLE)
-        accounts->promoters_bytes += bytes;
+    accounts->dues_bytes[due] += bytes;
     dues->bytes[due] += bytes;
     dues->has_any = true;
 }
@@ -22,10 +21,9 @@ void dues_add_growth(struct accounts *accounts, struct custodian *custodian, uin
 uint64_t dues_take(struct accounts *accounts, struct custodian *custodian, enum due due) {
     struct dues *dues = &ledger_of(custodian)->dues;
     uint64_t bytes = dues->bytes[due];
-    if (due == DUE_MIDDLE && bytes != 0) {
+    if (due == DUE_MIDDLE && bytes != 0)
         list_remove(&dues->link);
-        accounts->promoters_bytes -= bytes;
-    }
+    accounts->dues_bytes[due] -= bytes;
     dues->bytes[due] = 0;
     return bytes;
 }

@@ -7,14 +7,6 @@
 
 #include "account/accounts.h"
 
-enum due {
-    DUE_MIDDLE,  /* toward the next middle collection */
-    DUE_FULL,    /* toward the next full one */
-    DUE_AUDIT,   /* toward the next measurement of it or of an ancestor */
-    DUE_SHARING, /* in the open full collection's work on shared objects */
-    DUE_KINDS
-};
-
 struct dues {
     uint64_t bytes[DUE_KINDS];
     struct link link;    /* in the accounts' `promoters`, while DUE_MIDDLE is not 0 */

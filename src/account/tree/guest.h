@@ -5,7 +5,7 @@
 #include "object/value.h"
 
 /* All but the first are the runtime's own, and programs never see them. */
-enum custodian_role {
+enum __attribute__((packed)) custodian_role {
     ROLE_ORDINARY,
     ROLE_CHARGED_BOX,         /* holds `content`, at its parent's cost, until it is shut down */
     ROLE_LASTING_CHARGED_BOX, /* and this one afterwards too */
@@ -28,9 +28,16 @@ struct guest_values {
 
 struct guest_state {
     enum custodian_role role;
+    uint8_t capabilities; /* a child starts with its parent's */
 
-    /* A child starts with its parent's. */
-    unsigned capabilities;
+    /* For one that a sandbox has made for an evaluation, or for a call of one of its exports. */
+    struct {
+        bool cpu : 1, time : 1, steps : 1;
+    } follows;              /* which of its limits are the sandbox's, and change with those */
+    bool is_evaluation : 1; /* it is for the first of these */
+    bool is_known : 1;      /* a program or the host has been given it */
+    uint32_t call_count;    /* of a sandbox's calls in flight: see sponsor.h */
+    struct evaluation *evaluation; /* until that has ended */
 
     /* A sandbox has its own, so that they do not depend on its neighbours. Others use the VM's
      * random stream, and the root's counts and choices. */
@@ -41,18 +48,9 @@ struct guest_state {
     /* Only a sandbox's custodian has these. */
     uint64_t output_limit;       /* see io/output_limit.h */
     uint64_t stray_output_bytes; /* that none of its evaluations wrote */
-    size_t call_count;           /* of its calls in flight: see sponsor.h */
     struct quota *quota;         /* it holds this until it is shut down */
 
     size_t memory_bytes; /* its adjustable limit, which outlasts it for the sake of its calls */
-
-    /* For one that a sandbox has made for an evaluation, or for a call of one of its exports. */
-    struct evaluation *evaluation; /* until that has ended */
-    struct {
-        bool cpu, time, steps;
-    } follows;          /* which of its limits are the sandbox's, and change with those */
-    bool is_evaluation; /* it is for the first of these */
-    bool is_known;      /* a program or the host has been given it */
 
     /* See accounts_measure_doomed. With company, it is left out if the sandbox may hold more. */
     size_t last_measurement_bytes;

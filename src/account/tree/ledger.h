@@ -30,13 +30,15 @@ struct pinning {
     size_t self_stranded_bytes;        /* the part of `stranded_bytes` that it answers for */
 };
 
-/* Unless it says otherwise, each figure includes the descendants. */
+/* Unless it says otherwise, each figure includes the descendants. A full collection reads the first
+ * part of every ledger many times, so that is kept together: see custodian_prefetch. */
 struct ledger {
-    uint64_t least_memory_limit, least_usage_limit[USAGE_KINDS]; /* of its own, or NO_LIMIT */
-    uint64_t least_soft_limit;                                   /* the same */
-    uint64_t adjustable_limits[USAGE_KINDS]; /* with `guest.memory_bytes`: see limits.c */
-    size_t largest_requirement;
-    uint64_t pool_bytes; /* or NO_LIMIT */
+    uint32_t phase, family_size; /* in the latest full collection */
+    uint32_t audit_count;
+    bool is_anchored[LANES];  /* it stays even if nothing refers to it */
+    bool is_billed : 1;       /* the open full collection's snapshot keeps it */
+    bool has_requirement : 1; /* of its own */
+    bool is_unmeasured : 1;   /* a full collection has left its charge for its guest to find */
 
     /* Their sum bounds a sandbox's charge. Any other custodian's may be more, by the objects that
      * another allocated. */
@@ -44,37 +46,30 @@ struct ledger {
     size_t debt_bytes;     /* that it has put outside the nursery since, or was handed */
     size_t young_bytes;    /* that it has put in the nursery */
 
+    size_t own_bytes;     /* the part of its charge and debt that is no child's */
+    size_t overlap_bytes; /* how far that and its children's charges add up to more than its own */
+    size_t burden_bytes;  /* the part of its charge that only calls reach: see measure/burdens.h */
+    uint64_t tenured_bytes, tenured_before_collection; /* all its debt, ever; at the last full */
+
+    uint64_t least_memory_limit, least_soft_limit; /* of its own, or NO_LIMIT */
+    uint64_t pool_bytes;                           /* or NO_LIMIT */
+    size_t largest_requirement;
+    struct dues dues;
+    struct pinning pinning; /* if its bound is an outermost one */
+
+    uint64_t least_usage_limit[USAGE_KINDS]; /* of its own, or NO_LIMIT */
+    uint64_t adjustable_limits[USAGE_KINDS]; /* with `guest.memory_bytes`: see limits.c */
+    uint64_t excused[USAGE_KINDS]; /* used by other guests' calls, and so not held to its limits */
+
     /* Only for a sandbox: see limit/handover.h. */
     struct watcher watcher;
     struct link suspicion;  /* in `suspects` */
     size_t gift_bytes;      /* the part of its debt that was handed to it from outside */
     size_t loan_bytes;      /* weighed so far, while `is_borrowing` */
     size_t peak_mark_bytes; /* the most that it may have held at its latest audit for the peak */
-
+    const struct custodian *waiting_giver; /* only for comparing: see handover_weigh_more */
     /* The custodians that others have made in it: ever, and before it was last measured. */
     uint32_t given_count, measured_given_count;
-
-    size_t stack_allowance_bytes;   /* when it last ran */
-    uint64_t stack_allowance_stamp; /* `slack_changes` at that time */
-
-    size_t own_bytes;     /* the part of its charge and debt that is no child's */
-    size_t overlap_bytes; /* how far that and its children's charges add up to more than its own */
-    size_t lent_bytes;    /* that its own roots reach, but is counted as its children's */
-    uint64_t lent_stamp;  /* the number of full collections when that was measured */
-    struct stake family_stake, own_stake;
-    struct rank rank;
-
-    uint64_t tenured_bytes, tenured_before_collection; /* all its debt, ever; at the last full */
-    struct pinning pinning;                            /* if its bound is an outermost one */
-    struct dues dues;
-    uint64_t excused[USAGE_KINDS]; /* used by other guests' calls, and so not held to its limits */
-
-    /* By the latest full collection. See measure/burdens.h and limit/calls.c. */
-    size_t burden_bytes;   /* the part of its charge that only calls reach */
-    size_t outgoing_bytes; /* the part of a call's that its own calls to others reach */
-    size_t visit_bytes;    /* what a guest's calls add to the sandbox that is being measured */
-    uint32_t burden_phase;
-    bool has_visitor;
 
     size_t handed_bytes; /* that have crossed into its sandbox for its own threads */
     union {
@@ -82,30 +77,39 @@ struct ledger {
         size_t late_start; /* of a call: 0, or 1 more than that when it was first handed any */
     };
 
-    uint32_t handle_count, handle_limit;
-    uint32_t fixed_handle_limit, adjustable_handle_limit; /* `handle_limit` is the lesser */
+    uint64_t stack_allowance_stamp; /* `slack_changes` when it last ran */
+    uint32_t stack_allowance_bytes; /* at that time */
+
+    uint32_t lent_stamp; /* the number of full collections when the next was measured */
+    size_t lent_bytes;   /* that its own roots reach, but is counted as its children's */
+    struct stake family_stake, own_stake;
+    struct rank rank;
+
+    /* By the latest full collection. See measure/burdens.h and limit/calls.c. */
+    size_t outgoing_bytes; /* the part of a call's that its own calls to others reach */
+    size_t visit_bytes;    /* what a guest's calls add to the sandbox that is being measured */
+    uint32_t burden_phase;
+
+    uint32_t handle_count;
+    uint32_t fixed_handle_limit, adjustable_handle_limit; /* the lesser holds */
+    uint32_t isolate_count;
+    uint32_t unmeasured_count; /* of a guest's descendants */
     size_t box_count;
-    const struct custodian *waiting_giver; /* only for comparing: see handover_weigh_more */
     struct custodian *next_doomed, *previous_doomed;
-    bool is_closing;        /* its shutdown has begun */
     struct custodian *heir; /* once it is shut down, takes on what it left in the nursery */
 
     size_t arrear_bytes;  /* see survey.h */
     size_t rescued_bytes; /* kept by its family's weak reads, in the open full collection */
 
-    uint32_t phase, family_size; /* in the latest full collection */
-    uint32_t audit_count;
-    bool has_requirement;     /* of its own */
-    bool is_anchored[LANES];  /* it stays even if nothing refers to it */
-    bool is_billed;           /* the open full collection's snapshot keeps it */
     uint8_t hoardings;        /* how often its rescues have taken it past a bound */
     uint8_t markings_to_miss; /* for that: see limits_find_hoarders */
+    bool is_closing;          /* its shutdown has begun */
     bool is_giver;            /* it has made a suspect, and waits until that is judged */
-    bool is_large;            /* its latest audit was too much for the quick lane */
-    bool needs_main_lane;     /* an audit in another has failed to settle it */
-    bool is_borrowing;        /* what it has put off weighing is a loan */
-    bool has_large_loan;      /* since it was measured: see handover_loan */
-    uint32_t isolate_count;
+    bool has_visitor : 1;     /* see limit/calls.c */
+    bool is_large : 1;        /* its latest audit was too much for the quick lane */
+    bool needs_main_lane : 1; /* an audit in another has failed to settle it */
+    bool is_borrowing : 1;    /* what it has put off weighing is a loan */
+    bool has_large_loan : 1;  /* since it was measured: see handover_loan */
 };
 
 static inline struct ledger *ledger_of(const struct custodian *custodian) {
@@ -114,6 +118,21 @@ static inline struct ledger *ledger_of(const struct custodian *custodian) {
 
 static inline struct custodian *custodian_of_ledger(struct ledger *ledger) {
     return (struct custodian *)ledger - 1;
+}
+
+static inline uint32_t ledger_handle_limit(const struct ledger *ledger) {
+    return (uint32_t)size_min(ledger->fixed_handle_limit, ledger->adjustable_handle_limit);
+}
+
+/* Fetches what most walks over custodians read, so that its misses of the cache overlap. */
+static inline void custodian_prefetch(const struct custodian *custodian) {
+    const char *ledger = (const char *)ledger_of(custodian);
+    __builtin_prefetch(&custodian->parent);
+    __builtin_prefetch(&custodian->sibling);
+    __builtin_prefetch(&custodian->reason);
+    __builtin_prefetch(&custodian->charge_bytes);
+    __builtin_prefetch(ledger + 48);
+    __builtin_prefetch(ledger + 112);
 }
 
 static inline struct accounts *accounts_of_governor(struct governor *governor) {
@@ -200,6 +219,9 @@ void custodian_unlist(struct accounts *accounts, const struct custodian *custodi
 
 /* Leaves the areas of the doomed CUSTODIAN to their readers. False if *WORK runs out first. */
 bool custodian_disown_areas(struct heap *heap, struct custodian *custodian, size_t *work);
+
+/* Sets `is_unmeasured` of CUSTODIAN, which is inside a guest, and keeps that one's count. */
+void custodian_set_unmeasured(struct custodian *custodian, bool is_unmeasured);
 
 /* Raises the peaks of CUSTODIAN and its ancestors to BYTES. */
 void custodian_note_peak(struct custodian *custodian, size_t bytes);

@@ -2,17 +2,32 @@
 
 #include "gc/lane.h"
 
-value parcel_new(struct accounts *accounts) {
-    size_t length = object_length_for(TYPE_PARCEL, sizeof(struct parcel));
-    value object = heap_allocate_pinned(accounts->heap, TYPE_PARCEL, length);
+static value new_parcel(struct accounts *accounts, enum type type, struct custodian *sender) {
+    size_t length = object_length_for(type, sizeof(struct parcel));
+    value object = heap_allocate_pinned(accounts->heap, type, length);
     if (is_failure(object))
         return object;
     struct parcel *parcel = as_parcel(object);
     parcel->items = (struct fifo){VALUE_NULL, VALUE_NULL};
     parcel->next = parcel->last = VALUE_FALSE;
-    parcel->sender = accounts->running->sandbox;
-    saved_list_append(accounts->heap, NULL, &parcel->sender->parcels, &parcel->link);
+    parcel->sender = sender;
+    const struct link *last = sender->parcels.previous; /* only its owner has anything to save */
+    saved_list_append(accounts->heap,
+                      last == &sender->parcels ? (void *)sender : parcel_of_link(last),
+                      &sender->parcels, &parcel->link);
     heap_pin_root(accounts->heap, object, true);
+    return object;
+}
+
+value parcel_new(struct accounts *accounts) {
+    return new_parcel(accounts, TYPE_PARCEL, accounts->running->sandbox);
+}
+
+value parcel_new_lasting(struct accounts *accounts, struct custodian *sender, value content) {
+    ROOT(accounts->heap, content);
+    value object = new_parcel(accounts, TYPE_LASTING_PARCEL, sender);
+    if (!is_failure(object))
+        as_parcel(object)->items.first = content;
     return object;
 }
 
@@ -35,6 +50,10 @@ bool parcel_pass_up(struct accounts *accounts, struct custodian *sender, size_t 
             return false;
         --*work;
         struct parcel *parcel = parcel_of_link(link);
+        if (parcel_is_lasting(parcel)) {
+            parcel_release(accounts->heap, parcel);
+            continue;
+        }
         if (shutdown_is_by_limit(sender->cause))
             withdraw(accounts->heap, parcel);
         parcel->sender = sender->parent != NULL ? sender->parent->sandbox : NULL;

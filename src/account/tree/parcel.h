@@ -4,7 +4,9 @@
  * - When that sandbox ends, the one around it becomes the sender. If there is none, the parcel is
  *   an orphan, and is charged to nobody.
  * - A parcel is withdrawn, which empties it, if a limit ended its sender. Orphans are withdrawn too
- *   when the heap runs out. */
+ *   when the heap runs out.
+ * - A *lasting* parcel is in no queue. It holds one value at any custodian's cost, as a charged box
+ *   does but in a fifth of the room, and becomes an ordinary object when that custodian ends. */
 #ifndef TALLY_ACCOUNT_TREE_PARCEL_H
 #define TALLY_ACCOUNT_TREE_PARCEL_H
 
@@ -35,8 +37,23 @@ static inline struct parcel *parcel_of_link(const struct link *link) {
     return CONTAINER_OF(link, struct parcel, link);
 }
 
+static inline bool is_parcel(value v) {
+    return has_type(v, TYPE_PARCEL) || has_type(v, TYPE_LASTING_PARCEL);
+}
+
+static inline bool parcel_is_lasting(const struct parcel *parcel) {
+    return header_type(parcel->header) == TYPE_LASTING_PARCEL;
+}
+
 /* An empty parcel of the running guest's. May collect. */
 value parcel_new(struct accounts *accounts);
+
+/* A lasting parcel of SENDER's, which is alive and kept. May collect. */
+value parcel_new_lasting(struct accounts *accounts, struct custodian *sender, value content);
+
+static inline value parcel_lasting_content(value parcel) {
+    return as_parcel(parcel)->items.first;
+}
 
 /* PARCEL has left its queue, or nothing refers to it. It is an ordinary object from now on. */
 void parcel_release(struct heap *heap, struct parcel *parcel);

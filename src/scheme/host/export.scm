@@ -26,7 +26,7 @@
 
 ;; A neighbour has no authority over S, so a thread of S's maker evaluates for it.
 (define (%call-for-neighbour s thunk arguments)
-  (let* ((maker (%sandbox-ports s))
+  (let* ((maker (%sandbox-call-box s))
          (parameters (%bind-parameter '() current-custodian maker)))
     (%finish-call 'sandbox-wrap (%start-call maker (%as-callee thunk) parameters arguments))))
 
@@ -34,6 +34,7 @@
   "(sandbox-wrap sandbox procedure) A procedure that calls PROCEDURE inside SANDBOX."
   (%sandbox-top-level 'sandbox-wrap s)
   (unless (procedure? procedure) (%wrong-type 'sandbox-wrap "a procedure" procedure))
+  (%give-sandbox-call-box! s)
   (let ((box (%charged-box (sandbox-custodian s) procedure #f)))
     (define (evaluate arguments)
       (%sandbox-top-level 'sandbox-wrap s)

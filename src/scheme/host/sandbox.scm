@@ -6,12 +6,23 @@
   (%make-sandbox custodian ports)
   sandbox?
   (custodian sandbox-custodian)
-  ;; A charged box of the maker's, with a list: the capture, which C reads too; the custodians of the
-  ;; sandboxes around this one; and the ports that the guest's hold weakly.
+  ;; A lasting parcel of the maker's, with a vector: the capture, which C reads too; the custodians of
+  ;; the sandboxes around this one; the maker's custodian; #f, or the charged box for neighbours'
+  ;; calls; and the ports that the guest's hold weakly.
   (ports %sandbox-ports))
 
-(define (%sandbox-captured s)
-  (car (%charged-box-value (%sandbox-ports s))))
+(define (%sandbox-part s index)
+  (vector-ref (%parcel-value (%sandbox-ports s)) index))
+
+(define (%sandbox-captured s) (%sandbox-part s 0))
+(define (%sandbox-around s) (%sandbox-part s 1))
+(define (%sandbox-maker s) (%sandbox-part s 2))
+(define (%sandbox-call-box s) (%sandbox-part s 3))
+
+(define (%give-sandbox-call-box! s)
+  (unless (%sandbox-call-box s)
+    (let ((box (%charged-box (%sandbox-maker s) #f #t)))
+      (vector-set! (%parcel-value (%sandbox-ports s)) 3 box))))
 
 (define (%sandbox-fail who message . irritants)
   (apply %fail 'error (%message-from who message) irritants))
@@ -84,7 +95,8 @@
                     one-run?
                     (%option-flag options 'serial))
     (%make-sandbox custodian
-                   (%charged-box (current-custodian) (list captured around output error) #t))))
+                   (%lasting-parcel (current-custodian)
+                                    (vector captured around (current-custodian) #f output error)))))
 
 (define (make-sandbox . keys-and-values)
   "(make-sandbox key value ...) A new top level for untrusted code, with limits and no access."
@@ -108,16 +120,17 @@
 (define (sandbox-kill s)
   "(sandbox-kill sandbox) Ends SANDBOX and all of its threads."
   (custodian-shutdown-all (%governed-sandbox-custodian 'sandbox-kill s))
-  ;; With nothing left to pay for, the charged box need not wait for a full collection.
+  ;; With nothing left to pay for, the parcel need not wait for a full collection.
   (when (%capture-empty? (%sandbox-captured s))
-    (%end-charged-box! (%sandbox-ports s))))
+    (%release-parcel! (%sandbox-ports s))
+    (when (%sandbox-call-box s) (%end-charged-box! (%sandbox-call-box s)))))
 
 (define (sandbox-output s)
   "(sandbox-output sandbox) Returns and clears the text that SANDBOX has captured."
   (%checked-sandbox-custodian 'sandbox-output s)
   ;; The tree of custodians cannot answer this, as it forgets a sandbox that has ended.
   (let ((caller (%enclosing-sandbox)))
-    (when (and caller (not (memq caller (cadr (%charged-box-value (%sandbox-ports s))))))
+    (when (and caller (not (memq caller (%sandbox-around s))))
       (%fail 'permission "sandbox-output: the sandbox is not inside the caller's own")))
   (%take-captured-string (%sandbox-captured s)))
 

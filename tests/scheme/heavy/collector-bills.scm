@@ -84,6 +84,7 @@
                              (make-custodian-box (make-custodian) ladder))))
     (let ((before (bill guest)))
       (sandbox-eval asker '(collect-garbage))
+      (sandbox-eval guest #t) ; which waits for the audits that the collection has left to it
       (check (> (- (bill guest) before) 0.2))
       (check (< (bill asker) 0.1)))
     (sandbox-kill guest)))

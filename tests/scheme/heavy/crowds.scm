@@ -243,3 +243,56 @@
        (do () ((custodian-shut-down? (last stops))) (sleep 0))
        (count custodian-shut-down? stops)))
    many))
+
+(test "an evaluation in a crowd follows its host's new limit"
+  (let* ((guest (make-sandbox 'cpu #f))
+         (started (make-semaphore))
+         (limit #f))
+    (sandbox-define! guest 'started started)
+    (sandbox-eval guest `(define crowd (map (lambda (i) (make-custodian)) (iota ,many))))
+    (let ((caller (thread (lambda ()
+                            (guard (e ((sandbox-limit-error? e) (set! limit #t)))
+                              (sandbox-eval guest '(begin (semaphore-post started)
+                                                          (let spin () (spin)))))))))
+      (semaphore-wait started)
+      (sandbox-set-limit! guest 'steps 1000)
+      (thread-wait caller)
+      (check limit))))
+
+(test "many priorities keep their order as their custodians come and go"
+  (check-equal
+   (sandbox-eval
+    (make-sandbox)
+    '(let ((order '())
+           (children (map (lambda (i) (make-custodian)) (iota 600))))
+       (define (rank! child i) (custodian-set-share! child (+ 1 (modulo (* i 7) 100)) 1))
+       (for-each rank! children (iota 600 50))
+       (for-each rank! children (iota 600))
+       (for-each custodian-shutdown-all (drop children 250))
+       (for-each (lambda (i) (rank! (make-custodian) i)) (iota 100 1000))
+       (collect-garbage)
+       (let ((top (make-custodian)))
+         (for-each thread-wait
+                   (map (lambda (child i)
+                          (parameterize ((current-custodian child))
+                            (thread (lambda ()
+                                      (sync (custodian-shutdown-evt top))
+                                      (set! order (cons (modulo (* i 7) 100) order))))))
+                        (begin (thread (lambda () (sleep 0.01) (custodian-shutdown-all top)))
+                               (take children 250))
+                        (iota 250))))
+       (list (length order) (apply <= order))))
+   '(250 #t)))
+
+(test "a guest's crowd is told of no more memory than is free"
+  (check (< 0
+            (sandbox-eval
+             (make-sandbox)
+             `(let* ((pool (make-custodian))
+                     (crowd (map (lambda (i) (make-custodian pool)) (iota ,many))))
+                (custodian-pool-memory pool 20000000)
+                (collect-garbage)
+                (+ (custodian-available-memory (last crowd))
+                   (current-memory-use pool)
+                   (- (length crowd) ,many))))
+            20000001)))
