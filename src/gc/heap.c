@@ -393,6 +393,9 @@ void heap_prepare_to_move(struct heap *heap) {
 static void collect_older(struct heap *heap, enum collection kind) {
     struct collector *collector = heap->collector;
     collect_nursery(heap);
+    size_t middle = collector->middle.footprint_bytes;
+    bool is_filling = middle > middle_threshold(heap) ||
+                      collector->old.footprint_bytes + middle > collector->full_threshold_bytes;
     major_collect(heap->lane, kind);
     for (int lesser = COLLECT_MIDDLE; lesser <= (int)kind; lesser++)
         heap->collections[lesser]++;
@@ -400,7 +403,7 @@ static void collect_older(struct heap *heap, enum collection kind) {
         space_trim_pinned(heap->lane);
         sizing_start_cycle(heap);
     }
-    space_trim(heap, sizing_spare_bytes(heap));
+    space_trim(heap, sizing_spare_bytes(heap, is_filling));
     if (collector_is_verifying(collector))
         heap_prepare_to_move(heap);
     space_reserve(heap);

@@ -82,18 +82,22 @@ void sizing_keep_cap(struct heap *heap, size_t bytes) {
     heap_end_overhead(collector, start);
 }
 
-size_t sizing_spare_bytes(const struct heap *heap) {
+size_t sizing_spare_bytes(const struct heap *heap, bool is_filling) {
     const struct collector *collector = heap->collector;
-    size_t bytes = size_max(heap->nursery_bytes, collector->old.bytes / 4);
-    if (!collector->sizing.is_adaptive)
-        return bytes;
     /* Large objects cannot use spare blocks, but sizing_adapt drops them as those arrive. */
-    return size_sub_saturating(collector->full_threshold_bytes, footprint(collector));
+    size_t room = size_sub_saturating(collector->full_threshold_bytes, footprint(collector));
+    if (collector->sizing.is_adaptive)
+        return room;
+    size_t bytes = size_max(heap->nursery_bytes, collector->old.bytes / 4);
+    /* Taking pages back from the system costs more than collecting what was in them. */
+    if (is_filling && !heap_slices_surveys(heap, 0))
+        bytes = size_max(bytes, size_min(room, 6 * heap->nursery_bytes));
+    return bytes;
 }
 
 void sizing_adapt(struct heap *heap) {
     heap->collector->full_threshold_bytes = adaptive_threshold(heap);
-    space_trim(heap, sizing_spare_bytes(heap));
+    space_trim(heap, sizing_spare_bytes(heap, false));
 }
 
 void sizing_set_adaptive(struct heap *heap, bool is_adaptive) {
