@@ -36,9 +36,26 @@ static inline size_t range_length(struct range range) {
     return range.end - range.start;
 }
 
-/* The optional start and end at args[FIRST], within LENGTH. False if it has raised an error. */
-bool arguments_range(struct vm *vm, const value *args, size_t count, size_t first, size_t length,
-                     struct range *range);
+/* Sets *RESULT to INDEX, which must be from LEAST to MOST. False if it has raised an error. */
+static inline bool arguments_index(struct vm *vm, value index, size_t least, size_t most,
+                                   size_t *result) {
+    if (UNLIKELY(!is_index_below(index, most + 1) || index_value(index) < least)) {
+        error_bad_index(vm, index, least, most + 1);
+        return false;
+    }
+    *result = index_value(index);
+    return true;
+}
+
+/* The same for the optional start and end at args[FIRST], within LENGTH. */
+static inline bool arguments_range(struct vm *vm, const value *args, size_t count, size_t first,
+                                   size_t length, struct range *range) {
+    *range = (struct range){0, length};
+    if (count > first && !arguments_index(vm, args[first], 0, length, &range->start))
+        return false;
+    return count <= first + 1 ||
+           arguments_index(vm, args[first + 1], range->start, length, &range->end);
+}
 
 /* For (copy! to at from [start end]), given the lengths of TO and FROM. */
 bool arguments_copy_range(struct vm *vm, const value *args, size_t count, size_t to_length,

@@ -77,6 +77,19 @@
                (list 7 1/2 big 1764 4.0))
   (check-equal (list (add1 1) (sub1 1/2) (add1 0.5)) '(2 -1/2 1.5)))
 
+(test "inexact complex numbers follow the formulas, whatever their parts"
+  (define parts '(0.0 -0.0 1.5 -3.25 1e30 1e-300 1e300 +inf.0 +nan.0))
+  (define (all-pairs? holds?)
+    (not (memq #f (map (lambda (x) (not (memq #f (map (lambda (y) (holds? x y)) parts)))) parts))))
+  (define (follows? a b c d)
+    (let ((z (make-rectangular a b)) (w (make-rectangular c d)))
+      (and (eqv? (+ z w) (make-rectangular (+ a c) (+ b d)))
+           (eqv? (- z w) (make-rectangular (- a c) (- b d)))
+           (eqv? (* z w) (make-rectangular (- (* a c) (* b d)) (+ (* b c) (* a d)))))))
+  (check (all-pairs? (lambda (a b) (follows? a b b 1e30))))
+  (check (all-pairs? (lambda (a b) (follows? -0.0 a b a))))
+  (check-equal (* 1.0+2.0i 3.0+4.0i) -5.0+10.0i))
+
 (test "an exact operand may be beyond a flonum's range"
   (let ((huge (expt 2 1100)))
     (check-equal (list (* huge (expt 2.0 -1074)) (/ (expt 2.0 1000) huge) (/ (/ huge) 5e-324))

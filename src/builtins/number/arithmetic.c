@@ -3,10 +3,36 @@
 #include "builtins/number/fold.h"
 #include "builtins/number/tower.h"
 
-static value checked_operate(struct vm *vm, enum operation operation, value a, value b) {
+static __attribute__((noinline)) value operate_on_any(struct vm *vm, enum operation operation,
+                                                      value a, value b) {
     EXPECT(is_number(a), "a number", a);
     EXPECT(is_number(b), "a number", b);
     return number_operate(vm, operation, a, b);
+}
+
+/* Inexact operands need none of the tower's care for exactness and for scale. */
+ALWAYS_INLINE value checked_operate(struct vm *vm, enum operation operation, value a, value b) {
+    double x, y;
+    if (is_fixnum(a | b)) {
+        if (operation == OPERATION_DIVIDE)
+            return operate_on_any(vm, operation, a, b);
+        wide_int m = fixnum_value(a), n = fixnum_value(b);
+        wide_int result = operation == OPERATION_ADD        ? m + n
+                          : operation == OPERATION_SUBTRACT ? m - n
+                                                            : m * n;
+        return integer_from_wide(vm, result);
+    }
+    if (is_like_double(a, &x) && is_like_double(b, &y))
+        return real_from_double(vm, double_operate(operation, x, y));
+    if (operation == OPERATION_DIVIDE || !is_inexact_complex(a) || !is_inexact_complex(b))
+        return operate_on_any(vm, operation, a, b);
+    double complex z = inexact_complex_value(a), w = inexact_complex_value(b);
+    return number_from_complex_double(
+        vm, operation == OPERATION_MULTIPLY /* C's product would treat infinities otherwise */
+                ? complex_double(creal(z) * creal(w) - cimag(z) * cimag(w),
+                                 cimag(z) * creal(w) + creal(z) * cimag(w))
+                : complex_double(double_operate(operation, creal(z), creal(w)),
+                                 double_operate(operation, cimag(z), cimag(w))));
 }
 
 static value add(struct vm *vm, value a, value b) {
@@ -73,49 +99,53 @@ PRIMITIVE(prim_abs, "abs", ARITY(1, 1), CAP_NONE, "(abs x) The absolute value of
     return real_sign(x) < 0 ? number_negate(vm, x) : x;
 }
 
-static value order_is(enum order order, unsigned relation) {
+static inline value is_related(struct vm *vm, value a, value b, unsigned relation) {
+    enum order order = is_fixnum(a | b)
+                           ? order_of_sign(((int64_t)a > (int64_t)b) - ((int64_t)a < (int64_t)b))
+                       : is_immediate_flonum(a) && is_immediate_flonum(b)
+                           ? double_compare(flonum_decode(a), flonum_decode(b))
+                           : real_compare(vm, a, b);
     return order == ORDER_FAILED ? VALUE_FAILURE : boolean_of((order & relation) != 0);
 }
 
 static value equal(struct vm *vm, value a, value b) {
     if (is_real(a) && is_real(b))
-        return order_is(real_compare(vm, a, b), ORDER_EQUAL);
+        return is_related(vm, a, b, ORDER_EQUAL);
     ROOT(&vm->heap, a);
     ROOT(&vm->heap, b);
-    value same = order_is(real_compare(vm, number_real_part(a), number_real_part(b)), ORDER_EQUAL);
+    value same = is_related(vm, number_real_part(a), number_real_part(b), ORDER_EQUAL);
     if (same != VALUE_TRUE)
         return same;
-    return order_is(real_compare(vm, number_imaginary_part(a), number_imaginary_part(b)),
-                    ORDER_EQUAL);
+    return is_related(vm, number_imaginary_part(a), number_imaginary_part(b), ORDER_EQUAL);
 }
 
-static value less(struct vm *vm, value a, value b) {
-    return order_is(real_compare(vm, a, b), ORDER_LESS);
+static inline value less(struct vm *vm, value a, value b) {
+    return is_related(vm, a, b, ORDER_LESS);
 }
 
-static value greater(struct vm *vm, value a, value b) {
-    return order_is(real_compare(vm, a, b), ORDER_GREATER);
+static inline value greater(struct vm *vm, value a, value b) {
+    return is_related(vm, a, b, ORDER_GREATER);
 }
 
-static value at_most(struct vm *vm, value a, value b) {
-    return order_is(real_compare(vm, a, b), ORDER_LESS | ORDER_EQUAL);
+static inline value at_most(struct vm *vm, value a, value b) {
+    return is_related(vm, a, b, ORDER_LESS | ORDER_EQUAL);
 }
 
-static value at_least(struct vm *vm, value a, value b) {
-    return order_is(real_compare(vm, a, b), ORDER_GREATER | ORDER_EQUAL);
+static inline value at_least(struct vm *vm, value a, value b) {
+    return is_related(vm, a, b, ORDER_GREATER | ORDER_EQUAL);
 }
 
-static value check_number(struct vm *vm, value operand) {
+static inline value check_number(struct vm *vm, value operand) {
     EXPECT(is_number(operand), "a number", operand);
     return operand;
 }
 
-static value check_real(struct vm *vm, value operand) {
+static inline value check_real(struct vm *vm, value operand) {
     EXPECT(is_real(operand), "a real number", operand);
     return operand;
 }
 
-static inline value compare(struct vm *vm, operand_check *check, binary_operation *related,
+ALWAYS_INLINE value compare(struct vm *vm, operand_check *check, binary_operation *related,
                             const value *args, size_t count) {
     if (count != 2)
         return fold_chain(vm, check, related, args, count);

@@ -2,9 +2,6 @@
 
 #include "vm/piece.h"
 
-/* What an operation counts as, besides the work that it counts for itself. */
-#define OPERATION_WORK 8
-
 /* Applies OPERATION, and takes the work that it has counted from the piece. */
 static value operate(struct piece *piece, binary_operation *operation, value a, value b) {
     struct vm *vm = piece->vm;
@@ -14,7 +11,7 @@ static value operate(struct piece *piece, binary_operation *operation, value a, 
     return result;
 }
 
-value fold_operands(struct vm *vm, binary_operation *combine, const value *args, size_t count) {
+value fold_in_pieces(struct vm *vm, binary_operation *combine, const value *args, size_t count) {
     struct {
         value result;
         size_t next;
@@ -26,13 +23,13 @@ value fold_operands(struct vm *vm, binary_operation *combine, const value *args,
         state.result = operate(&piece, combine, state.result, args[state.next]);
         if (is_failure(state.result))
             break;
-        piece_spend(&piece, OPERATION_WORK);
+        piece_spend(&piece, FOLD_OPERATION_WORK);
     }
     return state.result;
 }
 
-value fold_chain(struct vm *vm, operand_check *check, binary_operation *related, const value *args,
-                 size_t count) {
+value fold_chain_in_pieces(struct vm *vm, operand_check *check, binary_operation *related,
+                           const value *args, size_t count) {
     struct {
         size_t checked, next;
     } state = {0, 1};
@@ -46,7 +43,7 @@ value fold_chain(struct vm *vm, operand_check *check, binary_operation *related,
         value result = operate(&piece, related, args[state.next - 1], args[state.next]);
         if (result != VALUE_TRUE)
             return result;
-        piece_spend(&piece, OPERATION_WORK);
+        piece_spend(&piece, FOLD_OPERATION_WORK);
     }
     return VALUE_TRUE;
 }

@@ -86,9 +86,7 @@ static value bignum_finish(struct vm *vm, value bignum, bool negative) {
     return allocated > 2 * m.size + 2 ? bignum_copy(vm, bignum) : bignum;
 }
 
-value integer_from_wide(struct vm *vm, wide_int n) {
-    if (n >= FIXNUM_MIN && n <= FIXNUM_MAX)
-        return fixnum_of((int64_t)n);
+value bignum_from_wide(struct vm *vm, wide_int n) {
     wide_uint bits = n < 0 ? 0 - (wide_uint)n : (wide_uint)n;
     mp_limb_t limbs[] = {(mp_limb_t)bits, (mp_limb_t)(bits >> LIMB_BITS)};
     return integer_from_magnitude(vm, (struct magnitude){limbs, 2, n < 0});

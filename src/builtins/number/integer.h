@@ -82,7 +82,14 @@ bool integer_check_bits(struct vm *vm, size_t bits);
 
 /* M's limbs lie outside the heap, and may have zeros at the top. */
 value integer_from_magnitude(struct vm *vm, struct magnitude m);
-value integer_from_wide(struct vm *vm, wide_int n);
+
+/* N is beyond a fixnum's range. */
+value bignum_from_wide(struct vm *vm, wide_int n);
+
+static inline value integer_from_wide(struct vm *vm, wide_int n) {
+    return LIKELY(n == (int64_t)n && fixnum_fits((int64_t)n)) ? fixnum_of((int64_t)n)
+                                                              : bignum_from_wide(vm, n);
+}
 
 /* Negative, zero or positive, as A is less than, equal to or greater than B. */
 int integer_compare(value a, value b);

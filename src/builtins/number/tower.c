@@ -44,13 +44,25 @@ double complex number_to_scaled_complex(struct vm *vm, value number, int64_t *ex
                           scalbln(fractions[1], exponents[1] - *exponent));
 }
 
-value number_from_complex_double(struct vm *vm, double complex z) {
-    value real = real_from_double(vm, creal(z));
+static __attribute__((noinline)) value complex_from_any(struct vm *vm, double x, double y) {
+    value real = real_from_double(vm, x);
     if (is_failure(real))
         return real;
     ROOT(&vm->heap, real);
-    value imaginary = real_from_double(vm, cimag(z));
+    value imaginary = real_from_double(vm, y);
     return object_from(&vm->heap, TYPE_COMPLEX, (value[]){real, imaginary}, 2);
+}
+
+value number_from_complex_double(struct vm *vm, double complex z) {
+    value real = flonum_encode(creal(z)), imaginary = flonum_encode(cimag(z));
+    if (UNLIKELY(!is_immediate_flonum(real) || !is_immediate_flonum(imaginary) ||
+                 isunordered(creal(z), cimag(z))))
+        return complex_from_any(vm, creal(z), cimag(z));
+    struct complex_number *made = heap_allocate(&vm->heap, object_align(sizeof *made));
+    if (made == NULL)
+        return VALUE_FAILURE;
+    *made = (struct complex_number){HEADER(TYPE_COMPLEX, 0), real, imaginary};
+    return object_value(made);
 }
 
 value number_from_parts(struct vm *vm, value real, value imaginary) {
@@ -124,7 +136,8 @@ static double scaled_operate(enum operation operation, double x, int64_t x_scale
 }
 
 /* An exact 0 has no sign to add to a flonum's zero, and no error to grow when it is scaled. */
-static value flonum_operate(struct vm *vm, enum operation operation, value a, value b) {
+static __attribute__((noinline)) value flonum_operate(struct vm *vm, enum operation operation,
+                                                      value a, value b) {
     int64_t x_scale, y_scale;
     double x = real_to_scaled_double(vm, a, &x_scale), y = real_to_scaled_double(vm, b, &y_scale);
     if (UNLIKELY(x_scale != 0 || y_scale != 0))
@@ -145,8 +158,11 @@ static value flonum_operate(struct vm *vm, enum operation operation, value a, va
 static value real_operate(struct vm *vm, enum operation operation, value a, value b) {
     if (is_failure(a) || is_failure(b))
         return VALUE_FAILURE;
+    double x, y;
     if (is_flonum(a) || is_flonum(b))
-        return flonum_operate(vm, operation, a, b);
+        return is_like_double(a, &x) && is_like_double(b, &y)
+                   ? real_from_double(vm, double_operate(operation, x, y))
+                   : flonum_operate(vm, operation, a, b);
     if (operation == OPERATION_DIVIDE || !is_exact_integer(a) || !is_exact_integer(b))
         return rational_operate(vm, operation, a, b);
     if (operation == OPERATION_MULTIPLY)
@@ -256,10 +272,8 @@ static bool converts_exactly(value real) {
 }
 
 enum order real_compare(struct vm *vm, value a, value b) {
-    if (converts_exactly(a) && converts_exactly(b)) {
-        double x = real_to_double(vm, a), y = real_to_double(vm, b);
-        return x < y ? ORDER_LESS : x > y ? ORDER_GREATER : x == y ? ORDER_EQUAL : ORDER_UNORDERED;
-    }
+    if (converts_exactly(a) && converts_exactly(b))
+        return double_compare(real_to_double(vm, a), real_to_double(vm, b));
     if (is_flonum(a) || is_flonum(b)) {
         value exact = is_flonum(a) ? b : a;
         vm_count_work(vm, 8 * rational_limbs(exact));

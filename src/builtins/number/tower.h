@@ -81,10 +81,44 @@ double complex number_to_complex_double(struct vm *vm, value number);
 double complex number_to_scaled_complex(struct vm *vm, value number, int64_t *exponent);
 
 static inline double complex complex_scale(double complex z, int64_t exponent) {
-    return complex_double(scalbln(creal(z), exponent), scalbln(cimag(z), exponent));
+    return exponent == 0 ? z
+                         : complex_double(scalbln(creal(z), exponent), scalbln(cimag(z), exponent));
 }
 
 value number_from_complex_double(struct vm *vm, double complex z);
+
+static inline double double_operate(enum operation operation, double x, double y) {
+    return operation == OPERATION_ADD        ? x + y
+           : operation == OPERATION_SUBTRACT ? x - y
+           : operation == OPERATION_MULTIPLY ? x * y
+                                             : x / y;
+}
+
+static inline enum order double_compare(double x, double y) {
+    return x < y ? ORDER_LESS : x > y ? ORDER_GREATER : x == y ? ORDER_EQUAL : ORDER_UNORDERED;
+}
+
+/* Whether, beside a flonum, V acts just as the double *X does. An exact 0 does not. */
+static inline bool is_like_double(value v, double *x) {
+    if (is_fixnum(v)) {
+        *x = (double)fixnum_value(v);
+        return v != fixnum_of(0);
+    }
+    if (!is_flonum(v))
+        return false;
+    *x = flonum_value(v);
+    return true;
+}
+
+static inline bool is_inexact_complex(value v) {
+    return has_type(v, TYPE_COMPLEX) && is_flonum(as_complex(v)->real);
+}
+
+/* For one of those. */
+static inline double complex inexact_complex_value(value z) {
+    return complex_double(flonum_value(as_complex(z)->real),
+                          flonum_value(as_complex(z)->imaginary));
+}
 
 /* Either part may be VALUE_FAILURE. */
 value number_from_parts(struct vm *vm, value real, value imaginary);
