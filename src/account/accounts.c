@@ -81,6 +81,7 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
         .heap = heap,
         .policy = policy,
         .slack_changes = 1,
+        .stack_bytes = ACCOUNTS_USUAL_STACK_BYTES,
         .governor = {.admit = enforce_admit,
                      .collect = enforce_collect,
                      .begin = enforce_begin,

@@ -13,6 +13,7 @@
 
 #include "account/tree/custodian.h"
 #include "gc/governor.h"
+#include "system/size.h"
 #include "system/system.h"
 
 enum policy { POLICY_PRECISE, POLICY_BLAME_CHILD, POLICY_BLAME_PARENT, POLICY_OFF };
@@ -89,6 +90,10 @@ struct survey {
     struct kept_values keeping;
 };
 
+/* The range of `stack_bytes`. */
+#define ACCOUNTS_USUAL_STACK_BYTES (512 * KIB)
+#define ACCOUNTS_MOST_STACK_BYTES (4 * MIB)
+
 struct accounts {
     struct heap *heap;
     enum policy policy;
@@ -99,6 +104,7 @@ struct accounts {
     int64_t slice_steps;       /* less steps_left, the steps taken in this slice */
     /* How much stack the running custodian may fill unseen and still be stopped in time. */
     size_t stack_allowance_bytes;
+    size_t stack_bytes; /* where the stack overflows, whatever the allowance */
 
     /* Collecting takes place in the running thread's time. What is really others' cost is added to
      * the rebate, for the scheduler to take off that time and zero, and is passed to `on_bill`.

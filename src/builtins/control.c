@@ -90,16 +90,15 @@ PRIMITIVE(prim_call_cc, "call-with-current-continuation", TAIL_ARITY(1, 1), CAP_
     EXPECT(is_procedure(args[0]), "a procedure", args[0]);
     if (!stack_freeze(vm))
         return VALUE_FAILURE;
-    value captured[CONTINUATION_FIELDS] = {
-        [CONTINUATION_FRAMES] = vm->frozen,
-        [CONTINUATION_WINDERS] = vm->dynamic.winders,
-        [CONTINUATION_HANDLERS] = vm->dynamic.handlers,
-        [CONTINUATION_PARAMETERS] = vm->dynamic.parameters,
-        [CONTINUATION_EXTENT] = running_extent(vm),
-    };
-    value continuation = procedure_with_data(vm, &prim_continuation, captured, COUNT_OF(captured));
+    value continuation = procedure_for_data(vm, &prim_continuation, CONTINUATION_FIELDS);
     if (is_failure(continuation))
         return continuation;
+    value *captured = procedure_data(continuation);
+    captured[CONTINUATION_FRAMES] = vm->frozen;
+    captured[CONTINUATION_WINDERS] = vm->dynamic.winders;
+    captured[CONTINUATION_HANDLERS] = vm->dynamic.handlers;
+    captured[CONTINUATION_PARAMETERS] = vm->dynamic.parameters;
+    captured[CONTINUATION_EXTENT] = running_extent(vm);
     return vm_tail_call(vm, vm->frame[1], &continuation, 1);
 }
 

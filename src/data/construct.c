@@ -7,14 +7,17 @@
 
 value object_new(struct heap *heap, enum type type, size_t length) {
     value header = HEADER(type, length);
-    if (length > OBJECT_MAX_LENGTH || header_bytes(header) > HEAP_MAX_SMALL_BYTES)
+    size_t bytes = header_bytes(header);
+    if (length > OBJECT_MAX_LENGTH || bytes > HEAP_MAX_SMALL_BYTES)
         return heap_allocate_pinned(heap, type, length);
-    value *address = heap_allocate(heap, header_bytes(header));
+    value *address = heap_allocate(heap, bytes);
     if (address == NULL)
         return VALUE_FAILURE;
     address[0] = header;
-    struct slots slots = object_slots(address);
-    memset(slots.first, 0, slots.count * sizeof(value));
+    address[1] = 0; /* which is all that a string or a number needs */
+    size_t count = object_slots(address).count;
+    if (count > 1)
+        memset(address + 1, 0, count * sizeof(value));
     return (value)address + type_tag(type);
 }
 
@@ -25,7 +28,7 @@ static bool any_failed(const value *values, size_t count) {
     return false;
 }
 
-value object_from(struct heap *heap, enum type type, value *fields, size_t count) {
+static value object_from_slowly(struct heap *heap, enum type type, value *fields, size_t count) {
     if (any_failed(fields, count))
         return VALUE_FAILURE;
     ROOT_SLOTS(heap, root, fields, count);
@@ -36,6 +39,23 @@ value object_from(struct heap *heap, enum type type, value *fields, size_t count
     for (size_t i = 0; i < count; i++)
         slots[i] = fields[i];
     return object;
+}
+
+value object_from(struct heap *heap, enum type type, value *fields, size_t count) {
+    assert(heap_may_collect(heap));
+    value header = HEADER(type, count - object_layouts[type].value_fields);
+    size_t bytes = header_bytes(header);
+    if (UNLIKELY(bytes > HEAP_MAX_SMALL_BYTES || heap->free + bytes > heap->limit))
+        return object_from_slowly(heap, type, fields, count);
+    value *address = (value *)heap->free;
+    address[0] = header;
+    for (size_t i = 0; i < count; i++) {
+        if (is_failure(fields[i]))
+            return VALUE_FAILURE;
+        address[1 + i] = fields[i];
+    }
+    heap->free += bytes;
+    return (value)address + type_tag(type);
 }
 
 value pair_new(struct heap *heap, value first, value rest) {
@@ -111,10 +131,6 @@ value flonum_new(struct heap *heap, double number) {
         return VALUE_FAILURE;
     *boxed = (struct boxed_flonum){HEADER(TYPE_FLONUM, 0), number};
     return object_value(boxed);
-}
-
-value values_from(struct heap *heap, value *items, size_t count) {
-    return count == 1 ? items[0] : object_from(heap, TYPE_VALUES, items, count);
 }
 
 value string_new(struct heap *heap, size_t length, bool wide) {

@@ -20,7 +20,9 @@ value box_new(struct heap *heap, value content);
 value flonum_new(struct heap *heap, double number);
 
 /* COUNT values, as the one value that carries them to a continuation. */
-value values_from(struct heap *heap, value *items, size_t count);
+static inline value values_from(struct heap *heap, value *items, size_t count) {
+    return count == 1 ? items[0] : object_from(heap, TYPE_VALUES, items, count);
+}
 
 /* The caller fills in the characters. */
 value string_new(struct heap *heap, size_t length, bool wide);

@@ -81,11 +81,9 @@ value procedure_primitive_code(struct heap *heap) {
 value procedure_with_data(struct vm *vm, const struct primitive *primitive, value *data,
                           size_t count) {
     ROOT_SLOTS(&vm->heap, root, data, count);
-    value procedure = object_new(&vm->heap, TYPE_CLOSURE, 1 + count);
+    value procedure = procedure_for_data(vm, primitive, count);
     if (is_failure(procedure))
         return procedure;
-    as_closure(procedure)->code = as_closure(vm_hook(vm, HOOK_VOID))->code;
-    as_closure(procedure)->captured[0] = (value)primitive;
     for (size_t i = 0; i < count; i++)
         procedure_data(procedure)[i] = data[i];
     return procedure;

@@ -21,7 +21,21 @@ value procedure_wrong_count(struct vm *vm, value procedure, size_t count);
 /* The code that all primitives share. The build makes it once. */
 value procedure_primitive_code(struct heap *heap);
 
-/* A procedure that runs PRIMITIVE and holds the COUNT values at DATA. May collect. */
+/* A procedure that runs PRIMITIVE, and has room for a few values, COUNT of them. The caller fills
+ * those in at once. May collect. */
+static inline value procedure_for_data(struct vm *vm, const struct primitive *primitive,
+                                       size_t count) {
+    struct closure *closure =
+        heap_allocate(&vm->heap, object_align(sizeof *closure + (1 + count) * sizeof(value)));
+    if (closure == NULL)
+        return VALUE_FAILURE;
+    closure->header = HEADER(TYPE_CLOSURE, 1 + count);
+    closure->code = as_closure(vm_hook(vm, HOOK_VOID))->code;
+    closure->captured[0] = (value)primitive;
+    return (value)closure + TAG_CLOSURE;
+}
+
+/* The same, holding the values at DATA. */
 value procedure_with_data(struct vm *vm, const struct primitive *primitive, value *data,
                           size_t count);
 

@@ -33,11 +33,8 @@ static bool start_call(struct vm *vm) {
     vm->accounts.steps_left--;
     if (!check_call(vm, vm->frame[0], vm->argument_count))
         return false;
-    if (vm->frame >= vm->stack_limit) {
-        if (!stack_freeze(vm))
-            return false;
-        stack_set_limit(vm);
-    }
+    if (vm->frame >= vm->stack_limit && !stack_overflow(vm))
+        return false;
     vm->instruction = closure_code(vm->frame[0])->instructions;
     return true;
 }

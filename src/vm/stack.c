@@ -1,12 +1,17 @@
 #include "vm/stack.h"
 
+#include "gc/governor.h"
+#include "system/size.h"
+
 #include <assert.h>
 #include <stdlib.h>
 
-#define STACK_MAX_LIMIT_WORDS ((size_t)64 * 1024)
+#define STACK_USUAL_LIMIT_WORDS (ACCOUNTS_USUAL_STACK_BYTES / sizeof(value))
 /* Past the limit may lie one whole frame, an interruption, and the arguments of the next call. */
 #define STACK_MARGIN_WORDS (CODE_MAX_REGISTERS + STACK_SPARE_ARGUMENTS + 16)
-#define STACK_USUAL_WORDS (STACK_MAX_LIMIT_WORDS + STACK_MARGIN_WORDS)
+#define STACK_USUAL_WORDS (STACK_USUAL_LIMIT_WORDS + STACK_MARGIN_WORDS)
+/* The stack grows to no more than this part of the heap limit. */
+#define STACK_HEAP_FRACTION 32
 
 /* A stack of more than this is frozen once it has been scanned twice, so that later minor
  * collections need not look at its old frames. */
@@ -78,86 +83,143 @@ void stack_reset(struct vm *vm, value frozen) {
 }
 
 bool stack_fit_arguments(struct vm *vm, size_t count) {
-    size_t words = count < STACK_MAX_LIMIT_WORDS ? STACK_USUAL_WORDS : count + STACK_MARGIN_WORDS;
+    size_t words = count < STACK_USUAL_LIMIT_WORDS ? STACK_USUAL_WORDS : count + STACK_MARGIN_WORDS;
     return words == vm->stack_words || stack_resize(vm, words);
 }
 
 void stack_set_limit(struct vm *vm) {
-    size_t words = vm->long_stack_scans < STACK_MOST_SCANS
-                       ? vm->accounts.stack_allowance_bytes / sizeof(value)
-                       : STACK_LONG_WORDS;
-    value *limit = vm->stack + (words < STACK_MAX_LIMIT_WORDS ? words : STACK_MAX_LIMIT_WORDS);
+    size_t bytes = vm->long_stack_scans < STACK_MOST_SCANS
+                       ? size_min(vm->accounts.stack_allowance_bytes, vm->accounts.stack_bytes)
+                       : STACK_LONG_WORDS * sizeof(value);
+    value *limit = vm->stack + bytes / sizeof(value);
     if (limit != vm->stack_limit)
         vm->tier_limit = NULL;
     vm->stack_limit = limit;
 }
 
+/* Most copies are of a frame or two, and would be over before memcpy had chosen its method. */
+static inline void copy_words(value *to, const value *from, size_t count) {
+    if (count > 2 * (size_t)FROZEN_LEAST_WORDS) {
+        memcpy(to, from, count * sizeof(value));
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
+static inline void clear_dead_registers(const struct frame *frame) {
+    uint32_t live = frame->site->live;
+    if (LIKELY(frame->register_count < 32 && !(live & SITE_LONG_MAP))) {
+        for (uint32_t dead = ~live & ((1U << frame->register_count) - 1); dead != 0;
+             dead &= dead - 1)
+            frame->registers[__builtin_ctz(dead)] = 0;
+        return;
+    }
+    for (size_t i = 0; i < frame->register_count; i++)
+        if (!site_keeps(frame->site, i))
+            frame->registers[i] = 0;
+}
+
+/* An unfilled object with COUNT words. */
+static inline value frames_new(struct heap *heap, size_t count) {
+    size_t bytes = object_align(sizeof(struct frames) + count * sizeof(value));
+    if (UNLIKELY(bytes > HEAP_MAX_SMALL_BYTES))
+        return heap_allocate_pinned(heap, TYPE_FRAMES, count);
+    struct frames *frames = heap_allocate(heap, bytes);
+    if (frames == NULL)
+        return VALUE_FAILURE;
+    frames->header = HEADER(TYPE_FRAMES, count);
+    return object_value(frames);
+}
+
 /* Copies about WANTED words of the frames below *TOP into one new object, and moves *TOP down past
  * them. Registers that a site does not keep become 0, so the collector can scan the object like any
  * other. Return addresses are even, so they pass for no pointer. */
-static value freeze_some(struct vm *vm, value **top, size_t wanted) {
-    struct frame frames[FROZEN_MOST_FRAMES];
+ALWAYS_INLINE value freeze_some(struct vm *vm, value **top, size_t wanted) {
     value codes[FROZEN_MOST_FRAMES];
-    size_t frame_count = 0;
-    size_t code_count = 0;
+    size_t frame_count = 0, code_count = 0;
+    const struct code *latest = NULL;
     value *bottom = *top;
+    const value *end = *top - size_min(wanted, (size_t)(*top - stack_first_frame(vm)));
     do {
-        struct frame frame = frames[frame_count++] = stack_caller(bottom);
-        value code = object_value(frame.code);
-        if ((code_count == 0 || codes[code_count - 1] != code) &&
-            (frame.code->header & HEADER_PINNED))
-            codes[code_count++] = code;
+        struct frame frame = stack_caller(bottom);
+        clear_dead_registers(&frame);
+        if (frame.code != latest && (frame.code->header & HEADER_PINNED))
+            codes[code_count++] = object_value(latest = frame.code);
         bottom = frame.registers;
-    } while (bottom > stack_first_frame(vm) && (size_t)(*top - bottom) < wanted &&
-             frame_count < FROZEN_MOST_FRAMES);
+    } while (bottom > end && ++frame_count < FROZEN_MOST_FRAMES);
 
     assert(bottom >= stack_first_frame(vm));
     size_t word_count = (size_t)(*top - bottom);
-    value object = object_new(&vm->heap, TYPE_FRAMES, word_count + code_count);
+    value object = frames_new(&vm->heap, word_count + code_count);
     if (is_failure(object))
         return object;
     struct frames *frozen = as_frames(object);
     frozen->below = vm->frozen;
     frozen->word_count = fixnum_of((int64_t)word_count);
-    const value *callee = *top;
-    for (const struct frame *frame = frames; frame < frames + frame_count; frame++) {
-        value *to = frozen->words + (frame->registers - bottom);
-        size_t i = 0;
-        for (; i < frame->register_count; i++)
-            to[i] = site_keeps(frame->site, i) ? frame->registers[i] : 0;
-        for (; frame->registers + i < callee; i++)
-            to[i] = frame->registers[i];
-        callee = frame->registers;
-    }
+    copy_words(frozen->words, bottom, word_count);
     for (size_t i = 0; i < code_count; i++)
         frozen->words[word_count + i] = codes[i];
     *top = bottom;
     return object;
 }
 
-bool stack_freeze(struct vm *vm) {
-    assert(vm->instruction == NULL);
-    value *first = stack_first_frame(vm);
-    if (vm->frame == first)
-        return true;
-    value newest = VALUE_FALSE;
-    value oldest = VALUE_FALSE;
+/* Freezes the frames below TOP, and puts them under NEWEST, which it returns. */
+static __attribute__((noinline)) value freeze_rest(struct vm *vm, value *top, value newest) {
+    value oldest = newest;
     ROOT(&vm->heap, newest);
     ROOT(&vm->heap, oldest);
-    size_t wanted = FROZEN_LEAST_WORDS;
-    for (value *top = vm->frame; top > first;) {
+    for (size_t wanted = FROZEN_LEAST_WORDS; top > stack_first_frame(vm);) {
+        wanted = size_min(2 * wanted, FROZEN_MOST_WORDS);
         value frames = freeze_some(vm, &top, wanted);
         if (is_failure(frames))
-            return false;
-        if (oldest == VALUE_FALSE)
-            newest = frames;
-        else
-            heap_store(&vm->heap, oldest, &as_frames(oldest)->below, frames);
+            return frames;
+        heap_store(&vm->heap, oldest, &as_frames(oldest)->below, frames);
         oldest = frames;
-        wanted = wanted < FROZEN_MOST_WORDS ? wanted * 2 : wanted;
     }
-    memmove(first, vm->frame, (vm->argument_count + 1) * sizeof(value));
-    stack_reset(vm, newest);
+    return newest;
+}
+
+bool stack_freeze(struct vm *vm) {
+    assert(vm->instruction == NULL);
+    value *first = stack_first_frame(vm), *top = vm->frame;
+    if (top == first)
+        return true;
+    value frozen = freeze_some(vm, &top, FROZEN_LEAST_WORDS);
+    if (top > first && !is_failure(frozen))
+        frozen = freeze_rest(vm, top, frozen);
+    if (is_failure(frozen))
+        return false;
+    const value *call = vm->frame;
+    for (size_t i = 0, count = vm->argument_count; i <= count; i++)
+        first[i] = call[i];
+    stack_reset(vm, frozen);
+    return true;
+}
+
+/* Doubles the stack, which has only its top frame. Freezing a large one is a long step, so it is
+ * only for a program that can keep nobody waiting. */
+static void grow(struct vm *vm) {
+    if (heap_slices_surveys(&vm->heap, 0)) {
+        stack_shrink(vm);
+        return;
+    }
+    size_t bytes = 2 * vm->accounts.stack_bytes, words = bytes / sizeof(value) + STACK_MARGIN_WORDS;
+    if (bytes <= ACCOUNTS_MOST_STACK_BYTES &&
+        bytes <= heap_limit_bytes(&vm->heap) / STACK_HEAP_FRACTION &&
+        (words <= vm->stack_words || stack_resize(vm, words)))
+        vm->accounts.stack_bytes = bytes;
+}
+
+bool stack_overflow(struct vm *vm) {
+    bool is_full = vm->frame >= vm->stack + vm->accounts.stack_bytes / sizeof(value);
+    if (!stack_freeze(vm))
+        return false;
+    if (is_full && vm->has_thawed) {
+        vm->has_thawed = false;
+        grow(vm);
+    }
+    stack_set_limit(vm);
     return true;
 }
 
@@ -165,11 +227,13 @@ value *stack_thaw(struct vm *vm) {
     assert(has_type(vm->frozen, TYPE_FRAMES));
     const struct frames *frozen = as_frames(vm->frozen);
     size_t word_count = (size_t)fixnum_value(frozen->word_count);
-    memcpy(stack_first_frame(vm), frozen->words, word_count * sizeof(value));
+    value *first = stack_first_frame(vm);
     vm->frozen = frozen->below;
+    vm->has_thawed = true;
     vm->noted_call.frame = NULL;
     vm->heap.stepless_work += THAWED_WORD_WORK * word_count;
-    return stack_first_frame(vm) + word_count;
+    copy_words(first, frozen->words, word_count);
+    return first + word_count;
 }
 
 void stack_interrupt(struct vm *vm) {

@@ -43,8 +43,17 @@ struct frame stack_caller(value *callee);
 
 bool stack_init(struct vm *vm);
 
+static inline value *stack_first_frame(const struct vm *vm) {
+    return vm->stack + 1;
+}
+
 /* Empties the stack, so that the top frame returns into FROZEN. Leaves its registers unset. */
 void stack_reset(struct vm *vm, value frozen);
+
+/* Undoes the growth in stack_overflow. The memory is given back when a fiber is next loaded. */
+static inline void stack_shrink(struct vm *vm) {
+    vm->accounts.stack_bytes = ACCOUNTS_USUAL_STACK_BYTES;
+}
 
 /* Makes room for COUNT arguments in the top frame, which is the only one on the stack. */
 bool stack_fit_arguments(struct vm *vm, size_t count);
@@ -54,6 +63,10 @@ void stack_set_limit(struct vm *vm);
 
 /* Freezes all frames but the top one, which is about to be called. May collect. */
 bool stack_freeze(struct vm *vm);
+
+/* The same, when the top frame is past the limit. If the stack has been full, has come back down
+ * and is full again, it may also grow, and so move. */
+bool stack_overflow(struct vm *vm);
 
 /* Whether there are frozen frames, and the slice has not copied too many back. */
 static inline bool stack_may_thaw(const struct vm *vm) {
@@ -100,9 +113,5 @@ static inline value stack_return_address(const value *frame, const value *first,
 
 /* Shows VISITOR the live registers and the code of each frame. Returns the bytes in use. */
 size_t stack_visit(struct vm *vm, struct visitor *visitor);
-
-static inline value *stack_first_frame(const struct vm *vm) {
-    return vm->stack + 1;
-}
 
 #endif

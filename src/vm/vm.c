@@ -28,6 +28,7 @@ static void forget_fiber(struct vm *vm) {
     vm->fiber = NULL;
     vm->dynamic = no_dynamic_state;
     stack_reset(vm, VALUE_FALSE);
+    stack_shrink(vm);
 }
 
 bool vm_init(struct vm *vm, const struct heap_options *options, enum policy policy) {
@@ -133,14 +134,4 @@ bool vm_await_room(struct vm *vm, size_t bytes) {
     if (answer == ANSWER_LATER)
         vm_hold_call(vm);
     return answer == ANSWER_YES;
-}
-
-value vm_tail_call(struct vm *vm, value procedure, const value *args, size_t count) {
-    assert(vm->instruction == NULL && vm->frame + count < vm->stack + vm->stack_words);
-    if (count > 0)
-        memmove(vm->frame + 1, args, count * sizeof(value));
-    vm->frame[0] = procedure;
-    vm->argument_count = count;
-    vm->signal = SIGNAL_CALL;
-    return VALUE_FAILURE;
 }

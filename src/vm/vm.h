@@ -17,7 +17,7 @@
 struct dynamic_state {
     value winders;         /* a list, innermost first */
     value handlers;        /* a list, innermost first */
-    value parameters;      /* a list of (parameter . thread cell) */
+    value parameters;      /* bindings: see parameter.c */
     value inherited_cells; /* #f, or the values that it has set in preserved thread cells */
     value own_cells;       /* the same for other thread cells */
 };
@@ -51,6 +51,7 @@ struct vm {
     value *stack;
     size_t stack_words;
     unsigned long_stack_scans; /* by collections in a row */
+    bool has_thawed;           /* since the stack last had the chance to grow */
     value frozen;              /* the frames below the stack's first, or #f */
     struct dynamic_state dynamic;
     struct fiber *fiber; /* the loaded one, or NULL */
@@ -80,6 +81,7 @@ struct vm {
     struct isolates *isolates;          /* NULL until it has to do with one */
     void *(*isolate_main)(void *lease); /* what an isolate's OS thread runs; that needs the image */
     uint64_t random_state;
+    int64_t parameter_count; /* gives each its number */
     struct side_stack side_stack;
     char *small_workspace; /* for GMP; NULL until that is first used */
     bool has_opcode_index;
@@ -160,7 +162,15 @@ enum run_result vm_run(struct vm *vm);
 /* A primitive may end by returning the result of one of these three. */
 
 /* Calls PROCEDURE in the primitive's place. ARGS, at most a few hundred, may overlap its own. */
-value vm_tail_call(struct vm *vm, value procedure, const value *args, size_t count);
+static inline value vm_tail_call(struct vm *vm, value procedure, const value *args, size_t count) {
+    assert(vm->instruction == NULL && vm->frame + count < vm->stack + vm->stack_words);
+    if (count > 0)
+        memmove(vm->frame + 1, args, count * sizeof(value));
+    vm->frame[0] = procedure;
+    vm->argument_count = count;
+    vm->signal = SIGNAL_CALL;
+    return VALUE_FAILURE;
+}
 
 /* Leaves vm_run. The primitive will be called again, unless the fiber is given an answer. */
 static inline value vm_block(struct vm *vm) {

@@ -1,7 +1,6 @@
 /* bounds.c: how much may be allocated before anyone need be measured. */
 #include "account/limit/limit.h"
 
-#define MOST_STACK_ALLOWANCE_BYTES (512 * KIB)
 /* What its maker allocates for a sandbox is no debt: no more than this at first, and for each call.
  */
 #define OPENING_BYTES (16 * KIB)
@@ -60,8 +59,9 @@ size_t accounts_upper_bound(const struct accounts *accounts, const struct custod
         bytes = size_min(bytes, bounds_tenured(ledger) + ledger->young_bytes + OPENING_BYTES +
                                     (ledger->given_count - ledger->measured_given_count) *
                                         EVALUATION_BYTES);
-    return bytes +
-           (custodian_contains(custodian, accounts->running) ? accounts->stack_allowance_bytes : 0);
+    if (custodian_contains(custodian, accounts->running))
+        bytes += size_min(accounts->stack_allowance_bytes, accounts->stack_bytes);
+    return bytes;
 }
 
 void accounts_update_figures(struct accounts *accounts) {
@@ -103,7 +103,7 @@ size_t bounds_allowance(struct governor *governor) {
 }
 
 void bounds_set_stack_allowance(struct accounts *accounts) {
-    size_t slack_bytes = 5 * MOST_STACK_ALLOWANCE_BYTES;
+    size_t slack_bytes = 5 * ACCOUNTS_MOST_STACK_BYTES;
     for (const struct custodian *at = accounts->running; at != NULL; at = at->parent) {
         if (bounds_apply(ledger_of(at)))
             slack_bytes = size_min(slack_bytes, bounds_slack(ledger_of(at)));
