@@ -80,10 +80,7 @@ value thread_cells_bequeath(struct vm *vm) {
     return vm->dynamic.inherited_cells;
 }
 
-/* How many bindings a search may pass before it counts as work. */
-#define FREE_BINDINGS 32
-
-enum { PARAMETER_CELL, PARAMETER_CONVERTER, PARAMETER_VIEW };
+enum { PARAMETER_CELL, PARAMETER_CONVERTER, PARAMETER_VIEW, PARAMETER_NUMBER, PARAMETER_FIELDS };
 
 PRIMITIVE(prim_parameter, "%parameter", TAIL_ARITY(0, 1), CAP_NONE,
           "(parameter [value]) The parameter's value; or, with VALUE, set it for this thread.") {
@@ -99,7 +96,8 @@ PRIMITIVE(prim_parameter, "%parameter", TAIL_ARITY(0, 1), CAP_NONE,
 value parameter_new(struct vm *vm, value cell, value converter, value view) {
     if (is_failure(cell))
         return cell;
-    return procedure_with_data(vm, &prim_parameter, (value[]){cell, converter, view}, 3);
+    value fields[PARAMETER_FIELDS] = {cell, converter, view, fixnum_of(vm->parameter_count++)};
+    return procedure_with_data(vm, &prim_parameter, fields, PARAMETER_FIELDS);
 }
 
 bool is_parameter(value v) {
@@ -110,18 +108,48 @@ value parameter_converter(value parameter) {
     return procedure_data(parameter)[PARAMETER_CONVERTER];
 }
 
-static value find_binding(struct vm *vm, value parameters, value parameter) {
-    size_t passed = 0;
-    for (; parameters != VALUE_NULL && car(car(parameters)) != parameter; passed++)
+/* Bindings never change. They are a short list of (parameter . thread cell). Once that is full, it
+ * gets one more pair, of TREE_KEY and a digital search tree that has the rest. Binding a
+ * parameter leaves its old binding out, so that no hidden value is kept. */
+#define MOST_LISTED 32
+#define TREE_KEY VALUE_TRUE
+
+/* A node is a vector. The digits of a parameter's number, least first, lead down from the root. */
+#define TREE_RADIX 4
+enum { NODE_PARAMETER, NODE_CELL, NODE_CHILDREN, NODE_FIELDS = NODE_CHILDREN + TREE_RADIX };
+
+static uint64_t parameter_number(value parameter) {
+    return (uint64_t)fixnum_value(procedure_data(parameter)[PARAMETER_NUMBER]);
+}
+
+/* These two give #f if there is no such binding. */
+
+static value find_listed(value parameters, value key) {
+    while (parameters != VALUE_NULL && car(car(parameters)) != key)
         parameters = cdr(parameters);
-    if (UNLIKELY(passed > FREE_BINDINGS))
-        vm_count_work(vm, 2 * passed);
-    return parameters;
+    return parameters != VALUE_NULL ? cdr(car(parameters)) : VALUE_FALSE;
+}
+
+static value find_in_tree(value tree, value parameter) {
+    for (uint64_t digits = parameter_number(parameter); tree != VALUE_FALSE; digits /= TREE_RADIX) {
+        const value *node = as_vector(tree)->items;
+        if (node[NODE_PARAMETER] == parameter)
+            return node[NODE_CELL];
+        tree = node[NODE_CHILDREN + digits % TREE_RADIX];
+    }
+    return VALUE_FALSE;
 }
 
 value parameter_cell(struct vm *vm, value parameter) {
-    value found = find_binding(vm, vm->dynamic.parameters, parameter);
-    return found != VALUE_NULL ? cdr(car(found)) : procedure_data(parameter)[PARAMETER_CELL];
+    value tree = VALUE_FALSE;
+    for (value rest = vm->dynamic.parameters; rest != VALUE_NULL; rest = cdr(rest)) {
+        if (car(car(rest)) == parameter)
+            return cdr(car(rest));
+        if (UNLIKELY(car(car(rest)) == TREE_KEY))
+            tree = cdr(car(rest));
+    }
+    value cell = find_in_tree(tree, parameter);
+    return cell != VALUE_FALSE ? cell : procedure_data(parameter)[PARAMETER_CELL];
 }
 
 value parameter_value(struct vm *vm, value parameter) {
@@ -130,21 +158,76 @@ value parameter_value(struct vm *vm, value parameter) {
     return cell == VALUE_FALSE ? cell : thread_cell_value(vm, cell);
 }
 
-/* The old binding is left out: the list stays short, and keeps no value that is hidden. */
+/* Copies the path to PARAMETER's node. That is no steps, as other tenants take numbers too. */
+static value bind_in_tree(struct heap *heap, value tree, value parameter, value cell) {
+    value root = VALUE_FALSE, parent = VALUE_FALSE;
+    ROOT(heap, tree);
+    ROOT(heap, parameter);
+    ROOT(heap, cell);
+    ROOT(heap, root);
+    ROOT(heap, parent);
+    size_t child = 0;
+    for (uint64_t digits = parameter_number(parameter);; digits /= TREE_RADIX) {
+        value copy = vector_new(heap, NODE_FIELDS, VALUE_FALSE);
+        if (is_failure(copy))
+            return copy;
+        if (parent == VALUE_FALSE)
+            root = copy;
+        else
+            heap_store(heap, parent, &as_vector(parent)->items[child], copy);
+        value *node = as_vector(copy)->items;
+        if (tree != VALUE_FALSE)
+            memcpy(node, as_vector(tree)->items, NODE_FIELDS * sizeof(value));
+        if (tree == VALUE_FALSE || node[NODE_PARAMETER] == parameter) {
+            node[NODE_PARAMETER] = parameter;
+            node[NODE_CELL] = cell;
+            return root;
+        }
+        parent = copy;
+        child = NODE_CHILDREN + digits % TREE_RADIX;
+        tree = node[child];
+    }
+}
+
+/* PARAMETERS, with BINDING in front instead of the one for the same key, which they have. */
+static value replace_listed(struct vm *vm, value parameters, value binding) {
+    if (is_failure(binding))
+        return binding;
+    ROOT(&vm->heap, parameters);
+    ROOT(&vm->heap, binding);
+    value old = parameters;
+    while (car(car(old)) != car(binding))
+        old = cdr(old);
+    value others = cdr(old);
+    for (; car(car(parameters)) != car(binding); parameters = cdr(parameters)) {
+        others = pair_new(&vm->heap, car(parameters), others);
+        vm_count_work(vm, 8);
+    }
+    return pair_new(&vm->heap, binding, others);
+}
+
+static bool is_list_full(value parameters) {
+    size_t count = 0;
+    for (; parameters != VALUE_NULL; parameters = cdr(parameters))
+        count++;
+    return count >= MOST_LISTED;
+}
+
 value parameter_bind(struct vm *vm, value parameters, value parameter, value v) {
     struct heap *heap = &vm->heap;
     ROOT(heap, parameters);
     ROOT(heap, parameter);
-    value binding = thread_cell_new(heap, v, true);
-    binding = pair_new(heap, parameter, binding);
-    ROOT(heap, binding);
-    value old = find_binding(vm, parameters, parameter);
-    if (old == VALUE_NULL)
-        return pair_new(heap, binding, parameters);
-    value others = cdr(old);
-    for (; car(car(parameters)) != parameter; parameters = cdr(parameters)) {
-        others = pair_new(heap, car(parameters), others);
-        vm_count_work(vm, 8);
+    value datum = thread_cell_new(heap, v, true);
+    if (is_failure(datum))
+        return datum;
+    bool is_listed = find_listed(parameters, parameter) != VALUE_FALSE;
+    if (!is_listed && UNLIKELY(is_list_full(parameters))) {
+        value tree = find_listed(parameters, TREE_KEY);
+        is_listed = tree != VALUE_FALSE;
+        datum = bind_in_tree(heap, tree, parameter, datum);
+        parameter = TREE_KEY;
     }
-    return pair_new(heap, binding, others);
+    value binding = pair_new(heap, parameter, datum);
+    return is_listed ? replace_listed(vm, parameters, binding)
+                     : pair_new(heap, binding, parameters);
 }

@@ -35,7 +35,7 @@ value parameter_cell(struct vm *vm, value parameter);
 /* The running thread's value. Does not collect. */
 value parameter_value(struct vm *vm, value parameter);
 
-/* PARAMETERS, a list as in struct dynamic_state, with PARAMETER bound to V unconverted. Every
+/* PARAMETERS, bindings as in struct dynamic_state, with PARAMETER bound to V unconverted. Every
  * thread must have the image's parameters bound, as nothing can be stored in those. May collect. */
 value parameter_bind(struct vm *vm, value parameters, value parameter, value v);
 

@@ -68,6 +68,26 @@
     (set! seen (cons (p) seen))
     (if (< (length seen) 4) (again #f) (check-equal seen '(outside inside outside inside)))))
 
+(test "many parameters are bound at once, and bound again"
+  (define all (map make-parameter (iota 100)))
+  (define (values-now) (map (lambda (p) (p)) all))
+  (define (binding parameters change thunk)
+    (if (null? parameters)
+        (thunk)
+        (parameterize (((car parameters) (change ((car parameters)))))
+          (binding (cdr parameters) change thunk))))
+  (define port (open-output-string))
+  (binding all -
+           (lambda ()
+             (check-equal (values-now) (iota 100 0 -1))
+             (check-equal (binding (reverse all) (lambda (n) (* n 2)) values-now) (iota 100 0 -2))
+             (check-equal ((make-parameter 'unbound)) 'unbound)
+             (parameterize ((current-output-port port))
+               (thread-wait (thread (lambda () ((list-ref all 99) 1) (display ((list-ref all 98)))))))
+             (check-equal (values-now) (iota 100 0 -1))))
+  (check-equal (get-output-string port) "-98")
+  (check-equal (values-now) (iota 100)))
+
 (test "handlers"
   (check-equal (call/cc (lambda (k) (with-exception-handler k (lambda () (+ 1 (raise 'an-error))))))
                'an-error)

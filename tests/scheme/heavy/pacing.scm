@@ -22,13 +22,6 @@
     (check-equal (length (map (lambda (i) (pick 1 2 i)) (iota 5000))) 5000)
     (check-equal (pick 1 2 3) '(2 3))))
 
-(test "so does a search through many parameters"
-  (let ((outermost (make-parameter 0)))
-    (let bind ((count 2000))
-      (if (> count 0)
-          (parameterize (((make-parameter 0) 1)) (bind (- count 1)))
-          (check (exceeds-steps? 200 (lambda () (+ (outermost) (outermost)))))))))
-
 (test "a port passes through 64 sandboxes, and no more"
   (define (wrap port count)
     (if (= count 0)
