@@ -7,7 +7,9 @@
 
 #include <stdlib.h>
 
-#define STACK_DEPTH 128
+#define STACK_DEPTH 256
+/* The parts that equal? looks at, besides its arguments' own, before it thinks of sharing. */
+#define FIRST_ALLOWANCE 2048
 /* A longer string or bytevector is compared in pieces. */
 #define LEAF_MOST_LENGTH (VM_PIECE_WORK * sizeof(value))
 
@@ -37,7 +39,7 @@ static enum equality equality_of(bool is_same) {
 }
 
 /* For two objects that are not eq?, of which A holds no others that equal? looks at. */
-static enum equality compare_leaves(value a, value b, int64_t *fuel) {
+static inline enum equality compare_leaves(value a, value b, int64_t *fuel) {
     if (!has_tag(a, TAG_OBJECT) || !has_type(b, object_type(a)))
         return EQUALITY_DIFFERENT;
     bool are_strings = object_type(a) == TYPE_STRING;
@@ -65,63 +67,156 @@ static inline bool same_container(value a, value b) {
     return is_pair(a) == is_pair(b) && is_vector(a) == is_vector(b) && !has_tag(b, TAG_RECORD);
 }
 
+/* Something that remains to be compared. On the heap it is a vector of these and of the next such
+ * vector, or () if there is none. */
+struct pending {
+    value a, b;
+    /* A fixnum: their parts, from that one on. #f: the two themselves. #t: the same, but they have
+     * one type and size, and are for Scheme to look at. */
+    value next;
+};
+#define PENDING_VALUES (sizeof(struct pending) / sizeof(value))
+
 struct comparison {
-    const value *a, *b;
-    size_t left;
+    struct pending *stack, *top; /* past STACK_DEPTH, it has room for where the comparison stops */
+    int64_t fuel;
+    int64_t allowance; /* how many more parts the objects that it goes into may have */
 };
 
-static inline enum equality compare(value first, value second, int64_t *restrict fuel) {
-    struct comparison stack[STACK_DEPTH];
-    size_t depth = 0;
-    struct comparison now = {&first, &second, 1};
-    for (;;) {
-        if (now.left == 0) {
-            if (depth == 0)
-                return EQUALITY_SAME;
-            now = stack[--depth];
-        }
-        if (--*fuel < 0)
-            return EQUALITY_UNKNOWN;
-        value a = *now.a++, b = *now.b++;
-        now.left--;
-        /* Lists of symbols and small numbers need no stack. */
-        for (; a != b && is_pair(a) && is_pair(b) && car(a) == car(b) && *fuel > 1; *fuel -= 2) {
-            a = cdr(a);
-            b = cdr(b);
-        }
-        if (a == b)
-            continue;
-        struct slots parts = equal_parts(a);
-        if (parts.first == NULL) {
-            enum equality equality = compare_leaves(a, b, fuel);
-            if (equality != EQUALITY_SAME)
-                return equality;
+/* Whether the comparison may go into two objects that have COUNT parts each. */
+ALWAYS_INLINE bool enter(struct comparison *c, size_t count) {
+    if (UNLIKELY(c->allowance < (int64_t)count || c->top == c->stack + STACK_DEPTH))
+        return false;
+    c->allowance -= (int64_t)count;
+    return true;
+}
+
+/* Compares A and B, but for what it leaves on the stack. */
+ALWAYS_INLINE enum equality descend(struct comparison *c, value a, value b) {
+    while (a != b && is_pair(a) && is_pair(b) && enter(c, 2)) {
+        c->fuel -= 2;
+        struct pair x = *as_pair(a), y = *as_pair(b);
+        if (x.car == y.car) {
+            a = x.cdr;
+            b = y.cdr;
             continue;
         }
+        if (x.cdr != y.cdr)
+            *c->top++ = (struct pending){x.cdr, y.cdr, VALUE_FALSE};
+        a = x.car;
+        b = y.car;
+    }
+    if (a == b)
+        return EQUALITY_SAME;
+    struct slots parts = equal_parts(a);
+    if (parts.first == NULL) {
+        enum equality equality = compare_leaves(a, b, &c->fuel);
+        if (equality != EQUALITY_UNKNOWN)
+            return equality;
+    } else {
         struct slots others = equal_parts(b);
         if (others.first == NULL || others.count != parts.count || !same_container(a, b))
             return EQUALITY_DIFFERENT;
-        if (UNLIKELY(is_pointer(record_equality(a))))
-            return EQUALITY_UNKNOWN;
-        if (now.left > 0) {
-            if (depth == STACK_DEPTH)
-                return EQUALITY_UNKNOWN;
-            stack[depth++] = now;
+        if (parts.count == 0)
+            return EQUALITY_SAME;
+        if (!is_pointer(record_equality(a)) && enter(c, parts.count)) {
+            *c->top++ = (struct pending){a, b, fixnum_of(0)};
+            return EQUALITY_SAME;
         }
-        now = (struct comparison){parts.first, others.first, parts.count};
     }
+    *c->top++ = (struct pending){a, b, VALUE_TRUE};
+    return EQUALITY_UNKNOWN;
+}
+
+/* Takes the next two values off the stack. It passes over parts that are the very same. */
+ALWAYS_INLINE struct pending take_next(struct comparison *c) {
+    struct pending *pending = --c->top;
+    c->fuel--;
+    if (pending->next == VALUE_FALSE)
+        return *pending;
+    struct slots parts = equal_parts(pending->a);
+    const value *others = equal_parts(pending->b).first;
+    size_t start = index_value(pending->next), at = start;
+    size_t last = size_min(parts.count - 1, start + (size_t)c->fuel);
+    while (at < last && parts.first[at] == others[at])
+        at++;
+    c->fuel -= (int64_t)(at - start);
+    pending->next = fixnum_of((int64_t)at + 1);
+    c->top += at + 1 < parts.count;
+    return (struct pending){parts.first[at], others[at], VALUE_FALSE};
+}
+
+/* Works through the stack. If there is no answer, what is left of it says how to go on. */
+static enum equality compare(struct comparison *comparison) {
+    struct comparison c = *comparison; /* in registers */
+    enum equality equality = EQUALITY_SAME;
+    while (equality == EQUALITY_SAME && c.top > c.stack) {
+        if (UNLIKELY(c.fuel <= 0)) {
+            equality = EQUALITY_UNKNOWN;
+            break;
+        }
+        struct pending next = take_next(&c);
+        equality = descend(&c, next.a, next.b);
+    }
+    *comparison = c;
+    return equality;
+}
+
+static void count_words(struct vm *vm, int64_t words) {
+    if (words >= VM_STEP_WORK) {
+        vm_count_work(vm, (size_t)words);
+        vm_count_scattered(vm, (size_t)words / 2);
+    }
+}
+
+static __attribute__((noinline)) enum equality compare_containers(value a, value b, int64_t *fuel) {
+    struct pending stack[STACK_DEPTH + 1];
+    stack[0] = (struct pending){a, b, VALUE_FALSE};
+    struct comparison c = {stack, stack + 1, *fuel, *fuel};
+    enum equality equality = compare(&c);
+    *fuel = c.fuel;
+    return equality;
 }
 
 enum equality equal_compare(struct vm *vm, value a, value b, int64_t *fuel) {
     NO_COLLECTION(&vm->heap);
     int64_t before = *fuel;
-    enum equality equality = compare(a, b, fuel);
-    size_t words = (size_t)(before - *fuel);
-    if (words >= VM_STEP_WORK) {
-        vm_count_work(vm, words);
-        vm_count_scattered(vm, words / 2);
-    }
+    enum equality equality = equal_parts(a).first != NULL ? compare_containers(a, b, fuel)
+                             : --*fuel < 0                ? EQUALITY_UNKNOWN
+                             : a == b                     ? EQUALITY_SAME
+                                                          : compare_leaves(a, b, fuel);
+    count_words(vm, before - *fuel);
     return equality;
+}
+
+/* Compares FIRST and then the REST, which are on the heap, for a piece at most. Returns #f if there
+ * is a difference, and otherwise all that is still pending. May collect. */
+static value advance(struct vm *vm, struct pending first, value rest, int64_t allowance) {
+    struct pending stack[STACK_DEPTH + 1];
+    stack[0] = first;
+    struct comparison c = {stack, stack + 1, EQUIVALENCE_FUEL, allowance};
+    enum equality equality;
+    while ((equality = compare(&c)) == EQUALITY_SAME && rest != VALUE_NULL) {
+        memcpy(c.top++, as_vector(rest)->items, sizeof(struct pending));
+        rest = as_vector(rest)->items[PENDING_VALUES];
+    }
+    count_words(vm, EQUIVALENCE_FUEL - c.fuel);
+    if (equality != EQUALITY_UNKNOWN)
+        return equality == EQUALITY_SAME ? VALUE_NULL : VALUE_FALSE;
+    ROOT_SLOTS(&vm->heap, root, (value *)stack, (size_t)(c.top - stack) * PENDING_VALUES);
+    for (const struct pending *at = stack; at < c.top; at++)
+        rest = object_from(&vm->heap, TYPE_VECTOR, (value[]){at->a, at->b, at->next, rest},
+                           PENDING_VALUES + 1);
+    return rest;
+}
+
+PRIMITIVE(prim_equal_advance, "%equal-advance", ARITY(2, 2), CAP_NONE,
+          "(%equal-advance pending allowance) What is still pending after more work, or #f.") {
+    if (args[0] == VALUE_NULL)
+        return VALUE_NULL;
+    const value *items = as_vector(args[0])->items;
+    return advance(vm, (struct pending){items[0], items[1], items[2]}, items[PENDING_VALUES],
+                   fixnum_value(args[1]));
 }
 
 PRIMITIVE(prim_is_eq, "eq?", ARITY(2, 2), CAP_NONE,
@@ -164,10 +259,16 @@ PRIMITIVE(prim_is_equal, "equal?", TAIL_ARITY(2, 2), CAP_NONE,
           "(equal? a b) Whether A and B have the same contents, however deep or circular.") {
     if (args[0] == args[1] || equal_is_identity(args[0]))
         return boolean_of(args[0] == args[1]);
-    int64_t fuel = EQUIVALENCE_FUEL;
-    enum equality equality = equal_compare(vm, args[0], args[1], &fuel);
-    if (equality != EQUALITY_UNKNOWN)
-        return boolean_of(equality == EQUALITY_SAME);
-    return equal_parts(args[0]).first == NULL ? long_leaves_equal(vm, args[0], args[1])
-                                              : vm_tail_call(vm, vm_hook(vm, HOOK_EQUAL), args, 2);
+    struct slots parts = equal_parts(args[0]);
+    if (parts.first == NULL) {
+        int64_t fuel = EQUIVALENCE_FUEL;
+        enum equality equality = equal_compare(vm, args[0], args[1], &fuel);
+        return equality != EQUALITY_UNKNOWN ? boolean_of(equality == EQUALITY_SAME)
+                                            : long_leaves_equal(vm, args[0], args[1]);
+    }
+    value pending = advance(vm, (struct pending){args[0], args[1], VALUE_FALSE}, VALUE_NULL,
+                            FIRST_ALLOWANCE + (int64_t)parts.count);
+    if (is_vector(pending))
+        return vm_tail_call(vm, vm_hook(vm, HOOK_EQUAL), &pending, 1);
+    return pending == VALUE_NULL ? VALUE_TRUE : pending;
 }

@@ -1,66 +1,72 @@
-;; The comparisons that are too long to make in one primitive.
-
 ;; equal? on large, deep or circular data, after Adams and Dybvig's "Efficient nondestructive
 ;; equality checking for trees and graphs". Objects that are being compared are assumed to be equal
-;; and put in one set, so meeting them again ends that branch. To save memory it does so only in
-;; short bursts. A positive budget counts down the plain comparisons until the next burst, and a
-;; burst ends when the budget has fallen to %equal-burst-end.
-(define %equal-plain-budget 401)
-(define %equal-burst-end -20)
+;; and put in one set, so meeting them again ends that branch. That is slow and takes memory, so it
+;; is done only in short bursts. Between them, %equal-advance compares plainly until it has used an
+;; allowance, which rises for as long as nothing is met again.
+(define %equal-burst 12)
+(define %equal-least-allowance 512)
+(define %equal-most-allowance 16384)
 
 ;; A set is a tree of (parent . size) pairs whose root's parent is #f.
 (define (%equal-set-of sets object)
-  (let climb ((node (or (hash-table-ref/default sets object #f)
-                        (let ((alone (cons #f 1)))
-                          (hash-table-set! sets object alone)
-                          alone))))
-    (if (car node) (climb (car node)) node)))
+  (let climb ((node (hash-table-ref/default sets object #f)))
+    (if (and node (car node)) (climb (car node)) node)))
 
-;; The budget for the parts of A and B, or #f if they are already assumed to be equal.
-(define (%equal-enter sets a b size budget)
-  (if (> budget size)
-      (- budget size)
-      (let* ((one (%equal-set-of sets a))
-             (other (%equal-set-of sets b)))
-        (and (not (eq? one other))
-             (let ((larger (if (< (cdr one) (cdr other)) other one))
-                   (smaller (if (< (cdr one) (cdr other)) one other)))
-               (set-car! smaller larger)
-               (set-cdr! larger (+ (cdr larger) (cdr smaller)))
-               (cond ((> budget 0) 0)
-                     ((= budget %equal-burst-end) %equal-plain-budget)
-                     (else (- budget 1))))))))
+(define (%equal-add! sets set object)
+  (hash-table-set! sets object set)
+  (set-cdr! set (+ (cdr set) 1)))
 
-;; The budget that is left, or #f if A and B differ.
-(define (%equal-walk sets a b budget)
-  (cond ((eq? a b) budget)
-        ((pair? a)
-         (and (pair? b)
-              (let ((budget (%equal-enter sets a b 1 budget)))
-                (if budget
-                    (let ((budget (%equal-walk sets (car a) (car b) budget)))
-                      (and budget (%equal-walk sets (cdr a) (cdr b) budget)))
-                    0))))
-        ((vector? a)
-         (and (vector? b)
-              (= (vector-length a) (vector-length b))
-              (let ((budget (%equal-enter sets a b (vector-length a) budget)))
-                (if budget
-                    (let each ((index 0) (budget budget))
-                      (if (and budget (< index (vector-length a)))
-                          (each (+ index 1)
-                                (%equal-walk sets (vector-ref a index) (vector-ref b index) budget))
-                          budget))
-                    0))))
-        ((box? a)
-         (and (box? b)
-              (let ((budget (%equal-enter sets a b 1 budget)))
-                (if budget (%equal-walk sets (unbox a) (unbox b) budget) 0))))
-        ((%record-equality a)
-         (and (%record? b (%record-type-of a))
-              (let ((budget (%equal-enter sets a b 1 budget)))
-                (if budget (%equal-records sets a b budget) 0))))
-        (else (and (equal? a b) budget))))
+(define (%equal-absorb! larger smaller)
+  (set-car! smaller larger)
+  (set-cdr! larger (+ (cdr larger) (cdr smaller))))
+
+;; Puts A and B in one set. #f if they were already.
+(define (%equal-unite! sets a b)
+  (let* ((one (%equal-set-of sets a))
+         (other (%equal-set-of sets b))
+         (set (or one other (cons #f 0))))
+    (and (not (and one (eq? one other)))
+         (begin (unless one (%equal-add! sets set a))
+                (unless other (%equal-add! sets set b))
+                (when (and one other)
+                  (if (< (cdr one) (cdr other))
+                      (%equal-absorb! other one)
+                      (%equal-absorb! one other)))
+                #t))))
+
+;; REST, with the parts of A and B pending too; or #f. A record type's procedure gives #f, or a pair
+;; of two values that remain to be compared.
+(define (%equal-enter a b rest)
+  (let ((equality (%record-equality a)))
+    (if (procedure? equality)
+        (let ((parts (equality a b)))
+          (and parts (vector (car parts) (cdr parts) #f rest)))
+        (vector a b 0 rest))))
+
+;; PENDING is as in builtins/equivalence.c.
+(define (%equal-graphs? pending)
+  (let ((sets (make-hash-table eq?)))
+    (let next ((pending pending) (burst %equal-burst) (allowance %equal-least-allowance))
+      (cond ((not (vector? pending)) (null? pending))
+            ((not (eq? (vector-ref pending 2) #t))
+             (next (%equal-advance pending 0) burst allowance))
+            (else
+             (let ((a (vector-ref pending 0))
+                   (b (vector-ref pending 1))
+                   (rest (vector-ref pending 3)))
+               (cond ((or (string? a) (bytevector? a))
+                      (and (equal? a b) (next (%equal-advance rest 0) burst allowance)))
+                     ((not (%equal-unite! sets a b))
+                      (next (%equal-advance rest 0) %equal-burst %equal-least-allowance))
+                     (else
+                      (let ((pending (%equal-enter a b rest)))
+                        (cond ((not pending) #f)
+                              ((> burst 1) (next (%equal-advance pending 0) (- burst 1) allowance))
+                              (else
+                               (next (%equal-advance pending allowance)
+                                     %equal-burst
+                                     (min (+ allowance %equal-least-allowance)
+                                          %equal-most-allowance)))))))))))))
 
 ;; The fields of RECORD, in a list.
 (define (%record-fields record)
@@ -69,14 +75,3 @@
       (if (< index 0)
           fields
           (next (- index 1) (cons (%record-ref record type index 'equal?) fields))))))
-
-;; A type's procedure gives #f, or a pair of two values that remain to be compared.
-(define (%equal-records sets a b budget)
-  (let* ((equality (%record-equality a))
-         (parts (if (procedure? equality)
-                    (equality a b)
-                    (cons (%record-fields a) (%record-fields b)))))
-    (and parts (%equal-walk sets (car parts) (cdr parts) budget))))
-
-(define (%equal-graphs? a b)
-  (and (%equal-walk (make-hash-table eq?) a b %equal-plain-budget) #t))
