@@ -169,13 +169,13 @@ void test_tag(struct fragment *f, enum reg reg, enum tag tag) {
 void test_kind(struct fragment *f, enum reg reg, enum kind kind) {
     static const struct {
         uint8_t bits, mask, type;
-    } tests[] = {[KIND_FIXNUM] = {0, 7},
-                 [KIND_FLONUM] = {2, 3},
-                 [KIND_CHAR] = {IMMEDIATE_CHAR, 0xff},
-                 [KIND_PAIR] = {TAG_PAIR, 7},
-                 [KIND_VECTOR] = {TAG_VECTOR, TAG_MASK},
-                 [KIND_PROCEDURE] = {TAG_CLOSURE, TAG_MASK},
-                 [KIND_RECORD] = {TAG_RECORD, TAG_MASK},
+    } tests[] = {[KIND_FIXNUM] = {0, 7, 0},
+                 [KIND_FLONUM] = {2, 3, 0},
+                 [KIND_CHAR] = {IMMEDIATE_CHAR, 0xff, 0},
+                 [KIND_PAIR] = {TAG_PAIR, 7, 0},
+                 [KIND_VECTOR] = {TAG_VECTOR, TAG_MASK, 0},
+                 [KIND_PROCEDURE] = {TAG_CLOSURE, TAG_MASK, 0},
+                 [KIND_RECORD] = {TAG_RECORD, TAG_MASK, 0},
                  [KIND_STRING] = {TAG_OBJECT, TAG_MASK, TYPE_STRING},
                  [KIND_BYTEVECTOR] = {TAG_OBJECT, TAG_MASK, TYPE_BYTEVECTOR},
                  [KIND_BOX] = {TAG_OBJECT, TAG_MASK, TYPE_BOX},
