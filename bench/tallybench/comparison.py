@@ -10,6 +10,7 @@ from .results import cell, median, ratio, show, summary
 from .session import Job, Session
 
 SANDBOX = "Tally, sandbox"
+INTERPRETER = "Tally, no JIT"
 GUILE_INTERPRETER = "Guile, no JIT"
 LUAJIT_INTERPRETER = "LuaJIT, no JIT"
 
@@ -21,6 +22,7 @@ def jobs_for(session: Session, program: Path, with_guile: bool) -> dict[str, Job
     return {
         "Tally": Job([session.tally, program], output),
         SANDBOX: Job([session.tally, "sandbox", "--cpu=120", "--time=600", program], output),
+        INTERPRETER: Job([session.tally, "--native", "off", program], output),
         "Chez": systems.chez(session, program, output),
         "Racket": systems.racket_r7rs(session, program, output),
         "Guile": systems.guile(session, program, output, jit=True) if with_guile else None,
@@ -75,7 +77,7 @@ def compare_with_peers(session: Session, name: str, times: Times, peers: list[st
 
 def compare(
     session: Session, folder: Path, goals: dict[str, float], *, with_guile: bool = True
-) -> Times:
+) -> None:
     """GOALS gives, for some peers, the most that the mean of Tally's time over theirs may be."""
     report = session.report
     times = take_times(session, folder, with_guile)
@@ -85,7 +87,7 @@ def compare(
     table = report.table("CPU time in milliseconds, without start-up", "Program", *measured)
     for name, row in times.items():
         table.add(name, *(summary(row[system]) for system in measured))
-    if peers := [system for system in measured if system not in ("Tally", SANDBOX)]:
+    if peers := [system for system in measured if system not in ("Tally", SANDBOX, INTERPRETER)]:
         compare_with_peers(session, folder.name, times, peers)
 
     def mean(system: str, other: str) -> Estimate:
@@ -99,5 +101,7 @@ def compare(
 
     for peer, goal in goals.items():
         report.target(f"Time against {peer}", mean("Tally", peer), goal)
+    against_chez = {name: against(row["Tally"], row["Chez"]) for name, row in times.items()}
+    slowest = max(against_chez, key=lambda name: against_chez[name].value)
+    report.target("The slowest program against Chez", against_chez[slowest], 2.0)
     report.target("Time under `tally sandbox` against plain `tally`", mean(SANDBOX, "Tally"), 1.05)
-    return times

@@ -315,8 +315,7 @@ bool select_control(struct fragment *f) {
     case OP_GUARD:
         break;
     case OP_STEP:
-        x64(f->hot, X_TEST, STEPS, in(STEPS));
-        exit_if(f, CC_NOT_GREATER, EXIT_SLOW);
+        expect_steps(f);
         x64_with(f->hot, X_SUB_I, in(STEPS), (int64_t)number_at(f, 0));
         break;
     case OP_CALL:

@@ -207,7 +207,10 @@ static bool take_up(struct fragment *f, const uint16_t *pc) {
     default:
         break;
     }
-    return operands_are_in_range(f) && has_samples(f) && rehearsal_try(&f->rehearsal, f->vm, pc);
+    if (!operands_are_in_range(f) || !has_samples(f))
+        return false;
+    f->falls_back = !rehearsal_try(&f->rehearsal, f->vm, pc);
+    return !f->falls_back || can_fall_back(f);
 }
 
 /* After a second guess at an instruction, what follows may well have code already. */
@@ -217,9 +220,9 @@ static void select_instruction(struct fragment *f) {
     f->slow_exit = NULL;
     f->next = f->instruction.end;
     f->has_joined = false;
-    __attribute__((unused)) bool is_known = select_variable(f) || select_control(f) ||
-                                            select_data(f) || select_predicate(f) ||
-                                            select_arithmetic(f);
+    __attribute__((unused)) bool is_known = select_fallback(f) || select_variable(f) ||
+                                            select_control(f) || select_data(f) ||
+                                            select_predicate(f) || select_arithmetic(f);
     assert(is_known);
     if (f->guesses > 0 && f->next != NULL && !f->has_joined)
         fragment_join(f, f->next);

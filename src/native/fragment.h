@@ -54,6 +54,7 @@ struct fragment {
     const uint16_t *next; /* and the one to compile after it; NULL ends the fragment */
     struct instruction instruction;
     unsigned guesses; /* that have been wrong at it */
+    bool falls_back;  /* it is arithmetic that has no fast path for its samples */
     bool has_joined;  /* it has ended with fragment_join */
     size_t instruction_count;
 

@@ -17,7 +17,7 @@
 #endif
 
 /* A place that the interpreter reports is a sample. It is hot once it has been this many of the
- * last few thousand, which is after about 500 visits. Compiling costs as much as those did. */
+ * last few thousand, which is after about 400 visits. Compiling costs as much as those did. */
 #define VISITS_PER_SAMPLE 64
 #define HOT_SAMPLES 6
 #define SAMPLE_BUCKETS 1024

@@ -281,8 +281,7 @@ bool select_primitive(struct fragment *f) {
                                                               call.samples, call.count);
     if (sample == SAMPLE_UNSEEN)
         return false;
-    x64(f->hot, X_TEST, STEPS, in(STEPS));
-    exit_if(f, CC_NOT_GREATER, EXIT_SLOW);
+    expect_steps(f);
     call.variant = row->variant;
     row->select(f, &call);
     x64_with(f->hot, X_SUB_I, in(STEPS), 1);

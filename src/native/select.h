@@ -8,11 +8,15 @@
 bool select_arithmetic(struct fragment *f);
 bool select_control(struct fragment *f);
 bool select_data(struct fragment *f);
+bool select_fallback(struct fragment *f);
 bool select_predicate(struct fragment *f);
 bool select_variable(struct fragment *f);
 
 /* The same for a CALL_PRIMITIVE whose common case needs no call. */
 bool select_primitive(struct fragment *f);
+
+/* Whether the instruction in hand, whose samples have no fast path, is for select_fallback. */
+bool can_fall_back(const struct fragment *f);
 
 /* Starts an entry. If it is at a return address, gives the code for returning there. */
 const void *select_return_entry(struct fragment *f);
@@ -20,6 +24,12 @@ const void *select_return_entry(struct fragment *f);
 /* Ends a test, which is true when CONDITION holds. OPERAND is then a KIND. */
 void select_branch(struct fragment *f, enum condition condition, struct operand operand,
                    enum kind kind);
+
+/* Takes an exit unless the slice has a step left. */
+static inline void expect_steps(struct fragment *f) {
+    x64(f->hot, X_TEST, STEPS, in(STEPS));
+    exit_if(f, CC_NOT_GREATER, EXIT_SLOW);
+}
 
 /* NAME is cadr or the like. */
 void select_path(struct fragment *f, struct operand start, const char *name);

@@ -1,5 +1,6 @@
 #include "native/stubs.h"
 
+#include "vm/interpreter.h"
 #include "vm/stack.h"
 
 static const uint8_t callee_saved[] = {RBX, RBP, R12, R13, R14, R15};
@@ -88,7 +89,7 @@ static const void *write_dispatch(const struct writer *w) {
     move_homes(a, X_STORE, FRAME);
     x64(a, X_STORE, RDX, VM_FIELD(instruction));
     x64(a, X_STORE, FRAME, VM_FIELD(frame));
-    depart(w, LEFT_TO_CALL);
+    depart(w, LEFT_TO_GO_ON);
 
     const void *start = a->next;
     look_up(w, RAX, offsetof(struct label, entry), miss);
@@ -224,6 +225,41 @@ static const void *write_primitive(const struct writer *w) {
     return start;
 }
 
+/* VALUE_ABSENT if the instruction is done, but its code is not to be returned to. A custodian that
+ * has been doomed needs only to get back to vm_run, as a failure does. */
+static value fall_back(struct vm *vm, enum opcode opcode, size_t count) {
+    value result = vm_call_fallback(vm, opcode, count);
+    bool is_doomed = accounts_running_is_doomed(&vm->accounts);
+    if (is_failure(result) || LIKELY(vm->tier_limit != NULL && !is_doomed))
+        return result;
+    struct instruction instruction;
+    instruction_decode(vm->instruction, &instruction);
+    vm_finish_fallback(vm, &instruction, result);
+    return is_doomed ? VALUE_FAILURE : VALUE_ABSENT;
+}
+
+static const void *write_fallback(const struct writer *w) {
+    struct assembler *a = w->a;
+    const void *failed = a->next;
+    depart(w, LEFT_TO_SIGNAL);
+    const void *disturbed = a->next;
+    depart(w, LEFT_TO_GO_ON);
+
+    const void *start = a->next;
+    x64(a, X_STORE, RAX, VM_FIELD(instruction));
+    x64(a, X_STORE, FRAME, VM_FIELD(frame));
+    x64(a, X_STORE, STEPS, VM_FIELD(accounts.steps_left));
+    x64_constant(a, RAX, (uintptr_t)fall_back);
+    call_c(a, in(RAX));
+    x64(a, X_MOV, STEPS, VM_FIELD(accounts.steps_left));
+    x64_with(a, X_CMP_I, in(RAX), VALUE_FAILURE);
+    x64_jump(a, CC_EQUAL, failed);
+    x64_with(a, X_CMP_I, in(RAX), VALUE_ABSENT);
+    x64_jump(a, CC_EQUAL, disturbed);
+    x64_return(a);
+    return start;
+}
+
 static const void *write_store(const struct writer *w, bool keeps_flonums) {
     _Static_assert(offsetof(struct vm, heap) == 0, "call_c passes the VM as the heap");
     static const uint8_t changed[] = {RBP, RSI, RDI, R8, R9, R10, R11};
@@ -259,6 +295,7 @@ void stubs_generate(struct stubs *stubs, struct cache *cache) {
     stubs->enter = (uintptr_t(*)(struct vm *, const void *, const value *))write_enter(&writer);
     stubs->exit = write_exit(&writer);
     stubs->primitive = write_primitive(&writer);
+    stubs->fallback = write_fallback(&writer);
     stubs->store = write_store(&writer, false);
     stubs->store_among_flonums = write_store(&writer, true);
 }

@@ -16,7 +16,7 @@
 
 /* Why native code has left, unless it gives a struct exit. */
 enum departure {
-    LEFT_TO_CALL,   /* there is no code for vm->instruction, which a call has reached */
+    LEFT_TO_GO_ON,  /* there is no code for vm->instruction */
     LEFT_TO_RETURN, /* nor for where vm->frame is to return homes[0] */
     LEFT_TO_SIGNAL, /* the primitive in vm->frame has failed */
     DEPARTURES
@@ -39,6 +39,7 @@ struct stubs {
     const void *exit;      /* EAX is how far the struct exit is from the start of the cache */
     const void *dispatch;  /* goes to the procedure whose first instruction is at RDX */
     const void *primitive; /* calls the primitive at RAX with EDX arguments, in FRAME */
+    const void *fallback;  /* vm_call_fallback of ESI and EDX, for the instruction at RAX */
     /* heap_store_slowly of RDX at RAX, in the object in RCX. They keep the homes, and the second
      * the flonum homes too. */
     const void *store, *store_among_flonums;

@@ -23,6 +23,19 @@ static inline void vm_return(struct vm *vm, value result) {
     vm->frame[vm->instruction[RETURN_TARGET]] = result;
 }
 
+/* Calls the primitive that OPCODE stands for, with no frame of its own. Its COUNT arguments are in
+ * vm->operands, where a collection finds them. */
+static inline value vm_call_fallback(struct vm *vm, enum opcode opcode, size_t count) {
+    vm->primitive = as_primitive(vm->fallbacks[opcode]);
+    vm_note_steps(vm);
+    value result = vm->primitive->body(vm, vm->operands, count);
+    memset(vm->operands, 0, sizeof vm->operands);
+    return result;
+}
+
+/* Does with its RESULT what INSTRUCTION would, and leaves the machine at the next. */
+void vm_finish_fallback(struct vm *vm, const struct instruction *instruction, value result);
+
 /* A faster way to run the fast paths: see native/native.h. */
 struct tier {
     enum flow (*run)(struct vm *vm);           /* as `interpret`, but never gives FLOW_HOT */

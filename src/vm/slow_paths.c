@@ -88,8 +88,15 @@ static bool access_empty_cell(struct vm *vm, const struct instruction *instructi
     return true;
 }
 
-/* Does INSTRUCTION's work by calling the primitive that it stands for, with no frame of its own.
- * The arguments are copied to vm->operands, where a collection finds them. */
+void vm_finish_fallback(struct vm *vm, const struct instruction *instruction, value result) {
+    const struct opcode_row *row = instruction->row;
+    vm->instruction = instruction->end;
+    if (row->operands[0] == 'W')
+        vm->frame[*instruction->operands[0]] = result;
+    else if (strchr(row->operands, 'J') && (result == VALUE_FALSE) == !!(row->flags & NEGATED))
+        vm->instruction = operand_target(instruction_operand(instruction, 'J'));
+}
+
 static bool call_fallback(struct vm *vm, const struct instruction *instruction) {
     /* A run of slow arithmetic may be long though it makes no call. Allocation must not be where
      * a thread yields, or scheduling would depend on the collector. */
@@ -99,21 +106,12 @@ static bool call_fallback(struct vm *vm, const struct instruction *instruction) 
     }
     const char *letters = instruction->row->operands;
     size_t count = 0;
-    size_t i = letters[0] == 'W';
-    for (; letters[i] != '\0' && letters[i] != 'J'; i++)
+    for (size_t i = letters[0] == 'W'; letters[i] != '\0' && letters[i] != 'J'; i++)
         vm->operands[count++] = operand_value(vm, instruction, i);
-    vm->primitive = as_primitive(vm->fallbacks[instruction->opcode]);
-    vm_note_steps(vm);
-    value result = vm->primitive->body(vm, vm->operands, count);
-    memset(vm->operands, 0, sizeof vm->operands);
-    if (is_failure(result))
-        return false;
-    vm->instruction = instruction->end;
-    if (letters[0] == 'W')
-        vm->frame[*instruction->operands[0]] = result;
-    else if (letters[i] == 'J' && (result == VALUE_FALSE) == !!(instruction->row->flags & NEGATED))
-        vm->instruction = operand_target(instruction->operands[i]);
-    return true;
+    value result = vm_call_fallback(vm, instruction->opcode, count);
+    if (!is_failure(result))
+        vm_finish_fallback(vm, instruction, result);
+    return !is_failure(result);
 }
 
 static bool construct(struct vm *vm, const struct instruction *instruction, enum type type) {

@@ -46,7 +46,7 @@ class BothTiers(CommandTest):
             endings = []
             for flag in ["on", "off"]:
                 result, report = self.guest(
-                    program, "--native", flag, limit, environment=STEP_CLOCK
+                    program, "--native", flag, limit, environment={**STEP_CLOCK, **EAGER}
                 )
                 self.expect(result, 124)
                 endings.append((result.stderr, report["steps"]))

@@ -93,6 +93,22 @@ def importing(session: Session) -> None:
         report.target(f"{title} a little state, against the first's {what}", found, most)
 
 
+def sharing_native_code(session: Session) -> None:
+    folder = session.work / "hot-library"
+    folder.mkdir(exist_ok=True)
+    (folder / "library.sld").write_text(generated.library(session.size(2000, 100), True))
+    tenants = session.size(10_000, 20)
+    command: list[str | Path] = ["-I", folder, FOLDER / "running.scm", f"tenants={tenants}"]
+    jobs = {flag: Job([session.tally, "--native", flag, *command]) for flag in ("on", "off")}
+    runs = session.interleave("running", jobs, 3)
+    title = f"{tenants:,} tenants that run one shared library, by `--native`"
+    table = session.report.table(title, "", *jobs)
+    resident = [each.figure("resident-mib") for each in runs.values()]
+    table.add("resident memory", *(summary(samples, " MiB") for samples in resident))
+    table.add("CPU time", *(summary(each.cpu(), " s") for each in runs.values()))
+    session.report.target("Their resident memory, against `--native off`", against(*resident), 1.1)
+
+
 def profiling(session: Session) -> None:
     names = session.size(
         ["speed/fib", "speed/generators", "speed/nbody", "programs/parser", "programs/types"],
@@ -115,6 +131,7 @@ def profiling(session: Session) -> None:
 
 def run(session: Session) -> None:
     importing(session)
+    sharing_native_code(session)
     measuring(session)
     metering(session)
     making(session)

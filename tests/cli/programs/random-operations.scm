@@ -44,7 +44,7 @@
     (int arithmetic-shift int shift) (int vector-length vector) (int string-length string)
     (int char->integer char) (int bytevector-u8-ref bytes index) (int length pair) (int charge)
     (real + real real) (real - real real) (real * real real) (real / real 4.0) (real / 1.5 real)
-    (real + real int) (real * index real) (real - real) (real abs real) (real min real real)
+    (real / int divisor) (any * real +i) (real + real int) (real * index real) (real - real) (real abs real) (real min real real)
     (real max real real) (real root real) (real inexact int) (real square real)
     (index modulo int 3) (char string-ref string index) (char char-upcase char)
     (char char-downcase char) (char integer->char code)
