@@ -145,6 +145,10 @@ static struct chunk *take_chunk(struct cache *cache, struct region *region) {
     }
     cache->used[index / 64] |= (uint64_t)1 << index % 64;
     uint8_t *code = cache->code + index * CHUNK_HALF_BYTES;
+    /* The system would split and merge like neighbours at each change of protection, which doubles
+     * its cost. So every other chunk gets advice that makes no other difference. */
+    if ((index | 1) < cache->chunk_count)
+        madvise(cache->code + (index | 1) * CHUNK_HALF_BYTES, CHUNK_HALF_BYTES, MADV_RANDOM);
     struct chunk *chunk = (struct chunk *)(code + code_bytes(cache));
     *chunk = (struct chunk){.hot = {code, code + HOT_BYTES},
                             .cold = {code + HOT_BYTES, code + CHUNK_HALF_BYTES},
