@@ -282,6 +282,7 @@ static const void *compile_exit(struct fragment *f, const struct exit *exit, boo
 
 const void *fragment_compile(struct fragment *f, const struct exit *exit, bool *is_refused) {
     f->instruction_count = f->guesses = 0;
+    f->code = NULL;
     f->context.count = 0;
     if (exit != NULL)
         memcpy(&f->context, &exit->context, context_bytes(&exit->context));

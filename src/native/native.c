@@ -17,17 +17,18 @@
 #endif
 
 /* A place that the interpreter reports is a sample. It is hot once it has been this many of the
- * last few thousand, which is after about 400 visits. Compiling costs as much as those did. */
-#define VISITS_PER_SAMPLE 64
+ * last few thousand, which is after about 1,200 visits. Compiling costs as much as those did. */
+#define VISITS_PER_SAMPLE 200
 #define HOT_SAMPLES 6
 #define SAMPLE_BUCKETS 1024
 #define REMEMBERED_SAMPLES 2048
-#define HOT_EXITS 32
+#define HOT_EXITS 128
 
 /* Compiling takes no steps, so a slice may do only this much: about a quarter of a millisecond. The
  * unit is one instruction. */
 #define SLICE_WORK 1000
 #define FRAGMENT_WORK 24
+#define CODE_BYTES_PER_WORK 256
 
 /* The cache is at most this part of the heap limit. */
 #define HEAP_LIMIT_PART 16
@@ -94,6 +95,8 @@ static const void *compile(struct native *native, struct vm *vm, const struct ex
         f->stubs = &native->stubs;
         code = fragment_compile(f, exit, &is_refused);
         native->slice_work += code != NULL ? FRAGMENT_WORK + f->instruction_count : 1;
+        if (f->code != NULL) /* finding it may have meant reading it all */
+            native->slice_work += f->code->sites_offset / CODE_BYTES_PER_WORK;
     }
     if (is_refused)
         turn_off(native);
