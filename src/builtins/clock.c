@@ -1,12 +1,30 @@
 /* clock.c: the clocks of (scheme time) and (tally base). */
 #include "system/clock.h"
-#include "vm/vm.h"
+#include "builtins/arguments.h"
+#include "data/construct.h"
 
 #define JIFFIES_PER_SECOND 1000000
 
 PRIMITIVE(prim_current_second, "current-second", ARITY(0, 0), CAP_NONE,
           "(current-second) The seconds since 1970 began in UTC, as an inexact number.") {
     return flonum_new(&vm->heap, (double)clock_read(CLOCK_REALTIME) / 1e9);
+}
+
+PRIMITIVE(prim_time_zone, "%time-zone", ARITY(2, 2), CAP_NONE,
+          "(%time-zone seconds part) The local zone's offset, daylight saving or name at a time.") {
+    EXPECT_INDEX(args[1], 3);
+    struct tm local;
+    time_t seconds = is_fixnum(args[0]) ? (time_t)fixnum_value(args[0]) : 0;
+    if (!is_fixnum(args[0]) || localtime_r(&seconds, &local) == NULL)
+        return VALUE_FALSE;
+    switch (index_value(args[1])) {
+    case 0:
+        return fixnum_of(local.tm_gmtoff);
+    case 1:
+        return boolean_of(local.tm_isdst > 0);
+    default:
+        return string_from_c(&vm->heap, local.tm_zone);
+    }
 }
 
 PRIMITIVE(prim_current_jiffy, "current-jiffy", ARITY(0, 0), CAP_NONE,

@@ -735,6 +735,10 @@ class DialectsTest(GradeTest):
             self.grade(assignment, students), {"s": "1 1 1", "t": "0 0 0", "u": "0 0 0"}
         )
 
+    def test_racket_s_literals_are_one_object_with_the_submission_s(self):
+        assignment = one_test('(assert (f "a" \'#:k))', "(provides f) (lang racket)")
+        self.check(assignment, [('(define (f s k) (and (eq? s "a") (eq? k \'#:k)))', "1")])
+
     def test_rackunits_checks_in_a_plain_assignment(self):
         self.check(
             one_test("(f (lambda (x) (check-equal? x 1)))"),

@@ -43,6 +43,17 @@ class ModulesTest(CommandTest):
         self.write("older.scm", '#lang scheme\n(list \'a "b")')
         self.assertEqual(self.tally("older.scm").stdout, '(a "b")\n')
 
+    def test_local_time_follows_the_zone(self):
+        program = """(require racket/date) (define d (seconds->date 1593878400))
+          (list (date-hour d) (date-dst? d) (date*-time-zone-name d) (date->seconds d))"""
+        self.write("date.rkt", "#lang racket\n" + program)
+        result = self.tally("date.rkt", environment={"TZ": "EST5EDT,M3.2.0,M11.1.0"})
+        self.assertEqual(result.stdout, '\'(12 #t "EDT" 1593878400)\n')
+
+    def test_a_guest_is_not_told_its_folder_by_a_procedure(self):
+        self.write("p.rkt", "#lang racket\n(lambda () 1)")
+        self.assertEqual(self.tally("sandbox", "p.rkt").stdout, "#<procedure:p.rkt:2:0>\n")
+
     def test_a_guest_requires_only_what_it_is_granted(self):
         self.assertRegex(self.tally("sandbox", "main.rkt").stderr, "require: permission denied")
         result = self.tally("sandbox", "--allow-read", "parts", "main.rkt")

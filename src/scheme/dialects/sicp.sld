@@ -1,15 +1,67 @@
 ;; #lang r5rs and #lang sicp, as Racket has them.
 
 (define-library (r5rs lang)
-  (import (tally system) (prefix (only (scheme base) gcd) integer-))
-  (reexport (except (scheme r5rs) scheme-report-environment gcd)
-            (only (racket base) display write number->string)
+  (import (tally system) (prefix (only (scheme base) gcd) integer-) (tally private racket names)
+          (prefix (only (tally private racket printer) display write) racket-)
+          (only (tally private racket printer) %print-as-r5rs))
+  (reexport (except (scheme r5rs) scheme-report-environment gcd display write define lambda letrec
+                    expt log make-string)
+            (only (racket base) number->string expt log make-string)
             (tally private raw-modules))
-  (export gcd scheme-report-environment current-error-port (rename flush-output-port flush-output))
+  (export gcd scheme-report-environment current-error-port (rename flush-output-port flush-output)
+          display write (rename r5rs-define define) (rename r5rs-lambda lambda)
+          (rename r5rs-letrec letrec))
   (begin
-    (document display "(display x [port]) Write X for people, as Racket does.")
-    (document write "(write x [port]) Write X as Racket does.")
+    (define display
+      (case-lambda
+        ((x) "(display x [port]) Write X for people, as Racket does."
+             (display x (current-output-port)))
+        ((x port) (%print-as-r5rs racket-display x port))))
+
+    (define write
+      (case-lambda
+        ((x) "(write x [port]) Write X as Racket does." (write x (current-output-port)))
+        ((x port) (%print-as-r5rs racket-write x port))))
+
+    ;; These differ from the usual forms only in how their procedures are printed.
+
+    (define (scan-r5rs-define form body)
+      (scan-define form body)
+      (let* ((scope (body-scope body))
+             (entry (car (body-pending body)))
+             (expand (body-entry-value entry)))
+        (set-body-entry-value! entry
+                               (lambda ()
+                                 (cond ((not (scope-top? scope)) (%core-nameless (expand) scope))
+                                       ((pair? (cadr form)) (expand))
+                                       (else (%core-inferring-name (expand) (cadr form))))))))
+
+    (define (expand-r5rs-lambda form scope)
+      (%core-placed (expand-lambda form scope) scope))
+
+    (define (expand-r5rs-letrec form scope)
+      (let ((core (expand-letrec form scope)))
+        (if (core-form? core 'bind)
+            (list 'bind
+                  (map (lambda (binding) (list (car binding) (%core-nameless (cadr binding) scope)))
+                       (cadr core))
+                  (caddr core))
+            core)))
+
+    (define-syntax r5rs-define
+      (%special 'definition scan-r5rs-define 1 #f
+                "(define name value) or (define (name . formals) body ...) Binds a variable."))
+    (define-syntax r5rs-lambda
+      (%special 'expression expand-r5rs-lambda 2 #f "(lambda formals body ...) A procedure."))
+    (define-syntax r5rs-letrec
+      (%special 'expression expand-r5rs-letrec 2 #f
+                "(letrec ((name value) ...) body ...) Binds names that the VALUEs can refer to."))
+
     (document number->string "(number->string z [radix]) The text for Z, as Racket has it.")
+
+    (document expt "(expt z1 z2) Z1 to the power Z2, which is exact wherever Racket's is.")
+    (document log "(log z) The natural logarithm of Z, which may not be an exact zero.")
+    (document make-string "(make-string k [char]) A string of K CHARs, or null characters.")
 
     (define (gcd . numbers)
       "(gcd q ...) The greatest common divisor of the rationals."

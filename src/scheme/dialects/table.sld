@@ -3,7 +3,7 @@
 (define-library (tally private dialects)
   (import (tally system) (tally private mit notation)
           (only (tally private racket printer) %print-style %write-style)
-          (tally private racket calls)
+          (tally private racket calls) (tally private racket literals)
           (only (tally private racket module) %finish-module) (tally private racket reader)
           (prefix (tally private rnrs notation) r6rs-))
   (export dialects)
@@ -11,7 +11,8 @@
     (define (racket-family name . settings)
       (apply make-dialect name (append settings '(module? #t prompts? #t racket-syntax? #t
                                                   any-text? #t order left-to-right)
-                                       (list 'read-hash %read-hash 'style %write-style))))
+                                       (list 'read-hash %read-hash 'style %write-style
+                                             'literal %racket-literal 'rewrite %finish-module))))
 
     (define racket-libraries
       (map (lambda (name) (list 'racket name))
@@ -22,7 +23,6 @@
       (racket-family name
                      'spellings spellings
                      'libraries libraries
-                     'rewrite %finish-module
                      'expand-call %expand-call
                      ;; The compiler goes from left to right unasked, and makes better code so.
                      ;; tests/cases/racket/order.scm holds it to that.

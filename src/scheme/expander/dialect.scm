@@ -12,7 +12,7 @@
 (define-record-type <dialect>
   (make-dialect-record name spellings extensions libraries module? prompts? rewrite prints-values?
                        fold-case? racket-syntax? any-text? read-hash style lax? mutable-literals?
-                       order expand-call)
+                       order expand-call literal)
   dialect?
   (name dialect-name)             ; for #lang, --lang and make-sandbox
   (spellings dialect-spellings)   ; a list of other texts that may follow #lang
@@ -42,7 +42,8 @@
   (mutable-literals? dialect-mutable-literals?) ; of quoted pairs and vectors
   (order dialect-order) ; of operands and the values of let: left-to-right or right-to-left
   ;; A procedure of a call and its scope, which returns a core form, or #f for a usual call.
-  (expand-call dialect-expand-call))
+  (expand-call dialect-expand-call)
+  (literal dialect-literal)) ; a procedure from a literal's datum and scope to its value
 
 (define (make-dialect name . settings)
   (define (setting key)
@@ -54,7 +55,8 @@
          (or (setting 'extensions) '())
          (syntax-map setting
                      '(libraries module? prompts? rewrite prints-values? fold-case? racket-syntax?
-                       any-text? read-hash style lax? mutable-literals? order expand-call))))
+                       any-text? read-hash style lax? mutable-literals? order expand-call
+                       literal))))
 
 (define plain-dialect (make-dialect 'r7rs 'libraries '((tally top-level))))
 
@@ -149,7 +151,8 @@
 
 ;; The core form for FORM as a constant in SCOPE.
 (define (core-literal form scope)
-  (let ((datum (syntax->datum form)))
+  (let* ((adapt (dialect-literal (scope-dialect scope)))
+         (datum (if adapt (adapt (syntax->datum form) scope) (syntax->datum form))))
     (core-quote (if (and (or (pair? datum) (vector? datum))
                          (dialect-mutable-literals? (scope-dialect scope)))
                     (literal-thaw datum (make-hash-table eq?))

@@ -65,11 +65,12 @@
   (if (string? datum) (string-copy datum) (literal-thaw datum (make-hash-table eq?))))
 
 ;; A literal that CALL passes straight to the submission is nobody else's, so it may be changed.
-(define (%freshen-operands! call)
+;; STRINGS? is false in Racket's languages, where equal literal strings are one object.
+(define (%freshen-operands! call strings?)
   (let next ((operands (cddr call)))
     (when (and (pair? operands) (not (%literal-pair? operands)))
       (let ((datum (and (core-form? (car operands) 'quote) (cadr (car operands)))))
-        (when (or (pair? datum) (vector? datum) (string? datum))
+        (when (or (pair? datum) (vector? datum) (and strings? (string? datum)))
           (set-car! operands (core-system-call call %fresh-literal (car operands)))))
       (next (cdr operands)))))
 
@@ -77,14 +78,14 @@
   (%find (lambda (entry) (keyword-binding? (cdr entry))) provided))
 
 ;; A macro can assign any name in its operands, and so could replace a helper or `equal?`.
-(define (%prepare-test-core! core provided entrusted checker)
+(define (%prepare-test-core! core provided dialect entrusted checker)
   (let ((macros? (%provides-macro? provided)))
     (%core-for-each
      (lambda (part)
        (case (car part)
          ((call) (when (and (core-form? (cadr part) 'global)
                             (%provided-entry provided (cadr (cadr part))))
-                   (%freshen-operands! part)
+                   (%freshen-operands! part (not (dialect-literal dialect)))
                    (%entrust-operands! part entrusted checker)))
          ((set-global!) (when (and macros?
                                    (procedure? (%cell-contents (cadr part)))
@@ -141,7 +142,7 @@
   (define replay #f)
   ;; Returns the unit for CORE, which is about to run.
   (define (admit! core)
-    (%prepare-test-core! core provided entrusted checker)
+    (%prepare-test-core! core provided (%sheet-dialect sheet) entrusted checker)
     (let* ((unit (%uses-note! uses core))
            (missing (and (%core-effect? core)
                          (%uses-search uses

@@ -2,6 +2,8 @@
 
 (define-library (mit lang)
   (import (tally system) (tally private mit syntax) (tally private mit notation)
+          (prefix (only (tally private mit conditions) condition/report-string) plain-)
+          (only (srfi 13) string-prefix?)
           (only (srfi 1) fold) (prefix (scheme load) plain-) (prefix (scheme read) plain-)
           (prefix (only (scheme base) / number->string read-char read-line) plain-)
           (prefix (only (sicp) stream-head stream->list) plain-)
@@ -11,7 +13,7 @@
           (rename mit-set! set!) declare / display write number->string string load stream-head
           read read-char read-line (rename system-clock runtime) unspecific warn without-interrupts
           compound-procedure? primitive-procedure? environment-bound? nearest-repl/environment
-          identifier? (rename error-object? condition/error?)
+          identifier? condition/report-string (rename error-object? condition/error?)
           (rename box make-cell) (rename box? cell?) (rename unbox cell-contents)
           (rename set-box! set-cell-contents!) (rename call-with-values with-values)
           (rename char->integer char-code) (rename + fix:+) (rename - fix:-) (rename * fix:*)
@@ -19,8 +21,10 @@
           (rename < fix:<) (rename > fix:>) (rename <= fix:<=) (rename >= fix:>=) (rename + int:+)
           (rename - int:-) (rename * int:*) (rename + flo:+) (rename - flo:-) (rename * flo:*)
           (rename plain-/ flo:/) (rename = flo:=) (rename < flo:<) (rename > flo:>))
-  (reexport (tally private mit closures) (tally private mit conditions)
-            (tally private mit generics) (tally private mit format))
+  (reexport (tally private mit closures)
+            (except (tally private mit conditions) condition/report-string)
+            (tally private mit generics) (tally private mit format) (tally private mit pretty)
+            (tally private mit lists))
   (begin
     (define /
       (case-lambda
@@ -96,6 +100,31 @@
       (display message)
       (for-each (lambda (irritant) (write-char #\space) (write irritant)) irritants)
       (newline))
+
+    (define (condition/report-string condition)
+      "(condition/report-string condition) Its text, in MIT Scheme's words for a common error."
+      (let ((plain (plain-condition/report-string condition))
+            (irritants (error-object-irritants condition)))
+        (define (starts? text) (string-prefix? text plain))
+        (define (about . texts)
+          (call-with-output-string
+           (lambda (port)
+             (display "The object " port)
+             (write (car irritants) port)
+             (for-each (lambda (text) (display text port)) texts))))
+        (define (argument place who complaint)
+          (about ", passed as the " place " argument to " who ", is not " complaint "."))
+        (cond ((string=? plain "/: division by zero") "Division by zero signalled by /.")
+              ((not (syntax-list? irritants 1 1)) plain)
+              ((starts? "unbound variable ") (string "Unbound variable: " (car irritants)))
+              ((starts? "used before its definition")
+               (string "Unassigned variable: " (car irritants)))
+              ((starts? "expected a procedure to call") (about " is not applicable."))
+              ((starts? "car: expected") (argument "first" "car" "the correct type"))
+              ((starts? "cdr: expected") (argument "first" "cdr" "the correct type"))
+              ((starts? "vector-ref: expected an index")
+               (argument "second" "vector-ref" "in the correct range"))
+              (else plain))))
 
     (define (without-interrupts thunk)
       "(without-interrupts thunk) Calls THUNK. Tally's own threads still run meanwhile."

@@ -141,7 +141,7 @@
             ((default-object? x) (put "#!default"))
             ((procedure? x) (print-procedure printer x) #t)
             ((box? x) (print-numbered printer "cell" x) #t)
-            ((error-object? x) (print-numbered printer "condition" x "simple-error") #t)
+            ((error-object? x) (print-numbered printer "condition" x "\"simple-error\"") #t)
             ((promise? x)
              (print-numbered printer "promise" x (if (forced? x) "(evaluated)" "(unevaluated)"))
              #t)

@@ -2,20 +2,20 @@
 
 ;; What Racket has with the meaning that it has in Tally.
 (define-library (tally private racket common)
-  (import (tally system) (tally base) (only (srfi 13) string-titlecase))
+  (import (tally system) (tally base) (only (rnrs unicode) string-titlecase))
   (export
    ;; Syntax.
    quote quasiquote unquote unquote-splicing set! and or begin do let let* letrec let-values
-   let*-values define-values case-lambda parameterize let-syntax letrec-syntax syntax-rules else =>
+   let*-values define-values parameterize let-syntax letrec-syntax syntax-rules else =>
    _
    ... time
    ;; Control.
-   apply values call-with-values call/cc call-with-current-continuation (rename call/cc call/ec)
-   (rename call/cc call-with-escape-continuation) dynamic-wind procedure? void void? exit
+   apply values call-with-values call/cc call-with-current-continuation
+   dynamic-wind procedure? void void? exit
    eq? eqv? equal? not boolean?
    ;; Numbers.
    + - * / = < > <= >= add1 sub1 abs min max gcd lcm quotient remainder modulo floor ceiling round
-   truncate numerator denominator rationalize sqrt expt exp log sin cos tan asin acos atan
+   truncate numerator denominator rationalize sqrt exp sin cos tan asin acos atan
    exact->inexact inexact->exact make-rectangular make-polar real-part imag-part magnitude angle
    number? complex? real? rational? integer? exact-integer? exact? inexact? zero? positive?
    negative?
@@ -27,10 +27,10 @@
    cdddr caaaar caaadr caadar caaddr cadaar cadadr caddar cadddr cdaaar cdaadr cdadar cdaddr cddaar
    cddadr cdddar cddddr
    ;; Text.
-   symbol? symbol->string string->symbol gensym char? char->integer integer->char char=? char<?
+   symbol? string->symbol gensym char? char->integer integer->char char=? char<?
    char>? char<=? char>=? char-ci=? char-ci<? char-ci>? char-ci<=? char-ci>=? char-alphabetic?
-   char-numeric? char-whitespace? char-upper-case? char-lower-case? char-upcase char-downcase
-   char-foldcase string? make-string string string-length string-ref string-set! substring
+   char-whitespace? char-upper-case? char-lower-case? char-upcase char-downcase
+   char-foldcase string? string string-length string-ref string-set! substring
    string-append string-copy string-copy! string-fill! string->list list->string string=? string<?
    string>? string<=? string>=? string-ci=? string-ci<? string-ci>? string-ci<=? string-ci>=?
    string-upcase string-downcase string-foldcase string-titlecase
@@ -41,8 +41,7 @@
    (rename bytevector-length bytes-length)
    (rename bytevector-u8-ref bytes-ref) (rename bytevector-u8-set! bytes-set!)
    (rename bytevector-append bytes-append) (rename bytevector-copy subbytes)
-   (rename bytevector-copy bytes-copy) (rename utf8->string bytes->string/utf-8)
-   (rename string->utf8 string->bytes/utf-8) bytes->list list->bytes
+   (rename bytevector-copy bytes-copy) bytes->list list->bytes
    ;; Ports.
    port? input-port? output-port? current-input-port current-output-port current-error-port
    close-input-port close-output-port open-input-string open-output-string get-output-string read
@@ -70,7 +69,7 @@
             (tally private racket hash) (tally private racket sequence) (tally private racket for)
             (tally private racket regexp) (tally private racket procedures)
             (tally private racket ports) (tally private racket decimal)
-            (tally private racket module)
+            (tally private racket module) (tally private racket variants)
             (except (tally private racket date) find-seconds date->seconds current-date)
             (tally private racket refusals) (tally private raw-modules)))
 

@@ -1,4 +1,4 @@
-;; Racket's dates. Tally knows no time zones, so local time is UTC.
+;; Racket's dates.
 
 (define-library (tally private racket date)
   (import (tally system) (tally private racket types) (tally private racket printf)
@@ -52,26 +52,41 @@
            (quotient (+ (* 153 (modulo (- month 3) 12)) 2) 5)
            -719468)))
 
+    ;; The local zone's offset at the exact integer SECONDS.
+    (define (offset-at who seconds)
+      (or (%time-zone seconds 0)
+          (raise-arguments-error who "integer is out-of-range" "integer" seconds)))
+
     (define (seconds->date seconds (local? #t))
       (let* ((whole (exact (floor (%check 'seconds->date rational? "rational?" seconds))))
-             (days (floor-quotient whole 86400))
-             (time (modulo whole 86400))
+             (offset (if local? (offset-at 'seconds->date whole) 0))
+             (days (floor-quotient (+ whole offset) 86400))
+             (time (modulo (+ whole offset) 86400))
              (year (do ((year (+ 1971 (floor-quotient (* days 400) 146097)) (- year 1)))
                        ((<= (days-before year 1) days) year)))
              (month (do ((month 12 (- month 1))) ((<= (days-before year month) days) month))))
         (date* (modulo time 60) (modulo (quotient time 60) 60) (quotient time 3600)
                (+ (- days (days-before year month)) 1) month year (modulo (+ days 4) 7)
-               (- days (days-before year 1)) #f 0 (floor (* (- (exact seconds) whole) 1000000000))
-               "UTC")))
+               (- days (days-before year 1)) (and local? (%time-zone whole 1)) offset
+               (floor (* (- (exact seconds) whole) 1000000000))
+               (if local? (%time-zone whole 2) "UTC"))))
 
     (define (find-seconds second minute hour day month year (local? #t))
       (unless (and (<= 0 second 61) (<= 0 minute 59) (<= 0 hour 23) (<= 1 month 12)
                    (<= 1 day (- (days-before year (+ month 1)) (days-before year month))))
         (%contract-error 'find-seconds "non-existent date"))
-      (+ second (* 60 minute) (* 3600 hour) (* 86400 (+ (days-before year month) day -1))))
+      (let ((clock (+ second (* 60 minute) (* 3600 hour)
+                      (* 86400 (+ (days-before year month) day -1)))))
+        ;; The time by the offset of DAYS later, if that is still in force.
+        (define (by-offset days)
+          (let ((offset (offset-at 'find-seconds (+ clock (* days 86400)))))
+            (and (= (offset-at 'find-seconds (- clock offset)) offset) (- clock offset))))
+        (cond ((not local?) clock)
+              ((or (by-offset -1) (by-offset 1)))
+              (else (%contract-error 'find-seconds "non-existent date")))))
 
     (define (date->seconds x (local? #t))
       (find-seconds (date-second x) (date-minute x) (date-hour x) (date-day x) (date-month x)
-                    (date-year x)))
+                    (date-year x) local?))
 
     (define (current-date) (seconds->date (/ (current-inexact-milliseconds) 1000)))))

@@ -118,6 +118,10 @@
                                ("an exact integer" . "exact-integer?") ("a bytevector" . "bytes?")
                                ("an output port" . "output-port?") ("an input port" . "input-port?")
                                ("a pair whose cdr is a pair" . "(cons/c any/c pair?)")
+                               ("a pair whose cddr is a pair"
+                                .
+                                "(cons/c any/c (cons/c any/c pair?))")
+                               ("a list as its last argument" . "list?")
                                ("a pair whose car is a pair" . "(cons/c pair? any/c)")))
                => cdr)
               ((or (= (length words) 2) (string-prefix? "a record of type " phrase))
@@ -135,6 +139,13 @@
                (contract "application: not a procedure;\n expected a procedure that can be applied "
                          "to arguments\n  given: " text))
               ((not who) #f)
+              ((between (string-append message ";") "cannot change the literal or immutable " ";")
+               => (lambda (kind)
+                    (contract who ": contract violation\n  expected: "
+                              (if (string=? kind "string")
+                                  "mutable-string?"
+                                  (string-append "(and/c " kind "? (not/c immutable?))"))
+                              "\n  given: " text)))
               ((string-suffix? ": no index is in range, but got" message)
                (contract who ": index is out of range for empty "
                          (if (string-contains who "string") "string" "vector") "\n  index: " text))
@@ -156,9 +167,13 @@
         (cond ((not given) #f)
               ((and who (between message ": expected " " argument"))
                => (lambda (wanted)
-                    (arity who
-                           ": arity mismatch;\n the expected number of arguments does not match "
-                           "the given number\n  expected: " wanted "\n  given: " given)))
+                    (arity (if (string=? who "lambda") "" (string-append who ": "))
+                           "arity mismatch;\n the expected number of arguments does not match "
+                           "the given number"
+                           (if (or (string->number wanted) (string-prefix? "at least" wanted))
+                               (string-append "\n  expected: " wanted)
+                               "")
+                           "\n  given: " given)))
               ((between message "expected " " value")
                => (lambda (wanted)
                     (arity "result arity mismatch;\n expected number of values not received\n"
@@ -170,6 +185,10 @@
         (cond ((string-suffix? ": division by zero" message)
                (exn:fail:contract:divide-by-zero message no-marks))
               ((null? irritants) (count-exn who message))
+              ((string-prefix? "used before its definition" message)
+               (exn:fail:contract:variable
+                (format "~a: undefined;\n cannot use before initialization" (car irritants))
+                no-marks))
               (else (and (null? (cdr irritants)) (culprit-exn who message (car irritants)))))))
 
     (define (error->exn error)

@@ -1,11 +1,12 @@
 ;; The small special forms in which Racket differs from R7RS, or goes beyond it.
 
 (define-library (tally private racket forms)
-  (import (tally system) (tally private racket types) (tally private racket lambda))
+  (import (tally system) (tally private racket types) (tally private racket lambda)
+          (tally private racket names))
   (export (rename racket-if if) (rename racket-cond cond) (rename racket-case case)
           (rename racket-when when) (rename racket-unless unless)
           (rename racket-define-syntax define-syntax) (rename racket-delay delay) define-syntax-rule
-          begin0 let/cc (rename let/cc let/ec) letrec-values set!-values parameterize* local lazy)
+          begin0 let/cc letrec-values set!-values parameterize* local lazy)
   (begin
     ;;; Conditionals, whose branches may have definitions
 
@@ -77,6 +78,20 @@
                                       (expand-expression (cddr form) scope)
                                       (core-sequence (map assignment names variables))))))
 
+    ;; KIND is as for %make-promise, and FINISH has the last word on the body's core form.
+    (define (promise-expander kind finish)
+      (lambda (form scope)
+        (core-system-call form %make-promise (core-quote kind)
+                          (%core-placed (core-lambda form #f '()
+                                                     (finish (expand-body (cdr form) form scope)))
+                                        scope))))
+
+    (define-syntax racket-delay
+      (%special 'expression (promise-expander 'delay values) 1 #f "(delay body ...)"))
+    (define-syntax lazy
+      (%special 'expression
+                (promise-expander 'chain (lambda (core) (core-system-call #f make-promise core)))
+                1 #f "(lazy body ...)"))
     (define-syntax racket-if (%special 'expression expand-racket-if 2 3 "(if test then else)"))
     (define-syntax racket-when
       (%special 'expression expand-racket-when 2 #f "(when test body ...)"))
@@ -118,12 +133,4 @@
     (define-syntax parameterize*
       (syntax-rules ()
         ((_ () . body) (let () . body))
-        ((_ (first . rest) . body) (parameterize (first) (parameterize* rest . body)))))
-
-    (define-syntax racket-delay
-      (syntax-rules ()
-        ((_ first rest ...) (delay (let () first rest ...)))))
-
-    (define-syntax lazy
-      (syntax-rules ()
-        ((_ first rest ...) (delay-force (make-promise (let () first rest ...))))))))
+        ((_ (first . rest) . body) (parameterize (first) (parameterize* rest . body)))))))

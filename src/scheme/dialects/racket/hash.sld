@@ -4,9 +4,10 @@
 
 (define-library (tally private racket hash)
   (import (tally system) (tally private racket types) (tally private racket printf)
-          (tally private racket lambda) (tally private racket trie) (only (srfi 1) every fold)
+          (tally private racket lambda) (tally private racket trie) (tally private racket order)
+          (only (srfi 1) every fold)
           (prefix (only (tally base) hash) tally-))
-  (export %hash-kind %hash-first-key %empty-hash %make-hash %in-print-order hash hasheq hasheqv
+  (export %hash-kind %hash-first-key %empty-hash %make-hash %hash-entries hash hasheq hasheqv
           make-hash make-hasheq make-hasheqv (rename make-hash make-weak-hash)
           (rename make-hasheq make-weak-hasheq) make-immutable-hash make-immutable-hasheq
           make-immutable-hasheqv hash? hash-equal? hash-eqv? hash-eq? immutable? hash-ref hash-ref!
@@ -52,7 +53,6 @@
 
     (define (equal-hash-code x) (tally-hash x))
 
-    ;; Small integers come out in order, as they do in Racket.
     (define (code-of kind key)
       (cond ((and (exact-integer? key) (<= 0 key #xffffffff)) key)
             ((eq? kind 'hash) (tally-hash key))
@@ -93,7 +93,7 @@
     (define (make-immutable-hasheqv (entries '())) (from-entries 'hasheqv entries))
     (define (make-immutable-hasheq (entries '())) (from-entries 'hasheq entries))
 
-    (define (hash-copy x) (%make-hash (%hash-kind 'hash-copy x) (hash->list x)))
+    (define (hash-copy x) (%make-hash (%hash-kind 'hash-copy x) (stored-entries 'hash-copy x)))
 
     (define (hash-copy-clear x)
       (let ((kind (%hash-kind 'hash-copy-clear x)))
@@ -113,6 +113,8 @@
     (define (fetch who x key default)
       (let ((value (look-up who x key)))
         (cond ((not (%absent? value)) value)
+              ((and (%absent? default) (not (eq? who 'hash-ref)))
+               (%contract-error who (format "no value found for key: ~e" key)))
               ((%absent? default) (raise-arguments-error who "no value found for key" "key" key))
               ((procedure? default) (default))
               (else default))))
@@ -184,37 +186,26 @@
 
     (define (hash-empty? x) (= (hash-count x) 0))
 
-    (define (rank key)
-      (cond ((boolean? key) (if key 1 0)) ((char? key) 2) ((real? key) 3) ((symbol? key) 4)
-            ((keyword? key) 5) ((string? key) 6) ((null? key) 7) (else #f)))
+    (define (stored-entries who x)
+      (cond ((mutable? x) (hash-table->alist (mutable-table x)))
+            ((persistent? x)
+             (%trie-fold (persistent-trie x)
+                         (lambda (key value entries) (cons (cons key value) entries))
+                         '()))
+            (else (not-a-hash who x))))
 
-    (define (key<? a b)
-      (if (= (rank a) (rank b))
-          (cond ((char? a) (char<? a b))
-                ((real? a) (< a b))
-                ((symbol? a) (string<? (symbol->string a) (symbol->string b)))
-                ((keyword? a) (keyword<? a b))
-                (else (and (string? a) (string<? a b))))
-          (< (rank a) (rank b))))
+    ;; WALK is as for %in-trie-order, or #f if any order will do.
+    (define (%hash-entries who x walk ordered?)
+      (let ((entries (stored-entries who x)))
+        (cond ((not walk) entries)
+              ((and ordered? (%in-key-order entries)))
+              ((persistent? x) (%in-trie-order entries (if ordered? 'children-first walk)))
+              ((eq? (mutable-kind x) 'hash) (%in-table-order entries))
+              (else entries))))
 
-    ;; ENTRIES by their keys, if those are all of kinds that have an order.
-    (define (%in-print-order entries)
-      (if (every (lambda (entry) (rank (car entry))) entries)
-          (sort entries (lambda (a b) (key<? (car a) (car b))))
-          entries))
-
-    (define (entries-of who x ordered?)
-      (let ((entries
-             (cond ((mutable? x) (hash-table->alist (mutable-table x)))
-                   ((persistent? x)
-                    (%trie-fold (persistent-trie x)
-                                (lambda (key value entries) (cons (cons key value) entries))
-                                '()))
-                   (else (not-a-hash who x)))))
-        (if ordered? (%in-print-order entries) entries)))
-
+    (define (entries-of who x ordered?) (%hash-entries who x 'children-first ordered?))
     (define (hash->list x (ordered? #f)) (entries-of 'hash->list x ordered?))
-    (define (hash-keys x (ordered? #f)) (map car (entries-of 'hash-keys x ordered?)))
+    (define (hash-keys x (ordered? #f)) (map car (%hash-entries 'hash-keys x 'keys-first ordered?)))
     (define (hash-values x (ordered? #f)) (map cdr (entries-of 'hash-values x ordered?)))
 
     (define (hash-map x change (ordered? #f))
@@ -231,16 +222,19 @@
        (hash-map x (lambda (key value) (call-with-values (lambda () (change key value)) cons)))))
 
     (define (hash-keys-subset? x other)
-      (every (lambda (key) (hash-has-key? other key)) (hash-keys x)))
+      (every (lambda (entry) (hash-has-key? other (car entry)))
+             (stored-entries 'hash-keys-subset? x)))
 
-    ;; X must not be empty.
+    ;; X must not be empty. Of a large hash any key will do, so that this takes no time.
     (define (%hash-first-key x)
-      (if (persistent? x) (%entry-key (%trie-first (persistent-trie x))) (car (hash-keys x))))
+      (if (and (persistent? x) (> (persistent-count x) 32))
+          (%entry-key (%trie-first (persistent-trie x)))
+          (car (hash-keys x))))
 
     (define (same-entries a b)
       (and (eq? (%hash-kind 'equal? a) (%hash-kind 'equal? b))
            (= (hash-count a) (hash-count b))
-           (let ((entries (hash->list a)))
+           (let ((entries (stored-entries 'equal? a)))
              (cons (map cdr entries)
                    (map (lambda (entry) (look-up 'equal? b (car entry))) entries)))))
 
@@ -249,4 +243,4 @@
             (cons (%hash-kind 'print x)
                   (fold (lambda (entry parts) (cons (car entry) (cons (cdr entry) parts)))
                         '()
-                        (reverse (hash->list x #t))))))))
+                        (reverse (%in-print-order (%hash-entries 'print x 'keys-first #f)))))))))

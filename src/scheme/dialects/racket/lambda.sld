@@ -7,10 +7,12 @@
 
 (define-library (tally private racket lambda)
   (import (tally system) (tally private racket types) (tally private racket printer)
-          (tally private racket printf))
+          (tally private racket printf) (tally private racket names)
+          (only (srfi 13) string-prefix?))
   (export %private-keyword %syntax-callback %scan-callback %syntax-value %syntax-option?
           %formal-names %define-procedure! %define %quoted-table %expand-keyword-call keyword-apply
-          (rename racket-define define) (rename racket-lambda lambda) (rename racket-lambda λ))
+          (rename racket-define define) (rename racket-lambda lambda) (rename racket-lambda λ)
+          (rename racket-case-lambda case-lambda))
   (begin
     ;;; For all of Racket's special forms
 
@@ -59,7 +61,8 @@
       (%contract-error 'application complaint
                        (format "\n  procedure: ~a" (or (%procedure-name procedure) procedure))
                        (if label (format "\n  ~a keyword: #:~a" label name) "")
-                       "\n  arguments...:" (%detail-lines positional)
+                       (if (and (null? named) (null? positional)) "" "\n  arguments...:")
+                       (%detail-lines positional)
                        (apply string-append
                               (map (lambda (entry) (format "\n   #:~a ~e" (car entry) (cdr entry)))
                                    named))))
@@ -68,7 +71,7 @@
       (cond ((or (null? named) (not (procedure? procedure))) (apply procedure positional))
             ((and (eq? procedure apply) (pair? positional))
              (apply-with-keywords (car positional) named (apply apply list (cdr positional))))
-            ((equal? (%procedure-documentation procedure) takes-keywords)
+            ((string-prefix? takes-keywords (or (%procedure-documentation procedure) ""))
              (procedure (make-keyword-call named positional)))
             (else (refuse-call "procedure does not accept keyword arguments" procedure #f #f
                                named positional))))
@@ -242,21 +245,34 @@
                                                        (pair? rest)))))))))
 
     (define (expand-racket-lambda form scope)
-      (expand-procedure (cdr form) form scope
-                        (lambda (scope) (expand-body (cddr form) form scope))))
+      (placed (expand-procedure (cdr form) form scope
+                                (lambda (scope) (expand-body (cddr form) form scope)))
+              scope))
+
+    (define (has-worker? core)
+      (and (core-form? core 'bind)
+           (syntax-list? (cadr core) 1 1)
+           (eq? (unbox (or (car (caadr core)) (box #f))) 'temporary)
+           (core-form? (cadr (caadr core)) 'lambda)
+           (core-form? (caddr core) 'lambda)))
+
+    (define (placed core scope)
+      (if (has-worker? core)
+          (list 'bind (cadr core) (%core-placed (caddr core) scope))
+          (%core-placed core scope)))
+
+    (define (expand-racket-case-lambda form scope)
+      (%core-placed (expand-case-lambda form scope) scope))
 
     ;;; Definitions
 
     ;; Names both parts of a procedure that has a worker.
     (define (with-name core name)
-      (if (and (core-form? core 'bind)
-               (syntax-list? (cadr core) 1 1)
-               (core-form? (cadr (caadr core)) 'lambda)
-               (core-form? (caddr core) 'lambda))
+      (if (has-worker? core)
           (core-let (car (caadr core))
                     (core-named (cadr (caadr core)) name)
                     (core-named (caddr core) name))
-          core))
+          (%core-inferring-name core name)))
 
     (define (define-named! body holder form expand)
       (body-define! body holder form
@@ -267,7 +283,7 @@
       (define (expand scope)
         (expand-procedure (syntax-holder target (cdr target)) form scope expand-inside))
       (if (pair? (car target))
-          (%define-procedure! body (car target) form expand)
+          (%define-procedure! body (car target) form (lambda (scope) (placed (expand scope) scope)))
           (define-named! body target form expand)))
 
     ;; SLLGEN needs a grammar before its definition has run.
@@ -298,6 +314,8 @@
 
     (define-syntax racket-lambda
       (%special 'expression expand-racket-lambda 2 #f "(lambda formals body ...)"))
+    (define-syntax racket-case-lambda
+      (%special 'expression expand-racket-case-lambda 0 #f "(case-lambda [formals body ...] ...)"))
     (define-syntax racket-define
       (%special 'definition scan-racket-define 2 #f
                 "(define name value) or (define (name . formals) body ...)"))
@@ -308,7 +326,9 @@
        (lambda (form rename compare)
          (define (formal x)
            (let ((name (if (symbol? x) (symbol->string x) " ")))
-             (if (char=? (string-ref name 0) #\:) (string->keyword (string-copy name 1)) x)))
+             (if (char=? (string-ref name 0) #\:)
+                 (%make-keyword (string->symbol (string-copy name 1)))
+                 x)))
          (cons (rename 'racket-define)
                (cons (let next ((rest (cadr form)))
                        (if (pair? rest) (cons (formal (car rest)) (next (cdr rest))) rest))

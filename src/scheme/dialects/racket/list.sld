@@ -20,23 +20,19 @@
     (define (not-a-filled-list who x)
       (raise-argument-error who "(and/c list? (not/c empty?))" x))
 
-    ;; Looking at the whole list would take too long.
-    (define (starts-list? x)
-      (and (pair? x) (or (pair? (cdr x)) (null? (cdr x)))))
+    (define (filled who items)
+      (if (and (pair? items) (list? items)) items (not-a-filled-list who items)))
 
-    (define (first items) (if (starts-list? items) (car items) (not-a-filled-list 'first items)))
-    (define (rest items) (if (starts-list? items) (cdr items) (not-a-filled-list 'rest items)))
+    ;; calls.sld keeps the usual calls of these from taking time in proportion to the list.
+    (define (first items) (car (filled 'first items)))
+    (define (rest items) (cdr (filled 'rest items)))
 
-    (define (last items)
-      (if (and (pair? items) (list? items))
-          (car (last-pair items))
-          (not-a-filled-list 'last items)))
+    (define (last items) (car (last-pair (filled 'last items))))
 
     (define (element who items index)
-      (let next ((tail items) (index index))
-        (cond ((not (pair? tail))
-               (raise-arguments-error who "list contains too few elements" "list"
-                                      (checked who items)))
+      (let next ((tail (checked who items)) (index index))
+        (cond ((null? tail)
+               (raise-arguments-error who "list contains too few elements" "list" items))
               ((= index 0) (car tail))
               (else (next (cdr tail) (- index 1))))))
 
@@ -113,7 +109,7 @@
     (define (remf* drop? items) (filter-not drop? items))
 
     (define (best who better? measure items)
-      (unless (and (pair? items) (list? items)) (not-a-filled-list who items))
+      (filled who items)
       (let next ((items (cdr items)) (winner (car items)) (score (measure (car items))))
         (if (null? items)
             winner

@@ -2,7 +2,7 @@
 
 (define-library (racket match)
   (import (tally system) (tally private racket lambda) (tally private racket exceptions)
-          (tally private racket pattern))
+          (tally private racket pattern) (tally private racket names))
   (export (rename racket-match match) match* (rename racket-match-lambda match-lambda)
           (rename racket-match-lambda* match-lambda*) match-lambda** define/match match-define
           (rename racket-match-let match-let) (rename racket-match-let* match-let*)
@@ -76,13 +76,16 @@
     (define (lambda-expander formals-of)
       (lambda (form scope)
         (let ((variable (core-temporary)))
-          (core-lambda form #f (formals-of variable)
-                       (expand-clauses form (cdr form) (list variable) #f scope)))))
+          (%core-placed (core-lambda form #f (formals-of variable)
+                                     (expand-clauses form (cdr form) (list variable) #f scope))
+                        scope))))
 
     (define (expand-match-lambda** form scope)
       (let* ((clause (syntax-list (cdr form) (car form) 2 #f "a clause"))
              (variables (temporaries (syntax-list clause (car form) 0 #f "a list of patterns"))))
-        (core-lambda form #f variables (expand-clauses form (cdr form) variables #t scope))))
+        (%core-placed (core-lambda form #f variables
+                                   (expand-clauses form (cdr form) variables #t scope))
+                      scope)))
 
     (define (scan-define/match form body)
       (define (names-in target)

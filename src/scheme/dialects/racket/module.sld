@@ -4,10 +4,11 @@
 
 (define-library (tally private racket module)
   (import (tally system) (tally private racket types) (tally private racket lambda)
-          (tally private racket struct) (tally private racket refusals)
+          (tally private racket struct) (tally private racket refusals) (tally private racket
+                                                                               literals)
           (only (srfi 1) append-map find) (tally string) (prefix (scheme eval) r7rs-))
   (export %finish-module require provide module module* module+ eval make-base-namespace
-          (rename make-base-namespace make-base-empty-namespace) current-namespace namespace?
+          make-base-empty-namespace namespace-require current-namespace namespace?
           define-namespace-anchor namespace-anchor->namespace)
   (begin
     (define (table-of entries) (alist->hash-table entries eq?))
@@ -199,6 +200,9 @@
       (body-declaration-loader body form)
       (syntax-map-holders
        (lambda (holder)
+         (when (and (memq (car holder) '(sicp r5rs))
+                    (not (dialect-mutable-literals? (scope-dialect (body-scope body)))))
+           (%take-pairs-as-mutable! (body-scope body)))
          (for-each (lambda (table) (namespace-import! (scope-namespace (body-scope body)) table))
                    (reverse (required-tables holder body))))
        (cdr form)))
@@ -270,22 +274,31 @@
         (when (pair? unbound)
           (for-each (lambda (entry) (syntax-walk (body-entry-value entry) visit)) entries))))
 
-    ;; FORMS, and then what checks them and runs the program's main submodule.
+    ;; FORMS, and then what checks them and runs the program's main submodule. While the program's
+    ;; own module runs, the current namespace is an empty one.
     (define (%finish-module forms)
+      (define empty (make-base-empty-namespace))
+      (define (program? body) (null? (loader-loading (body-loader body))))
+      (define (add-call! body procedure . arguments)
+        (body-add! body #f #f
+                   (lambda ()
+                     (core-sequence
+                      (list (apply core-system-call #f procedure (map core-quote arguments))
+                            core-void)))))
+      (define (start! body)
+        (when (program? body)
+          (add-call! body exchange-namespace! the-interaction-environment empty)))
       (define (finish! body)
         (body-expand-pending! body)
         (let* ((entries (reverse (body-expanded body)))
                (module (known-module (body-scope body)))
                (main (and module (assq 'main (module-children module)))))
           (check-references entries (body-scope body))
-          (when (and main (null? (loader-loading (body-loader body))))
-            (body-add! body #f #f
-                       (lambda ()
-                         (core-sequence
-                          (list (core-system-call #f instantiate (core-quote (cdr main))
-                                                  (core-quote #f))
-                                core-void)))))))
-      (list (%cons-at #f begin-keyword forms) (%scan-callback #f finish!)))
+          (when (program? body)
+            (when main (add-call! body instantiate (cdr main) #f))
+            (add-call! body exchange-namespace! empty the-interaction-environment))))
+      (list (%scan-callback #f start!) (%cons-at #f begin-keyword forms)
+            (%scan-callback #f finish!)))
 
     ;;; Namespaces
 
@@ -300,10 +313,35 @@
       (let ((dialect (dialect-spelled "racket/base")))
         (namespace-seeing (dialect-imports dialect (top-level-in-use)) dialect)))
 
+    (define (make-base-empty-namespace)
+      (namespace-seeing '() (dialect-spelled "racket/base")))
+
     (%define-parameter current-namespace (interaction-environment))
 
+    (define (exchange-namespace! old new)
+      (when (eq? (current-namespace) old) (current-namespace new)))
+
+    (define (namespace-require path (namespace (current-namespace)))
+      (let ((scope (environment-scope (make-base-namespace))))
+        (r7rs-eval (list (make-alias 'require scope #f) path) namespace)))
+
+    (define (refuse-in-empty-namespace form)
+      (let ((head (if (pair? form) (car form) form)))
+        (syntax-fail #f (if (symbol? head) head '?)
+                     (string-append
+                      (if (or (pair? form) (symbol? form))
+                          "unbound identifier;\n also, no "
+                          "literal data is not allowed;\n no ")
+                      (cond ((pair? form) "#%app") ((symbol? form) "#%top") (else "#%datum"))
+                      " syntax transformer is bound"
+                      (if (symbol? form) "" (format "\n  at: ~s" head))
+                      (if (or (pair? form) (symbol? form)) (format "\n  in: ~s" form) "")))))
+
     (define (eval form (namespace (current-namespace)))
-      (r7rs-eval form namespace))
+      (let ((scope (environment-checked-scope 'eval namespace)))
+        (when (and scope (null? (namespace-imports (scope-namespace scope))))
+          (refuse-in-empty-namespace form))
+        (r7rs-eval form namespace)))
 
     (define (scan-define-namespace-anchor form body)
       (let ((scope (body-scope body)))

@@ -10,7 +10,15 @@
           in-input-port-chars (rename flush-output-port flush-output))
   (begin
     (define (read-line (port (current-input-port)) (mode 'linefeed))
-      (r7rs-read-line port))
+      (case mode
+        ((any) (r7rs-read-line port))
+        ((linefeed)
+         (let next ((chars '()))
+           (let ((c (read-char port)))
+             (cond ((and (eof-object? c) (null? chars)) c)
+                   ((or (eof-object? c) (char=? c #\newline)) (list->string (reverse chars)))
+                   (else (next (cons c chars)))))))
+        (else (%contract-error 'read-line (format "the mode ~e is not supported" mode)))))
 
     (define (write-string text (port (current-output-port)) (start 0) (end (string-length text)))
       (r7rs-write-string text port start end)
@@ -19,7 +27,8 @@
     (define (in-port (read read) (port (current-input-port)))
       (in-producer (lambda () (read port)) eof-object?))
 
-    (define (in-lines (port (current-input-port)) (mode 'any)) (in-port r7rs-read-line port))
+    (define (in-lines (port (current-input-port)) (mode 'any))
+      (in-port (lambda (port) (read-line port mode)) port))
     (define (in-input-port-chars port) (in-port read-char port))
 
     ;;; Files, which are always text

@@ -4,12 +4,12 @@
 ;;   that only a constructor can make.
 
 (define-library (tally private racket printer)
-  (import (tally system) (tally private racket types)
+  (import (tally system) (tally private racket types) (tally private racket names)
           (prefix (only (scheme base) number->string) r7rs-)
           (only (srfi 13) string-delete string-index string-trim string-trim-right) (tally string))
   (export %print-in-mode %print-style %write-style %text-in-mode %brief-text %print-mode %quotable?
-          %quotation-mark %self-quoting? display write print displayln writeln println
-          number->string)
+          %quotation-mark %self-quoting? %print-as-r5rs display write print displayln writeln
+          println number->string)
   (begin
     ;;; Atoms
 
@@ -47,7 +47,11 @@
                                  imaginary "i")))
                ((and (real? x) (inexact? x)) (flonum-text x))
                (else (r7rs-number->string x))))
-        ((x radix) (if (eqv? radix 10) (number->string x) (r7rs-number->string x radix)))))
+        ((x radix)
+         (cond ((eqv? radix 10) (number->string x))
+               ((and (number? x) (inexact? x))
+                (%fail 'error "number->string: inexact numbers can only be printed in base 10"))
+               (else (r7rs-number->string x radix))))))
 
     (define (graphic? c)
       (let ((code (char->integer c)))
@@ -111,12 +115,9 @@
               (else (write-string name port)))))
 
     (define (opaque-text x)
-      (cond ((%parameter? x) "procedure:parameter-procedure")
-            ((procedure? x)
-             (let ((name (%procedure-name x)))
-               (if (and name (not (eq? name 'continuation)))
-                   (string-append "procedure:" (symbol->string name))
-                   "procedure")))
+      (cond ((procedure? x)
+             (let ((name (%racket-name x)))
+               (if name (string-append "procedure:" (symbol->string name)) "procedure")))
             ((struct-type? x) (string-append "struct-type:" (symbol->string (%record-type-name x))))
             ((and (port? x) (%standard-port? x))
              (if (input-port? x) "input-port:stdin" "output-port:stdout"))
@@ -152,7 +153,7 @@
         (or (skip? x) (%quotable? x skip?)))
       (define (all? parts)
         (or (null? parts) (and (part? (car parts)) (all? (cdr parts)))))
-      (cond ((pair? x) (and (part? (car x)) (part? (cdr x))))
+      (cond ((pair? x) (and (not (%pairs-are-mutable?)) (part? (car x)) (part? (cdr x))))
             ((vector? x) (all? (vector->list x)))
             ((box? x) (part? (unbox x)))
             (else (case (kind-of x)
@@ -210,7 +211,8 @@
     (define (print-construction printer x)
       (define (construct name parts)
         (print-parts printer (string-append "(" (symbol->string name)) parts ")" 'print))
-      (cond ((pair? x)
+      (cond ((and (pair? x) (%pairs-are-mutable?)) (construct 'mcons (list (car x) (cdr x))))
+            ((pair? x)
              (let ((repeat? (repeat-test printer)))
                (let next ((rest (cdr x)) (parts (list (car x))))
                  (cond ((null? rest) (construct 'list (reverse parts)))
@@ -238,12 +240,41 @@
                   (print-parts printer " ." (list (cadr rest)) ")" mode))
                 (put printer ")")))))
 
+    ;; Whether r5rs's display or write is at work in a module of Racket's.
+    (define r5rs-printing? (%make-builtin-parameter #f))
+
+    (define (%print-as-r5rs print x port)
+      (if (%pairs-are-mutable?) (parameterize ((r5rs-printing? #t)) (print x port)) (print x port)))
+
+    (define (r5rs-promises?)
+      (or (dialect-mutable-literals? (current-dialect)) (%pairs-are-mutable?)))
+
+    ;; #f, or the promises whose values are being printed. No label is found for a cycle in one.
+    (define open-promises (%make-builtin-parameter #f))
+
+    (define (print-promise printer x mode)
+      (let ((state (unbox (%promise-state x)))
+            (open (or (open-promises) '())))
+        (put printer "#<promise")
+        (cond ((or (memq x open) (printer-limit printer)))
+              ((eq? (car state) 'value)
+               (put printer "!")
+               (parameterize ((open-promises (cons x open)))
+                 (print-in-style (style-for (if (eq? mode 'display) mode 'write)) (cdr state)
+                                 (printer-port printer) #t)))
+              ((%racket-name (cdr state))
+               => (lambda (name) (put printer (string-append ":" (symbol->string name))))))
+        (put printer ">")))
+
     ;; A report has a limit, and runs none of the program's code.
     (define (print-datum printer x mode)
       (define (link? x)
         (and (pair? x) (not (and (eq? mode 'quoted) (%quotation-mark x)))))
-      (cond ((link? x) (put printer "(") (print-chain printer x link? car cdr mode)
-             (put printer ")"))
+      (cond ((link? x)
+             (let ((braces? (and (%pairs-are-mutable?) (not (r5rs-printing?)))))
+               (put printer (if braces? "{" "("))
+               (print-chain printer x link? car cdr mode)
+               (put printer (if braces? "}" ")"))))
             ((pair? x) (put printer (%quotation-mark x)) (print-part printer (cadr x) mode))
             ((vector? x)
              (put printer "#(")
@@ -251,6 +282,7 @@
                (print-chain printer (vector->list x) pair? car cdr mode))
              (put printer ")"))
             ((box? x) (put printer "#&") (print-part printer (unbox x) mode))
+            ((and (promise? x) (not (r5rs-promises?))) (print-promise printer x mode))
             ((not (%traits-of x)) (print-atom printer x mode))
             ((%record-writer x)
              (if (printer-limit printer)

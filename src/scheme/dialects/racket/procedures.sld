@@ -4,7 +4,7 @@
 (define-library (tally private racket procedures)
   (import (tally system) (prefix (only (scheme base) map for-each) tally-)
           (tally private racket types) (tally private racket printf)
-          (tally private racket lambda) (only (srfi 1) cons* every)
+          (tally private racket lambda) (tally private racket names) (only (srfi 1) cons*)
           (only (srfi 14) char-set-contains? char-set:punctuation char-set:symbol char-set:graphic
                 char-set:blank char-set:iso-control)
           (prefix (only (tally base) sort random) tally-))
@@ -42,10 +42,15 @@
     (define (build-string count make)
       (list->string (build-list (checked-count 'build-string count) make)))
 
-    (define (check-sizes who lists)
+    (define (check-sizes who procedure lists)
       (let ((size (length (checked-list who (car lists)))))
-        (unless (every (lambda (items) (= (length (checked-list who items)) size)) (cdr lists))
-          (%contract-error who "all lists must have same size"))))
+        (tally-for-each (lambda (items)
+                    (unless (= (length (checked-list who items)) size)
+                      (raise-arguments-error who "all lists must have same size"
+                                             "first list length" size
+                                             "other list length" (length items)
+                                             "procedure" procedure)))
+                  (cdr lists))))
 
     (define-syntax define-walk
       (syntax-rules ()
@@ -54,15 +59,15 @@
            (case-lambda
              ((procedure items) (walk procedure items))
              ((procedure items . more)
-              (check-sizes 'name (cons items more))
+              (check-sizes 'name procedure (cons items more))
               (apply walk procedure items more)))))))
 
     (define-walk map tally-map)
     (define-walk for-each tally-for-each)
 
     ;; For each position in LISTS, a list of the elements there.
-    (define (rows who lists)
-      (check-sizes who lists)
+    (define (rows who procedure lists)
+      (check-sizes who procedure lists)
       (apply tally-map list lists))
 
     (define (spreading combine)
@@ -75,14 +80,15 @@
       (case-lambda
         ((combine initial items) (fold-checked combine initial (checked-list 'foldl items)))
         ((combine initial items . more)
-         (fold-checked (spreading combine) initial (rows 'foldl (cons items more))))))
+         (fold-checked (spreading combine) initial (rows 'foldl combine (cons items more))))))
 
     (define foldr
       (case-lambda
         ((combine initial items)
          (fold-checked combine initial (reverse (checked-list 'foldr items))))
         ((combine initial items . more)
-         (fold-checked (spreading combine) initial (reverse (rows 'foldr (cons items more)))))))
+         (fold-checked (spreading combine) initial
+                       (reverse (rows 'foldr combine (cons items more)))))))
 
     (define-syntax define-quantifier
       (syntax-rules ()
@@ -95,7 +101,7 @@
                       ((null? (cdr items)) (test (car items)))
                       (else (connective (test (car items)) (next (cdr items)))))))
              ((test items . more)
-              (name (lambda (row) (apply test row)) (rows 'name (cons items more)))))))))
+              (name (lambda (row) (apply test row)) (rows 'name test (cons items more)))))))))
 
     (define-quantifier andmap and)
     (define-quantifier ormap or)
@@ -206,7 +212,7 @@
         (if (= (length counts) 1) (car counts) counts)))
 
     (define (object-name x)
-      (cond ((procedure? x) (%procedure-name x))
+      (cond ((procedure? x) (%racket-name x))
             ((struct-type? x) (%record-type-name x))
             (else (and (struct? x) (%record-type-name (%record-type-of x))))))
 

@@ -63,7 +63,11 @@
                 (and (library-of-racket? library) (builtins-export? builtins library name)))
               (builtins-libraries builtins)))
       (let ((library (exporter (top-level-builtins (top-level-in-use))))
+            (dialect (scope-dialect scope))
             (near (advice-near-name (scope-namespace scope) name)))
+        (when (and (dialect-mutable-literals? dialect) (%plain-binding name))
+          (syntax-fail place #f (format "unbound variable ~s; #lang ~a does not have it"
+                                        name (dialect-name dialect))))
         (syntax-fail place name
                      (cond (library
                             (format "unbound identifier; require ~a~a to use it"

@@ -29,7 +29,10 @@
             (cons (string->symbol
                    (string-append (if (immutable? keys) "set" "mutable-set")
                                   (string-copy (symbol->string (%hash-kind 'print keys)) 4)))
-                  (hash-keys keys #t))))
+                  (hash-keys keys))))
+
+    (define (iterated x) (%hash-entries 'in-hash x 'keys-first #f))
+    (define (keys-and-values entry) (values (car entry) (cdr entry)))
 
     ;;; Cursors
 
@@ -83,7 +86,7 @@
             ((vector? x) (vector-cursor x 0 #f 1))
             ((string? x) (string-cursor x 0 #f 1))
             ((lazy-stream? x) (stream-cursor x))
-            ((hash? x) (hash-map x values))
+            ((hash? x) (map keys-and-values (iterated x)))
             ((%set? x) (hash-keys (%set-hash x)))
             ((bytevector? x) (bytes-cursor x 0 #f 1))
             ((mpair? x) (mlist-cursor x))
@@ -151,10 +154,10 @@
     (define (in-vector x (start 0) (end #f) (step 1)) (from (vector-cursor x start end step)))
     (define (in-string x (start 0) (end #f) (step 1)) (from (string-cursor x start end step)))
     (define (in-bytes x (start 0) (end #f) (step 1)) (from (bytes-cursor x start end step)))
-    (define (in-hash x) (from (hash-map x values)))
+    (define (in-hash x) (from (map keys-and-values (iterated x))))
     (define (in-hash-keys x) (from (hash-keys x)))
-    (define (in-hash-values x) (from (hash-values x)))
-    (define (in-hash-pairs x) (from (hash->list x)))
+    (define (in-hash-values x) (from (map cdr (iterated x))))
+    (define (in-hash-pairs x) (from (iterated x)))
     (define (in-value x) (from (list x)))
     (define (in-indexed x) (in-parallel x (in-naturals)))
 

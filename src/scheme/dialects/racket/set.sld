@@ -45,7 +45,7 @@
     (define (mutable-set . items) (list->mutable-set items))
     (define (mutable-seteqv . items) (list->mutable-seteqv items))
     (define (mutable-seteq . items) (list->mutable-seteq items))
-    (define (set-copy x) (if (set? x) x (%make-set (hash-copy (keys-of 'set-copy x)))))
+    (define (set-copy x) (%make-set (hash-copy (keys-of 'set-copy x))))
 
     (define (set-copy-clear x)
       (if (listed? x) '() (%make-set (hash-copy-clear (keys-of 'set-copy-clear x)))))
@@ -84,12 +84,16 @@
 
     (define (set-rest x) (if (pair? x) (cdr x) (set-remove x (set-first x))))
 
-    (define (members who x) (if (listed? x) x (hash-keys (keys-of who x))))
-    (define (set->list x) (if (listed? x) x (reverse (members 'set->list x))))
-    (define (in-set x) (in-list (members 'in-set x)))
+    (define (members-by walk who x)
+      (if (listed? x) x (map car (%hash-entries who (keys-of who x) walk #f))))
+
+    (define (members who x) (members-by #f who x))
+    (define (in-order who x) (members-by 'keys-first who x))
+    (define (set->list x) (if (listed? x) x (reverse (in-order 'set->list x))))
+    (define (in-set x) (in-list (in-order 'in-set x)))
     (define (set->stream x) (in-set x))
     (define (set-map x change) (map change (set->list x)))
-    (define (set-for-each x visit) (for-each visit (members 'set-for-each x)))
+    (define (set-for-each x visit) (for-each visit (in-order 'set-for-each x)))
 
     ;;; Several sets
 

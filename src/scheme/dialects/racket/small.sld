@@ -44,20 +44,23 @@
         (if (< x (expt 10 guess)) (- guess 1) guess)))))
 
 (define-library (racket function)
-  (import (tally system) (tally private racket procedures))
+  (import (tally system) (tally private racket procedures) (tally private racket names)
+          (only (tally private racket lambda) λ))
   (export identity const thunk thunk* negate conjoin disjoin curry curryr)
   (begin
     (define (identity x) x)
     (define (const x) (define (const . ignored) x) const)
-    (define-syntax thunk (syntax-rules () ((_ first rest ...) (lambda () first rest ...))))
-    (define-syntax thunk* (syntax-rules () ((_ first rest ...) (lambda ignored first rest ...))))
+    (define-syntax thunk (syntax-rules () ((_ first rest ...) (λ () first rest ...))))
+    (define-syntax thunk* (syntax-rules () ((_ first rest ...) (λ ignored first rest ...))))
     (define (negate test) (lambda arguments (not (apply test arguments))))
 
     (define (conjoin . tests)
-      (lambda arguments (andmap (lambda (test) (apply test arguments)) tests)))
+      (define (conjoined . arguments) (andmap (lambda (test) (apply test arguments)) tests))
+      conjoined)
 
     (define (disjoin . tests)
-      (lambda arguments (ormap (lambda (test) (apply test arguments)) tests)))
+      (define (disjoined . arguments) (ormap (lambda (test) (apply test arguments)) tests))
+      disjoined)
 
     ;; The first step waits unless it has all the arguments that there can be. Later ones wait only
     ;; while they have too few.
@@ -70,12 +73,12 @@
           (define (curried . more)
             (let ((all (join given more)))
               (if (< (length all) least) (waiting all) (apply procedure all))))
-          curried)
+          (%note-curried! curried procedure))
         (define (begin-with . given)
           (if (and (number? most) (>= (length given) most))
               (apply procedure given)
               (waiting given)))
-        (if (null? first) begin-with (apply begin-with first))))
+        (if (null? first) (%note-curried! begin-with procedure) (apply begin-with first))))
 
     (define (curry procedure . first) (currying append procedure first))
 

@@ -1,5 +1,6 @@
 ;; struct and define-struct.
-;; - A type is made during expansion, so that its procedures hold it as a constant.
+;; - A type is made during expansion, so that its procedures hold it as a constant. In a body,
+;;   that one is only a model for those that are made as the body runs.
 ;; - A table leads from the variable that has a struct's name to its type, for subtypes, patterns,
 ;;   struct-copy and struct-out. So whoever imports the variable has those too.
 
@@ -35,17 +36,20 @@
 
     ;;; Core forms. X is evaluated more than once.
 
+    (define (core-type type)
+      (hash-table-ref/default (%state-table 'racket-local-structs) type (core-quote type)))
+
     (define (%core-instance? x type)
       (list 'or
-            (core-system-call #f %record? x (core-quote type))
+            (core-system-call #f %record? x (core-type type))
             (list 'and
                   (core-system-call #f car (core-quote (%type-family type)))
-                  (core-system-call #f %subtype-instance? x (core-quote type)))))
+                  (core-system-call #f %subtype-instance? x (core-type type)))))
 
     (define (core-access exact general x type index . more)
       (define (calling procedure)
-        (apply core-system-call #f procedure x (core-quote type) (core-quote index) more))
-      (core-if (core-system-call #f %record? x (core-quote type)) (calling exact)
+        (apply core-system-call #f procedure x (core-type type) (core-quote index) more))
+      (core-if (core-system-call #f %record? x (core-type type)) (calling exact)
                (calling general)))
 
     (define (%core-field x type index who)
@@ -70,7 +74,7 @@
                  (next (%type-parent level) (append checked others)))))))
 
     (define (core-construct place type fields)
-      (apply core-system-call place (if (guarded? type) construct-guarded %record) (core-quote type)
+      (apply core-system-call place (if (guarded? type) construct-guarded %record) (core-type type)
              fields))
 
     ;;; Definitions
@@ -122,7 +126,7 @@
       (define (install! setter expand)
         (body-add! body #f form
                    (lambda ()
-                     (core-system-call form setter (core-quote type) (expand (body-scope body))))))
+                     (core-system-call form setter (core-type type) (expand (body-scope body))))))
       (define (check-name holder wanted)
         (unless (eq? (identifier->symbol (syntax-identifier holder (car form))) wanted)
           (refuse holder (car form) (symbol->string (identifier->symbol (car holder))))))
@@ -143,6 +147,16 @@
                           (lambda (scope)
                             (expand-body (append definitions '(write-proc)) form scope))))))))
        options))
+
+    ;; Has BODY make a type like TYPE each time that it runs, and use that in its place.
+    (define (scan-local-type! type parent fields visibility form body)
+      (let ((local (make-local (core-temporary) #f)))
+        (hash-table-set! (%state-table 'racket-local-structs) type (local-variable local))
+        (body-add! body local form
+                   (lambda ()
+                     (core-system-call form %make-struct-type (core-quote (%record-type-name type))
+                                       (core-type parent) (core-quote fields)
+                                       (core-quote visibility))))))
 
     ;; NAME and PARENT are holders, and REST starts at the fields.
     (define (scan-struct-parts form body name parent rest maker?)
@@ -176,13 +190,15 @@
                                  (lambda (x value)
                                    (core-access %record-set! %struct-set! x type index value
                                                 (core-quote modifier)))))))
+        (unless (or (scope-top? scope) (assq 'prefab options))
+          (scan-local-type! type parent (map car fields) (visibility-of options) form body))
         (define-constructor! identifier)
         (let ((maker (cond ((or (assq 'constructor-name options)
                                 (assq 'extra-constructor-name options))
                             => (lambda (option) (syntax-identifier (cdr option) who)))
                            (else (and maker? (joined "make-" identifier))))))
           (when (and maker (not (eq? maker identifier))) (define-constructor! maker)))
-        (define! (joined "struct:" identifier) (lambda () (core-quote type)))
+        (define! (joined "struct:" identifier) (lambda () (core-type type)))
         (define-procedure! (joined identifier "?") 1 (lambda (x) (%core-instance? x type)))
         (for-each define-field! fields (iota (length fields) (%type-size parent)))
         (hash-table-set! (%state-table 'racket-structs) (identifier-meaning identifier scope)

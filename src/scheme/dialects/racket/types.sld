@@ -7,6 +7,7 @@
   (export %define-type %make-struct-type %traits-of %type-parent %type-family %type-guard
           %set-type-guard! %set-type-writer! %type-size %record-shape %record-writer %instance?
           %subtype-instance? %struct-ref %struct-set! %hidden-fields %make-keyword %keyword-name
+          %intern %pairs-are-mutable?
           %absent %absent? %state-table %define-parameter keyword? keyword->string string->keyword
           keyword<? mcons mpair? mcar mcdr set-mcar! set-mcdr! struct? struct-type? struct->vector)
   (begin
@@ -52,6 +53,15 @@
     (define (%state-table name)
       (top-level-state (top-level-in-use) name make-weak-hash-table))
 
+    ;; The first object equal to X that the running top level has met.
+    (define (%intern x)
+      (let ((table (top-level-state (top-level-in-use) 'racket-interned make-hash-table)))
+        (or (hash-table-ref/default table x #f) (begin (hash-table-set! table x x) x))))
+
+    ;; See literals.sld.
+    (define (%pairs-are-mutable?)
+      (top-level-state (top-level-in-use) 'racket-mutable-pairs #f))
+
     ;; The image holds no thread cells, so this parameter is bound when it is first set.
     (define-syntax %define-parameter
       (syntax-rules ()
@@ -88,7 +98,7 @@
     (define (keyword->string keyword)
       (symbol->string (%record-ref keyword <keyword> 0 'keyword->string)))
 
-    (define (string->keyword name) (%make-keyword (string->symbol name)))
+    (define (string->keyword name) (%intern (%make-keyword (string->symbol name))))
     (define (keyword<? . keywords) (apply string<? (map keyword->string keywords)))
 
     (%define-type (<mpair> mpair #t (lambda (x) (list 'mpair 'mcons (mcar x) (mcdr x))))

@@ -1,0 +1,49 @@
+;; Procedures of R7RS's that give something else in Racket. r5rs and sicp have the first few too.
+
+(define-library (tally private racket variants)
+  (import (tally system) (tally private racket lambda) (tally private racket printf)
+          (prefix (only (scheme r5rs) expt log make-string symbol->string) plain-))
+  (export expt log make-string symbol->string char-numeric? string->bytes/utf-8 bytes->string/utf-8
+          call/ec (rename call/ec call-with-escape-continuation) let/ec)
+  (begin
+    (define (expt base power)
+      (cond ((and (eq? power 0) (number? base)) 1)
+            ((and (eq? base 0) (real? power) (> power 0)) 0)
+            ((eqv? power (/ 1 2)) (sqrt base))
+            (else (plain-expt base power))))
+
+    (define log
+      (case-lambda
+        ((z) (if (eq? z 0) (%fail 'error "log: division by zero") (plain-log z)))
+        ((z base) (if (eq? z 0) (log z) (plain-log z base)))))
+
+    (define (make-string size (fill #\null)) (plain-make-string size fill))
+    (define (symbol->string symbol) (string-copy (plain-symbol->string symbol)))
+
+    (define (char-numeric? c)
+      (and (memq (%char-category (%check 'char-numeric? char? "char?" c)) '(Nd Nl No)) #t))
+
+    (define (string->bytes/utf-8 text (replacement #f) (start 0) (end #f))
+      (if end (string->utf8 text start end) (string->utf8 text start)))
+
+    (define (bytes->string/utf-8 bytes (replacement #f) (start 0) (end #f))
+      (when replacement
+        (%contract-error 'bytes->string/utf-8 "an error character is not supported"))
+      (if end (utf8->string bytes start end) (utf8->string bytes start)))
+
+    (define (call/ec procedure)
+      (let ((inside? (box #f)))
+        (call/cc
+         (lambda (k)
+           (define (continuation . results)
+             (unless (unbox inside?)
+               (%contract-error "continuation application"
+                                "attempt to jump into an escape continuation"))
+             (apply k results))
+           (dynamic-wind (lambda () (set-box! inside? #t))
+                         (lambda () (procedure continuation))
+                         (lambda () (set-box! inside? #f)))))))
+
+    (define-syntax let/ec
+      (syntax-rules ()
+        ((_ name first rest ...) (call/ec (lambda (name) first rest ...)))))))

@@ -1,0 +1,4 @@
+#lang sicp
+;; exit: 1
+;; stderr: helper: unbound identifier
+(define (unused) (helper))

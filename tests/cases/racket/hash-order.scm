@@ -1,0 +1,12 @@
+#lang racket
+(struct point (x y) #:transparent)
+(for ([keys (list '(apple banana cherry date elder fig grape kiwi lemon mango)
+                  '(100 -3 17 33 1 4096 250 18)
+                  '("the" "quick" "fox" "a string of more than sixteen characters")
+                  (string->list "helo wrd")
+                  (list '(1 2) '(0 . 0) '() #t #f (vector 1 2) (point 3 4)))])
+  (define fixed (for/hash ([key keys]) (values key 0)))
+  (writeln (hash-keys fixed))
+  (writeln (hash->list fixed))
+  (writeln (for/list ([(key value) (make-hash (map list keys))]) key))
+  (writeln (list fixed (list->set keys) (set->list (list->set keys)) (set-first (list->set keys)))))

@@ -1,0 +1,32 @@
+#lang racket
+(define (message thunk) (with-handlers ([exn:fail? exn-message]) (thunk)))
+(list (eq? '#:a (string->keyword "a")) (memq "a" '("b" "a")) (eq? "a" (string #\a)))
+
+(struct base (x) #:transparent)
+(define (new-type)
+  (struct local base (y) #:transparent #:guard (λ (x y name) (values x (* 2 y))))
+  (values local local? (λ (v) (match v [(local x y) (struct-copy local v [y (+ x y)])] [_ #f]))))
+(define-values (make-a a? copy-a) (new-type))
+(define-values (make-b b? copy-b) (new-type))
+(list (a? (make-a 1 2)) (b? (make-a 1 2)) (base? (make-b 1 2)) (equal? (make-a 1 2) (make-b 1 2)))
+(list (copy-a (make-a 1 2)) (copy-b (make-a 1 2)))
+
+(message (λ () (first (list* 1 2 3))))
+(message (λ () (rest (append (range 20) 0))))
+(message (λ () (map second (list (list* 1 2 3 4)))))
+(let sum ([items (range 100000)] [total 0])
+  (if (empty? items) total (sum (rest items) (+ total (first items)))))
+
+(define secret 1)
+(for/list ([form '((+ 1 2) secret 1)]) (message (λ () (eval form))))
+(define namespace (make-base-empty-namespace))
+(namespace-require 'racket/base namespace)
+(eval '(+ 1 2) namespace)
+
+(define escape (let/ec k k))
+(message (λ () (escape 1)))
+(list (expt 2.0 0) (expt 0 2.5) (message (λ () (log 0))) (make-string 1) (string-titlecase "it's"))
+(list (immutable? (symbol->string 'a)) (string->bytes/utf-8 "ab" 1) (set-copy (set 1)))
+(read-line (open-input-string "a\r\nb"))
+(message (λ () (vector-set! #(1) 0 1)))
+(message (λ () (define a (+ b 1)) (define b (random 1)) a))
