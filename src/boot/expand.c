@@ -349,7 +349,8 @@ static value define_record_type(const struct expansion *x) {
     value description[] = {item(x->form, 1), column(x, fields, 0), VALUE_FALSE, VALUE_FALSE};
     value type = quoted(x, boot_checked(object_from(&x->boot->vm.heap, TYPE_RECORD_TYPE,
                                                     description, COUNT_OF(description))));
-    value definitions = define_accessors(x, type, fields, 0);
+    value definitions =
+        cons(x, define(x, item(x->form, 1), type), define_accessors(x, type, fields, 0));
     value predicate = item(x->form, 3);
     if (predicate != VALUE_FALSE) {
         value candidate = fresh(x, predicate);

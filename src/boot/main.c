@@ -237,6 +237,7 @@ static void build(struct boot *boot, const char *directory) {
     check_all_defined(boot);
     check_all_exported(boot, libraries);
     SCHEME_RECORDS(CHECK_RECORD)
+    EXPANDER_RECORDS(CHECK_RECORD)
     boot->deferred_type = as_record(as_cell(cell_named(boot, "deferred-sample"))->content)->type;
 }
 

@@ -9,9 +9,16 @@ PRIMITIVE(prim_compile, "%compile", ARITY(1, 1), CAP_NONE,
     return compiler_compile(vm, args[0]);
 }
 
-PRIMITIVE(prim_is_inlined_primitive, "%inlined-primitive?", ARITY(1, 1), CAP_NONE,
-          "(%inlined-primitive? x) Whether calls of X become instructions.") {
-    return boolean_of(compiler_inlines(vm, args[0]));
+PRIMITIVE(prim_form_size, "%form-size", ARITY(2, 2), CAP_NONE,
+          "(%form-size form most) The size of the core FORM, or #f if it is over MOST or deep.") {
+    ptrdiff_t size = compiler_form_size(args[0], fixnum_value(args[1]));
+    vm_count_work(vm, (size_t)(size >= 0 ? size : fixnum_value(args[1])));
+    return size >= 0 ? fixnum_of(size) : VALUE_FALSE;
+}
+
+PRIMITIVE(prim_copy_closure, "%copy-closure", ARITY(1, 1), CAP_NONE,
+          "(%copy-closure procedure) A new closure of PROCEDURE's code, which captures nothing.") {
+    return object_from(&vm->heap, TYPE_CLOSURE, (value[]){as_closure(args[0])->code}, 1);
 }
 
 PRIMITIVE(prim_instructions, "%instructions", ARITY(1, 1), CAP_NONE,
@@ -58,6 +65,12 @@ PRIMITIVE(prim_make_cell_stable, "%make-cell-stable!", ARITY(1, 1), CAP_NONE,
     if (as_cell(args[0])->state == CELL_VARIES)
         as_cell(args[0])->state = CELL_STABLE;
     return VALUE_VOID;
+}
+
+PRIMITIVE(
+    prim_expect_cell, "%expect-cell!", ARITY(2, 2), CAP_NONE,
+    "(%expect-cell! cell value) Let code assume the VALUE that the stable CELL is about to get.") {
+    return cell_expect(&vm->heap, args[0], args[1]) ? VALUE_VOID : VALUE_FAILURE;
 }
 
 /* Repairs a piece of the code that relies on CELL, which is about to change. If false, the

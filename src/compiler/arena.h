@@ -1,5 +1,5 @@
 /* arena.h: the compiler's memory, nearly all freed at the end, and the count of its work.
- * - An arena never takes more than its budget, which the caller has been charged for.
+ * - An arena never takes more than its budget.
  * - Passes that run on a coroutine of their own yield when they need more budget or more fuel, so
  *   every loop whose length is the program's to choose calls arena_pace.
  * - Otherwise a request that cannot be met does not return: it jumps to `escape`, as errors do. */

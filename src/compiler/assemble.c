@@ -1,10 +1,16 @@
 /* assemble.c: a listing to the bytes of a code object. */
 #include "compiler/listing.h"
 
+#include "object/inlined.h"
+
 #include <assert.h>
 
 /* Most constants that come again do so soon. */
 #define CONSTANTS_SEARCHED 24
+#define MOST_FILES 256
+/* Past these, a site is put down to the procedure itself. */
+#define MOST_INLINED_DEPTH 32
+#define MOST_RECORD_CONSTANTS 60000
 
 size_t listing_pooled(struct listing *listing, size_t pool_index) {
     struct lambda *procedure = listing->procedure;
@@ -35,7 +41,7 @@ size_t listing_constant(struct listing *listing, value v) {
 struct assembler {
     struct listing *listing;
     char *bytes;
-    ARRAY(value) files;
+    ARRAY(value) files, records; /* the last constants, from the end */
     size_t sites_offset, maps_offset, dependencies_offset, dependencies_end, constants_offset;
     size_t site_count, sites_made;
 };
@@ -47,7 +53,6 @@ static size_t line_bytes(const struct line *line) {
 }
 
 static uint16_t file_index(struct assembler *assembler, value file) {
-    enum { MOST_FILES = 256 };
     size_t i = 0;
     while (i < assembler->files.count && assembler->files.items[i] != file)
         i++;
@@ -57,6 +62,41 @@ static uint16_t file_index(struct assembler *assembler, value file) {
     if (i == assembler->files.count)
         ARRAY_PUSH(&assembler->listing->compiler->arena, assembler->files) = file;
     return (uint16_t)i;
+}
+
+static value file_of(value place) {
+    return place != VALUE_FALSE ? as_literal_pair(place)->file : VALUE_FALSE;
+}
+
+/* The index among the records' constants for the inlining of that NUMBER. */
+static uint16_t record_index(struct assembler *assembler, uint32_t number) {
+    struct inlining *inlining = &assembler->listing->inlinings.items[number - 1];
+    if (inlining->record == 0) {
+        size_t caller = inlining->caller != 0 ? record_index(assembler, inlining->caller) : 0;
+        size_t distance = inlining->caller != 0 ? assembler->records.count - caller : 0;
+        value call = inlining->call_place;
+        struct inlined record = {
+            inlining->heading.name, file_of(inlining->heading.place), file_of(call),
+            fixnum_of(call != VALUE_FALSE ? (int64_t)object_length(call) : 0),
+            fixnum_of((int64_t)(distance << INLINED_FLAG_BITS | inlining->flags))};
+        inlining->record = (uint32_t)assembler->records.count + 1;
+        for (size_t i = sizeof record / sizeof(value); i-- > 0;)
+            ARRAY_PUSH(listing_arena(assembler->listing), assembler->records) =
+                ((value *)&record)[i];
+    }
+    return (uint16_t)(inlining->record - 1);
+}
+
+/* Sets LINE's `file`, which for an inlined line counts from the last file. */
+static void find_source(struct assembler *assembler, struct line *line) {
+    size_t depth = 0;
+    const struct inlining *inlinings = assembler->listing->inlinings.items;
+    for (uint32_t at = line->inlining; at != 0 && depth <= MOST_INLINED_DEPTH; depth++)
+        at = inlinings[at - 1].caller;
+    if (depth > MOST_INLINED_DEPTH || assembler->records.count > MOST_RECORD_CONSTANTS)
+        line->inlining = 0;
+    line->file = line->inlining != 0 ? record_index(assembler, line->inlining)
+                                     : file_index(assembler, file_of(line->place));
 }
 
 static size_t align_to(size_t offset, size_t alignment) {
@@ -116,7 +156,7 @@ static size_t lay_out_part(struct assembler *assembler, line_array *part, size_t
         if (line_shape(line)->flags & FALLIBLE) {
             assembler->site_count++;
             if (line->place != VALUE_FALSE)
-                line->file = file_index(assembler, as_literal_pair(line->place)->file);
+                find_source(assembler, line);
         }
     }
     return offset;
@@ -128,6 +168,10 @@ static void lay_out(struct assembler *assembler) {
     size_t offset = lay_out_part(assembler, &listing->hot, offsetof(struct code, instructions));
     if (listing->cold.count > 0)
         offset = lay_out_part(assembler, &listing->cold, offset);
+    for (size_t i = assembler->records.count; i > 0; i--) {
+        arena_pace(listing_arena(listing), 1);
+        add_constant(listing, assembler->records.items[i - 1]);
+    }
     for (size_t i = assembler->files.count; i > 0; i--)
         add_constant(listing, assembler->files.items[i - 1]);
     assembler->sites_offset = align_to(offset, _Alignof(struct site));
@@ -157,7 +201,7 @@ static size_t add_site(struct assembler *assembler, const struct line *line, siz
     if (line->place != VALUE_FALSE) {
         site->line = position_line(object_length(line->place));
         site->column = position_column(object_length(line->place));
-        site->file = line->file;
+        site->file = (uint16_t)(line->file + (line->inlining != 0 ? assembler->files.count : 0));
     }
     return offset;
 }

@@ -135,8 +135,7 @@ static void generate_instruction(struct generator *generator, struct node *call,
                                  struct selection selection, struct target target) {
     const char *letters = opcode_rows[selection.opcode].operands;
     if (selection.opcode == OP_IF_FALSE && target.kind == TO_BRANCH) {
-        generate(generator, call->children[1],
-                 (struct target){TO_BRANCH, target.if_false, target.index});
+        generate(generator, call->children[1], to_branch(target.if_false, target.index));
         return;
     }
     struct line line = {.opcode = selection.opcode};
@@ -293,7 +292,11 @@ static void generate_repeat(struct generator *generator, struct node *call,
 static void generate_loop(struct generator *generator, struct lambda *loop, struct target target) {
     size_t first = generate_in_order(generator, loop->entry->children + 1, loop->entry->count - 1);
     loop->label = listing_place_head(&generator->listing);
+    uint32_t outer = generator->inlining;
+    if (loop->self->is_listed && place_is_known(loop->place))
+        target = generate_inlining(generator, (struct heading){loop->name, loop->place}, target);
     generate_clause(generator, &loop->clauses[0], first, target);
+    generator->inlining = outer;
 }
 
 /* How a procedure is found and started, as the opcodes for a call and for a tail call. */
@@ -368,11 +371,15 @@ struct transfer {
     size_t count;
     size_t base; /* of the callee's frame; 0 for a tail call */
     size_t destination;
+    bool ends_inlining; /* it would be a tail call, had its procedure not been inlined */
 };
 
 static void generate_transfer(struct generator *generator, const struct node *procedure,
                               struct callee callee, const struct transfer *transfer) {
     size_t count = transfer->count;
+    uint32_t inlining = generator->inlining;
+    if (transfer->ends_inlining && builtin_named(generator, procedure) == VALUE_FALSE)
+        generate_leaving(generator);
     if (transfer->base != 0 && callee.call == OP_CALL_SELF) {
         EMIT(generator, OP_CALL_SELF, 0, generator->entry_label, count, transfer->destination,
              transfer->base);
@@ -386,6 +393,7 @@ static void generate_transfer(struct generator *generator, const struct node *pr
             EMIT(generator, OP_NOTE_CALL, 0);
         EMIT(generator, callee.tail_call, callee.operand, count);
     }
+    generator->inlining = inlining;
 }
 
 static bool is_called_from_register(struct callee callee, bool is_tail) {
@@ -433,7 +441,8 @@ static size_t place_arguments(struct generator *generator, struct node *call, bo
 static void generate_procedure_call(struct generator *generator, struct node *call,
                                     struct target target) {
     struct node *procedure = call->children[0];
-    struct transfer transfer = {call->count - 1, 0, generate_destination(generator, target)};
+    struct transfer transfer = {call->count - 1, 0, generate_destination(generator, target),
+                                target.is_tail && target.kind != TO_RETURN};
     struct callee callee = classify(generator, procedure, transfer.count);
     bool is_tail = target.kind == TO_RETURN && !keeps_frame(generator, call, callee);
     bool is_guarded = procedure->kind == NODE_GUARD && node_last(procedure)->kind == NODE_GLOBAL;

@@ -9,8 +9,8 @@
 #include "vm/backtrace.h"
 #include "vm/error.h"
 
-#define FIRST_BUDGET_BYTES (48 * KIB)
-#define MOST_SMALL_BUDGET_BYTES (768 * KIB)
+#define SMALL_PAIRS 5000
+#define SMALL_BUDGET_BYTES (512 * KIB)
 /* The arena's units are several times cheaper than the VM's. */
 #define PIECE_FUEL ((ptrdiff_t)(2 * VM_PIECE_WORK))
 #define SMALL_FUEL (4 * PIECE_FUEL)
@@ -83,40 +83,40 @@ static void make_attempt_aside(struct vm *vm, struct attempt *attempt) {
         side_stack_call(&vm->side_stack, make_attempt, attempt);
 }
 
-static value link_at_once(struct compiler *compiler) {
-    ROOT_SLOTS(&compiler->vm->heap, root, compiler->pool.items, compiler->pool.count);
+static value link_at_once(struct compiler *compiler, const value *form) {
+    struct heap *heap = &compiler->vm->heap;
+    ROOT_SLOTS(heap, root, compiler->pool.items, compiler->pool.count);
+    size_t bytes = compiler->arena.bytes;
+    if (!heap_reserve_scratch(heap, bytes))
+        return VALUE_FAILURE;
     compiler->arena.fuel = PTRDIFF_MAX;
-    return link_procedures(&(struct linker){.compiler = compiler});
+    value thunk = link_procedures(&(struct linker){.compiler = compiler, .form = form});
+    heap_release_scratch(heap, bytes);
+    return thunk;
 }
 
-/* Charging for memory may collect, which these passes cannot allow. So they run within a budget
- * that is charged beforehand, and start again with a larger one if it is too small. Returns
- * VALUE_ABSENT if the form in the root FORM is not small. While the image is being built every form
- * is, since a replica relies on the built-in procedures' staying put. */
+/* Charging for memory may collect, which these passes cannot allow. So theirs is charged once they
+ * end, and no other thread runs before that. Returns VALUE_ABSENT if the form in the root FORM is
+ * not small. While the image is being built every form is, since a replica relies on the built-in
+ * procedures' staying put. */
 static value compile_small(struct vm *vm, const value *form) {
     bool has_image = vm->heap.image != NULL;
-    for (size_t budget = FIRST_BUDGET_BYTES; budget <= MOST_SMALL_BUDGET_BYTES || !has_image;
-         budget *= 4) {
-        if (!heap_reserve_scratch(&vm->heap, budget))
-            return VALUE_FAILURE;
-        struct attempt attempt = {.compiler = {.vm = vm}, .form = *form};
-        struct compiler *compiler = &attempt.compiler;
-        compiler->arena.budget_bytes = budget;
-        compiler->arena.fuel = has_image ? SMALL_FUEL : PTRDIFF_MAX;
-        make_attempt_aside(vm, &attempt);
-        count_work(vm, &attempt);
-        heap_release_scratch(&vm->heap, budget - compiler->arena.bytes);
-        value result = attempt.escape == ESCAPE_OUT_OF_FUEL ? VALUE_ABSENT : VALUE_FAILURE;
-        if (attempt.escape == 0)
-            result = link_at_once(compiler);
-        else if (attempt.escape == ESCAPE_ERROR)
-            raise_failure(vm, compiler->error, compiler->error_place);
-        heap_release_scratch(&vm->heap, compiler->arena.bytes);
-        arena_free(&compiler->arena, SIZE_MAX);
-        if (attempt.escape != ESCAPE_OVER_BUDGET)
-            return result;
-    }
-    return VALUE_ABSENT;
+    struct attempt attempt = {.compiler = {.vm = vm, .forecasts = form_forecasts(*form)},
+                              .form = form_without_forecasts(*form)};
+    if (has_image && compiler_form_size(attempt.form, SMALL_PAIRS) < 0)
+        return VALUE_ABSENT;
+    struct compiler *compiler = &attempt.compiler;
+    compiler->arena.budget_bytes = has_image ? SMALL_BUDGET_BYTES : SIZE_MAX;
+    compiler->arena.fuel = has_image ? SMALL_FUEL : PTRDIFF_MAX;
+    make_attempt_aside(vm, &attempt);
+    count_work(vm, &attempt);
+    value result = attempt.escape == ESCAPE_NO_MEMORY ? VALUE_FAILURE : VALUE_ABSENT;
+    if (attempt.escape == 0)
+        result = link_at_once(compiler, form);
+    else if (attempt.escape == ESCAPE_ERROR)
+        result = raise_failure(vm, compiler->error, compiler->error_place);
+    arena_free(&compiler->arena, SIZE_MAX);
+    return result;
 }
 
 /* ---- Large forms ---- */
@@ -237,7 +237,9 @@ value compiler_compile(struct vm *vm, value form) {
     if (compilation == NULL)
         return VALUE_FAILURE;
     compilation->attempt.compiler.vm = vm;
-    compilation->linker =
-        (struct linker){.compiler = &compilation->attempt.compiler, .chore = &compilation->chore};
+    compilation->attempt.compiler.forecasts = boolean_of(form_forecasts(form) != VALUE_FALSE);
+    compilation->linker = (struct linker){.compiler = &compilation->attempt.compiler,
+                                          .chore = &compilation->chore,
+                                          .form = &compilation->chore.subject};
     return chore_continue(vm, &compilation->chore);
 }

@@ -1,6 +1,9 @@
 #include "compiler/forms.h"
 
+#include "compiler/compiler.h"
+
 #define FIRST_SLOTS 128
+#define MOST_MEASURED_DEPTH 96
 
 const uint8_t form_kinds[] = {
     [KEYWORD_CODE('c', sizeof "call" - 1)] = FORM_CALL,
@@ -18,6 +21,23 @@ const uint8_t form_kinds[] = {
     [KEYWORD_CODE('s', sizeof "set-global!" - 1)] = FORM_SET_GLOBAL,
     [KEYWORD_CODE('r', sizeof "receive" - 1)] = FORM_RECEIVE,
 };
+
+/* What is left of FUEL after a unit for each pair. */
+static ptrdiff_t spend_on_pairs(value form, ptrdiff_t fuel, int depth_left) {
+    if (depth_left == 0)
+        return -1;
+    value head = car(form);
+    if (has_type(head, TYPE_SYMBOL) && keyword_kind(head) == FORM_QUOTE)
+        return fuel - 2;
+    for (; is_pair(form) && fuel >= 0; form = cdr(form))
+        fuel = is_pair(car(form)) ? spend_on_pairs(car(form), fuel - 1, depth_left - 1) : fuel - 1;
+    return fuel;
+}
+
+ptrdiff_t compiler_form_size(value form, ptrdiff_t most) {
+    ptrdiff_t fuel = is_pair(form) ? spend_on_pairs(form, most, MOST_MEASURED_DEPTH) : most;
+    return fuel >= 0 ? most - fuel : -1;
+}
 
 void meanings_grow(struct parser *parser) {
     const struct meaning *old = parser->meanings;

@@ -3,6 +3,7 @@
 #ifndef TALLY_COMPILER_FORMS_H
 #define TALLY_COMPILER_FORMS_H
 
+#include "compiler/forecast.h"
 #include "compiler/tree.h"
 
 #include <assert.h>
@@ -33,6 +34,7 @@ struct meaning {
     uint32_t size;                 /* of the lambda expression that it is bound to */
     bool is_assigned;
     bool is_in_scope; /* during the first pass */
+    bool lacks_forecast;
 };
 
 /* What the parser makes of a stable cell. */
@@ -84,13 +86,15 @@ static inline struct meaning *meaning_of(struct parser *parser, value key) {
 #define KEYWORD_CODE(letter, length) (((letter)&31) << 4 | ((length)&15))
 extern const uint8_t form_kinds[KEYWORD_CODE(31, 15) + 1];
 
+static inline enum form keyword_kind(value keyword) {
+    assert(has_type(keyword, TYPE_SYMBOL));
+    return form_kinds[KEYWORD_CODE(as_symbol(keyword)->name[0],
+                                   header_length(as_symbol(keyword)->header))];
+}
+
 static inline enum form form_of(struct parser *parser, value form) {
     arena_pace(parser->arena, 1);
-    if (!is_pair(form))
-        return FORM_VARIABLE;
-    assert(has_type(car(form), TYPE_SYMBOL));
-    const struct symbol *keyword = as_symbol(car(form));
-    return form_kinds[KEYWORD_CODE(keyword->name[0], header_length(keyword->header))];
+    return is_pair(form) ? keyword_kind(car(form)) : FORM_VARIABLE;
 }
 
 /* Returns the size of FORM, which is DEPTH deep. */
@@ -99,8 +103,17 @@ size_t scan(struct parser *parser, value form, size_t depth);
 struct node *parse(struct parser *parser, value form);
 struct node *parse_global(struct parser *parser, value cell);
 
-/* Inlines or simplifies CALL, whose children are parsed, if that can be done. */
-struct node *parse_improve_call(struct parser *parser, struct node *call);
+/* Inlines or simplifies CALL, whose children are parsed, if that can be done. IS_PREDICTED is true
+ * of its procedure. */
+struct node *parse_improve_call(struct parser *parser, struct node *call, bool is_predicted);
+
+/* What another unit has said of CELL, or NULL. Its `datum` may not be known yet. */
+const struct forecast *parse_forecast(struct parser *parser, value cell);
+
+/* If FORECAST is of a small procedure, lets calls of that be inlined, and returns what has its
+ * source.
+ */
+struct variable *parse_adopt(struct parser *parser, const struct forecast *forecast);
 
 /* Whether a call of CALLEE with COUNT arguments is inlined, if there is room. */
 bool parse_may_inline(const struct parser *parser, const struct variable *callee, size_t count);

@@ -1,6 +1,8 @@
 /* generate.c: instructions for every form but calls. */
 #include "compiler/generator.h"
 
+#include "object/inlined.h"
+
 #include <assert.h>
 
 /* A procedure copies its captured variables into registers at its start, and so keeps only those
@@ -10,11 +12,31 @@
 #define MOST_UNPACKED 12
 #define MOST_UNPACKED_BY_THUNK 256
 
-static const struct target to_nowhere = {TO_NOWHERE, 0, 0};
-static const struct target to_return = {TO_RETURN, 0, 0};
+static const struct target to_nowhere = {.kind = TO_NOWHERE};
+static const struct target to_return = {.kind = TO_RETURN};
 
 static struct arena *arena_of(struct generator *generator) {
     return &generator->listing.compiler->arena;
+}
+
+static void enter(struct generator *generator, struct inlining inlining) {
+    ARRAY_PUSH(arena_of(generator), generator->listing.inlinings) = inlining;
+    generator->inlining = (uint32_t)generator->listing.inlinings.count;
+}
+
+struct target generate_inlining(struct generator *generator, struct heading heading,
+                                struct target target) {
+    bool is_tail = target.is_tail || target.kind == TO_RETURN;
+    enter(generator, (struct inlining){heading, generator->place, generator->inlining,
+                                       .flags = is_tail ? INLINED_REPLACES_CALLER : 0});
+    target.is_tail = true;
+    return target;
+}
+
+void generate_leaving(struct generator *generator) {
+    struct inlining inlining = generator->listing.inlinings.items[generator->inlining - 1];
+    inlining.flags |= INLINED_IS_LEAVING;
+    enter(generator, inlining);
 }
 
 size_t generate_reserve(struct generator *generator, size_t count) {
@@ -287,7 +309,7 @@ static void generate_receive(struct generator *generator, struct node *node, str
 /* Goes on below if NODE is true. */
 static void generate_condition(struct generator *generator, struct node *node, uint32_t if_false) {
     uint32_t if_true = generate_label(generator);
-    generate(generator, node, (struct target){TO_BRANCH, if_true, if_false});
+    generate(generator, node, to_branch(if_true, if_false));
     generate_place(generator, if_true);
 }
 
@@ -354,6 +376,25 @@ struct disjunct {
     uint32_t if_false;
 };
 
+static void generate_disjunct(struct generator *generator, struct node *node, const void *context);
+
+static bool ends_in_test(struct generator *generator, const struct node *node) {
+    while (node->kind == NODE_INLINED || node->kind == NODE_BIND || node->kind == NODE_GUARD)
+        node = node->kind == NODE_BIND ? node_last(node) : node->children[0];
+    return generate_is_test(generator, node);
+}
+
+static void generate_inlined_disjunct(struct generator *generator, struct node *node,
+                                      const struct disjunct *disjunct) {
+    uint32_t outer = generator->inlining;
+    value outer_place = generator->place;
+    generator->place = node->place;
+    generate_inlining(generator, *node->heading, to_nowhere);
+    generate_disjunct(generator, node->children[0], disjunct);
+    generator->inlining = outer;
+    generator->place = outer_place;
+}
+
 /* Looks inside NODE for a test, whose value need not be computed. */
 static void generate_disjunct(struct generator *generator, struct node *node, const void *context) {
     const struct disjunct *disjunct = context;
@@ -365,6 +406,8 @@ static void generate_disjunct(struct generator *generator, struct node *node, co
     } else if (node->kind == NODE_BIND) {
         generate_bindings(generator, node);
         generate_disjunct(generator, node_last(node), disjunct);
+    } else if (node->kind == NODE_INLINED && ends_in_test(generator, node)) {
+        generate_inlined_disjunct(generator, node, disjunct);
     } else if (node->kind == NODE_GUARD) {
         generate_guard(generator, node, generate_disjunct, disjunct);
     } else {
@@ -403,6 +446,12 @@ static void generate_global(struct generator *generator, value cell, struct targ
     size_t destination = generate_destination(generator, target);
     EMIT(generator, OP_GLOBAL, destination, listing_constant(&generator->listing, cell));
     generate_delivery(generator, destination, target);
+}
+
+static void generate_inlined(struct generator *generator, struct node *node, struct target target) {
+    uint32_t outer = generator->inlining;
+    generate(generator, node->children[0], generate_inlining(generator, *node->heading, target));
+    generator->inlining = outer;
 }
 
 void generate(struct generator *generator, struct node *node, struct target target) {
@@ -448,6 +497,9 @@ void generate(struct generator *generator, struct node *node, struct target targ
         break;
     case NODE_CALL:
         generate_call(generator, node, target);
+        break;
+    case NODE_INLINED:
+        generate_inlined(generator, node, target);
         break;
     case NODE_GUARD:
         generate_guard(generator, node, generate_for_target, &target);
@@ -513,6 +565,16 @@ void generate_procedures(struct compiler *compiler) {
         ARRAY_PUSH(&compiler->arena, compiler->pool) = VALUE_FAILURE;
         ARRAY_PUSH(&compiler->arena, compiler->pool) = VALUE_FAILURE;
     }
-    for (size_t i = 0; i < compiler->procedures.count; i++)
-        generate_procedure(&generator, compiler->procedures.items[i]);
+    for (size_t i = 0; i < compiler->procedures.count; i++) {
+        struct lambda *procedure = compiler->procedures.items[i];
+        if (procedure->closure != 0) {
+            procedure->forecast_index = compiler->pool.count;
+            ARRAY_PUSH(&compiler->arena, compiler->pool) = procedure->closure;
+        }
+        generate_procedure(&generator, procedure);
+    }
+    for (size_t i = 0; i < compiler->foldings.count; i++) {
+        compiler->foldings.items[i].pool_index = compiler->pool.count;
+        ARRAY_PUSH(&compiler->arena, compiler->pool) = compiler->foldings.items[i].cell;
+    }
 }

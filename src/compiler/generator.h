@@ -12,6 +12,7 @@ struct target {
     enum { TO_NOWHERE, TO_REGISTER, TO_RETURN, TO_BRANCH } kind;
     uint32_t index;    /* the register, or the label for true */
     uint32_t if_false; /* a label */
+    bool is_tail;      /* of the innermost inlining */
 };
 
 struct generator {
@@ -19,14 +20,20 @@ struct generator {
     size_t next_register;
     size_t entry_label; /* the procedure's first instruction */
     value place;
+    uint32_t inlining;
 };
 
 static inline struct target to_register(size_t index) {
-    return (struct target){TO_REGISTER, (uint32_t)index, 0};
+    return (struct target){.kind = TO_REGISTER, .index = (uint32_t)index};
+}
+
+static inline struct target to_branch(uint32_t if_true, uint32_t if_false) {
+    return (struct target){.kind = TO_BRANCH, .index = if_true, .if_false = if_false};
 }
 
 static inline void generate_line(struct generator *generator, struct line *line) {
     line->place = generator->place;
+    line->inlining = generator->inlining;
     listing_add(&generator->listing, line);
 }
 
@@ -46,6 +53,14 @@ static inline void generate_jump(struct generator *generator, uint32_t label) {
 static inline void generate_place(struct generator *generator, uint32_t label) {
     listing_place(&generator->listing, label);
 }
+
+/* What follows is the body of HEADING's procedure, called from here for TARGET, until the caller
+ * puts `inlining` back. Returns the body's target. */
+struct target generate_inlining(struct generator *generator, struct heading heading,
+                                struct target target);
+
+/* The same for a call in tail position of the innermost inlining. */
+void generate_leaving(struct generator *generator);
 
 /* Takes COUNT registers, and returns the first. */
 size_t generate_reserve(struct generator *generator, size_t count);

@@ -58,6 +58,14 @@ static value allocate_code(const struct linker *linker, const struct lambda *pro
                                 bytes - sizeof(value));
 }
 
+static value closure_for(const struct linker *linker, const struct lambda *procedure, value code) {
+    if (procedure->closure == 0)
+        return object_from(heap_of(linker), TYPE_CLOSURE, &code, 1);
+    value closure = pooled(linker, procedure->forecast_index);
+    heap_store(heap_of(linker), closure, &as_closure(closure)->code, code);
+    return closure;
+}
+
 static value make_objects(struct linker *linker, const struct lambda *procedure) {
     if (linker->done == 0) {
         if (!spend(linker, OBJECT_WORK))
@@ -75,8 +83,8 @@ static value make_objects(struct linker *linker, const struct lambda *procedure)
         linker->done += part;
     }
     as_code(code)->is_guests = linker->compiler->vm->accounts.running->sandbox != NULL;
-    return procedure->is_open || keep(linker, procedure->pool_index + 1,
-                                      object_from(heap_of(linker), TYPE_CLOSURE, &code, 1))
+    return procedure->is_open ||
+                   keep(linker, procedure->pool_index + 1, closure_for(linker, procedure, code))
                ? VALUE_TRUE
                : VALUE_FAILURE;
 }
@@ -125,6 +133,19 @@ static value add_dependencies(struct linker *linker, const struct lambda *proced
     return spend(linker, SLOT_WORK) ? VALUE_TRUE : VALUE_ABSENT;
 }
 
+/* Tells later units. A unit has few definitions. */
+static void forecast_foldings(const struct linker *linker) {
+    for (size_t i = 0; i < linker->compiler->foldings.count; i++) {
+        const struct folding *folding = &linker->compiler->foldings.items[i];
+        value found = forecast_find(heap_of(linker), form_forecasts(*linker->form),
+                                    pooled(linker, folding->pool_index));
+        if (found != VALUE_ABSENT) {
+            heap_store(heap_of(linker), found, &as_forecast(found)->datum, folding->datum);
+            heap_store(heap_of(linker), found, &as_forecast(found)->source, VALUE_TRUE);
+        }
+    }
+}
+
 value link_procedures(struct linker *linker) {
     static value (*const stages[])(struct linker *, const struct lambda *) = {
         make_objects, fill_constants, add_dependencies};
@@ -144,5 +165,6 @@ value link_procedures(struct linker *linker) {
             linker->done = linker->dependency_offset = 0;
         }
     }
+    forecast_foldings(linker);
     return pooled(linker, compiler->procedures.items[0]->pool_index + 1);
 }

@@ -6,12 +6,13 @@
 #include "compiler/tree.h"
 #include "sched/chore.h"
 
-/* All but the first two start as zero. */
+/* All but the first three start as zero. */
 struct linker {
     struct compiler *compiler;
     /* If the pool is of a replica, its chore, which has `made` a vector for the code and closures.
      * Otherwise NULL: those go in the pool, which the caller has rooted. */
     struct chore *chore;
+    const value *form; /* a root */
     size_t stage, procedure;
     size_t done;              /* of that procedure's bytes, constants or predictions */
     size_t dependency_offset; /* past its first */

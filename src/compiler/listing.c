@@ -26,6 +26,7 @@ void listing_open(struct listing *listing, struct lambda *procedure) {
     listing->procedure = procedure;
     listing->part = &listing->hot;
     listing->hot.count = listing->cold.count = listing->labels.count = 0;
+    listing->inlinings.count = 0;
     listing->register_count = 2;
     listing->work = 0;
 }

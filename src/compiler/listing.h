@@ -37,6 +37,16 @@ struct line {
         struct prediction *prediction; /* for a guard */
     };
     uint32_t operands[INSTRUCTION_MAX_OPERANDS - 1];
+    uint32_t inlining; /* the number of the innermost one that it is in, or 0 */
+};
+
+/* A call that has no frame, but that backtraces list: see object/inlined.h. They count from 1. */
+struct inlining {
+    struct heading heading;
+    value call_place;
+    uint32_t caller; /* or 0 for the procedure itself */
+    uint32_t flags;
+    uint32_t record; /* for the assembler: one more than its index, once it has one */
 };
 
 struct label {
@@ -56,6 +66,7 @@ struct listing {
     line_array hot, cold;
     line_array *part; /* that lines are being added to */
     ARRAY(struct label) labels;
+    ARRAY(struct inlining) inlinings;
     size_t register_count;
     size_t work; /* of all its lines, as polls.c counts it */
     ARRAY(uint32_t) long_maps;

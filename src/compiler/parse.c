@@ -1,6 +1,7 @@
 /* parse.c: core forms to a tree. A procedure is inlined by parsing its form again at the call, so
  * every copy gets variables of its own. */
 #include "compiler/predict.h"
+#include "compiler/replica.h"
 #include "compiler/simplify.h"
 
 /* In forms. The second bounds what one call in the source may grow into. */
@@ -31,6 +32,34 @@ static void offer_for_inlining(struct parser *parser, value key, value form) {
         meaning->variable->source = form;
         meaning->variable->size = meaning->size;
     }
+}
+
+const struct forecast *parse_forecast(struct parser *parser, value cell) {
+    struct compiler *compiler = parser->compiler;
+    if (compiler->forecasts == VALUE_FALSE || !parser->optimises ||
+        as_cell(cell)->state == CELL_CONSTANT || meaning_of(parser, cell)->lacks_forecast)
+        return NULL;
+    if (compiler->forecasts == VALUE_TRUE)
+        return replica_forecast(&compiler->vm->heap, cell);
+    arena_pace(parser->arena, 8);
+    value found = forecast_find(&compiler->vm->heap, compiler->forecasts, cell);
+    meaning_of(parser, cell)->lacks_forecast = found == VALUE_ABSENT;
+    return found != VALUE_ABSENT ? as_forecast(found) : NULL;
+}
+
+struct variable *parse_adopt(struct parser *parser, const struct forecast *forecast) {
+    if (!is_pair(forecast->source))
+        return NULL;
+    if (meaning_of(parser, forecast->datum)->variable == NULL) {
+        value place = parser->place;
+        size_t size = scan(parser, forecast->source, 0);
+        parser->place = place;
+        declare(parser, forecast->datum, VALUE_FALSE)->is_listed =
+            forecast->is_listed != VALUE_FALSE;
+        meaning_of(parser, forecast->datum)->size = (uint32_t)size;
+        offer_for_inlining(parser, forecast->datum, forecast->source);
+    }
+    return meaning_of(parser, forecast->datum)->variable;
 }
 
 static struct node *reference(struct parser *parser, struct variable *variable) {
@@ -152,14 +181,23 @@ struct node *parse_global(struct parser *parser, value cell) {
     struct prediction *prediction = predict_cell(parser, cell);
     if (prediction != NULL)
         return predict_reference(parser, prediction);
-    struct variable *variable = meaning_of(parser, cell)->variable;
-    /* A use that runs before the definition goes to the cell, and so is an error. */
-    if (variable != NULL && !cell_is_stable(cell) &&
-        (variable->is_defined || parser->lambda_depth > 0))
-        return reference(parser, variable);
-    bool is_known = as_cell(cell)->state == CELL_CONSTANT;
-    struct node *node = new_node(parser, is_known ? NODE_CONSTANT : NODE_GLOBAL, 0);
-    node->datum = is_known ? as_cell(cell)->content : cell;
+    if (as_cell(cell)->state == CELL_CONSTANT)
+        return node_new_constant(parser->compiler, as_cell(cell)->content, parser->place);
+    if (!cell_is_stable(cell)) {
+        /* A use that runs before the definition goes to the cell, and so is an error. */
+        bool runs_later = parser->lambda_depth > 0 || parser->trust == TRUST_IN_REGION;
+        struct variable *variable = meaning_of(parser, cell)->variable;
+        if (variable != NULL && (variable->is_defined || runs_later))
+            return reference(parser, variable);
+        const struct forecast *forecast = runs_later ? parse_forecast(parser, cell) : NULL;
+        if (forecast != NULL && forecast->is_constant != VALUE_FALSE &&
+            forecast->source != VALUE_FALSE) {
+            parse_adopt(parser, forecast);
+            return node_new_constant(parser->compiler, forecast->datum, parser->place);
+        }
+    }
+    struct node *node = new_node(parser, NODE_GLOBAL, 0);
+    node->datum = cell;
     return node;
 }
 
@@ -201,12 +239,19 @@ bool parse_may_inline(const struct parser *parser, const struct variable *callee
            form_has_arity(parser, callee->source, count);
 }
 
-static struct node *try_inlining(struct parser *parser, struct node *call) {
-    if (call->children[0]->kind != NODE_LOCAL)
-        return call;
-    struct variable *callee = call->children[0]->variable;
+/* The procedures that are passed to an inlined call may lose their frames too. */
+static void list_arguments(const struct node *bind) {
+    for (size_t i = 0; i + 1 < bind->count; i++) {
+        bind->variables[i]->is_listed = true;
+        if (bind->children[i]->kind == NODE_LOCAL)
+            bind->children[i]->variable->is_listed = true;
+    }
+}
+
+static struct node *try_inlining(struct parser *parser, struct node *call,
+                                 struct variable *callee) {
     size_t count = call->count - 1;
-    if (!parse_may_inline(parser, callee, count))
+    if (callee == NULL || !parse_may_inline(parser, callee, count))
         return call;
     if (parser->inline_depth == 0)
         parser->inline_growth = 0;
@@ -217,7 +262,12 @@ static struct node *try_inlining(struct parser *parser, struct node *call) {
     parser->inline_depth++;
     callee->is_active = true;
     struct node *node = bind_parameters(parser, callee->source, call->children + 1, count);
-    node->children[count] = parse(parser, second(third(callee->source)));
+    if (callee->is_listed)
+        list_arguments(node);
+    struct heading heading = {second(callee->source),
+                              callee->is_listed ? callee->source : VALUE_FALSE};
+    node->children[count] = node_new_inlined(
+        parser->compiler, heading, parse(parser, second(third(callee->source))), call->place);
     callee->is_active = false;
     parser->inline_depth--;
     return node;
@@ -231,12 +281,17 @@ static struct node *sink_call(struct node *call) {
     return bind;
 }
 
-struct node *parse_improve_call(struct parser *parser, struct node *call) {
+struct node *parse_improve_call(struct parser *parser, struct node *call, bool is_predicted) {
     if (call->children[0]->kind == NODE_BIND && node_last(call->children[0])->kind == NODE_LOCAL)
         return sink_call(call);
-    if (call->children[0]->kind == NODE_CONSTANT)
-        return simplify_call(parser->compiler, call);
-    return try_inlining(parser, call);
+    const struct node *callee = call->children[0];
+    if (callee->kind != NODE_CONSTANT)
+        return callee->kind == NODE_LOCAL ? try_inlining(parser, call, callee->variable) : call;
+    bool may_be_adopted = parser->compiler->forecasts != VALUE_FALSE &&
+                          is_procedure(callee->datum) &&
+                          !heap_in_image(&parser->compiler->vm->heap, callee->datum);
+    return may_be_adopted ? try_inlining(parser, call, meaning_of(parser, callee->datum)->variable)
+                          : simplify_call(parser->compiler, call, is_predicted);
 }
 
 static struct node *parse_call(struct parser *parser, value form) {
@@ -251,7 +306,7 @@ static struct node *parse_call(struct parser *parser, value form) {
     if (predict_wants_region(parser, form))
         return predict_region(parser, form);
     struct node *call = parse_each(parser, NODE_CALL, cdr(form));
-    return parser->optimises ? parse_improve_call(parser, call) : call;
+    return parser->optimises ? parse_improve_call(parser, call, false) : call;
 }
 
 static struct node *parse_receive(struct parser *parser, value form) {
@@ -338,9 +393,12 @@ struct statements {
 };
 
 static bool defines_stable_cell(struct parser *parser, value form) {
-    return parser->optimises && form_of(parser, form) == FORM_DEFINE &&
-           as_cell(second(form))->state == CELL_STABLE &&
-           as_cell(second(form))->content == VALUE_ABSENT;
+    if (!parser->optimises || form_of(parser, form) != FORM_DEFINE)
+        return false;
+    value cell = second(form);
+    return (as_cell(cell)->state == CELL_STABLE && as_cell(cell)->content == VALUE_ABSENT) ||
+           (cell_is_stable(cell) && cell_origin(cell) == VALUE_FALSE &&
+            parse_forecast(parser, cell) != NULL);
 }
 
 /* Whether FORM gives a cell a value that can be relied on, with a form of that KIND. */
@@ -352,7 +410,9 @@ static bool defines_known(struct parser *parser, value form, enum form kind) {
 /* CONSTANT is what the statement FORM defines its cell as, or NULL for a procedure. */
 static void declare_known(struct parser *parser, value form, struct node *constant) {
     struct variable *variable = declare(parser, second(form), as_cell(second(form))->name);
+    const struct forecast *forecast = parse_forecast(parser, second(form));
     variable->alias = constant;
+    variable->is_listed = forecast != NULL && forecast->is_listed != VALUE_FALSE;
     if (form_of(parser, form) == FORM_DEFINE)
         predict_definition(parser, second(form), variable);
 }
@@ -379,10 +439,16 @@ static void note_definition(struct parser *parser, value form, const struct node
     if (!is_stable && form_of(parser, form) != FORM_DEFINE_CONSTANT)
         return;
     if (meaning_of(parser, second(form))->variable == NULL) {
-        struct node *folded = is_stable ? predict_outcome(parser, third(form)) : node->children[0];
+        bool is_forecast = parse_forecast(parser, second(form)) != NULL;
+        struct node *folded = is_stable || is_forecast
+                                  ? predict_outcome(parser, third(form), is_stable)
+                                  : node->children[0];
         if (folded == NULL || folded->kind != NODE_CONSTANT)
             return;
         declare_known(parser, form, folded);
+        if (is_forecast && !is_pointer(folded->datum))
+            ARRAY_PUSH(parser->arena, parser->compiler->foldings) =
+                (struct folding){.cell = second(form), .datum = folded->datum};
     }
     meaning_of(parser, second(form))->variable->is_defined = true;
 }
@@ -399,6 +465,9 @@ static struct node *parse_statements(struct parser *parser, const struct stateme
             struct variable *variable = meaning_of(parser, second(form))->variable;
             all->variables[next_procedure] = variable;
             all->children[next_procedure++] = parse_value_of(parser, variable, third(form));
+            const struct forecast *forecast = parse_forecast(parser, second(form));
+            if (forecast != NULL)
+                variable->lambda->closure = forecast->datum;
             bool is_constant = form_of(parser, form) == FORM_DEFINE_CONSTANT;
             node = new_node(parser, is_constant ? NODE_DEFINE_CONSTANT : NODE_DEFINE, 1);
             node->datum = second(form);

@@ -37,6 +37,12 @@ struct prediction *predict_cell(struct parser *parser, value cell) {
         return prediction;
     if (cell_origin(cell) != VALUE_FALSE)
         return new_prediction(parser, cell, cell_origin(cell));
+    const struct forecast *forecast = parse_forecast(parser, cell);
+    if (forecast != NULL && forecast->source != VALUE_FALSE) {
+        prediction = new_prediction(parser, cell, forecast->datum);
+        prediction->foreign = parse_adopt(parser, forecast);
+        return prediction;
+    }
     return content != VALUE_ABSENT && holds_no_data(content) ? new_prediction(parser, cell, content)
                                                              : NULL;
 }
@@ -94,7 +100,10 @@ static struct guess guess_cell(struct parser *parser, value cell) {
     }
     struct guess guess = is_forwarding(prediction)
                              ? guess_cell(parser, prediction->datum)
-                             : (struct guess){prediction->datum, prediction->variable, true};
+                             : (struct guess){prediction->datum,
+                                              prediction->variable != NULL ? prediction->variable
+                                                                           : prediction->foreign,
+                                              true};
     guess.is_predicted = true;
     return guess;
 }
@@ -114,6 +123,34 @@ static bool is_inlined(const struct parser *parser, struct guess callee, size_t 
     return callee.procedure != NULL && parse_may_inline(parser, callee.procedure, count);
 }
 
+static bool is_unique(struct parser *parser, value form) {
+    value datum = guess_form(parser, form).datum;
+    return datum != VALUE_ABSENT && datum_is_unique(datum);
+}
+
+static bool is_small_lambda(struct parser *parser, value form) {
+    return form_of(parser, form) == FORM_LAMBDA &&
+           compiler_form_size(form, REGION_MOST_LAMBDA_PAIRS) >= 0;
+}
+
+/* Whether a call of the predicted CALLEE with COUNT ARGUMENTS looks like one that is simplified. */
+static bool is_rewritten(struct parser *parser, struct guess callee, value arguments,
+                         size_t count) {
+    switch (callee.is_predicted ? simplify_rewrite_of(parser->compiler, callee.datum, count)
+                                : REWRITE_NONE) {
+    case REWRITE_NONE:
+    case REWRITE_VALUES: /* which would change the error for a wrong count */
+        return false;
+    case REWRITE_LIST:
+        return true;
+    case REWRITE_EQUAL:
+        return is_unique(parser, car(arguments)) || is_unique(parser, second(arguments));
+    default:
+        return is_small_lambda(parser, car(arguments)) ||
+               is_procedure(guess_form(parser, car(arguments)).datum);
+    }
+}
+
 bool predict_wants_region(struct parser *parser, value form) {
     if (parser->trust != TRUST_GUARDED)
         return false;
@@ -121,10 +158,12 @@ bool predict_wants_region(struct parser *parser, value form) {
     if (count > REGION_MOST_ARGUMENTS)
         return false;
     struct guess callee = guess_form(parser, second(form));
+    if (!is_instruction(parser, callee) && !is_inlined(parser, callee, count))
+        return is_rewritten(parser, callee, cdr(cdr(form)), count);
     bool is_predicted = callee.is_predicted;
     for (value rest = cdr(cdr(form)); !is_predicted && rest != VALUE_NULL; rest = cdr(rest))
         is_predicted = guess_form(parser, car(rest)).is_predicted;
-    return is_predicted && (is_inlined(parser, callee, count) || is_instruction(parser, callee));
+    return is_predicted;
 }
 
 struct inspection {
@@ -163,17 +202,11 @@ static size_t first_in_region(struct parser *parser, value arguments) {
     return first;
 }
 
-static int spend_on_pairs(value form, int fuel) {
-    for (; is_pair(form) && fuel >= 0; form = cdr(form))
-        fuel = spend_on_pairs(car(form), fuel - 1);
-    return fuel;
-}
-
 /* Whether ARGUMENT may be put off until the region, being free of effects, and gains by it. A
  * lambda that only the cold path passes on needs no closure on the other. */
 static bool moves_to_region(struct parser *parser, value argument, bool is_inlining) {
     if (form_of(parser, argument) == FORM_LAMBDA)
-        return is_inlining && spend_on_pairs(argument, REGION_MOST_LAMBDA_PAIRS) >= 0;
+        return is_inlining && is_small_lambda(parser, argument);
     struct guess guess = guess_form(parser, argument);
     return guess.is_predicted && guess.datum != VALUE_ABSENT;
 }
@@ -208,7 +241,8 @@ struct node *predict_region(struct parser *parser, value form) {
     struct node *cold = node_new(parser->compiler, NODE_CALL, count + 1, parser->place);
     struct node *bind = node_new_bind(parser->compiler, count, parser->place);
     bind->count = 0;
-    bool is_inlining = is_inlined(parser, guess_form(parser, second(form)), count);
+    struct guess callee = guess_form(parser, second(form));
+    bool is_inlining = !is_instruction(parser, callee);
     value arguments = cdr(cdr(form));
     size_t first = first_in_region(parser, arguments);
     for (size_t i = 0; i < count && i < first; arguments = cdr(arguments), i++)
@@ -222,16 +256,18 @@ struct node *predict_region(struct parser *parser, value form) {
     struct premise *premises = parser->premises;
     parser->premises = outer_premises;
     parse_rest(parser, cold, cdr(form), TRUST_NOTHING);
-    struct node *guard = new_guard(parser, premises, parse_improve_call(parser, hot), cold);
+    struct node *guard =
+        new_guard(parser, premises, parse_improve_call(parser, hot, callee.is_predicted), cold);
     bind->children[bind->count++] = guard;
     return bind->count > 1 ? bind : guard;
 }
 
-struct node *predict_outcome(struct parser *parser, value form) {
+struct node *predict_outcome(struct parser *parser, value form, bool may_assume) {
     parser->trust = TRUST_IN_REGION;
     bool can_fold = is_call_free(parser, form, &(struct inspection){REGION_MOST_ARGUMENT_FORMS, 0});
     struct node *node = can_fold ? parse(parser, form) : NULL;
+    bool has_assumed = parser->premises != NULL;
     parser->trust = TRUST_NOTHING;
     parser->premises = NULL;
-    return node;
+    return may_assume || !has_assumed ? node : NULL;
 }

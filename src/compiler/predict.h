@@ -22,7 +22,7 @@ struct node *predict_reference(struct parser *parser, struct prediction *predict
 bool predict_wants_region(struct parser *parser, value form);
 struct node *predict_region(struct parser *parser, value form);
 
-/* What FORM comes to if all predictions hold, or NULL if it may call something. */
-struct node *predict_outcome(struct parser *parser, value form);
+/* What FORM comes to, or NULL if it may call something. That rests on predictions if MAY_ASSUME. */
+struct node *predict_outcome(struct parser *parser, value form, bool may_assume);
 
 #endif

@@ -7,8 +7,18 @@
 #define PAIR_WORK 4
 #define LOOKUP_WORK 8
 
+/* For each source that the form itself calls for. */
+#define FURTHER_SOURCES 3
+
+struct forecast_copy {
+    struct forecast forecast;
+    value cell; /* its stand-in */
+    struct forecast_copy *next;
+};
+
 struct stand_in {
-    size_t entry; /* of the original, in the table */
+    size_t entry;               /* of the original, in the table */
+    struct forecast_copy *copy; /* for a cell, or NULL */
     _Alignas(OBJECT_ALIGNMENT) value words[sizeof(struct cell) / sizeof(value)];
 };
 
@@ -17,6 +27,7 @@ struct copier {
     struct heap *heap;
     struct chore *chore;
     struct arena *arena;
+    struct replica *replica;
     value quote;
 };
 
@@ -29,6 +40,13 @@ value replica_original(const struct heap *heap, const struct chore *chore, value
         return v;
     const struct stand_in *stand_in = CONTAINER_OF(value_address(v), struct stand_in, words);
     return table_peek_key(as_table(chore->table), (uint32_t)stand_in->entry);
+}
+
+const struct forecast *replica_forecast(const struct heap *heap, value cell) {
+    if (stays_put(heap, cell))
+        return NULL;
+    const struct stand_in *stand_in = CONTAINER_OF(value_address(cell), struct stand_in, words);
+    return stand_in->copy != NULL ? &stand_in->copy->forecast : NULL;
 }
 
 /* A closure's code is pinned, and a primitive's declaration is C data. */
@@ -59,6 +77,31 @@ static bool fill(const struct copier *copier, value *slot, value v) {
 
 static value copy_atom(const struct copier *copier, value v);
 
+static value forecast_for(const struct copier *copier, value cell) {
+    return forecast_find(copier->heap, form_forecasts(copier->chore->subject), cell);
+}
+
+/* Gives STAND_IN a copy of CELL's forecast, if it has one. The source comes later. */
+static bool copy_forecast(const struct copier *copier, struct cell *stand_in, value cell) {
+    value found = forecast_for(copier, cell);
+    if (found == VALUE_ABSENT)
+        return true;
+    struct forecast_copy *copy = arena_take(copier->arena, sizeof *copy);
+    if (copy == NULL)
+        return false;
+    *copy = (struct forecast_copy){*as_forecast(found), object_value(stand_in), NULL};
+    CONTAINER_OF(stand_in, struct stand_in, words)->copy = copy;
+    struct replica *replica = copier->replica;
+    if (is_pair(copy->forecast.source)) {
+        copy->forecast.source = VALUE_TRUE;
+        *(replica->first_waiting != NULL ? &replica->last_waiting->next : &replica->first_waiting) =
+            copy;
+        replica->last_waiting = copy;
+        replica->sources_left += replica->is_in_sources ? 0 : 1 + FURTHER_SOURCES;
+    }
+    return fill(copier, &copy->forecast.datum, copy->forecast.datum);
+}
+
 /* The cells that it forwards to are seen at the same moment or earlier, so they make no cycle. */
 static bool fill_cell(const struct copier *copier, struct cell *copy, value cell) {
     ROOT(copier->heap, cell);
@@ -73,7 +116,8 @@ static bool fill_cell(const struct copier *copier, struct cell *copy, value cell
         if (is_failure(assumption->expected))
             return false;
     }
-    return fill(copier, &copy->content, as_cell(cell)->content) &&
+    return copy_forecast(copier, copy, cell) &&
+           fill(copier, &copy->content, as_cell(cell)->content) &&
            fill(copier, &copy->name, as_cell(cell)->name);
 }
 
@@ -122,11 +166,24 @@ static bool push(const struct copier *copier, struct task task) {
     return !is_failure(pending);
 }
 
+static struct task next_source(const struct copier *copier) {
+    struct replica *replica = copier->replica;
+    struct forecast_copy *copy = replica->first_waiting;
+    if (copy == NULL || replica->sources_left == 0)
+        return (struct task){0};
+    replica->is_in_sources = true;
+    replica->sources_left--;
+    replica->first_waiting = copy->next;
+    value found = forecast_for(copier, replica_original(copier->heap, copier->chore, copy->cell));
+    value source = found != VALUE_ABSENT ? as_forecast(found)->source : VALUE_TRUE;
+    return (struct task){source, &copy->forecast.source, PART_ELEMENT};
+}
+
 /* With no slot if there is none left. */
 static struct task pop(const struct copier *copier) {
     value pending = copier->chore->pending;
     if (pending == VALUE_FALSE)
-        return (struct task){0};
+        return next_source(copier);
     chore_store(copier->heap, copier->chore, &copier->chore->pending, cdr(pending));
     uintptr_t place = (uintptr_t)fixnum_value(cdr(car(pending)));
     return (struct task){car(car(pending)), (value *)(place - place % sizeof(value)),
@@ -163,13 +220,14 @@ static bool copy_next(const struct copier *copier, struct task *task) {
 value replica_make(struct piece *piece, struct chore *chore, struct arena *arena,
                    struct replica *replica) {
     struct heap *heap = &piece->vm->heap;
-    const struct copier copier = {heap, chore, arena, symbol_find(heap, "quote", strlen("quote"))};
+    const struct copier copier = {heap, chore, arena, replica,
+                                  symbol_find(heap, "quote", strlen("quote"))};
     value prepared = chore_prepare_table(piece, chore);
     if (prepared != VALUE_TRUE)
         return prepared;
-    struct task task = replica->is_begun
-                           ? pop(&copier)
-                           : (struct task){chore->subject, &replica->form, PART_ELEMENT};
+    struct task task = replica->is_begun ? pop(&copier)
+                                         : (struct task){form_without_forecasts(chore->subject),
+                                                         &replica->form, PART_ELEMENT};
     ROOT_SLOTS(heap, root, &task.source, 1);
     replica->is_begun = true;
     while (task.slot != NULL) {

@@ -8,6 +8,7 @@
 #define TALLY_COMPILER_REPLICA_H
 
 #include "compiler/arena.h"
+#include "compiler/forecast.h"
 #include "sched/chore.h"
 
 /* What the arena's budget must have left for a piece to make headway. */
@@ -17,12 +18,20 @@
 struct replica {
     value form;
     bool is_begun;
+    /* Copies of forecasts whose sources are yet to be copied. Those of the form's own cells all
+     * are, but only so many of those that they lead to. */
+    struct forecast_copy *first_waiting, *last_waiting;
+    size_t sources_left;
+    bool is_in_sources;
 };
 
 /* Goes on copying CHORE's subject until ARENA's fuel or room runs out. Returns #t once it is done,
  * and otherwise VALUE_ABSENT or VALUE_FAILURE. Nothing else has used ARENA. May collect. */
 value replica_make(struct piece *piece, struct chore *chore, struct arena *arena,
                    struct replica *replica);
+
+/* The copy of the forecast for the stand-in CELL, or NULL. */
+const struct forecast *replica_forecast(const struct heap *heap, value cell);
 
 /* What V stands in for. It is no pair of the form's. */
 value replica_original(const struct heap *heap, const struct chore *chore, value v);

@@ -30,6 +30,18 @@ struct node *node_new_lambda(struct compiler *compiler, value name, size_t claus
     return node;
 }
 
+struct node *node_new_inlined(struct compiler *compiler, struct heading heading, struct node *body,
+                              value place) {
+    if (!place_is_known(heading.place))
+        return body;
+    struct heading *kept = ARENA_NEW(&compiler->arena, struct heading, 1);
+    *kept = heading;
+    struct node *node = node_new(compiler, NODE_INLINED, 1, place);
+    node->heading = kept;
+    node->children[0] = body;
+    return node;
+}
+
 static struct node *node_of(struct compiler *compiler, enum node_kind kind, value place,
                             struct node *const *children, size_t count) {
     struct node *node = node_new(compiler, kind, count, place);
@@ -80,10 +92,8 @@ static struct node *unfold_list(struct compiler *compiler, struct node *call) {
     return list;
 }
 
-/* Whether nothing is equal? to NODE's value but itself. */
 static bool is_unique_constant(const struct node *node) {
-    return node->kind == NODE_CONSTANT &&
-           (!is_pointer(node->datum) || has_type(node->datum, TYPE_SYMBOL));
+    return node->kind == NODE_CONSTANT && datum_is_unique(node->datum);
 }
 
 /* (call-with-values (lambda () producer) (lambda formals body)) needs neither closure. */
@@ -128,22 +138,27 @@ static bool is_evident_unary(const struct node *node) {
 }
 
 static struct node *apply_evident(struct compiler *compiler, struct node *procedure,
-                                  struct node *argument) {
+                                  struct node *argument, bool is_listed) {
     if (procedure->kind == NODE_CONSTANT)
         return NODE(compiler, NODE_CALL, argument->place, procedure, argument);
-    const struct clause *clause = &procedure->lambda->clauses[0];
-    return let(compiler, clause->parameters[0], argument, clause->body);
+    const struct lambda *lambda = procedure->lambda;
+    struct heading heading = {lambda->name, is_listed ? lambda->place : VALUE_FALSE};
+    return let(compiler, lambda->clauses[0].parameters[0], argument,
+               node_new_inlined(compiler, heading, lambda->clauses[0].body, argument->place));
 }
 
 /* (map f list) or (for-each f list) becomes a walk with F's body in it. The built-in procedure is
  * left to complain of a list that ends badly. */
-static struct node *unfold_walk(struct compiler *compiler, struct node *call, bool collects) {
-    value place = call->place;
+static struct node *unfold_walk(struct compiler *compiler, struct node *call, bool collects,
+                                bool is_listed) {
+    /* Where the walk has frames, the one below them stands for the call. */
+    bool keeps_frame = collects && is_listed;
+    value place = keeps_frame ? VALUE_FALSE : call->place;
     struct variable *walk = variable_new_temporary(compiler);
     struct variable *rest = variable_new_temporary(compiler);
     struct node *items = node_new_local(compiler, rest, place);
-    struct node *one =
-        apply_evident(compiler, call->children[1], INLINED(compiler, OP_CAR, place, items));
+    struct node *one = apply_evident(compiler, call->children[1],
+                                     INLINED(compiler, OP_CAR, place, items), is_listed);
     struct node *others = NODE(compiler, NODE_CALL, place, node_new_local(compiler, walk, place),
                                INLINED(compiler, OP_CDR, place, items));
     if (collects)
@@ -163,37 +178,62 @@ static struct node *unfold_walk(struct compiler *compiler, struct node *call, bo
                         INLINED(compiler, OP_IF_NULL, place, items), none, complaint);
     walk->lambda = walker->lambda;
     walker->lambda->self = walk;
-    return let(
-        compiler, walk, walker,
-        NODE(compiler, NODE_CALL, place, node_new_local(compiler, walk, place), call->children[2]));
+    struct node *start = NODE(compiler, NODE_CALL, call->place,
+                              node_new_local(compiler, walk, place), call->children[2]);
+    if (keeps_frame) {
+        struct variable *result = variable_new_temporary(compiler);
+        start = let(compiler, result, start, node_new_local(compiler, result, place));
+    }
+    return let(compiler, walk, walker, start);
 }
 
-/* The name of a built-in procedure, or "" for anything else. */
-static const char *builtin_name(const struct compiler *compiler, value v) {
-    bool is_builtin = is_procedure(v) && (is_primitive(v) || heap_in_image(&compiler->vm->heap, v));
-    return is_builtin && procedure_name(v) != NULL ? procedure_name(v) : "";
+enum rewrite simplify_rewrite_of(const struct compiler *compiler, value procedure, size_t count) {
+    static const char *const names[] = {
+        [REWRITE_EQUAL] = "equal?",
+        [REWRITE_MAP] = "map",
+        [REWRITE_FOR_EACH] = "for-each",
+        [REWRITE_VALUES] = "call-with-values",
+    };
+    if (count > MOST_UNFOLDED_ARGUMENTS || !is_procedure(procedure) ||
+        !(is_primitive(procedure) || heap_in_image(&compiler->vm->heap, procedure)))
+        return REWRITE_NONE;
+    const char *name = procedure_name(procedure);
+    if (name == NULL)
+        return REWRITE_NONE;
+    if (name[0] == 'l' && is_primitive(procedure) && strcmp(name, "list") == 0)
+        return REWRITE_LIST;
+    for (size_t i = REWRITE_EQUAL; count == 2 && i < COUNT_OF(names); i++)
+        if (name[0] == names[i][0] && strcmp(name, names[i]) == 0)
+            return (enum rewrite)i;
+    return REWRITE_NONE;
 }
 
-struct node *simplify_call(struct compiler *compiler, struct node *call) {
+struct node *simplify_call(struct compiler *compiler, struct node *call, bool is_listed) {
     const value *fallbacks = compiler->vm->fallbacks;
     value procedure = call->children[0]->datum;
-    const char *name = builtin_name(compiler, procedure);
     size_t count = call->count - 1;
-    if (count > MOST_UNFOLDED_ARGUMENTS)
-        return call;
     static const enum opcode operators[] = {OP_ADD, OP_SUBTRACT, OP_MULTIPLY};
     for (size_t i = 0; i < COUNT_OF(operators); i++)
-        if (procedure == fallbacks[operators[i]] && count >= 2)
+        if (procedure == fallbacks[operators[i]] && count >= 2 && count <= MOST_UNFOLDED_ARGUMENTS)
             return unfold_arithmetic(compiler, operators[i], call);
-    if (is_primitive(procedure) && strcmp(name, "list") == 0)
+    enum rewrite rewrite = procedure == fallbacks[OP_IF_EQV] && count == 2
+                               ? REWRITE_EQUAL
+                               : simplify_rewrite_of(compiler, procedure, count);
+    switch (rewrite) {
+    case REWRITE_LIST:
         return unfold_list(compiler, call);
-    if (count != 2)
+    case REWRITE_EQUAL:
+        return is_unique_constant(call->children[1]) || is_unique_constant(call->children[2])
+                   ? INLINED(compiler, OP_IF_EQ, call->place, call->children[1], call->children[2])
+                   : call;
+    case REWRITE_MAP:
+    case REWRITE_FOR_EACH:
+        return is_evident_unary(call->children[1])
+                   ? unfold_walk(compiler, call, rewrite == REWRITE_MAP, is_listed)
+                   : call;
+    case REWRITE_VALUES:
+        return receive_directly(compiler, call);
+    default:
         return call;
-    if ((procedure == fallbacks[OP_IF_EQV] || strcmp(name, "equal?") == 0) &&
-        (is_unique_constant(call->children[1]) || is_unique_constant(call->children[2])))
-        return INLINED(compiler, OP_IF_EQ, call->place, call->children[1], call->children[2]);
-    bool is_map = strcmp(name, "map") == 0;
-    if ((is_map || strcmp(name, "for-each") == 0) && is_evident_unary(call->children[1]))
-        return unfold_walk(compiler, call, is_map);
-    return strcmp(name, "call-with-values") == 0 ? receive_directly(compiler, call) : call;
+    }
 }

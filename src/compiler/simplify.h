@@ -21,7 +21,28 @@ struct node *node_new_lambda(struct compiler *compiler, value name, size_t claus
 struct node *node_new_local(struct compiler *compiler, struct variable *variable, value place);
 struct variable *variable_new_temporary(struct compiler *compiler);
 
-/* CALL's procedure is a constant. */
-struct node *simplify_call(struct compiler *compiler, struct node *call);
+/* BODY, as a call from PLACE that backtraces list, unless HEADING is from nowhere. */
+struct node *node_new_inlined(struct compiler *compiler, struct heading heading, struct node *body,
+                              value place);
+
+/* The built-in procedures that are no instructions, but whose calls may be rewritten. */
+enum rewrite {
+    REWRITE_NONE,
+    REWRITE_LIST,
+    REWRITE_EQUAL,
+    REWRITE_MAP,
+    REWRITE_FOR_EACH,
+    REWRITE_VALUES
+};
+
+enum rewrite simplify_rewrite_of(const struct compiler *compiler, value procedure, size_t count);
+
+/* Whether nothing is equal? to DATUM but itself. */
+static inline bool datum_is_unique(value datum) {
+    return !is_pointer(datum) || has_type(datum, TYPE_SYMBOL);
+}
+
+/* CALL's procedure is a constant. If IS_LISTED, backtraces are to be as if it had been called. */
+struct node *simplify_call(struct compiler *compiler, struct node *call, bool is_listed);
 
 #endif

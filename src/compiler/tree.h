@@ -27,6 +27,7 @@ struct variable {
     /* parse */
     bool is_active;     /* its lambda expression is being parsed */
     bool is_defined;    /* for a top-level constant: its definition has been passed */
+    bool is_listed;     /* backtraces list a call of it even if that has no frame */
     uint32_t size;      /* of `source` */
     value source;       /* its lambda expression if that is small enough to inline, or 0 */
     struct node *alias; /* a constant or another variable that stands for it */
@@ -58,12 +59,18 @@ struct capture {
     struct lambda *seen_before;
 };
 
+/* What a backtrace says of a procedure. */
+struct heading {
+    value name, place;
+};
+
 struct lambda {
     value name, documentation;
     value place;
     struct clause *clauses;
     size_t clause_count;
     struct variable *self; /* the variable whose `lambda` it is, or NULL */
+    value closure;         /* that was forecast for it, or 0 */
 
     /* usage */
     size_t depth;
@@ -79,7 +86,8 @@ struct lambda {
 
     /* generate */
     size_t label;
-    size_t pool_index; /* of its code, and then of its closure if it is not open */
+    size_t pool_index;     /* of its code, and then of its closure if it is not open */
+    size_t forecast_index; /* in the pool, of `closure` */
     ARRAY(size_t) constants;
     ARRAY(struct prediction *) predictions; /* one for each of its code's dependencies */
     struct code *image; /* its code object, but for the header and the constants */
@@ -91,6 +99,7 @@ struct prediction {
     value cell;
     value datum;               /* a constant, or the cell that it forwards to; unless it is... */
     struct variable *variable; /* ...this procedure of the same form */
+    struct variable *foreign;  /* has the source of a `datum` from another unit, or is NULL */
 
     /* assemble */
     size_t pool_index;          /* of `cell`, and then of `datum`; 0 until some code relies on it */
@@ -118,6 +127,7 @@ enum node_kind {
     NODE_RECEIVE, /* clause, and one child that makes the values */
     NODE_LAMBDA,  /* lambda */
     NODE_CALL,    /* the procedure, then the arguments */
+    NODE_INLINED, /* heading; one child, a body that backtraces list as a call */
     NODE_GUARD,   /* premises; a child that relies on them, and a cold one that does not */
 };
 
@@ -132,9 +142,16 @@ struct node {
         struct clause *clause;
         struct lambda *lambda;
         struct premise *premises;
+        const struct heading *heading;
         struct lambda *tail_of; /* for a call: the procedure in whose tail position it is */
     };
     struct node *children[];
+};
+
+/* What a cell's definition has turned out to be: no pointer. */
+struct folding {
+    value cell, datum;
+    size_t pool_index; /* of the cell */
 };
 
 struct compiler {
@@ -143,6 +160,8 @@ struct compiler {
     ARRAY(struct lambda *) procedures; /* those that need code; the first is the whole form */
     ARRAY(value) pool;                 /* every constant of every procedure */
     size_t depth;                      /* of the deepest expression */
+    value forecasts;                   /* see forecast.h: a table, #f, or #t in a replica */
+    ARRAY(struct folding) foldings;    /* to add to those */
     const char *error;
     value error_place;
 };
@@ -156,6 +175,11 @@ void generate_procedures(struct compiler *compiler);
 
 static inline struct node *node_last(const struct node *node) {
     return node->children[node->count - 1];
+}
+
+/* Whether PLACE, a literal pair or #f, has a line. */
+static inline bool place_is_known(value place) {
+    return has_tag(place, TAG_LITERAL_PAIR) && position_line(object_length(place)) != 0;
 }
 
 /* Whether NODE is a leaf that mentions no local variable. */

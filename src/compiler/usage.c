@@ -41,7 +41,7 @@ static void walk_lambda(struct walker *walker, struct lambda *lambda, size_t dep
 
 static bool is_in_tail_position(const struct node *node, size_t child) {
     bool is_last = child == node->count - 1;
-    if (node->kind == NODE_GUARD)
+    if (node->kind == NODE_GUARD || node->kind == NODE_INLINED)
         return true;
     if (node->kind == NODE_IF)
         return is_last || child % 2 == 1;

@@ -4,6 +4,7 @@
 #ifndef TALLY_RUNTIME_PROTOCOL_H
 #define TALLY_RUNTIME_PROTOCOL_H
 
+#include "builtins/scope.h"
 #include "io/grant.h"
 #include "sandbox/outcome.h"
 

@@ -39,8 +39,9 @@
 ;; Expanded by the real expander, a unit to a file. These share one namespace with the kernel and
 ;; the primitives. A procedure may name anything in it; a macro must be defined before its use.
 (system
- ;; Libraries that sandboxes share.
+ ;; Compiling long bodies, programs that run form by form, and libraries that sandboxes share.
  "expander/units.scm"
+ "expander/plain.scm"
  "expander/sharing.scm"
  "expander/cache.scm"
 

@@ -36,9 +36,28 @@ static void seek_form(struct stack_walk *walk, struct frame frame) {
     }
 }
 
+/* Visits the calls that FRAME stands for: its own, and those inlined in it that would have had
+ * frames. IS_CALLER says whether the call at its site has begun. */
+static void visit_calls(struct stack_walk *walk, const struct frame *frame, bool is_caller) {
+    value place[PLACE_FIELDS];
+    stack_describe(frame->code, frame->site, place);
+    const struct inlined *inlined = site_inlined(frame->code, frame->site);
+    bool is_gone = inlined != NULL && is_caller && inlined_has(inlined, INLINED_IS_LEAVING);
+    for (; inlined != NULL; inlined = inlined_caller(inlined)) {
+        if (!is_gone)
+            visit_place(walk, place);
+        is_gone = inlined_has(inlined, INLINED_REPLACES_CALLER);
+        stack_describe_call(frame->code, inlined, place);
+    }
+    walk->frame = frame;
+    if (!is_gone)
+        visit_place(walk, place);
+    walk->frame = NULL;
+}
+
 /* FIRST and BELOW are as for stack_return_address. */
 static void visit_frame(struct stack_walk *walk, struct frame frame, const value *first,
-                        value below) {
+                        value below, bool is_caller) {
     if (heap_in_image(&walk->vm->heap, object_value(frame.code))) {
         walk->builtin = frame.code;
         if (walk->seeks_form)
@@ -46,11 +65,7 @@ static void visit_frame(struct stack_walk *walk, struct frame frame, const value
         visit_noted_call(walk, frame.registers,
                          stack_return_address(frame.registers, first, below));
     } else {
-        value place[PLACE_FIELDS];
-        stack_describe(frame.code, frame.site, place);
-        walk->frame = &frame;
-        visit_place(walk, place);
-        walk->frame = NULL;
+        visit_calls(walk, &frame, is_caller);
     }
     walk->is_cut |= --walk->frames_left == 0;
 }
@@ -58,7 +73,7 @@ static void visit_frame(struct stack_walk *walk, struct frame frame, const value
 static void visit_callers(struct stack_walk *walk, value *callee, const value *first, value below) {
     while (callee > first && !walk->is_cut) {
         struct frame frame = stack_caller(callee);
-        visit_frame(walk, frame, first, below);
+        visit_frame(walk, frame, first, below, true);
         callee = frame.registers;
     }
 }
@@ -87,7 +102,7 @@ void backtrace_walk(struct stack_walk *walk) {
         if (code != NULL)
             visit_frame(walk,
                         (struct frame){vm->frame, 0, code, instruction_site(code, vm->instruction)},
-                        first, frozen);
+                        first, frozen, false);
         else
             visit_callee(walk, walk->is_repeatable ? VALUE_FALSE : vm->frame[0], vm->frame,
                          stack_return_address(vm->frame, first, frozen));

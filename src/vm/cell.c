@@ -110,9 +110,7 @@ bool cell_forward(struct heap *heap, value cell, value origin, enum forwarding f
     return true;
 }
 
-bool cell_add_dependent(struct heap *heap, value cell, value expected,
-                        struct dependency *dependency) {
-    assert(cell_is_as_expected(cell, expected));
+bool cell_expect(struct heap *heap, value cell, value expected) {
     ROOT(heap, cell);
     if (as_cell(cell)->state == CELL_STABLE) {
         value assumption = assumption_new(heap, expected, FORWARD_READS);
@@ -120,6 +118,15 @@ bool cell_add_dependent(struct heap *heap, value cell, value expected,
             return false;
         heap_store(heap, cell, &as_cell(cell)->state, assumption);
     }
+    return true;
+}
+
+bool cell_add_dependent(struct heap *heap, value cell, value expected,
+                        struct dependency *dependency) {
+    assert(cell_is_as_expected(cell, expected));
+    ROOT(heap, cell);
+    if (!cell_expect(heap, cell, expected))
+        return false;
     list_append(&as_assumption(as_cell(cell)->state)->dependents, &dependency->link);
     return true;
 }

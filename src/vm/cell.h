@@ -35,6 +35,10 @@ void cell_assign_forwarding(struct heap *heap, value cell, value content);
 /* Stops code relying on CELL's value. A forwarding cell goes on forwarding. Does not collect. */
 void cell_make_varying(struct heap *heap, value cell);
 
+/* If CELL is stable and no code relies on it yet, lets code assume that it will hold EXPECTED by
+ * the time that the code runs. May collect. */
+bool cell_expect(struct heap *heap, value cell, value expected);
+
 /* Has CELL, which is not constant, read as ORIGIN. May collect. */
 bool cell_forward(struct heap *heap, value cell, value origin, enum forwarding forwarding);
 

@@ -254,12 +254,22 @@ void stack_resume(struct vm *vm) {
 }
 
 void stack_describe(const struct code *code, const struct site *site, value *place) {
-    const value *constants = code_constants(code);
-    place[PLACE_NAME] = constants[CODE_NAME];
-    place[PLACE_FILE] =
-        site->line != 0 ? constants[code->constant_count - 1 - site->file] : VALUE_FALSE;
+    const struct inlined *inlined = site_inlined(code, site);
+    place[PLACE_NAME] = inlined != NULL ? inlined->name : code_constants(code)[CODE_NAME];
+    place[PLACE_FILE] = inlined != NULL   ? inlined->file
+                        : site->line != 0 ? *site_source(code, site)
+                                          : VALUE_FALSE;
     place[PLACE_LINE] = fixnum_of(site->line);
     place[PLACE_COLUMN] = fixnum_of(site->column);
+}
+
+void stack_describe_call(const struct code *code, const struct inlined *inlined, value *place) {
+    const struct inlined *caller = inlined_caller(inlined);
+    size_t position = (size_t)fixnum_value(inlined->call_position);
+    place[PLACE_NAME] = caller != NULL ? caller->name : code_constants(code)[CODE_NAME];
+    place[PLACE_FILE] = inlined->call_file;
+    place[PLACE_LINE] = fixnum_of(position_line(position));
+    place[PLACE_COLUMN] = fixnum_of(position_column(position));
 }
 
 bool stack_describe_near(const struct code *code, const uint16_t *pc, value *place) {
@@ -271,6 +281,8 @@ bool stack_describe_near(const struct code *code, const uint16_t *pc, value *pla
     for (size_t i = 0; i < MOST_PLACELESS_SITES && site < last && site->line == 0; i++)
         site++;
     stack_describe(code, site, place);
+    for (const struct inlined *at = site_inlined(code, site); at != NULL; at = inlined_caller(at))
+        stack_describe_call(code, at, place);
     return true;
 }
 

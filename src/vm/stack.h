@@ -11,6 +11,7 @@
 #define TALLY_VM_STACK_H
 
 #include "vm/opcodes.h"
+#include "object/inlined.h"
 #include "vm/vm.h"
 
 /* Arguments that may be put in any frame without asking for room. */
@@ -84,8 +85,11 @@ void stack_resume(struct vm *vm);
 /* Fills in PLACE, which has PLACE_FIELDS. Its line is 0 if SITE has no position. */
 void stack_describe(const struct code *code, const struct site *site, value *place);
 
-/* The same for the first site from PC on that has a position, or else the last. False if CODE has
- * no sites. PC may be any instruction of it. */
+/* The same for the place from which INLINED, a part of CODE, was called. */
+void stack_describe_call(const struct code *code, const struct inlined *inlined, value *place);
+
+/* The same for CODE's own procedure, at the first site from PC on that has a position, or else the
+ * last. False if CODE has no sites. PC may be any instruction of it. */
 bool stack_describe_near(const struct code *code, const uint16_t *pc, value *place);
 
 /* The place of the noted call, or NULL if there is none. */

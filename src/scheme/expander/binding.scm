@@ -21,7 +21,11 @@
 
 ;; Binds each of LOCALS as soon as its value is known. Very deep nests are run together.
 (define (core-bind-in-turn locals cores body scope)
-  (let ((bindings (map (lambda (local core) (list (local-variable local) core)) locals cores)))
+  (let ((bindings (let next ((locals locals) (cores cores))
+                    (if (null? locals)
+                        '()
+                        (cons (list (local-variable (car locals)) (car cores))
+                              (next (cdr locals) (cdr cores)))))))
     (cond ((null? bindings) body)
           ((and (scope-shortcut scope) (core-form? body 'bind))
            (list 'bind (append bindings (cadr body)) (car (cddr body))))
@@ -30,6 +34,12 @@
 ;; Binds LOCALS once all their values are known. That differs from binding them in turn only if one
 ;; is assigned, and a continuation comes back into the value of a later one.
 (define (core-bind-together locals cores body scope)
+  (let next ((rest locals))
+    (cond ((or (null? rest) (null? (cdr rest))) (core-bind-in-turn locals cores body scope))
+          ((local-assigned? (car rest)) (core-bind-through-copies locals cores body scope))
+          (else (next (cdr rest))))))
+
+(define (core-bind-through-copies locals cores body scope)
   (let next ((rest locals) (cores cores) (early '()) (late '()) (values '()) (copies '()))
     (cond ((null? rest)
            (core-bind-in-turn (reverse (append late early))
@@ -70,7 +80,7 @@
   (let ((loop (core-let variable
                         (core-lambda place name (syntax-map local-variable locals) body)
                         variable)))
-    (core-in-order arguments scope (lambda (arguments) (apply core-call place loop arguments)))))
+    (core-in-order arguments scope (lambda (arguments) (%cons-at place 'call (cons loop arguments))))))
 
 (define (expand-named-let form scope)
   (let* ((who (car form))

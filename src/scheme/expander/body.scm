@@ -66,6 +66,20 @@
 
 ;; The core form for FORMS, which are the body of FORM.
 (define (expand-body forms form scope)
+  (if (and (pair? forms) (not (scope-top? scope)) (plain-expressions? forms scope))
+      (expand-sequence forms scope)
+      (expand-body-in-passes forms form scope)))
+
+;; Whether the first pass would find nothing to do in FORMS.
+(define (plain-expressions? forms scope)
+  (or (not (pair? forms))
+      (let ((binding (syntax-head-binding (car forms) scope)))
+        (and (if (special? binding)
+                 (eq? (special-kind binding) 'expression)
+                 (not (or (macro? binding) (r6rs-library? (car forms)))))
+             (plain-expressions? (cdr forms) scope)))))
+
+(define (expand-body-in-passes forms form scope)
   (let ((body (make-empty-body (scope-extend scope) #f)))
     (unless (body-scan! body forms)
       (if (dialect-lax? (scope-dialect scope))
@@ -98,10 +112,22 @@
 
 ;; The same, where ADAPT has the last word on each entry's core form.
 (define (body-compile-adapted! body promise adapt finish)
+  (let ((core (finish (body->core! body promise adapt))))
+    (if (or (eq? promise 'varying) (namespace-building? (scope-namespace (body-scope body))))
+        (%compile core)
+        (compile-in-units core))))
+
+;; PROMISE may also be `likely`, which is `stable` unless there are signs of a change to come.
+(define (body->core! body promise adapt)
   (define (entry->core entry)
     (let* ((global (body-entry-binding entry))
            (once? (and global (global-settled? global))))
-      (when (and once? (eq? promise 'stable))
+      (when (and once?
+                 (or (eq? promise 'stable)
+                     (and (eq? promise 'likely)
+                          (not (global-changing? global))
+                          (or (core-constant? (body-entry-value entry))
+                              (not (%cell-bound? (global-cell global)))))))
         (%make-cell-stable! (global-cell global)))
       (if global
           (%cons-at (body-entry-place entry)
@@ -114,9 +140,8 @@
                      (builtins-rewriter (top-level-builtins (loader-top-level (body-loader body))))
                      values)))
     (set-body-expanded! body '())
-    (%compile
-     (finish (core-sequence
-              (syntax-map (lambda (entry) (adapt entry (rewrite (entry->core entry)))) entries))))))
+    (core-sequence
+     (syntax-map (lambda (entry) (adapt entry (rewrite (entry->core entry)))) entries))))
 
 ;; A FINISH that leaves no tail call, so that a backtrace reaches down to the form of the file.
 (define (core-keep-frame core)

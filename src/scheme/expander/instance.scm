@@ -43,7 +43,7 @@
   (let ((family (cons instance (instance-relatives instance))))
     (cond ((slot? binding) (instances-cell family binding))
           ((and (global? binding) (slot? (global-cell binding)))
-           (make-global-record (instances-cell family (global-cell binding)) 1 #f #f #f))
+           (make-global-record (instances-cell family (global-cell binding)) 1 #f #f #f #f))
           ((and (macro? binding) (instances-find family (macro-home binding)))
            => (lambda (owner) (make-macro (macro-transformer binding) (instance-scope owner))))
           (else binding))))

@@ -207,6 +207,7 @@
     body))
 
 (define (library-define! loader form)
+  (run-held-definitions!)
   (let* ((name (syntax-library-name (cdr form) (car form)))
          (exports (make-hash-table eq?))
          (body (library-scan! loader name form exports)))

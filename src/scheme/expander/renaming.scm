@@ -8,6 +8,7 @@
 (define (make-procedural-transformer form scope body what adapt)
   (syntax-check-native form scope)
   (forgo-sharing)
+  (run-held-definitions!)
   (when body
     (body-run-so-far! body))
   (let* ((given ((%compile (expand-expression (cdr form) scope))))
@@ -19,6 +20,7 @@
         (if (and (identifier? a) (identifier? b))
             (eq? (identifier-meaning a use-scope) (identifier-meaning b use-scope))
             (eq? a b)))
+      (run-held-definitions!)
       (let* ((rename (make-renamer home))
              (result (procedure use rename compare)))
         (renaming-settle (if (namespace-intrudes? (scope-namespace home) use-scope)

@@ -3,7 +3,7 @@
 ;;   In a library that is compiled for sharing, a slot (instance.scm) may stand in for a cell.
 ;; - Scopes nest, and the outermost keeps its symbols in a namespace. An alias keeps its own
 ;;   top-level bindings, so a namespace has no key hashed by address and can go in the image.
-;; - Looking a name up changes nothing.
+;; - Looking a name up changes nothing. src/builtins/scope.c has a fast path for it.
 
 (define-record-type <local>
   (make-local variable assigned?)
@@ -13,16 +13,17 @@
 
 ;; A top-level variable, as its own namespace sees it.
 (define-record-type <global>
-  (make-global-record cell definitions assigned? origin advice)
+  (make-global-record cell definitions assigned? changing? origin advice)
   global?
   (cell global-cell set-global-cell!)
   (definitions global-definitions set-global-definitions!)
   (assigned? global-assigned? set-global-assigned!)
+  (changing? global-changing? set-global-changing!) ; its file looks as if it will change it
   (origin global-origin set-global-origin!) ; the import that it stands for until it is defined
   (advice global-advice set-global-advice!)) ; see advice.scm
 
 (define (make-global cell origin)
-  (make-global-record cell 0 #f origin #f))
+  (make-global-record cell 0 #f #f origin #f))
 
 (define-record-type <macro>
   (make-macro transformer home)
@@ -149,7 +150,7 @@
 (define (namespace-wrap-import! namespace name import)
   (let ((global (make-global (%make-cell name) #f)))
     (global-stand-for! global import)
-    (when (and (%cell-constant? import) (%inlined-primitive? (%cell-value import)))
+    (when (%cell-constant? import)
       (%make-cell-stable! (global-cell global)))
     (namespace-bind! namespace name global)))
 
@@ -175,7 +176,7 @@
 ;; The global that a definition of NAME sets.
 (define (namespace-variable! namespace name)
   (let* ((own (namespace-own namespace name))
-         (visible (namespace-lookup namespace name))
+         (visible (or own (namespace-lookup namespace name)))
          (outer (namespace-outer namespace))
          (shared (and (namespace? outer) (namespace-own outer name))))
     (cond ((global-redefinable? own) own)
@@ -285,6 +286,9 @@
 
 ;; The binding of IDENTIFIER as seen from SCOPE, or #f.
 (define (scope-lookup scope identifier)
+  (or (%scope-lookup scope identifier) (scope-lookup-slowly scope identifier)))
+
+(define (scope-lookup-slowly scope identifier)
   (cond ((symbol? identifier) (scope-search scope identifier))
         ((instance? (namespace-outer (scope-namespace scope)))
          (instance-lookup (namespace-outer (scope-namespace scope)) identifier))

@@ -230,12 +230,12 @@
 ;; The source is garbage by now, so this needs no more memory than a private load does.
 (define (compile-shared-body scope exports indexes definitions statements for-instance)
   (let ((small (small-procedures definitions)))
-    (define (compile-statements statements)
+    (define (compile-instantiation statements)
       (let* ((cells (box 'cells))
              (body (core-sequence (map (lambda (core) (for-instance core cells)) statements))))
         (run-unit (list (core-lambda #f #f (list cells) body)) small)))
     (map-runs (lambda (run) (run-unit run small)) definitions-per-unit definitions)
-    (let ((procedures (map-runs compile-statements statements-per-unit statements)))
+    (let ((procedures (map-runs compile-instantiation statements-per-unit statements)))
       (make-shared-body scope exports (list->vector (hash-table-keys indexes)) procedures))))
 
 ;;; Running

@@ -23,13 +23,16 @@
 
 ;; The results of calling PROCEDURE on each pair of FORMS, from left to right.
 (define (syntax-map-holders procedure forms)
-  (let next ((forms forms) (results '()))
-    (if (pair? forms)
-        (next (cdr forms) (cons (procedure forms) results))
-        (reverse results))))
+  (if (pair? forms)
+      (let ((first (procedure forms)))
+        (cons first (syntax-map-holders procedure (cdr forms))))
+      '()))
 
 (define (syntax-map procedure forms)
-  (syntax-map-holders (lambda (holder) (procedure (car holder))) forms))
+  (if (pair? forms)
+      (let ((first (procedure (car forms))))
+        (cons first (syntax-map procedure (cdr forms))))
+      '()))
 
 ;; Whether FORM is a list of LEAST to MOST elements. MOST is #f for any number.
 (define (syntax-list? form least most)
@@ -85,7 +88,10 @@
 
 ;; FORM with symbols for its aliases. Parts that have none are not copied.
 (define (syntax->datum form)
-  (syntax-strip form (and (< (syntax-spend-fuel form 2000) 0) (make-hash-table eq?))))
+  (cond ((or (pair? form) (vector? form))
+         (syntax-strip form (and (< (syntax-spend-fuel form 2000) 0) (make-hash-table eq?))))
+        ((alias? form) (identifier->symbol form))
+        (else form)))
 
 (define (syntax-strip form seen)
   (cond ((alias? form) (identifier->symbol form))
@@ -158,12 +164,11 @@
 (define (core-chain head operands empty)
   (cond ((null? operands) empty)
         ((null? (cdr operands)) (car operands))
-        (else (let* ((reversed (reverse operands))
-                     (final (car reversed)))
-                (cons head
-                      (if (and (core-form? final head) (pair? (cdr final)))
-                          (append (reverse (cdr reversed)) (cdr final))
-                          operands))))))
+        (else (let next ((rest operands))
+                (cond ((pair? (cdr rest)) (next (cdr rest)))
+                      ((and (core-form? (car rest) head) (pair? (cdar rest)))
+                       (cons head (append (reverse (cdr (reverse operands))) (cdar rest))))
+                      (else (cons head operands)))))))
 
 (define (core-sequence cores)
   (core-chain 'begin cores core-void))

@@ -228,11 +228,9 @@
 ;; SOURCE is used up as it runs, so a continuation that comes back into an earlier form goes on
 ;; with the first that has not started.
 (define (top-level-run-each-with top-level source scope finish)
-  (let next ((result (if #f #f)))
-    (let ((forms (car source)))
-      (cond ((pair? forms)
-             (set-car! source (cdr forms))
-             (next (top-level-evaluate top-level (syntax-holder forms (car forms)) scope finish)))
+  (let ((compile-next (form-compiler top-level source scope finish)))
+    (let next ((result (if #f #f)))
+      (cond ((pair? (car source)) (next ((compile-next))))
             ((cdr source) (raise (cdr source)))
             (else result)))))
 
@@ -275,40 +273,6 @@
                                  (cons (cons name (global-cell binding))
                                        (namespace-awaited namespace))))
         (else (namespace-bind! namespace name binding))))
-
-;;; Other programs
-
-;; Notes the names that FORMS plainly define, so that earlier forms take them for variables and not
-;; for keywords, and need no repair for having inlined a built-in.
-(define (top-level-foresee! namespace forms)
-  (define (claim! name)
-    (when (and (symbol? name) (not (namespace-own namespace name)))
-      (let ((binding (namespace-lookup namespace name)))
-        (cond ((%cell? binding)
-               (%make-cell-varying! (global-cell (namespace-wrap-import! namespace name binding))))
-              ((keyword-yields? binding)
-               (set-global-advice! (namespace-yield-keyword! namespace name binding) 'later))
-              ((or (macro? binding) (not binding))
-               (set-global-advice! (namespace-reserve! namespace name) 'later))))))
-  (define (claim-all! pair)
-    (claim! (car pair))
-    (unless (pair? (cdr pair))
-      (claim! (cdr pair)))
-    #t)
-  (define (claim-head! target depth)
-    (if (and (pair? target) (< depth 8)) (claim-head! (car target) (+ depth 1)) (claim! target)))
-  (define (claim-record! constructor predicate . fields)
-    (claim-head! constructor 0)
-    (claim! predicate)
-    (for-each (lambda (field) (when (pair? field) (syntax-walk (cdr field) claim-all!))) fields))
-  (define (note-definitions! form depth)
-    (when (and (syntax-list? form 2 #f) (< depth 8))
-      (case (car form)
-        ((define) (claim-head! (cadr form) 0))
-        ((define-values) (syntax-walk (list (cadr form)) claim-all!))
-        ((define-record-type) (when (syntax-list? form 4 #f) (apply claim-record! (cddr form))))
-        ((begin) (for-each (lambda (form) (note-definitions! form (+ depth 1))) (cdr form))))))
-  (for-each (lambda (form) (note-definitions! form 0)) forms))
 
 ;;; Environments
 

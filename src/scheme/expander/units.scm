@@ -1,5 +1,97 @@
-;; units.scm: compiles the definitions of a long body a few at a time, which takes less memory.
-;; The compiler inlines only within a unit. So each gets copies of the small procedures it calls.
+;; units.scm: compiles the statements of a long body a few at a time, which takes less memory and time.
+;; The compiler is told of the definitions in the other units by *forecasts*: see
+;; src/compiler/forecast.h.
+
+;;; Forecasts
+
+;; In pairs, as %form-size counts. No larger procedure could be inlined.
+(define most-source-size 150)
+
+(define (not-yet-compiled)
+  (error "a procedure was called before it was compiled"))
+
+(define placeholders-by-arity
+  (vector (lambda () (not-yet-compiled))
+          (lambda (a) (not-yet-compiled))
+          (lambda (a b) (not-yet-compiled))
+          (lambda (a b c) (not-yet-compiled))
+          (lambda (a b c d) (not-yet-compiled))
+          (lambda (a b c d e) (not-yet-compiled))
+          (lambda (a b c d e f) (not-yet-compiled))
+          (lambda (a b c d e f g) (not-yet-compiled))
+          (lambda (a b c d e f g h) (not-yet-compiled))))
+
+;; A closure to which the compiler can give the code for the lambda form CORE.
+(define (placeholder-for core)
+  (let* ((formals (and (pair? (cddr core)) (null? (cdddr core)) (caaddr core)))
+         (arity (let count ((rest formals) (arity 0))
+                  (if (pair? rest) (count (cdr rest) (+ arity 1)) (and (null? rest) arity)))))
+    (%copy-closure (if (and arity (< arity (vector-length placeholders-by-arity)))
+                       (vector-ref placeholders-by-arity arity)
+                       (lambda arguments (not-yet-compiled))))))
+
+(define (forecast! forecasts statement size listed?)
+  (let ((constant? (core-form? statement 'define-constant)))
+    (when (or constant? (and (core-form? statement 'define) (%cell-stable? (cadr statement))))
+      (let* ((cell (cadr statement))
+             (value (caddr statement))
+             (procedure? (core-form? value 'lambda))
+             (literal? (core-form? value 'quote))
+             (datum (if procedure? (placeholder-for value) (and literal? (cadr value))))
+             (source (if (and procedure? (<= size most-source-size)) value (or procedure? literal?))))
+        (when (and source (%cell-bound? cell))
+          (%expect-cell! cell datum))
+        (hash-table-set! forecasts cell (vector datum source constant? listed?))))))
+
+;; The DEFINITIONS have run, so their cells say all that is needed, but for sources to inline.
+(define (forget-forecasts! forecasts definitions)
+  (for-each (lambda (definition)
+              (let ((forecast (hash-table-ref/default forecasts (cadr definition) #f)))
+                (when (and forecast (not (pair? (vector-ref forecast 1))))
+                  (hash-table-delete! forecasts (cadr definition)))))
+            definitions))
+
+;;; Units
+
+;; The compiler does this much in one go, in about 100 KiB.
+(define unit-size 600)
+
+;; FORECASTS is a table, or #f.
+(define (compile-unit core forecasts)
+  (%compile (if forecasts (list 'with-forecasts forecasts core) core)))
+
+;; A thunk that runs STATEMENTS, whose forecasts are added to the table. If LISTED?, backtraces list
+;; the inlined calls of the procedures that they define.
+(define (compile-statements statements forecasts listed?)
+  (define (compile reversed)
+    (compile-unit (cons 'begin (reverse reversed)) forecasts))
+  (define (size-of statement)
+    (let ((size (or (%form-size statement unit-size) unit-size)))
+      (forecast! forecasts statement size listed?)
+      size))
+  (let next ((statements statements) (sizes (syntax-map size-of statements))
+             (unit '()) (room unit-size) (thunks '()))
+    (cond ((null? statements) (thunks-in-turn (reverse (cons (compile unit) thunks))))
+          ((or (null? unit) (< (car sizes) room))
+           (next (cdr statements) (cdr sizes)
+                 (cons (car statements) unit) (- room (car sizes) 1) thunks))
+          (else ; with no tail call, as more follows
+           (next statements sizes '() unit-size (cons (compile (cons core-void unit)) thunks))))))
+
+(define (thunks-in-turn thunks)
+  (lambda ()
+    (let next ((thunks thunks))
+      (cond ((null? (cdr thunks)) ((car thunks)))
+            (else ((car thunks)) (next (cdr thunks)))))))
+
+;; As %compile.
+(define (compile-in-units core)
+  (if (and (core-form? core 'begin) (not (%form-size core unit-size)))
+      (compile-statements (cdr core) (make-hash-table eq?) #f)
+      (%compile core)))
+
+;;; A shared library's units are run as they are compiled. Each has copies of the small procedures
+;;; that it calls.
 
 ;; FORM with REWRITE applied to each of its parts. It shares what has not changed.
 (define (core-map rewrite form)

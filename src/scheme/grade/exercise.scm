@@ -35,7 +35,7 @@
   (map (lambda (name)
          (let ((binding (or (and submission (%provided-binding submission name))
                             (%make-cell name))))
-           (cons name (if (%cell? binding) (make-global-record binding 1 #f #f #f) binding))))
+           (cons name (if (%cell? binding) (make-global-record binding 1 #f #f #f #f) binding))))
        names))
 
 ;; The entry of PROVIDED whose variable is CELL, or #f.

@@ -1,0 +1,91 @@
+/* scope.c: the fast path of scope-lookup, in scheme/expander/scope.scm, where the expander would
+ * otherwise spend half its time. It leaves whatever is long or rare to that procedure. */
+#include "builtins/scope.h"
+
+#include "vm/table.h"
+
+#define MOST_WORK 512
+#define TABLE_WORK 16
+
+/* What these functions return if they find no binding. */
+#define NOT_HERE VALUE_ABSENT
+#define GIVES_UP VALUE_FALSE
+
+struct search {
+    struct heap *heap;
+    size_t work;
+};
+
+static inline value field(value record, size_t index) {
+    return as_record(record)->fields[index];
+}
+
+static inline value search_table(struct search *search, value table, value key) {
+    search->work += TABLE_WORK;
+    if (search->work >= MOST_WORK || as_table(table)->kind != TABLE_EQ)
+        return GIVES_UP;
+    uint32_t entry = table_find(search->heap, table, key);
+    return entry == TABLE_NO_ENTRY  ? NOT_HERE
+           : entry == TABLE_TOO_FAR ? GIVES_UP
+                                    : table_datum(table, entry);
+}
+
+static inline value search_list(struct search *search, value entries, value key) {
+    for (; entries != VALUE_NULL; entries = cdr(entries)) {
+        if (car(car(entries)) == key)
+            return cdr(car(entries));
+        if (++search->work >= MOST_WORK)
+            return GIVES_UP;
+    }
+    return NOT_HERE;
+}
+
+static value search_namespace(struct search *search, value namespace, value name) {
+    value own = field(namespace, NAMESPACE_TABLE);
+    value found = own != VALUE_FALSE ? search_table(search, own, name) : NOT_HERE;
+    for (value rest = field(namespace, NAMESPACE_IMPORTS); found == NOT_HERE && is_pair(rest);
+         rest = cdr(rest))
+        found = search_table(search, car(rest), name);
+    return found;
+}
+
+static value search_scopes(struct search *search, value scope, value identifier) {
+    if (field(scope, SCOPE_SHORTCUT) != VALUE_FALSE)
+        return GIVES_UP;
+    for (; field(scope, SCOPE_PARENT) != VALUE_FALSE; scope = field(scope, SCOPE_PARENT)) {
+        value entries = field(scope, SCOPE_ENTRIES);
+        if (entries == VALUE_NULL)
+            continue;
+        value found = is_pair(entries) ? search_list(search, entries, identifier)
+                                       : search_table(search, entries, identifier);
+        if (found != NOT_HERE)
+            return found;
+    }
+    return has_tag(identifier, TAG_RECORD)
+               ? search_list(search, field(identifier, ALIAS_BINDINGS), scope)
+               : search_namespace(search, field(scope, SCOPE_NAMESPACE), identifier);
+}
+
+static bool is_in_instance(value scope) {
+    value namespace = field(scope, SCOPE_NAMESPACE), outer = field(namespace, NAMESPACE_OUTER);
+    return has_tag(outer, TAG_RECORD) && as_record(outer)->type != as_record(namespace)->type;
+}
+
+PRIMITIVE(prim_scope_lookup, "%scope-lookup", ARITY(2, 2), CAP_NONE,
+          "(%scope-lookup scope identifier) Its binding, or #f if that is not quickly found.") {
+    struct search search = {&vm->heap, 0};
+    value scope = args[0], identifier = args[1], found = NOT_HERE;
+    while (has_tag(identifier, TAG_RECORD) && found == NOT_HERE) {
+        search.work += 4;
+        if (search.work >= MOST_WORK || is_in_instance(scope))
+            found = GIVES_UP;
+        else if (field(identifier, ALIAS_BINDINGS) != VALUE_FALSE)
+            found = search_scopes(&search, scope, identifier);
+        scope = field(identifier, ALIAS_SCOPE);
+        identifier = field(identifier, ALIAS_NAME);
+    }
+    if (found == NOT_HERE)
+        found = search_scopes(&search, scope, identifier);
+    vm_count_work(vm, search.work);
+    return found != NOT_HERE ? found : VALUE_FALSE;
+}
