@@ -25,7 +25,7 @@ static enum reg load_double(struct fragment *f, struct operand operand, enum reg
         x64_with(f->hot, X_SAR_I, in(RAX), 53 + FIXNUM_SHIFT);
         x64_with(f->hot, X_ADD_I, in(RAX), 1);
         x64_with(f->hot, X_CMP_I, in(RAX), 1);
-        exit_if(f, CC_ABOVE, EXIT_SLOW);
+        exit_if(f, CC_ABOVE, EXIT_GUESS);
     }
     x64_move(f->hot, RAX, reg);
     x64_with(f->hot, X_SAR_I, in(RAX), FIXNUM_SHIFT);
@@ -48,7 +48,7 @@ static void give_double_if_immediate(struct fragment *f) {
     x64(f->hot, X_STOREQ, FLONUM_WORK, in(RAX));
     x64(f->hot, X_ADD, RAX, near(&f->stubs->data->flonum_exponent_unit));
     x64(f->hot, X_TEST, RAX, near(&f->stubs->data->flonum_exponent_bits));
-    exit_if(f, CC_NOT_EQUAL, EXIT_SLOW);
+    exit_if(f, CC_NOT_EQUAL, EXIT_GUESS);
     give_double(f);
 }
 
@@ -99,7 +99,7 @@ static void add_or_subtract(struct fragment *f, bool adds, struct operand b) {
     if (is_in_place)
         exit_undoing(f, CC_OVERFLOW, adds ? X_SUB_I : X_ADD_I, work, (int64_t)b.sample);
     else
-        exit_if(f, CC_OVERFLOW, EXIT_SLOW);
+        exit_if(f, CC_OVERFLOW, EXIT_GUESS);
     give_fixnum(f, work);
 }
 
@@ -118,7 +118,7 @@ void select_product(struct fragment *f, struct operand a, struct operand b) {
         x64_with(f->hot, X_SAR_I, in(work), FIXNUM_SHIFT);
         x64(f->hot, X_IMUL, work, in(right));
     }
-    exit_if(f, CC_OVERFLOW, EXIT_SLOW);
+    exit_if(f, CC_OVERFLOW, EXIT_GUESS);
     give_fixnum(f, work);
 }
 
@@ -157,7 +157,7 @@ static void divide(struct fragment *f, enum division division) {
     }
     enum reg right = operand_load(f, divisor);
     x64(a, X_TEST, right, in(right));
-    exit_if(f, CC_NOT_GREATER, EXIT_SLOW);
+    exit_if(f, CC_NOT_GREATER, EXIT_GUESS);
     x64_move(a, RAX, left);
     x64_extend_sign(a);
     x64_on(a, X_IDIV, in(right));
@@ -177,7 +177,7 @@ static void change_sign(struct fragment *f, bool only_if_negative) {
         enum reg reg = operand_load(f, a);
         x64_move(f->hot, RAX, reg);
         x64_on(f->hot, X_NEG, in(RAX));
-        exit_if(f, CC_OVERFLOW, EXIT_SLOW);
+        exit_if(f, CC_OVERFLOW, EXIT_GUESS);
         if (only_if_negative)
             x64(f->hot, X_CMOVS, RAX, in(reg));
         give_fixnum(f, RAX);
@@ -185,7 +185,7 @@ static void change_sign(struct fragment *f, bool only_if_negative) {
     }
     start_from(f, operand_decode(f, a, FLONUM_WORK));
     x64(f->hot, X_UCOMISD, FLONUM_WORK, in(FLONUM_WORK));
-    exit_if(f, CC_UNORDERED, EXIT_SLOW);
+    exit_if(f, CC_UNORDERED, EXIT_GUESS);
     x64(f->hot, X_MOVSD, FLONUM_SPARE, pool_word(f, only_if_negative ? ~SIGN_BIT : SIGN_BIT));
     x64(f->hot, only_if_negative ? X_ANDPS : X_XORPS, FLONUM_WORK, in(FLONUM_SPARE));
     give_double(f);
@@ -197,7 +197,7 @@ static void square_root(struct fragment *f) {
     start_from(f, operand_decode(f, a, FLONUM_WORK));
     x64(f->hot, X_XORPS, FLONUM_SPARE, in(FLONUM_SPARE));
     x64(f->hot, X_UCOMISD, FLONUM_WORK, in(FLONUM_SPARE));
-    exit_if(f, CC_BELOW, EXIT_SLOW); /* or unordered */
+    exit_if(f, CC_BELOW, EXIT_GUESS); /* or unordered */
     x64(f->hot, X_SQRTSD, FLONUM_WORK, in(FLONUM_WORK));
     give_double_if_immediate(f);
 }
@@ -215,7 +215,7 @@ static void choose(struct fragment *f, bool wants_less) {
     start_from(f, operand_decode(f, a, FLONUM_WORK));
     enum reg right = operand_decode(f, b, FLONUM_SPARE);
     x64(f->hot, X_UCOMISD, FLONUM_WORK, in(right));
-    exit_if(f, CC_EQUAL, EXIT_SLOW); /* or unordered */
+    exit_if(f, CC_EQUAL, EXIT_GUESS); /* or unordered */
     x64(f->hot, wants_less ? X_MINSD : X_MAXSD, FLONUM_WORK, in(right));
     give_double(f);
 }

@@ -21,9 +21,11 @@
 #define TRUSTED_MOST_CHUNKS 128
 #define GUEST_LIMIT_PART 8
 
-/* When the cache is full, one request in this many drops the oldest region. So a VM that has more
- * hot code than fits interprets some of it, and does not spend its time compiling. */
-#define REFUSALS_PER_EVICTION 64
+/* Where there is no room, most requests are refused, so that more hot code than fits is interpreted
+ * and not compiled again and again. One in so many drops a region: the largest if the cache is
+ * full, and for each of its chunks one that has used up its share. */
+#define REFUSALS_PER_EVICTION 256
+#define REFUSALS_PER_CHUNK 2048
 
 /* The stubs' page is at the end of the code, and theirs and the buckets at the end of the data. */
 static size_t code_bytes(const struct cache *cache) {
@@ -81,7 +83,7 @@ void *chunk_allocate(struct chunk *chunk, size_t bytes) {
 }
 
 static struct label **label_link(const struct cache *cache, uintptr_t key) {
-    struct label **link = &cache->buckets[(uint32_t)key * BUCKET_MULTIPLIER >> (32 - BUCKET_BITS)];
+    struct label **link = cache_bucket(cache, key);
     while (*link != NULL && (*link)->key != key)
         link = &(*link)->next_in_bucket;
     return link;
@@ -115,8 +117,16 @@ static void drop(struct cache *cache, struct region *region) {
     }
 }
 
-static void drop_oldest(struct cache *cache) {
-    drop(cache, CONTAINER_OF(cache->regions.next, struct region, link));
+/* Drops the oldest of the largest regions, if it has more than CHUNK_COUNT. */
+static void evict(struct cache *cache, size_t chunk_count) {
+    struct region *largest = NULL;
+    LIST_EACH (link, &cache->regions) {
+        struct region *region = CONTAINER_OF(link, struct region, link);
+        if (region->chunk_count > (largest != NULL ? largest->chunk_count : chunk_count))
+            largest = region;
+    }
+    if (largest != NULL)
+        drop(cache, largest);
 }
 
 void cache_forget(struct cache *cache, value object) {
@@ -127,7 +137,7 @@ void cache_forget(struct cache *cache, value object) {
 
 void cache_drop_all(struct cache *cache) {
     while (cache->code != NULL && !list_is_empty(&cache->regions))
-        drop_oldest(cache);
+        drop(cache, CONTAINER_OF(cache->regions.next, struct region, link));
     if (cache->image != NULL)
         drop(cache, cache->image);
     cache->image = NULL;
@@ -139,8 +149,8 @@ static struct chunk *take_chunk(struct cache *cache, struct region *region) {
     while (index < cache->chunk_count && (cache->used[index / 64] >> index % 64 & 1) != 0)
         index++;
     if (index == cache->chunk_count) {
-        if (++cache->refusals % REFUSALS_PER_EVICTION == 0 && !list_is_empty(&cache->regions))
-            drop_oldest(cache);
+        if (++cache->refusals % REFUSALS_PER_EVICTION == 0)
+            evict(cache, region != NULL ? region->chunk_count + 1 : 0);
         return NULL;
     }
     cache->used[index / 64] |= (uint64_t)1 << index % 64;
@@ -169,13 +179,18 @@ static bool is_in_image(const struct cache *cache, const struct code *code) {
     return heap_in_image(&cache->vm->heap, object_value(code));
 }
 
+/* Has the code of guests that the trusted program calls directly. */
+#define STRAY_OWNER VALUE_TRUE
+
 /* Who would own CODE, which is not the image's, if it were first compiled now. */
 static value owner_of(const struct cache *cache, const struct code *code) {
     const struct vm *vm = cache->vm;
     if (area_has(object_value(code)))
         return area_or_value(&vm->heap, object_value(code));
-    const struct custodian *guest = code->is_guests ? custodian_guest(vm->accounts.running) : NULL;
-    return object_value(guest != NULL ? guest : vm->accounts.root);
+    if (!code->is_guests)
+        return object_value(vm->accounts.root);
+    const struct custodian *guest = custodian_guest(vm->accounts.running);
+    return guest != NULL ? object_value(guest) : STRAY_OWNER;
 }
 
 /* NULL if it has none yet. A shared library's code is not freed one object at a time, so it has no
@@ -212,11 +227,10 @@ static struct chunk *start_region(struct cache *cache, const struct code *code) 
     return chunk;
 }
 
-/* A region that has used up its share starts afresh. The image's just stays as it is. */
 static struct chunk *grow_region(struct cache *cache, struct region *region) {
     if (region->chunk_count < region->most_chunks)
         return take_chunk(cache, region);
-    if (region != cache->image)
+    if (region != cache->image && ++region->refusals >= REFUSALS_PER_CHUNK * region->chunk_count)
         drop(cache, region);
     return NULL;
 }

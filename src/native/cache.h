@@ -24,7 +24,7 @@ struct chunk {
 struct region {
     struct link link;
     struct chunk *chunk; /* the latest */
-    size_t chunk_count, most_chunks;
+    size_t chunk_count, most_chunks, refusals;
     struct label *labels;
 };
 
@@ -62,8 +62,12 @@ void cache_unmap(struct cache *cache);
 /* Makes the chunk or page of code with ADDRESS in it either writable or executable. */
 bool cache_protect(const struct cache *cache, const void *address, bool is_writable);
 
+static inline struct label **cache_bucket(const struct cache *cache, uintptr_t key) {
+    return &cache->buckets[(uint32_t)key * BUCKET_MULTIPLIER >> (32 - BUCKET_BITS)];
+}
+
 static inline struct label *cache_find(const struct cache *cache, uintptr_t key) {
-    struct label *label = cache->buckets[(uint32_t)key * BUCKET_MULTIPLIER >> (32 - BUCKET_BITS)];
+    struct label *label = *cache_bucket(cache, key);
     while (label != NULL && label->key != key)
         label = label->next_in_bucket;
     return label;

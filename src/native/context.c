@@ -44,14 +44,13 @@ unsigned context_distance(const struct context *from, const struct context *to) 
     unsigned distance = 0;
     for (size_t slot = 0; slot < size_max(from->count, to->count); slot++) {
         unsigned has = context_state(from, slot), wants = context_state(to, slot);
-        unsigned places = SLOT_AT_HOME | SLOT_DECODED;
         if ((has ^ wants) & SLOT_KIND) {
             if (wants & SLOT_KIND)
                 return CONTEXT_UNFIT;
             distance += CONTEXT_LOSS;
         }
-        bool is_kept = (wants & SLOT_DIRTY) && (has & wants & places);
-        distance += ((has & SLOT_DIRTY) && !is_kept) + ((wants & ~has & places) != 0);
+        bool is_kept = (wants & SLOT_DIRTY) && (has & wants & SLOT_PLACES);
+        distance += ((has & SLOT_DIRTY) && !is_kept) + ((wants & ~has & SLOT_PLACES) != 0);
     }
     return distance;
 }

@@ -63,6 +63,7 @@ enum slot_flag {
     SLOT_AT_HOME = 1 << 4,
     SLOT_DECODED = 1 << 5, /* it is a double in its flonum home */
     SLOT_DIRTY = 1 << 6,   /* the frame does not have it */
+    SLOT_PLACES = SLOT_AT_HOME | SLOT_DECODED,
 };
 
 struct context {

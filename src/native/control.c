@@ -284,9 +284,9 @@ static void note_call(struct fragment *f) {
     x64(f->hot, X_STORE, RAX, VM_FIELD(noted_call.return_address));
 }
 
-static void clause(struct fragment *f, enum condition jumps) {
+static void clause(struct fragment *f) {
     x64_with(f->hot, X_CMP_I, VM_FIELD(argument_count), (int64_t)number_at(f, 0));
-    select_branch(f, jumps, operand_fixed(0), KIND_ANY);
+    select_branch(f, CC_NOT_EQUAL, operand_fixed(0), KIND_ANY);
 }
 
 /* The code is for as many arguments as there are now. */
@@ -350,7 +350,7 @@ bool select_control(struct fragment *f) {
         f->next = NULL;
         break;
     case OP_CLAUSE:
-        clause(f, CC_NOT_EQUAL);
+        clause(f);
         break;
     case OP_REST_CLAUSE:
         rest_clause(f);

@@ -1,4 +1,4 @@
-/* fallback.c: code for arithmetic on other numbers, which calls the primitive as the slow path
+/* fallback.c: code for arithmetic that has no fast path, which calls the primitive as the slow path
  * does. */
 #include "native/select.h"
 
@@ -18,32 +18,35 @@ static size_t find_boxed(const struct fragment *f) {
     return i;
 }
 
+/* With small numbers it may have been chance, as an overflow is. But one that starts a fragment has
+ * happened before. */
 bool can_fall_back(const struct fragment *f) {
+    _Static_assert(OP_ADD_I == OP_END + 1 && OP_IF_FALSE == OP_UNLESS_ODD + 1,
+                   "arithmetic and comparisons lie together");
     enum opcode opcode = fragment_test_opcode(f);
-    if (opcode < OP_ADD_I || opcode > OP_IF_ODD)
-        return false;
-    return find_boxed(f) < arguments_end(f) ||
-           ((opcode == OP_DIVIDE || opcode == OP_DIVIDE_I || opcode == OP_SQRT) &&
-            is_fixnum(operand_at(f, 1).sample | operand_at(f, arguments_end(f) - 1).sample));
+    return ((opcode >= OP_ADD_I && opcode <= OP_IF_ODD) || opcode == OP_IF_EQV) &&
+           (find_boxed(f) < arguments_end(f) || f->instruction_count == 0);
 }
 
-/* The primitive may count steps where the fast path would not, so it is only for arguments that
- * the fast path is sure to refuse. */
-static void guess_arguments(struct fragment *f) {
+/* Other kinds of argument may have quicker code. Returns whether the fast path is sure to refuse.
+ */
+static bool guess_arguments(struct fragment *f) {
     size_t boxed = find_boxed(f);
     if (boxed < arguments_end(f)) {
         x64_with(f->hot, X_TEST8_I, in(load(f, boxed)), 1);
         exit_if(f, CC_EQUAL, EXIT_GUESS);
-        return;
+        return fragment_test_opcode(f) != OP_IF_EQV;
     }
     for (size_t i = first_argument(f); i < arguments_end(f); i++)
-        operand_expect(f, operand_at(f, i), KIND_FIXNUM, EXIT_GUESS);
+        if (kind_of(operand_at(f, i).sample) != KIND_ANY)
+            operand_expect(f, operand_at(f, i), kind_of(operand_at(f, i).sample), EXIT_GUESS);
+    return false;
 }
 
 bool select_fallback(struct fragment *f) {
     if (!f->falls_back)
         return false;
-    guess_arguments(f);
+    bool is_sure = guess_arguments(f);
     expect_steps(f);
     intptr_t count = 0;
     for (size_t i = first_argument(f); i < arguments_end(f); i++)
@@ -56,6 +59,7 @@ bool select_fallback(struct fragment *f) {
     x64_constant(f->hot, RAX, (uintptr_t)f->pc);
     x64_constant(f->hot, RSI, f->instruction.opcode);
     x64_constant(f->hot, RDX, (uint64_t)count);
+    x64_constant(f->hot, RCX, !is_sure);
     x64_call(f->hot, f->stubs->fallback);
     if (first_argument(f) == 0) {
         x64_with(f->hot, X_CMP_I, in(RAX), VALUE_FALSE);

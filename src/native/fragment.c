@@ -2,10 +2,11 @@
 
 #include "system/size.h"
 
-/* Past the first, a new version takes for granted only what all the others do; and at the second,
- * nothing. */
+/* A place's first versions are each for one context. Later ones take for granted only what all the
+ * others do, and the last one nothing. */
 #define MOST_EXACT_VERSIONS 4
 #define MOST_VERSIONS 8
+#define MOST_INSTRUCTIONS 256
 #define MOST_GUESSES 6
 #define MOST_FIELDS 24
 
@@ -120,21 +121,20 @@ void fragment_join(struct fragment *f, const uint16_t *pc) {
     f->next = NULL;
 }
 
-/* CONDITION is CC_NEVER for a call. A conditional jump has no place for moves, so it goes straight
- * only to a version that needs none. */
-static void transfer(struct fragment *f, enum condition condition, const struct code *code,
-                     const uint16_t *pc) {
+/* A conditional jump has no place for moves, so it goes straight only to a version that needs none.
+ */
+static void transfer(struct fragment *f, bool calls, enum condition condition,
+                     const struct code *code, const uint16_t *pc) {
     struct context context = f->context;
     context_prune(&f->context, liveness_before(code, pc));
     const struct version *version = find_version(f, pc, CONTEXT_LOSS - 1);
-    if (version != NULL && condition >= CC_ALWAYS)
+    if (version != NULL && condition == CC_ALWAYS)
         context_become(f, &version->context);
     else if (version != NULL &&
              context_distance(&f->context, &version->context) % CONTEXT_LOSS != 0)
         version = NULL;
     const void *target = version != NULL ? version->code : f->cold->next;
-    const uint8_t *jump =
-        condition == CC_NEVER ? x64_call(f->hot, target) : x64_jump(f->hot, condition, target);
+    const uint8_t *jump = calls ? x64_call(f->hot, target) : x64_jump(f->hot, condition, target);
     if (version == NULL)
         note_jump(f, add_exit(f, EXIT_BRANCH, pc), jump);
     f->context = context;
@@ -143,13 +143,13 @@ static void transfer(struct fragment *f, enum condition condition, const struct 
 void fragment_branch(struct fragment *f, enum condition condition, const struct code *code,
                      const uint16_t *pc) {
     if (condition != CC_NEVER)
-        transfer(f, condition, code, pc);
+        transfer(f, false, condition, code, pc);
     if (condition == CC_ALWAYS)
         f->next = NULL;
 }
 
 void fragment_call(struct fragment *f, const struct code *code, const uint16_t *pc) {
-    transfer(f, CC_NEVER, code, pc);
+    transfer(f, true, CC_ALWAYS, code, pc);
 }
 
 /* Instructions */
@@ -235,7 +235,8 @@ static void select_instruction(struct fragment *f) {
 static void select_all(struct fragment *f) {
     while (f->next != NULL) {
         select_instruction(f);
-        if (f->next != NULL && (!take_up(f, f->next) || !chunk_has_room(f->chunk))) {
+        if (f->next != NULL && (!take_up(f, f->next) || !chunk_has_room(f->chunk) ||
+                                f->instruction_count == MOST_INSTRUCTIONS)) {
             exit_if(f, CC_ALWAYS, EXIT_PAUSE);
             f->next = NULL;
         }

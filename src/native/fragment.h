@@ -80,7 +80,8 @@ void exit_if(struct fragment *f, enum condition condition, enum exit_kind kind);
 void exit_undoing(struct fragment *f, enum condition condition, enum operation undo, enum reg reg,
                   int64_t immediate);
 
-/* Jumps to the code for PC, of CODE, if CONDITION holds; or calls it. PC may have none yet. */
+/* Jumps to the code for PC, of CODE, if CONDITION holds; or calls it. PC may have none yet. CODE is
+ * the fragment's own, or has passed cache_may_link. */
 void fragment_branch(struct fragment *f, enum condition condition, const struct code *code,
                      const uint16_t *pc);
 void fragment_call(struct fragment *f, const struct code *code, const uint16_t *pc);
@@ -155,7 +156,7 @@ void operand_learn(struct fragment *f, struct operand operand, enum kind kind);
 enum reg slot_workplace(struct fragment *f, size_t slot);
 
 /* SLOT is now a KIND, and the caller puts it in the home that this returns. No exit may follow.
- * These change no register but flags, and the second RAX. */
+ * The operands are still in their registers, and slot_set leaves RAX alone too. */
 enum reg slot_set(struct fragment *f, size_t slot, enum kind kind);
 enum reg slot_set_decoded(struct fragment *f, size_t slot);
 

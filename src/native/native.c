@@ -16,12 +16,11 @@
 #define IS_SUPPORTED false
 #endif
 
-/* A place that the interpreter reports is a sample. It is hot once it has been this many of the
- * last few thousand, which is after about 1,200 visits. Compiling costs as much as those did. */
+/* A place that the interpreter reports is a sample, and stands for many visits. It is hot after
+ * about 1,200, which have then taken a few times as long as compiling it will. */
 #define VISITS_PER_SAMPLE 200
 #define HOT_SAMPLES 6
-#define SAMPLE_BUCKETS 1024
-#define REMEMBERED_SAMPLES 2048
+#define SAMPLE_BUCKETS 4096
 #define HOT_EXITS 128
 
 /* Compiling takes no steps, so a slice may do only this much: about a quarter of a millisecond. The
@@ -44,14 +43,16 @@ struct native {
     struct stubs stubs;
     struct fragment *fragment; /* it is large for the C stack */
 
-    uint8_t samples[SAMPLE_BUCKETS];
-    unsigned sample_count;
     uint64_t slice; /* the scheduler's count of steps tells one from another */
     size_t slice_work;
 
     /* For tests: see docs/architecture.md. */
     bool is_eager;
     uint64_t drop_period, random_state;
+
+    struct samples {
+        uint16_t place : 13, count : 3; /* more of the hash of its address */
+    } samples[SAMPLE_BUCKETS];
 };
 
 static struct native *native_of(const struct vm *vm) {
@@ -103,12 +104,18 @@ static const void *compile(struct native *native, struct vm *vm, const struct ex
     return code;
 }
 
+/* A place takes another's bucket only by chance, so two that take turns both become hot. */
 static bool is_hot_sample(struct native *native, const uint16_t *pc) {
-    if (++native->sample_count % REMEMBERED_SAMPLES == 0)
-        memset(native->samples, 0, sizeof native->samples);
-    uint8_t *count = &native->samples[address_hash(pc) % SAMPLE_BUCKETS];
-    *count = (uint8_t)((*count + 1) % HOT_SAMPLES);
-    return *count == 0;
+    size_t hash = address_hash(pc);
+    struct samples *samples = &native->samples[hash % SAMPLE_BUCKETS];
+    struct samples first = {.place = hash / SAMPLE_BUCKETS % (1 << 13)};
+    if (samples->place != first.place) {
+        if (samples->count != 0 && splitmix_next(&native->random_state) % HOT_SAMPLES != 0)
+            return false;
+        *samples = first;
+    }
+    samples->count = (samples->count + 1) % HOT_SAMPLES;
+    return samples->count == 0;
 }
 
 /* The code for vm->instruction, which has been reported; or NULL. While there is any, each visit is

@@ -55,7 +55,7 @@ static void branch_on_number(struct fragment *f) {
 static void branch_on_equivalent(struct fragment *f) {
     if (operand_kind(f, operand_at(f, 0)) == KIND_ANY) {
         test_boxed_number(f, load(f, 0));
-        exit_if(f, CC_EQUAL, EXIT_SLOW);
+        exit_if(f, CC_EQUAL, EXIT_GUESS);
     }
     branch_on_same(f, operand_at(f, 1));
 }

@@ -3,6 +3,7 @@
 #include "native/select.h"
 
 #define MOST_ARGUMENTS 7
+#define MOST_GUESSES_IN_LINE 3
 #define ASCII_CHARS 128
 #define FIRST_SURROGATE 0xd800
 
@@ -65,7 +66,7 @@ static bool has_path(const struct call *call) {
     size_t i = strlen(name) - 2;
     for (; i > 0 && is_pair(v); i--)
         v = name[i] == 'a' ? car(v) : cdr(v);
-    return i == 0;
+    return i == 0 && v != SAMPLE_UNSEEN;
 }
 
 static bool has_narrow_place(const struct call *call) {
@@ -111,9 +112,14 @@ static void is_eof(struct fragment *f, const struct call *call) {
     give_truth(f, X_CMOVE);
 }
 
-/* To be the same as an atom, the second argument may be anything. */
-static void compare(struct fragment *f, const struct call *call) {
-    expect_as_sampled(f, call, call->variant == X_CMOVE ? 1 : 2);
+static void is_same_atom(struct fragment *f, const struct call *call) {
+    expect_as_sampled(f, call, 1);
+    operands_compare(f, call->arguments[0], call->arguments[1]);
+    give_truth(f, X_CMOVE);
+}
+
+static void compare_chars(struct fragment *f, const struct call *call) {
+    expect_as_sampled(f, call, 2);
     operands_compare(f, call->arguments[0], call->arguments[1]);
     give_truth(f, (enum operation)call->variant);
 }
@@ -212,7 +218,7 @@ static const struct row {
     {NULL, 1, 1, has_path, path, 0},
     {"list", 1, MOST_ARGUMENTS, always, list, 0},
     {"values", 2, MOST_ARGUMENTS, always, values, 0},
-    {"equal?", 2, 2, has_atom, compare, X_CMOVE},
+    {"equal?", 2, 2, has_atom, is_same_atom, 0},
     {"boolean?", 1, 1, always, is_a_boolean, 0},
     {"eof-object?", 1, 1, always, is_eof, 0},
     {"char?", 1, 1, always, is_kind, KIND_CHAR},
@@ -229,8 +235,8 @@ static const struct row {
     {"bitwise-xor", 2, 2, has_fixnums, bitwise, X_XOR},
     {"arithmetic-shift", 2, 2, has_short_shift, shift, 0},
     {"integer->char", 1, 1, has_char_code, integer_to_char, 0},
-    {"char<?", 2, 2, has_chars, compare, X_CMOVL},
-    {"char>?", 2, 2, has_chars, compare, X_CMOVG},
+    {"char<?", 2, 2, has_chars, compare_chars, X_CMOVL},
+    {"char>?", 2, 2, has_chars, compare_chars, X_CMOVG},
     {"char-alphabetic?", 1, 1, has_ascii, look_up_ascii, KIND_ANY},
     {"char-numeric?", 1, 1, has_ascii, look_up_ascii, KIND_ANY},
     {"char-whitespace?", 1, 1, has_ascii, look_up_ascii, KIND_ANY},
@@ -267,7 +273,8 @@ static bool gather_arguments(const struct fragment *f, struct call *call) {
 bool select_primitive(struct fragment *f) {
     struct call call = {as_primitive(operand_at(f, 0).sample), .count = number_at(f, 1)};
     const struct row *row = find_row(call.primitive->name);
-    if (row == NULL || f->guesses > 2 || call.count < row->least || call.count > row->most)
+    if (row == NULL || f->guesses >= MOST_GUESSES_IN_LINE || call.count < row->least ||
+        call.count > row->most)
         return false;
     if (!gather_arguments(f, &call)) {
         exit_if(f, CC_ALWAYS, EXIT_PAUSE);

@@ -19,12 +19,23 @@ void rehearsal_start(struct rehearsal *rehearsal, const struct vm *vm) {
     case OP_##name:                                     \
         return IS_TRIED(operands, flags) ? do_##name(machine) : FLOW_NEXT;
 
-static enum flow perform(struct machine *machine) {
-    switch (opcode_unfuse(*machine->pc)) {
+static enum flow perform(struct machine *machine, enum opcode opcode) {
+    switch (opcode) {
         OPCODES(CASE) /* NOLINT(bugprone-branch-clone) */
     default:
         return FLOW_SLOW;
     }
+}
+
+value fast_path_result(struct vm *vm, enum opcode opcode) {
+    const uint16_t *pc = vm->instruction;
+    struct machine machine = {.vm = vm, .pc = pc, .at = pc + 1, .frame = vm->frame};
+    if (perform(&machine, opcode) != FLOW_NEXT)
+        return VALUE_FAILURE;
+    memset(vm->operands, 0, sizeof vm->operands);
+    const struct opcode_row *row = &opcode_rows[opcode];
+    return row->operands[0] == 'W' ? vm->frame[pc[1]]
+                                   : boolean_of(machine.jumped != ((row->flags & NEGATED) != 0));
 }
 
 struct nursery {
@@ -47,7 +58,7 @@ static void return_heap(struct rehearsal *rehearsal, struct heap *heap, struct n
 bool rehearsal_try(struct rehearsal *rehearsal, struct vm *vm, const uint16_t *pc) {
     struct nursery own = borrow_heap(rehearsal, &vm->heap);
     struct machine machine = {.vm = vm, .pc = pc, .at = pc + 1, .frame = rehearsal->results};
-    enum flow flow = perform(&machine);
+    enum flow flow = perform(&machine, opcode_unfuse(*pc));
     rehearsal->jumps = machine.jumped;
     return_heap(rehearsal, &vm->heap, own);
     return flow == FLOW_NEXT;

@@ -31,6 +31,10 @@ bool rehearsal_try(struct rehearsal *rehearsal, struct vm *vm, const uint16_t *p
 value rehearsal_call(struct rehearsal *rehearsal, struct vm *vm, const struct primitive *primitive,
                      value *arguments, size_t count);
 
+/* Tries the fast path of vm->instruction, which is arithmetic or a test, on the frame itself. Gives
+ * what its primitive would, and then clears vm->operands; or VALUE_FAILURE. */
+value fast_path_result(struct vm *vm, enum opcode opcode);
+
 static inline void rehearsal_go_on(struct rehearsal *rehearsal) {
     memcpy(rehearsal->samples, rehearsal->results, sizeof rehearsal->samples);
 }

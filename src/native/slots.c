@@ -1,8 +1,6 @@
 /* slots.c: gets operands into registers and results out of them, and keeps the context true. */
 #include "native/fragment.h"
 
-#define PLACES (SLOT_AT_HOME | SLOT_DECODED)
-
 struct operand operand_in_slot(const struct fragment *f, size_t slot) {
     return (struct operand){OPERAND_SLOT, slot, f->rehearsal.samples[slot], NULL};
 }
@@ -78,7 +76,7 @@ void slot_spill(struct fragment *f, size_t slot) {
 static void vacate(struct fragment *f, size_t slot, enum slot_flag place) {
     size_t period = place == SLOT_AT_HOME ? HOMES : FLONUM_HOMES;
     for (size_t other = slot % period; other < f->context.count; other += period) {
-        if ((state_of(f, other) & PLACES) == place)
+        if ((state_of(f, other) & SLOT_PLACES) == place)
             slot_spill(f, other);
         change_state(f, other, place, 0);
     }
@@ -237,9 +235,9 @@ enum reg slot_set_decoded(struct fragment *f, size_t slot) {
 void context_become(struct fragment *f, const struct context *to) {
     for (size_t slot = 0; slot < f->context.count; slot++) {
         unsigned wants = context_state(to, slot);
-        if (!(wants & SLOT_DIRTY) || !(wants & state_of(f, slot) & PLACES))
+        if (!(wants & SLOT_DIRTY) || !(wants & state_of(f, slot) & SLOT_PLACES))
             slot_spill(f, slot);
-        change_state(f, slot, PLACES & ~wants, 0);
+        change_state(f, slot, SLOT_PLACES & ~wants, 0);
     }
     for (size_t slot = 0; slot < to->count; slot++) {
         if (to->slots[slot] & ~state_of(f, slot) & SLOT_AT_HOME) {

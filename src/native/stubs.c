@@ -1,5 +1,6 @@
 #include "native/stubs.h"
 
+#include "native/rehearsal.h"
 #include "vm/interpreter.h"
 #include "vm/stack.h"
 
@@ -227,8 +228,11 @@ static const void *write_primitive(const struct writer *w) {
 
 /* VALUE_ABSENT if the instruction is done, but its code is not to be returned to. A custodian that
  * has been doomed needs only to get back to vm_run, as a failure does. */
-static value fall_back(struct vm *vm, enum opcode opcode, size_t count) {
-    value result = vm_call_fallback(vm, opcode, count);
+static value fall_back(struct vm *vm, enum opcode opcode, size_t count, bool tries_first) {
+    value result = tries_first ? fast_path_result(vm, opcode) : VALUE_FAILURE;
+    if (!is_failure(result))
+        return result;
+    result = vm_call_fallback(vm, opcode, count);
     bool is_doomed = accounts_running_is_doomed(&vm->accounts);
     if (is_failure(result) || LIKELY(vm->tier_limit != NULL && !is_doomed))
         return result;

@@ -39,7 +39,9 @@ struct stubs {
     const void *exit;      /* EAX is how far the struct exit is from the start of the cache */
     const void *dispatch;  /* goes to the procedure whose first instruction is at RDX */
     const void *primitive; /* calls the primitive at RAX with EDX arguments, in FRAME */
-    const void *fallback;  /* vm_call_fallback of ESI and EDX, for the instruction at RAX */
+    /* vm_call_fallback of ESI and EDX, for the instruction at RAX. If ECX is 1, it tries the fast
+     * path first, since the primitive may count steps where that would not. */
+    const void *fallback;
     /* heap_store_slowly of RDX at RAX, in the object in RCX. They keep the homes, and the second
      * the flonum homes too. */
     const void *store, *store_among_flonums;

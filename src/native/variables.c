@@ -12,7 +12,7 @@ static void copy(struct fragment *f) {
     }
     value record_type = f->record_types[source.slot];
     unsigned state = context_state(&f->context, source.slot);
-    if ((state & (SLOT_AT_HOME | SLOT_DECODED)) == SLOT_DECODED) {
+    if ((state & SLOT_PLACES) == SLOT_DECODED) {
         x64(f->hot, X_MOVAPS, slot_set_decoded(f, slot), in(flonum_home_of(source.slot)));
     } else if (state & SLOT_AT_HOME) {
         x64_move(f->hot, result(f, kind), home_of(source.slot));
@@ -45,6 +45,14 @@ static void spread(struct fragment *f, struct place first) {
 static void receive(struct fragment *f) {
     enum reg values = load(f, 0);
     test_tag(f, values, TAG_OBJECT);
+    if (number_at(f, 2) == 1) {
+        uint8_t *is_other = x64_skip(f->hot, CC_NOT_EQUAL);
+        x64_with(f->hot, X_CMP8_I, at(values, HEADER_TYPE_BYTE - TAG_OBJECT), TYPE_VALUES);
+        exit_if(f, CC_EQUAL, EXIT_SLOW);
+        x64_land(f->hot, is_other);
+        x64_move(f->hot, slot_set(f, number_at(f, 1), KIND_ANY), values);
+        return;
+    }
     exit_if(f, CC_NOT_EQUAL, EXIT_SLOW);
     x64(f->hot, X_MOV, RAX, at(values, -TAG_OBJECT));
     x64_with(f->hot, X_SHR_I, in(RAX), 8);

@@ -52,5 +52,11 @@ class BothTiers(CommandTest):
                 endings.append((result.stderr, report["steps"]))
             self.assertEqual(*endings)
 
+    def test_a_result_that_was_not_seen_can_be_taken_apart(self):
+        program = """(define (g x) x) (set! g g)
+            (define (f x) (cadddr (cons 1 (cons 2 (cons 3 (cons (g x) '()))))))
+            (display (+ (f 1) (f 2) (f 3)))"""
+        self.expect(self.tally("-e", program, environment=EAGER), 0, "6")
+
     def test_the_flag_takes_on_or_off(self):
         self.expect(self.tally("--native", "yes", "-e", "1"), 2, "", "takes on or off, not 'yes'")

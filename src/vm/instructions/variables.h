@@ -132,8 +132,9 @@ INSTRUCTION(RECEIVE) {
     value values = take_register(m);
     value *target = take_target(m);
     size_t count = take_number(m);
-    REQUIRE(has_type(values, TYPE_VALUES) && object_length(values) == count);
-    return spread(target, as_values(values)->items, count);
+    bool is_single = !has_type(values, TYPE_VALUES);
+    REQUIRE(count == (is_single ? 1 : object_length(values)));
+    return spread(target, is_single ? &values : as_values(values)->items, count);
 }
 
 INSTRUCTION(RECEIVE_REST) {

@@ -27,8 +27,8 @@
     (bytes ((bytevector 1 2 255)) ('#u8(1 2 3) (bytevector)))
     (box ((box 1) (box 'a)) ((box 0.5)))
     (point ((point 1 2.0) (point 'a '())) ((other 1)))
-    (procedure (list (lambda (x) x) (lambda (x . more) more) not)
-               ((case-lambda ((x) (list x)) (() 0)) cons))
+    (procedure (list values (lambda (x) x) (lambda (x . more) more) not)
+               ((case-lambda ((x) (list x)) (() 0)) (lambda (x) (values x x)) cons))
     (any (#f #t '() 'a (eof-object)) (1e300))))
 (define types (map car samples))
 
@@ -120,6 +120,8 @@
                    (typed 0 scope)
                    (let ((callee (pick callees)))
                      (cons (application (cons (car callee) (cddr callee)) scope) (cadr callee)))))
+      ((14) (cons `(let-values (((,name) (,(operand 'procedure scope) ,(operand 'any scope)))) ,name)
+                  'any))
       (else (let ((operation (pick operations)))
               (cons (application (cdr operation) scope) (car operation)))))))
 
