@@ -44,7 +44,8 @@ ALWAYS_INLINE void store_and_remember(struct heap *heap, value object, value *sl
         if (!is_pointer(before) || !heap_is_young(heap, before))
             note_young(heap, object, slot);
     } else if (!collector_in_image(collector, pointer)) {
-        struct span *span = span_of(value_address(object));
+        struct span *span = has_tag(object, TAG_PAIR) ? span_of_block(value_address(object))
+                                                      : span_of(value_address(object));
         if (!span_is_middle(collector, span) &&
             span_is_middle(collector, span_of(area_or_object(heap, value_address(pointer)))))
             remember_anew(collector, span, slot);

@@ -7,6 +7,8 @@
 
 /* Logged slots are scattered, so each is fetched well ahead, and then what it points to. */
 #define LOG_LOOKAHEAD 16
+/* An object mostly points to ones that were made just before it, so copying tends downwards. */
+#define PREFETCH_BYTES 512
 /* What a segment costs in which nothing survives, as so many bytes copied. */
 #define SEGMENT_COST 64
 #define SHORT_TURN_BYTES (16 * KIB)
@@ -32,6 +34,7 @@ static void copy_from(const struct minor *minor, value *slot) {
     for (*top++ = NULL; slot != NULL;) {
         value *from = value_address(*slot), tag = *slot & TAG_MASK;
         value first = from[0], second = from[1];
+        __builtin_prefetch((char *)from - PREFETCH_BYTES, 1);
         if (first == IMMEDIATE_FORWARDED) {
             *slot = second | tag;
             slot = *--top;
@@ -58,8 +61,10 @@ static void copy_from(const struct minor *minor, value *slot) {
         object_move(from, to, bytes);
         struct slots slots = object_slots(to);
         for (size_t i = slots.count; i-- > 0;)
-            if (is_young(slots.first[i], start, extent))
+            if (is_young(slots.first[i], start, extent)) {
+                __builtin_prefetch((const void *)slots.first[i], 1);
                 *top++ = &slots.first[i];
+            }
         slot = *--top;
     }
     collector->promotion.free = free;
