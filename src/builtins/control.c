@@ -88,9 +88,10 @@ PRIMITIVE(prim_continuation, "%continuation", TAIL_ARITY(0, ANY_COUNT), CAP_NONE
 PRIMITIVE(prim_call_cc, "call-with-current-continuation", TAIL_ARITY(1, 1), CAP_NONE,
           "(call-with-current-continuation procedure) Call PROCEDURE with the continuation.") {
     EXPECT(is_procedure(args[0]), "a procedure", args[0]);
+    value code = as_closure(args[-1])->code;
     if (!stack_freeze(vm))
         return VALUE_FAILURE;
-    value continuation = procedure_for_data(vm, &prim_continuation, CONTINUATION_FIELDS);
+    value continuation = procedure_for_data(vm, code, &prim_continuation, CONTINUATION_FIELDS);
     if (is_failure(continuation))
         return continuation;
     value *captured = procedure_data(continuation);

@@ -81,7 +81,8 @@ value procedure_primitive_code(struct heap *heap) {
 value procedure_with_data(struct vm *vm, const struct primitive *primitive, value *data,
                           size_t count) {
     ROOT_SLOTS(&vm->heap, root, data, count);
-    value procedure = procedure_for_data(vm, primitive, count);
+    value code = as_closure(vm_hook(vm, HOOK_VOID))->code;
+    value procedure = procedure_for_data(vm, code, primitive, count);
     if (is_failure(procedure))
         return procedure;
     for (size_t i = 0; i < count; i++)

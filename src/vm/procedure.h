@@ -22,15 +22,15 @@ value procedure_wrong_count(struct vm *vm, value procedure, size_t count);
 value procedure_primitive_code(struct heap *heap);
 
 /* A procedure that runs PRIMITIVE, and has room for a few values, COUNT of them. The caller fills
- * those in at once. May collect. */
-static inline value procedure_for_data(struct vm *vm, const struct primitive *primitive,
+ * those in at once. CODE is that of any other primitive. May collect. */
+static inline value procedure_for_data(struct vm *vm, value code, const struct primitive *primitive,
                                        size_t count) {
     struct closure *closure =
         heap_allocate(&vm->heap, object_align(sizeof *closure + (1 + count) * sizeof(value)));
     if (closure == NULL)
         return VALUE_FAILURE;
     closure->header = HEADER(TYPE_CLOSURE, 1 + count);
-    closure->code = as_closure(vm_hook(vm, HOOK_VOID))->code;
+    closure->code = code;
     closure->captured[0] = (value)primitive;
     return (value)closure + TAG_CLOSURE;
 }

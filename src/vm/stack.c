@@ -22,7 +22,6 @@
  * that a freeze makes is small, and each after it is twice the size. */
 #define FROZEN_LEAST_WORDS 16
 #define FROZEN_MOST_WORDS 256
-#define FROZEN_MOST_FRAMES 64
 
 #define MOST_PLACELESS_SITES 16
 
@@ -97,71 +96,64 @@ void stack_set_limit(struct vm *vm) {
     vm->stack_limit = limit;
 }
 
-/* Most copies are of a frame or two, and would be over before memcpy had chosen its method. */
-static inline void copy_words(value *to, const value *from, size_t count) {
-    if (count > 2 * (size_t)FROZEN_LEAST_WORDS) {
-        memcpy(to, from, count * sizeof(value));
+/* Copies the words of FRAME, up to CALLEE. Registers that its site does not keep become 0, so the
+ * collector can scan them like any others. Return addresses are even, so they pass for no pointer.
+ */
+ALWAYS_INLINE void copy_frame(value *to, struct frame frame, const value *callee) {
+    size_t count = (size_t)(callee - frame.registers);
+    if (LIKELY(count < 32 && !(frame.site->live & SITE_LONG_MAP))) {
+        value kept = frame.site->live | ~(value)0 << frame.register_count;
+        for (size_t i = 0; i < count; i++, kept >>= 1)
+            to[i] = frame.registers[i] & -(kept & 1);
         return;
     }
     for (size_t i = 0; i < count; i++)
-        to[i] = from[i];
+        to[i] = i >= frame.register_count || site_keeps(frame.site, i) ? frame.registers[i] : 0;
 }
 
-static inline void clear_dead_registers(const struct frame *frame) {
-    uint32_t live = frame->site->live;
-    if (LIKELY(frame->register_count < 32 && !(live & SITE_LONG_MAP))) {
-        for (uint32_t dead = ~live & ((1U << frame->register_count) - 1); dead != 0;
-             dead &= dead - 1)
-            frame->registers[__builtin_ctz(dead)] = 0;
-        return;
-    }
-    for (size_t i = 0; i < frame->register_count; i++)
-        if (!site_keeps(frame->site, i))
-            frame->registers[i] = 0;
-}
-
-/* An unfilled object with COUNT words. */
-static inline value frames_new(struct heap *heap, size_t count) {
-    size_t bytes = object_align(sizeof(struct frames) + count * sizeof(value));
-    if (UNLIKELY(bytes > HEAP_MAX_SMALL_BYTES))
-        return heap_allocate_pinned(heap, TYPE_FRAMES, count);
-    struct frames *frames = heap_allocate(heap, bytes);
-    if (frames == NULL)
-        return VALUE_FAILURE;
-    frames->header = HEADER(TYPE_FRAMES, count);
-    return object_value(frames);
+static size_t frames_bytes(size_t length) {
+    return object_align(sizeof(struct frames) + length * sizeof(value));
 }
 
 /* Copies about WANTED words of the frames below *TOP into one new object, and moves *TOP down past
- * them. Registers that a site does not keep become 0, so the collector can scan the object like any
- * other. Return addresses are even, so they pass for no pointer. */
+ * them. */
 ALWAYS_INLINE value freeze_some(struct vm *vm, value **top, size_t wanted) {
-    value codes[FROZEN_MOST_FRAMES];
-    size_t frame_count = 0, code_count = 0;
-    const struct code *latest = NULL;
-    value *bottom = *top;
-    const value *end = *top - size_min(wanted, (size_t)(*top - stack_first_frame(vm)));
-    do {
-        struct frame frame = stack_caller(bottom);
-        clear_dead_registers(&frame);
-        if (frame.code != latest && (frame.code->header & HEADER_PINNED))
-            codes[code_count++] = object_value(latest = frame.code);
-        bottom = frame.registers;
-    } while (bottom > end && ++frame_count < FROZEN_MOST_FRAMES);
-
+    value *bottom = stack_first_frame(vm);
+    if ((size_t)(*top - bottom) > wanted)
+        for (bottom = *top; (size_t)(*top - bottom) < wanted;)
+            bottom = stack_caller(bottom).registers;
     assert(bottom >= stack_first_frame(vm));
-    size_t word_count = (size_t)(*top - bottom);
-    value object = frames_new(&vm->heap, word_count + code_count);
-    if (is_failure(object))
-        return object;
-    struct frames *frozen = as_frames(object);
+
+    /* There is room for as many code objects as there could be. */
+    size_t word_count = (size_t)(*top - bottom), length = word_count;
+    size_t most_length = word_count + size_min(word_count, wanted);
+    bool is_small = frames_bytes(most_length) <= HEAP_MAX_SMALL_BYTES;
+    struct frames *frozen;
+    if (LIKELY(is_small)) {
+        frozen = heap_allocate(&vm->heap, frames_bytes(most_length));
+    } else {
+        value object = heap_allocate_pinned(&vm->heap, TYPE_FRAMES, most_length);
+        frozen = is_failure(object) ? NULL : as_frames(object);
+    }
+    if (frozen == NULL)
+        return VALUE_FAILURE;
+
+    const struct code *latest = NULL;
+    for (value *callee = *top; callee > bottom;) {
+        struct frame frame = stack_caller(callee);
+        copy_frame(frozen->words + (frame.registers - bottom), frame, callee);
+        if (frame.code != latest && (frame.code->header & HEADER_PINNED))
+            frozen->words[length++] = object_value(latest = frame.code);
+        callee = frame.registers;
+    }
+    if (LIKELY(is_small)) {
+        frozen->header = HEADER(TYPE_FRAMES, length);
+        vm->heap.free = (char *)frozen + frames_bytes(length);
+    }
     frozen->below = vm->frozen;
     frozen->word_count = fixnum_of((int64_t)word_count);
-    copy_words(frozen->words, bottom, word_count);
-    for (size_t i = 0; i < code_count; i++)
-        frozen->words[word_count + i] = codes[i];
     *top = bottom;
-    return object;
+    return object_value(frozen);
 }
 
 /* Freezes the frames below TOP, and puts them under NEWEST, which it returns. */
@@ -232,7 +224,11 @@ value *stack_thaw(struct vm *vm) {
     vm->has_thawed = true;
     vm->noted_call.frame = NULL;
     vm->heap.stepless_work += THAWED_WORD_WORK * word_count;
-    copy_words(first, frozen->words, word_count);
+    if (word_count > 2 * (size_t)FROZEN_LEAST_WORDS)
+        memcpy(first, frozen->words, word_count * sizeof(value));
+    else /* which is over before memcpy has chosen its method */
+        for (size_t i = 0; i < word_count; i++)
+            first[i] = frozen->words[i];
     return first + word_count;
 }
 
