@@ -38,8 +38,21 @@ static enum equality equality_of(bool is_same) {
     return is_same ? EQUALITY_SAME : EQUALITY_DIFFERENT;
 }
 
+/* For two strings or two bytevectors. */
+ALWAYS_INLINE bool same_elements(value a, value b, size_t start, size_t end) {
+    if (object_type(a) == TYPE_BYTEVECTOR)
+        return bytes_compare(as_bytevector(a)->bytes + start, as_bytevector(b)->bytes + start,
+                             end - start) == 0;
+    if (!string_is_wide(a) && !string_is_wide(b))
+        return bytes_compare(as_string(a)->narrow + start, as_string(b)->narrow + start,
+                             end - start) == 0;
+    while (start < end && string_char(a, start) == string_char(b, start))
+        start++;
+    return start == end;
+}
+
 /* For two objects that are not eq?, of which A holds no others that equal? looks at. */
-static inline enum equality compare_leaves(value a, value b, int64_t *fuel) {
+ALWAYS_INLINE enum equality compare_leaves(value a, value b, int64_t *fuel) {
     if (!has_tag(a, TAG_OBJECT) || !has_type(b, object_type(a)))
         return EQUALITY_DIFFERENT;
     bool are_strings = object_type(a) == TYPE_STRING;
@@ -50,9 +63,7 @@ static inline enum equality compare_leaves(value a, value b, int64_t *fuel) {
         if (length > LEAF_MOST_LENGTH)
             return EQUALITY_UNKNOWN;
         *fuel -= (int64_t)(length / sizeof(value));
-        return equality_of(
-            are_strings ? string_compare(a, b) == ORDERING_SAME
-                        : memcmp(as_bytevector(a)->bytes, as_bytevector(b)->bytes, length) == 0);
+        return equality_of(same_elements(a, b, 0, length));
     }
     if (eqv_is_identity(a))
         return EQUALITY_DIFFERENT;
@@ -95,16 +106,15 @@ ALWAYS_INLINE bool enter(struct comparison *c, size_t count) {
 ALWAYS_INLINE enum equality descend(struct comparison *c, value a, value b) {
     while (a != b && is_pair(a) && is_pair(b) && enter(c, 2)) {
         c->fuel -= 2;
-        struct pair x = *as_pair(a), y = *as_pair(b);
-        if (x.car == y.car) {
-            a = x.cdr;
-            b = y.cdr;
+        if (car(a) == car(b)) {
+            a = cdr(a);
+            b = cdr(b);
             continue;
         }
-        if (x.cdr != y.cdr)
-            *c->top++ = (struct pending){x.cdr, y.cdr, VALUE_FALSE};
-        a = x.car;
-        b = y.car;
+        if (cdr(a) != cdr(b))
+            *c->top++ = (struct pending){cdr(a), cdr(b), VALUE_FALSE};
+        a = car(a);
+        b = car(b);
     }
     if (a == b)
         return EQUALITY_SAME;
@@ -129,13 +139,15 @@ ALWAYS_INLINE enum equality descend(struct comparison *c, value a, value b) {
 }
 
 /* Takes the next two values off the stack. It passes over parts that are the very same. */
-ALWAYS_INLINE struct pending take_next(struct comparison *c) {
+ALWAYS_INLINE void take_next(struct comparison *c, value *a, value *b) {
     struct pending *pending = --c->top;
     c->fuel--;
+    *a = pending->a;
+    *b = pending->b;
     if (pending->next == VALUE_FALSE)
-        return *pending;
-    struct slots parts = equal_parts(pending->a);
-    const value *others = equal_parts(pending->b).first;
+        return;
+    struct slots parts = equal_parts(*a);
+    const value *others = equal_parts(*b).first;
     size_t start = index_value(pending->next), at = start;
     size_t last = size_min(parts.count - 1, start + (size_t)c->fuel);
     while (at < last && parts.first[at] == others[at])
@@ -143,23 +155,20 @@ ALWAYS_INLINE struct pending take_next(struct comparison *c) {
     c->fuel -= (int64_t)(at - start);
     pending->next = fixnum_of((int64_t)at + 1);
     c->top += at + 1 < parts.count;
-    return (struct pending){parts.first[at], others[at], VALUE_FALSE};
+    *a = parts.first[at];
+    *b = others[at];
 }
 
-/* Works through the stack. If there is no answer, what is left of it says how to go on. */
-static enum equality compare(struct comparison *comparison) {
-    struct comparison c = *comparison; /* in registers */
-    enum equality equality = EQUALITY_SAME;
-    while (equality == EQUALITY_SAME && c.top > c.stack) {
-        if (UNLIKELY(c.fuel <= 0)) {
-            equality = EQUALITY_UNKNOWN;
-            break;
-        }
-        struct pending next = take_next(&c);
-        equality = descend(&c, next.a, next.b);
+/* Compares A and B, and then works through the stack. If there is no answer, what is left of that
+ * says how to go on. */
+ALWAYS_INLINE enum equality compare(struct comparison *c, value a, value b) {
+    for (;; take_next(c, &a, &b)) {
+        enum equality equality = descend(c, a, b);
+        if (equality != EQUALITY_SAME || c->top == c->stack)
+            return equality;
+        if (UNLIKELY(c->fuel <= 0))
+            return EQUALITY_UNKNOWN;
     }
-    *comparison = c;
-    return equality;
 }
 
 static void count_words(struct vm *vm, int64_t words) {
@@ -171,9 +180,8 @@ static void count_words(struct vm *vm, int64_t words) {
 
 static __attribute__((noinline)) enum equality compare_containers(value a, value b, int64_t *fuel) {
     struct pending stack[STACK_DEPTH + 1];
-    stack[0] = (struct pending){a, b, VALUE_FALSE};
-    struct comparison c = {stack, stack + 1, *fuel, *fuel};
-    enum equality equality = compare(&c);
+    struct comparison c = {stack, stack, *fuel, *fuel};
+    enum equality equality = compare(&c, a, b);
     *fuel = c.fuel;
     return equality;
 }
@@ -181,24 +189,24 @@ static __attribute__((noinline)) enum equality compare_containers(value a, value
 enum equality equal_compare(struct vm *vm, value a, value b, int64_t *fuel) {
     NO_COLLECTION(&vm->heap);
     int64_t before = *fuel;
-    enum equality equality = equal_parts(a).first != NULL ? compare_containers(a, b, fuel)
-                             : --*fuel < 0                ? EQUALITY_UNKNOWN
-                             : a == b                     ? EQUALITY_SAME
-                                                          : compare_leaves(a, b, fuel);
+    enum equality equality = --*fuel < 0                    ? EQUALITY_UNKNOWN
+                             : a == b                       ? EQUALITY_SAME
+                             : equal_parts(a).first != NULL ? compare_containers(a, b, fuel)
+                                                            : compare_leaves(a, b, fuel);
     count_words(vm, before - *fuel);
     return equality;
 }
 
-/* Compares FIRST and then the REST, which are on the heap, for a piece at most. Returns #f if there
- * is a difference, and otherwise all that is still pending. May collect. */
-static value advance(struct vm *vm, struct pending first, value rest, int64_t allowance) {
+/* Compares A and B and then the REST, which are on the heap, for a piece at most. Returns #f if
+ * there is a difference, and otherwise all that is still pending. May collect. */
+static value advance(struct vm *vm, value a, value b, value rest, int64_t allowance) {
     struct pending stack[STACK_DEPTH + 1];
-    stack[0] = first;
-    struct comparison c = {stack, stack + 1, EQUIVALENCE_FUEL, allowance};
+    struct comparison c = {stack, stack, EQUIVALENCE_FUEL, allowance};
     enum equality equality;
-    while ((equality = compare(&c)) == EQUALITY_SAME && rest != VALUE_NULL) {
+    while ((equality = compare(&c, a, b)) == EQUALITY_SAME && rest != VALUE_NULL) {
         memcpy(c.top++, as_vector(rest)->items, sizeof(struct pending));
         rest = as_vector(rest)->items[PENDING_VALUES];
+        a = b = VALUE_FALSE;
     }
     count_words(vm, EQUIVALENCE_FUEL - c.fuel);
     if (equality != EQUALITY_UNKNOWN)
@@ -212,11 +220,7 @@ static value advance(struct vm *vm, struct pending first, value rest, int64_t al
 
 PRIMITIVE(prim_equal_advance, "%equal-advance", ARITY(2, 2), CAP_NONE,
           "(%equal-advance pending allowance) What is still pending after more work, or #f.") {
-    if (args[0] == VALUE_NULL)
-        return VALUE_NULL;
-    const value *items = as_vector(args[0])->items;
-    return advance(vm, (struct pending){items[0], items[1], items[2]}, items[PENDING_VALUES],
-                   fixnum_value(args[1]));
+    return advance(vm, VALUE_FALSE, VALUE_FALSE, args[0], fixnum_value(args[1]));
 }
 
 PRIMITIVE(prim_is_eq, "eq?", ARITY(2, 2), CAP_NONE,
@@ -230,17 +234,6 @@ PRIMITIVE(prim_is_eqv, "eqv?", ARITY(2, 2), CAP_NONE,
         return boolean_of(args[0] == args[1]);
     int64_t fuel = EQUIVALENCE_FUEL;
     return boolean_of(equal_compare(vm, args[0], args[1], &fuel) == EQUALITY_SAME);
-}
-
-static bool same_elements(value a, value b, size_t start, size_t end) {
-    if (has_type(a, TYPE_BYTEVECTOR))
-        return memcmp(as_bytevector(a)->bytes + start, as_bytevector(b)->bytes + start,
-                      end - start) == 0;
-    if (!string_is_wide(a) && !string_is_wide(b))
-        return memcmp(as_string(a)->narrow + start, as_string(b)->narrow + start, end - start) == 0;
-    while (start < end && string_char(a, start) == string_char(b, start))
-        start++;
-    return start == end;
 }
 
 /* For two strings or two bytevectors, of the same length. */
@@ -266,8 +259,8 @@ PRIMITIVE(prim_is_equal, "equal?", TAIL_ARITY(2, 2), CAP_NONE,
         return equality != EQUALITY_UNKNOWN ? boolean_of(equality == EQUALITY_SAME)
                                             : long_leaves_equal(vm, args[0], args[1]);
     }
-    value pending = advance(vm, (struct pending){args[0], args[1], VALUE_FALSE}, VALUE_NULL,
-                            FIRST_ALLOWANCE + (int64_t)parts.count);
+    value pending =
+        advance(vm, args[0], args[1], VALUE_NULL, FIRST_ALLOWANCE + (int64_t)parts.count);
     if (is_vector(pending))
         return vm_tail_call(vm, vm_hook(vm, HOOK_EQUAL), &pending, 1);
     return pending == VALUE_NULL ? VALUE_TRUE : pending;

@@ -13,13 +13,12 @@ value list_error(struct vm *vm, value list, value end) {
  * starts with them. Returns how many, or 0 if refused. */
 static inline size_t prepend_run(struct heap *heap, size_t wanted, value *list) {
     size_t length = wanted < RUN_PAIRS ? wanted : RUN_PAIRS;
-    struct pair *run = heap_allocate(heap, length * sizeof *run);
+    struct pair *run = list_run(heap, length);
     if (run == NULL)
         return 0;
     for (size_t i = 0; i < length; i++)
-        run[i] = (struct pair){VALUE_FALSE, (value)&run[i + 1] + TAG_PAIR};
-    run[length - 1].cdr = *list;
-    *list = (value)run + TAG_PAIR;
+        list_put(&run[i], VALUE_FALSE);
+    *list = list_end(run, length, *list);
     return length;
 }
 
@@ -86,8 +85,15 @@ static inline value copy_list(struct vm *vm, value *args, const value *tail) {
     size_t length;
     if (!list_is_short(vm, args[0], &length))
         return copy_long_list(vm, args, tail);
-    value last = VALUE_FALSE;
-    return copy_onto(vm, &args[0], length, tail != NULL ? *tail : VALUE_NULL, &last);
+    if (length == 0)
+        return tail != NULL ? *tail : VALUE_NULL;
+    struct pair *run = list_run(&vm->heap, length);
+    if (run == NULL)
+        return VALUE_FAILURE;
+    value from = args[0];
+    for (size_t i = 0; i < length; i++, from = cdr(from))
+        list_put(&run[i], car(from));
+    return list_end(run, length, tail != NULL ? *tail : VALUE_NULL);
 }
 
 /* Puts the next LENGTH elements of *SOURCE, which moves on, in front of *REVERSED, last first.
@@ -141,13 +147,12 @@ PRIMITIVE(prim_list, "list", ARITY(0, ANY_COUNT), CAP_NONE,
     if (count == 0 || count > RUN_PAIRS)
         return count == 0 ? VALUE_NULL : piece_list_from(vm, args, count);
     vm_count_work(vm, count);
-    struct pair *run = heap_allocate(&vm->heap, count * sizeof *run);
+    struct pair *run = list_run(&vm->heap, count);
     if (run == NULL)
         return VALUE_FAILURE;
     for (size_t i = 0; i < count; i++)
-        run[i] = (struct pair){args[i], (value)&run[i + 1] + TAG_PAIR};
-    run[count - 1].cdr = VALUE_NULL;
-    return (value)run + TAG_PAIR;
+        list_put(&run[i], args[i]);
+    return list_end(run, count, VALUE_NULL);
 }
 
 static value measure_long_list(struct vm *vm, value list) {
@@ -179,9 +184,15 @@ PRIMITIVE(prim_reverse, "reverse", ARITY(1, 1), CAP_NONE,
     size_t length;
     if (!list_is_short(vm, args[0], &length))
         return reverse_long_list(vm, args);
-    value reversed = VALUE_NULL;
-    ROOT(&vm->heap, reversed);
-    return reverse_onto(&vm->heap, &args[0], length, &reversed) ? reversed : VALUE_FAILURE;
+    if (length == 0)
+        return VALUE_NULL;
+    struct pair *run = list_run(&vm->heap, length);
+    if (run == NULL)
+        return VALUE_FAILURE;
+    value from = args[0];
+    for (size_t i = length; i-- > 0; from = cdr(from))
+        list_put(&run[i], car(from));
+    return list_end(run, length, VALUE_NULL);
 }
 
 static value error_too_short(struct vm *vm, value list, value index) {

@@ -96,6 +96,23 @@ value list_error(struct vm *vm, value list, value end);
 /* LENGTH new pairs in front of TAIL, for the caller to fill with list_fill. May collect. */
 value list_new(struct heap *heap, size_t length, value tail);
 
+/* Room for COUNT pairs side by side, from 1 to LIST_SHORT_PAIRS of them; or NULL. The caller passes
+ * each to list_put at once, and then all to list_end. May collect. */
+static inline struct pair *list_run(struct heap *heap, size_t count) {
+    assert(count > 0 && count <= LIST_SHORT_PAIRS);
+    return heap_allocate(heap, count * sizeof(struct pair));
+}
+
+static inline void list_put(struct pair *pair, value element) {
+    *pair = (struct pair){element, (value)(pair + 1) + TAG_PAIR};
+}
+
+/* The list of them, in front of TAIL. */
+static inline value list_end(struct pair *run, size_t count, value tail) {
+    run[count - 1].cdr = tail;
+    return (value)run + TAG_PAIR;
+}
+
 /* Stores ELEMENT in PAIR, and returns the rest of the list. */
 static inline value list_fill(struct heap *heap, value pair, value element) {
     heap_store(heap, pair, &as_pair(pair)->car, element);

@@ -7,6 +7,18 @@
 #include "builtins/char.h"
 #include "vm/text.h"
 
+/* As memcmp, which takes longer to start than most comparisons take to end. */
+static inline int bytes_compare(const uint8_t *a, const uint8_t *b, size_t count) {
+    enum { SHORT_BYTES = 8 };
+    for (size_t i = 0; i < SHORT_BYTES; i++) {
+        if (i == count)
+            return 0;
+        if (a[i] != b[i])
+            return a[i] - b[i];
+    }
+    return memcmp(a, b, count);
+}
+
 /* By code points, with a prefix before what it starts. For strings that fit in a piece. */
 enum ordering string_compare(value a, value b);
 

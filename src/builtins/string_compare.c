@@ -9,7 +9,7 @@ static size_t common_length(value a, value b) {
 static inline enum ordering compare_part(value a, value b, size_t start, size_t end) {
     if (!string_is_wide(a) && !string_is_wide(b)) {
         int difference =
-            memcmp(as_string(a)->narrow + start, as_string(b)->narrow + start, end - start);
+            bytes_compare(as_string(a)->narrow + start, as_string(b)->narrow + start, end - start);
         return difference < 0 ? ORDERING_LESS : difference > 0 ? ORDERING_GREATER : ORDERING_SAME;
     }
     for (size_t i = start; i < end; i++)

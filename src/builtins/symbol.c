@@ -99,12 +99,33 @@ PRIMITIVE(prim_symbol_equal, "symbol=?", ARITY(2, ANY_COUNT), CAP_NONE,
     return state.done < count ? piece_next(&piece) : boolean_of(state.same);
 }
 
+static bool is_short_ascii(value symbol) {
+    enum { SHORT_BYTES = 32 };
+    unsigned all = object_length(symbol) > SHORT_BYTES ? 0x80 : 0;
+    for (size_t i = 0; all < 0x80 && i < object_length(symbol); i++)
+        all |= (uint8_t)as_symbol(symbol)->name[i];
+    return all < 0x80;
+}
+
+/* For the rooted *SYMBOL. */
+static value name_string(struct vm *vm, const value *symbol) {
+    size_t bytes = object_length(*symbol);
+    if (!is_short_ascii(*symbol)) {
+        struct decoding state = {0};
+        PIECE(state, 1);
+        return text_decode(&piece, &state, symbol, 0, bytes, MALFORMED_REPLACED);
+    }
+    vm_count_work(vm, bytes);
+    value string = string_new(&vm->heap, bytes, false);
+    if (!is_failure(string))
+        memcpy(as_string(string)->narrow, as_symbol(*symbol)->name, bytes);
+    return string;
+}
+
 PRIMITIVE(prim_symbol_to_string, "symbol->string", ARITY(1, 1), CAP_NONE,
           "(symbol->string symbol) The name of SYMBOL, as an immutable string.") {
     EXPECT_SYMBOL(args[0]);
-    struct decoding state = {0};
-    PIECE(state, 1);
-    value name = text_decode(&piece, &state, args, 0, object_length(args[0]), MALFORMED_REPLACED);
+    value name = name_string(vm, args);
     if (!is_failure(name))
         object_make_immutable(name);
     return name;
@@ -141,11 +162,8 @@ static value long_gensym(struct vm *vm, const value *prefix) {
 PRIMITIVE(prim_gensym, "gensym", TAIL_ARITY(0, 1), CAP_NONE,
           "(gensym [prefix]) A symbol unlike any other, whose name starts with PREFIX.") {
     value prefix = count > 0 ? args[0] : string_from_c(&vm->heap, "g");
-    if (has_type(prefix, TYPE_SYMBOL)) {
-        struct decoding state = {0};
-        PIECE(state, 1);
-        prefix = text_decode(&piece, &state, args, 0, object_length(prefix), MALFORMED_REPLACED);
-    }
+    if (has_type(prefix, TYPE_SYMBOL))
+        prefix = name_string(vm, args);
     if (is_failure(prefix))
         return prefix;
     EXPECT(has_type(prefix, TYPE_STRING), "a string or a symbol", prefix);

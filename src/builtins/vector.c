@@ -79,12 +79,26 @@ PRIMITIVE(prim_vector_set, "vector-set!", ARITY(3, 3), CAP_NONE,
     return VALUE_VOID;
 }
 
+/* That RANGE of the rooted *VECTOR, which is short and not empty. */
+static value short_list(struct vm *vm, const value *vector, struct range range) {
+    struct pair *run = list_run(&vm->heap, range_length(range));
+    if (run == NULL)
+        return VALUE_FAILURE;
+    const value *items = as_vector(*vector)->items + range.start;
+    for (size_t i = 0; i < range_length(range); i++)
+        list_put(&run[i], items[i]);
+    vm_count_work(vm, 2 * range_length(range));
+    return list_end(run, range_length(range), VALUE_NULL);
+}
+
 PRIMITIVE(prim_vector_to_list, "vector->list", ARITY(1, 3), CAP_NONE,
           "(vector->list vector [start end]) A new list of the elements from START up to END.") {
     EXPECT_VECTOR(args[0]);
     EXPECT_RANGE(range, 1, object_length(args[0]));
     if (range_length(range) > VM_PIECE_WORK) /* so the vector never moves */
         return piece_list_from(vm, as_vector(args[0])->items + range.start, range_length(range));
+    if (range_length(range) > 0 && range_length(range) <= LIST_SHORT_PAIRS)
+        return short_list(vm, args, range);
     value list = list_new(&vm->heap, range_length(range), VALUE_NULL);
     if (is_failure(list))
         return list;

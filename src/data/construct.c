@@ -14,10 +14,8 @@ value object_new(struct heap *heap, enum type type, size_t length) {
     if (address == NULL)
         return VALUE_FAILURE;
     address[0] = header;
-    address[1] = 0; /* which is all that a string or a number needs */
-    size_t count = object_slots(address).count;
-    if (count > 1)
-        memset(address + 1, 0, count * sizeof(value));
+    struct slots slots = object_slots(address);
+    memset(slots.first, 0, slots.count * sizeof(value));
     return (value)address + type_tag(type);
 }
 
@@ -102,9 +100,28 @@ value list_from(struct heap *heap, value *items, size_t count) {
     return list;
 }
 
+/* A place for an object of BYTES, if there is one to be had without collecting; or NULL. */
+static inline void *allocate_at_once(struct heap *heap, size_t bytes) {
+    assert(heap_may_collect(heap));
+    bytes = object_align(bytes);
+    if (UNLIKELY(bytes > HEAP_MAX_SMALL_BYTES || heap->free + bytes > heap->limit))
+        return NULL;
+    return heap_allocate(heap, bytes);
+}
+
 value vector_new(struct heap *heap, size_t length, value fill) {
+    enum { SHORT_LENGTH = 32 };
     if (is_failure(fill))
         return fill;
+    struct vector *made = length <= SHORT_LENGTH
+                              ? allocate_at_once(heap, sizeof *made + length * sizeof(value))
+                              : NULL;
+    if (made != NULL) {
+        made->header = HEADER(TYPE_VECTOR, length);
+        for (size_t i = 0; i < length; i++)
+            made->items[i] = fill;
+        return (value)made + TAG_VECTOR;
+    }
     ROOT(heap, fill);
     value vector = object_new(heap, TYPE_VECTOR, length);
     if (!is_failure(vector) && fill != fixnum_of(0))
@@ -138,7 +155,11 @@ value string_new(struct heap *heap, size_t length, bool wide) {
         value text = object_new(heap, TYPE_WIDE_TEXT, length);
         return object_from(heap, TYPE_STRING, &text, 1);
     }
-    value string = object_new(heap, TYPE_STRING, length);
+    struct string *made =
+        length < HEAP_MAX_SMALL_BYTES ? allocate_at_once(heap, sizeof *made + length) : NULL;
+    if (made != NULL)
+        made->header = HEADER(TYPE_STRING, length);
+    value string = made != NULL ? object_value(made) : object_new(heap, TYPE_STRING, length);
     if (!is_failure(string))
         as_string(string)->wide = VALUE_FALSE;
     return string;

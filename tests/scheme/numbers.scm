@@ -88,6 +88,13 @@
            (eqv? (* z w) (make-rectangular (- (* a c) (* b d)) (+ (* b c) (* a d)))))))
   (check (all-pairs? (lambda (a b) (follows? a b b 1e30))))
   (check (all-pairs? (lambda (a b) (follows? -0.0 a b a))))
+  (check (all-pairs? (lambda (a x)
+                       (let ((z (make-rectangular a -0.0)))
+                         (and (eqv? (+ x z) (make-rectangular (+ a x) -0.0))
+                              (eqv? (- z x) (make-rectangular (- a x) -0.0))
+                              (eqv? (* x z) (make-rectangular (* a x) (* -0.0 x)))
+                              (eqv? (/ z x) (make-rectangular (/ a x) (/ -0.0 x))))))))
+  (check-equal (list (* 0 1.0+2.0i) (* 2 1.0+2.0i) (- 1 1.0+2.0i)) '(0 2.0+4.0i 0.0-2.0i))
   (check-equal (* 1.0+2.0i 3.0+4.0i) -5.0+10.0i))
 
 (test "an exact operand may be beyond a flonum's range"
@@ -117,6 +124,18 @@
   (check-equal (table truncate-remainder) '((1) (-1) (1) (-1) (-1.0)))
   (check-equal (map table (list quotient remainder modulo))
                (map table (list truncate-quotient truncate-remainder floor-remainder))))
+
+(test "a product of two words is divided by one"
+  (let ((product (+ (* 1000000007 (expt 2 70)) 12345)))
+    (check-equal (list (modulo product 1000000007) (modulo (- product) 1000000007))
+                 '(12345 999987662))
+    (check-equal (list (remainder (- product) 1000000007) (quotient product 1000000007))
+                 (list -12345 (expt 2 70)))
+    (check-equal (modulo (- (expt 2 128) 1) (- (expt 2 64) 59)) 3480)))
+
+(test "decimal digits are read on each side of a fixnum's range"
+  (check-equal (map string->number '("007" "999999999999999999" "9999999999999999999" "1:" "/1" ""))
+               (list 7 (- (expt 10 18) 1) (- (expt 10 19) 1) #f #f #f)))
 
 (test "divisors and multiples"
   (check-equal (list (gcd 32 -36) (gcd) (gcd -5) (gcd 0 (- big)) (gcd 12.0 18 8))

@@ -48,7 +48,11 @@ static inline value divide_part(struct vm *vm, const value *args, enum rounding 
     int64_t a = fixnum_value(args[0]), b = fixnum_value(args[1]);
     if (is_fixnum(args[0]) && is_fixnum(args[1]) && a >= 0 && b > 0)
         return fixnum_of(wanted == DIVISION_QUOTIENT ? a / b : a % b);
-    return divide(vm, args, rounding, wanted);
+    if (!is_exact_integer(args[0]) || !is_exact_integer(args[1]) || args[1] == fixnum_of(0))
+        return divide(vm, args, rounding, wanted);
+    struct division division = integer_divide(vm, args[0], args[1], rounding, wanted);
+    return wanted == DIVISION_QUOTIENT || is_failure(division.quotient) ? division.quotient
+                                                                        : division.remainder;
 }
 
 PRIMITIVE(prim_floor_divide, "floor/", ARITY(2, 2), CAP_NONE,

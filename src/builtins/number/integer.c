@@ -256,7 +256,9 @@ static struct division divide_by_limb(struct vm *vm, value a, value b, enum divi
     vm_count_work(vm, 6 * integer_limbs(a));
     if (wanted == DIVISION_REMAINDER) {
         struct magnitude x = MAGNITUDE(a);
-        rest = mpn_mod_1(x.limbs, x.size, limb);
+        /* GMP would first invert the divisor, which a product of two words does not repay. */
+        rest = x.size == 2 ? (mp_limb_t)(((wide_uint)x.limbs[1] << LIMB_BITS | x.limbs[0]) % limb)
+                           : mpn_mod_1(x.limbs, x.size, limb);
     } else {
         ROOT(&vm->heap, a);
         quotient = bignum_new(vm, integer_limbs(a));

@@ -355,11 +355,31 @@ static value number_from_syntax(struct vm *vm, const struct scanner *scanner,
                : VALUE_FALSE;
 }
 
+/* The fixnum that STRING is, if it is just a few decimal digits; or #f. */
+static value plain_decimal(struct vm *vm, value string) {
+    enum { MOST_DIGITS = 18 };
+    size_t length = string_length(string);
+    if (length == 0 || length > MOST_DIGITS)
+        return VALUE_FALSE;
+    int64_t n = 0;
+    for (size_t i = 0; i < length; i++) {
+        uint32_t digit = string_char(string, i) - '0';
+        if (digit > 9)
+            return VALUE_FALSE;
+        n = 10 * n + digit;
+    }
+    vm_count_work(vm, CHARACTER_WORK * length);
+    return fixnum_of(n);
+}
+
 PRIMITIVE(prim_string_to_number, "string->number", ARITY(1, 2), CAP_NONE,
           "(string->number string [radix]) The number that STRING is the text of, or #f.") {
     EXPECT(has_type(args[0], TYPE_STRING), "a string", args[0]);
     value radix = count > 1 ? args[1] : fixnum_of(10);
     EXPECT(is_radix(radix), "a radix from 2 to 36", radix);
+    value plain = radix == fixnum_of(10) ? plain_decimal(vm, args[0]) : VALUE_FALSE;
+    if (plain != VALUE_FALSE)
+        return plain;
     struct run runs[MOST_RUNS] = {0};
     PIECE(runs, 0);
     const size_t most_digits = VM_PIECE_WORK;

@@ -252,6 +252,13 @@ static value complex_divide(struct vm *vm, value a, value b) {
                                : complex_partwise(vm, OPERATION_DIVIDE, product, norm, norm);
 }
 
+/* Z OPERATION X, where X is real. */
+static double complex complex_with_real(enum operation operation, double complex z, double x) {
+    bool scales = operation == OPERATION_MULTIPLY || operation == OPERATION_DIVIDE;
+    return complex_double(double_operate(operation, creal(z), x),
+                          scales ? double_operate(operation, cimag(z), x) : cimag(z));
+}
+
 value number_operate(struct vm *vm, enum operation operation, value a, value b) {
     if (is_failure(a) || is_failure(b))
         return VALUE_FAILURE;
@@ -259,6 +266,13 @@ value number_operate(struct vm *vm, enum operation operation, value a, value b) 
         return error_division_by_zero(vm);
     if (LIKELY(!has_type(a, TYPE_COMPLEX) && !has_type(b, TYPE_COMPLEX)))
         return real_operate(vm, operation, a, b);
+    double x;
+    if (is_inexact_complex(a) && is_like_double(b, &x))
+        return number_from_complex_double(
+            vm, complex_with_real(operation, inexact_complex_value(a), x));
+    bool commutes = operation == OPERATION_ADD || operation == OPERATION_MULTIPLY;
+    if (commutes && is_like_double(a, &x) && is_inexact_complex(b))
+        return number_operate(vm, operation, b, a);
     if (operation == OPERATION_ADD || operation == OPERATION_SUBTRACT)
         return complex_partwise(vm, operation, a, number_real_part(b), number_imaginary_part(b));
     if (is_real(b))
