@@ -84,7 +84,7 @@
     (sandbox-eval sandbox '(define (down n) (if (= n 0) 0 (+ 1 (down (- n 1))))))
     (check-equal (sandbox-eval sandbox '(apply + (map down (make-list 6 100000)))) 600000)
     (check-equal (guard (e ((sandbox-limit-error? e) (sandbox-limit-error-reason e)))
-                   (sandbox-eval sandbox '(for-each down '(100000 100000 100000 1500000))))
+                   (sandbox-eval sandbox '(for-each down '(100000 100000 100000 5000000))))
                  'memory-limit)))
 
 ;;; equal?
