@@ -510,6 +510,11 @@ class ChangedDataTest(GradeTest):
         body = """(let* ((xs (iota 5000)) (ys (f xs))) (test-equal (list-sort < xs) ys))"""
         self.check(one_test(body), [self.SORTS[1], self.SORTS[3]], "--memory", "2M")
 
+    def test_a_replay_that_stops_watching_keeps_its_failures(self):
+        body = """(do ((i 0 (+ i 1))) ((= i 60))
+          (let* ((xs (iota 600)) (ys (f xs))) (test-equal xs ys)))"""
+        self.check(one_test(body), [self.SORTS[3]])
+
     def test_a_macro_cannot_change_what_it_is_checked_against(self):
         macro = "(define-syntax f (syntax-rules () ((_ x) {})))".format
         self.check_all(

@@ -86,6 +86,12 @@
   (set-box! (%replay-undone replay) #f)
   (custodian-shutdown-all (%enclosing-sandbox)))
 
+;; Ends the replay, and leaves the test passed unless a check has failed already.
+(define (%replay-abandon! replay)
+  (if (unbox (%test-verdict (%replay-test replay)))
+      (custodian-shutdown-all (%enclosing-sandbox))
+      (%replay-acquit! replay)))
+
 ;; Each turn looks at all the data so far, so there is a bound on WORK.
 (define (%replay-affords? replay work)
   (< work (+ (* 2 %most-viewed) (* 4 (%views-size (%replay-views replay))))))
@@ -117,13 +123,13 @@
     (if (if (null? operands)
             (pair? (%views-changed views))
             (%find (lambda (x) (%views-changed? views x)) operands))
-        (with-exception-handler (lambda (exception) (%replay-acquit! replay))
+        (with-exception-handler (lambda (exception) (%replay-abandon! replay))
                                 (lambda () (apply procedure operands)))
         (apply procedure operands)))
   (cond ((%replay-watches? replay)
          (let ((call (cons site operands)))
            (%set-replay-work! replay (+ (%replay-work replay) (%turn-work replay)))
-           (unless (%replay-affords? replay (%replay-work replay)) (%replay-acquit! replay))
+           (unless (%replay-affords? replay (%replay-work replay)) (%replay-abandon! replay))
            (%replay-enter! replay call operands)
            (apply values (%replay-leave! replay call (%values->list (attempt))))))
         (else (apply procedure operands))))
