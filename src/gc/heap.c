@@ -403,6 +403,8 @@ static void collect_older(struct heap *heap, enum collection kind) {
         space_trim_pinned(heap->lane);
         sizing_start_cycle(heap);
     }
+    if (sizing_wants_release(heap))
+        free_list_release(heap->lane);
     space_trim(heap, sizing_spare_bytes(heap, is_filling));
     if (collector_is_verifying(collector))
         heap_prepare_to_move(heap);

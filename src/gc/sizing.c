@@ -4,6 +4,8 @@
 /* Of the 24 MiB that are promised beside the limits, what the nursery, its spare blocks, evacuation
  * and the program itself leave. */
 #define CAP_EXTRA_BYTES (6 * MIB)
+/* Less is soon given back in one go. */
+#define LEAST_RELEASE_BYTES (8 * MIB)
 
 static size_t footprint(const struct collector *collector) {
     return collector->old.footprint_bytes + collector->middle.footprint_bytes;
@@ -63,14 +65,25 @@ void sizing_cap(struct heap *heap, struct limited limited) {
     collector->full_threshold_bytes = size_min(collector->full_threshold_bytes, sizing->cap_bytes);
 }
 
+static size_t room_below_cap(const struct collector *collector, size_t bytes) {
+    size_t cap_bytes = size_max(collector->sizing.cap_bytes, collector->full_threshold_bytes);
+    return size_sub_saturating(cap_bytes, footprint(collector) + bytes) + CAP_EXTRA_BYTES / 2;
+}
+
+bool sizing_wants_release(const struct heap *heap) {
+    const struct collector *collector = heap->collector;
+    return collector->sizing.cap_bytes != 0 && collector->free_list.bytes >= LEAST_RELEASE_BYTES &&
+           space_surplus_bytes(heap) + collector->freed_pinned_bytes >
+               room_below_cap(collector, 0) / 2;
+}
+
 /* Large objects cannot use spare blocks, nor small ones what malloc has been given back. Only a
  * full collection can tell how much of that is stranded. */
 void sizing_keep_cap(struct heap *heap, size_t bytes) {
     struct collector *collector = heap->collector;
-    const struct sizing *sizing = &collector->sizing;
-    size_t room = size_sub_saturating(size_max(sizing->cap_bytes, collector->full_threshold_bytes),
-                                      footprint(collector) + bytes) +
-                  CAP_EXTRA_BYTES / 2;
+    size_t room = room_below_cap(collector, bytes);
+    if (sizing_wants_release(heap))
+        collector->is_requested[COLLECT_MIDDLE] = true;
     if (collector->pinned_use.small_peak_bytes - collector->pinned_use.small_bytes > room)
         collector->is_requested[COLLECT_FULL] = true;
     if (space_surplus_bytes(heap) + collector->freed_pinned_bytes <= room)

@@ -47,6 +47,8 @@ void sizing_start_cycle(struct heap *heap);
 void sizing_adapt(struct heap *heap);
 /* Gives back the free memory that would be resident beyond the cap, once BYTES more are in use. */
 void sizing_keep_cap(struct heap *heap, size_t bytes);
+/* Whether that will soon be needed, and a collection should first do what it can in slices. */
+bool sizing_wants_release(const struct heap *heap);
 /* How much memory is worth keeping in spare blocks. IS_FILLING if the heap has just been collected
  * because it had grown, and so is likely to grow again. */
 size_t sizing_spare_bytes(const struct heap *heap, bool is_filling);

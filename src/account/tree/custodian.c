@@ -8,10 +8,7 @@
 
 #include <stdlib.h>
 
-/* What it takes to close a resource and to end a custodian, in the units of `shed`. Most of that is
- * saving their links, if a snapshot is open. */
-#define CLOSING_WORK 8
-#define ENDING_WORK 32
+#define ENDING_WORK (4 * CUSTODIAN_CLOSING_WORK)
 #define CROWD_CHILDREN 2048
 /* The first vector of boxes grows to hold this many. Its last slot may then lead to one that holds
  * twice as many, and so on, so that no large vector is ever copied. */
@@ -359,14 +356,14 @@ bool custodian_is_quick_to_end(struct accounts *accounts, struct custodian *top,
             size_t more = resource->kind->shed != NULL
                               ? resource->kind->shed(accounts, resource, &(size_t){0})
                               : 0;
-            if (!spend(work, CLOSING_WORK + more))
+            if (!spend(work, CUSTODIAN_CLOSING_WORK + more))
                 return false;
         }
         LIST_EACH (link, &at->areas)
-            if (!spend(work, 1))
+            if (!spend(work, CUSTODIAN_CLOSING_WORK))
                 return false;
         LIST_EACH (link, &at->parcels)
-            if (!spend(work, 1))
+            if (!spend(work, CUSTODIAN_CLOSING_WORK))
                 return false;
         if (!spend(work, ENDING_WORK + ledger_of(at)->watcher.entry_count))
             return false;
@@ -379,7 +376,7 @@ static bool close_resources(struct accounts *accounts, struct custodian *custodi
     while (!list_is_empty(&custodian->resources)) {
         struct resource *resource = CONTAINER_OF(custodian->resources.next, struct resource, link);
         if ((resource->kind->shed != NULL && resource->kind->shed(accounts, resource, work) != 0) ||
-            !spend(work, CLOSING_WORK))
+            !spend(work, CUSTODIAN_CLOSING_WORK))
             return false;
         custodian_remove_resource(accounts, resource);
         resource->kind->close(accounts, resource);

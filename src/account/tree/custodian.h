@@ -42,6 +42,10 @@ struct stop_reason {
 /* What a custodian and its descendants use up. */
 enum usage { USAGE_CPU_NANOSECONDS, USAGE_STEPS, USAGE_OUTPUT_BYTES, USAGE_KINDS };
 
+/* What it takes to close a resource, or to pass on an area or a parcel, in the units of `shed`.
+ * Most of that is saving its links, if a snapshot is open. */
+#define CUSTODIAN_CLOSING_WORK 12
+
 struct resource;
 
 struct resource_kind {

@@ -3,8 +3,8 @@
  * finds the mark of an ancestor when it is next asked about. */
 #include "account/tree/ledger.h"
 
-/* The custodians that are marked at once, and the areas of theirs that are disowned. */
-#define DOOM_WORK 64
+/* What is done at once: a unit for each custodian that is marked, and more for each area. */
+#define DOOM_WORK 128
 
 /* ABOVE is the nearest ancestor that is marked. A guest keeps its own whereabouts, though the end
  * of a whole VM has one keeper; and it has not exited just because another has. */
@@ -34,7 +34,8 @@ bool custodian_inherit_doom(const struct custodian *custodian) {
 }
 
 bool custodian_disown_areas(struct heap *heap, struct custodian *custodian, size_t *work) {
-    for (; *work != 0 && !list_is_empty(&custodian->areas); --*work)
+    for (; *work != 0 && !list_is_empty(&custodian->areas);
+         *work = size_sub_saturating(*work, CUSTODIAN_CLOSING_WORK))
         area_disown(heap, area_of_link(custodian->areas.next));
     return list_is_empty(&custodian->areas);
 }

@@ -1,6 +1,7 @@
 #include "account/tree/parcel.h"
 
 #include "gc/lane.h"
+#include "system/size.h"
 
 static value new_parcel(struct accounts *accounts, enum type type, struct custodian *sender) {
     size_t length = object_length_for(type, sizeof(struct parcel));
@@ -48,7 +49,7 @@ bool parcel_pass_up(struct accounts *accounts, struct custodian *sender, size_t 
     LIST_EACH (link, &sender->parcels) {
         if (*work == 0)
             return false;
-        --*work;
+        *work = size_sub_saturating(*work, CUSTODIAN_CLOSING_WORK);
         struct parcel *parcel = parcel_of_link(link);
         if (parcel_is_lasting(parcel)) {
             parcel_release(accounts->heap, parcel);

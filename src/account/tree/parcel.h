@@ -58,7 +58,7 @@ static inline value parcel_lasting_content(value parcel) {
 /* PARCEL has left its queue, or nothing refers to it. It is an ordinary object from now on. */
 void parcel_release(struct heap *heap, struct parcel *parcel);
 
-/* For SENDER, which is being shut down. Each takes one from *WORK; false if that runs out. */
+/* For SENDER, which is being shut down. False if *WORK runs out. */
 bool parcel_pass_up(struct accounts *accounts, struct custodian *sender, size_t *work);
 
 /* Returns whether there was anything to withdraw. */
