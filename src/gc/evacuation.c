@@ -12,6 +12,9 @@
 /* As many slots take as much memory as the block that they point into. */
 #define MOST_SLOTS_FOR_BLOCK (BLOCK_BYTES / sizeof(value))
 #define SLOT_LOOKAHEAD 8
+/* Updating more slots than this is a long step. Such groups stay, up to a part of the heap. */
+#define POPULAR_SLOTS (8 * KIB)
+#define POPULAR_PART 64
 
 static size_t density_grade(size_t bytes) {
     return bytes * DENSITY_GRADES / (BLOCK_CAPACITY + 1);
@@ -114,6 +117,7 @@ void evacuation_plan(struct lane *lane, enum collection kind) {
         return;
     evacuation->moves_all = moves_all;
     evacuation->slot_bytes_left = footprint / 16 + MIB;
+    evacuation->popular_blocks_left = footprint / POPULAR_PART / BLOCK_BYTES;
     size_t room_bytes = 0;
     for (struct span *block = takes_middle ? collector->middle.blocks : NULL; block != NULL;
          block = block->next) {
@@ -313,6 +317,16 @@ static bool has_anything_to_move(const struct evacuation *evacuation, const stru
     return false;
 }
 
+/* What every tenant refers to would take longer to move the more tenants there are. */
+static void spare_if_popular(struct evacuation *evacuation, struct group *group) {
+    size_t blocks = group->end - group->first;
+    if (group->slot_count <= POPULAR_SLOTS || blocks > evacuation->popular_blocks_left ||
+        !has_anything_to_move(evacuation, group))
+        return;
+    evacuation->popular_blocks_left -= blocks;
+    group->stays = true;
+}
+
 /* No audit may be open, and the nursery is emptied, so that only the roots and the recorded slots
  * lead into the group from outside. LAST is the last group that has anything to move. */
 static void evacuate_next(struct lane *lane, uint32_t last) {
@@ -320,6 +334,8 @@ static void evacuate_next(struct lane *lane, uint32_t last) {
     struct collector *collector = heap->collector;
     struct evacuation *evacuation = &collector->evacuation;
     struct group *group = &evacuation->groups[evacuation->finished + 1];
+    if (lane_may_yield(lane))
+        spare_if_popular(evacuation, group);
     if (has_anything_to_move(evacuation, group)) {
         lane_await_audits(lane);
         heap_prepare_to_move(heap);

@@ -39,6 +39,7 @@ struct evacuation {
     struct group *groups; /* from 1 */
     uint32_t candidate_count, candidate_capacity, group_count;
     size_t slot_bytes_left;
+    size_t popular_blocks_left; /* that may stay because many slots lead to them */
 };
 
 /* Whether a block whose live objects take BYTES is worth evacuating. */
