@@ -57,10 +57,12 @@ void sizing_cap(struct heap *heap, struct limited limited) {
     sizing->cap_bytes = 0;
     if (limited.limit_bytes == 0 || sizing->is_adaptive)
         return;
-    /* A heap that is near its cap still grows by an eighth, or it would do nothing but collect. */
-    sizing->cap_bytes =
-        size_max(bytes + 2 * unlimited_bytes + CAP_EXTRA_BYTES,
-                 footprint(collector) + size_max(footprint(collector) / 8, heap->nursery_bytes));
+    /* A heap that is near its cap still grows by an eighth, or it would do nothing but collect. But
+     * only a collection can fire a limit for stranded memory, and that must not come so late. */
+    size_t growth_bytes = size_min(size_max(footprint(collector) / 8, heap->nursery_bytes),
+                                   limited.spare_bytes + footprint(collector) / 64);
+    sizing->cap_bytes = size_max(bytes + 2 * unlimited_bytes + CAP_EXTRA_BYTES,
+                                 footprint(collector) + growth_bytes);
     collector->pinned_use.small_peak_bytes = collector->pinned_use.small_bytes;
     collector->full_threshold_bytes = size_min(collector->full_threshold_bytes, sizing->cap_bytes);
 }

@@ -34,6 +34,7 @@ void sizing_discount(struct heap *heap, size_t old_bytes, size_t new_bytes);
 struct limited {
     size_t limit_bytes, held_bytes;
     size_t stranded_bytes; /* see stranded.h */
+    size_t spare_bytes;    /* they may grow by this before a limit fires for what is stranded */
 };
 
 /* Call after a full collection. */

@@ -91,9 +91,11 @@ void resident_judge(struct accounts *accounts) {
         limited.held_bytes += at->charge_bytes;
         limited.stranded_bytes += pinning->stranded_bytes;
     }
+    size_t resident_bytes = limited.held_bytes + limited.stranded_bytes;
+    size_t most_bytes = tolerated(limited.limit_bytes) + TOLERATED_EXTRA_BYTES;
+    limited.spare_bytes = resident_bytes <= most_bytes ? most_bytes - resident_bytes : SIZE_MAX / 2;
     sizing_cap(accounts->heap, limited);
-    if (limited.held_bytes + limited.stranded_bytes <=
-        tolerated(limited.limit_bytes) + TOLERATED_EXTRA_BYTES)
+    if (resident_bytes <= most_bytes)
         return;
     EACH_OUTERMOST (at, accounts) {
         size_t bytes = at->charge_bytes + ledger_of(at)->pinning.self_stranded_bytes;
