@@ -246,7 +246,8 @@ struct chunk *cache_chunk_for(struct cache *cache, const struct code *code) {
 bool cache_may_link(struct cache *cache, struct chunk *chunk, const struct code *code) {
     if (is_in_image(cache, code))
         return true;
-    if (region_of(cache, code) != chunk->region)
+    const struct region *region = region_of(cache, code);
+    if (region == NULL || region != chunk->region)
         return false;
     if (!area_has(object_value(code)))
         cache_label(cache, chunk, object_value(code));
