@@ -104,7 +104,8 @@ struct accounts {
     int64_t slice_steps;       /* less steps_left, the steps taken in this slice */
     /* How much stack the running custodian may fill unseen and still be stopped in time. */
     size_t stack_allowance_bytes;
-    size_t stack_bytes; /* where the stack overflows, whatever the allowance */
+    size_t stack_bytes;        /* where the stack overflows, whatever the allowance */
+    size_t stack_credit_bytes; /* of the stack, that its owners' estimates and debts include */
 
     /* Collecting takes place in the running thread's time. What is really others' cost is added to
      * the rebate, for the scheduler to take off that time and zero, and is passed to `on_bill`.
@@ -357,5 +358,15 @@ uint64_t accounts_counted(const struct custodian *custodian, enum usage usage);
 
 /* What CUSTODIAN can spend without passing a limit at or above it, or NO_LIMIT. */
 uint64_t accounts_remaining(const struct custodian *custodian, enum usage usage);
+
+/* How far the running custodian's stack may grow before anyone need know. */
+static inline size_t accounts_stack_room(const struct accounts *accounts) {
+    return size_min(accounts->stack_allowance_bytes + accounts->stack_credit_bytes,
+                    accounts->stack_bytes);
+}
+
+/* Adds another allowance of stack to the running custodian's debt and to its credit, and then keeps
+ * its bounds as an allocation would. False if that is refused. May collect. */
+bool accounts_extend_stack(struct accounts *accounts);
 
 #endif

@@ -420,6 +420,17 @@ bool enforce_admit(struct governor *governor, size_t bytes, bool is_young) {
     return answer != ANSWER_NO;
 }
 
+bool accounts_extend_stack(struct accounts *accounts) {
+    ONE_PAUSE(accounts->heap);
+    for (struct custodian *at = accounts->running; at != NULL; at = at->parent)
+        ledger_add_debt(accounts->heap, ledger_of(at), accounts->stack_allowance_bytes);
+    accounts->stack_credit_bytes += accounts->stack_allowance_bytes;
+    heap_report_allocation(accounts->heap);
+    bool is_admitted = enforce_admit(&accounts->governor, 0, true);
+    heap_renew_allowance(accounts->heap);
+    return is_admitted;
+}
+
 enum answer accounts_ask_for_room(struct accounts *accounts, size_t bytes) {
     if (!accounts->can_wait || !heap_slices_surveys(accounts->heap, 0))
         return ANSWER_YES;

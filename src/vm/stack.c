@@ -87,9 +87,8 @@ bool stack_fit_arguments(struct vm *vm, size_t count) {
 }
 
 void stack_set_limit(struct vm *vm) {
-    size_t bytes = vm->long_stack_scans < STACK_MOST_SCANS
-                       ? size_min(vm->accounts.stack_allowance_bytes, vm->accounts.stack_bytes)
-                       : STACK_LONG_WORDS * sizeof(value);
+    size_t bytes = vm->long_stack_scans < STACK_MOST_SCANS ? accounts_stack_room(&vm->accounts)
+                                                           : STACK_LONG_WORDS * sizeof(value);
     value *limit = vm->stack + bytes / sizeof(value);
     if (limit != vm->stack_limit)
         vm->tier_limit = NULL;
@@ -189,13 +188,8 @@ bool stack_freeze(struct vm *vm) {
     return true;
 }
 
-/* Doubles the stack, which has only its top frame. Freezing a large one is a long step, so it is
- * only for a program that can keep nobody waiting. */
+/* Doubles the stack, which has only its top frame. */
 static void grow(struct vm *vm) {
-    if (heap_slices_surveys(&vm->heap, 0)) {
-        stack_shrink(vm);
-        return;
-    }
     size_t bytes = 2 * vm->accounts.stack_bytes, words = bytes / sizeof(value) + STACK_MARGIN_WORDS;
     if (bytes <= ACCOUNTS_MOST_STACK_BYTES &&
         bytes <= heap_limit_bytes(&vm->heap) / STACK_HEAP_FRACTION &&
@@ -203,14 +197,31 @@ static void grow(struct vm *vm) {
         vm->accounts.stack_bytes = bytes;
 }
 
+static bool is_past(const struct vm *vm, size_t bytes) {
+    return vm->frame >= vm->stack + bytes / sizeof(value);
+}
+
 bool stack_overflow(struct vm *vm) {
-    bool is_full = vm->frame >= vm->stack + vm->accounts.stack_bytes / sizeof(value);
+    /* Freezing a large stack is a long step, so it is only for one that keeps nobody waiting. */
+    if (heap_slices_surveys(&vm->heap, 0))
+        stack_shrink(vm);
+    bool recurs = vm->has_overflowed && vm->has_thawed;
+    bool is_full = is_past(vm, vm->accounts.stack_bytes);
+    if (recurs && !is_full && vm->long_stack_scans < STACK_MOST_SCANS) {
+        if (!accounts_extend_stack(&vm->accounts))
+            return false;
+        stack_set_limit(vm);
+        if (vm->frame < vm->stack_limit)
+            return true;
+    }
+    if (is_past(vm, accounts_stack_room(&vm->accounts))) {
+        vm->has_overflowed = true;
+        vm->has_thawed = false;
+    }
     if (!stack_freeze(vm))
         return false;
-    if (is_full && vm->has_thawed) {
-        vm->has_thawed = false;
+    if (recurs && is_full)
         grow(vm);
-    }
     stack_set_limit(vm);
     return true;
 }
@@ -361,10 +372,15 @@ size_t stack_visit(struct vm *vm, struct visitor *visitor) {
     }
     bool was_due = vm->long_stack_scans >= STACK_MOST_SCANS;
     vm->long_stack_scans = vm->frame - vm->stack > STACK_LONG_WORDS ? vm->long_stack_scans + 1 : 0;
-    if (was_due || vm->long_stack_scans >= STACK_MOST_SCANS)
+    /* A survey may put an estimate of what there is in the place of the debt for what might be. */
+    size_t bytes = (size_t)(vm->frame + top_words - vm->stack) * sizeof(value);
+    bool loses_credit = vm->heap.lane != NULL && vm->accounts.stack_credit_bytes > bytes;
+    if (loses_credit)
+        vm->accounts.stack_credit_bytes = bytes;
+    if (loses_credit || was_due || vm->long_stack_scans >= STACK_MOST_SCANS)
         stack_set_limit(vm);
     value *place = stack_noted_place(vm);
     for (size_t i = 0; place != NULL && i < PLACE_FIELDS; i++)
         visitor->visit(visitor, &place[i]);
-    return (size_t)(vm->frame + top_words - vm->stack) * sizeof(value);
+    return bytes;
 }

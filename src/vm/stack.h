@@ -10,8 +10,8 @@
 #ifndef TALLY_VM_STACK_H
 #define TALLY_VM_STACK_H
 
-#include "vm/opcodes.h"
 #include "object/inlined.h"
+#include "vm/opcodes.h"
 #include "vm/vm.h"
 
 /* Arguments that may be put in any frame without asking for room. */
@@ -54,6 +54,8 @@ void stack_reset(struct vm *vm, value frozen);
 /* Undoes the growth in stack_overflow. The memory is given back when a fiber is next loaded. */
 static inline void stack_shrink(struct vm *vm) {
     vm->accounts.stack_bytes = ACCOUNTS_USUAL_STACK_BYTES;
+    vm->accounts.stack_credit_bytes = 0;
+    vm->has_overflowed = false;
 }
 
 /* Makes room for COUNT arguments in the top frame, which is the only one on the stack. */
@@ -65,8 +67,8 @@ void stack_set_limit(struct vm *vm);
 /* Freezes all frames but the top one, which is about to be called. May collect. */
 bool stack_freeze(struct vm *vm);
 
-/* The same, when the top frame is past the limit. If the stack has been full, has come back down
- * and is full again, it may also grow, and so move. */
+/* For when the top frame is past the limit. That is a freeze too, unless the stack has overflowed,
+ * has come back down and is overflowing again. It may then grow, and so move. May collect. */
 bool stack_overflow(struct vm *vm);
 
 /* Whether there are frozen frames, and the slice has not copied too many back. */

@@ -51,7 +51,8 @@ struct vm {
     value *stack;
     size_t stack_words;
     unsigned long_stack_scans; /* by collections in a row */
-    bool has_thawed;           /* since the stack last had the chance to grow */
+    bool has_overflowed;       /* since the fiber was loaded */
+    bool has_thawed;           /* since it last did */
     value frozen;              /* the frames below the stack's first, or #f */
     struct dynamic_state dynamic;
     struct fiber *fiber; /* the loaded one, or NULL */

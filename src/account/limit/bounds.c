@@ -60,7 +60,7 @@ size_t accounts_upper_bound(const struct accounts *accounts, const struct custod
                                     (ledger->given_count - ledger->measured_given_count) *
                                         EVALUATION_BYTES);
     if (custodian_contains(custodian, accounts->running))
-        bytes += size_min(accounts->stack_allowance_bytes, accounts->stack_bytes);
+        bytes += accounts_stack_room(accounts);
     return bytes;
 }
 

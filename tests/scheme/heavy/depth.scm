@@ -26,6 +26,29 @@
 
 (define deeper '(+ 1 (inner (- n 1))))
 
+(test "a lone guest that goes deep again and again soon stops copying its frames"
+  (let ((rounds (lambda (count)
+                  `(lambda (depth)
+                     (define (down n) (if (= n 0) 0 (+ 1 (down (- n 1)))))
+                     (do ((i 0 (+ i 1)) (last 0 (down depth))) ((= i ,count) last))))))
+    (for-each (lambda (depth)
+                (check (< (cadr (cost (rounds 200) depth)) (* 2 (cadr (cost (rounds 20) depth))))))
+              '(5000 50000))))
+
+(test "its peak still counts those frames, and what it makes beneath them"
+  (for-each (lambda (bytes)
+              (let ((sandbox (make-sandbox 'cpu #f 'time #f)))
+                (sandbox-eval sandbox
+                              `(let ()
+                                 (define (down n bottom)
+                                   (if (= n 0) (bottom) (+ 1 (down (- n 1) bottom))))
+                                 (do ((n 1000 (+ n 1000))) ((> n 60000)) (down n (lambda () 0)))
+                                 (down 60000 (lambda () (length (make-list ,(/ bytes 16) 0))))))
+                (check (> (* 2 (custodian-peak-memory (sandbox-custodian sandbox)))
+                          (+ (* 60000 24) bytes)))
+                (sandbox-kill sandbox)))
+            '(0 800000 1600000 3200000)))
+
 (test "recursion"
   (check-linear (nesting 0 deeper) 100000))
 
