@@ -25,8 +25,8 @@ struct writer {
     size_t eager_count; /* the later objects are reached only through deferred records */
 
     size_t position;   /* in words */
-    uint64_t *offsets; /* NULL, or a bit for each word from `deferred_start` that is left as one */
-    size_t deferred_start;
+    uint64_t *offsets; /* NULL, or a bit for each word from `offsets_start` that is left as one */
+    size_t offsets_start, deferred_start;
 };
 
 static uint32_t *index_slot(const struct writer *writer, value object) {
@@ -122,8 +122,8 @@ static size_t offset_of(const struct writer *writer, value v) {
 static void write_value(struct writer *writer, value v) {
     if (!is_pointer(v)) {
         write_word(writer, v);
-    } else if (writer->offsets != NULL && writer->position >= writer->deferred_start) {
-        size_t bit = writer->position - writer->deferred_start;
+    } else if (writer->offsets != NULL && writer->position >= writer->offsets_start) {
+        size_t bit = writer->position - writer->offsets_start;
         writer->offsets[bit / 64] |= (uint64_t)1 << bit % 64;
         write_word(writer, offset_of(writer, v));
     } else {
@@ -168,9 +168,11 @@ static void write_object(struct writer *writer, value object) {
     }
 }
 
-/* The loader writes to every page that holds a pointer, and a page costs start-up a fault. So what
- * has no pointers comes first, and that includes code: its constants go with the rest, and its
- * length stretches to them. */
+/* Start-up writes to every page that holds a pointer. So what has no pointers comes first, and that
+ * includes code: its constants go with the rest, and its length stretches to them. The primitives
+ * come second, as they point outside the image, and so are the loader's to relocate. */
+enum section { SECTION_PLAIN, SECTION_PRIMITIVES, SECTION_POINTERS, SECTION_COUNT };
+
 static bool has_pointers(value object) {
     struct slots slots = slots_kept(object);
     for (size_t i = 0; i < slots.count; i++)
@@ -183,11 +185,16 @@ static size_t constant_bytes(value code) {
     return as_code(code)->constant_count * sizeof(value);
 }
 
-static size_t part_bytes(value object, bool with_pointers) {
+static size_t part_bytes(value object, enum section section) {
     if (has_type(object, TYPE_CODE))
-        return object_align(with_pointers ? constant_bytes(object)
-                                          : bytes_kept(object) - constant_bytes(object));
-    return has_pointers(object) == with_pointers ? bytes_kept(object) : 0;
+        return section == SECTION_POINTERS ? object_align(constant_bytes(object))
+               : section == SECTION_PLAIN
+                   ? object_align(bytes_kept(object) - constant_bytes(object))
+                   : 0;
+    enum section home = is_primitive(object)   ? SECTION_PRIMITIVES
+                        : has_pointers(object) ? SECTION_POINTERS
+                                               : SECTION_PLAIN;
+    return home == section ? bytes_kept(object) : 0;
 }
 
 /* Moves a K operand's target BYTES further on. */
@@ -211,13 +218,13 @@ static void write_instructions(struct writer *writer, const struct placement *pl
                          stretched - bytes_kept(placement->object));
     }
     write_word(writer, HEADER(TYPE_CODE, stretched - sizeof(value)) | HEADER_IMMUTABLE);
-    size_t word_count = part_bytes(placement->object, false) / sizeof(value);
+    size_t word_count = part_bytes(placement->object, SECTION_PLAIN) / sizeof(value);
     for (const value *word = (value *)code + 1; word < (value *)code + word_count; word++)
         write_word(writer, word < code_constants(code) ? *word : 0);
 }
 
 static void write_constants(struct writer *writer, value code) {
-    if (part_bytes(code, true) > constant_bytes(code))
+    if (part_bytes(code, SECTION_POINTERS) > constant_bytes(code))
         write_word(writer, 0);
     for (size_t i = 0; i < as_code(code)->constant_count; i++)
         write_value(writer, code_constants(as_code(code))[i]);
@@ -225,10 +232,10 @@ static void write_constants(struct writer *writer, value code) {
 
 static size_t place_all(struct writer *writer) {
     size_t bytes = 0;
-    for (int with_pointers = 0; with_pointers < 2; with_pointers++) {
+    for (enum section section = 0; section < SECTION_COUNT; section++) {
         for (struct placement *at = writer->objects; at < writer->objects + writer->count; at++) {
-            size_t part = part_bytes(at->object, with_pointers);
-            if (with_pointers && has_type(at->object, TYPE_CODE))
+            size_t part = part_bytes(at->object, section);
+            if (section == SECTION_POINTERS && has_type(at->object, TYPE_CODE))
                 at->constants_end = bytes + part;
             else if (part > 0)
                 at->offset = bytes;
@@ -236,6 +243,8 @@ static size_t place_all(struct writer *writer) {
             if (at < writer->objects + writer->eager_count)
                 writer->deferred_start = bytes / sizeof(value);
         }
+        if (section == SECTION_PRIMITIVES)
+            writer->offsets_start = bytes / sizeof(value);
     }
     return bytes / sizeof(value);
 }
@@ -249,16 +258,16 @@ static void *zeroed(size_t count, size_t bytes) {
 
 static size_t write_words(struct writer *writer) {
     size_t word_count = place_all(writer);
-    size_t bitmap_words = (word_count - writer->deferred_start) / 64 + 1;
+    size_t bitmap_words = (word_count - writer->offsets_start) / 64 + 1;
     writer->offsets = zeroed(bitmap_words, sizeof *writer->offsets);
     (void)fprintf(writer->out, "_Alignas(16) static value words[%zu] = {\n", word_count);
-    for (int with_pointers = 0; with_pointers < 2; with_pointers++) {
+    for (enum section section = 0; section < SECTION_COUNT; section++) {
         for (struct placement *at = writer->objects; at < writer->objects + writer->count; at++) {
-            if (part_bytes(at->object, with_pointers) == 0)
+            if (part_bytes(at->object, section) == 0)
                 continue;
             if (!has_type(at->object, TYPE_CODE))
                 write_object(writer, at->object);
-            else if (with_pointers)
+            else if (section == SECTION_POINTERS)
                 write_constants(writer, at->object);
             else
                 write_instructions(writer, at);
@@ -325,8 +334,8 @@ void boot_write_image(struct boot *boot, FILE *out) {
     write_array(&writer, "fallbacks", boot->fallbacks, OPCODE_COUNT);
     (void)fprintf(out,
                   "const struct image builtin_image = {words, %zu, symbols, %zu, hooks, fallbacks, "
-                  "%zu, offsets};\n",
-                  word_count, symbol_slots, writer.deferred_start);
+                  "%zu, %zu, offsets};\n",
+                  word_count, symbol_slots, writer.offsets_start, writer.deferred_start);
     free(writer.objects);
     free(writer.index);
 }

@@ -9,6 +9,7 @@
 #include "vm/backtrace.h"
 #include "vm/error.h"
 
+#define TINY_PAIRS 32 /* too few to nest deeper than any stack allows */
 #define SMALL_PAIRS 5000
 #define SMALL_BUDGET_BYTES (512 * KIB)
 /* The arena's units are several times cheaper than the VM's. */
@@ -52,7 +53,7 @@ static int run_passes(struct compiler *compiler, value form) {
     return 0;
 }
 
-/* The passes recurse, deeper than the host's stack may allow, so this runs on another. */
+/* The passes recurse, deeper than the host's stack may allow, so this mostly runs on another. */
 static void make_attempt(void *data) {
     struct attempt *attempt = data;
     attempt->escape = run_passes(&attempt->compiler, attempt->form);
@@ -79,7 +80,10 @@ static value raise_failure(struct vm *vm, const char *text, value place) {
 static void make_attempt_aside(struct vm *vm, struct attempt *attempt) {
     NO_COLLECTION(&vm->heap);
     attempt->escape = ESCAPE_NO_MEMORY;
-    if (side_stack_map(&vm->side_stack))
+    if (attempt->compiler.forecasts == VALUE_FALSE && attempt->compiler.size >= 0 &&
+        attempt->compiler.size <= TINY_PAIRS)
+        make_attempt(attempt);
+    else if (side_stack_map(&vm->side_stack))
         side_stack_call(&vm->side_stack, make_attempt, attempt);
 }
 
@@ -103,9 +107,10 @@ static value compile_small(struct vm *vm, const value *form) {
     bool has_image = vm->heap.image != NULL;
     struct attempt attempt = {.compiler = {.vm = vm, .forecasts = form_forecasts(*form)},
                               .form = form_without_forecasts(*form)};
-    if (has_image && compiler_form_size(attempt.form, SMALL_PAIRS) < 0)
-        return VALUE_ABSENT;
     struct compiler *compiler = &attempt.compiler;
+    compiler->size = compiler_form_size(attempt.form, SMALL_PAIRS);
+    if (has_image && compiler->size < 0)
+        return VALUE_ABSENT;
     compiler->arena.budget_bytes = has_image ? SMALL_BUDGET_BYTES : SIZE_MAX;
     compiler->arena.fuel = has_image ? SMALL_FUEL : PTRDIFF_MAX;
     make_attempt_aside(vm, &attempt);

@@ -2,7 +2,6 @@
 
 #include "compiler/compiler.h"
 
-#define FIRST_SLOTS 128
 #define MOST_MEASURED_DEPTH 96
 
 const uint8_t form_kinds[] = {
@@ -42,7 +41,8 @@ ptrdiff_t compiler_form_size(value form, ptrdiff_t most) {
 void meanings_grow(struct parser *parser) {
     const struct meaning *old = parser->meanings;
     size_t old_slots = parser->meaning_slots;
-    parser->meaning_slots = old_slots == 0 ? FIRST_SLOTS : old_slots * 2;
+    size_t first_slots = parser->compiler->size > 100 ? 128 : 16;
+    parser->meaning_slots = old_slots == 0 ? first_slots : old_slots * 2;
     parser->meanings = ARENA_NEW(parser->arena, struct meaning, parser->meaning_slots);
     for (size_t i = 0; i < old_slots; i++) {
         arena_pace(parser->arena, 1);

@@ -159,6 +159,7 @@ struct compiler {
     struct arena arena;
     ARRAY(struct lambda *) procedures; /* those that need code; the first is the whole form */
     ARRAY(value) pool;                 /* every constant of every procedure */
+    ptrdiff_t size;                    /* of a small form, in pairs */
     size_t depth;                      /* of the deepest expression */
     value forecasts;                   /* see forecast.h: a table, #f, or #t in a replica */
     ARRAY(struct folding) foldings;    /* to add to those */

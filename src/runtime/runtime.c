@@ -89,6 +89,7 @@ static bool init_kept(struct runtime *runtime) {
 
 bool runtime_init_bare(struct runtime *runtime, struct heap_options options, enum policy policy) {
     struct vm *vm = &runtime->vm;
+    image_prepare(&builtin_image);
     options.image = &builtin_image;
     vm->isolate_main = runtime_isolate_main;
     /* Nobody pays for native code, so an isolate with a small nursery gets little room for it. */

@@ -74,3 +74,12 @@ uint64_t system_nanoseconds(void) {
 uint64_t system_cpu_nanoseconds(void) {
     return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
+
+void system_prefault(void *start, size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+    size_t skipped = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((char *)start - skipped, bytes + skipped, MADV_POPULATE_WRITE);
+#else
+    (void)start, (void)bytes;
+#endif
+}

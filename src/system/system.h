@@ -21,6 +21,9 @@ unsigned system_processor_count(void);
 /* Gives back the whole pages among BYTES of memory whose content is no longer wanted. */
 void system_discard(char *start, size_t bytes);
 
+/* Readies the pages of these BYTES to be written, if the system can do so faster than by faults. */
+void system_prefault(void *start, size_t bytes);
+
 /* Starts an OS thread that takes none of the host's signals. Returns 0 or an errno. */
 int system_start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *data);
 
