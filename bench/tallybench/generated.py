@@ -20,6 +20,27 @@ UNIT = """\
 (define result{n} (+ result{p} (total{n} (list {n} 1))))
 """
 
+MACROS = """\
+(define-syntax while (syntax-rules () ((_ test body ...) (do () ((not test)) body ...))))
+(define-syntax for (syntax-rules (in) ((_ x in all body ...) (for-each (lambda (x) body ...) all))))
+(define-syntax add! (syntax-rules () ((_ x) (add! x 1)) ((_ x n) (set! x (+ x n)))))
+(define-syntax either
+  (syntax-rules () ((_ e) e) ((_ e more ...) (let ((x e)) (if x x (either more ...))))))
+"""
+
+MACRO_UNIT = """\
+;; Adds the items up, so many times over.
+(define (work{n} items times)
+  (let ((turn 0) (sum 0))
+    (while (< turn times)
+      (add! turn)
+      (for x in items
+        (add! sum (either (and (number? x) x) (and (string? x) (string-length x)) 0))))
+    `(sum ,sum of "items" ,@items)))
+(define outcome{n} (work{n} '({n} 2 "abc") 2))
+(add! total (cadr outcome{n}))
+"""
+
 
 class Program(NamedTuple):
     text: str
@@ -31,6 +52,18 @@ def ordinary(lines: int) -> Program:
     units = "".join(UNIT.format(n=n, p=n - 1) for n in range(1, count + 1))
     text = f"{HEAD}(define result0 0)\n{units}(display result{count})\n"
     return Program(text, str(sum(n + 9 for n in range(1, count + 1))))
+
+
+def with_macros(lines: int) -> Program:
+    numbers = range(1, lines // 10 + 1)
+    units = "".join(MACRO_UNIT.format(n=n) for n in numbers)
+    text = f"{HEAD}{MACROS}(define total 0)\n{units}(display total)\n"
+    return Program(text, str(sum(2 * (n + 5) for n in numbers)))
+
+
+def without_import(lines: int) -> Program:
+    program = ordinary(lines)
+    return Program(program.text.removeprefix(HEAD), program.output)
 
 
 def library(lines: int, has_state: bool) -> str:

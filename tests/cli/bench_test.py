@@ -47,7 +47,7 @@ class BenchTest(CommandTest):
 
     def test_suites_run_and_their_results_read_back(self):
         names = ["startup", "loading", "containment", "scaling", "sandboxes", "paper", "pools"]
-        names += ["messages", "stalls", "hosting", "grading", "instructions"]
+        names += ["messages", "stalls", "hosting", "grading", "plain", "instructions"]
         done = self.bench(*names)
         self.expect(done, 0)
         saved = json.loads((self.folder / "results.json").read_text(encoding="utf-8"))

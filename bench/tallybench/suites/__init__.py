@@ -15,6 +15,7 @@ NAMES = [
     "programs",
     "classic",
     "held-out",
+    "plain",
     "startup",
     "loading",
     "containment",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..noise import against, estimate, quotient
 from ..results import MIB, median, ratio, show, summary
-from ..session import BENCH, Session
-from ..systems import racket, tally
+from ..session import BENCH, Job, Session
+from ..systems import arguments, last_release, racket, tally
 
 FOLDER = BENCH / "sandboxes"
 
@@ -15,17 +15,22 @@ def life_cycle(session: Session) -> None:
     program = FOLDER / "life-cycle.scm"
     cycles, idlers = session.size((20_000, 1000), (50, 10))
     few = session.size(30, 2)
+    release = last_release(session)
+    settings = arguments({"cycles": cycles, "idlers": idlers})
     jobs = {
         "Tally": tally(session, program, cycles=cycles, idlers=idlers),
         "Racket": racket(session, program, cycles=few, idlers=few),
+        "Last release": Job([release, program, *settings]) if release else None,
     }
-    runs = session.interleave("life-cycle", jobs, 3).values()
+    runs = session.interleave("life-cycle", jobs, 7).values()
     times = [each.figure("microseconds-each") for each in runs]
     sizes = [each.figure("idle-bytes", 1 / 1024) for each in runs]
     table = report.table("One sandbox", "", *jobs)
     table.add("make it, evaluate `(+ 1 2)`, kill it", *(summary(each, " µs") for each in times))
     table.add("size when idle", *(summary(each, " KiB") for each in sizes))
-    report.target("A sandbox's life against Racket's", against(*times), 0.005)
+    report.target("A sandbox's life against Racket's", against(*times[:2]), 0.005)
+    report.target("A sandbox's life against the last release", against(times[0], times[2]), 1.1)
+    report.target("Its idle size against the last release", against(sizes[0], sizes[2]), 1.1)
     for system, size in zip(jobs, sizes):
         report.quote(f"idle, {system}", show(median(size), " KiB"))
     report.target("Size of an idle sandbox", median(sizes[0]), 8, " KiB")

@@ -3,6 +3,7 @@
 #include "account/limit/limit.h"
 #include "system/system.h"
 
+#define UNTIMED_SHUTDOWN_WORK 128
 #define INSTALMENT_NANOSECONDS 100000000
 #define MOST_LOOKS 2048
 
@@ -155,12 +156,12 @@ struct bill billing_for_heap(const struct accounts *accounts, size_t request_byt
                          .request_bytes = request_bytes};
 }
 
-/* A custodian with one thread takes less time to shut down than the clock does to read. */
-struct bill billing_for_shutdown(const struct accounts *accounts) {
-    const struct custodian *top = accounts->doomed;
+/* An idle sandbox takes less time to shut down than the clock does to read. */
+struct bill billing_for_shutdown(struct accounts *accounts) {
+    struct custodian *top = accounts->doomed;
+    size_t work = UNTIMED_SHUTDOWN_WORK;
     return (struct bill){.payer = top->parent,
-                         .is_untimed = list_is_empty(&top->children) &&
-                                       top->resources.next == top->resources.previous};
+                         .is_untimed = custodian_is_quick_to_end(accounts, top, &work)};
 }
 
 static struct custodian *promoter_of(struct link *link) {

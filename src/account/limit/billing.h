@@ -38,7 +38,7 @@ struct bill billing_for_bounds(struct custodian *custodian, size_t request_bytes
 struct bill billing_for_heap(const struct accounts *accounts, size_t request_bytes);
 
 /* The bill for shutting down the next doomed family, and for the garbage that it leaves. */
-struct bill billing_for_shutdown(const struct accounts *accounts);
+struct bill billing_for_shutdown(struct accounts *accounts);
 
 /* A middle or full collection has taken NANOSECONDS, where INTERVAL_BYTES of promotion usually lead
  * to one. A bill is open. */
