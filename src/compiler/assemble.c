@@ -47,9 +47,7 @@ struct assembler {
 };
 
 static size_t line_bytes(const struct line *line) {
-    const struct shape *shape = line_shape(line);
-    return (shape->units + (shape->listed >= 0 ? line->operands[shape->listed] : 0)) *
-           sizeof(uint16_t);
+    return (line_shape(line)->units + line_listed_count(line)) * sizeof(uint16_t);
 }
 
 static uint16_t file_index(struct assembler *assembler, value file) {

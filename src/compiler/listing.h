@@ -86,9 +86,12 @@ static inline struct label *line_label(const struct listing *listing, const stru
     return &listing->labels.items[listing->labels.items[number].stand_in];
 }
 
+static inline size_t line_listed_count(const struct line *line) {
+    return line_shape(line)->listed >= 0 ? line->operands[line_shape(line)->listed] : 0;
+}
+
 static inline size_t line_work(const struct line *line) {
-    int listed = line_shape(line)->listed;
-    return line->opcode == OP_GUARD ? 0 : 1 + (listed >= 0 ? line->operands[listed] / 4 : 0);
+    return line->opcode == OP_GUARD ? 0 : 1 + line_listed_count(line) / 4;
 }
 
 void listing_open(struct listing *listing, struct lambda *procedure);
