@@ -92,6 +92,7 @@
  "grade/views.scm"
  "grade/flow.scm"
  "grade/replay.scm"
+ "grade/suspicion.scm"
  "grade/exercise.scm"
  "grade/rehearsal.scm"
  "grade/grade.scm"

@@ -428,7 +428,6 @@ class ChangedDataTest(GradeTest):
             start(
                 "(do ((n 0 (+ n (car l))) (l ys (cdr l))) ((null? l) (test-eqv (apply + xs) n)))"
             ),
-            "(let ((xs (list 1 2 3))) (test-equal xs (f xs)))",
             "(test-assert (sorts? f data))",
             "(let ((ys (car (map f (list data))))) (test-equal (list-sort < data) ys))",
             "(guard (e (#t 0)) (display (f data)) (raise 1)) (test-assert (sorts? f data))",
@@ -440,12 +439,12 @@ class ChangedDataTest(GradeTest):
         bodies = [
             f"(let* ((x {make}) (n (f x))) (test-equal {measure} n))"
             for make, measure in [
-                ("(vector 5)", "(vector-ref x 0)"),
-                ("(bytevector 5)", "(bytevector-u8-ref x 0)"),
-                ("(string #\\x5)", "(char->integer (string-ref x 0))"),
-                ("(box 5)", "(unbox x)"),
-                ("(list (vector 5))", "(vector-ref (car x) 0)"),
-                ("(alist->hash-table '((k . 5)))", "(hash-table-ref/default x 'k 0)"),
+                ("(vector 4)", "(+ (vector-ref x 0) 1)"),
+                ("(bytevector 4)", "(+ (bytevector-u8-ref x 0) 1)"),
+                ("(string #\\x4)", "(+ (char->integer (string-ref x 0)) 1)"),
+                ("(box 4)", "(+ (unbox x) 1)"),
+                ("(list (vector 4))", "(+ (vector-ref (car x) 0) 1)"),
+                ("(alist->hash-table '((k . 4)))", "(+ (hash-table-ref/default x 'k 0) 1)"),
             ]
         ]
         clear = """(define (clear x)
@@ -453,7 +452,7 @@ class ChangedDataTest(GradeTest):
                 ((string? x) (string-fill! x #\\x0)) ((box? x) (set-box! x 0))
                 ((pair? x) (clear (car x))) (else (hash-table-delete! x 'k))))"""
         f = clear + "(define (f x) {})"
-        self.check_all(bodies, [(f.format("(clear x) 0"), "0"), (f.format(5), "1")])
+        self.check_all(bodies, [(f.format("(clear x) 1"), "0"), (f.format(5), "1")])
 
     def test_a_later_call_a_closure_or_a_callback_is_no_way_round(self):
         bodies = [
@@ -468,6 +467,7 @@ class ChangedDataTest(GradeTest):
     def test_racket(self):
         bodies = [
             "(let* ([h (make-hash '((a . 1)))] [n (f h)]) (check-equal? n (hash-count h)))",
+            "(let ([h (make-hash '((a . 1)))]) (check-= (f h) (hash-count h) .1))",
             "(define (g #:of h) (= (f h) (hash-count h)))"
             "(check-true (g #:of (make-hash '((a . 1)))))",
         ]
@@ -502,17 +502,56 @@ class ChangedDataTest(GradeTest):
         self.check_all(bodies, [(right + rest, "1")], header)
         self.check_all(bodies[:-2], [(wrong + rest, "0")], header)
 
+    def test_a_change_that_loses_nothing_is_never_held_against_a_submission(self):
+        bodies = [
+            "(let* ((v (vector 3 1 2)) (r (order v <))) (test-equal (vector-copy v) r))",
+            "(let* ((v (vector 3 1 2)) (r (order v (lambda (a b) (< a b)))))"
+            "(test-assert (every = (vector->list v) (vector->list r))))",
+            "(let* ((t (list 'table)) (entry (add t 'x))) (test-assert (memq entry t)))",
+            "(let* ((s (box '(1 2))) (x (pop s))) (test-assert (not (memv x (unbox s)))))",
+        ]
+        program = """(define (order v less?)
+            (do ((i 1 (+ i 1))) ((= i (vector-length v)) v)
+              (do ((x (vector-ref v i)) (j i (- j 1)))
+                  ((or (= j 0) (less? (vector-ref v (- j 1)) x)) (vector-set! v j x))
+                (vector-set! v j (vector-ref v (- j 1))))))
+          (define (add t key) (set-cdr! t (cons (list key) (cdr t))) (cadr t))
+          (define (pop s) (let ((all (unbox s))) (set-box! s (cdr all)) (car all)))"""
+        self.check_all(bodies, [(program, "1")], "(provides order add pop)")
+
+    def test_a_test_may_look_at_the_data_as_it_was_left(self):
+        start = "(let* ((v (vector 3 4 5)) (r ({} v))) {})".format
+        bodies = [
+            start("double", "(test-equal v r)"),
+            start("double", "(assert (equal? r v))"),
+            start("double", "(test-equal (vector->list v) (vector->list r))"),
+            start("double", "(test-equal 12 (+ (vector-ref v 0) (vector-ref r 0)))"),
+            "(let ((v (vector 3))) (assert (and (double v) (even? (vector-ref v 0)))))",
+            start("spend", "(test-equal r (vector-ref v 0))"),
+            start("spend", "(assert (= (vector-ref v 0) r))"),
+            start("keep-odd", "(test-equal '(3 5) (take (vector->list v) r))"),
+            start("keep-odd", "(do ((i 0 (+ i 1))) ((= i r)) (assert (odd? (vector-ref v i))))"),
+            start("keep-odd", "(test-assert (/ r (modulo (vector-ref v 1) 2)))"),
+        ]
+        program = """(define (double v) (vector-copy! v 0 (vector-map + v v)) v)
+          (define (spend v) (vector-set! v 0 (- (vector-ref v 0) 1)) (vector-ref v 0))
+          (define (keep-odd v)
+            (let ((odd (filter odd? (vector->list v))))
+              (vector-copy! v 0 (list->vector odd))
+              (length odd)))"""
+        self.check_all(bodies, [(program, "1")], "(provides double spend keep-odd)")
+
     def test_a_test_may_forbid_a_change(self):
         body = "(let ((xs (list 2 1))) (test-equal '(1 2) (f xs)) (test-equal '(2 1) xs))"
         self.check(one_test(body), [self.SORTS[0], (self.SORTS[2][0], "0")])
 
     def test_a_replay_is_not_on_the_submissions_steps(self):
-        body = """(let* ((xs (iota 5000)) (ys (f xs))) (test-equal (list-sort < xs) ys))"""
+        body = """(let* ((xs (iota 5000 0 -1)) (ys (f xs))) (test-equal (list-sort < xs) ys))"""
         self.check(one_test(body), [self.SORTS[1], self.SORTS[3]], "--memory", "2M")
 
     def test_a_replay_that_stops_watching_keeps_its_failures(self):
         body = """(do ((i 0 (+ i 1))) ((= i 60))
-          (let* ((xs (iota 600)) (ys (f xs))) (test-equal xs ys)))"""
+          (let* ((xs (iota 600 0 -1)) (ys (f xs))) (test-equal (list-sort < xs) ys)))"""
         self.check(one_test(body), [self.SORTS[3]])
 
     def test_a_macro_cannot_change_what_it_is_checked_against(self):
@@ -568,6 +607,7 @@ class EntrustedChecksTest(GradeTest):
     def test_a_procedure_must_run_a_check(self):
         bodies = [
             "(f (lambda (x) (test-equal 1 x)) '(1))",
+            "(f one? '(1)) (let ((none '())) (f one? none))",
             "(f one? '(1)) (f (lambda (x) (assert (odd? x))) '())",
             "(let ((k (lambda (x) (assert (= x 1))))) (f k '(1))"
             "(when #f (f (lambda (x) (k 2)) 0)))",

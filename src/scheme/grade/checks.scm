@@ -39,13 +39,13 @@
     (hash-table-exists? (%checker-begun checker) (%place-of check)))
   (when (> (%checker-open checker) 0)
     (raise (%plain-description "the submission jumped out of a check" #f)))
-  (for-each (lambda (entry)
-              (unless (%find begun? (cdr entry))
-                (raise (%description-at (%place-of (car entry))
-                                        (format "~a never ran the check that it was given"
-                                                (caar entry))
-                                        ""))))
-            (reverse (%checker-expected checker))))
+  (let* ((entries (reverse (%checker-expected checker)))
+         (honoured (map caar (filter (lambda (entry) (%find begun? (cdr entry))) entries)))
+         (evaded (%find (lambda (entry) (not (memq (caar entry) honoured))) entries)))
+    (when evaded
+      (raise (%description-at (%place-of (car evaded))
+                              (format "~a never ran the check that it was given" (caar evaded))
+                              "")))))
 
 ;; A pair of the values of the keys A and B in the association list DETAILS, or #f.
 (define (%compared details a b)
@@ -106,7 +106,7 @@
      (and raised (list (cdr raised))))))
 
 (define (%assert-check checker)
-  (define (fail! holder . details)
+  (define (report-assertion holder . details)
     ((%checker-on-failure checker)
      (cons 'assert holder)
      #f
@@ -119,7 +119,7 @@
                                  (cons "actual" "#f"))
                            #f))))
   (define (expand form scope)
-    (let ((assertion (expand-assertion form scope fail!)))
+    (let ((assertion (expand-assertion form scope report-assertion)))
       (if (%checker-begun checker)
           (list 'begin
                 (core-system-call #f hash-table-set! (core-quote (%checker-begun checker))
@@ -153,6 +153,12 @@
                    (and expected actual (%difference-row (cdr expected) (cdr actual)))))
      #f)))
 
+;; A check such as check-= has only its operands among its DETAILS.
+(define (%rackunit-compared details)
+  (let ((operands (cdr (or (assq 'params details) '(params)))))
+    (or (%compared details 'expected 'actual)
+        (and (>= (length operands) 2) (cons (car operands) (cadr operands))))))
+
 ;; See dialects/racket/checks.sld.
 (define (%rackunit-listener checker)
   (lambda (event form details)
@@ -160,7 +166,7 @@
       ((begin) (%checker-begin! checker form))
       ((end) (%checker-end! checker))
       (else ((%checker-on-failure checker) form
-                                           (%compared details 'expected 'actual)
+                                           (%rackunit-compared details)
                                            (lambda () (%rackunit-description form details)))))))
 
 ;; The bindings of TEST's checks, as %test-suite has them.

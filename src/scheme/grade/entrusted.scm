@@ -1,7 +1,7 @@
 ;; Checks that a test entrusts to the submission: in a provided macro's operands, or in a procedure
 ;; that it passes.
-;; - Of those in one use of a provided name, at least one must run. That leaves out any that the
-;;   test itself makes conditional, and any that is there to fail if it is run.
+;; - Of those that a test gives one provided name, at least one must run. That leaves out any that
+;;   the test itself makes conditional, and any that is there to fail if it is run.
 ;; - A macro gets each of them sealed, so it can neither rewrite one nor capture a name in it.
 
 (define %truth-checks '(assert test-assert check-true check-not-false test-true test-not-false))
@@ -67,8 +67,10 @@
     (visit-each forms)
     checks))
 
+(define %empty-operands '('() (list) null empty nil #() '#() (vector) "" 0 #f))
+
 ;; For each use of one of PROVIDES in FORMS that has checks entrusted to it, a pair of the use and
-;; the checks. With an empty list among its operands, it may have nothing to run them on.
+;; the checks. With an empty or false operand, it may have nothing to run them on.
 (define (%entrusted-checks forms provides)
   (let ((procedures (%named-procedures forms))
         (found '()))
@@ -79,7 +81,7 @@
                    (let ((use (car pair)))
                      (when (and (syntax-list? use 2 #f)
                                 (memq (car use) provides)
-                                (not (member ''() use)))
+                                (all? (lambda (x) (not (member x %empty-operands))) use))
                        (let ((checks (%sure-checks (cdr use) procedures own?)))
                          (when (pair? checks) (set! found (cons (cons use checks) found))))))
                    #t))

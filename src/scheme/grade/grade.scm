@@ -174,7 +174,7 @@
                                    (%exercise-entrusted exercise)))
          (exposed (box #f))
          (loaded #f)) ; the count of bytes that were printed by then
-    (define (runner undone)
+    (define (runner culprit)
       (lambda (trial uses load!)
         (or (load!)
             (let ((verdict (box #f)))
@@ -183,15 +183,15 @@
               (%trial-judge trial
                             verdict
                             (lambda ()
-                              (%run-exercise sheet form body uses undone exposed verdict)))))))
+                              (%run-exercise sheet form body uses culprit exposed verdict)))))))
     (define (replayed result past-errors?)
-      (let* ((undone (box #f))
-             (again (apply %grading-try grading input (and past-errors? (box '())) (runner undone)
+      (let* ((culprit (box #f))
+             (again (apply %grading-try grading input (and past-errors? (box '())) (runner culprit)
                            (%replay-keys (%batch-keys (%grading-batch grading))))))
-        (if (or (%result-passed? again) (not (unbox undone)))
+        (if (or (%result-passed? again) (not (unbox culprit)))
             result
             (%result-with-error result
-                                (%replay-description (unbox undone) (%result-reason again))))))
+                                (%replay-description (unbox culprit) (%result-reason again))))))
     (define (judged result past-errors?)
       (let ((result (if (and output (%result-passed? result))
                         (%judge-output result output (if program? 0 loaded))

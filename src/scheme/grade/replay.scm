@@ -1,20 +1,24 @@
-;; A submission may not pass a test by changing the data that its answer is checked against. So one
-;; that has passed, and can change data, is tested again in a *replay*, where the test's code does
-;; not see such changes (views.scm). It must pass that too, unless the test asks for them:
-;; - by calling a name that has a !, or throwing the result away, which leaves that call's changes;
-;; - by a check of its data alone that fails without them;
-;; - by comparing a result with a changed object, for identity;
-;; - by calling until the data has changed, and so for ever, or once too often.
-;; A replay can only take points away, and does so only if it has undone a change.
+;; A submission may not pass a test by destroying the data that its answer is checked against. So
+;; one that has passed, and can change data, is tested again in a *replay*, where the test's code
+;; does not see such changes (views.scm).
+;; - A call that has a ! in a name, or whose result is thrown away, keeps its changes.
+;; - A replay can only take points away. It does so only if it has undone a change, and a check then
+;;   finds an answer wrong (suspicion.scm). A built-in's error, or a limit, shows nothing.
 
 (define-record-type %replay
-  (%make-replay test provided views procedures undone cores call work callback-work)
+  (%make-replay test provided views procedures answers culprit suspect comparison cores call work
+                callback-work)
   %replay?
   (test %replay-test)
   (provided %replay-provided)
   (views %replay-views)
   (procedures %replay-procedures) ; a weak table of the test's own
-  (undone %replay-undone) ; a box of #f, or of the first call whose changes were undone
+  (answers %replay-answers) ; a table of what the submission has handed the test
+  (culprit %replay-culprit) ; a box of #f, or of the call site that costs the test
+  ;; #f, or a pair of the first call whose changes were undone and what has been handed back since.
+  (suspect %replay-suspect %set-replay-suspect!)
+  ;; A pair of the operands of the test's latest call, if that compared them; or else #f.
+  (comparison %replay-comparison %set-replay-comparison!)
   (cores %replay-cores %set-replay-cores!)
   ;; The call that has the turn; #f while the test has it; #t if turns are not being taken.
   (call %replay-call %set-replay-call!)
@@ -29,13 +33,14 @@
   (name %call-site-name)        ; the provided name in it, or #f
   (effect? %call-site-effect?)) ; whether it may change its operands
 
-(define (%new-replay test provided undone)
+(define (%new-replay test provided culprit)
   (let ((views (%new-views)))
     (for-each (lambda (entry)
                 (let ((value (%cell-contents (binding-exported (cdr entry)))))
                   (%views-concede! views value)))
               provided)
-    (%make-replay test provided views (make-weak-hash-table) undone '() #f 0 0)))
+    (%make-replay test provided views (make-weak-hash-table) (make-hash-table eqv?) culprit
+                  #f #f '() #f 0 0)))
 
 ;;; Whether there is to be one
 
@@ -83,7 +88,7 @@
 
 ;; Ends the replay, and leaves the test passed.
 (define (%replay-acquit! replay)
-  (set-box! (%replay-undone replay) #f)
+  (set-box! (%replay-culprit replay) #f)
   (custodian-shutdown-all (%enclosing-sandbox)))
 
 ;; Ends the replay, and leaves the test passed unless a check has failed already.
@@ -110,11 +115,20 @@
 
 (define (%replay-leave! replay call results)
   (%set-replay-call! replay #f)
-  (%views-leave! (%replay-views replay)
-                 results
-                 (lambda ()
-                   (unless (unbox (%replay-undone replay))
-                     (set-box! (%replay-undone replay) (car call))))))
+  (let* ((views (%replay-views replay))
+         (results (%views-leave! views (cdr call) results))
+         (suspect (%replay-suspect replay)))
+    (for-each (lambda (x) (hash-table-set! (%replay-answers replay) x #t)) results)
+    (cond ((pair? (%views-changed views))
+           (%set-replay-suspect! replay
+                                 (if suspect
+                                     (cons (car suspect) (append results (cdr suspect)))
+                                     (cons call results))))
+          ;; What seemed lost in a callback was only on its way.
+          ((and suspect (eq? (car suspect) call))
+           (when (unbox (%replay-culprit replay)) (%replay-acquit! replay))
+           (%set-replay-suspect! replay #f)))
+    results))
 
 ;; Calls PROCEDURE in a turn of the submission's.
 (define (%replay-cross replay site procedure . operands)
@@ -149,16 +163,12 @@
 
 ;; Every call in the test's code comes here. A turn that is still open has ended in an exception.
 (define (%replay-apply replay site procedure . operands)
-  (let ((views (%replay-views replay)))
-    (when (and (%replay-call replay) (%replay-watches? replay))
-      (%replay-leave! replay (%replay-call replay) '()))
-    (when (and (or (eq? procedure eq?) (eq? procedure eqv?))
-               (= (length operands) 2)
-               (%views-parted? views (car operands) (cadr operands)))
-      (%replay-acquit! replay))
-    (if (%replay-crosses? replay (cons procedure operands))
-        (apply %replay-cross replay site procedure operands)
-        (apply procedure operands))))
+  (when (and (%replay-call replay) (%replay-watches? replay))
+    (%replay-leave! replay (%replay-call replay) '()))
+  (%replay-note-call! replay procedure operands)
+  (if (%replay-crosses? replay (cons procedure operands))
+      (apply %replay-cross replay site procedure operands)
+      (apply procedure operands)))
 
 ;; Every procedure of the test's starts here, in case the submission has called it.
 (define (%replay-call-back replay procedure . arguments)
@@ -247,7 +257,7 @@
         (rewrite expansion #t)
         (calling core %replay-cross (core-quote (%make-call-site (%place-of core) (cadr name) #f))
                  (core-lambda core #f '() (%core-lending replay expansion (cadr variables))))))
-  ;; If EFFECT?, the value of CORE is thrown away.
+  ;; If EFFECT?, the value of CORE is thrown away, or only decides whether to go on.
   (define (rewrite core effect?)
     (define (with . parts)
       (%cons-at core (car core) parts))
@@ -263,60 +273,12 @@
                          (cadr core))
                     (rewrite (caddr core) effect?)))
       ((receive) (with (cadr core) (value (caddr core)) (rewrite (cadddr core) effect?)))
-      ((begin) (each (cdr core) (lambda (rest) (or effect? (pair? (cdr rest))))))
+      ((begin and) (each (cdr core) (lambda (rest) (or effect? (pair? (cdr rest))))))
       ((if) (each (cdr core)
                   (lambda (rest) (and effect? (or (null? (cdr rest)) (even? (length rest)))))))
-      ((and or) (each (cdr core) (lambda (rest) (and effect? (null? (cdr rest))))))
+      ((or) (each (cdr core) (lambda (rest) (and effect? (null? (cdr rest))))))
       (else (if (%core-macro-use? core)
                 (apply rewrite-use core effect? (cddr core))
                 (rewrite-call core effect?)))))
   (%set-replay-cores! replay (cons core (%replay-cores replay)))
   (rewrite core #t))
-
-;;; The verdict
-
-;; Whether the check FORM looks at the test's data, and at nothing that the submission returned.
-(define (%checks-data-alone? replay form)
-  (let* ((provided (%replay-provided replay))
-         (dependent (%dependent-names (%replay-cores replay)
-                                      (lambda (core)
-                                        (or (%core-macro-use? core)
-                                            (and (core-form? core 'global)
-                                                 (%provided-entry provided (cadr core))
-                                                 #t)))))
-         (names (%symbols-in form)))
-    (and (not (%check-must-fail? form))
-         (%find (lambda (name) (hash-table-exists? dependent name)) names)
-         (not (%find (lambda (name)
-                       (or (assq name provided) (hash-table-ref/default dependent name #f)))
-                     names)))))
-
-;; Whether the check FORM found A and B to differ only as a changed object does from its copy.
-(define (%checks-identity? views form a b)
-  (if (memq (car form) '(test-eq test-eqv check-eq? check-eqv?))
-      (%views-parted? views a b)
-      (let same? ((a a) (b b) (fuel 1000))
-        (cond ((and (pair? a) (pair? b))
-               (and (> fuel 0)
-                    (same? (car a) (car b) (quotient fuel 2))
-                    (same? (cdr a) (cdr b) (- fuel 1))))
-              (else (or (equal? a b)
-                        (and (%record-type-of a)
-                             (not (%record-equality a))
-                             (%views-parted? views a b))))))))
-
-;; As for %checker-on-failure. The replay goes on, as a later check may ask for the change.
-(define (%replay-note-failure! replay form compared describe)
-  (when (and (list? form)
-             (or (and compared
-                     (%checks-identity? (%replay-views replay) form (car compared) (cdr compared)))
-                 (%checks-data-alone? replay form)))
-    (%replay-acquit! replay))
-  (%test-fail! (%replay-test replay) describe))
-
-;; Why a test has failed whose replay came to REASON, a text, having undone the changes of SITE.
-(define (%replay-description site reason)
-  (%description-at (%call-site-place site)
-                   (format "~a changed the test's data, and passes only because of that"
-                           (or (%call-site-name site) "the submission"))
-                   (string-append "with the data unchanged, " reason)))
