@@ -5,8 +5,8 @@
           (prefix (only (tally private racket printer) display write) racket-)
           (only (tally private racket printer) %print-as-r5rs))
   (reexport (except (scheme r5rs) scheme-report-environment gcd display write define lambda letrec
-                    expt log make-string)
-            (only (racket base) number->string expt log make-string)
+                    expt log make-string quotient remainder modulo)
+            (only (racket base) number->string expt log make-string quotient remainder modulo)
             (tally private raw-modules))
   (export gcd scheme-report-environment current-error-port (rename flush-output-port flush-output)
           display write (rename r5rs-define define) (rename r5rs-lambda lambda)
@@ -60,6 +60,9 @@
     (document number->string "(number->string z [radix]) The text for Z, as Racket has it.")
 
     (document expt "(expt z1 z2) Z1 to the power Z2, which is exact wherever Racket's is.")
+    (document quotient "(quotient n d) N over D, rounded toward zero, exact where Racket's is.")
+    (document remainder "(remainder n d) The remainder that has N's sign, exact where Racket's is.")
+    (document modulo "(modulo n d) The remainder that has D's sign, exact where Racket's is.")
     (document log "(log z) The natural logarithm of Z, which may not be an exact zero.")
     (document make-string "(make-string k [char]) A string of K CHARs, or null characters.")
 

@@ -35,12 +35,14 @@
 
             (racket-family 'r5rs
                            'libraries '((r5rs lang))
+                           'expand-call %expand-division
                            'fold-case? #t
                            'mutable-literals? #t)
 
             (racket-family 'sicp
                            'spellings '("planet neil/sicp" "planet neil/sicp:1:17")
                            'libraries '((sicp lang))
+                           'expand-call %expand-division
                            'prints-values? #t
                            'mutable-literals? #t)
 

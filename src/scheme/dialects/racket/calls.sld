@@ -2,10 +2,11 @@
 ;; procedures that would otherwise be slower than Scheme's.
 
 (define-library (tally private racket calls)
-  (import (tally system) (tally private racket lambda) (only (racket list) first rest second third
-                                                             fourth)
+  (import (tally system) (tally private racket lambda)
+          (only (racket list) first rest second third fourth)
+          (prefix (only (tally private racket variants) quotient remainder modulo) racket-)
           (prefix (only (tally private racket procedures) map for-each) racket-))
-  (export %expand-call)
+  (export %expand-call %expand-division)
   (begin
     ;; Racket checks that the operand of `first` is a list, and remembers the answer in its pairs.
     ;; Tally's have no room for that. So each call site checks whole lists until it has seen this
@@ -41,18 +42,43 @@
     (define (expand-walk form scope procedure)
       (apply core-system-call form procedure (expand-each (cdr form) scope)))
 
+    (define (operator-name form)
+      (and (identifier? (car form)) (identifier->symbol (car form))))
+
+    (define (call-of? form scope procedure count)
+      (and (= (length (cdr form)) count) (eq? (%syntax-value (car form) scope) procedure)))
+
+    ;; Each of Tally's divisions is an instruction, and differs from Racket's only in giving 0.0.
+    (define (%expand-division form scope)
+      (define (dividing variant procedure)
+        (and (call-of? form scope variant 2)
+             (let ((n (core-temporary)) (d (core-temporary)) (result (core-temporary)))
+               (core-let n (expand-expression (cdr form) scope)
+                         (core-let d (expand-expression (cddr form) scope)
+                                   (core-let result (core-system-call form procedure n d)
+                                             (core-if (core-system-call #f eq? result
+                                                                        (core-quote 0.))
+                                                      (core-system-call form variant n d)
+                                                      result)))))))
+      (case (operator-name form)
+        ((quotient) (dividing racket-quotient quotient))
+        ((remainder) (dividing racket-remainder remainder))
+        ((modulo) (dividing racket-modulo modulo))
+        (else #f)))
+
     (define (%expand-call form scope)
-      (define (calls? procedure count)
-        (and (= (length (cdr form)) count) (eq? (%syntax-value (car form) scope) procedure)))
       (define (selecting procedure index select)
-        (and (calls? procedure 1) (expand-selection form scope procedure index select)))
+        (and (call-of? form scope procedure 1)
+             (expand-selection form scope procedure index select)))
+      (define (walking variant procedure)
+        (and (call-of? form scope variant 2) (expand-walk form scope procedure)))
       (or (%expand-keyword-call form scope)
-          (case (and (identifier? (car form)) (identifier->symbol (car form)))
+          (case (operator-name form)
             ((first) (selecting first 0 car))
             ((rest) (selecting rest 0 cdr))
             ((second) (selecting second 1 car))
             ((third) (selecting third 2 car))
             ((fourth) (selecting fourth 3 car))
-            ((map) (and (calls? racket-map 2) (expand-walk form scope map)))
-            ((for-each) (and (calls? racket-for-each 2) (expand-walk form scope for-each)))
-            (else #f))))))
+            ((map) (walking racket-map map))
+            ((for-each) (walking racket-for-each for-each))
+            (else (%expand-division form scope)))))))

@@ -194,13 +194,46 @@
                          '()))
             (else (not-a-hash who x))))
 
+    ;; ENTRIES, which are X's, as ARRANGE orders them. The running top level remembers the order,
+    ;; under NAME, until X's keys change. It has only positions, so it keeps no key alive.
+    (define (remembering x entries name arrange)
+      (let* ((orders (%state-table name))
+             (holder (if (mutable? x) (mutable-table x) x))
+             (version (and (mutable? x) (%hash-table-changes holder)))
+             (known (hash-table-ref/default orders holder #f))
+             (all (list->vector entries)))
+        (define (find-order)
+          (let* ((indexed (map (lambda (entry index) (cons (car entry) index))
+                               entries
+                               (iota (vector-length all))))
+                 (order (list->vector (map cdr (arrange indexed)))))
+            (hash-table-set! orders holder (cons version order))
+            order))
+        (let ((order (if (and known
+                              (eqv? (car known) version)
+                              (= (vector-length (cdr known)) (vector-length all)))
+                         (cdr known)
+                         (find-order))))
+          (do ((i (- (vector-length order) 1) (- i 1))
+               (result '() (cons (vector-ref all (vector-ref order i)) result)))
+              ((< i 0) result)))))
+
+    ;; A few entries are arranged sooner than their order is remembered.
+    (define (arranged x entries name arrange)
+      (if (< (hash-count x) 8) (arrange entries) (remembering x entries name arrange)))
+
     ;; WALK is as for %in-trie-order, or #f if any order will do.
     (define (%hash-entries who x walk ordered?)
       (let ((entries (stored-entries who x)))
         (cond ((not walk) entries)
               ((and ordered? (%in-key-order entries)))
-              ((persistent? x) (%in-trie-order entries (if ordered? 'children-first walk)))
-              ((eq? (mutable-kind x) 'hash) (%in-table-order entries))
+              ((persistent? x)
+               (let ((walk (if ordered? 'children-first walk)))
+                 (arranged x entries
+                           (if (eq? walk 'keys-first) 'racket-key-orders 'racket-entry-orders)
+                           (lambda (entries) (%in-trie-order entries walk)))))
+              ((eq? (mutable-kind x) 'hash)
+               (arranged x entries 'racket-entry-orders %in-table-order))
               (else entries))))
 
     (define (entries-of who x ordered?) (%hash-entries who x 'children-first ordered?))
@@ -227,9 +260,13 @@
 
     ;; X must not be empty. Of a large hash any key will do, so that this takes no time.
     (define (%hash-first-key x)
-      (if (and (persistent? x) (> (persistent-count x) 32))
-          (%entry-key (%trie-first (persistent-trie x)))
-          (car (hash-keys x))))
+      (cond ((<= (hash-count x) 32) (car (hash-keys x)))
+            ((persistent? x) (%entry-key (%trie-first (persistent-trie x))))
+            (else (let next ((attempt 0))
+                    (let ((entry (%hash-table-probe (mutable-table x) attempt)))
+                      (cond (entry (car entry))
+                            ((hash-empty? x) (%hash-first-key x))
+                            (else (next (+ attempt 1)))))))))
 
     (define (same-entries a b)
       (and (eq? (%hash-kind 'equal? a) (%hash-kind 'equal? b))

@@ -23,14 +23,21 @@
     (define (filled who items)
       (if (and (pair? items) (list? items)) items (not-a-filled-list who items)))
 
-    ;; calls.sld keeps the usual calls of these from taking time in proportion to the list.
-    (define (first items) (car (filled 'first items)))
-    (define (rest items) (cdr (filled 'rest items)))
+    ;; Looking at the whole of a long list would make a loop over it quadratic. See also calls.sld.
+    (define (starts-list? x)
+      (let next ((x x) (left 32))
+        (if (pair? x) (or (= left 0) (next (cdr x) (- left 1))) (null? x))))
+
+    (define (first items)
+      (car (if (and (pair? items) (starts-list? items)) items (filled 'first items))))
+
+    (define (rest items)
+      (cdr (if (and (pair? items) (starts-list? items)) items (filled 'rest items))))
 
     (define (last items) (car (last-pair (filled 'last items))))
 
     (define (element who items index)
-      (let next ((tail (checked who items)) (index index))
+      (let next ((tail (if (starts-list? items) items (checked who items))) (index index))
         (cond ((null? tail)
                (raise-arguments-error who "list contains too few elements" "list" items))
               ((= index 0) (car tail))

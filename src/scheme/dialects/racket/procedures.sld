@@ -45,12 +45,12 @@
     (define (check-sizes who procedure lists)
       (let ((size (length (checked-list who (car lists)))))
         (tally-for-each (lambda (items)
-                    (unless (= (length (checked-list who items)) size)
-                      (raise-arguments-error who "all lists must have same size"
-                                             "first list length" size
-                                             "other list length" (length items)
-                                             "procedure" procedure)))
-                  (cdr lists))))
+                          (unless (= (length (checked-list who items)) size)
+                            (raise-arguments-error who "all lists must have same size"
+                                                   "first list length" size
+                                                   "other list length" (length items)
+                                                   "procedure" procedure)))
+                        (cdr lists))))
 
     (define-syntax define-walk
       (syntax-rules ()

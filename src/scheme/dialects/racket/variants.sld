@@ -2,15 +2,30 @@
 
 (define-library (tally private racket variants)
   (import (tally system) (tally private racket lambda) (tally private racket printf)
-          (prefix (only (scheme r5rs) expt log make-string symbol->string) plain-))
+          (prefix (only (scheme r5rs) expt log make-string symbol->string quotient remainder modulo)
+                  plain-))
   (export expt log make-string symbol->string char-numeric? string->bytes/utf-8 bytes->string/utf-8
-          call/ec (rename call/ec call-with-escape-continuation) let/ec)
+          quotient remainder modulo call/ec (rename call/ec call-with-escape-continuation) let/ec)
   (begin
     (define (expt base power)
       (cond ((and (eq? power 0) (number? base)) 1)
             ((and (eq? base 0) (real? power) (> power 0)) 0)
             ((eqv? power (/ 1 2)) (sqrt base))
+            ((and (rational? power) (exact? power) (not (integer? power)) (not (eq? base 1)))
+             (plain-expt base (inexact power)))
             (else (plain-expt base power))))
+
+    ;; A zero is exact if an exact operand alone decides it.
+
+    (define (quotient n d)
+      (let ((result (plain-quotient n d)))
+        (if (eq? n 0) 0 result)))
+
+    (define (left-over result n d)
+      (if (or (eq? n 0) (eq? d 1) (eq? d -1)) 0 result))
+
+    (define (remainder n d) (left-over (plain-remainder n d) n d))
+    (define (modulo n d) (left-over (plain-modulo n d) n d))
 
     (define log
       (case-lambda

@@ -1,0 +1,16 @@
+#lang racket
+(define table (make-hash (for/list ([c "abcdefghij"]) (cons (string c) 0))))
+(define (show) (writeln (hash->list table)))
+(show)
+(hash-set! table "c" 1)
+(show)
+(hash-remove! table "a")
+(hash-set! table "k" 2)
+(equal? (hash->list table) (hash->list (hash-copy table)))
+(define fixed (make-immutable-hash (hash->list table)))
+(for ([i 2]) (writeln (hash-keys fixed)) (writeln (hash->list fixed)))
+(define pending (list->mutable-set (range 100)))
+(let drain ([sum 0])
+  (if (set-empty? pending)
+      sum
+      (let ([n (set-first pending)]) (set-remove! pending n) (drain (+ sum n)))))
