@@ -541,6 +541,28 @@ class ChangedDataTest(GradeTest):
               (length odd)))"""
         self.check_all(bodies, [(program, "1")], "(provides double spend keep-odd)")
 
+    def test_an_answer_may_report_on_the_changed_data(self):
+        start = "(let* ((a (box 10)) (b (box 5)) (r (move a b))) {})".format
+        bodies = [
+            start("(test-equal (list (unbox a) (unbox b)) r)"),
+            start("(test-equal (- (unbox a) (unbox b)) (apply - r)) (test-equal '(7 8) r)"),
+            "(let* ((t (make-vector 2 -1)) (r (fill t))) (test-equal (* 2 (vector-ref t 0)) r))",
+        ]
+        program = """(define (fill t) (vector-fill! t 2) 4)
+          (define (move a b) (set-box! a 7) (set-box! b 8) (list 7 8))"""
+        self.check_all(bodies, [(program, "1")], "(provides move fill)")
+
+    def test_another_test_may_ask_for_the_change(self):
+        unclear = "(let* ((xs (list 5 6 7)) (n (f xs))) (test-equal (length xs) n))"
+        for other, points in [
+            ("(let ((xs (list 5 6))) (f xs) (test-equal '(5) xs))", "1 1"),
+            ("(let ((xs (list 5 6))) (assert (f xs)) (test-equal '(5) xs))", "1 1"),
+            ("(let ((n 5)) (f (list n 6)))", "0 1"),
+            ("(hidden) (let ((xs (list 5 6))) (f xs) (test-equal '(5) xs))", "0 1"),
+        ]:
+            assignment = one_test(unclear) + f'(test "u" (points 1) {other})'
+            self.check(assignment, [("(define (f xs) (set-cdr! xs '()) 1)", points)])
+
     def test_a_test_may_forbid_a_change(self):
         body = "(let ((xs (list 2 1))) (test-equal '(1 2) (f xs)) (test-equal '(2 1) xs))"
         self.check(one_test(body), [self.SORTS[0], (self.SORTS[2][0], "0")])

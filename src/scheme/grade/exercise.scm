@@ -131,10 +131,10 @@
                  verdict
                  run))
 
-;; If there is no BODY, the test depends on all that the submission did as it was loaded. CULPRIT is
-;; #f, or else this is a replay, and it is that one's box. The box EXPOSED is left with #f if the
-;; test cannot need a replay, `macro` if the submission has one, and otherwise #t.
-(define (%run-exercise sheet form body uses culprit exposed verdict)
+;; If there is no BODY, the test depends on all that the submission did as it was loaded. FINDINGS
+;; is #f unless this is a replay. The box EXPOSED is left with #f if the test cannot need a replay,
+;; `macro` if the submission has one, and otherwise #t.
+(define (%run-exercise sheet form body uses findings exposed verdict)
   (define submission (%current-top-level))
   (define provided (%provided-bindings submission (%sheet-provides sheet)))
   (define entrusted (%sheet-entrusted sheet))
@@ -156,7 +156,7 @@
         (cons (car entry) (%supervised-keyword (car entry) (cdr entry) entrusted checker replay))
         entry))
   (define (run test)
-    (set! replay (and culprit (%new-replay test provided culprit)))
+    (set! replay (and findings (%new-replay test body provided findings)))
     (set! checker (%new-checker (if replay
                                     (lambda failure (apply %replay-note-failure! replay failure))
                                     (%stopping test))

@@ -10,7 +10,7 @@
 
 ;; A submission's trials so far.
 (define-record-type %grading
-  (%make-grading job batch assignment handin watch input alone inert mutates? keys)
+  (%make-grading job batch assignment handin watch input alone inert mutates? mutators keys)
   %grading?
   (job %grading-job)
   (batch %grading-batch)
@@ -21,6 +21,7 @@
   (alone %grading-alone %set-grading-alone!) ; the result of loading it with that, once it is known
   (inert %grading-inert %set-grading-inert!) ; or #f
   (mutates? %grading-mutates? %set-grading-mutates!) ; whether it can change data
+  (mutators %grading-mutators %set-grading-mutators!) ; as for %findings, of all tests so far
   (keys %grading-keys %set-grading-keys!))   ; of its sandboxes, besides the batch's
 
 ;; BUILTINS, with the assignment's forbidden names watched, and their uses noted in USES. The box
@@ -162,6 +163,15 @@
                             (%output-difference expected
                                                 (if (equal? rest (bytevector)) whole rest))))))
 
+;; Stands for the result of a test that NAME passed by changing its data, until it is known whether
+;; another test asks NAME to do that.
+(define-record-type %doubt
+  (%make-doubt name passed failed)
+  %doubt?
+  (name %doubt-name)
+  (passed %doubt-passed)
+  (failed %doubt-failed))
+
 (define (%grading-run-exercise grading exercise)
   (let* ((assignment (%grading-assignment grading))
          (form (%exercise-form exercise))
@@ -174,7 +184,7 @@
                                    (%exercise-entrusted exercise)))
          (exposed (box #f))
          (loaded #f)) ; the count of bytes that were printed by then
-    (define (runner culprit)
+    (define (runner findings)
       (lambda (trial uses load!)
         (or (load!)
             (let ((verdict (box #f)))
@@ -183,15 +193,20 @@
               (%trial-judge trial
                             verdict
                             (lambda ()
-                              (%run-exercise sheet form body uses culprit exposed verdict)))))))
+                              (%run-exercise sheet form body uses findings exposed verdict)))))))
     (define (replayed result past-errors?)
-      (let* ((culprit (box #f))
-             (again (apply %grading-try grading input (and past-errors? (box '())) (runner culprit)
-                           (%replay-keys (%batch-keys (%grading-batch grading))))))
-        (if (or (%result-passed? again) (not (unbox culprit)))
-            result
-            (%result-with-error result
-                                (%replay-description (unbox culprit) (%result-reason again))))))
+      (let* ((findings (%make-findings #f '()))
+             (again (apply %grading-try grading input (and past-errors? (box '())) (runner findings)
+                           (%replay-keys (%batch-keys (%grading-batch grading)))))
+             (site (and (not (%result-passed? again)) (%findings-culprit findings))))
+        (%set-grading-mutators! grading
+                                (append (%findings-mutators findings) (%grading-mutators grading)))
+        (if site
+            (%make-doubt (%call-site-name site)
+                         result
+                         (%result-with-error result
+                                             (%replay-description site (%result-reason again))))
+            result)))
     (define (judged result past-errors?)
       (let ((result (if (and output (%result-passed? result))
                         (%judge-output result output (if program? 0 loaded))
@@ -220,6 +235,15 @@
         alone
         (%grading-run-exercise grading exercise))))
 
+;; An association list from each of EXERCISES to its result.
+(define (%grading-results grading exercises)
+  (define (settled result)
+    (cond ((not (%doubt? result)) result)
+          ((memq (%doubt-name result) (%grading-mutators grading)) (%doubt-passed result))
+          (else (%doubt-failed result))))
+  (let ((results (map (lambda (exercise) (%grading-result grading exercise)) exercises)))
+    (map cons exercises (map settled results))))
+
 ;; The marked results for FILE. No other submission may have WATCH meanwhile.
 (define (%grade job batch assignment watch file)
   (let* ((exercises (%assignment-exercises assignment))
@@ -228,10 +252,10 @@
                        (map %exercise-input shown)))
          (grading (%make-grading job batch assignment
                                  (%find-handin file assignment (%batch-file-limit batch))
-                                 watch (or input (bytevector)) #f #f #f '())))
+                                 watch (or input (bytevector)) #f #f #f '() '())))
     (when (null? shown) (%grading-alone! grading))
-    (let ((runs (map (lambda (exercise) (cons exercise (%grading-result grading exercise)))
-                     (append shown (filter %exercise-hidden? exercises)))))
+    (let* ((visible (%grading-results grading shown))
+           (runs (append visible (%grading-results grading (filter %exercise-hidden? exercises)))))
       (%mark-submission assignment
                         (%grading-alone grading)
                         (map (lambda (exercise) (cdr (assq exercise runs))) exercises)))))

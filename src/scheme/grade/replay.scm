@@ -5,16 +5,24 @@
 ;; - A replay can only take points away. It does so only if it has undone a change, and a check then
 ;;   finds an answer wrong (suspicion.scm). A built-in's error, or a limit, shows nothing.
 
+;; What a replay leaves for the grader.
+(define-record-type %findings
+  (%make-findings culprit mutators)
+  %findings?
+  (culprit %findings-culprit %set-findings-culprit!)     ; #f, or the call site that costs the test
+  (mutators %findings-mutators %set-findings-mutators!)) ; provided names whose changes it asks for
+
 (define-record-type %replay
-  (%make-replay test provided views procedures answers culprit suspect comparison cores call work
-                callback-work)
+  (%make-replay test body provided views procedures answers findings suspect comparison cores call
+                work callback-work)
   %replay?
   (test %replay-test)
+  (body %replay-body) ; the test's forms
   (provided %replay-provided)
   (views %replay-views)
   (procedures %replay-procedures) ; a weak table of the test's own
   (answers %replay-answers) ; a table of what the submission has handed the test
-  (culprit %replay-culprit) ; a box of #f, or of the call site that costs the test
+  (findings %replay-findings)
   ;; #f, or a pair of the first call whose changes were undone and what has been handed back since.
   (suspect %replay-suspect %set-replay-suspect!)
   ;; A pair of the operands of the test's latest call, if that compared them; or else #f.
@@ -27,19 +35,20 @@
 
 ;; A call in the test's code.
 (define-record-type %call-site
-  (%make-call-site place name effect?)
+  (%make-call-site place name effect? lasting?)
   %call-site?
   (place %call-site-place)
-  (name %call-site-name)        ; the provided name in it, or #f
-  (effect? %call-site-effect?)) ; whether it may change its operands
+  (name %call-site-name)          ; the provided name in it, or #f
+  (effect? %call-site-effect?)    ; whether it may change its operands
+  (lasting? %call-site-lasting?)) ; whether one of those is a variable, which can be looked at later
 
-(define (%new-replay test provided culprit)
+(define (%new-replay test body provided findings)
   (let ((views (%new-views)))
     (for-each (lambda (entry)
                 (let ((value (%cell-contents (binding-exported (cdr entry)))))
                   (%views-concede! views value)))
               provided)
-    (%make-replay test provided views (make-weak-hash-table) (make-hash-table eqv?) culprit
+    (%make-replay test body provided views (make-weak-hash-table) (make-hash-table eqv?) findings
                   #f #f '() #f 0 0)))
 
 ;;; Whether there is to be one
@@ -88,7 +97,7 @@
 
 ;; Ends the replay, and leaves the test passed.
 (define (%replay-acquit! replay)
-  (set-box! (%replay-culprit replay) #f)
+  (%set-findings-culprit! (%replay-findings replay) #f)
   (custodian-shutdown-all (%enclosing-sandbox)))
 
 ;; Ends the replay, and leaves the test passed unless a check has failed already.
@@ -96,6 +105,13 @@
   (if (unbox (%test-verdict (%replay-test replay)))
       (custodian-shutdown-all (%enclosing-sandbox))
       (%replay-acquit! replay)))
+
+;; The test wants what is called at SITE to change its data.
+(define (%replay-note-mutator! replay site)
+  (let* ((findings (%replay-findings replay))
+         (names (%findings-mutators findings))
+         (name (%call-site-name site)))
+    (when (and name (not (memq name names))) (%set-findings-mutators! findings (cons name names)))))
 
 ;; Each turn looks at all the data so far, so there is a bound on WORK.
 (define (%replay-affords? replay work)
@@ -116,7 +132,10 @@
 (define (%replay-leave! replay call results)
   (%set-replay-call! replay #f)
   (let* ((views (%replay-views replay))
-         (results (%views-leave! views (cdr call) results))
+         (results (%views-leave! views (cdr call) results
+                                 (lambda ()
+                                   (when (%call-site-lasting? (car call))
+                                     (%replay-note-mutator! replay (car call))))))
          (suspect (%replay-suspect replay)))
     (for-each (lambda (x) (hash-table-set! (%replay-answers replay) x #t)) results)
     (cond ((pair? (%views-changed views))
@@ -126,7 +145,7 @@
                                      (cons call results))))
           ;; What seemed lost in a callback was only on its way.
           ((and suspect (eq? (car suspect) call))
-           (when (unbox (%replay-culprit replay)) (%replay-acquit! replay))
+           (when (%findings-culprit (%replay-findings replay)) (%replay-acquit! replay))
            (%set-replay-suspect! replay #f)))
     results))
 
@@ -250,12 +269,14 @@
     (let* ((names (map (lambda (part) (%core-name part provided)) (cdr core)))
            (site (%make-call-site (%place-of core)
                                   (%find (lambda (name) (assq name provided)) names)
-                                  (or effect? (%find %mutator-name? names)))))
+                                  (or effect? (%find %mutator-name? names))
+                                  (%find %core-variable (cddr core)))))
       (apply calling core %replay-apply (core-quote site) (map value (cdr core)))))
   (define (rewrite-use core effect? name variables expansion)
     (if effect?
         (rewrite expansion #t)
-        (calling core %replay-cross (core-quote (%make-call-site (%place-of core) (cadr name) #f))
+        (calling core %replay-cross
+                 (core-quote (%make-call-site (%place-of core) (cadr name) #f #f))
                  (core-lambda core #f '() (%core-lending replay expansion (cadr variables))))))
   ;; If EFFECT?, the value of CORE is thrown away, or only decides whether to go on.
   (define (rewrite core effect?)

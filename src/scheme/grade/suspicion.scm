@@ -4,38 +4,58 @@
 
 ;;; Checks that ask for the change
 
+;; As %dependent-names gives.
+(define (%replay-dependent-names replay)
+  (%dependent-names (%replay-cores replay)
+                    (lambda (core)
+                      (or (%core-macro-use? core)
+                          (and (core-form? core 'global)
+                               (%provided-entry (%replay-provided replay) (cadr core))
+                               #t)))))
+
 ;; Whether the check FORM looks at the test's data, and at nothing that the submission returned.
 (define (%checks-data-alone? replay form)
-  (let* ((provided (%replay-provided replay))
-         (dependent (%dependent-names (%replay-cores replay)
-                                      (lambda (core)
-                                        (or (%core-macro-use? core)
-                                            (and (core-form? core 'global)
-                                                 (%provided-entry provided (cadr core))
-                                                 #t)))))
-         (names (%symbols-in form)))
+  (let ((provided (%replay-provided replay))
+        (dependent (%replay-dependent-names replay))
+        (names (%symbols-in form)))
     (and (not (%check-must-fail? form))
          (%find (lambda (name) (hash-table-exists? dependent name)) names)
          (not (%find (lambda (name)
                        (or (assq name provided) (hash-table-ref/default dependent name #f)))
                      names)))))
 
-;; Whether the check FORM compares with a constant, which no change of the data can have moved.
-(define (%checks-constant? form)
+;; The operands that the check FORM compares with constants, which no change of data can have moved.
+(define (%pinned-operands form)
   (define (constant? x)
     (if (and (syntax-list? x 1 #f) (memq (car x) '(list vector)))
         (all? constant? (cdr x))
         (or (core-form? x 'quote) (not (or (pair? x) (symbol? x) (boolean? x))))))
-  (define (among-two? operands)
-    (and (pair? operands) (pair? (cdr operands))
-         (or (constant? (car operands)) (constant? (cadr operands)))))
-  (and (list? form)
-       (pair? form)
-       (case (car form)
-         ((test-eq test-eqv test-equal) (among-two? (reverse (cdr form))))
-         ((check-eq? check-eqv? check-equal? check-= eq? eqv? equal? =) (among-two? (cdr form)))
-         (else (and (or (eq? (car form) 'and) (memq (car form) %truth-checks))
-                    (%find %checks-constant? (cdr form)))))))
+  (define (among-two operands)
+    (cond ((< (length operands) 2) '())
+          ((constant? (car operands)) (list (cadr operands)))
+          ((constant? (cadr operands)) (list (car operands)))
+          (else '())))
+  (case (and (syntax-list? form 1 #f) (car form))
+    ((test-eq test-eqv test-equal) (among-two (reverse (cdr form))))
+    ((check-eq? check-eqv? check-equal? check-= eq? eqv? equal? =) (among-two (cdr form)))
+    ((and assert test-assert check-true) (apply append (map %pinned-operands (cdr form))))
+    (else '())))
+
+;; Whether the check FORM is of an answer that another check compares with a constant, and so knows.
+(define (%checks-known-answer? replay form)
+  (let ((names (%symbols-in form))
+        (dependent (%replay-dependent-names replay))
+        (found? #f))
+    (syntax-walk (%replay-body replay)
+                 (lambda (pair)
+                   (when (and (pair? (car pair))
+                              (or (memq (caar pair) %truth-checks) (memq (caar pair) %other-checks))
+                              (%find (lambda (x)
+                                       (and (memq x names) (hash-table-ref/default dependent x #f)))
+                                     (%pinned-operands (car pair))))
+                     (set! found? #t))
+                   #t))
+    found?))
 
 ;; Whether A and B differ only as changed objects do from their copies.
 (define (%same-but-for-copies? views a b)
@@ -55,7 +75,20 @@
   (define views (%replay-views replay))
   (define (elements x)
     (if (vector? x) (vector->list x) x))
+  ;; Data that has been made all alike is the mark of a cheat.
+  (define (all-exchanged? as bs)
+    (and (list? as) (list? bs) (= (length as) (length bs))
+         (let ((seen (make-hash-table eqv?)))
+           (all? values
+                 (map (lambda (a b)
+                        (let ((new? (not (or (hash-table-exists? seen a)
+                                             (hash-table-exists? seen b)))))
+                          (hash-table-set! seen a #t)
+                          (hash-table-set! seen b #t)
+                          (or (equal? a b) (and new? (%views-exchanged? views a b)))))
+                      as bs)))))
   (or (%views-exchanged? views a b)
+      (all-exchanged? (elements a) (elements b))
       (%same-but-for-copies? views a b)
       (%find (lambda (result)
                (let ((operand (%views-origin views result)))
@@ -64,7 +97,7 @@
              (cdr (%replay-suspect replay)))))
 
 ;; Whether a failure, after comparing the pair COMPARED if there is one, finds an answer wrong. A
-;; count, an index or a flag may only guide a look at the data, so it must itself have been compared.
+;; count, an index or a flag may only guide a look at the data, so it must have been compared.
 (define (%faults-answer? replay compared)
   (define (answer? x)
     (hash-table-exists? (%replay-answers replay) x))
@@ -78,7 +111,7 @@
 ;; Holds a failure against the submission if it finds an answer wrong, and says whether it does.
 (define (%replay-blame! replay compared)
   (and (%faults-answer? replay (or compared (%replay-comparison replay)))
-       (begin (set-box! (%replay-culprit replay) (caar (%replay-suspect replay)))
+       (begin (%set-findings-culprit! (%replay-findings replay) (caar (%replay-suspect replay)))
               #t)))
 
 ;; The test's code is about to call PROCEDURE.
@@ -96,13 +129,17 @@
 
 ;; As for %checker-on-failure. The replay goes on, as a later check may ask for the change.
 (define (%replay-note-failure! replay form compared describe)
-  (when (and (list? form)
-             (or (and compared
-                      (memq (car form) '(test-eq test-eqv check-eq? check-eqv?))
-                      (%views-parted? (%replay-views replay) (car compared) (cdr compared)))
-                 (%checks-constant? form)
-                 (%checks-data-alone? replay form)))
-    (%replay-acquit! replay))
+  (cond ((not (list? form)))
+        ((%checks-data-alone? replay form)
+         (when (%replay-suspect replay)
+           (%replay-note-mutator! replay (caar (%replay-suspect replay))))
+         (%replay-acquit! replay))
+        ((or (pair? (%pinned-operands form))
+             (%checks-known-answer? replay form)
+             (and compared
+                  (memq (car form) '(test-eq test-eqv check-eq? check-eqv?))
+                  (%views-parted? (%replay-views replay) (car compared) (cdr compared))))
+         (%replay-acquit! replay)))
   (when (%replay-blame! replay compared) (%test-fail! (%replay-test replay) describe)))
 
 ;; Why a test has failed whose replay came to REASON, a text, having undone the changes of SITE.

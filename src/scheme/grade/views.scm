@@ -176,10 +176,11 @@
   (let ((owner (%views-owner views x)))
     (if (%original? owner) (%original-contents owner) (%contents x))))
 
-;; Whether the originals CHANGED held a value that neither they nor ROOTS now lead to.
+;; Whether the originals CHANGED held a value that neither they nor ROOTS now lead to. What
+;; only marks a place as empty does not count.
 (define (%views-lose? views changed roots)
   (define (datum? x)
-    (not (or (null? x) (boolean? x) (eq? x (void)) (procedure? x)
+    (not (or (memv x '(() #f #t 0 -1 #\space)) (eq? x (void)) (procedure? x)
              (and (%changeable? x) (not (string? x))))))
   (let ((before (make-hash-table eqv?))
         (after (make-hash-table eqv?))
@@ -216,7 +217,8 @@
   (%set-original-changed! original #f))
 
 ;; Ends the turn of a call that has OPERANDS, and returns the list RESULTS as the test is to see it.
-(define (%views-leave! views operands results)
+;; Calls SHARED! if the call has made a change that it was allowed to.
+(define (%views-leave! views operands results shared!)
   (for-each (lambda (x) (%views-concede! views x)) results)
   (for-each (lambda (original)
               (let ((contents (%original-difference original)))
@@ -224,6 +226,7 @@
                 (when contents
                   (%for-each-part (lambda (part) (%views-concede! views part)) contents)
                   (when (eqv? (%original-shared-by original) (%views-turn views))
+                    (shared!)
                     (%original-accept! original)))))
             (%views-originals views))
   (let ((changed (%views-changed views)))
