@@ -197,13 +197,15 @@ static void test_root_that_ignores_the_heap_limit_is_stopped_in_the_end(void **s
 }
 
 static size_t count_below(value record) {
+    if (record == VALUE_FALSE)
+        return 0;
     const struct limit *limit = as_limit(record);
-    return limit == NULL ? 0 : 1 + count_below(limit->below[0]) + count_below(limit->below[1]);
+    return 1 + count_below(limit->below[0]) + count_below(limit->below[1]);
 }
 
 static size_t count_records(const struct custodian *custodian, int kind) {
-    const struct limit_set *set = as_limit_set(records_of_kind(custodian, kind));
-    return set != NULL ? count_below(set->tightest) : 0;
+    value set = records_of_kind(custodian, kind);
+    return set != VALUE_FALSE ? count_below(as_limit_set(set)->tightest) : 0;
 }
 
 static void test_many_limits_fire_as_a_plain_list_would(void **state) {

@@ -52,9 +52,9 @@ static void prune_one(struct heap *heap, struct custodian *custodian) {
     }
     if (custodian->limits != VALUE_FALSE)
         records_trim(heap, custodian);
-    for (const struct limit_set *set = as_limit_set(custodian->limits); set != NULL;
-         set = as_limit_set(set->next))
-        note_limit(heap, ledger, limit_set_kind(set), limit_amount(as_limit(set->tightest)));
+    for (value at = custodian->limits; at != VALUE_FALSE; at = as_limit_set(at)->next)
+        note_limit(heap, ledger, limit_set_kind(as_limit_set(at)),
+                   limit_amount(as_limit(as_limit_set(at)->tightest)));
 }
 
 /* A requirement that is made meanwhile may be missed, so then none is lowered. */
@@ -125,16 +125,15 @@ bool accounts_limit_softly(struct accounts *accounts, struct custodian *custodia
 }
 
 value accounts_find_soft_limit(struct custodian *custodian, uint64_t bytes) {
-    const struct limit *limit =
-        as_limit(records_find(custodian, LIMIT_SOFT, size_min(bytes, FIXNUM_MAX)));
-    return limit != NULL && !custodian_is_doomed(limit_stop(custodian, limit)) ? limit->stop
-                                                                               : VALUE_FALSE;
+    value record = records_find(custodian, LIMIT_SOFT, size_min(bytes, FIXNUM_MAX));
+    return record != VALUE_FALSE && !limit_is_spent(custodian, record) ? as_limit(record)->stop
+                                                                       : VALUE_FALSE;
 }
 
 /* The ledger's, unless that may be a spent record's. */
 static uint64_t sure_memory_limit(struct custodian *custodian) {
-    const struct limit_set *set = as_limit_set(records_of_kind(custodian, LIMIT_MEMORY));
-    return set != NULL && custodian_is_doomed(limit_stop(custodian, as_limit(set->tightest)))
+    value set = records_of_kind(custodian, LIMIT_MEMORY);
+    return set != VALUE_FALSE && limit_is_spent(custodian, as_limit_set(set)->tightest)
                ? custodian->guest.memory_bytes
                : ledger_of(custodian)->least_memory_limit;
 }
@@ -202,10 +201,10 @@ static void stop_at(struct accounts *accounts, struct custodian *stop, int kind,
 
 /* For a requirement, FIGURE is the room that is left. */
 static bool is_broken(const struct limit_set *set, uint64_t figure) {
-    const struct limit *limit = as_limit(set->tightest);
-    return limit != NULL &&
-           (limit_set_kind(set) == LIMIT_REQUIREMENT ? figure < limit_amount(limit)
-                                                     : figure > limit_amount(limit));
+    if (set->tightest == VALUE_FALSE)
+        return false;
+    uint64_t amount = limit_amount(as_limit(set->tightest));
+    return limit_set_kind(set) == LIMIT_REQUIREMENT ? figure < amount : figure > amount;
 }
 
 /* Fires a few of SET's records that FIGURE breaks, and returns whether that was all of them. */
@@ -226,9 +225,9 @@ static bool fire_some(struct accounts *accounts, struct custodian *measured, val
 static void fire_records(struct accounts *accounts, struct custodian *measured, int kind,
                          uint64_t figure) {
     value object = records_of_kind(measured, kind);
-    struct limit_set *set = as_limit_set(object);
-    if (set == NULL || fire_some(accounts, measured, object, figure))
+    if (object == VALUE_FALSE || fire_some(accounts, measured, object, figure))
         return;
+    struct limit_set *set = as_limit_set(object);
     heap_store(accounts->heap, object, &set->figure,
                fixnum_of((int64_t)size_min(figure, FIXNUM_MAX)));
     if (set->measured != VALUE_FALSE)
@@ -539,8 +538,8 @@ void accounts_adjust_memory(struct accounts *accounts, struct custodian *custodi
 
 static uint64_t least_limit(struct custodian *custodian, int kind, const struct custodian *stop) {
     uint64_t least = stop == custodian ? adjustable_limit(custodian, kind) : NO_LIMIT;
-    const struct limit *limit = as_limit(records_find(custodian, kind, stop->number));
-    return limit != NULL ? size_min(least, limit_amount(limit)) : least;
+    value record = records_find(custodian, kind, stop->number);
+    return record != VALUE_FALSE ? size_min(least, limit_amount(as_limit(record))) : least;
 }
 
 uint64_t accounts_memory_limit(struct custodian *custodian, const struct custodian *stop) {

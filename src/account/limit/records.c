@@ -97,15 +97,11 @@ static value set_for(struct heap *heap, struct custodian *custodian, int kind) {
     return set;
 }
 
-static bool is_spent(struct custodian *measured, value record) {
-    return record != VALUE_FALSE && custodian_is_doomed(limit_stop(measured, as_limit(record)));
-}
-
 /* The first of each amount can be found by that. */
 static uint64_t soft_key(struct custodian *custodian, uint64_t amount,
                          const struct custodian *stop) {
     value first = records_find(custodian, LIMIT_SOFT, amount);
-    return first == VALUE_FALSE || is_spent(custodian, first) ? amount : ~stop->number;
+    return first == VALUE_FALSE || limit_is_spent(custodian, first) ? amount : ~stop->number;
 }
 
 bool records_add(struct heap *heap, struct custodian *custodian, int kind, uint64_t amount,
@@ -137,7 +133,7 @@ void records_remove_tightest(struct heap *heap, value set) {
 void records_trim(struct heap *heap, struct custodian *custodian) {
     struct place link = {object_value(custodian), &custodian->limits};
     for (value set; (set = *link.slot) != VALUE_FALSE;) {
-        for (int i = 0; i < TRIMMED_AT_ONCE && is_spent(custodian, *top_of(set).slot); i++)
+        for (int i = 0; i < TRIMMED_AT_ONCE && limit_is_spent(custodian, *top_of(set).slot); i++)
             records_remove_tightest(heap, set);
         if (*top_of(set).slot == VALUE_FALSE)
             put(heap, link, as_limit_set(set)->next);
@@ -155,7 +151,7 @@ static void sweep_kind(struct heap *heap, struct custodian *custodian, int kind)
         struct place place = top_of(set);
         for (unsigned i = 0; i < depth && *place.slot != VALUE_FALSE; i++)
             place = below(*place.slot, way >> i);
-        if (is_spent(custodian, *place.slot)) {
+        if (limit_is_spent(custodian, *place.slot)) {
             remove_at(heap, kind, place);
         } else if (*place.slot != VALUE_FALSE) {
             way &= ~((uint64_t)1 << depth++);

@@ -33,11 +33,11 @@ struct limit_set {
 };
 
 static inline struct limit *as_limit(value v) {
-    return v != VALUE_FALSE ? (struct limit *)as_vector(v) : NULL;
+    return (struct limit *)as_vector(v);
 }
 
 static inline struct limit_set *as_limit_set(value v) {
-    return v != VALUE_FALSE ? (struct limit_set *)as_vector(v) : NULL;
+    return (struct limit_set *)as_vector(v);
 }
 
 static inline int limit_set_kind(const struct limit_set *set) {
@@ -52,6 +52,11 @@ static inline struct custodian *limit_stop(struct custodian *measured, const str
     return limit->stop == VALUE_FALSE ? measured : as_custodian(limit->stop);
 }
 
+/* Whether RECORD, which may be #f, can do no more. */
+static inline bool limit_is_spent(struct custodian *measured, value record) {
+    return record != VALUE_FALSE && custodian_is_doomed(limit_stop(measured, as_limit(record)));
+}
+
 /* Each is #f if there is none: a struct limit_set, and a struct limit. */
 value records_of_kind(const struct custodian *custodian, int kind);
 value records_find(const struct custodian *custodian, int kind, uint64_t key);
@@ -63,8 +68,8 @@ bool records_add(struct heap *heap, struct custodian *custodian, int kind, uint6
 
 void records_remove_tightest(struct heap *heap, value set);
 
-/* A record whose `stop` is doomed is spent. The first drops a few of those, from among the
- * tightest, and the empty sets. The second drops them all, and polls. */
+/* The first drops a few spent records, from among the tightest, and the empty sets. The second
+ * drops all that are spent, and polls. */
 void records_trim(struct heap *heap, struct custodian *custodian);
 void records_sweep(struct heap *heap, struct custodian *custodian);
 
