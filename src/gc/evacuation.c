@@ -7,7 +7,7 @@
 
 /* A group ends once it has this much that may be live, or four times as much with its gaps. A
  * survey that is not sliced has larger ones, so that fewer slots lead from one to another. */
-#define GROUP_BYTES (192 * KIB)
+#define GROUP_BYTES (64 * KIB)
 #define UNSLICED_GROUP_BYTES (8 * MIB)
 /* As many slots take as much memory as the block that they point into. */
 #define MOST_SLOTS_FOR_BLOCK (BLOCK_BYTES / sizeof(value))
