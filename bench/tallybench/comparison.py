@@ -100,8 +100,8 @@ def compare(
         chart.add(system, cell(relative[system]))
 
     for peer, goal in goals.items():
-        report.target(f"Time against {peer}", mean("Tally", peer), goal)
-    against_chez = {name: against(row["Tally"], row["Chez"]) for name, row in times.items()}
+        report.target(f"Time in a sandbox against {peer}", mean(SANDBOX, peer), goal)
+    against_chez = {name: against(row[SANDBOX], row["Chez"]) for name, row in times.items()}
     slowest = max(against_chez, key=lambda name: against_chez[name].value)
-    report.target("The slowest program against Chez", against_chez[slowest], 2.0)
+    report.target(f"The slowest in a sandbox against Chez, {slowest}", against_chez[slowest], 2.0)
     report.target("Time under `tally sandbox` against plain `tally`", mean(SANDBOX, "Tally"), 1.05)

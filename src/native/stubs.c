@@ -41,7 +41,8 @@ static const void *write_leave(const struct writer *w) {
     x64(a, X_STORE, FREE, VM_FIELD(heap.free));
     x64(a, X_STORE, STEPS, VM_FIELD(accounts.steps_left));
     x64(a, X_MOV, RSP, near(&w->data->c_stack));
-    x64_on(a, X_POP, near(&w->data->c_stack));
+    x64_on(a, X_POP, in(RCX));
+    x64(a, X_STORE, RCX, near(&w->data->c_stack));
     for (size_t i = COUNT_OF(callee_saved); i-- > 0;)
         x64_on(a, X_POP, in(callee_saved[i]));
     x64_return(a);

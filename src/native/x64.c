@@ -49,6 +49,12 @@ void x64_encode(struct assembler *a, enum operation operation, enum reg reg, str
                 int64_t immediate) {
     struct encoding row = encodings[operation];
     assert((reg == NO_REG) == (row.digit >= 0) && fits_32_bits(immediate));
+    if ((operation == X_PUSH || operation == X_POP) && place.kind == PLACE_REGISTER) {
+        /* Valgrind knows only this shorter form. */
+        put(a, REX | REX_B, place.base >= R8);
+        put(a, (operation == X_PUSH ? 0x50U : 0x58U) + (place.base & 7), 1);
+        return;
+    }
     unsigned field = reg != NO_REG ? reg : (unsigned)row.digit;
     bool is_short = (row.flags & SHORTENS) && immediate == (int8_t)immediate;
     size_t immediate_bytes = is_short || (row.flags & IMM8) ? 1 : row.flags & IMM32 ? 4 : 0;
