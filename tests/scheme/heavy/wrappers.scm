@@ -28,9 +28,9 @@
 
 ;; A built-in, and the exports that use it on the way to something else.
 (define others
-  '((eval test-read-eval-string) ; a synonym
+  '((eval test-read-eval-string namespace-require) ; a synonym, and an import
     (file-exists? open-file-output-port)
-    (current-directory merge-pathnames current-load-pathname)
+    (current-directory merge-pathnames current-load-pathname %racket-name)
     (kill-thread make-thread)
     (current-inexact-milliseconds make-thread thread-sleep! thread-join! mutex-lock! mutex-unlock!)))
 
