@@ -8,7 +8,7 @@
 /* Stranded memory under this, and a sixteenth of the limits, is not worth counting. */
 #define NEGLIGIBLE_BYTES (2 * MIB)
 /* The part of the 24 MiB that may be stranded. */
-#define TOLERATED_EXTRA_BYTES (10 * MIB)
+#define TOLERATED_EXTRA_BYTES (6 * MIB)
 
 static bool is_bounded(const struct custodian *custodian) {
     return bounds_least(ledger_of(custodian)) != NO_LIMIT;
