@@ -58,7 +58,8 @@ static __attribute__((noinline)) void store_watchfully(struct heap *heap, value 
     struct span *span = heap_is_young(heap, object) ? NULL : span_of(value_address(object));
     if (heap->saving != 0 && span != NULL && is_pointer(v | before))
         snapshot_save_slot(heap, span, slot);
-    if (heap->holdings.is_armed && is_pointer(v) && (span == NULL || span->is_watched))
+    if (heap->holdings.is_armed && is_pointer(v) &&
+        (span == NULL || span_may_watch(span, value_address(object))))
         holdings_note_store(heap, object, slot);
     if (span == NULL || !is_pointer(v)) {
         *slot = v;

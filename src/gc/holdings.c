@@ -241,10 +241,15 @@ static inline bool may_be_stored_into(const value *address) {
 /* Has stores into the object at ADDRESS come to holdings_note_store. */
 static inline void arm_barrier(struct heap *heap, const value *address) {
     heap->holdings.is_armed = true;
-    if (heap_is_young(heap, (value)address))
+    if (heap_is_young(heap, (value)address)) {
         heap_set_private_start(heap, (uintptr_t)heap->free);
-    else
-        span_of(address)->is_watched = true;
+        return;
+    }
+    struct span *span = span_of(address);
+    if (!span->is_pinned)
+        block_head(span)->watched_parts =
+            (span->is_watched ? block_head(span)->watched_parts : 0) | block_part_of(address);
+    span->is_watched = true;
 }
 
 /* The entries for the chunk that was marked in last, since the next object is likely to be there

@@ -59,13 +59,14 @@ struct span {
 struct block_head {
     struct markers *markers;          /* see markers.c */
     struct carried *carried;          /* see identity.c */
+    uint64_t watched_parts;           /* if the span is watched, a bit for each 64th that is */
     uint64_t hashed[BLOCK_BIT_WORDS]; /* the objects whose identities must be kept */
     uint64_t remembered[BLOCK_REMEMBERED_WORDS];
 };
 
 #define BLOCK_HEAD_BYTES                                                        \
     (sizeof(struct span) + LANES * BLOCK_BIT_WORDS * sizeof(struct span_bits) + \
-     sizeof(struct block_head) + 8)
+     sizeof(struct block_head))
 #define BLOCK_CAPACITY (BLOCK_BYTES - BLOCK_HEAD_BYTES)
 #define PINNED_PREFIX_BYTES (sizeof(struct span) + sizeof(struct span_bits))
 
@@ -91,6 +92,16 @@ static inline struct span *span_of_pinned(const void *address) {
 /* ADDRESS is an object's, outside the nursery, the image and any area's segment. */
 static inline struct span *span_of(const value *address) {
     return word_is_pinned_header(address[0]) ? span_of_pinned(address) : span_of_block(address);
+}
+
+static inline uint64_t block_part_of(const value *address) {
+    return (uint64_t)1 << (uintptr_t)address / (BLOCK_BYTES / 64) % 64;
+}
+
+/* False if the object at ADDRESS, in SPAN, is sure not to be. */
+static inline bool span_may_watch(const struct span *span, const value *address) {
+    return span->is_watched &&
+           (span->is_pinned || (block_head(span)->watched_parts & block_part_of(address)) != 0);
 }
 
 static inline value *span_pinned_object(const struct span *span) {
