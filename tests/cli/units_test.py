@@ -62,6 +62,12 @@ class Units(CommandTest):
             else:
                 self.assertEqual(report, plain.stderr, text)
 
+    def test_a_begin_does_not_see_its_later_definitions(self):
+        early = self.run_text("(begin (define (g) (f)) (display (g)) (define (f) 1))")
+        self.expect(early, 1, "", "unbound variable f")
+        probe = "(begin (define p (guard (e (#t 'none)) tau)) (define tau 6) (write (list p tau)))"
+        self.expect(self.run_text(probe), 0, "(none 6)")
+
     def test_units_know_one_another_until_a_definition_changes(self):
         first = """
             (define size (* 2 3))

@@ -85,12 +85,21 @@
         ((core-form? core 'begin) (cdr core))
         (else (list core))))
 
-;; Whether running STATEMENTS can neither fail nor call anything.
+;; Whether running STATEMENT can neither fail nor call anything.
+(define (statement-inert? statement)
+  (and (core-form? statement 'define) (core-constant? (caddr statement))))
+
 (define (statements-inert? statements)
   (or (null? statements)
-      (and (core-form? (car statements) 'define)
-           (core-constant? (caddr (car statements)))
-           (statements-inert? (cdr statements)))))
+      (and (statement-inert? (car statements)) (statements-inert? (cdr statements)))))
+
+;; Whether, in one unit, some of STATEMENTS could see a definition that comes after them.
+(define (statements-see-ahead? statements)
+  (let next ((statements statements) (has-run? #f))
+    (and (pair? statements)
+         (if (statement-inert? (car statements))
+             (or has-run? (next (cdr statements) #f))
+             (next (cdr statements) #t)))))
 
 ;; A procedure that takes one or more of SOURCE's forms, and returns a thunk for the last of them.
 ;; The others have run. FINISH is as for body-compile!.
@@ -138,7 +147,14 @@
     (run-held!)
     (cond ((not core) void)
           ((statements-inert? (core-statements core)) (hold! core) (run-held!) void)
+          ((statements-see-ahead? (core-statements core)) (compile-in-turn (core-statements core)))
           (else (compile-unit (finish core) forecasts))))
+  (define (compile-in-turn statements)
+    (cond ((null? (cdr statements)) (compile (car statements)))
+          (else (if (statement-inert? (car statements))
+                    (hold! (car statements))
+                    ((compile (car statements))))
+                (compile-in-turn (cdr statements)))))
   (lambda ()
     (let ((core (next-core)))
       (cond ((holdable? core) (hold! core) (compile (hold-more!)))
