@@ -41,7 +41,8 @@ function(tally_add_scheme_tests folder labels)
   list(FILTER programs EXCLUDE REGEX "/check\\.scm$")
   foreach(program IN LISTS programs)
     get_filename_component(name ${program} NAME_WE)
-    add_test(NAME ${folder}/${name} COMMAND tally_cli ${name}.scm
+    add_test(NAME ${folder}/${name}
+      COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/scheme/run $<TARGET_FILE:tally_cli> ${name}.scm
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
     set_tests_properties(${folder}/${name} PROPERTIES LABELS "${labels}" TIMEOUT 300)
   endforeach()

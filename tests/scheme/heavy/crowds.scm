@@ -200,8 +200,6 @@
     (custodian-shutdown-all custodian)
     (check (every (lambda (end) (eof-object? (isolate-channel-get (car end)))) ends))))
 
-(finish)
-
 (test "every member of a large family is doomed at once, and for the right reason"
   (let* ((top (make-custodian))
          (first (make-custodian top))
@@ -296,3 +294,5 @@
                    (current-memory-use pool)
                    (- (length crowd) ,many))))
             20000001)))
+
+(finish)

@@ -47,3 +47,5 @@
                                              (custodian-shutdown-reason (last sharers))))
                  'memory-limit)
     (sandbox-kill guest)))
+
+(finish)

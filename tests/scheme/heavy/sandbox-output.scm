@@ -101,11 +101,14 @@
             (charge (lambda ()
                       (collect-garbage)
                       (- (current-memory-use maker) (current-memory-use (sandbox-custodian s)))))
-            (empty (charge)))
-       (custodian-limit-memory maker (+ bytes (quotient bytes 10) 200000))
+            (empty (begin ; the limit's own record is the maker's too
+                     (custodian-limit-memory maker (+ bytes (quotient bytes 10) 200000))
+                     (charge))))
        (sandbox-eval s `(let ((line (make-string 100 #\λ)))
                           (do ((i 0 (+ i 200))) ((= i ,bytes)) (display line))))
        (check (<= bytes (- (charge) empty) (+ (* 1.02 bytes) 5000)))
        (check-equal (taken s) (/ bytes 2))
-       (check (< (- (charge) empty) 100))))
+       (check-equal (charge) empty)))
    '(200 100000 3000000 5000000)))
+
+(finish)

@@ -78,3 +78,5 @@
                                                              ',fill)))))
                            (apply + ,fill (map isolate-wait isolates))))
         50000)))))
+
+(finish)
