@@ -461,7 +461,8 @@ static void inquire(struct accounts *accounts, void *data) {
  * them, but not so many as to keep the lane from others. */
 static void measure_the_rest(struct accounts *accounts, struct survey *survey) {
     struct heap *heap = accounts->heap;
-    struct bill bill = {.payer = survey->asker};
+    bool is_own = sponsor_waiting_guest(survey->asker) != NULL; /* and not another guest's call */
+    struct bill bill = {.payer = is_own ? survey->asker : survey->subject};
     open_bill(accounts, &bill);
     value batch[UNMEASURED_BATCH] = {0};
     size_t count = 0;
@@ -485,7 +486,7 @@ static void measure_the_rest(struct accounts *accounts, struct survey *survey) {
 }
 
 bool verdict_catch_up(struct accounts *accounts, bool at_once) {
-    struct custodian *guest = sponsor_waiting_guest(accounts->running);
+    struct custodian *guest = custodian_guest(accounts->running);
     if (guest == NULL || ledger_of(guest)->unmeasured_count == 0 ||
         accounts_running_is_doomed(accounts))
         return false;

@@ -13,6 +13,8 @@
 /* A guest's ration has a unit of work for each so many bytes that it may hold. */
 #define RATION_BYTES 8
 #define LEAST_AUDIT_RATION MIB
+/* Past its ration, this many more of a guest's custodians are measured if they have bounds. */
+#define MOST_EXEMPT 8
 
 /* A custodian is anchored if it has something to lose: a resource, a box, a top level, a
  * requirement or an anchored child. Any other is collected unless something refers to it. */
@@ -395,6 +397,11 @@ void measure_release(struct accounts *accounts, struct trace *trace) {
     }
 }
 
+static bool has_bound(const struct ledger *ledger) {
+    return ledger->least_memory_limit != NO_LIMIT || ledger->least_soft_limit != NO_LIMIT ||
+           ledger->pool_bytes != NO_LIMIT;
+}
+
 /* What a phase has marked itself is no more than its charge, and its estimate stays no less. A
  * guest that is behind has not run since, so what has been found for it by now is still good. */
 bool measure_is_within_ration(struct accounts *accounts, struct sharing_ration *ration,
@@ -407,11 +414,16 @@ bool measure_is_within_ration(struct accounts *accounts, struct sharing_ration *
     const struct ledger *ledger = ledger_of(guest);
     if (guest != ration->guest)
         *ration = (struct sharing_ration){ration->least_work, guest, lane->work,
-                                          ledger->unmeasured_count != 0};
+                                          .was_behind = ledger->unmeasured_count != 0};
     if (!ration->was_behind &&
         lane->work - ration->start_work <=
             ration->least_work + (ledger->estimate_bytes + ledger->debt_bytes) / RATION_BYTES)
         return true;
+    if (has_bound(ledger_of(custodian)) && ration->exempt_count < MOST_EXEMPT &&
+        (!ration->was_behind || ledger_of(custodian)->is_unmeasured)) {
+        ration->exempt_count++;
+        return true;
+    }
     phase->is_put_off = true;
     if (!ration->was_behind) {
         custodian->charge_bytes = phase->charge_bytes;

@@ -74,7 +74,8 @@ struct sharing_ration {
     uint64_t least_work; /* a guest gets this, and more by its size */
     const struct custodian *guest;
     uint64_t start_work;
-    bool was_behind; /* it still had some to measure for an earlier collection */
+    unsigned exempt_count; /* measured past the ration, for their limits or pools */
+    bool was_behind;       /* it still had some to measure for an earlier collection */
 };
 
 /* Whether the open collection should work out what the owner of PHASE shares. If that is inside a

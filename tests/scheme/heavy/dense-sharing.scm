@@ -48,4 +48,26 @@
                  'memory-limit)
     (sandbox-kill guest)))
 
+(test "the host's limits inside an idle guest fire, a few at each collection"
+  (let* ((guest (dense-guest 40))
+         (limited (take-right (sandbox-eval guest 'sharers) 12)))
+    (for-each (lambda (sharer) (custodian-limit-memory sharer 1000000)) limited)
+    (collect-garbage)
+    (check (>= (count custodian-shut-down? limited) 8))
+    (collect-garbage)
+    (check-equal (map custodian-shutdown-reason limited) (make-list 12 'memory-limit))
+    (sandbox-kill guest)))
+
+(test "a guest that only another's call enters is measured before that runs"
+  (let* ((guest (dense-guest 40))
+         (service (sandbox-call guest sandbox-export
+                                (sandbox-eval guest '(lambda ()
+                                                       (length (filter custodian-shut-down?
+                                                                       sharers)))))))
+    (for-each (lambda (sharer) (custodian-limit-memory sharer 1000000))
+              (sandbox-eval guest 'sharers))
+    (collect-garbage)
+    (check-equal (sandbox-call (car company) (lambda () (service))) 40)
+    (sandbox-kill guest)))
+
 (finish)
