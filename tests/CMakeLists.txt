@@ -87,7 +87,7 @@ set_tests_properties(${timed_tests}
   cases/reported/limit-follows-thread cases/reported/tiny-limit-small-job
   scheme/custodians scheme/sandbox scheme/resize scheme/serial api/request_test
   scheme/heavy/scheduling scheme/heavy/plug-in-charges
-  scheme/heavy/isolate-turns
+  scheme/heavy/isolate-turns scheme/heavy/overdue-limits
   scheme/heavy/guest-calls scheme/heavy/guest-mail scheme/heavy/non-interference
   scheme/heavy/collector-bills scheme/heavy/hiding api/billing_test api/call_test
   PROPERTIES ENVIRONMENT TALLY_STEP_CLOCK=50)

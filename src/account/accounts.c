@@ -3,6 +3,7 @@
 #include "account/limit/billing.h"
 #include "account/limit/handover.h"
 #include "account/limit/limit.h"
+#include "account/limit/overdue.h"
 #include "account/limit/resident.h"
 #include "account/measure/burdens.h"
 #include "account/verdict.h"
@@ -73,6 +74,8 @@ static void release(struct governor *governor, struct trace *trace) {
 static void destroy(struct governor *governor) {
     struct accounts *accounts = accounts_of_governor(governor);
     assert(accounts->phases_in_use == NULL);
+    while (accounts_any_overdue(accounts))
+        overdue_free(overdue_of_link(accounts->overdue.next));
     free(accounts->phases);
 }
 
@@ -104,6 +107,7 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
     list_init(&accounts->suspects);
     list_init(&accounts->deferred_suspects);
     list_init(&accounts->calls);
+    list_init(&accounts->overdue);
     list_init(&accounts->orphans.parcels);
     value root = custodian_new(accounts, NULL);
     if (is_failure(root)) {
@@ -111,8 +115,6 @@ bool accounts_init(struct accounts *accounts, struct heap *heap, enum policy pol
         return false;
     }
     accounts->root = accounts->running = as_custodian(root);
-    accounts->overdue = VALUE_FALSE;
-    heap_keep(heap, &accounts->keeping_overdue, &accounts->overdue, 1);
     heap_set_governor(heap, &accounts->governor);
     heap_start_nursery_segment(heap, accounts->root);
     bounds_set_stack_allowance(accounts);

@@ -144,10 +144,9 @@ struct accounts {
     uint64_t custodians_made;
     struct custodian *doomed; /* not yet shut down; each stands for its descendants too */
     struct custodian
-        *lingering; /* the first of those that are being shut down in pieces, or NULL */
-    value overdue;  /* #f, or the first set of limits that is: see limit/records.h */
-    struct kept_values keeping_overdue;
-    struct link suspects;          /* sandboxes that must be measured for what they were handed */
+        *lingering;       /* the first of those that are being shut down in pieces, or NULL */
+    struct link overdue;  /* see limit/overdue.h */
+    struct link suspects; /* sandboxes that must be measured for what they were handed */
     struct link deferred_suspects; /* and those that wait for a lane */
     struct mark_phase *phases; /* with room for every custodian, so that collecting needs none */
     struct mark_phase *phases_in_use; /* by the main lane's snapshot; they may be outgrown since */
@@ -272,12 +271,8 @@ static inline bool accounts_any_newly_doomed(const struct accounts *accounts) {
 
 /* Whether so many limits have been broken at once that some have yet to fire. */
 static inline bool accounts_any_overdue(const struct accounts *accounts) {
-    return accounts->overdue != VALUE_FALSE;
+    return !list_is_empty(&accounts->overdue);
 }
-
-/* If so: the custodian that the next of those measure; and fires a few of them. */
-struct custodian *accounts_overdue_custodian(const struct accounts *accounts);
-void accounts_fire_overdue(struct accounts *accounts);
 
 /* Whether accounts_judge_suspects has anything to do. */
 static inline bool accounts_any_suspects(const struct accounts *accounts) {

@@ -1,6 +1,7 @@
 #include "sched/backlog.h"
 
 #include "account/limit/billing.h"
+#include "account/limit/overdue.h"
 #include "sched/fair.h"
 #include "sched/state.h"
 #include "sched/waiter.h"
@@ -18,15 +19,19 @@ static void forget_hold(struct sched_entity *entity) {
     entity->held.next = NULL;
 }
 
+static void end_slice_inside(struct vm *vm, const struct custodian *custodian) {
+    if (custodian_contains(custodian, vm->accounts.running)) {
+        vm->scheduler->slice_is_over = true;
+        vm_cut_slice(vm);
+    }
+}
+
 void backlog_hold_guest(struct vm *vm, const struct custodian *custodian) {
     struct custodian *guest = custodian_guest(custodian);
     if (guest == NULL)
         return;
     hold(vm, guest);
-    if (guest == custodian_guest(vm->accounts.running)) {
-        vm->scheduler->slice_is_over = true;
-        vm_cut_slice(vm);
-    }
+    end_slice_inside(vm, guest);
 }
 
 void backlog_hold_doomed(struct vm *vm, struct custodian *custodian) {
@@ -55,14 +60,32 @@ static void shut_down_family(struct vm *vm, size_t *work) {
     billing_close(&vm->accounts, &bill);
 }
 
+/* NULL if that is the root or has been shut down, and so cannot be held. */
+static struct custodian *waiter_for(const struct overdue *overdue) {
+    struct custodian *waiter = as_custodian(overdue->values[OVERDUE_WAITER]);
+    return waiter->parent != NULL && !waiter->is_shut_down ? waiter : NULL;
+}
+
+static void hold_newly_overdue(struct vm *vm) {
+    const struct link *list = &vm->accounts.overdue;
+    for (struct link *at = list->previous; at != list && !overdue_of_link(at)->is_held;
+         at = at->previous) {
+        overdue_of_link(at)->is_held = true;
+        struct custodian *waiter = waiter_for(overdue_of_link(at));
+        if (waiter != NULL) {
+            fair_hold(waiter);
+            end_slice_inside(vm, waiter);
+        }
+    }
+}
+
 void backlog_take_doomed(struct vm *vm) {
     assert(heap_may_collect(&vm->heap)); /* a safe point */
     struct accounts *accounts = &vm->accounts;
     if (!accounts_any_newly_doomed(accounts))
         return;
     accounts_measure_doomed(accounts);
-    if (UNLIKELY(accounts_any_overdue(accounts)))
-        backlog_hold_guest(vm, accounts_overdue_custodian(accounts));
+    hold_newly_overdue(vm);
     for (size_t left = BACKLOG_PIECE_WORK; accounts_any_newly_doomed(accounts);) {
         /* Once the root is doomed, nobody is left to keep waiting. */
         if (accounts->root->reason == SHUTDOWN_NONE &&
@@ -77,11 +100,17 @@ void backlog_take_doomed(struct vm *vm) {
 
 static void fire_overdue(struct vm *vm) {
     struct accounts *accounts = &vm->accounts;
-    struct bill bill = {.payer = accounts_overdue_custodian(accounts)};
-    backlog_hold_guest(vm, bill.payer);
+    struct overdue *overdue = overdue_of_link(accounts->overdue.next);
+    struct bill bill = {.payer = as_custodian(overdue->values[OVERDUE_MEASURED])};
     billing_open(accounts, &bill);
-    accounts_fire_overdue(accounts);
+    bool is_done = overdue_fire(accounts, overdue);
     billing_close(accounts, &bill);
+    hold_newly_overdue(vm); /* that bill may have broken more */
+    if (!is_done)
+        return;
+    if (waiter_for(overdue) != NULL)
+        fair_release(waiter_for(overdue));
+    overdue_free(overdue);
 }
 
 void backlog_attend(struct vm *vm) {
@@ -94,16 +123,17 @@ void backlog_attend(struct vm *vm) {
         accounts->lingering = accounts->doomed; /* with any that it has taken along */
     }
     backlog->defers_waking = false;
+    hold_newly_overdue(vm);
     if (accounts->lingering != NULL)
         return;
-    if (accounts_any_overdue(accounts)) {
-        fire_overdue(vm);
-        return;
-    }
     waiter_wake_deferred(vm, work);
-    while (backlog->waking.first == NULL && !list_is_empty(&backlog->held)) {
+    if (backlog->waking.first != NULL)
+        return; /* firing more now could wake a guest's threads ahead of its crowd */
+    while (!list_is_empty(&backlog->held)) {
         struct sched_entity *entity = CONTAINER_OF(backlog->held.next, struct sched_entity, held);
         forget_hold(entity);
         fair_release(sched_entity_custodian(entity));
     }
+    if (accounts_any_overdue(accounts))
+        fire_overdue(vm);
 }

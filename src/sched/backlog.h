@@ -3,7 +3,7 @@
  * - A small family is shut down at the next safe point. A large one *lingers*: it stays doomed, and
  *   none of its threads runs. Those that wait for any part of it are woken once it has all gone.
  * - A guest that has a backlog is held as a whole until there is none, so its threads keep their
- *   order, and it cannot add more. */
+ *   order, and it cannot add more. Outside any guest, a custodian with overdue limits is held. */
 #ifndef TALLY_SCHED_BACKLOG_H
 #define TALLY_SCHED_BACKLOG_H
 

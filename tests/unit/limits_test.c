@@ -1,6 +1,7 @@
 /* When limits fire, with C standing in for the programs. The root keeps its data in a box, and
  * whoever is running keeps `hoard`. */
 #include "account/limit/limit.h"
+#include "account/limit/overdue.h"
 #include "account/limit/records.h"
 #include "heap_support.h"
 
@@ -228,8 +229,11 @@ static void test_many_limits_fire_as_a_plain_list_would(void **state) {
         accounts_spend(&f->accounts, measured, USAGE_STEPS, 50);
         assert_true(steps != 50 || accounts_any_overdue(&f->accounts));
         accounts_collect(&f->accounts, COLLECT_MINOR);
-        while (accounts_any_overdue(&f->accounts))
-            accounts_fire_overdue(&f->accounts);
+        while (accounts_any_overdue(&f->accounts)) {
+            struct overdue *first = overdue_of_link(f->accounts.overdue.next);
+            if (overdue_fire(&f->accounts, first))
+                overdue_free(first);
+        }
         accounts_collect(&f->accounts, COLLECT_FULL);
         size_t waiting = 0;
         for (size_t i = 0; i < STOPS; i++) {

@@ -4,14 +4,16 @@
  * - The ledger holds the tightest of each kind, so records are read only when one may be broken.
  * - A record whose `stop` is doomed can do no more, and is dropped. The ledger may be too tight
  *   until then, which costs a second look but never a wrong shutdown.
- * - If many are broken at once, a few fire and the rest are *overdue*. A survey fires those between
- *   its polls, and otherwise the scheduler does, between slices. */
+ * - If many are broken at once, a few fire and the rest are *overdue*: see overdue.h. */
 #include "account/limit/billing.h"
 #include "account/limit/limit.h"
+#include "account/limit/overdue.h"
 #include "account/limit/records.h"
 #include "account/measure/census.h"
 #include "account/measure/measure.h"
 #include "account/tree/sponsor.h"
+
+#include <stdlib.h>
 
 #define FIRED_AT_ONCE 8
 /* What firing those counts as, in a lane. */
@@ -207,50 +209,75 @@ static bool is_broken(const struct limit_set *set, uint64_t figure) {
     return limit_set_kind(set) == LIMIT_REQUIREMENT ? figure < amount : figure > amount;
 }
 
-/* Fires a few of SET's records that FIGURE breaks, and returns whether that was all of them. */
-static bool fire_some(struct accounts *accounts, struct custodian *measured, value set,
-                      uint64_t figure) {
-    for (int i = 0; i < FIRED_AT_ONCE && is_broken(as_limit_set(set), figure); i++) {
-        const struct limit *limit = as_limit(as_limit_set(set)->tightest);
-        struct custodian *stop = limit_stop(measured, limit);
-        if (!custodian_is_doomed(stop))
-            stop->stop.census = measured->stop.census;
-        stop_at(accounts, stop, limit_set_kind(as_limit_set(set)), limit_amount(limit), figure);
-        records_remove_tightest(accounts->heap, set);
-    }
-    return !is_broken(as_limit_set(set), figure);
+static void fire_record(struct accounts *accounts, struct custodian *measured, int kind,
+                        value record, uint64_t figure) {
+    struct custodian *stop = limit_stop(measured, as_limit(record));
+    if (!custodian_is_doomed(stop))
+        stop->stop.census = measured->stop.census;
+    stop_at(accounts, stop, kind, limit_amount(as_limit(record)), figure);
 }
 
-/* A set that is overdue fires even if its custodian is shut down first. */
+/* Fires a few of the records in OBJECT that FIGURE breaks, and returns whether that was all. */
+static bool fire_some(struct accounts *accounts, struct custodian *measured, value object,
+                      uint64_t figure) {
+    const struct limit_set *set = as_limit_set(object);
+    for (int i = 0; i < FIRED_AT_ONCE && is_broken(set, figure); i++) {
+        fire_record(accounts, measured, limit_set_kind(set), set->tightest, figure);
+        records_remove_tightest(accounts->heap, object);
+    }
+    return !is_broken(set, figure);
+}
+
+/* Fires a few more of SET's records if it is overdue, and returns whether it still is. */
+static bool fire_more(struct accounts *accounts, struct custodian *measured, value set) {
+    value figure = as_limit_set(set)->figure;
+    if (figure != VALUE_FALSE &&
+        !fire_some(accounts, measured, set, (uint64_t)fixnum_value(figure)))
+        return true;
+    heap_store(accounts->heap, set, &as_limit_set(set)->figure, VALUE_FALSE);
+    return false;
+}
+
+/* False if the system refuses the memory. */
+static bool list_overdue(struct accounts *accounts, struct custodian *measured, value set) {
+    struct overdue *overdue = malloc(sizeof *overdue);
+    if (overdue == NULL)
+        return false;
+    struct custodian *guest = custodian_guest(measured);
+    *overdue = (struct overdue){
+        .values = {[OVERDUE_SET] = set,
+                   [OVERDUE_MEASURED] = object_value(measured),
+                   [OVERDUE_WAITER] = object_value(guest != NULL ? guest : measured)}};
+    heap_keep(accounts->heap, &overdue->kept, overdue->values, COUNT_OF(overdue->values));
+    list_append(&accounts->overdue, &overdue->link);
+    return true;
+}
+
 static void fire_records(struct accounts *accounts, struct custodian *measured, int kind,
                          uint64_t figure) {
-    value object = records_of_kind(measured, kind);
-    if (object == VALUE_FALSE || fire_some(accounts, measured, object, figure))
+    value set = records_of_kind(measured, kind);
+    if (set == VALUE_FALSE || fire_some(accounts, measured, set, figure))
         return;
-    struct limit_set *set = as_limit_set(object);
-    heap_store(accounts->heap, object, &set->figure,
+    bool is_listed = as_limit_set(set)->figure != VALUE_FALSE;
+    heap_store(accounts->heap, set, &as_limit_set(set)->figure,
                fixnum_of((int64_t)size_min(figure, FIXNUM_MAX)));
-    if (set->measured != VALUE_FALSE)
-        return;
-    heap_store(accounts->heap, object, &set->measured, object_value(measured));
-    heap_store(accounts->heap, object, &set->next_overdue, accounts->overdue);
-    accounts->overdue = object;
+    if (!is_listed && !list_overdue(accounts, measured, set))
+        while (fire_more(accounts, measured, set))
+            continue;
+    /* What it has used cannot be taken back, so its own stop does not wait for the others'. */
+    value own = kind < USAGE_KINDS ? records_find(measured, kind, measured->number) : VALUE_FALSE;
+    if (own != VALUE_FALSE && figure > limit_amount(as_limit(own)))
+        fire_record(accounts, measured, kind, own, figure);
 }
 
-struct custodian *accounts_overdue_custodian(const struct accounts *accounts) {
-    return as_custodian(as_limit_set(accounts->overdue)->measured);
-}
-
-void accounts_fire_overdue(struct accounts *accounts) {
-    value object = accounts->overdue;
-    struct limit_set *set = as_limit_set(object);
-    struct custodian *measured = accounts_overdue_custodian(accounts);
-    if (!fire_some(accounts, measured, object, (uint64_t)fixnum_value(set->figure)))
-        return;
-    accounts->overdue = set->next_overdue;
-    heap_store(accounts->heap, object, &set->measured, VALUE_FALSE);
-    heap_store(accounts->heap, object, &set->next_overdue, VALUE_FALSE);
+bool overdue_fire(struct accounts *accounts, struct overdue *overdue) {
+    struct custodian *measured = as_custodian(overdue->values[OVERDUE_MEASURED]);
+    list_remove(&overdue->link);
+    list_append(&accounts->overdue, &overdue->link);
+    if (fire_more(accounts, measured, overdue->values[OVERDUE_SET]))
+        return false;
     prune_one(accounts->heap, measured);
+    return true;
 }
 
 static void fire_limits(struct accounts *accounts, struct custodian *custodian, int kind,
@@ -260,12 +287,18 @@ static void fire_limits(struct accounts *accounts, struct custodian *custodian, 
         stop_at(accounts, custodian, kind, adjustable_limit(custodian, kind), figure);
 }
 
-/* For a survey: the same, and leaves none overdue. */
+/* For a survey: the same, and leaves none of these overdue. */
 static void fire_all_limits(struct accounts *accounts, struct custodian *custodian, int kind,
                             uint64_t figure) {
+    value set = records_of_kind(custodian, kind);
     fire_limits(accounts, custodian, kind, figure);
-    for (; accounts_any_overdue(accounts); heap_poll(accounts->heap, FIRING_WORK))
-        accounts_fire_overdue(accounts);
+    if (set == VALUE_FALSE)
+        return;
+    struct kept_values kept;
+    heap_keep(accounts->heap, &kept, &set, 1);
+    while (fire_more(accounts, custodian, set))
+        heap_poll(accounts->heap, FIRING_WORK);
+    list_remove(&kept.link);
 }
 
 /* Fires the requirements in TOP's subtree that BYTES in use under a limit of LIMIT_BYTES break. */

@@ -28,8 +28,7 @@ struct limit_set {
     value next; /* of another kind, or #f */
     value kind;
     value tightest; /* or #f */
-    /* These are #f unless it is overdue: it has more to fire than one step could. */
-    value measured, figure, next_overdue;
+    value figure;   /* that broke it, if it is overdue; otherwise #f */
 };
 
 static inline struct limit *as_limit(value v) {

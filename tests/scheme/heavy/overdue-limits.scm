@@ -1,0 +1,75 @@
+;; Custodians that break more limits at once than one step can fire. The clock counts steps.
+(load "../check.scm")
+
+(define (spin-under custodian step)
+  (parameterize ((current-custodian custodian))
+    (thread (lambda () (let spin () (step) (spin))))))
+
+;; New custodians, which each stop once MEASURED has taken 1000 steps. The last goes first.
+(define (stopped-by measured count)
+  (map (lambda (i)
+         (let ((stop (make-custodian)))
+           (custodian-limit-steps measured 1000 stop)
+           stop))
+       (iota count)))
+
+(define (pass-limits custodian)
+  (parameterize ((current-custodian custodian))
+    (thread (lambda () (do ((i 0 (+ i 1))) ((= i 1010)))))))
+
+(define (await-shutdown custodian) (sync (custodian-shutdown-evt custodian)))
+
+(test "a limit is exact behind many others, spent or not"
+  (define (rounds others spent? stops-parent?)
+    (let* ((parent (make-custodian))
+           (measured (make-custodian parent))
+           (stops (stopped-by measured others))
+           (rounds 0))
+      (custodian-limit-steps measured 1000 (if stops-parent? parent measured))
+      (when spent? (for-each custodian-shutdown-all stops))
+      (thread-wait (spin-under measured (lambda () (set! rounds (+ rounds 1)))))
+      (for-each await-shutdown stops)
+      rounds))
+  (check-equal (list (rounds 3000 #f #f) (rounds 3000 #t #f)
+                     (rounds 3000 #f #t) (rounds 3000 #t #t))
+               (make-list 4 (rounds 0 #f #f))))
+
+(test "nobody else waits for a custodian's overdue limits"
+  (let* ((large (make-custodian))
+         (small (make-custodian))
+         (large-stops (stopped-by large 24000))
+         (small-stops (stopped-by small 200))
+         (guest (make-sandbox)))
+    (sandbox-eval guest '(begin (define gate (make-custodian))
+                                (define crowd
+                                  (map (lambda (i)
+                                         (thread (lambda () (sync (custodian-shutdown-evt gate)))))
+                                       (iota 1000)))
+                                (define (open-gate)
+                                  (custodian-shutdown-all gate)
+                                  (for-each thread-wait crowd))))
+    (sleep 0.02)
+    (pass-limits large)
+    (await-shutdown (last large-stops))
+    (pass-limits small)
+    (await-shutdown (car small-stops))
+    (sandbox-eval guest '(open-gate))
+    (check (not (custodian-shut-down? (car large-stops))))
+    (for-each custodian-shutdown-all (list large small))
+    (for-each await-shutdown large-stops)))
+
+(test "a custodian is not charged for another's overdue limits"
+  (let* ((large (make-custodian))
+         (small (make-custodian))
+         (large-stops (stopped-by large 40000))
+         (small-stops (stopped-by small 10000)))
+    (collect-garbage)
+    (let ((before (current-memory-use small)))
+      (pass-limits large)
+      (await-shutdown (last large-stops))
+      (pass-limits small)
+      (await-shutdown (last small-stops))
+      (check (< 0 (custodian-measure-memory small) (* 2 before))))
+    (for-each custodian-shutdown-all (list large small))))
+
+(finish)
