@@ -74,8 +74,8 @@ static void release(struct governor *governor, struct trace *trace) {
 static void destroy(struct governor *governor) {
     struct accounts *accounts = accounts_of_governor(governor);
     assert(accounts->phases_in_use == NULL);
-    while (accounts_any_overdue(accounts))
-        overdue_free(overdue_of_link(accounts->overdue.next));
+    LIST_EACH (link, &accounts->overdue)
+        overdue_free(overdue_of_link(link));
     free(accounts->phases);
 }
 

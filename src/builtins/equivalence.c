@@ -148,7 +148,8 @@ ALWAYS_INLINE void take_next(struct comparison *c, value *a, value *b) {
         return;
     struct slots parts = equal_parts(*a);
     const value *others = equal_parts(*b).first;
-    assert(parts.first != NULL && others != NULL);
+    if (parts.first == NULL || others == NULL)
+        __builtin_unreachable(); /* only two containers are left with a next part */
     size_t start = index_value(pending->next), at = start;
     size_t last = size_min(parts.count - 1, start + (size_t)c->fuel);
     while (at < last && parts.first[at] == others[at])
