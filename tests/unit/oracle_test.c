@@ -93,11 +93,22 @@ static void check_charges(const struct trial *t, const struct oracle *oracle) {
         check_blame(t, oracle);
 }
 
+/* A large doomed family gives its areas up as it is shut down. Until then, an audit of a reader
+ * leaves them out. */
+static bool doomed_keep_areas(const struct trial *t) {
+    for (int i = 0; i < t->oracle.custodian_count; i++)
+        if (oracle_is_custodian(&t->oracle, i) && t->oracle.nodes[i].is_doomed &&
+            is_pointer(t->objects[i]) && !list_is_empty(&custodian_at(t, i)->areas))
+            return true;
+    return false;
+}
+
 static void check_audit(const struct trial *t, const struct oracle *oracle, int audited,
-                        struct audit audit) {
+                        struct audit audit, bool may_omit_areas) {
     if (is_measured(oracle, audited)) {
         size_t bytes = oracle_precise_charge(oracle, audited);
-        TRIAL_INSIST(t, audit.sure_bytes <= bytes && bytes <= audit.most_bytes, audited);
+        TRIAL_INSIST(t, audit.sure_bytes <= bytes, audited);
+        TRIAL_INSIST(t, bytes <= audit.most_bytes || may_omit_areas, audited);
     }
 }
 
@@ -118,11 +129,12 @@ static void check_round(struct trial *t) {
     disturb(t);
     int audited = pick(t, t->oracle.custodian_count);
     struct audit audit = {0};
+    bool may_omit_areas = doomed_keep_areas(t);
     if (is_measured(&t->oracle, audited))
         audit = audit_measure(&t->accounts, custodian_at(t, audited), SIZE_MAX);
     accounts_collect(&t->accounts, COLLECT_FULL);
     oracle_collect(&t->oracle);
-    check_audit(t, &t->oracle, audited, audit);
+    check_audit(t, &t->oracle, audited, audit, may_omit_areas);
     check_charges(t, &t->oracle);
 }
 
@@ -151,9 +163,10 @@ static void run_audit(struct accounts *accounts, struct survey *survey) {
     const struct oracle *oracle = copy_model(t, t->heap.lane->index);
     /* The model hears of a collection's wills and heirs only when that has ended. */
     bool is_modelled = !t->heap.is_collecting;
+    bool may_omit_areas = is_modelled && doomed_keep_areas(t);
     struct audit audit = audit_measure(accounts, survey->subject, SIZE_MAX);
     if (is_modelled)
-        check_audit(t, oracle, audited, audit);
+        check_audit(t, oracle, audited, audit, may_omit_areas);
 }
 
 static void start_audit(struct trial *t) {
