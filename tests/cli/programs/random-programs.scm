@@ -3,21 +3,11 @@
 ;; Every expression yields a number, and effects go into a running checksum, so a miscompiled
 ;; variable, jump or order of evaluation changes a line.
 
-(define state 0)
-(define (below n)
-  (set! state (modulo (+ (* state 1103515245) 12345) 2147483648))
-  (modulo (quotient state 65536) n))
-(define (pick items) (list-ref items (below (length items))))
-(define (times n make) (if (= n 0) '() (let ((first (make))) (cons first (times (- n 1) make)))))
+(include "choices.inc")
 
 (define redefining? (pair? (cdddr (command-line))))
 (define redefinitions '()) ; the forms that the program being made may evaluate
 (define constants '())
-
-(define names-made 0)
-(define (fresh)
-  (set! names-made (+ names-made 1))
-  (string->symbol (string-append "v" (number->string names-made))))
 
 ;; A scope lists (name . kind), the kind being `number`, `settable` or a procedure's arity.
 (define (with names kind scope) (append (map (lambda (name) (cons name kind)) names) scope))
