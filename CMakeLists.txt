@@ -85,7 +85,7 @@ function(tally_sources variable)
 endfunction()
 
 # All that does not need the image.
-tally_sources(core_sources system object gc data account debug vm sched native copy io isolate run
+tally_sources(core_sources system object gc data account debug vm sched copy io native isolate run
   compiler sandbox builtins)
 add_library(tally_core OBJECT ${core_sources})
 target_include_directories(tally_core PUBLIC include src)

@@ -1,12 +1,12 @@
 /* string_compare.c: the order of strings, which is that of their code points (R7RS 6.7). */
 #include "builtins/string.h"
 
-static size_t common_length(value a, value b) {
+ALWAYS_INLINE size_t common_length(value a, value b) {
     return string_length(a) < string_length(b) ? string_length(a) : string_length(b);
 }
 
 /* The order of the characters from START to END, which both strings have. */
-static inline enum ordering compare_part(value a, value b, size_t start, size_t end) {
+ALWAYS_INLINE enum ordering compare_part(value a, value b, size_t start, size_t end) {
     if (!string_is_wide(a) && !string_is_wide(b)) {
         int difference =
             bytes_compare(as_string(a)->narrow + start, as_string(b)->narrow + start, end - start);
@@ -18,9 +18,13 @@ static inline enum ordering compare_part(value a, value b, size_t start, size_t 
     return ORDERING_SAME;
 }
 
-enum ordering string_compare(value a, value b) {
+ALWAYS_INLINE enum ordering compare_whole(value a, value b) {
     enum ordering ordering = compare_part(a, b, 0, common_length(a, b));
     return ordering != ORDERING_SAME ? ordering : ordering_of(string_length(a), string_length(b));
+}
+
+enum ordering string_compare(value a, value b) {
+    return compare_whole(a, b);
 }
 
 /* Goes on comparing from *DONE. 0 if the piece ends first. */
@@ -33,7 +37,7 @@ static enum ordering compare_on(struct piece *piece, size_t *done, value a, valu
                                      : 0;
 }
 
-static bool differ_in_length(value a, value b, unsigned accepted) {
+ALWAYS_INLINE bool differ_in_length(value a, value b, unsigned accepted) {
     return accepted == ORDERING_SAME && string_length(a) != string_length(b);
 }
 
@@ -75,7 +79,7 @@ static inline value all_in_order(struct vm *vm, const value *args, size_t count,
     if (differ_in_length(args[0], args[1], accepted))
         return VALUE_FALSE;
     vm_count_work(vm, common);
-    return boolean_of((string_compare(args[0], args[1]) & accepted) != 0);
+    return boolean_of((compare_whole(args[0], args[1]) & accepted) != 0);
 }
 
 PRIMITIVE(prim_string_equal, "string=?", ARITY(2, ANY_COUNT), CAP_NONE,

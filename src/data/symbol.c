@@ -43,7 +43,10 @@ static value fill(value object, const char *name, size_t bytes, uint32_t hash) {
     symbol->hash = hash;
     if (bytes != 0)
         memcpy(symbol->name, name, bytes);
-    symbol->name[bytes] = '\0';
+    /* Native code reads a short name's padding with it. */
+    memset(symbol->name + bytes, 0,
+           object_align(offsetof(struct symbol, name) + bytes + 1) - offsetof(struct symbol, name) -
+               bytes);
     return object;
 }
 

@@ -158,7 +158,7 @@ static void enter(struct fragment *f, struct callee callee, size_t count, bool i
     f->next = NULL;
 }
 
-static void expect_stack(struct fragment *f) {
+void expect_stack(struct fragment *f) {
     if (!is_tail_call(f)) {
         x64(f->hot, X_LEA, RAX, frame_slot((ptrdiff_t)call_base(f)));
         x64(f->hot, X_CMP, RAX, VM_FIELD(tier_limit));
@@ -230,6 +230,13 @@ void expect_primitive(struct fragment *f, value procedure, enum reg reg) {
     f->busy_homes = 0;
 }
 
+void finish_call_in_line(struct fragment *f, int steps, value sample) {
+    x64_with(f->hot, X_SUB_I, in(STEPS), 1 + steps);
+    f->rehearsal.results[result_slot(f)] = sample;
+    if (is_tail_call(f))
+        select_return(f, operand_in_slot(f, result_slot(f)));
+}
+
 /* As select_primitive, for call/cc. Its receiver's frame is the first, so what follows the call is
  * reached only through the table. */
 static bool call_with_continuation(struct fragment *f, value procedure, enum reg reg) {
@@ -253,8 +260,8 @@ static bool call_in_line(struct fragment *f, value procedure, enum reg reg) {
 
 /* REG holds a procedure, which is likely to be SAMPLE or to have its code. */
 static void call_procedure(struct fragment *f, enum reg reg, value sample) {
-    if (!is_primitive(sample) || !heap_in_image(&f->vm->heap, sample) ||
-        !call_in_line(f, sample, reg))
+    bool is_built_in = is_primitive(sample) && heap_in_image(&f->vm->heap, sample);
+    if (is_built_in ? !call_in_line(f, sample, reg) : !select_parameter(f, reg, sample))
         call(f, guess_callee(f, reg, sample, call_count(f)));
 }
 

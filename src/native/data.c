@@ -118,6 +118,36 @@ void select_string_set(struct fragment *f, const struct operand *arguments) {
     x64_constant(f->hot, result(f, KIND_ANY), VALUE_VOID);
 }
 
+/* As symbol->string. The bytes after the name are copied too, so they must also pass for ASCII. */
+void select_symbol_name(struct fragment *f, struct operand symbol) {
+    enum { NAME = offsetof(struct symbol, name), TEXT = offsetof(struct string, narrow) };
+    enum { BYTES = 2 * OBJECT_ALIGNMENT, LATER = SHORT_NAME_BYTES - WORD };
+    _Static_assert(NAME + SHORT_NAME_BYTES == BYTES && TEXT == OBJECT_ALIGNMENT,
+                   "a short name's symbol and string each take that many bytes");
+    struct assembler *a = f->hot;
+    operand_expect(f, symbol, KIND_SYMBOL, EXIT_SLOW);
+    enum reg reg = operand_load(f, symbol);
+    expect_room(f, BYTES);
+    x64(a, X_MOV, RAX, at(reg, NAME - TAG_OBJECT));
+    x64(a, X_MOV, RDX, at(reg, NAME + LATER - TAG_OBJECT));
+    x64(a, X_STORE, RAX, at(FREE, TEXT));
+    x64(a, X_STORE, RDX, at(FREE, TEXT + LATER));
+    x64(a, X_OR, RAX, in(RDX));
+    x64(a, X_TEST, RAX, pool_word(f, 0x8080808080808080));
+    exit_if(f, CC_NOT_EQUAL, EXIT_GUESS);
+    x64(a, X_MOV, RDX, at(reg, -TAG_OBJECT));
+    x64_with(a, X_SHR_I, in(RDX), 16);
+    x64(a, X_LEA, RAX, at(RDX, -1));
+    x64_with(a, X_CMP_I, in(RAX), SHORT_NAME_BYTES);
+    exit_if(f, CC_NOT_BELOW, EXIT_GUESS);
+    x64_encode(a, X_IMUL_I, RAX, in(RDX), 1 << 16);
+    x64_with(a, X_OR_I, in(RAX), HEADER(TYPE_STRING, 0) | HEADER_IMMUTABLE);
+    x64(a, X_STORE, RAX, at(FREE, 0));
+    fill(f, 1, operand_fixed(VALUE_FALSE));
+    count_work(a, RDX);
+    take_room(f, result(f, KIND_STRING), BYTES, TAG_OBJECT);
+}
+
 static struct place byte_at(struct fragment *f, enum reg bytes, size_t index) {
     untag_index(f, operand_at(f, index), bytes);
     return at_index(bytes, RAX, 0, offsetof(struct bytevector, bytes) - TAG_OBJECT);

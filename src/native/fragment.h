@@ -153,6 +153,7 @@ void operands_compare(struct fragment *f, struct operand a, struct operand b);
 /* Sets the zero flag if REG, which is not RAX, holds a KIND. */
 void test_kind(struct fragment *f, enum reg reg, enum kind kind);
 void test_tag(struct fragment *f, enum reg reg, enum tag tag);
+void test_type(struct fragment *f, enum reg reg, enum type type);
 
 /* Takes an exit unless OPERAND is a KIND. May use RCX. */
 void operand_expect(struct fragment *f, struct operand operand, enum kind kind,

@@ -106,6 +106,31 @@ static bool has_atom_search(const struct call *call) {
     return has_atom(call) && has_short_search(call);
 }
 
+static bool has_short_list(const struct call *call) {
+    value list = call->samples[0];
+    for (size_t i = 0; i < MOST_SAMPLED_PAIRS && is_pair(list); i++)
+        list = cdr(list);
+    return list == VALUE_NULL;
+}
+
+static bool has_short_name(const struct call *call) {
+    value v = call->samples[0];
+    if (!has_type(v, TYPE_SYMBOL) || object_length(v) - 1 >= SHORT_NAME_BYTES)
+        return false;
+    for (size_t i = 0; i < SHORT_NAME_BYTES; i++)
+        if ((uint8_t)as_symbol(v)->name[i] >= ASCII_CHARS)
+            return false;
+    return true;
+}
+
+static bool has_input(const struct call *call) {
+    return is_char(buffered_char(call->samples[0], call->variant));
+}
+
+static bool has_output(const struct call *call) {
+    return has_ascii(call) && has_room_for_char(call->samples[1]);
+}
+
 /* The code */
 
 static void expect_as_sampled(struct fragment *f, const struct call *call, size_t count) {
@@ -251,6 +276,18 @@ static void string_set(struct fragment *f, const struct call *call) {
     select_string_set(f, call->arguments);
 }
 
+static void symbol_name(struct fragment *f, const struct call *call) {
+    select_symbol_name(f, call->arguments[0]);
+}
+
+static void read_char(struct fragment *f, const struct call *call) {
+    select_read_char(f, call->arguments[0], call->variant);
+}
+
+static void write_char(struct fragment *f, const struct call *call) {
+    select_write_char(f, call->arguments[0], call->arguments[1]);
+}
+
 static void list(struct fragment *f, const struct call *call) {
     make_list(f, result_slot(f), call->arguments[0].slot, call->count);
 }
@@ -286,12 +323,32 @@ static void hold_off_break(struct fragment *f, const struct call *call) {
 
 /* As list_count_work, of the number in RCX. */
 static void count_pairs(struct assembler *a) {
-    _Static_assert(VM_STEP_WORK == 1 << 3, "work becomes steps by a shift");
     x64_encode(a, X_IMUL32_I, RAX, in(RCX), VM_SCATTERED_STEPS);
     x64(a, X_SUB_FROM, RAX, VM_FIELD(accounts.slice_steps));
-    x64_with(a, X_SHR_I, in(RCX), 3);
-    x64(a, X_ADD, RAX, in(RCX));
     x64(a, X_SUB, STEPS, in(RAX));
+    count_work(a, RCX);
+}
+
+/* As list_is_short. RDX goes down the list, and RCX counts. */
+static void length(struct fragment *f, const struct call *call) {
+    struct assembler *a = f->hot;
+    x64_move(a, RDX, operand_peek(f, call->arguments[0], RDX));
+    x64_constant(a, RCX, 0);
+    test_kind(f, RDX, KIND_PAIR);
+    uint8_t *is_empty = x64_skip(a, CC_NOT_EQUAL);
+    const void *turn = a->next;
+    x64_with(a, X_ADD_I, in(RCX), 1);
+    x64_with(a, X_CMP_I, in(RCX), MOST_SAMPLED_PAIRS);
+    exit_if(f, CC_ABOVE, EXIT_GUESS);
+    x64(a, X_MOV, RDX, FIELD(RDX, pair, cdr, TAG_PAIR));
+    test_kind(f, RDX, KIND_PAIR);
+    x64_jump(a, CC_EQUAL, turn);
+    x64_land(a, is_empty);
+    x64_with(a, X_CMP_I, in(RDX), VALUE_NULL);
+    exit_if(f, CC_NOT_EQUAL, EXIT_SLOW);
+    x64_encode(a, X_IMUL32_I, RDX, in(RCX), (int64_t)fixnum_of(1));
+    count_pairs(a);
+    x64_move(a, result(f, KIND_FIXNUM), RDX);
 }
 
 /* As search_by_identity, in builtins/list_search.c. RDX goes down the list, and RCX counts. */
@@ -338,24 +395,28 @@ static void search_atom(struct fragment *f, const struct call *call) {
     search(f, call);
 }
 
+/* The steps depend on the arguments, and the code counts them. */
+#define OWN_STEPS (-1)
+
 static const struct row {
     const char *name;   /* NULL for cadar and the like */
     size_t least, most; /* arguments */
     bool (*fits)(const struct call *call);
     void (*select)(struct fragment *f, const struct call *call);
     int variant;
-    int steps; /* that the primitive always counts, besides the call's. A search counts its own */
+    int steps; /* that the primitive always counts, besides the call's; or OWN_STEPS */
 } rows[] = {
     {NULL, 1, 1, has_path, path, 0, 0},
     {"list", 1, MOST_ARGUMENTS, always, list, 0, 0},
     {"values", 2, MOST_ARGUMENTS, always, values, 0, 0},
     {"cons", 2, 2, always, cons, 0, 0},
-    {"memq", 2, 2, has_short_search, search, SEARCH_ELEMENTS, 0},
-    {"memv", 2, 2, has_atom_search, search_atom, SEARCH_ELEMENTS, 0},
-    {"member", 2, 2, has_atom_search, search_atom, SEARCH_ELEMENTS, 0},
-    {"assq", 2, 2, has_short_search, search, SEARCH_KEYS, 0},
-    {"assv", 2, 2, has_atom_search, search_atom, SEARCH_KEYS, 0},
-    {"assoc", 2, 2, has_atom_search, search_atom, SEARCH_KEYS, 0},
+    {"length", 1, 1, has_short_list, length, 0, OWN_STEPS},
+    {"memq", 2, 2, has_short_search, search, SEARCH_ELEMENTS, OWN_STEPS},
+    {"memv", 2, 2, has_atom_search, search_atom, SEARCH_ELEMENTS, OWN_STEPS},
+    {"member", 2, 2, has_atom_search, search_atom, SEARCH_ELEMENTS, OWN_STEPS},
+    {"assq", 2, 2, has_short_search, search, SEARCH_KEYS, OWN_STEPS},
+    {"assv", 2, 2, has_atom_search, search_atom, SEARCH_KEYS, OWN_STEPS},
+    {"assoc", 2, 2, has_atom_search, search_atom, SEARCH_KEYS, OWN_STEPS},
     {"eq?", 2, 2, always, is_same, 0, 0},
     {"eqv?", 2, 2, has_atom, is_same_atom, 0, 0},
     {"equal?", 2, 2, has_atom, is_same_atom, 0, 0},
@@ -402,6 +463,10 @@ static const struct row {
     {"char-upcase", 1, 1, has_ascii, look_up_ascii, KIND_CHAR, 0},
     {"char-downcase", 1, 1, has_ascii, look_up_ascii, KIND_CHAR, 0},
     {"string-set!", 3, 3, has_narrow_place, string_set, 0, 0},
+    {"symbol->string", 1, 1, has_short_name, symbol_name, 0, OWN_STEPS},
+    {"peek-char", 1, 1, has_input, read_char, false, 0},
+    {"read-char", 1, 1, has_input, read_char, true, 0},
+    {"write-char", 2, 2, has_output, write_char, 0, 0},
     {"%winders", 0, 0, always, get_dynamic, DYNAMIC(winders), 0},
     {"%handlers", 0, 0, always, get_dynamic, DYNAMIC(handlers), 0},
     {"%parameters", 0, 0, always, get_dynamic, DYNAMIC(parameters), 0},
@@ -432,6 +497,16 @@ static bool gather_arguments(const struct fragment *f, struct call *call) {
     return true;
 }
 
+/* As rehearsal_call. One that changes something cannot be called. */
+static value rehearse(struct fragment *f, const struct row *row, struct call *call,
+                      int64_t *steps) {
+    if (row->select == read_char)
+        return buffered_char(call->samples[0], call->variant);
+    if (row->select == write_char || strchr(call->primitive->name, '!') != NULL)
+        return VALUE_VOID;
+    return rehearsal_call(&f->rehearsal, f->vm, call->primitive, call->samples, call->count, steps);
+}
+
 /* Once guesses have failed, the call is made, and is right for any arguments. */
 bool select_primitive(struct fragment *f, value procedure, enum reg reg) {
     struct call call = {as_primitive(procedure), .count = call_count(f)};
@@ -448,20 +523,12 @@ bool select_primitive(struct fragment *f, value procedure, enum reg reg) {
     if (!row->fits(&call))
         return false;
     int64_t steps = 0;
-    /* One that changes something cannot be rehearsed. */
-    value sample = strchr(call.primitive->name, '!') != NULL
-                       ? VALUE_VOID
-                       : rehearsal_call(&f->rehearsal, f->vm, call.primitive, call.samples,
-                                        call.count, &steps);
-    if (sample == SAMPLE_UNSEEN ||
-        (steps != row->steps && row->select != search && row->select != search_atom))
+    value sample = rehearse(f, row, &call, &steps);
+    if (sample == SAMPLE_UNSEEN || (steps != row->steps && row->steps != OWN_STEPS))
         return false;
     expect_primitive(f, procedure, reg);
     expect_steps(f);
     row->select(f, &call);
-    x64_with(f->hot, X_SUB_I, in(STEPS), 1 + row->steps);
-    f->rehearsal.results[result_slot(f)] = sample;
-    if (is_tail_call(f))
-        select_return(f, operand_in_slot(f, result_slot(f)));
+    finish_call_in_line(f, row->steps != OWN_STEPS ? row->steps : 0, sample);
     return true;
 }

@@ -18,7 +18,14 @@ bool select_primitive(struct fragment *f, value procedure, enum reg reg);
 
 /* Checks such a guess, and what else a call must but for its step. */
 void expect_primitive(struct fragment *f, value procedure, enum reg reg);
+void expect_stack(struct fragment *f);
+
+/* Takes the step of a call whose result has been given, and STEPS more. SAMPLE is that result's. */
+void finish_call_in_line(struct fragment *f, int steps, value sample);
 void select_return(struct fragment *f, struct operand result);
+
+/* As select_primitive, if the procedure in REG is likely to be a parameter, as SAMPLE is. */
+bool select_parameter(struct fragment *f, enum reg reg, value sample);
 
 /* Whether the instruction in hand, whose samples have no fast path, is for select_fallback. */
 bool can_fall_back(const struct fragment *f);
@@ -53,14 +60,32 @@ static inline void expect_steps(struct fragment *f) {
     exit_if(f, CC_NOT_GREATER, EXIT_SLOW);
 }
 
+/* As vm_count_work, of the number in UNITS, which it changes. */
+static inline void count_work(struct assembler *a, enum reg units) {
+    _Static_assert(VM_STEP_WORK == 1 << 3, "work becomes steps by a shift");
+    x64_with(a, X_SHR_I, in(units), 3);
+    x64(a, X_SUB, STEPS, in(units));
+}
+
 /* NAME is cadr or the like. */
 void select_path(struct fragment *f, struct operand start, const char *name);
 void select_string_set(struct fragment *f, const struct operand *arguments);
+void select_symbol_name(struct fragment *f, struct operand symbol);
 void select_product(struct fragment *f, struct operand a, struct operand b);
 void select_inexact(struct fragment *f, struct operand fixnum);
 
 /* Guesses that C is a character up to MOST, and puts its code in RDX. */
 void load_small_char(struct fragment *f, struct operand c, unsigned most);
+
+/* The most bytes of a name that select_symbol_name has code for. Every symbol has room for them. */
+#define SHORT_NAME_BYTES 12
+
+/* ports.c. The first is the character that the second would give just now, or #f if it would take
+ * an exit. The third says the same of the fourth. */
+value buffered_char(value port, bool consumes);
+void select_read_char(struct fragment *f, struct operand port, bool consumes);
+bool has_room_for_char(value port);
+void select_write_char(struct fragment *f, struct operand c, struct operand port);
 
 /* heap.c. Takes an exit unless BYTES can be allocated without asking. */
 void expect_room(struct fragment *f, size_t bytes);

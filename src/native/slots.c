@@ -164,6 +164,13 @@ void test_tag(struct fragment *f, enum reg reg, enum tag tag) {
     test_low_bits(f, reg, tag, TAG_MASK);
 }
 
+void test_type(struct fragment *f, enum reg reg, enum type type) {
+    test_tag(f, reg, TAG_OBJECT);
+    uint8_t *is_other = x64_skip(f->hot, CC_NOT_EQUAL);
+    x64_with(f->hot, X_CMP8_I, at(reg, HEADER_TYPE_BYTE - TAG_OBJECT), type);
+    x64_land(f->hot, is_other);
+}
+
 void test_kind(struct fragment *f, enum reg reg, enum kind kind) {
     static const struct {
         uint8_t bits, mask, type;
@@ -178,12 +185,10 @@ void test_kind(struct fragment *f, enum reg reg, enum kind kind) {
                  [KIND_BYTEVECTOR] = {TAG_OBJECT, TAG_MASK, TYPE_BYTEVECTOR},
                  [KIND_BOX] = {TAG_OBJECT, TAG_MASK, TYPE_BOX},
                  [KIND_SYMBOL] = {TAG_OBJECT, TAG_MASK, TYPE_SYMBOL}};
-    test_low_bits(f, reg, tests[kind].bits, tests[kind].mask);
-    if (tests[kind].bits == TAG_OBJECT) {
-        uint8_t *is_other = x64_skip(f->hot, CC_NOT_EQUAL);
-        x64_with(f->hot, X_CMP8_I, at(reg, HEADER_TYPE_BYTE - TAG_OBJECT), tests[kind].type);
-        x64_land(f->hot, is_other);
-    }
+    if (tests[kind].bits == TAG_OBJECT)
+        test_type(f, reg, (enum type)tests[kind].type);
+    else
+        test_low_bits(f, reg, tests[kind].bits, tests[kind].mask);
 }
 
 void operand_learn(struct fragment *f, struct operand operand, enum kind kind) {

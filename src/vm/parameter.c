@@ -80,8 +80,6 @@ value thread_cells_bequeath(struct vm *vm) {
     return vm->dynamic.inherited_cells;
 }
 
-enum { PARAMETER_CELL, PARAMETER_CONVERTER, PARAMETER_VIEW, PARAMETER_NUMBER, PARAMETER_FIELDS };
-
 PRIMITIVE(prim_parameter, "%parameter", TAIL_ARITY(0, 1), CAP_NONE,
           "(parameter [value]) The parameter's value; or, with VALUE, set it for this thread.") {
     if (count == 1)
@@ -108,11 +106,7 @@ value parameter_converter(value parameter) {
     return procedure_data(parameter)[PARAMETER_CONVERTER];
 }
 
-/* Bindings never change. They are a short list of (parameter . thread cell). Once that is full, it
- * gets one more pair, of TREE_KEY and a digital search tree that has the rest. Binding a
- * parameter leaves its old binding out, so that no hidden value is kept. */
 #define MOST_LISTED 32
-#define TREE_KEY VALUE_TRUE
 
 /* A node is a vector. The digits of a parameter's number, least first, lead down from the root. */
 #define TREE_RADIX 4
@@ -122,14 +116,7 @@ static uint64_t parameter_number(value parameter) {
     return (uint64_t)fixnum_value(procedure_data(parameter)[PARAMETER_NUMBER]);
 }
 
-/* These two give #f if there is no such binding. */
-
-static value find_listed(value parameters, value key) {
-    while (parameters != VALUE_NULL && car(car(parameters)) != key)
-        parameters = cdr(parameters);
-    return parameters != VALUE_NULL ? cdr(car(parameters)) : VALUE_FALSE;
-}
-
+/* #f if there is no such binding. */
 static value find_in_tree(value tree, value parameter) {
     for (uint64_t digits = parameter_number(parameter); tree != VALUE_FALSE; digits /= TREE_RADIX) {
         const value *node = as_vector(tree)->items;
@@ -140,12 +127,21 @@ static value find_in_tree(value tree, value parameter) {
     return VALUE_FALSE;
 }
 
+static inline bool has_own(value parameters) {
+    return parameters != VALUE_NULL && car(car(parameters)) == BINDINGS_OWN_KEY;
+}
+
+static inline value own_list(value parameters) {
+    return has_own(parameters) ? cdr(car(parameters)) : VALUE_NULL;
+}
+
 value parameter_cell(struct vm *vm, value parameter) {
-    value tree = VALUE_FALSE;
-    for (value rest = vm->dynamic.parameters; rest != VALUE_NULL; rest = cdr(rest)) {
+    value tree = VALUE_FALSE, rest = vm->dynamic.parameters;
+    for (rest = parameter_is_own(parameter) ? own_list(rest) : rest; rest != VALUE_NULL;
+         rest = cdr(rest)) {
         if (car(car(rest)) == parameter)
             return cdr(car(rest));
-        if (UNLIKELY(car(car(rest)) == TREE_KEY))
+        if (UNLIKELY(car(car(rest)) == BINDINGS_TREE_KEY))
             tree = cdr(car(rest));
     }
     value cell = find_in_tree(tree, parameter);
@@ -206,28 +202,38 @@ static value replace_listed(struct vm *vm, value parameters, value binding) {
     return pair_new(&vm->heap, binding, others);
 }
 
-static bool is_list_full(value parameters) {
+/* Binds PARAMETER to the cell DATUM in one of the two lists. */
+static value bind_in_list(struct vm *vm, value list, value parameter, value datum) {
     size_t count = 0;
-    for (; parameters != VALUE_NULL; parameters = cdr(parameters))
-        count++;
-    return count >= MOST_LISTED;
+    value rest = list, tree = VALUE_FALSE;
+    for (; rest != VALUE_NULL && car(car(rest)) != parameter; rest = cdr(rest), count++)
+        if (UNLIKELY(car(car(rest)) == BINDINGS_TREE_KEY))
+            tree = cdr(car(rest));
+    bool is_listed = rest != VALUE_NULL;
+    ROOT(&vm->heap, list);
+    if (!is_listed && UNLIKELY(count >= MOST_LISTED)) {
+        is_listed = tree != VALUE_FALSE;
+        datum = bind_in_tree(&vm->heap, tree, parameter, datum);
+        parameter = BINDINGS_TREE_KEY;
+    }
+    value binding = pair_new(&vm->heap, parameter, datum);
+    return is_listed ? replace_listed(vm, list, binding) : pair_new(&vm->heap, binding, list);
 }
 
 value parameter_bind(struct vm *vm, value parameters, value parameter, value v) {
     struct heap *heap = &vm->heap;
-    ROOT(heap, parameters);
-    ROOT(heap, parameter);
-    value datum = thread_cell_new(heap, v, true);
-    if (is_failure(datum))
-        return datum;
-    bool is_listed = find_listed(parameters, parameter) != VALUE_FALSE;
-    if (!is_listed && UNLIKELY(is_list_full(parameters))) {
-        value tree = find_listed(parameters, TREE_KEY);
-        is_listed = tree != VALUE_FALSE;
-        datum = bind_in_tree(heap, tree, parameter, datum);
-        parameter = TREE_KEY;
-    }
-    value binding = pair_new(heap, parameter, datum);
-    return is_listed ? replace_listed(vm, parameters, binding)
-                     : pair_new(heap, binding, parameters);
+    enum { OWN, BUILT_IN, PARAMETER };
+    value kept[] = {own_list(parameters), has_own(parameters) ? cdr(parameters) : parameters,
+                    parameter};
+    ROOT_SLOTS(heap, root, kept, COUNT_OF(kept));
+    value *list = &kept[parameter_is_own(parameter) ? OWN : BUILT_IN];
+    value cell = thread_cell_new(heap, v, true);
+    value bound = is_failure(cell) ? cell : bind_in_list(vm, *list, kept[PARAMETER], cell);
+    if (is_failure(bound))
+        return bound;
+    *list = bound;
+    if (kept[OWN] == VALUE_NULL)
+        return bound;
+    value own = pair_new(heap, BINDINGS_OWN_KEY, kept[OWN]);
+    return pair_new(heap, own, kept[BUILT_IN]);
 }

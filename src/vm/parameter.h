@@ -4,7 +4,7 @@
 #ifndef TALLY_VM_PARAMETER_H
 #define TALLY_VM_PARAMETER_H
 
-#include "vm/vm.h"
+#include "vm/procedure.h"
 
 struct thread_cell {
     value header;
@@ -22,6 +22,22 @@ value thread_cell_value(struct vm *vm, value cell);
 
 /* The running thread's preserved cells, for a new thread. Each copies them before it sets one. */
 value thread_cells_bequeath(struct vm *vm);
+
+/* A parameter's procedure_data. */
+enum { PARAMETER_CELL, PARAMETER_CONVERTER, PARAMETER_VIEW, PARAMETER_NUMBER, PARAMETER_FIELDS };
+
+/* Whether a program has made it. If so, it has a cell and no view. */
+static inline bool parameter_is_own(value parameter) {
+    return procedure_data(parameter)[PARAMETER_CELL] != VALUE_FALSE;
+}
+
+/* Bindings never change. They are a short list of (parameter . thread cell), for the image's
+ * parameters. Those of a program's own are another such list, which is in a pair at the front of
+ * the first unless it is empty. Once a list is full, it gets one more pair, with a digital search
+ * tree that has the rest. Binding a parameter leaves its old binding out, so that no hidden value
+ * is kept. */
+#define BINDINGS_OWN_KEY VALUE_FALSE
+#define BINDINGS_TREE_KEY VALUE_TRUE
 
 /* CELL is #f for the image's parameters, and CONVERTER may be. Unless VIEW is #f, a program that
  * asks for the value gets what VIEW makes of it. May collect. */

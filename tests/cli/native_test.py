@@ -64,5 +64,16 @@ class BothTiers(CommandTest):
             (display (+ (f 1) (f 2) (f 3)))"""
         self.expect(self.tally("-e", program, environment=EAGER), 0, "6")
 
+    def test_characters_keep_a_ports_place(self):
+        program = r"""(define port (open-input-string "ab\r\ncd\ref\n\x3bb;ghi)"))
+            (do () ((char=? (peek-char port) #\))) (read-char port))
+            (read port)"""
+        errors = [
+            self.tally("--native", flag, "-e", program, environment=EAGER).stderr
+            for flag in ["on", "off"]
+        ]
+        self.assertIn("line 4, column 5", errors[0])
+        self.assertEqual(*errors)
+
     def test_the_flag_takes_on_or_off(self):
         self.expect(self.tally("--native", "yes", "-e", "1"), 2, "", "takes on or off, not 'yes'")

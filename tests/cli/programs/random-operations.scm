@@ -17,6 +17,11 @@
     (bytes ((bytevector 1 2 255)) ('#u8(1 2 3) (bytevector)))
     (box ((box 1) (box 'a)) ((box 0.5)))
     (point ((point 1 2.0) (point 'a '())) ((other 1)))
+    (symbol ('a 'seven-7 'eight--8 'twelve-chars) ('|| 'thirteen-chars '|\xe9;| '|eight--8\x3bb;|))
+    (input (source (open-input-string "ab\r\n") (open-input-string "z"))
+           ((open-input-string "\xfeff;a") (open-input-bytevector (bytevector 65)) (closed) sink))
+    (output (sink (open-output-string) (current-output-port)) ((open-output-bytevector) source))
+    (parameter (setting (make-parameter 'new) current-custodian) (was-set list (crowded)))
     (procedure (list values (lambda (x) x) (lambda (x . more) more) not)
                ((case-lambda ((x) (list x)) (() 0)) (lambda (x) (values x x)) cons))
     (any (#f #t '() 'a (eof-object)) (1e300))))
@@ -44,11 +49,15 @@
     (any vector-ref vector index) (any unbox box) (any point-x point) (any point-y point)
     (any memq key items) (any memv key items) (any member key items) (any assq key entries)
     (any assv key entries) (any assoc key entries)
-    (any digit-value char) (any apply procedure single) (any global)))
+    (any digit-value char) (any apply procedure single) (any global)
+    (string symbol->string symbol) (int length items) (any read-char input) (any peek-char input)
+    (any read-both input) (any ask parameter) (any setting) (any was-set)
+    (any ask-within parameter any parameter)))
 
 (define effects
   '((set-car! pair pair) (vector-set! vector index any) (set-box! box any) (set-point-y! point any)
-    (string-set! string index char) (bytevector-u8-set! bytes index byte) (set-global! any)))
+    (string-set! string index char) (bytevector-u8-set! bytes index byte) (set-global! any)
+    (write-char char output) (write-char #\newline output) (was-set any)))
 
 (define tests
   '((= real real) (< real real) (> real int) (<= real real) (>= real real) (= int int) (< int int)
@@ -167,6 +176,20 @@
     (define (ring a b) (let ((pairs (list a b))) (set-cdr! (cdr pairs) pairs) pairs))
     (define (nest depth thunk) (if (= depth 0) (thunk) (car (list (nest (- depth 1) thunk)))))
     (define setting (make-parameter 0))
+    (define was-set (make-parameter 1))
+    (define (ask parameter) (parameter))
+    (define (ask-within bound x parameter) (parameterize ((bound x)) (list (parameter) (setting))))
+    (define (crowded)
+      (lambda ()
+        (let bind ((count 40) (made '()))
+          (if (= count 0)
+              (map ask (cons setting made))
+              (let ((parameter (make-parameter 0)))
+                (parameterize ((parameter count)) (bind (- count 1) (cons parameter made))))))))
+    (define source (open-input-string (apply string-append (make-list 9 "a\r\nbc\td\x3bb;e\rf\n"))))
+    (define sink (open-output-string))
+    (define (closed) (let ((port (open-input-string "abc"))) (close-port port) port))
+    (define (read-both port) (let* ((seen (peek-char port)) (c (read-char port))) (list seen c)))
     (define hide #f)
     (set! hide (lambda (x) x))
     (define twice #f)
@@ -187,6 +210,7 @@
        ,@forms
        ,main
        (write (list ,@(times 16 (lambda () `(try (lambda () ,(application call '())))))))
+       (write (list (get-output-string sink) (read-line source)))
        (write (charge)))))
 
 (define (run seed)
