@@ -1,16 +1,24 @@
 ;; promise.scm: delayed evaluation (R7RS 4.2.5).
 ;; - A chain of delay-force is forced in constant space: each promise takes over the state of the
-;;   one that its thunk returns.
-;; - A state changes in one store, so a thread may be stopped anywhere in force.
+;;   one that its thunk returns, and leaves that a link to itself.
+;; - There is no step among the stores that change a state, so a thread may be stopped anywhere in
+;;   force.
 
-;; The state is a box of (value . object), (delay . thunk) or (chain . thunk).
+;; The kind says what the content is: a value, the thunk of a delay or of a chain, or a link.
 (define-record-type <promise>
-  (%promise state)
+  (%make-promise kind content)
   %promise?
-  (state %promise-state %set-promise-state!))
+  (kind promise-kind set-promise-kind!)
+  (content promise-content set-promise-content!))
 
-(define (%make-promise kind content)
-  (%promise (box (cons kind content))))
+(define (promise-root promise)
+  (let follow ((promise promise))
+    (if (eq? (promise-kind promise) 'link) (follow (promise-content promise)) promise)))
+
+;; A pair of the kind and the content, past any links.
+(define (%promise-state promise)
+  (let ((root (promise-root promise)))
+    (cons (promise-kind root) (promise-content root))))
 
 (define (promise? object)
   "(promise? object) Whether OBJECT is a promise."
@@ -23,20 +31,30 @@
 (define (force promise)
   "(force promise) The value of PROMISE, computed once. Any other object is its own value."
   (if (%promise? promise)
-      (let* ((step (unbox (%promise-state promise)))
-             (kind (car step)))
-        (if (eq? kind 'value)
-            (cdr step)
-            (let* ((result ((cdr step)))
-                   (state (%promise-state promise)))
-              (cond ((eq? (car (unbox state)) 'value)) ; the thunk forced it first
-                    ((eq? kind 'delay) (set-box! state (cons 'value result)))
-                    ((%promise? result)
-                     (set-box! state (unbox (%promise-state result)))
-                     (%set-promise-state! result state))
-                    (else (%wrong-type 'delay-force "a promise" result)))
-              (force promise))))
+      (let ((kind (promise-kind promise)))
+        (case kind
+          ((value) (promise-content promise))
+          ((link) (force (promise-content promise)))
+          (else
+           (let* ((result ((promise-content promise)))
+                  (root (promise-root promise)))
+             (cond ((eq? (promise-kind root) 'value) (promise-content root)) ; forced by the thunk
+                   ((eq? kind 'delay)
+                    (set-promise-kind! root 'value)
+                    (set-promise-content! root result)
+                    result)
+                   ((%promise? result)
+                    (take-over-promise! root (promise-root result))
+                    (force root))
+                   (else (%wrong-type 'delay-force "a promise" result)))))))
       promise))
+
+(define (take-over-promise! promise other)
+  (set-promise-kind! promise (promise-kind other))
+  (set-promise-content! promise (promise-content other))
+  (unless (or (eq? other promise) (eq? (promise-kind other) 'value))
+    (set-promise-kind! other 'link)
+    (set-promise-content! other promise)))
 
 (define (expand-promise form scope kind)
   (core-system-call form

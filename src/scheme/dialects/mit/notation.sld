@@ -87,7 +87,7 @@
            (builtins-libraries %builtin-libraries)))
 
     (define (forced? promise)
-      (eq? (car (unbox (%promise-state promise))) 'value))
+      (eq? (car (%promise-state promise)) 'value))
 
     ;; The elements that have been computed, each once if they form a ring. An element that is a
     ;; stream is cut short past DEPTH, as it may be the stream itself.

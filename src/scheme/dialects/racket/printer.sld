@@ -264,7 +264,7 @@
     (define open-promises (%make-builtin-parameter #f))
 
     (define (print-promise printer x mode)
-      (let ((state (unbox (%promise-state x)))
+      (let ((state (%promise-state x))
             (open (or (open-promises) '())))
         (put printer "#<promise")
         (cond ((or (memq x open) (printer-limit printer)))
