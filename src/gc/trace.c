@@ -8,6 +8,8 @@
 
 #define QUEUE_ENTRIES 64
 #define QUEUE_LOW 12
+/* A range may have waited on the stack until it left the cache. */
+#define STACK_LOOKAHEAD 8
 #define ROOT_BATCH 1024
 /* A longer range is read this much at a time, with polls between. */
 #define MOST_ADJACENT_SLOTS 256
@@ -165,6 +167,8 @@ ALWAYS_INLINE void mark_loop(struct trace *trace, bool is_plain) {
         struct range range;
         if (added - taken < QUEUE_LOW && top != trace->stack) {
             range = *--top;
+            if (top - trace->stack >= STACK_LOOKAHEAD)
+                __builtin_prefetch(top[-STACK_LOOKAHEAD].slot);
         } else if (added != taken) {
             size_t next = taken++ % QUEUE_ENTRIES;
             value *address = reach(trace, queue[next].pointer, queue[next].slot, is_plain);

@@ -360,12 +360,34 @@ static void visit_code(struct visitor *visitor, const struct code *code) {
     visitor->visit(visitor, &pinned);
 }
 
-static void visit_registers(struct visitor *visitor, const struct frame *frame) {
-    uint32_t kept = 0;
-    for (size_t i = 0; i < frame->register_count; i++) {
-        kept = i % 32 == 0 ? site_live_word(frame->site, i / 32) : kept >> 1;
-        if ((kept & 1) && is_pointer(frame->registers[i]))
-            visitor->visit(visitor, &frame->registers[i]);
+ALWAYS_INLINE void visit_registers(struct visitor *visitor, const struct frame *frame) {
+    for (size_t first = 0; first < frame->register_count; first += 32) {
+        uint32_t kept = site_live_word(frame->site, first / 32);
+        if (frame->register_count - first < 32)
+            kept &= (1U << (frame->register_count - first)) - 1;
+        for (; kept != 0; kept &= kept - 1) {
+            value *slot = &frame->registers[first + (size_t)__builtin_ctz(kept)];
+            if (is_pointer(*slot))
+                visitor->visit(visitor, slot);
+        }
+    }
+}
+
+/* A recursion has many frames that return to one place, which is looked up only once. */
+static void visit_callers(struct vm *vm, struct visitor *visitor) {
+    const value *first = stack_first_frame(vm);
+    const struct code *visited = NULL;
+    for (value *callee = vm->frame; callee > first;) {
+        struct frame frame = stack_caller(callee);
+        if (frame.code != visited)
+            visit_code(visitor, frame.code);
+        visited = frame.code;
+        value return_address = callee[-1];
+        ptrdiff_t words = callee - frame.registers;
+        do {
+            callee = frame.registers = callee - words;
+            visit_registers(visitor, &frame);
+        } while (callee[-1] == return_address && return_address != STUB_ADDRESS(resume_stub));
     }
 }
 
@@ -381,15 +403,7 @@ size_t stack_visit(struct vm *vm, struct visitor *visitor) {
         for (size_t i = 0; i < top_words; i++)
             visitor->visit(visitor, &vm->frame[i]);
     }
-    const struct code *visited = NULL;
-    for (value *callee = vm->frame; callee > stack_first_frame(vm);) {
-        struct frame frame = stack_caller(callee);
-        if (frame.code != visited)
-            visit_code(visitor, frame.code);
-        visited = frame.code;
-        visit_registers(visitor, &frame);
-        callee = frame.registers;
-    }
+    visit_callers(vm, visitor);
     bool was_due = vm->long_stack_scans >= STACK_MOST_SCANS;
     vm->long_stack_scans = vm->frame - vm->stack > STACK_LONG_WORDS ? vm->long_stack_scans + 1 : 0;
     /* A survey may put an estimate of what there is in the place of the debt for what might be. */
