@@ -122,6 +122,7 @@ struct collector {
     size_t full_threshold_bytes, expected_garbage_bytes, wasted_bytes;
     struct sizing sizing;
     bool outlives_turns; /* what was in the nursery last time: see minor.c */
+    size_t middle_survived_bytes; /* in the latest collection of it */
     bool middle_mostly_survives;
     bool is_requested[COLLECTION_KINDS]; /* at the next allocation */
 

@@ -80,10 +80,14 @@ size_t heap_interval_bytes(const struct heap *heap, enum collection kind) {
                                                              collector->sizing.survived_bytes));
 }
 
-/* While the heap is growing, a middle collection would free little, so it waits for a full one. */
+/* While the heap is growing, a middle collection would free little, so it waits for a full one.
+ * Otherwise it waits until as many survivors as last time would be a small part of its work. */
 static size_t middle_threshold(const struct heap *heap) {
-    return heap->collector->middle_mostly_survives ? SIZE_MAX
-                                                   : heap_interval_bytes(heap, COLLECT_MIDDLE);
+    const struct collector *collector = heap->collector;
+    if (collector->middle_mostly_survives)
+        return SIZE_MAX;
+    return size_max(heap_interval_bytes(heap, COLLECT_MIDDLE),
+                    size_min(4 * collector->middle_survived_bytes, 6 * heap->nursery_bytes));
 }
 
 void heap_set_finalizer(struct heap *heap, enum type type,

@@ -209,6 +209,7 @@ static void sweep(struct lane *lane) {
     lane_await_audits(lane); /* an earlier audit may have come to the dead through weak objects */
     size_t survived_bytes = sweep_blocks(lane, &middle->blocks);
     survived_bytes += sweep_pinned(lane, &middle->pinned);
+    collector->middle_survived_bytes = survived_bytes;
     collector->middle_mostly_survives =
         middle->bytes >= lane->heap->nursery_bytes && survived_bytes > middle->bytes / 4 * 3;
     sweep_blocks(lane, &old->blocks);

@@ -150,6 +150,13 @@ static __attribute__((noinline)) int64_t end_stint(struct trace *trace, int64_t 
     return trace->lane->work_left;
 }
 
+/* Asks for the object at V, as far as a small one goes, and for its bits if it is in a block. */
+ALWAYS_INLINE void fetch_for_marking(enum lane_index lane, value v) {
+    __builtin_prefetch((const void *)v);
+    __builtin_prefetch((const void *)(v + 3 * OBJECT_ALIGNMENT));
+    __builtin_prefetch(block_place(lane, value_address(v)).bits);
+}
+
 /* Works until the stack is empty. An object is opened only if the stack has room for what may be
  * left of it, so no slot is ever followed twice. */
 ALWAYS_INLINE void mark_loop(struct trace *trace, bool is_plain) {
@@ -195,7 +202,7 @@ ALWAYS_INLINE void mark_loop(struct trace *trace, bool is_plain) {
                 continue;
             if (UNLIKELY(added - taken == QUEUE_ENTRIES))
                 break;
-            __builtin_prefetch((const void *)v);
+            fetch_for_marking(is_plain ? LANE_MAIN : trace->lane_index, v);
             queue[added % QUEUE_ENTRIES].pointer = v;
             queue[added++ % QUEUE_ENTRIES].slot = range.slot;
         }
