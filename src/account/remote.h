@@ -18,6 +18,8 @@ struct vm;
 struct isolate_hooks {
     /* Called between slices: after wait_wake_vm, every millisecond or so, and before blocking. */
     void (*attend)(struct vm *vm);
+    /* Whether a thread of this VM may be waiting for another VM. */
+    bool (*is_awaited)(struct vm *vm);
     /* Nothing in this VM can wake it. Returns whether another can, and if so `unpark` follows. */
     bool (*park)(struct vm *vm);
     void (*unpark)(struct vm *vm);

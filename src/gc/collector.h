@@ -124,6 +124,7 @@ struct collector {
     bool outlives_turns; /* what was in the nursery last time: see minor.c */
     size_t middle_survived_bytes; /* in the latest collection of it */
     bool middle_mostly_survives;
+    bool middle_churns_pinned; /* it was mostly small pinned objects, and nearly all died */
     bool is_requested[COLLECTION_KINDS]; /* at the next allocation */
 
     struct heap_options options;

@@ -14,6 +14,8 @@
 #define SMALL_PAGED_BYTES (256 * KIB)
 /* Copying this much takes no longer than waking up. */
 #define IDLE_NURSERY_BYTES (32 * KIB)
+/* Pinned objects that die young are freed after this much, while they are still in the cache. */
+#define CHURNED_PINNED_BYTES MIB
 #define UNKNOWN_LIMIT_BYTES (SIZE_MAX / 4)
 
 /* Of the collections that stress causes, these say which are more than minor. */
@@ -86,6 +88,8 @@ static size_t middle_threshold(const struct heap *heap) {
     const struct collector *collector = heap->collector;
     if (collector->middle_mostly_survives)
         return SIZE_MAX;
+    if (collector->middle_churns_pinned)
+        return size_max(CHURNED_PINNED_BYTES, collector->old.bytes / 8);
     return size_max(heap_interval_bytes(heap, COLLECT_MIDDLE),
                     size_min(4 * collector->middle_survived_bytes, 6 * heap->nursery_bytes));
 }

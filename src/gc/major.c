@@ -208,7 +208,11 @@ static void sweep(struct lane *lane) {
     struct generation *middle = &collector->condemned[0], *old = &collector->condemned[1];
     lane_await_audits(lane); /* an earlier audit may have come to the dead through weak objects */
     size_t survived_bytes = sweep_blocks(lane, &middle->blocks);
+    size_t small_bytes = collector->pinned_use.small_bytes;
     survived_bytes += sweep_pinned(lane, &middle->pinned);
+    size_t freed_bytes = size_sub_saturating(small_bytes, collector->pinned_use.small_bytes);
+    collector->middle_churns_pinned =
+        freed_bytes > middle->bytes / 2 && survived_bytes < freed_bytes / 16;
     collector->middle_survived_bytes = survived_bytes;
     collector->middle_mostly_survives =
         middle->bytes >= lane->heap->nursery_bytes && survived_bytes > middle->bytes / 4 * 3;

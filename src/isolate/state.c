@@ -20,6 +20,10 @@ static void attend(struct vm *vm) {
         lease_child_attend(vm);
 }
 
+static bool is_awaited(struct vm *vm) {
+    return !list_is_empty(&vm->isolates->listening) || isolates_are_running(vm);
+}
+
 /* One that waits for no other VM cannot be woken by one, and has a deadlock of its own. */
 static bool park(struct vm *vm) {
     struct isolates *isolates = vm->isolates;
@@ -56,6 +60,7 @@ bool isolates_init(struct vm *vm, struct lease *own_lease) {
         return false;
     isolates->hooks = (struct isolate_hooks){
         .attend = attend,
+        .is_awaited = is_awaited,
         .park = park,
         .unpark = unpark,
         .rest = lease_child_rest,

@@ -7,6 +7,7 @@
  * - A slice is billed before its custodian is shut down, while that still has ancestors. */
 #include "account/limit/billing.h"
 #include "account/limit/handover.h"
+#include "account/remote.h"
 #include "account/tree/sponsor.h"
 #include "sched/deadline.h"
 #include "sched/fair.h"
@@ -40,13 +41,17 @@ static void on_bill(struct accounts *accounts, struct custodian *custodian, uint
     fair_charge_late(custodian, nanoseconds);
 }
 
-bool scheduler_has_company(const struct vm *vm) {
+static bool has_company_within(const struct vm *vm) {
     const struct scheduler *scheduler = vm->scheduler;
     struct custodian *guest = custodian_guest(vm->accounts.running);
     return scheduler->has_time_bound || scheduler->sleepers != 0 ||
            timer_next_time(vm) < scheduler->meter.now + NEAR_NANOSECONDS || jobs_are_awaited(vm) ||
-           loop_is_alive(&scheduler->loop) || vm->accounts.isolate_hooks != NULL ||
+           loop_is_alive(&scheduler->loop) ||
            fair_has_rival(guest != NULL ? guest : vm->accounts.running, guest == NULL);
+}
+
+bool scheduler_has_company(const struct vm *vm) {
+    return vm->accounts.isolate_hooks != NULL || has_company_within(vm);
 }
 
 /* A host may call its sandboxes one at a time, and none of them is to wait for the others' data. */
@@ -367,6 +372,14 @@ static bool lends_turn(struct vm *vm, struct thread *thread) {
     return true;
 }
 
+/* An isolate's maker can wait for the end of a slice. */
+static bool needs_stints(struct vm *vm) {
+    const struct isolate_hooks *hooks = vm->accounts.isolate_hooks;
+    if (hooks == NULL || vm->accounts.sandbox_count > 1 || vm->scheduler->has_frames)
+        return heap_slices_surveys(&vm->heap, 0);
+    return hooks->is_awaited(vm) || has_company_within(vm);
+}
+
 static void begin_stint(struct vm *vm) {
     int64_t steps = vm->accounts.steps_left;
     vm->scheduler->stint_end = steps > STINT_STEPS ? steps - STINT_STEPS : 0;
@@ -381,7 +394,7 @@ static bool may_go_on(struct vm *vm, struct thread *thread) {
     /* A thread that had only a few steps would lose its place in the queue for nothing. */
     if (UNLIKELY(vm->accounts.steps_left < scheduler->stint_end + LEAST_SLICE_STEPS) &&
         scheduler->stint_end != 0) {
-        if (!heap_slices_surveys(&vm->heap, 0))
+        if (!needs_stints(vm))
             scheduler->stint_end = 0;
         else if (heap_is_turn_over(&vm->heap, scheduler->turn_start))
             return false;
