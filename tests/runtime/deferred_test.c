@@ -3,6 +3,9 @@
 #include "faults_support.h"
 #include "object/image.h"
 
+/* Start-up copies each of these pages. */
+#define MOST_EAGER_BYTES (420 * 1024)
+
 /* How many of the deferred part's pointers have been relocated. */
 static size_t count_relocated(void) {
     const struct image *image = &builtin_image;
@@ -31,6 +34,8 @@ static void test_only_a_dialect_touches_the_deferred_part(void **state) {
                    NULL),
         TALLY_OK);
     assert_int_equal(count_relocated(), 0);
+    assert_in_range((builtin_image.deferred_start - builtin_image.offsets_start) * sizeof(value), 1,
+                    MOST_EAGER_BYTES);
 
     assert_int_equal(tally_eval(vm,
                                 "(sandbox-eval (make-sandbox 'lang 'racket) '(first '(1)))"

@@ -39,6 +39,28 @@
                                (lambda (pair) (resolve! (car pair)) (resolve! (cdr pair)) #t)))
               (body-transformers body))))
 
+;; Macros keep the system namespace, and that would keep what is to be deferred. So it is left with
+;; its keywords, and the variables that the SOURCES of libraries and of transformers name.
+(define (build-forget-unmentioned! build sources)
+  (let* ((namespace (build-system-namespace build))
+         (all (namespace-table namespace))
+         (kept (entries->table (filter (lambda (entry) (keyword-binding? (cdr entry)))
+                                       (reverse (namespace-entries namespace))))))
+    (define (keep! form)
+      (let* ((name (and (identifier? form) (identifier->symbol form)))
+             (binding (and name (hash-table-ref/default all name #f))))
+        (when binding (hash-table-set! kept name binding))))
+    (define (replace-in! namespace)
+      (set-namespace-imports! namespace
+                              (syntax-map (lambda (table) (if (eq? table all) kept table))
+                                          (namespace-imports namespace))))
+    (for-each (lambda (source)
+                (syntax-walk source (lambda (pair) (keep! (car pair)) (keep! (cdr pair)) #t)))
+              sources)
+    (set-namespace-names! namespace kept)
+    (for-each (lambda (body) (replace-in! (scope-namespace (body-scope body))))
+              (build-bodies build))))
+
 (define (namespace-seal! namespace)
   (unless (eq? (namespace-kind namespace) 'fixed)
     (for-each (lambda (entry)
@@ -122,6 +144,10 @@
      (list (cons '(tally system) (namespace-table (scope-namespace scope)))))
     (for-each run-file! files)
     (for-each (lambda (body) (build-resolve-mentions! body system-cell)) (build-bodies build))
+    (build-forget-unmentioned!
+     build
+     (append (filter (lambda (file) (not (eq? (car file) 'system))) files)
+             (syntax-map body-transformers (build-bodies build))))
     (for-each (lambda (body) (namespace-seal! (scope-namespace (body-scope body))))
               (build-bodies build))
     (make-builtins (build-entries top-level)

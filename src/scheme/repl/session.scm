@@ -27,7 +27,7 @@
 (define repl-memory-margin (* 4 1024 1024))
 
 ;; FILE is #f, or is loaded first.
-(define (%host-interact editor? color? file)
+(define (repl-interact editor? color? file)
   (let ((repl (make-repl editor? color? (current-custodian) (%parameters) (make-weak-hash-table)
                          0 (make-weak-hash-table) #f '() '() #f)))
     (repl-id repl (repl-root repl))
@@ -47,6 +47,12 @@
     (repl-stop-all repl)
     (when (and (repl-failed? repl) (not editor?))
       (exit 1))))
+
+;; The way into the rest of this folder, which so adds nothing to start-up.
+(define deferred-interact (defer repl-interact))
+
+(define (%host-interact editor? color? file)
+  ((undefer deferred-interact) editor? color? file))
 
 ;;; Output
 
