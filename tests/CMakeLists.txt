@@ -29,7 +29,7 @@ tally_add_c_tests(api "api;light" tally system::cmocka system::uv pthread)
 target_link_libraries(gmp_test PRIVATE system::gmp)
 target_link_libraries(long_arithmetic_test PRIVATE system::gmp ${CMAKE_DL_LIBS})
 target_link_options(slow_disk_test PRIVATE
-  LINKER:--wrap=open,--wrap=read,--wrap=write,--wrap=close,--wrap=unlink)
+  LINKER:--wrap=open,--wrap=read,--wrap=preadv2,--wrap=write,--wrap=close,--wrap=unlink)
 target_link_options(native_test PRIVATE LINKER:--wrap=mprotect)
 set_tests_properties(api/native_test api/billing_test api/gmp_test api/handover_test api/neighbour_test
   api/long_arithmetic_test api/slow_disk_test api/small_stack_test PROPERTIES LABELS api)

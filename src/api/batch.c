@@ -4,20 +4,16 @@
 #include "api/api.h"
 
 #include "io/io.h"
-#include "io/port.h"
 #include "sandbox/profile.h"
 #include "system/size.h"
 #include "system/system.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <tally/batch.h>
-#include <unistd.h>
 
 #define FIRST_BATCH_OPTIONS_BYTES (offsetof(tally_batch_options, pool_bytes) + sizeof(uint64_t))
 #define MOST_JOBS 256
-#define SMALL_FILE_BYTES (64 * KIB)
 /* So many files for each isolate may be under way, so that a slow one leaves no core idle. */
 #define FILES_PER_ISOLATE 4
 /* Each OS thread reserves much, which a tight ulimit -v would take from the guests. */
@@ -77,37 +73,11 @@ static tally_status add(struct batch *batch, enum batch_part part, const char *p
     return addition.is_done ? api_succeed(batch->vm) : status;
 }
 
-/* A port with the BYTES of the file at PATH, or VALUE_FAILURE. A file's own port would start an OS
- * thread for each read. */
-static value read_small_file(tally_vm *vm, const char *path, size_t bytes) {
-    value buffer = object_new(api_heap(vm), TYPE_BYTEVECTOR, bytes);
-    int file = is_failure(buffer) ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (file < 0)
-        return VALUE_FAILURE;
-    char more;
-    bool is_whole = read(file, as_bytevector(buffer)->bytes, bytes) == (ssize_t)bytes &&
-                    read(file, &more, 1) == 0;
-    close(file);
-    return is_whole ? port_new_in_memory(api_machine(vm), PORT_INPUT | PORT_BINARY, buffer)
-                    : VALUE_FAILURE;
-}
-
-static tally_status add_regular_file(struct batch *batch, const char *path, size_t bytes) {
-    value port = bytes <= SMALL_FILE_BYTES && api_check_alive(batch->vm) == TALLY_OK
-                     ? read_small_file(batch->vm, path, bytes)
-                     : VALUE_FAILURE;
-    if (is_failure(port))
-        return add(batch, PART_FILE, path);
-    ROOT(api_heap(batch->vm), port);
-    value name = string_from_c(api_heap(batch->vm), path);
-    return add_source(&(struct addition){batch, PART_FILE, false}, port, name);
-}
-
 /* What is not a readable file is left to scheme/grade/handin.scm, which has only its path. */
 static tally_status add_submission(struct batch *batch, const char *path) {
     struct stat about;
     tally_status status = stat(path, &about) == 0 && S_ISREG(about.st_mode)
-                              ? add_regular_file(batch, path, (size_t)about.st_size)
+                              ? add(batch, PART_FILE, path)
                               : TALLY_UNREADABLE;
     if (status != TALLY_UNREADABLE)
         return status;

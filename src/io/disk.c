@@ -6,7 +6,10 @@
 #include "system/size.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 struct disk_transfer {
@@ -197,12 +200,38 @@ bool disk_let_pass(struct vm *vm, struct port *port) {
     return true;
 }
 
+/* Reads just what descriptor_read would, if the system has all of that in memory. Otherwise this
+ * consumes nothing, and is negative. */
+static ssize_t read_cached(int number, void *bytes, size_t count) {
+#if defined RWF_NOWAIT && defined AT_STATX_DONT_SYNC
+    off_t start = lseek(number, 0, SEEK_CUR);
+    ssize_t result =
+        start >= 0 ? preadv2(number, &(struct iovec){bytes, count}, 1, start, RWF_NOWAIT) : -1;
+    struct statx about;
+    bool is_whole =
+        result >= 0 &&
+        ((size_t)result == count ||
+         (statx(number, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &about) == 0 &&
+          about.stx_size != 0 && about.stx_size == (uint64_t)(start + result)));
+    return is_whole && (result == 0 || lseek(number, result, SEEK_CUR) >= 0) ? result : -1;
+#else
+    (void)number, (void)bytes, (void)count;
+    return -1;
+#endif
+}
+
 bool disk_read(struct vm *vm, struct port *port, ssize_t *result) {
     struct descriptor *descriptor = port->half.descriptor;
     size_t count = size_min(port_capacity(port) - port->end, PORT_PIECE_BYTES);
-    if (!disk_let_pass(vm, port) ||
-        (descriptor->transfer == NULL && !begin(vm, port, run_read, count)))
+    if (!disk_let_pass(vm, port))
         return false;
+    if (descriptor->transfer == NULL && job_is_worthwhile(vm)) {
+        *result = read_cached(descriptor->number, port_bytes(port) + port->end, count);
+        if (*result >= 0)
+            return true;
+        if (!begin(vm, port, run_read, count))
+            return false;
+    }
     uint8_t *room = port_bytes(port) + port->end;
     struct disk_transfer *transfer = descriptor->transfer;
     if (transfer == NULL) {

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum operation { OPEN = 1, READ = 2, WRITE = 4, CLOSE = 8, DELETE = 16, ALL = 31 };
@@ -12,6 +13,7 @@ enum operation { OPEN = 1, READ = 2, WRITE = 4, CLOSE = 8, DELETE = 16, ALL = 31
 static char folder[] = "/tmp/tally-slow-disk-XXXXXX";
 static atomic_int slow_operations;
 static atomic_bool is_disk_full;
+static atomic_size_t cached_bytes; /* of the start of each file */
 
 static bool is_on_disk(int number) {
     struct stat status;
@@ -41,6 +43,15 @@ ssize_t __wrap_read(int number, void *bytes, size_t count) {
     return __real_read(number, bytes, count);
 }
 
+ssize_t __wrap_preadv2(int number, const struct iovec *parts, int count, off_t start, int flags) {
+    (void)count, (void)flags;
+    size_t held = (size_t)start < cached_bytes ? cached_bytes - (size_t)start : 0;
+    errno = EAGAIN;
+    return held == 0 ? -1
+                     : pread(number, parts->iov_base, held < parts->iov_len ? held : parts->iov_len,
+                             start);
+}
+
 ssize_t __wrap_write(int number, const void *bytes, size_t count) {
     use_disk(WRITE, is_on_disk(number));
     if (!is_disk_full || !is_on_disk(number))
@@ -63,6 +74,7 @@ int __wrap_unlink(const char *path) {
 static void prepare(tally_vm *vm, enum operation slow) {
     slow_operations = 0;
     is_disk_full = false;
+    cached_bytes = 0;
     tally_define(vm, "folder", tally_string(vm, folder, strlen(folder)));
     assert_ok(
         vm, tally_eval(vm,
@@ -99,6 +111,18 @@ static void test_a_lone_program_uses_no_helper(void **state) {
     prepare(*state, ALL);
     assert_gives(*state, "(put \"b\" (get \"a\")) ((as-guest '(file-exists? (in \"b\"))))", "#t");
     assert_int_equal(calls_elsewhere, 0);
+}
+
+static void test_only_what_is_not_in_memory_needs_a_helper(void **state) {
+    prepare(*state, READ);
+    assert_ok(*state, tally_eval(*state, "(thread (lambda () (sleep 1000)))", NULL));
+    cached_bytes = SIZE_MAX;
+    assert_gives(*state, "(get \"a\")", "\"alpha\"");
+#ifdef RWF_NOWAIT
+    assert_int_equal(calls_elsewhere, 0);
+#endif
+    cached_bytes = 3;
+    assert_gives(*state, "(slowly (lambda () (get \"a\")))", "\"alpha\"");
 }
 
 static void test_others_run_during_each_operation(void **state) {
@@ -240,6 +264,7 @@ int main(void) {
     vm_options.library_directories = folders;
     const struct CMUnitTest tests[] = {
         GATE_TEST(test_a_lone_program_uses_no_helper),
+        GATE_TEST(test_only_what_is_not_in_memory_needs_a_helper),
         GATE_TEST(test_others_run_during_each_operation),
         GATE_TEST(test_company_changes_no_result_no_step_and_no_order),
         GATE_TEST(test_what_a_killed_reader_had_asked_for_goes_to_the_next),
