@@ -292,6 +292,9 @@ static void call_known(struct fragment *f) {
 
 static void call_primitive(struct fragment *f) {
     struct operand procedure = operand_at(f, 0);
+    bool tail_calls = as_primitive(procedure.sample)->tail_calls;
+    if (tail_calls) /* so a recursion may pass through it */
+        expect_stack(f);
     take_steps(f, 1);
     struct context after = save_frame(f);
     for (size_t i = 1; i <= call_count(f); i++)
@@ -300,7 +303,7 @@ static void call_primitive(struct fragment *f) {
     operand_store(f, procedure, frame_slot(0), RAX);
     x64_constant(f->hot, RAX, (uintptr_t)as_primitive(procedure.sample));
     x64_constant(f->hot, RDX, call_count(f));
-    x64_call(f->hot, f->stubs->primitive);
+    x64_call(f->hot, tail_calls ? f->stubs->tail_caller : f->stubs->primitive);
     pop_frame(f, &after);
 }
 
@@ -322,6 +325,8 @@ static void run_primitive(struct fragment *f) {
     exit_if(f, CC_ABOVE, EXIT_SLOW);
     x64_with(a, X_CMP32_I, at(RAX, offsetof(struct primitive, capability)), CAP_NONE);
     exit_if(f, CC_NOT_EQUAL, EXIT_SLOW);
+    x64_with(a, X_CMP8_I, at(RAX, offsetof(struct primitive, tail_calls)), false);
+    x64_jump(a, CC_NOT_EQUAL, f->stubs->tail_caller);
     x64_jump(a, CC_ALWAYS, f->stubs->primitive);
     f->next = NULL;
 }

@@ -31,8 +31,15 @@ static bool always(const struct call *call) {
     return true;
 }
 
+static bool has_only(const struct call *call, enum kind kind) {
+    for (size_t i = 0; i < call->count; i++)
+        if (kind_of(call->samples[i]) != kind)
+            return false;
+    return true;
+}
+
 static bool has_fixnums(const struct call *call) {
-    return is_fixnum(call->samples[0] | call->samples[call->count - 1]);
+    return has_only(call, KIND_FIXNUM);
 }
 
 static bool is_small(value fixnum) {
@@ -61,7 +68,7 @@ static bool has_char_code(const struct call *call) {
 }
 
 static bool has_chars(const struct call *call) {
-    return is_char(call->samples[0]) && is_char(call->samples[1]);
+    return has_only(call, KIND_CHAR);
 }
 
 static bool has_ascii(const struct call *call) {
@@ -111,6 +118,17 @@ static bool has_short_list(const struct call *call) {
     for (size_t i = 0; i < MOST_SAMPLED_PAIRS && is_pair(list); i++)
         list = cdr(list);
     return list == VALUE_NULL;
+}
+
+static bool has_short_drop(const struct call *call) {
+    value list = call->samples[0], left = call->samples[1];
+    if (!is_fixnum(left) || left > fixnum_of(MOST_SAMPLED_PAIRS))
+        return false;
+    for (; left != 0 && is_pair(list); left -= fixnum_of(1))
+        list = cdr(list);
+    if (left != 0 || (call->variant && !is_pair(list)))
+        return false;
+    return (call->variant ? car(list) : list) != SAMPLE_UNSEEN;
 }
 
 static bool has_short_name(const struct call *call) {
@@ -178,10 +196,17 @@ static void is_same_atom(struct fragment *f, const struct call *call) {
     is_same(f, call);
 }
 
+/* RDX is the truth so far. */
 static void compare(struct fragment *f, const struct call *call) {
-    expect_as_sampled(f, call, 2);
-    operands_compare(f, call->arguments[0], call->arguments[1]);
-    give_truth(f, (enum operation)call->variant);
+    expect_as_sampled(f, call, call->count);
+    x64_constant(f->hot, RDX, VALUE_TRUE);
+    for (size_t i = 0; i + 1 < call->count; i++) {
+        operands_compare(f, call->arguments[i], call->arguments[i + 1]);
+        x64_constant(f->hot, RAX, VALUE_FALSE);
+        x64(f->hot, (enum operation)call->variant, RAX, in(RDX));
+        x64_move(f->hot, RDX, RAX);
+    }
+    give(f, in(RDX));
 }
 
 static void parity(struct fragment *f, const struct call *call) {
@@ -351,6 +376,36 @@ static void length(struct fragment *f, const struct call *call) {
     x64_move(a, result(f, KIND_FIXNUM), RDX);
 }
 
+/* As drop_pairs, and then car if the variant says so. RDX goes down the list, and RCX counts. */
+static void drop(struct fragment *f, const struct call *call) {
+    struct assembler *a = f->hot;
+    operand_expect(f, call->arguments[1], KIND_FIXNUM, EXIT_SLOW);
+    enum reg index = operand_load(f, call->arguments[1]);
+    assert(index != RCX);
+    x64_with(a, X_CMP_I, in(index), (int64_t)fixnum_of(MOST_SAMPLED_PAIRS));
+    exit_if(f, CC_ABOVE, EXIT_GUESS);
+    x64_move(a, RDX, operand_peek(f, call->arguments[0], RDX));
+    x64_constant(a, RCX, 0);
+    x64(a, X_TEST, index, in(index));
+    uint8_t *is_first = x64_skip(a, CC_EQUAL);
+    const void *turn = a->next;
+    test_kind(f, RDX, KIND_PAIR);
+    exit_if(f, CC_NOT_EQUAL, EXIT_SLOW);
+    x64(a, X_MOV, RDX, FIELD(RDX, pair, cdr, TAG_PAIR));
+    x64_with(a, X_ADD_I, in(RCX), (int64_t)fixnum_of(1));
+    x64(a, X_CMP, RCX, in(index));
+    x64_jump(a, CC_NOT_EQUAL, turn);
+    x64_land(a, is_first);
+    if (call->variant) {
+        test_kind(f, RDX, KIND_PAIR);
+        exit_if(f, CC_NOT_EQUAL, EXIT_SLOW);
+        x64(a, X_MOV, RDX, FIELD(RDX, pair, car, TAG_PAIR));
+    }
+    x64_with(a, X_SHR_I, in(RCX), FIXNUM_SHIFT);
+    count_pairs(a);
+    give(f, in(RDX));
+}
+
 /* As search_by_identity, in builtins/list_search.c. RDX goes down the list, and RCX counts. */
 static void search(struct fragment *f, const struct call *call) {
     struct assembler *a = f->hot;
@@ -411,6 +466,8 @@ static const struct row {
     {"values", 2, MOST_ARGUMENTS, always, values, 0, 0},
     {"cons", 2, 2, always, cons, 0, 0},
     {"length", 1, 1, has_short_list, length, 0, OWN_STEPS},
+    {"list-tail", 2, 2, has_short_drop, drop, false, OWN_STEPS},
+    {"list-ref", 2, 2, has_short_drop, drop, true, OWN_STEPS},
     {"memq", 2, 2, has_short_search, search, SEARCH_ELEMENTS, OWN_STEPS},
     {"memv", 2, 2, has_atom_search, search_atom, SEARCH_ELEMENTS, OWN_STEPS},
     {"member", 2, 2, has_atom_search, search_atom, SEARCH_ELEMENTS, OWN_STEPS},
@@ -445,6 +502,10 @@ static const struct row {
     {">", 2, 2, has_fixnums, compare, X_CMOVG, 1},
     {"<=", 2, 2, has_fixnums, compare, X_CMOVLE, 1},
     {">=", 2, 2, has_fixnums, compare, X_CMOVGE, 1},
+    {"<", 3, 3, has_fixnums, compare, X_CMOVL, 2},
+    {">", 3, 3, has_fixnums, compare, X_CMOVG, 2},
+    {"<=", 3, 3, has_fixnums, compare, X_CMOVLE, 2},
+    {">=", 3, 3, has_fixnums, compare, X_CMOVGE, 2},
     {"even?", 1, 1, has_fixnums, parity, X_CMOVE, 0},
     {"odd?", 1, 1, has_fixnums, parity, X_CMOVNE, 0},
     {"bitwise-and", 2, 2, has_fixnums, combine, X_AND, 0},
@@ -452,8 +513,11 @@ static const struct row {
     {"bitwise-xor", 2, 2, has_fixnums, combine, X_XOR, 0},
     {"arithmetic-shift", 2, 2, has_short_shift, shift, 0, 0},
     {"integer->char", 1, 1, has_char_code, integer_to_char, 0, 0},
-    {"char<?", 2, 2, has_chars, compare, X_CMOVL, 0},
-    {"char>?", 2, 2, has_chars, compare, X_CMOVG, 0},
+    {"char=?", 2, 3, has_chars, compare, X_CMOVE, 0},
+    {"char<?", 2, 3, has_chars, compare, X_CMOVL, 0},
+    {"char>?", 2, 3, has_chars, compare, X_CMOVG, 0},
+    {"char<=?", 2, 3, has_chars, compare, X_CMOVLE, 0},
+    {"char>=?", 2, 3, has_chars, compare, X_CMOVGE, 0},
     {"char-alphabetic?", 1, 1, has_ascii, look_up_ascii, KIND_ANY, 0},
     {"char-numeric?", 1, 1, has_ascii, look_up_ascii, KIND_ANY, 0},
     {"char-whitespace?", 1, 1, has_ascii, look_up_ascii, KIND_ANY, 0},
@@ -476,11 +540,11 @@ static const struct row {
     {"%hold-off-break!", 0, 0, always, hold_off_break, 0, 0},
 };
 
-static const struct row *find_row(const char *name) {
+static const struct row *find_row(const char *name, size_t count) {
     if (name[0] == 'c' && strcmp(name + 1 + strspn(name + 1, "ad"), "r") == 0)
-        return &rows[0];
+        return count == 1 ? &rows[0] : NULL;
     for (size_t i = 1; i < COUNT_OF(rows); i++)
-        if (strcmp(rows[i].name, name) == 0)
+        if (count >= rows[i].least && count <= rows[i].most && strcmp(rows[i].name, name) == 0)
             return &rows[i];
     return NULL;
 }
@@ -510,9 +574,8 @@ static value rehearse(struct fragment *f, const struct row *row, struct call *ca
 /* Once guesses have failed, the call is made, and is right for any arguments. */
 bool select_primitive(struct fragment *f, value procedure, enum reg reg) {
     struct call call = {as_primitive(procedure), .count = call_count(f)};
-    const struct row *row = find_row(call.primitive->name);
-    if (row == NULL || f->guesses >= MOST_GUESSES_IN_LINE || call.count < row->least ||
-        call.count > row->most)
+    const struct row *row = find_row(call.primitive->name, call.count);
+    if (row == NULL || f->guesses >= MOST_GUESSES_IN_LINE)
         return false;
     if (!gather_arguments(f, &call)) {
         exit_if(f, CC_ALWAYS, EXIT_PAUSE);

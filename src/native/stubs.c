@@ -322,6 +322,7 @@ void stubs_generate(struct stubs *stubs, struct cache *cache) {
     stubs->primitive = write_primitive(&writer);
     stubs->freeze = write_freeze(&writer);
     stubs->resume = write_resume(&writer, stubs->primitive);
+    stubs->tail_caller = write_applying(writer.a, stubs->primitive, stubs->dispatch);
     stubs->fallback = write_fallback(&writer);
     stubs->store = write_store(&writer, false);
     stubs->store_among_flonums = write_store(&writer, true);

@@ -36,10 +36,11 @@ struct stubs {
     /* Runs CODE with the homes loaded from HOMES. Returns a departure or a struct exit. */
     uintptr_t (*enter)(struct vm *vm, const void *code, const value *homes);
 
-    const void *exit;      /* EAX is how far the struct exit is from the start of the cache */
-    const void *dispatch;  /* goes to the procedure whose first instruction is at RDX */
-    const void *primitive; /* calls the primitive at RAX with EDX arguments, in FRAME */
-    const void *resume;    /* the same for a continuation */
+    const void *exit;        /* EAX is how far the struct exit is from the start of the cache */
+    const void *dispatch;    /* goes to the procedure whose first instruction is at RDX */
+    const void *primitive;   /* calls the primitive at RAX with EDX arguments, in FRAME */
+    const void *resume;      /* the same for a continuation, */
+    const void *tail_caller; /* and for a primitive that ends in a call */
     /* stack_freeze_singly of FRAME, which is then the first. Keeps two homes, and drops the
      * addresses on the C stack. */
     const void *freeze;
@@ -56,6 +57,9 @@ void stubs_generate(struct stubs *stubs, struct cache *cache);
 
 /* barrier.c. Writes the common cases, as a `store` stub that leaves the rest to the one at SLOW. */
 const void *write_barrier(struct assembler *a, const void *slow);
+
+/* apply.c. Writes the `tail_caller` stub, which leaves what is unusual to another. */
+const void *write_applying(struct assembler *a, const void *unusual, const void *dispatch);
 
 /* continuations.c. Writes all of the `resume` stub but the return of RAX from FRAME. */
 void write_resuming(struct assembler *a, const void *unusual);

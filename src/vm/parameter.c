@@ -19,7 +19,7 @@ static value *settings_for(struct vm *vm, value cell) {
                                                             : &vm->dynamic.own_cells;
 }
 
-value thread_cell_value(struct vm *vm, value cell) {
+inline value thread_cell_value(struct vm *vm, value cell) {
     if (as_thread_cell(cell)->was_set == VALUE_TRUE) {
         value settings = *settings_for(vm, cell);
         value set = settings == VALUE_FALSE ? VALUE_ABSENT
@@ -135,7 +135,7 @@ static inline value own_list(value parameters) {
     return has_own(parameters) ? cdr(car(parameters)) : VALUE_NULL;
 }
 
-value parameter_cell(struct vm *vm, value parameter) {
+inline value parameter_cell(struct vm *vm, value parameter) {
     value tree = VALUE_FALSE, rest = vm->dynamic.parameters;
     for (rest = parameter_is_own(parameter) ? own_list(rest) : rest; rest != VALUE_NULL;
          rest = cdr(rest)) {

@@ -78,6 +78,14 @@ static void test_the_deepest_nesting_compiles(void **state) {
     assert_nests("(+ 1 ,e)", 2001, "expressions are nested over 2000 deep");
 }
 
+static void test_a_recursion_through_apply_fits(void **state) {
+    (void)state;
+    assert_same_on_any_stack("(import (scheme base))"
+                             "(define (down n) (if (= n 0) 0 (+ 1 (apply down (- n 1) '()))))"
+                             "(+ (down 100000) (down 100000) (down 100000))",
+                             "300000");
+}
+
 static void test_large_integers_are_computed(void **state) {
     (void)state;
     assert_same_on_any_stack(
@@ -109,6 +117,7 @@ static void test_nested_calls_end_before_the_stack_does(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_deepest_nesting_compiles),
+        cmocka_unit_test(test_a_recursion_through_apply_fits),
         cmocka_unit_test(test_large_integers_are_computed),
         cmocka_unit_test(test_waiting_for_a_socket_fits),
         cmocka_unit_test(test_nested_calls_end_before_the_stack_does),

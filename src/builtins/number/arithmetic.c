@@ -147,6 +147,11 @@ static inline value check_real(struct vm *vm, value operand) {
 
 ALWAYS_INLINE value compare(struct vm *vm, operand_check *check, binary_operation *related,
                             const value *args, size_t count) {
+    if (count == 3 && is_fixnum(args[0] | args[1] | args[2])) { /* as a test of a range has */
+        vm_count_work(vm, 2 * (size_t)VM_STEP_WORK);
+        return related(vm, args[0], args[1]) == VALUE_TRUE ? related(vm, args[1], args[2])
+                                                           : VALUE_FALSE;
+    }
     if (count != 2)
         return fold_chain(vm, check, related, args, count);
     if (is_failure(check(vm, args[0])) || is_failure(check(vm, args[1])))

@@ -52,7 +52,9 @@
     (any digit-value char) (any apply procedure single) (any global)
     (string symbol->string symbol) (int length items) (any read-char input) (any peek-char input)
     (any read-both input) (any ask parameter) (any setting) (any was-set)
-    (any ask-within parameter any parameter)))
+    (any ask-within parameter any parameter) (any list-ref items place) (any list-tail items place)
+    (any apply procedure items) (any apply procedure any items) (any apply gather int any items)
+    (any apply any single) (any receive-in procedure items) (any receive-in gather items)))
 
 (define effects
   '((set-car! pair pair) (vector-set! vector index any) (set-box! box any) (set-point-y! point any)
@@ -67,7 +69,9 @@
     (char-upper-case? char) (char-lower-case? char) (not any) (null? any) (pair? any) (symbol? any)
     (string? any) (vector? any) (number? any) (procedure? any) (point? any) (boolean? any)
     (char? any) (bytevector? any) (eof-object? any) (integer? any) (exact-integer? any) (real? any)
-    (exact? real) (eq? index any) (memq key items) (eqv? any any) (equal? index any) (equal? char any)))
+    (exact? real) (< int int int) (> int index int) (<= index int int) (>= int real int)
+    (char=? char char char) (char<? char char char) (char<=? char char char) (char>=? char char char)
+    (eq? index any) (memq key items) (eqv? any any) (equal? index any) (equal? char any)))
 
 ;; A scope lists (name . type). `callees` lists (name result parameter ...).
 (define callees '())
@@ -80,11 +84,14 @@
     ((byte) `(modulo ,(operand 'int scope) 257))
     ((key) (pick (list ''a 130 4500 (operand 'index scope) (operand 'any scope))))
     ((items) (if (= (below 8) 0)
-                 (pick (list '(far 131) '(far 4501) '(ring 1 2) (operand 'any scope)))
+                 (pick (list '(far 126) '(far 128) '(far 131) '(far 4501) '(ring 1 2)
+                             (operand 'any scope)))
                  (pick (list ''() ''(1 a 2) `(list 0 ,(operand 'any scope) 'a)))))
     ((entries) (if (= (below 8) 0)
                    (pick (list '(map list (far 131)) '(ring '(1) '(2)) (operand 'pair scope)))
                    (pick (list ''() ''((1) (a . 2)) `(list (list ,(operand 'any scope)) '(0))))))
+    ((place) (pick (list 0 1 2 127 128 129 (operand 'index scope))))
+    ((gather) (pick '(list vector (lambda all (length all)) (lambda (a b c) (list c b a)))))
     ((single) `(list ,(operand 'any scope)))
     (else
      (if (symbol? type)
@@ -190,6 +197,8 @@
     (define sink (open-output-string))
     (define (closed) (let ((port (open-input-string "abc"))) (close-port port) port))
     (define (read-both port) (let* ((seen (peek-char port)) (c (read-char port))) (list seen c)))
+    (define (receive-in consumer items)
+      (call-with-values (hide (lambda () (apply values items))) consumer))
     (define hide #f)
     (set! hide (lambda (x) x))
     (define twice #f)
