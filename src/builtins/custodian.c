@@ -11,6 +11,7 @@
 #include "sched/state.h"
 #include "sched/thread.h"
 #include "vm/piece.h"
+#include "vm/top_level.h"
 
 PRIMITIVE(prim_is_custodian, "custodian?", ARITY(1, 1), CAP_NONE,
           "(custodian? x) Whether X is a custodian.") {
@@ -285,8 +286,5 @@ PRIMITIVE(prim_set_custodian_top_level, "%set-custodian-top-level!", ARITY(2, 2)
 
 PRIMITIVE(prim_current_top_level, "%current-top-level", ARITY(0, 0), CAP_NONE,
           "(%current-top-level) The nearest at or above the running thread's custodian, or #f.") {
-    const struct custodian *custodian = vm->accounts.running;
-    while (custodian->guest_values.top_level == VALUE_FALSE && custodian->parent != NULL)
-        custodian = custodian->parent;
-    return custodian->guest_values.top_level;
+    return top_level_current(vm);
 }

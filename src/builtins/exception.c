@@ -3,6 +3,7 @@
 #include "vm/backtrace.h"
 #include "vm/error.h"
 #include "vm/piece.h"
+#include "vm/top_level.h"
 
 #define KIND_NAME(id, name) name,
 static const char *const kind_names[ERROR_KIND_COUNT] = {ERROR_KINDS(KIND_NAME)};
@@ -28,16 +29,6 @@ PRIMITIVE(prim_set_handlers, "%set-handlers!", ARITY(1, 1), CAP_NONE,
 PRIMITIVE(prim_raise, "raise", ARITY(1, 1), CAP_NONE,
           "(raise x) Call the current exception handler with X. It must not return.") {
     return error_raise_value(vm, args[0]);
-}
-
-/* An error that the program itself makes has an *attachment*, in a slot after its fields: #t if it
- * is from `error`, or else what a dialect needs. Those of the built-ins have none. May collect. */
-static value error_with(struct vm *vm, enum error_kind kind, value message, value irritants,
-                        value attachment) {
-    value fields[] = {fixnum_of(kind), message, irritants, VALUE_NULL, attachment};
-    ROOT_SLOTS(&vm->heap, root, fields, COUNT_OF(fields));
-    fields[3] = backtrace_capture(vm);
-    return object_from(&vm->heap, TYPE_ERROR, fields, COUNT_OF(fields));
 }
 
 static value raise_own(struct vm *vm, value message, value irritants) {
@@ -69,8 +60,19 @@ static value raise_in_name(struct vm *vm, const value *args, size_t count) {
     return raise_own(vm, string, irritants);
 }
 
+static value raise_without_message(struct vm *vm, const value *args, size_t count) {
+    value irritants = piece_list_from(vm, args, count);
+    if (is_failure(irritants))
+        return irritants;
+    ROOT(&vm->heap, irritants);
+    value empty = string_from_c(&vm->heap, "");
+    return raise_own(vm, empty, irritants);
+}
+
 PRIMITIVE(prim_error, "error", ARITY(1, ANY_COUNT), CAP_NONE,
           "(error message irritant ...) Raise an error object.") {
+    if (!has_type(args[0], TYPE_STRING) && top_level_follows_mit(vm))
+        return raise_without_message(vm, args, count);
     if (count > 1 && has_type(args[0], TYPE_SYMBOL) && has_type(args[1], TYPE_STRING))
         return raise_in_name(vm, args, count);
     return raise_message(vm, args, count);

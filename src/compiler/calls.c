@@ -2,6 +2,7 @@
 #include "compiler/compiler.h"
 #include "compiler/generator.h"
 #include "vm/procedure.h"
+#include "vm/top_level.h"
 
 /* How many nodes are searched to learn that an argument may go straight to its place. */
 #define MOST_SEARCHED 400
@@ -90,9 +91,10 @@ static struct selection select_instruction(struct generator *generator, const st
     const struct node *callee = call->children[0];
     arena_pace(&generator->listing.compiler->arena, 2);
     if (vm->optimises && callee->kind == NODE_CONSTANT && is_primitive(callee->datum)) {
+        bool may_swap = !top_level_follows_mit(vm); /* whose errors say which operand is wrong */
         size_t slot = first_slot(vm, callee->datum);
         for (enum opcode opcode; (opcode = next_opcode(vm, callee->datum, &slot)) != 0;)
-            for (int swaps = 0; swaps < 2; swaps++)
+            for (int swaps = 0; swaps <= may_swap; swaps++)
                 if (row_fits(&opcode_rows[opcode], call, swaps))
                     return (struct selection){opcode, swaps};
     }

@@ -71,6 +71,9 @@ static void flonum_operation(struct fragment *f, enum operation operation, struc
     if (a.sample == fixnum_of(0)) { /* a sum starts from it: the rehearsal allows nothing else */
         exit_on_zero(f, a, CC_NOT_EQUAL);
         start_from(f, operand_decode(f, b, FLONUM_WORK));
+        x64(f->hot, X_STOREQ, FLONUM_WORK, in(RAX));
+        x64_with(f->hot, X_CMP_I, in(RAX), 1); /* which overflows only for -0.0 */
+        exit_if(f, CC_OVERFLOW, EXIT_GUESS);
         give_double(f);
         return;
     }

@@ -40,6 +40,13 @@ static inline struct error *as_error(value v) {
 /* An error with the loaded fiber's backtrace, if there is one. May collect. */
 value error_new(struct vm *vm, enum error_kind kind, value message, value irritants);
 
+/* An error may have an *attachment*, in a slot after its fields. That is #t if it is from `error`,
+ * or else what a dialect needs. A built-in's has one only under top_level_follows_mit: a vector of
+ * the arguments of a primitive that got two, or the procedure that got a wrong count. May collect.
+ */
+value error_with(struct vm *vm, enum error_kind kind, value message, value irritants,
+                 value attachment);
+
 /* Raises any value. Given VALUE_FAILURE, it leaves that failure as it is. */
 value error_raise_value(struct vm *vm, value exception);
 
@@ -52,6 +59,9 @@ value error_expected(struct vm *vm, const char *what, value culprit);
 
 /* For an INDEX that is not an exact integer from LOW up to, but not including, LIMIT. */
 value error_bad_index(struct vm *vm, value index, size_t low, size_t limit);
+
+/* "NAME: expected WHAT, but got COUNT", for a call of PROCEDURE. */
+value error_wrong_count(struct vm *vm, value procedure, const char *what, size_t count);
 
 value error_immutable(struct vm *vm, value object);
 value error_denied(struct vm *vm, enum capability needed);

@@ -63,10 +63,7 @@ static void describe_arity(value procedure, size_t refused, char *text, size_t s
 value procedure_wrong_count(struct vm *vm, value procedure, size_t count) {
     char expected[64];
     describe_arity(procedure, count, expected, sizeof expected);
-    const char *name = procedure_name(procedure);
-    vm->primitive = NULL;
-    return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "%.200s: expected %s, but got %zu",
-                       name != NULL ? name : "lambda", expected, count);
+    return error_wrong_count(vm, procedure, expected, count);
 }
 
 value procedure_primitive_code(struct heap *heap) {

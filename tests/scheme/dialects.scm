@@ -170,4 +170,14 @@
   (check-equal (sicp "(amb 1 2)") "1\n")
   (check-error (sicp "(amb)") "exhausted"))
 
+(test "sicp's pair? and list? are false of Racket's lists"
+  (check-equal (sicp "(#%require (only racket range))"
+                     "(map (lambda (x) (or (pair? x) (list? x))) (list (range 2) '(1) (range 0)))")
+               "(#f #t #t)\n"))
+
+(test "MIT Scheme's arithmetic is that of its own programs only"
+  (let ((form '(begin (define (minus . all) (apply - all)) (minus 3 7 2.7))))
+    (check-equal (sandbox-eval (guest-with 'lang 'mit) form) (- 3 (+ 7 2.7)))
+    (check-equal (sandbox-eval (guest-with) form) (- (- 3 7) 2.7))))
+
 (finish)

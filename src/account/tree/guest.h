@@ -20,7 +20,7 @@ enum __attribute__((packed)) custodian_role {
 /* The part that the collector traces. */
 struct guest_values {
     value grants;     /* of a sandbox: see io/grant.h */
-    value top_level;  /* #f, or the program or sandbox that lives here; only Scheme looks inside */
+    value top_level;  /* #f, or the program or sandbox that lives here; see vm/top_level.h */
     value content;    /* #f, a struct sandbox, what a charged box holds, or the root's libraries */
     value identities; /* #f, a numbering or a weak table: see builtins/identity.h */
     value name;       /* #f, or a sandbox's: an immutable string, which outlasts the shutdown */

@@ -2,6 +2,7 @@
  * fixnums or two immediate flonums, and comes here for the rest. */
 #include "builtins/number/fold.h"
 #include "builtins/number/tower.h"
+#include "vm/top_level.h"
 
 static __attribute__((noinline)) value operate_on_any(struct vm *vm, enum operation operation,
                                                       value a, value b) {
@@ -54,12 +55,30 @@ static value divide(struct vm *vm, value a, value b) {
     return checked_operate(vm, OPERATION_DIVIDE, a, b);
 }
 
+static inline value check_number(struct vm *vm, value operand) {
+    EXPECT(is_number(operand), "a number", operand);
+    return operand;
+}
+
+/* The first of ARGS, combined with what GATHER makes of the rest. */
+static value combine_with_rest(struct vm *vm, binary_operation *combine, binary_operation *gather,
+                               const value *args, size_t count) {
+    value rest = fold_operands(vm, gather, args + 1, count - 1);
+    return is_failure(rest) ? rest : combine(vm, args[0], rest);
+}
+
 PRIMITIVE(prim_add, "+", ARITY(0, ANY_COUNT), CAP_NONE, "(+ z ...) The sum of the numbers.") {
+    if (count == 1)
+        return check_number(vm, args[0]);
     return fold_with_identity(vm, add, fixnum_of(0), args, count);
 }
 
 PRIMITIVE(prim_subtract, "-", ARITY(1, ANY_COUNT), CAP_NONE,
           "(- z z ...) The first number less the others, or the negation of one alone.") {
+    if (count == 1)
+        return number_negate(vm, check_number(vm, args[0]));
+    if (count > 2 && top_level_follows_mit(vm))
+        return combine_with_rest(vm, subtract, add, args, count);
     return fold_with_identity(vm, subtract, fixnum_of(0), args, count);
 }
 
@@ -70,6 +89,8 @@ PRIMITIVE(prim_multiply, "*", ARITY(0, ANY_COUNT), CAP_NONE,
 
 PRIMITIVE(prim_divide, "/", ARITY(1, ANY_COUNT), CAP_NONE,
           "(/ z z ...) The first number divided by the others, or the reciprocal of one alone.") {
+    if (count > 2 && top_level_follows_mit(vm))
+        return combine_with_rest(vm, divide, multiply, args, count);
     return fold_with_identity(vm, divide, fixnum_of(1), args, count);
 }
 
@@ -135,11 +156,6 @@ static inline value at_least(struct vm *vm, value a, value b) {
     return is_related(vm, a, b, ORDER_GREATER | ORDER_EQUAL);
 }
 
-static inline value check_number(struct vm *vm, value operand) {
-    EXPECT(is_number(operand), "a number", operand);
-    return operand;
-}
-
 static inline value check_real(struct vm *vm, value operand) {
     EXPECT(is_real(operand), "a real number", operand);
     return operand;
@@ -185,6 +201,14 @@ PRIMITIVE(prim_at_least, ">=", ARITY(1, ANY_COUNT), CAP_NONE,
     return compare(vm, check_real, at_least, args, count);
 }
 
+/* For A and B that are equal, or of which one is a NaN. */
+static bool mit_prefers_first(enum order wanted, value a, value b) {
+    if (is_flonum(a) && isnan(flonum_value(a)))
+        return false;
+    return (is_flonum(b) && isnan(flonum_value(b))) ||
+           (wanted == ORDER_LESS) == (is_flonum(a) && is_flonum(b));
+}
+
 /* A if its order against B is WANTED, and otherwise B. A NaN wins, and inexactness spreads. */
 static value extreme(struct vm *vm, enum order wanted, value a, value b) {
     EXPECT(is_real(a), "a real number", a);
@@ -194,6 +218,8 @@ static value extreme(struct vm *vm, enum order wanted, value a, value b) {
     enum order order = real_compare(vm, a, b);
     if (order == ORDER_FAILED)
         return VALUE_FAILURE;
+    if (order != ORDER_LESS && order != ORDER_GREATER && top_level_follows_mit(vm))
+        order = mit_prefers_first(wanted, a, b) ? wanted : ORDER_EQUAL;
     if (order == ORDER_UNORDERED)
         return real_from_double(vm, NAN);
     value winner = order == wanted ? a : b;

@@ -2,6 +2,7 @@
  * - Each number has one form. An integer is a bignum only if no fixnum holds it. A ratio is in
  *   lowest terms, over a denominator above 1. A complex number's parts are both flonums, or both
  *   exact with an imaginary part other than 0. There is one NaN: see flonum_new.
+ *   vm/top_level.h has the exceptions to those two.
  * - Numbers never change once they are made. */
 #ifndef TALLY_BUILTINS_NUMBER_NUMBER_H
 #define TALLY_BUILTINS_NUMBER_NUMBER_H

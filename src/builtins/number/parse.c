@@ -320,7 +320,7 @@ static value real_from_syntax(struct vm *vm, const struct scanner *scanner,
                    (scanner->exactness == EXACTNESS_AS_WRITTEN && real->form == FORM_DECIMAL);
     value size;
     if (real->form == FORM_NAN)
-        return real_from_double(vm, NAN);
+        return real_from_double(vm, real->negative ? -NAN : NAN);
     if (real->form == FORM_INFINITY)
         size = real_from_double(vm, INFINITY);
     else if (real->form == FORM_UNIT)

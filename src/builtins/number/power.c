@@ -75,8 +75,9 @@ static value number_sqrt(struct vm *vm, value z) {
     if (!is_real(z))
         return number_from_complex_double(vm, complex_inexact_sqrt(vm, z));
     double root = is_flonum(z) ? sqrt(fabs(flonum_value(z))) : rational_inexact_sqrt(vm, z);
-    return real_sign(z) < 0 ? number_from_complex_double(vm, complex_double(0, root))
-                            : real_from_double(vm, root);
+    bool is_imaginary = real_sign(z) < 0;
+    z = real_from_double(vm, root);
+    return is_imaginary ? number_from_parts(vm, fixnum_of(0), z) : z;
 }
 
 PRIMITIVE(prim_sqrt, "sqrt", ARITY(1, 1), CAP_NONE, "(sqrt z) The principal square root of Z.") {

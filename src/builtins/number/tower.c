@@ -1,12 +1,18 @@
 #include "builtins/number/tower.h"
 
 #include "builtins/number/angle.h"
+#include "vm/top_level.h"
 
 /* Doubles with exponents up to this can be multiplied and divided without leaving the range. */
 #define SAFE_EXPONENT 500
 
 value error_division_by_zero(struct vm *vm) {
     return error_raise(vm, ERROR_GENERAL, VALUE_ABSENT, "division by zero");
+}
+
+value real_from_rare_double(struct vm *vm, double x) {
+    return isnan(x) && top_level_follows_mit(vm) ? flonum_encode(copysign(NAN, x))
+                                                 : flonum_new(&vm->heap, x);
 }
 
 double real_to_scaled_double(struct vm *vm, value real, int64_t *exponent) {
@@ -70,7 +76,7 @@ value number_from_parts(struct vm *vm, value real, value imaginary) {
         return VALUE_FAILURE;
     if (imaginary == fixnum_of(0))
         return real;
-    if (is_flonum(real) != is_flonum(imaginary))
+    if (is_flonum(real) != is_flonum(imaginary) && !top_level_follows_mit(vm))
         return number_from_complex_double(
             vm, complex_double(real_to_double(vm, real), real_to_double(vm, imaginary)));
     return object_from(&vm->heap, TYPE_COMPLEX, (value[]){real, imaginary}, 2);
@@ -93,27 +99,43 @@ value number_from_polar(struct vm *vm, value magnitude, value angle) {
 }
 
 value number_to_inexact(struct vm *vm, value number) {
-    if (is_failure(number) || !number_is_exact(number))
+    if (is_failure(number) || is_flonum(number) || is_inexact_complex(number))
         return number;
     return is_real(number) ? real_from_double(vm, real_to_double(vm, number))
                            : number_from_complex_double(vm, number_to_complex_double(vm, number));
 }
 
-value number_to_exact(struct vm *vm, value number) {
-    if (is_failure(number) || number_is_exact(number))
-        return number;
-    double complex z = number_to_complex_double(vm, number);
-    EXPECT(isfinite(creal(z)) && isfinite(cimag(z)), "a finite number", number);
-    value real = rational_from_double(vm, creal(z));
-    if (is_failure(real) || cimag(z) == 0)
+static value number_map_parts(struct vm *vm, value (*change)(struct vm *, value), value number) {
+    if (is_real(number))
+        return change(vm, number);
+    ROOT(&vm->heap, number);
+    value real = change(vm, number_real_part(number));
+    if (is_failure(real))
         return real;
     ROOT(&vm->heap, real);
-    value imaginary = rational_from_double(vm, cimag(z));
+    value imaginary = change(vm, number_imaginary_part(number));
     return number_from_parts(vm, real, imaginary);
 }
 
+static value real_to_exact(struct vm *vm, value real) {
+    return is_flonum(real) ? rational_from_double(vm, flonum_value(real)) : real;
+}
+
+value number_to_exact(struct vm *vm, value number) {
+    if (is_failure(number) || number_is_exact(number))
+        return number;
+    EXPECT(is_rational(number_real_part(number)) && is_rational(number_imaginary_part(number)),
+           "a finite number", number);
+    return number_map_parts(vm, real_to_exact, number);
+}
+
+static value real_negate(struct vm *vm, value real) {
+    return is_flonum(real) ? real_from_double(vm, -flonum_value(real))
+                           : number_operate(vm, OPERATION_SUBTRACT, fixnum_of(0), real);
+}
+
 value number_negate(struct vm *vm, value number) {
-    return number_operate(vm, OPERATION_SUBTRACT, fixnum_of(0), number);
+    return is_failure(number) ? number : number_map_parts(vm, real_negate, number);
 }
 
 /* For X * 2^X_SCALE and Y * 2^Y_SCALE, one of which is an exact number beyond a double's range. */
@@ -143,6 +165,9 @@ static __attribute__((noinline)) value flonum_operate(struct vm *vm, enum operat
     if (UNLIKELY(x_scale != 0 || y_scale != 0))
         return real_from_double(vm, scaled_operate(operation, x, x_scale, y, y_scale));
     bool a_is_zero = a == fixnum_of(0), b_is_zero = b == fixnum_of(0);
+    bool is_sum = operation == OPERATION_ADD || operation == OPERATION_SUBTRACT;
+    if ((is_sum ? x == y : !isfinite(x * y)) && top_level_follows_mit(vm))
+        return real_from_double(vm, double_operate(operation, x, y));
     switch (operation) {
     case OPERATION_ADD:
         return a_is_zero ? b : b_is_zero ? a : real_from_double(vm, x + y);
@@ -239,7 +264,9 @@ static value complex_inexact_divide(struct vm *vm, value a, value b) {
 static value complex_divide(struct vm *vm, value a, value b) {
     if (a == fixnum_of(0))
         return a;
-    if (!number_is_exact(a) || !number_is_exact(b))
+    bool has_exact_part = !is_inexact_complex(a) && !is_inexact_complex(b);
+    if ((!number_is_exact(a) || !number_is_exact(b)) &&
+        !(has_exact_part && top_level_follows_mit(vm)))
         return complex_inexact_divide(vm, a, b);
     ROOT(&vm->heap, a);
     ROOT(&vm->heap, b);
@@ -262,7 +289,8 @@ static double complex complex_with_real(enum operation operation, double complex
 value number_operate(struct vm *vm, enum operation operation, value a, value b) {
     if (is_failure(a) || is_failure(b))
         return VALUE_FAILURE;
-    if (operation == OPERATION_DIVIDE && b == fixnum_of(0))
+    if (operation == OPERATION_DIVIDE && b == fixnum_of(0) &&
+        !(is_flonum(a) && top_level_follows_mit(vm)))
         return error_division_by_zero(vm);
     if (LIKELY(!has_type(a, TYPE_COMPLEX) && !has_type(b, TYPE_COMPLEX)))
         return real_operate(vm, operation, a, b);

@@ -18,7 +18,9 @@ static inline value number_imaginary_part(value number) {
 }
 
 static inline bool number_is_exact(value number) {
-    return !is_flonum(number_real_part(number));
+    return has_type(number, TYPE_COMPLEX)
+               ? !is_flonum(as_complex(number)->real) && !is_flonum(as_complex(number)->imaginary)
+               : !is_flonum(number);
 }
 
 /* Exact or not. */
@@ -38,17 +40,21 @@ static inline int real_sign(value real) {
     return integer_sign(rational_numerator(real));
 }
 
-static inline bool number_is_zero(value number) {
-    value real = number_real_part(number), imaginary = number_imaginary_part(number);
-    return is_flonum(real)
-               ? flonum_value(real) == 0 && (!is_flonum(imaginary) || flonum_value(imaginary) == 0)
-               : number == fixnum_of(0);
+static inline bool real_is_zero(value real) {
+    return is_flonum(real) ? flonum_value(real) == 0 : real == fixnum_of(0);
 }
+
+static inline bool number_is_zero(value number) {
+    return real_is_zero(number_real_part(number)) && real_is_zero(number_imaginary_part(number));
+}
+
+/* For a NaN, or an X that must be boxed. */
+value real_from_rare_double(struct vm *vm, double x);
 
 static inline value real_from_double(struct vm *vm, double x) {
     value immediate = flonum_encode(x);
     return LIKELY(is_immediate_flonum(immediate) && !isnan(x)) ? immediate
-                                                               : flonum_new(&vm->heap, x);
+                                                               : real_from_rare_double(vm, x);
 }
 
 /* number_to_double, with its work counted. Does not collect. */
@@ -110,8 +116,10 @@ static inline bool is_like_double(value v, double *x) {
     return true;
 }
 
+/* Whether V is a complex number whose parts are both flonums. */
 static inline bool is_inexact_complex(value v) {
-    return has_type(v, TYPE_COMPLEX) && is_flonum(as_complex(v)->real);
+    return has_type(v, TYPE_COMPLEX) && is_flonum(as_complex(v)->real) &&
+           is_flonum(as_complex(v)->imaginary);
 }
 
 /* For one of those. */

@@ -226,5 +226,7 @@ PRIMITIVE(prim_log, "log", ARITY(1, 2), CAP_NONE,
         value divisor = number_log(vm, args[1]);
         logarithm = number_operate(vm, OPERATION_DIVIDE, logarithm, divisor);
     }
-    return logarithm == fixnum_of(0) ? logarithm : number_to_inexact(vm, logarithm);
+    return logarithm == fixnum_of(0) || !number_is_exact(logarithm)
+               ? logarithm
+               : number_to_inexact(vm, logarithm);
 }

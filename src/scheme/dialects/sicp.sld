@@ -1,15 +1,16 @@
 ;; #lang r5rs and #lang sicp, as Racket has them.
 
 (define-library (r5rs lang)
-  (import (tally system) (prefix (only (scheme base) gcd) integer-) (tally private racket names)
+  (import (tally system) (tally private racket names)
           (only (srfi 1) take-while)
           (prefix (only (tally private racket printer) display write) racket-)
           (only (tally private racket printer) %print-as-r5rs))
-  (reexport (except (scheme r5rs) scheme-report-environment gcd display write define lambda letrec
+  (reexport (except (scheme r5rs) scheme-report-environment gcd lcm display write define lambda letrec
                     expt log make-string quotient remainder modulo)
-            (only (racket base) number->string expt log make-string quotient remainder modulo)
+            (only (racket base) number->string expt log make-string quotient remainder modulo gcd
+                  lcm)
             (tally private raw-modules))
-  (export gcd scheme-report-environment current-error-port (rename flush-output-port flush-output)
+  (export scheme-report-environment current-error-port (rename flush-output-port flush-output)
           display write (rename r5rs-define define) (rename r5rs-lambda lambda)
           (rename r5rs-letrec letrec))
   (begin
@@ -82,11 +83,6 @@
     (document modulo "(modulo n d) The remainder that has D's sign, exact where Racket's is.")
     (document log "(log z) The natural logarithm of Z, which may not be an exact zero.")
     (document make-string "(make-string k [char]) A string of K CHARs, or null characters.")
-
-    (define (gcd . numbers)
-      "(gcd q ...) The greatest common divisor of the rationals."
-      (for-each (lambda (q) (unless (rational? q) (%wrong-type 'gcd "a rational" q))) numbers)
-      (/ (apply integer-gcd (map numerator numbers)) (apply lcm (map denominator numbers))))
 
     (define (scheme-report-environment version)
       "(scheme-report-environment 5) A new environment of the bindings of R5RS."

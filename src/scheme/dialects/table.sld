@@ -7,7 +7,7 @@
           (only (tally private racket module) %finish-module) (tally private racket reader)
           (prefix (tally private rnrs notation) r6rs-) (tally private early)
           (tally private racket results) (tally private racket mixed)
-          (tally private racket indexes) (only (tally private mit numbers) %expand-sum))
+          (tally private racket signatures) (only (tally private mit numbers) %expand-difference))
   (export dialects)
   (begin
     (define (r5rs-scope? scope)
@@ -30,7 +30,7 @@
 
     (define (revise-as-racket! entries scope)
       (%check-results! entries)
-      (%check-indexes! entries)
+      (%check-signatures! entries)
       (%part-pairs! entries scope (r5rs-scope? scope))
       (%check-module-order! entries scope))
 
@@ -78,7 +78,7 @@
                           'libraries '((mit lang) (tally top-level))
                           'read-hash mit-read-hash
                           'style mit-style
-                          'expand-call %expand-sum
+                          'expand-call %expand-difference
                           'any-text? #t
                           'lax? #t
                           'fold-case? #t

@@ -138,6 +138,7 @@
   (let ((namespace (top-level-namespace top-level)))
     (unless (eq? dialect (namespace-dialect namespace))
       (set-namespace-dialect! namespace dialect)
+      (set-top-level-follows-mit! top-level (eq? (dialect-name dialect) 'mit))
       (set-namespace-imports! namespace (dialect-imports dialect top-level))
       (for-each (lambda (entry) (namespace-forget-use! namespace (car entry) (cdr entry)))
                 (namespace-entries namespace)))))

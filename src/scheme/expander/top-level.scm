@@ -71,9 +71,10 @@
                      (and (not (memq (%builtin-identity binding) identities)) binding))))
 
 (define-record-type <top-level>
-  (make-top-level scope directories libraries builtins origins includes pristine states
+  (make-top-level mit? scope directories libraries builtins origins includes pristine states
                   lang instances borrowed compilation)
   top-level?
+  (mit? top-level-follows-mit? set-top-level-follows-mit!) ; C reads this: see vm/top_level.h
   (scope top-level-scope)
   (directories top-level-directories)
   (libraries top-level-libraries set-top-level-libraries!)
@@ -90,7 +91,7 @@
   (compilation top-level-compilation set-top-level-compilation!))
 
 (define (make-empty-top-level scope directories builtins)
-  (make-top-level scope directories '() builtins #f '() #f '() plain-dialect '() '() #f))
+  (make-top-level #f scope directories '() builtins #f '() #f '() plain-dialect '() '() #f))
 
 (define (top-level-with directories builtins)
   (make-empty-top-level (make-top-scope 'open (builtins-open-imports builtins) #f)

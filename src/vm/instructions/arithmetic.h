@@ -61,7 +61,7 @@ ARITHMETIC_INSTRUCTION(ADD) {
         *target = (value)sum;
         return FLOW_NEXT;
     }
-    if (UNLIKELY(a == fixnum_of(0)) && is_immediate_flonum(b)) {
+    if (UNLIKELY(a == fixnum_of(0)) && is_immediate_flonum(b) && b != flonum_encode(-0.0)) {
         *target = b;
         return FLOW_NEXT;
     }

@@ -45,3 +45,6 @@
         (date-year (seconds->date -1 #f)) (date->seconds (seconds->date 1e9 #f) #f)))
 (list (filter prime? (range 35 50)) (prime? 3215031751) (factorize 360) (divisors 12)
       (binomial 5 2))
+(define counted (stream-map (λ (x) (displayln x) x) (stream 1 2)))
+(stream-first counted)
+(stream-first (stream-filter odd? counted))

@@ -33,3 +33,10 @@
 (module+ main (list 'main old))
 (module+ main (list 'more later))
 (define later 'defined)
+(write (list #<<THE END
+a "line" \n
+ THE END
+
+THE END
+'after))
+(newline)

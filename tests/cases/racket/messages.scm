@@ -8,3 +8,6 @@
       (open-input-file "/no/such/file")
       (eval '(list (values 1 2)) (make-base-namespace))
       (eval '(call-with-values (λ () (values 1 2)) list) (make-base-namespace)))
+(each (vector-ref (vector 1) 'z) (string-set! 'z 0 #\a) (foldl + 0 'z) (map add1 '(1 . 2))
+      (filter 'z '(1)) (hash-ref 'z 1) (hash-set! (hash) 1 2) (take '(1) -1) (argmin add1 '())
+      (apply 'z '()) (foldl + 0 '(1 2)) (hash-ref (hash) 1 2) (gcd 1/2 1/3) (lcm 1/2 1/3) (gcd))

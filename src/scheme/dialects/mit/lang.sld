@@ -3,7 +3,7 @@
 (define-library (mit lang)
   (import (tally system) (tally private mit syntax) (tally private mit notation)
           (prefix (scheme load) plain-) (prefix (scheme read) plain-)
-          (prefix (only (scheme base) / number->string read-char read-line) plain-)
+          (prefix (only (scheme base) number->string read-char read-line) plain-)
           (prefix (only (sicp) stream-head stream->list) plain-)
           (only (tally private mit system) system-clock call-with-output-string pathname-type
                 fresh-line))
@@ -18,9 +18,9 @@
           (rename quotient fix:quotient) (rename remainder fix:remainder) (rename = fix:=)
           (rename < fix:<) (rename > fix:>) (rename <= fix:<=) (rename >= fix:>=) (rename + int:+)
           (rename - int:-) (rename * int:*) (rename + flo:+) (rename - flo:-) (rename * flo:*)
-          (rename plain-/ flo:/) (rename = flo:=) (rename < flo:<) (rename > flo:>))
+          (rename / flo:/) (rename = flo:=) (rename < flo:<) (rename > flo:>))
   (reexport (tally private mit closures) (tally private mit numbers)
-            (except (tally private mit conditions) condition/report-string)
+            (except (tally private mit conditions) condition/report-string write-condition-report)
             (tally private mit generics) (tally private mit format) (tally private mit pretty)
             (tally private mit lists) (tally private mit order) (tally private mit reports))
   (begin

@@ -36,15 +36,16 @@
               (else (string-append (substring digits 0 1) (if (> count 1) "." "")
                                    (string-copy digits 1) "e" (number->string (- point 1)))))))
 
+    (define (imaginary-text y)
+      (let ((text (case y ((1) "+") ((-1) "-") (else (number-text y)))))
+        (string-append (if (memv (string-ref text 0) '(#\+ #\-)) "" "+") text "i")))
+
     (define (number-text x)
       (cond ((exact? x) (number->string x))
             ((not (real? x))
-             (let ((imaginary (number-text (imag-part x))))
-               (string-append (if (eqv? (real-part x) 0.0) "" (number-text (real-part x)))
-                              (if (memv (string-ref imaginary 0) '(#\+ #\-)) "" "+")
-                              imaginary
-                              "i")))
-            ((nan? x) "-nan.0") ; as arithmetic makes it; Tally's has no sign
+             (string-append (if (eq? (real-part x) 0) "" (number-text (real-part x)))
+                            (imaginary-text (imag-part x))))
+            ((nan? x) (if (eqv? x (abs x)) "+nan.0" "-nan.0"))
             ((not (finite? x)) (number->string x))
             ((zero? x) (if (eqv? x 0.0) "0." "-0."))
             ((< x 0) (string-append "-" (number-text (- x))))

@@ -1,52 +1,49 @@
-;; The arithmetic in which MIT Scheme differs: mostly over when a result is exact.
+;; The functions in which MIT Scheme differs: mostly over when a result is exact. Its zeros, NaNs and
+;; complex numbers are the primitives' own work: see src/vm/top_level.h.
 
 (define-library (tally private mit numbers)
-  (import (tally system) (only (srfi 1) fold)
-          (prefix (only (scheme r5rs) / expt atan angle log) plain-))
-  (export / expt atan angle log %expand-sum)
+  (import (tally system) (prefix (only (scheme r5rs) expt atan angle log) plain-))
+  (export expt atan angle log %expand-difference)
   (begin
     (define (flonum? x) (and (real? x) (inexact? x)))
 
-    ;; MIT Scheme converts an exact zero before it adds or subtracts, so it gets 0. where Tally gets
-    ;; -0. This is a dialect's expand-call, which leaves alone a call with a constant but zero.
-    (define (%expand-sum form scope)
-      (let ((name (and (syntax-list? form 3 3) (identifier? (car form))
-                       (identifier->symbol (car form)))))
-        (and (memq name '(+ -))
-             (all? (lambda (x) (or (not (number? x)) (zero? x))) (cdr form))
-             (built-in-sum? (binding-exported (scope-lookup scope (car form))))
-             (let* ((cores (expand-each form scope))
-                    (a (core-temporary))
-                    (b (core-temporary))
-                    (result (core-temporary)))
-               (define (exact-zero? x) (core-system-call #f eq? x (core-quote 0)))
-               (define minus-zero?
-                 (list 'and
-                       (if (eq? name '+) (list 'or (exact-zero? a) (exact-zero? b)) (exact-zero? a))
-                       (core-system-call #f eqv? result (core-quote -0.))))
-               (core-let b (caddr cores)
-                         (core-let a (cadr cores)
-                                   (core-let result (%cons-at form 'call (list (car cores) a b))
-                                             (core-if minus-zero? (core-quote 0.) result))))))))
+    ;; The compiler would take (- a b c) to be (- (- a b) c), which is not how MIT Scheme rounds it.
+    ;; So this dialect's expand-call leaves such a call to the procedure, and likewise for /.
+    (define (%expand-difference form scope)
+      (and (syntax-list? form 4 #f)
+           (identifier? (car form))
+           (memq (identifier->symbol (car form)) '(- /))
+           (core-ordered-call form
+                              (append (list (core-quote apply))
+                                      (expand-each form scope)
+                                      (list (core-quote '())))
+                              scope)))
 
-    (define (built-in-sum? cell)
-      (and (%cell? cell) (memq (%cell-contents cell) (list + -))))
+    ;; By repeated squaring, which rounds otherwise than the C library does.
+    (define (flonum-power x n)
+      (let next ((x x) (n n) (result 1.))
+        (if (= n 0) result (next (* x x) (quotient n 2) (if (odd? n) (* result x) result)))))
 
-    (define /
-      (case-lambda
-        ((x)
-         "(/ z ...) The first Z divided by the rest. A flonum may be divided by an exact zero."
-         (plain-/ x))
-        ((x y) (plain-/ x (if (and (eq? y 0) (flonum? x)) 0. y)))
-        ((x y . rest) (fold (lambda (y x) (/ x y)) (/ x y) rest))))
+    ;; Of fractional powers, only a square root and an integer's root may be exact.
+    (define (may-be-exact? base power)
+      (and (exact? base)
+           (exact? power)
+           (or (integer? power)
+               (= (* 2 power) 1)
+               (and (integer? base) (= (numerator power) 1)))))
 
     (define (expt base power)
       "(expt z1 z2) Z1 to the power Z2, which is exact wherever MIT Scheme's is."
       (cond ((not (and (real? base) (real? power))) (plain-expt base power))
             ((and (zero? base) (< power 0)) (%fail 'error "expt: division by zero"))
             ((and (eq? base 0) (> power 0)) 0)
-            ((or (inexact? base) (inexact? power)) (inexact (plain-expt base power)))
-            (else (plain-expt base power))))
+            ((and (zero? base) (eq? power 0)) 1)
+            ((and (inexact? base) (exact-integer? power) (< (integer-length power) 64))
+             (cond ((>= power 0) (flonum-power base power))
+                   ((< (abs base) 1) (/ (flonum-power base (- power))))
+                   (else (plain-expt base power))))
+            ((may-be-exact? base power) (plain-expt base power))
+            (else (inexact (plain-expt base (if (integer? power) power (inexact power)))))))
 
     (define atan
       (case-lambda

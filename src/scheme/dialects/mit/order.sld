@@ -1,10 +1,14 @@
 ;; The order in which MIT Scheme 12 goes through a hash table. Programs print it, so a listing of
 ;; entries is put in the order that MIT's codes and buckets would give.
 ;; - A key that MIT hashes by address has no order of its own, and goes by its name or comes first.
+;; - A listing replays the insertions from the table's recorded capacity. A removal would spoil that,
+;;   so it first makes any resizing real, by putting the entries back in the order that it gives.
 
 (define-library (tally private mit order)
   (import (tally system) (only (srfi 1) fold) (only (srfi 151) bitwise-and bitwise-xor)
-          (prefix (only (srfi 69) hash-table->alist) plain-)
+          (only (tally private mit data) fold-left)
+          (only (rnrs bytevectors) bytevector-ieee-double-set!)
+          (prefix (only (srfi 69) hash-table->alist hash-table-delete! hash-table-copy) plain-)
           (prefix (only (tally private mit tables) make-equal-hash-table make-string-hash-table
                         make-strong-eqv-hash-table make-strong-eq-hash-table)
                   plain-))
@@ -14,7 +18,8 @@
           (rename make-strong-eq-hash-table make-eq-hash-table) hash-table->alist hash-table-keys
           hash-table-values hash-table-fold hash-table-walk hash-table-for-each
           (rename hash-table-keys hash-table/key-list)
-          (rename hash-table-values hash-table/datum-list))
+          (rename hash-table-values hash-table/datum-list) hash-table-delete!
+          (rename hash-table-delete! hash-table/remove!) hash-table-clear! hash-table-copy)
   (begin
     ;;; Sizes
 
@@ -26,9 +31,16 @@
     (define (capacities)
       (top-level-state (top-level-in-use) 'table-capacities make-weak-hash-table))
 
+    ;; A capacity that was asked for is in a box. The table does not shrink until it has grown.
+    (define (recorded-capacity table)
+      (hash-table-ref/default (capacities) table least-capacity))
+
+    (define (capacity-of table)
+      (let ((capacity (recorded-capacity table))) (if (box? capacity) (unbox capacity) capacity)))
+
     (define (sized table size)
       (when (and (pair? size) (exact-integer? (car size)) (> (car size) least-capacity))
-        (hash-table-set! (capacities) table (min (car size) most-initial-capacity)))
+        (hash-table-set! (capacities) table (box (min (car size) most-initial-capacity))))
       table)
 
     (define (make-equal-hash-table . size)
@@ -52,19 +64,37 @@
     (define (low-word n) (bitwise-and n #xffffffff))
 
     ;; FNV-1a.
-    (define (string-code text)
-      (let ((bytes (string->utf8 text)))
-        (do ((i 0 (+ i 1))
-             (code 2166136261
-                   (low-word (* (bitwise-xor code (bytevector-u8-ref bytes i)) 16777619))))
-            ((= i (bytevector-length bytes)) code))))
+    (define (bytes-code bytes)
+      (do ((i 0 (+ i 1))
+           (code 2166136261 (low-word (* (bitwise-xor code (bytevector-u8-ref bytes i)) 16777619))))
+          ((= i (bytevector-length bytes)) code)))
 
-    (define (code-of key)
-      (cond ((exact-integer? key) (low-word key))
-            ((symbol? key) (string-code (symbol->string key)))
-            ((string? key) (string-code key))
-            ((char? key) (char->integer key))
+    (define (combined-code code part)
+      (low-word (+ (* 31 code) (part-code part))))
+
+    (define (string-code text) (bytes-code (string->utf8 text)))
+
+    ;; Inside other data, an exact number, a character or a string counts for nothing.
+    (define (part-code x)
+      (cond ((symbol? x) (string-code (symbol->string x)))
+            ((bytevector? x) (bytes-code x))
+            ((and (real? x) (inexact? x))
+             (let ((bytes (make-bytevector 8)))
+               (bytevector-ieee-double-set! bytes 0 x 'little)
+               (bytes-code bytes)))
+            ((pair? x) (combined-code (part-code (car x)) (cdr x)))
+            ((vector? x) (fold-left combined-code #xc0000001 (vector->list x)))
             (else 0)))
+
+    (define (code-of key table)
+      (cond ((exact-integer? key) (low-word key))
+            ((char? key) (char->integer key))
+            ((string? key) (string-code key))
+            ((null? key) 9)
+            ((and (or (pair? key) (vector? key))
+                  (not (eq? (hash-table-equivalence-function table) equal?)))
+             0)
+            (else (part-code key))))
 
     (define (prime-from n)
       (let try ((d 2))
@@ -81,18 +111,65 @@
                   items)
         (fold append '() (vector->list buckets))))
 
-    ;; A table that is over its capacity doubles that, and is filled again from its own listing.
-    (define (entries who table)
-      (unless (hash-table? table) (%wrong-type who "a hash table" table))
+    (define (items-of table)
+      (map (lambda (entry) (cons (code-of (car entry) table) entry))
+           (plain-hash-table->alist table)))
+
+    ;; Returns TABLE's items, in the order in which they reach their buckets, and its capacity. One
+    ;; that is over its capacity doubles that, and is filled again from its own listing.
+    (define (grown table)
       (let next ((items '()) ; latest first
                  (count 0)
-                 (capacity (hash-table-ref/default (capacities) table least-capacity))
-                 (rest (plain-hash-table->alist table)))
+                 (capacity (capacity-of table))
+                 (rest (items-of table)))
         (cond ((> count capacity)
                (next (reverse (listed (reverse items) capacity)) count (* 2 capacity) rest))
-              ((null? rest) (map cdr (listed (reverse items) capacity)))
-              (else (next (cons (cons (code-of (caar rest)) (car rest)) items) (+ count 1) capacity
-                          (cdr rest))))))
+              ((null? rest) (values (reverse items) capacity))
+              (else (next (cons (car rest) items) (+ count 1) capacity (cdr rest))))))
+
+    (define (checked who table)
+      (if (hash-table? table) table (%wrong-type who "a hash table" table)))
+
+    (define (entries who table)
+      (map cdr (call-with-values (lambda () (grown (checked who table))) listed)))
+
+    ;;; Removals
+
+    (define (refill! table items capacity)
+      (for-each (lambda (key) (plain-hash-table-delete! table key))
+                (map car (plain-hash-table->alist table)))
+      (for-each (lambda (item) (hash-table-set! table (cadr item) (cddr item))) items)
+      (hash-table-set! (capacities) table capacity))
+
+    ;; A table that is under a quarter full halves its capacity.
+    (define (shrink! table capacity)
+      (define (sparse? capacity)
+        (and (> capacity least-capacity) (< (hash-table-size table) (round (/ capacity 4)))))
+      (when (sparse? capacity)
+        (refill! table
+                 (listed (items-of table) capacity)
+                 (let next ((capacity capacity))
+                   (if (sparse? capacity)
+                       (next (max least-capacity (round (/ capacity 2))))
+                       capacity)))))
+
+    (define (hash-table-delete! table . keys)
+      "(hash-table-delete! table key ...) Takes each KEY out."
+      (when (> (hash-table-size (checked 'hash-table-delete! table)) (capacity-of table))
+        (let-values (((items capacity) (grown table))) (refill! table items capacity)))
+      (let ((result (apply plain-hash-table-delete! table keys)))
+        (unless (box? (recorded-capacity table)) (shrink! table (capacity-of table)))
+        result))
+
+    (define (hash-table-clear! table)
+      "(hash-table-clear! table) Takes every entry out."
+      (refill! (checked 'hash-table-clear! table) '() least-capacity))
+
+    (define (hash-table-copy table . options)
+      "(hash-table-copy table) A new table with the same entries, in the same order."
+      (let ((copy (apply plain-hash-table-copy table options)))
+        (hash-table-set! (capacities) copy (recorded-capacity table))
+        copy))
 
     ;;; Listings
 

@@ -14,7 +14,7 @@
    dynamic-wind procedure? void void? exit
    eq? eqv? equal? not boolean?
    ;; Numbers.
-   + - * / = < > <= >= add1 sub1 abs min max gcd lcm floor ceiling round
+   + - * / = < > <= >= add1 sub1 abs min max floor ceiling round
    truncate numerator denominator rationalize sqrt exp sin cos tan asin acos atan
    exact->inexact inexact->exact make-rectangular make-polar real-part imag-part magnitude angle
    number? complex? real? rational? integer? exact-integer? exact? inexact? zero? positive?

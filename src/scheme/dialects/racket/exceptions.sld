@@ -115,6 +115,7 @@
     (define (contract-for phrase)
       (let ((words (string-split phrase #\space)))
         (cond ((assoc phrase '(("a real number" . "real?") ("a character" . "char?")
+                               ("a rational number" . "rational-number?")
                                ("an exact non-negative integer" . "exact-nonnegative-integer?")
                                ("an exact integer" . "exact-integer?") ("a bytevector" . "bytes?")
                                ("an output port" . "output-port?") ("an input port" . "input-port?")
@@ -149,7 +150,8 @@
         (exn:fail:contract (string-concatenate texts) no-marks))
       (let ((phrase (between message "expected " ", but got"))
             (text (%brief-text culprit)))
-        (cond ((equal? phrase "a procedure to call")
+        (cond ((or (equal? phrase "a procedure to call")
+                   (and (equal? who "apply") (equal? phrase "a procedure")))
                (contract "application: not a procedure;\n expected a procedure that can be applied "
                          "to arguments\n  given: " text))
               ((not who) #f)

@@ -28,6 +28,10 @@
             (raise-argument-error name "list?" given))
           (if makes? (immutable (apply procedure arguments)) (apply procedure arguments)))))
 
+    ;; R5RS's predicate, which is false of Racket's pairs.
+    (define (of-mutable predicate)
+      (lambda (x) (and (not (%literal-pair? x)) (predicate x))))
+
     (define (note-pairs! which)
       (top-level-state (top-level-in-use) 'racket-immutable-pairs (lambda () which)))
 
@@ -36,6 +40,7 @@
              (kind (and name (%find (lambda (kind) (memq name (cddr kind))) kinds))))
         (cond (kind (note-pairs! 'literal)
                     (core-quote (wrapped name (%cell-value (cadr core)) (car kind) (cadr kind))))
+              ((memq name '(pair? list?)) (core-quote (of-mutable (%cell-value (cadr core)))))
               ((core-form? core 'quote) core)
               (else (core-map rewrite core)))))
 

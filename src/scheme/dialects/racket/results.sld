@@ -4,7 +4,7 @@
 
 (define-library (tally private racket results)
   (import (tally system) (only (srfi 1) any last))
-  (export %check-results! %core-checking-results %built-in-name %for-each-form)
+  (export %check-results! %core-checking-results %built-in-of %built-in-name %for-each-form)
   (begin
     ;; The names of built-ins: those that make several values,
     (define makers
@@ -29,15 +29,18 @@
     (define (returning-one procedure)
       (lambda arguments (one (apply procedure arguments))))
 
-    ;; The name of the built-in procedure that CORE refers to, or #f.
-    (define (%built-in-name core)
+    ;; The built-in procedure that CORE refers to, or #f.
+    (define (%built-in-of core)
       (let ((x (cond ((core-form? core 'quote) (cadr core))
                      ((and (core-form? core 'global)
                            (or (%cell-constant? (cadr core))
                                (eq? (%cell-contents (cadr core)) values))) ; as in eval
                       (%cell-value (cadr core)))
                      (else #f))))
-        (and (procedure? x) (%procedure-name x))))
+        (and (procedure? x) x)))
+
+    (define (%built-in-name core)
+      (let ((procedure (%built-in-of core))) (and procedure (%procedure-name procedure))))
 
     ;; Calls VISIT on each form in CORE.
     (define (%for-each-form visit core)

@@ -1,13 +1,15 @@
 ;; Sequences and streams, which the for family walks.
 ;; - A cursor is '(), a pair of an element and a cursor, or a thunk that returns one of those two.
 ;;   So a list is its own cursor. An element of several values is one object, as always in Tally.
-;; - A stream's content is '(), a pair of a promise and a stream, or a thunk that returns a stream.
+;; - A stream's content is '(), a pair of an *element* and a stream, or a thunk that returns a stream.
+;;   An element is a promise, or a thunk that is called each time, as stream-map's are in Racket.
 
 (define-library (tally private racket sequence)
   (import (tally system) (tally private racket types) (tally private racket printf)
           (tally private racket lambda) (tally private racket hash))
   (export %cursor %step %cursor->list %list-cursor %make-sequence %make-stream %stream-content
-          %stream-cons %stream? %cursor->stream %make-set %set? %set-hash sequence? in-range
+          %stream-cons %element-cons %element-value %stream? %cursor->stream %make-set %set?
+          %set-hash sequence? in-range
           in-inclusive-range in-naturals in-list in-mlist in-vector in-string in-bytes in-hash
           in-hash-keys in-hash-values in-hash-pairs in-value in-indexed in-cycle in-sequences
           in-parallel in-producer stop-before stop-after sequence->stream sequence-generate)
@@ -67,7 +69,7 @@
     (define (stream-cursor stream)
       (lambda ()
         (let ((content (%stream-content 'in-stream stream)))
-          (if (pair? content) (cons (force (car content)) (stream-cursor (cdr content))) '()))))
+          (if (pair? content) (cons (%element-value (car content)) (stream-cursor (cdr content))) '()))))
 
     (define (producing produce stop?)
       (let next ()
@@ -98,8 +100,11 @@
     (define (%stream? x)
       (or (lazy-stream? x) (list? x) (and (made-sequence? x) (sequence-stream? x))))
 
-    (define (%stream-cons first rest)
-      (%make-stream (cons (delay (first)) (%make-stream rest))))
+    (define (%element-value element) (if (procedure? element) (element) (force element)))
+
+    ;; REST is a thunk.
+    (define (%element-cons element rest) (%make-stream (cons element (%make-stream rest))))
+    (define (%stream-cons first rest) (%element-cons (delay (first)) rest))
 
     (define (%cursor->stream cursor)
       (%make-stream (lambda ()
@@ -109,7 +114,7 @@
                                                 (%cursor->stream (cdr cursor))))
                             '())))))
 
-    ;; '(), or a pair of a promise of the first element and a stream of the rest.
+    ;; '(), or a pair of the first element and a stream of the rest.
     (define (%stream-content who x)
       (cond ((lazy-stream? x)
              (when (procedure? (stream-content x))

@@ -38,7 +38,7 @@
             content
             (raise-argument-error who "(and/c stream? (not/c stream-empty?))" x))))
 
-    (define (stream-first x) (force (car (filled 'stream-first x))))
+    (define (stream-first x) (%element-value (car (filled 'stream-first x))))
     (define (stream-rest x) (cdr (filled 'stream-rest x)))
     (define (in-stream x) (%check 'in-stream %stream? "stream?" x))
 
@@ -62,11 +62,11 @@
 
     (define (stream-ref x index)
       (let ((content (%stream-content 'stream-ref (skip 'stream-ref x index))))
-        (if (pair? content) (force (car content)) (ended 'stream-ref index))))
+        (if (pair? content) (%element-value (car content)) (ended 'stream-ref index))))
 
     ;;; Lazy results
 
-    ;; A stream that asks PAIR of X's first promise and its rest, or END, for what it is.
+    ;; A stream that asks PAIR of X's first element and its rest, or END, for what it is.
     (define (deferring who x pair end)
       (%check who %stream? "stream?" x)
       (stream-lazy (let ((content (%stream-content who x)))
@@ -74,18 +74,23 @@
 
     (define (nothing) '())
 
+    (define-syntax element-cons
+      (syntax-rules ()
+        ((_ element rest) (%element-cons element (lambda () rest)))))
+
     (define (stream-map change x)
       (%check 'stream-map procedure? "procedure?" change)
       (deferring 'stream-map x
                  (lambda (first rest)
-                   (stream-cons (%apply-values change (force first)) (stream-map change rest)))
+                   (element-cons (lambda () (%apply-values change (%element-value first)))
+                                 (stream-map change rest)))
                  nothing))
 
     (define (stream-filter keep? x)
       (%check 'stream-filter procedure? "procedure?" keep?)
       (define (search first rest)
-        (if (%apply-values keep? (force first))
-            (stream-cons (force first) (stream-filter keep? rest))
+        (if (%apply-values keep? (%element-value first))
+            (element-cons first (stream-filter keep? rest))
             (let ((content (%stream-content 'stream-filter rest)))
               (if (pair? content) (search (car content) (cdr content)) '()))))
       (deferring 'stream-filter x search nothing))
@@ -97,7 +102,7 @@
         (if (= left 0)
             empty-stream
             (deferring 'stream-take x
-                       (lambda (first rest) (stream-cons (force first) (next rest (- left 1))))
+                       (lambda (first rest) (element-cons first (next rest (- left 1))))
                        (lambda () (ended 'stream-take count))))))
 
     (define (stream-append . streams)
@@ -107,16 +112,16 @@
             (else (let ((others (cdr streams)))
                     (deferring 'stream-append (car streams)
                                (lambda (first rest)
-                                 (stream-cons (force first) (apply stream-append rest others)))
+                                 (element-cons first (apply stream-append rest others)))
                                (lambda () (apply stream-append others)))))))
 
     (define (stream-add-between x separator)
       (deferring 'stream-add-between x
                  (lambda (first rest)
-                   (stream-cons (force first)
-                                (if (stream-empty? rest)
-                                    '()
-                                    (stream-cons separator (stream-add-between rest separator)))))
+                   (element-cons first
+                                 (if (stream-empty? rest)
+                                     '()
+                                     (stream-cons separator (stream-add-between rest separator)))))
                  nothing))
 
     ;;; Whole streams

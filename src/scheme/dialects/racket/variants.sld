@@ -3,11 +3,11 @@
 (define-library (tally private racket variants)
   (import (tally system) (tally private racket lambda) (tally private racket printf)
           (prefix (only (scheme r5rs) expt log make-string symbol->string quotient remainder modulo
-                        substring)
+                        substring gcd lcm)
                   plain-))
   (export expt log make-string symbol->string char-numeric? string->bytes/utf-8 bytes->string/utf-8
           quotient remainder modulo call/ec (rename call/ec call-with-escape-continuation) let/ec
-          substring)
+          substring gcd lcm)
   (begin
     (define (expt base power)
       (cond ((and (eq? power 0) (number? base)) 1)
@@ -28,6 +28,28 @@
 
     (define (remainder n d) (left-over (plain-remainder n d) n d))
     (define (modulo n d) (left-over (plain-modulo n d) n d))
+
+    ;; OUTER combines the numerators, and INNER the denominators.
+    (define (combine-rationals who outer inner numbers)
+      (for-each (lambda (q) (%check who rational? "rational?" q)) numbers)
+      (/ (apply outer (map numerator numbers))
+         (if (null? numbers) 1 (apply inner (map denominator numbers)))))
+
+    (define-syntax define-for-rationals
+      (syntax-rules ()
+        ((_ name outer inner text)
+         (define name
+           (case-lambda
+             ((a b) text
+                    (if (and (exact-integer? a) (exact-integer? b))
+                        (outer a b)
+                        (combine-rationals 'name outer inner (list a b))))
+             (numbers (combine-rationals 'name outer inner numbers)))))))
+
+    (define-for-rationals gcd plain-gcd plain-lcm
+      "(gcd q ...) The greatest common divisor of the rationals.")
+    (define-for-rationals lcm plain-lcm plain-gcd
+      "(lcm q ...) The least common multiple of the rationals.")
 
     (define log
       (case-lambda

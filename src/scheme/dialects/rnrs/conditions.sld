@@ -235,7 +235,7 @@
                    (make-error))))
         ((out-of-memory limit) (list (make-implementation-restriction-violation)))
         ((break) (list (make-serious-condition)))
-        (else (list (cond ((%error-attachment problem) (make-error))
+        (else (list (cond ((eq? (%error-attachment problem) #t) (make-error))
                           ((string-prefix? "an exception handler returned" message)
                            (make-non-continuable-violation))
                           (else (make-assertion-violation)))))))

@@ -1,0 +1,18 @@
+;; run: --lang mit
+(define-syntax each
+  (syntax-rules () ((_ e ...) (begin (write-line e) ...))))
+(define (minus a b c) (- a b c))
+(define zero (* 1. 0.))
+(define nan (- +inf.0 +inf.0))
+(each (make-rectangular 1 2.) 1.5+2i 0.+2.i (+ .5 +i) (real-part (sqrt -2)) (* (sqrt -2) (sqrt -2))
+      (/ (+ -1 (sqrt -3)) 2) (exact? 1+2.i) (exact->inexact 1+2.i) (inexact->exact 1/3+.5i)
+      (- 1.5+2i +2i) (- 1+2.i) (eqv? 1+2.i 1.+2.i) (= 1+2.i 1.+2.i) (zero? 0.+i) (log -1)
+      (max 0 (- zero)) (min zero (- zero)) (+ 0 (- zero) (- zero)) (apply + (list 0 (- zero)))
+      (apply - (list zero)) (+ (- zero)) (- 0 zero zero)
+      +nan.0 -nan.0 (abs nan) (- +nan.0) (eqv? +nan.0 -nan.0) (max 1 nan) (min nan 1)
+      (nan? (* 0 +inf.0)) (/ 1. 0) (expt 0. 0)
+      (minus 3 7 2.7) (apply - '(3 7 2.7)) (/ 7 1/3 -5/9 2.7)
+      (expt 1.01 365) (expt .93 -60) (expt 1.1 -52) (expt 1.01 365.) (expt 27 1/3) (expt 4 3/2))
+(define (sum-from-zero x) (+ (length '()) x))
+(write-line (do ((i 0 (+ i 1)) (sum 1. (sum-from-zero (if (= i 4999) (- zero) 1.5))))
+                ((= i 5000) sum)))
