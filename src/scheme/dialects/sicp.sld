@@ -5,8 +5,8 @@
           (only (srfi 1) take-while)
           (prefix (only (tally private racket printer) display write) racket-)
           (only (tally private racket printer) %print-as-r5rs))
-  (reexport (except (scheme r5rs) scheme-report-environment gcd lcm display write define lambda letrec
-                    expt log make-string quotient remainder modulo)
+  (reexport (except (scheme r5rs) scheme-report-environment gcd lcm display write define lambda
+                    letrec expt log make-string quotient remainder modulo)
             (only (racket base) number->string expt log make-string quotient remainder modulo gcd
                   lcm)
             (tally private raw-modules))

@@ -1,18 +1,18 @@
 ;; Sequences and streams, which the for family walks.
 ;; - A cursor is '(), a pair of an element and a cursor, or a thunk that returns one of those two.
 ;;   So a list is its own cursor. An element of several values is one object, as always in Tally.
-;; - A stream's content is '(), a pair of an *element* and a stream, or a thunk that returns a stream.
-;;   An element is a promise, or a thunk that is called each time, as stream-map's are in Racket.
+;; - A stream's content is '(), a pair of an *element* and a stream, or a thunk that returns a
+;;   stream. An element is a promise, or a thunk that is called each time, as stream-map's are.
 
 (define-library (tally private racket sequence)
   (import (tally system) (tally private racket types) (tally private racket printf)
           (tally private racket lambda) (tally private racket hash))
   (export %cursor %step %cursor->list %list-cursor %make-sequence %make-stream %stream-content
           %stream-cons %element-cons %element-value %stream? %cursor->stream %make-set %set?
-          %set-hash sequence? in-range
-          in-inclusive-range in-naturals in-list in-mlist in-vector in-string in-bytes in-hash
-          in-hash-keys in-hash-values in-hash-pairs in-value in-indexed in-cycle in-sequences
-          in-parallel in-producer stop-before stop-after sequence->stream sequence-generate)
+          %set-hash sequence? in-range in-inclusive-range in-naturals in-list in-mlist in-vector
+          in-string in-bytes in-hash in-hash-keys in-hash-values in-hash-pairs in-value in-indexed
+          in-cycle in-sequences in-parallel in-producer stop-before stop-after sequence->stream
+          sequence-generate)
   (begin
     (define (stream-shape x) "#<stream>")
 
@@ -69,7 +69,9 @@
     (define (stream-cursor stream)
       (lambda ()
         (let ((content (%stream-content 'in-stream stream)))
-          (if (pair? content) (cons (%element-value (car content)) (stream-cursor (cdr content))) '()))))
+          (if (pair? content)
+              (cons (%element-value (car content)) (stream-cursor (cdr content)))
+              '()))))
 
     (define (producing produce stop?)
       (let next ()

@@ -33,7 +33,7 @@
         (mutable-hash ,mutable-hash? "(and/c hash? (not/c immutable?))")
         (immutable-hash ,immutable-hash? "(and/c hash? immutable?)")))
 
-    ;;; Errors. Each takes the procedure's name, a contract, the culprit's position and the arguments.
+    ;;; Errors. Each takes a name, a contract, the culprit's position and the arguments.
 
     (define (alone who contract position . arguments)
       (raise-argument-error who contract (list-ref arguments position)))
