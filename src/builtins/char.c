@@ -22,7 +22,9 @@ size_t char_map_beyond_ascii(uint32_t c, enum letter_case wanted, uint32_t out[C
 
 /* Where full folding gives several characters, simple folding is the lower case, but for the one
  * letter that only Turkic languages fold. */
-static uint32_t fold_simply(uint32_t c) {
+static inline uint32_t fold_simply(uint32_t c) {
+    if (c < ASCII_LIMIT)
+        return c - 'A' < 26 ? c | 0x20 : c;
     uint32_t folded[CHAR_MAPPING_ROOM];
     if (char_map_fully(c, CASE_FOLDED, folded) == 1)
         return folded[0];

@@ -1,4 +1,4 @@
-/* parameters.c: code for asking a program's own parameter for its value. See vm/parameter.c. */
+/* parameters.c: code for finding a parameter's value. See vm/parameter.c. */
 #include "native/select.h"
 #include "vm/parameter.h"
 
@@ -51,6 +51,29 @@ static void find_cell(struct fragment *f, enum reg parameter) {
     x64(a, X_MOV, RDX, CDR(RAX));
 }
 
+/* As thread_cell_value of the cell in RDX, while no thread has set it. */
+static void load_initial(struct fragment *f, enum reg reg) {
+    x64_with(f->hot, X_CMP_I, CELL_FIELD(RDX, was_set), VALUE_FALSE);
+    exit_if(f, CC_NOT_EQUAL, EXIT_GUESS);
+    x64(f->hot, X_MOV, reg, CELL_FIELD(RDX, initial));
+}
+
+enum reg load_built_in_parameter(struct fragment *f, value parameter) {
+    struct assembler *a = f->hot;
+    x64_constant(a, RCX, parameter);
+    x64(a, X_MOV, RDX, VM_FIELD(dynamic.parameters));
+    const void *turn = a->next;
+    x64_with(a, X_CMP_I, in(RDX), VALUE_NULL);
+    exit_if(f, CC_EQUAL, EXIT_GUESS);
+    x64(a, X_MOV, RAX, CAR(RDX));
+    x64(a, X_MOV, RDX, CDR(RDX));
+    x64(a, X_CMP, RCX, CAR(RAX));
+    x64_jump(a, CC_NOT_EQUAL, turn);
+    x64(a, X_MOV, RDX, CDR(RAX));
+    load_initial(f, RCX);
+    return RCX;
+}
+
 bool select_parameter(struct fragment *f, enum reg reg, value sample) {
     if (f->guesses > 0 || call_count(f) != 0 || !is_parameter(sample) || !parameter_is_own(sample))
         return false;
@@ -58,9 +81,7 @@ bool select_parameter(struct fragment *f, enum reg reg, value sample) {
     expect_stack(f);
     expect_steps(f);
     find_cell(f, reg);
-    x64_with(f->hot, X_CMP_I, CELL_FIELD(RDX, was_set), VALUE_FALSE);
-    exit_if(f, CC_NOT_EQUAL, EXIT_GUESS);
-    x64(f->hot, X_MOV, RDX, CELL_FIELD(RDX, initial));
+    load_initial(f, RDX);
     test_type(f, RDX, TYPE_CUSTODIAN);
     exit_if(f, CC_EQUAL, EXIT_GUESS);
     give(f, in(RDX));

@@ -18,6 +18,7 @@ enum search { SEARCH_ELEMENTS, SEARCH_KEYS };
 
 struct call {
     const struct primitive *primitive;
+    const struct fragment *fragment;
     int variant; /* its row's */
     size_t count;
     struct operand arguments[MOST_ARGUMENTS];
@@ -142,11 +143,11 @@ static bool has_short_name(const struct call *call) {
 }
 
 static bool has_input(const struct call *call) {
-    return is_char(buffered_char(call->samples[0], call->variant));
+    return is_char(buffered_char(call->fragment, call->variant));
 }
 
 static bool has_output(const struct call *call) {
-    return has_ascii(call) && has_room_for_char(call->samples[1]);
+    return has_ascii(call) && has_room_for_char(call->fragment);
 }
 
 /* The code */
@@ -306,11 +307,12 @@ static void symbol_name(struct fragment *f, const struct call *call) {
 }
 
 static void read_char(struct fragment *f, const struct call *call) {
-    select_read_char(f, call->arguments[0], call->variant);
+    select_read_char(f, call->variant);
 }
 
 static void write_char(struct fragment *f, const struct call *call) {
-    select_write_char(f, call->arguments[0], call->arguments[1]);
+    (void)call;
+    select_write_char(f);
 }
 
 static void list(struct fragment *f, const struct call *call) {
@@ -528,9 +530,9 @@ static const struct row {
     {"char-downcase", 1, 1, has_ascii, look_up_ascii, KIND_CHAR, 0},
     {"string-set!", 3, 3, has_narrow_place, string_set, 0, 0},
     {"symbol->string", 1, 1, has_short_name, symbol_name, 0, OWN_STEPS},
-    {"peek-char", 1, 1, has_input, read_char, false, 0},
-    {"read-char", 1, 1, has_input, read_char, true, 0},
-    {"write-char", 2, 2, has_output, write_char, 0, 0},
+    {"peek-char", 0, 1, has_input, read_char, false, 0},
+    {"read-char", 0, 1, has_input, read_char, true, 0},
+    {"write-char", 1, 2, has_output, write_char, 0, 0},
     {"%winders", 0, 0, always, get_dynamic, DYNAMIC(winders), 0},
     {"%handlers", 0, 0, always, get_dynamic, DYNAMIC(handlers), 0},
     {"%parameters", 0, 0, always, get_dynamic, DYNAMIC(parameters), 0},
@@ -565,7 +567,7 @@ static bool gather_arguments(const struct fragment *f, struct call *call) {
 static value rehearse(struct fragment *f, const struct row *row, struct call *call,
                       int64_t *steps) {
     if (row->select == read_char)
-        return buffered_char(call->samples[0], call->variant);
+        return buffered_char(call->fragment, call->variant);
     if (row->select == write_char || strchr(call->primitive->name, '!') != NULL)
         return VALUE_VOID;
     return rehearsal_call(&f->rehearsal, f->vm, call->primitive, call->samples, call->count, steps);
@@ -573,7 +575,7 @@ static value rehearse(struct fragment *f, const struct row *row, struct call *ca
 
 /* Once guesses have failed, the call is made, and is right for any arguments. */
 bool select_primitive(struct fragment *f, value procedure, enum reg reg) {
-    struct call call = {as_primitive(procedure), .count = call_count(f)};
+    struct call call = {as_primitive(procedure), f, .count = call_count(f)};
     const struct row *row = find_row(call.primitive->name, call.count);
     if (row == NULL || f->guesses >= MOST_GUESSES_IN_LINE)
         return false;

@@ -80,12 +80,15 @@ void load_small_char(struct fragment *f, struct operand c, unsigned most);
 /* The most bytes of a name that select_symbol_name has code for. Every symbol has room for them. */
 #define SHORT_NAME_BYTES 12
 
-/* ports.c. The first is the character that the second would give just now, or #f if it would take
- * an exit. The third says the same of the fourth. */
-value buffered_char(value port, bool consumes);
-void select_read_char(struct fragment *f, struct operand port, bool consumes);
-bool has_room_for_char(value port);
-void select_write_char(struct fragment *f, struct operand c, struct operand port);
+/* ports.c, for the call in hand. The first is the character that the second would give just now, or
+ * #f if it would take an exit. The third says the same of the fourth. */
+value buffered_char(const struct fragment *f, bool consumes);
+void select_read_char(struct fragment *f, bool consumes);
+bool has_room_for_char(const struct fragment *f);
+void select_write_char(struct fragment *f);
+
+/* parameters.c. The value of one of the image's, in RCX. Uses RAX and RDX. */
+enum reg load_built_in_parameter(struct fragment *f, value parameter);
 
 /* heap.c. Takes an exit unless BYTES can be allocated without asking. */
 void expect_room(struct fragment *f, size_t bytes);
