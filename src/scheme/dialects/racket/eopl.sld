@@ -5,17 +5,25 @@
   (import (tally system) (tally private racket types) (tally private racket lambda)
           (only (tally private racket exceptions) error) (only (tally private racket printf) printf)
           (only (tally private racket struct) %core-instance?) (tally private racket sllgen)
-          (only (racket pretty) pretty-write) (only (srfi 1) every))
+          (only (racket pretty) pretty-write))
   (export define-datatype cases list-of maybe always? empty (rename error eopl:error)
           (rename printf eopl:printf) (rename pretty-write eopl:pretty-print)
           sllgen:make-define-datatypes (rename %grammar-datatypes sllgen:list-define-datatypes)
           sllgen:show-define-datatypes (rename %make-scanner sllgen:make-string-scanner)
-          sllgen:make-string-parser)
+          sllgen:make-string-parser sllgen:make-stream-parser
+          (rename %make-rep-loop sllgen:make-rep-loop))
   (begin
     (define empty '())
     (define (always? x) #t)
     (define (maybe valid?) (lambda (x) (or (not x) (valid? x))))
-    (define (list-of valid?) (lambda (x) (and (list? x) (every valid? x) #t)))
+
+    ;; The elements must pass FIRST and the OTHERS in turn, a whole number of times.
+    (define (list-of first . others)
+      (lambda (x)
+        (let next ((x x) (tests '()))
+          (if (pair? tests)
+              (and (pair? x) ((car tests) (car x)) (next (cdr x) (cdr tests)))
+              (or (null? x) (next x (cons first others)))))))
 
     ;;; Datatypes
 
@@ -128,15 +136,18 @@
                   (%grammar-datatypes (table-in (cdr form) scope (car form))
                                       (table-in (cddr form) scope (car form))))))
 
-    (define (expand-make-string-parser form scope)
+    (define (expand-parser make form scope)
       (let ((grammar (table-in (cddr form) scope (car form))))
-        (apply core-system-call form %make-parser (expand-expression (cdr form) scope)
+        (apply core-system-call form make (expand-expression (cdr form) scope)
                (core-quote grammar)
                (map (lambda (production)
                       (core-lambda form #f '()
                                    (expand-expression (syntax-holder form (caddr production))
                                                       scope)))
                     grammar))))
+
+    (define (expand-make-string-parser form scope) (expand-parser %make-string-parser form scope))
+    (define (expand-make-stream-parser form scope) (expand-parser %make-stream-parser form scope))
 
     (define (sllgen:show-define-datatypes lexicon grammar)
       (for-each pretty-write (%grammar-datatypes lexicon grammar)))
@@ -152,4 +163,7 @@
                 "(sllgen:make-define-datatypes lexicon grammar)"))
     (define-syntax sllgen:make-string-parser
       (%special 'expression expand-make-string-parser 2 2
-                "(sllgen:make-string-parser lexicon grammar)"))))
+                "(sllgen:make-string-parser lexicon grammar)"))
+    (define-syntax sllgen:make-stream-parser
+      (%special 'expression expand-make-stream-parser 2 2
+                "(sllgen:make-stream-parser lexicon grammar)"))))

@@ -1,12 +1,14 @@
 ;; SLLGEN, the scanner and LL(1) parser generator of Essentials of Programming Languages.
 ;; - A token is (class value line). A grammar's literal has the class literal-string.
+;; - Tokens are found as they are needed, so a list of them ends with '() or a thunk for the rest.
 ;; - A terminal is a literal's string or a class's symbol. A production is (name items constructor).
 
 (define-library (tally private racket sllgen)
   (import (tally system) (only (tally private racket exceptions) error)
+          (prefix (only (tally private racket printer) display write) racket-)
           (only (srfi 1) append-map delete-duplicates fold last drop-right)
           (only (srfi 115) regexp regexp-search regexp-match-submatch-end))
-  (export %make-scanner %make-parser %grammar-datatypes)
+  (export %make-scanner %make-string-parser %make-stream-parser %make-rep-loop %grammar-datatypes)
   (begin
     ;; The items that one round of a repetition has.
     (define (repeated item)
@@ -34,32 +36,46 @@
                     (else (error 'scanner-generation "bad regexp ~s" pattern))))))
 
     ;; The longest token wins, and of those a literal, and then the first in LEXICON.
-    (define (%make-scanner lexicon grammar)
+    ;; The scanner takes a text, and a thunk that gives the next line after it, or #f.
+    (define (make-scanner lexicon grammar)
       (let ((rules (map (lambda (rule)
                           (list (car rule) (regexp `(: bos ,@(map pattern->sre (cadr rule))))
                                 (caddr rule)))
                         (cons `(literal-string ((or ,@(literals (append-map cadr grammar)))) string)
                               lexicon))))
-        (lambda (text)
-          (define (longer rule best start)
-            (let* ((found (regexp-search (cadr rule) text start))
-                   (end (and found (regexp-match-submatch-end found 0))))
-              (if (and end (> end (car best))) (cons end rule) best)))
-          (let next ((start 0) (line 1))
-            (let* ((best (fold (lambda (rule best) (longer rule best start)) (list start) rules))
+        (define (longest text start)
+          (fold (lambda (rule best)
+                  (let* ((found (regexp-search (cadr rule) text start))
+                         (end (and found (regexp-match-submatch-end found 0))))
+                    (if (and end (> end (car best))) (cons end rule) best)))
+                (list start)
+                rules))
+        (lambda (text more)
+          (let next ((text text) (start 0) (line 1))
+            (let* ((best (longest text start))
                    (word (substring text start (car best))))
               (define (rest)
-                (next (car best)
+                (next text
+                      (car best)
                       (+ line
                          (length (filter (lambda (c) (char=? c #\newline)) (string->list word))))))
-              (define (token value) (cons (list (cadr best) value line) (rest)))
+              (define (token value) (cons (list (cadr best) value line) rest))
               (if (null? (cdr best))
-                  '()
+                  (let ((added (more)))
+                    (if added (next (string-append (string-copy text start) added) 0 line) '()))
                   (case (cadddr best)
                     ((skip) (rest))
                     ((symbol make-symbol) (token (string->symbol word)))
                     ((number make-number) (token (string->number word)))
                     (else (token word)))))))))
+
+    (define (no-more) #f)
+
+    (define (%make-scanner lexicon grammar)
+      (let ((scan (make-scanner lexicon grammar)))
+        (lambda (text)
+          (let next ((tokens (scan text no-more)))
+            (if (null? tokens) '() (cons (car tokens) (next ((cdr tokens)))))))))
 
     ;;; Parsing
 
@@ -130,19 +146,24 @@
                                ,@(map variant (productions-of name grammar))))
            (delete-duplicates (map car grammar))))
 
-    ;; CONSTRUCTORS has a thunk for each production's.
-    (define (%make-parser lexicon grammar . constructors)
-      (let ((scan (%make-scanner lexicon grammar))
+    ;; CONSTRUCTORS has a thunk for each production's. The parser takes what a scanner does, and a
+    ;; procedure to call on each tree until the input's end, which is an error as in Racket. If that
+    ;; is #f, it returns the only tree.
+    (define (make-parser lexicon grammar constructors)
+      (let ((scan (make-scanner lexicon grammar))
             (table (choices grammar))
             (makers (map cons grammar constructors)))
-        (lambda (text)
-          (define tokens (scan text))
+        (lambda (text more visit)
+          (define tokens (scan text more))
           (define line 1)
+          (define (token-ahead?)
+            (when (procedure? tokens) (set! tokens (tokens)))
+            (pair? tokens))
           (define (terminal)
-            (and (pair? tokens)
+            (and (token-ahead?)
                  (if (eq? (caar tokens) 'literal-string) (cadar tokens) (caar tokens))))
           (define (fail template . arguments)
-            (let ((token (if (pair? tokens) (car tokens) (list 'end-marker #f line))))
+            (let ((token (if (token-ahead?) (car tokens) (list 'end-marker #f line))))
               (apply error 'parsing (string-append "at line ~s: " template)
                      (caddr token) (append arguments (list (car token) (cadr token))))))
           (define (take! wanted)
@@ -178,6 +199,34 @@
                                   ((assq item table) (list (nonterminal item)))
                                   (else (list (take! item))))))
                   (append own (fields (cdr items))))))
-          (let ((tree (nonterminal (caar grammar))))
-            (when (pair? tokens) (fail "symbols left over: ~s ~s etc..."))
-            tree))))))
+          (if visit
+              (let next () (visit (nonterminal (caar grammar))) (next))
+              (let ((tree (nonterminal (caar grammar))))
+                (when (token-ahead?) (fail "symbols left over: ~s ~s etc..."))
+                tree)))))
+
+    (define (%make-string-parser lexicon grammar . constructors)
+      (let ((parse (make-parser lexicon grammar constructors)))
+        (lambda (text) (parse text no-more #f))))
+
+    ;; It is of use only to %make-rep-loop.
+    (define-record-type stream-parser
+      (make-stream-parser parse)
+      stream-parser?
+      (parse stream-parser-parse))
+
+    (define (%make-stream-parser lexicon grammar . constructors)
+      (make-stream-parser (make-parser lexicon grammar constructors)))
+
+    (define (%make-rep-loop prompt evaluate parser)
+      (define (ask) (racket-display prompt) (flush-output-port))
+      (define (next-line)
+        (let ((line (read-line))) (and (string? line) (string-append line "\n"))))
+      (lambda ()
+        (ask)
+        ((stream-parser-parse parser) ""
+                                      next-line
+                                      (lambda (tree)
+                                        (racket-write (evaluate tree))
+                                        (newline)
+                                        (ask)))))))
