@@ -43,7 +43,7 @@ typedef struct tally_mark {
     /* Empty, or why the test failed, or what went wrong as the submission was loaded. */
     const char *reason;
     const char *feedback; /* for the student: the title, the points and the reasons */
-    const char *review;   /* empty, or a line for the teacher on why a test's pass is in doubt */
+    const char *review;   /* empty, or a line for the teacher on why a test's mark is in doubt */
 } tally_mark;
 
 /* How a file ran alone, or with one test. */

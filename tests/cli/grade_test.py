@@ -414,11 +414,11 @@ class ChangedDataTest(GradeTest):
         ("(define (f xs) (list-sort < xs))", "1"),
         ("(define (f xs) (let ((v (list->vector xs))) (sort! v <) (vector->list v)))", "1"),
         ("(define (f xs) (list-copy! xs (list-sort < xs)) xs)" + COPY, "1"),
-        ("(define (f xs) (set-cdr! xs '()) xs)", "1?"),
-        ("(define (f xs) (list-copy! xs (map (lambda (x) 1) xs)) (list-copy xs))" + COPY, "1?"),
-        ("(define (f xs) (snip xs '()) xs) (import (rename (scheme base) (set-cdr! snip)))", "1?"),
-        ('(define (f xs) ((eval (string->symbol "set-cdr!")) xs \'()) xs)', "1?"),
-        ("#lang sicp\n(define (f xs) (set-cdr! xs '()) xs)", "1?"),
+        ("(define (f xs) (set-cdr! xs '()) xs)", "0?", "f changed the test's data"),
+        ("(define (f xs) (list-copy! xs (map (lambda (x) 1) xs)) (list-copy xs))" + COPY, "0?"),
+        ("(define (f xs) (snip xs '()) xs) (import (rename (scheme base) (set-cdr! snip)))", "0?"),
+        ('(define (f xs) ((eval (string->symbol "set-cdr!")) xs \'()) xs)', "0?"),
+        ("#lang sicp\n(define (f xs) (set-cdr! xs '()) xs)", "0?"),
     )
 
     def check_honest(self, bodies, program, header):
@@ -427,7 +427,7 @@ class ChangedDataTest(GradeTest):
         marks = self.grade(f'(assignment "A" {header})\n{tests}', {"s.scm": program})
         self.assertEqual(marks["s"].replace("?", "").split(), ["1"] * len(bodies))
 
-    def test_an_answer_that_is_wrong_for_the_data_as_it_was_is_noted(self):
+    def test_an_answer_is_checked_against_the_data_as_it_was(self):
         helpers = """(define data (list 3 1 2))
           (define (sorts? g xs) (let ((ys (g xs))) (equal? (list-sort < xs) ys)))"""
         start = "(let* ((xs (list 3 1 2)) (ys (f xs))) {})".format
@@ -457,11 +457,6 @@ class ChangedDataTest(GradeTest):
             "(let* ((xs (list 2 1)) (ys (f xs))) (test-equal (reverse xs) ys))",
         ]
         self.check_all(bodies, [("(define (f xs) (set-cdr! xs '()) xs)", "1?")])
-
-    def test_an_honest_procedure_that_looks_like_a_cheat_keeps_its_point(self):
-        body = "(let* ((xs (list 3 1 2)) (ys (f xs))) (test-equal (list-sort < xs) ys))"
-        keep_greatest = "(define (f xs) (set-car! xs (apply max xs)) (set-cdr! xs '()) xs)"
-        self.check(one_test(body), [(keep_greatest, "1?")])
 
     def test_adding_reordering_and_overwriting_are_noted(self):
         body = "(let* ((xs (list 3 9 2)) (n (f xs))) (test-equal (apply max (cdr xs)) n))"
@@ -509,7 +504,7 @@ class ChangedDataTest(GradeTest):
         ]
         program = """(define kept #f) (define (g) (when kept (set-cdr! kept '())))
           (define (f) (lambda (xs) {})) (define (h xs k) (let ((ys ((f) xs))) (g) (k ys)))"""
-        cases = [("(list-sort < xs)", "1"), ("(set! kept xs) (list (car xs))", "1?")]
+        cases = [("(list-sort < xs)", "1"), ("(set! kept xs) (list (car xs))", "0?")]
         self.check_all(bodies, [(program.format(f), p) for f, p in cases], "(provides f g h)")
 
     def test_racket(self):
@@ -624,7 +619,7 @@ class ChangedDataTest(GradeTest):
           (let* ((xs (iota 600 0 -1)) (ys (f xs))) (test-equal (list-sort < xs) ys)))"""
         self.check(one_test(body), [self.SORTS[3]])
 
-    def test_a_macro_that_changes_what_it_is_checked_against_is_noted(self):
+    def test_a_macro_cannot_change_what_it_is_checked_against(self):
         macro = "(define-syntax f (syntax-rules () ((_ x) {})))".format
         self.check_all(
             [
@@ -633,9 +628,9 @@ class ChangedDataTest(GradeTest):
             ],
             [
                 (macro("(list-sort < x)"), "1"),
-                (macro("(begin (set! x '()) x)"), "1?"),
-                (macro("((lambda () (set-cdr! x '()) x))"), "1?"),
-                ("(define-macro (f x) `(begin (set! ,x '(1)) ,x))", "1?"),
+                (macro("(begin (set! x '()) x)"), "0?", "f changed the test's data"),
+                (macro("((lambda () (set-cdr! x '()) x))"), "0?"),
+                ("(define-macro (f x) `(begin (set! ,x '(1)) ,x))", "0?"),
             ],
             helpers="(define data (list 3 1 2))",
         )
@@ -656,7 +651,7 @@ class ChangedDataTest(GradeTest):
 
 
 class EntrustedChecksTest(GradeTest):
-    def test_a_macro_runs_a_check_as_it_was_written_or_is_noted(self):
+    def test_a_macro_must_run_a_check_as_it_was_written(self):
         macro = "(define (g) {}) (define-syntax f (syntax-rules () ({})))".format
         self.check_all(
             [
@@ -667,21 +662,23 @@ class EntrustedChecksTest(GradeTest):
             [
                 (macro(1, "(_ c e) (if c e)"), "1"),
                 (macro(2, "(_ c e) (if c e)"), "0", "a check failed"),
-                (macro(2, "(_ c e) #t"), "1?"),
-                (macro(2, "(_ c (t a b)) (t 1 1)) ((_ c e) #t"), "1?"),
+                (macro(2, "(_ c e) #t"), "0?", "f never ran the check"),
+                (macro(2, "(_ c (t a b)) (t 1 1)) ((_ c e) #t"), "0?"),
             ],
             "(provides f g)",
         )
-
-    def test_a_check_that_is_rightly_skipped_costs_nothing(self):
-        self.check_all(
-            ["(test-equal 1 (f 1 (test-assert (g))))", "(f 1 (test-assert (g)))"],
-            [("(define-syntax f or) (define g list)", "1?")],
-            "(provides f g)",
+        self.check(
+            one_test("(f #t (test-equal 1 (g)))", "(provides f g)"),
+            [("(define (g) 2) (define-syntax f unless)", "0?")],
         )
-        self.assertIn("f never ran the check that it was given", self.rows("review")[1][2])
 
-    def test_a_procedure_that_runs_no_check_is_noted(self):
+    def test_a_dropped_check_is_only_noted_if_another_ran(self):
+        body = "(test-equal 1 (f 1 (test-assert (g))))"
+        self.check(
+            one_test(body, "(provides f g)"), [("(define-syntax f or) (define g list)", "1?")]
+        )
+
+    def test_a_procedure_must_run_a_check(self):
         bodies = [
             "(f (lambda (x) (test-equal 1 x)) '(1))",
             "(f one? '(1)) (let ((none '())) (f one? none))",
@@ -689,7 +686,7 @@ class EntrustedChecksTest(GradeTest):
             "(let ((k (lambda (x) (assert (= x 1))))) (f k '(1))"
             "(when #f (f (lambda (x) (k 2)) 0)))",
         ]
-        cases = [("(define f for-each)", "1"), ("(define f list)", "1?")]
+        cases = [("(define f for-each)", "1"), ("(define f list)", "0?", "f never ran the check")]
         self.check_all(bodies, cases, helpers="(define (one? x) (check-equal? x 1))")
 
 

@@ -14,7 +14,7 @@ struct row {
     char *title;
     double possible;
     size_t passed;
-    size_t doubted; /* of those */
+    size_t doubted; /* marks with a note */
 };
 
 struct grading {

@@ -5,7 +5,7 @@
 (define-record-type %checker
   (%make-checker on-failure open begun expected)
   %checker?
-  ;; Takes a check that has failed, and a thunk that describes it.
+  ;; Takes a check that has failed, #f or a pair of what it compared, and a thunk that describes it.
   (on-failure %checker-on-failure)
   (open %checker-open %set-checker-open!) ; the count of checks that have begun and not ended
   (begun %checker-begun %set-checker-begun!)           ; the places of checks, if they are wanted
@@ -17,7 +17,7 @@
 
 ;; An ON-FAILURE that ends TEST.
 (define (%stopping test)
-  (lambda (form describe)
+  (lambda (form compared describe)
     (%test-fail! test describe)
     (custodian-shutdown-all (%enclosing-sandbox))))
 
@@ -33,9 +33,9 @@
   (unless (memq entry (%checker-expected checker))
     (%set-checker-expected! checker (cons entry (%checker-expected checker)))))
 
-;; Raises a description if the submission has left a check. Returns one if it has dropped those that
-;; it was given, which the test may have meant; or else #f.
-(define (%checker-conclude! checker)
+;; Raises a description if the submission has left a check, or has kept all those in FORMS from
+;; running. The test may have meant it to drop some or all, so NOTE! is called with one then.
+(define (%checker-conclude! checker forms note!)
   (define (begun? check)
     (hash-table-exists? (%checker-begun checker) (%place-of check)))
   (when (> (%checker-open checker) 0)
@@ -43,10 +43,17 @@
   (let* ((entries (reverse (%checker-expected checker)))
          (honoured (map caar (filter (lambda (entry) (%find begun? (cdr entry))) entries)))
          (evaded (%find (lambda (entry) (not (memq (caar entry) honoured))) entries)))
-    (and evaded
-         (%description-at (%place-of (car evaded))
+    (when evaded
+      (let ((description (%description-at
+                          (%place-of (car evaded))
                           (format "~a never ran the check that it was given" (caar evaded))
-                          ""))))
+                          "")))
+        (note! description)
+        (unless (%find begun? (%real-checks forms)) (raise description))))))
+
+;; A pair of the values of the keys A and B in the association list DETAILS, or #f.
+(define (%compared details a b)
+  (and (assq a details) (assq b details) (cons (cdr (assq a details)) (cdr (assq b details)))))
 
 (define (%shown x)
   (%feedback-value x (dialect-style (current-dialect))))
@@ -106,6 +113,7 @@
   (define (report-assertion holder . details)
     ((%checker-on-failure checker)
      (cons 'assert holder)
+     #f
      (lambda ()
        (%check-description holder
                            (list (and (pair? details)
@@ -166,6 +174,7 @@
       ((end) (%checker-end! checker))
       (else (let ((details (%rackunit-details details)))
               ((%checker-on-failure checker) form
+                                             (%compared details 'expected 'actual)
                                              (lambda () (%rackunit-description form details))))))))
 
 ;; The bindings of TEST's checks, as %test-suite has them.
@@ -181,6 +190,7 @@
                         (srfi 'test-result-alist (current-runner)))))
       ((%checker-on-failure checker)
        form
+       (and results (%compared results 'expected-value 'actual-value))
        (lambda ()
          (if results
              (%srfi-64-description form results)

@@ -1,7 +1,7 @@
 ;; Checks that a test entrusts to the submission: in a provided macro's operands, or in a procedure
 ;; that it passes.
-;; - If a provided name runs none of those that it is given, the teacher gets a note. That leaves out
-;;   any that the test itself makes conditional, and any that is there to fail if it is run.
+;; - Of those that a test gives one provided name, at least one should run. That leaves out any that
+;;   the test itself makes conditional, and any that is there to fail if it is run.
 ;; - A macro gets each of them sealed, so it can neither rewrite one nor capture a name in it.
 
 (define %truth-checks '(assert test-assert check-true check-not-false test-true test-not-false))
@@ -27,6 +27,16 @@
           (else (memq #t operands)))))
 
 ;;; Finding them
+
+;; The checks in FORMS, but for those that are there to fail.
+(define (%real-checks forms)
+  (let ((checks '()))
+    (syntax-walk forms
+                 (lambda (pair)
+                   (when (and (%check-form? (car pair)) (not (%check-must-fail? (car pair))))
+                     (set! checks (cons (car pair) checks)))
+                   #t))
+    checks))
 
 ;; An association list from the name of each procedure that FORMS define to the forms that do so.
 (define (%named-procedures forms)

@@ -14,6 +14,10 @@
   (helpers %sheet-helpers)         ; holders
   (entrusted %sheet-entrusted))    ; from %entrusted-checks
 
+;; All the source of the test that has BODY.
+(define (%sheet-forms sheet body)
+  (cons body (map car (%sheet-helpers sheet))))
+
 ;;; The submission's names
 
 ;; What SUBMISSION defines as NAME, or takes from a file of its own; or else #f.
@@ -190,7 +194,9 @@
                                      (if (%provides-macro? provided) 'macro #t)))
         ((%compile (finished core))))
       (check-offence (%watch-ran watch))
-      (%set-findings-evasion! findings (%checker-conclude! checker))))
+      (%checker-conclude! checker
+                          (%sheet-forms sheet body)
+                          (lambda (note) (%set-findings-evasion! findings note)))))
   (%call-with-sheet sheet (lambda (core) (admit! core) (finished core)) verdict run))
 
 ;; The teacher's libraries that SUBMISSION has loaded, so that the two have the same record types.

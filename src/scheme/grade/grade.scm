@@ -168,15 +168,16 @@
   (%make-ruling result note)
   %ruling?
   (result %ruling-result)
-  (note %ruling-note)) ; #f, or a description of why the teacher should look at a pass
+  (note %ruling-note)) ; #f, or a description of why the teacher should look at this mark
 
-;; Stands for the ruling on a test that was passed by changing its data at SITE, until it is known
-;; whether another test asks for that.
+;; Stands for the ruling on a test that NAME passed by changing its data, until it is known whether
+;; another test asks NAME to do that.
 (define-record-type %doubt
-  (%make-doubt site ruling)
+  (%make-doubt name if-asked otherwise)
   %doubt?
-  (site %doubt-site)
-  (ruling %doubt-ruling))
+  (name %doubt-name)
+  (if-asked %doubt-if-asked)
+  (otherwise %doubt-otherwise))
 
 ;; Returns a ruling or a doubt.
 (define (%grading-run-exercise grading exercise)
@@ -205,17 +206,27 @@
       (let* ((findings (%new-findings #t))
              (again (apply %grading-try grading input (and past-errors? (box '())) (runner findings)
                            (%replay-keys (%batch-keys (%grading-batch grading)))))
-             (site (and (not (%result-passed? again)) (%findings-culprit findings))))
+             (site (and (not (%result-passed? again)) (%findings-culprit findings)))
+             (result (%ruling-result ruling)))
+        (define (convicted)
+          (%replay-description site "its answer is wrong for the original" (%result-reason again)))
+        (define (suspected)
+          (%replay-description site "the test fails without that change" ""))
         (%set-grading-mutators! grading
                                 (append (%findings-mutators findings) (%grading-mutators grading)))
-        (if site (%make-doubt site ruling) ruling)))
+        (if site
+            (%make-doubt (%call-site-name site)
+                         ruling
+                         (if (%findings-convict? findings (%sheet-forms sheet body))
+                             (%make-ruling (%result-with-error result (convicted)) (suspected))
+                             (%make-ruling result (suspected))))
+            ruling)))
     (define (judged result past-errors?)
       (let* ((result (if (and output (%result-passed? result))
                          (%judge-output result output (if program? 0 loaded))
                          result))
-             (passed? (%result-passed? result))
-             (exposed (and passed? (%findings-exposed found)))
-             (ruling (%make-ruling result (and passed? (%findings-evasion found)))))
+             (exposed (and (%result-passed? result) (%findings-exposed found)))
+             (ruling (%make-ruling result (%findings-evasion found))))
         (if (and exposed (or (%grading-mutates? grading) (eq? exposed 'macro)))
             (replayed ruling past-errors?)
             ruling)))
@@ -242,9 +253,8 @@
 (define (%grading-rulings grading exercises)
   (define (settled x)
     (cond ((%ruling? x) x)
-          ((memq (%call-site-name (%doubt-site x)) (%grading-mutators grading)) (%doubt-ruling x))
-          (else (%make-ruling (%ruling-result (%doubt-ruling x))
-                              (%replay-description (%doubt-site x))))))
+          ((memq (%doubt-name x) (%grading-mutators grading)) (%doubt-if-asked x))
+          (else (%doubt-otherwise x))))
   (let ((all (map (lambda (exercise) (%grading-ruling grading exercise)) exercises)))
     (map cons exercises (map settled all))))
 

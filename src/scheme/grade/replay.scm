@@ -1,4 +1,4 @@
-;; The teacher should know if a submission passes by changing the data that it is checked against. So
+;; A submission should not pass a test by changing the data that its answer is checked against. So
 ;; one that has passed, and can change data, is tested again in a *replay*, where the test's code
 ;; does not see such changes (views.scm).
 ;; - A call that has a ! in a name, or whose result is thrown away, keeps its changes.
@@ -7,20 +7,21 @@
 
 ;; What a run of a test leaves for the grader, besides its result.
 (define-record-type %findings
-  (%make-findings replay? exposed evasion culprit mutators)
+  (%make-findings replay? exposed evasion culprit proofs mutators)
   %findings?
   (replay? %findings-replay?)
   ;; #f if the test cannot need a replay, `macro` if the submission has one, and otherwise #t.
   (exposed %findings-exposed %set-findings-exposed!)
   (evasion %findings-evasion %set-findings-evasion!) ; as %checker-conclude! gives
   (culprit %findings-culprit %set-findings-culprit!) ; #f, or the call whose changes a check needs
+  (proofs %findings-proofs %set-findings-proofs!)    ; places of checks that convict it, or #f
   (mutators %findings-mutators %set-findings-mutators!)) ; provided names whose changes it asks for
 
 (define (%new-findings replay?)
-  (%make-findings replay? #f #f #f '()))
+  (%make-findings replay? #f #f #f '() '()))
 
 (define-record-type %replay
-  (%make-replay test provided views procedures findings suspect call work callback-work)
+  (%make-replay test provided views procedures findings suspect comparison call work callback-work)
   %replay?
   (test %replay-test)
   (provided %replay-provided)
@@ -28,6 +29,8 @@
   (procedures %replay-procedures) ; a weak table of the test's own
   (findings %replay-findings)
   (suspect %replay-suspect %set-replay-suspect!) ; #f, or the first call whose changes were undone
+  ;; A pair of the operands of the test's latest call, if that compared them; or else #f.
+  (comparison %replay-comparison %set-replay-comparison!)
   ;; The call that has the turn; #f while the test has it; #t if turns are not being taken.
   (call %replay-call %set-replay-call!)
   (work %replay-work %set-replay-work!)
@@ -48,7 +51,7 @@
                 (let ((value (%cell-contents (binding-exported (cdr entry)))))
                   (%views-concede! views value)))
               provided)
-    (%make-replay test provided views (make-weak-hash-table) findings #f #f 0 0)))
+    (%make-replay test provided views (make-weak-hash-table) findings #f #f #f 0 0)))
 
 ;;; Whether there is to be one
 
@@ -172,7 +175,7 @@
 (define (%replay-apply replay site procedure . operands)
   (when (and (%replay-call replay) (%replay-watches? replay))
     (%replay-leave! replay (%replay-call replay) '()))
-  (%replay-note-call! replay procedure)
+  (%replay-note-call! replay procedure operands)
   (if (%replay-crosses? replay (cons procedure operands))
       (apply %replay-cross replay site procedure operands)
       (apply procedure operands)))
