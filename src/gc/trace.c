@@ -10,6 +10,7 @@
 #define QUEUE_LOW 12
 /* A range may have waited on the stack until it left the cache. */
 #define STACK_LOOKAHEAD 8
+#define MOST_RUN_PAIRS 32
 #define ROOT_BATCH 1024
 /* A longer range is read this much at a time, with polls between. */
 #define MOST_ADJACENT_SLOTS 256
@@ -157,6 +158,31 @@ ALWAYS_INLINE void fetch_for_marking(enum lane_index lane, value v) {
     __builtin_prefetch(block_place(lane, value_address(v)).bits);
 }
 
+/* Marks up to MOST_RUN_PAIRS more pairs of the list whose pair at *ADDRESS has just been marked,
+ * while they are in its block and their elements are no pointers. Such a list would otherwise go
+ * through the queue alone. *ADDRESS becomes the last, which is yet to be scanned. */
+ALWAYS_INLINE size_t mark_run(struct trace *trace, value **address) {
+    value *pair = *address;
+    struct span *block = span_of_block(pair);
+    if (trace_saved(trace, block) != NULL)
+        return 0;
+    size_t count = 0;
+    for (; count < MOST_RUN_PAIRS && !is_pointer(pair[0]) && has_tag(pair[1], TAG_PAIR); count++) {
+        value *next = value_address(pair[1]);
+        if (span_of_block(next) != block)
+            break;
+        struct bit_place place = block_place(trace->lane_index, next);
+        if (((place.bits->mark | place.bits->multiply_reached) & place.bit) != 0)
+            break;
+        place.bits->mark |= place.bit;
+        pair = next;
+    }
+    block->marked_bytes += trace->is_audit ? 0 : (uint32_t)(count * sizeof(struct pair));
+    trace->bytes += count * sizeof(struct pair);
+    *address = pair;
+    return count;
+}
+
 /* Works until the stack is empty. An object is opened only if the stack has room for what may be
  * left of it, so no slot is ever followed twice. */
 ALWAYS_INLINE void mark_loop(struct trace *trace, bool is_plain) {
@@ -185,6 +211,8 @@ ALWAYS_INLINE void mark_loop(struct trace *trace, bool is_plain) {
                 make_grey(trace, address);
                 continue;
             }
+            if (!is_plain && !is_header(address[0]) && !is_pointer(address[0]))
+                work_left -= (int64_t)mark_run(trace, &address);
             trace_fetch_beyond(address);
             range = open_object(trace, address);
         } else {

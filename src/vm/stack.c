@@ -360,17 +360,21 @@ static void visit_code(struct visitor *visitor, const struct code *code) {
     visitor->visit(visitor, &pinned);
 }
 
-ALWAYS_INLINE void visit_registers(struct visitor *visitor, const struct frame *frame) {
-    for (size_t first = 0; first < frame->register_count; first += 32) {
-        uint32_t kept = site_live_word(frame->site, first / 32);
-        if (frame->register_count - first < 32)
-            kept &= (1U << (frame->register_count - first)) - 1;
-        for (; kept != 0; kept &= kept - 1) {
-            value *slot = &frame->registers[first + (size_t)__builtin_ctz(kept)];
-            if (is_pointer(*slot))
-                visitor->visit(visitor, slot);
-        }
-    }
+/* Those of the 32 registers from FIRST on that FRAME keeps. */
+static inline uint32_t kept_registers(const struct frame *frame, size_t first) {
+    size_t left = frame->register_count - first;
+    return site_live_word(frame->site, first / 32) & (left < 32 ? (1U << left) - 1 : UINT32_MAX);
+}
+
+ALWAYS_INLINE void visit_kept(struct visitor *visitor, value *registers, uint32_t kept) {
+    for (; kept != 0; kept &= kept - 1)
+        if (is_pointer(registers[__builtin_ctz(kept)]))
+            visitor->visit(visitor, &registers[__builtin_ctz(kept)]);
+}
+
+static inline void visit_registers(struct visitor *visitor, const struct frame *frame) {
+    for (size_t first = 0; first < frame->register_count; first += 32)
+        visit_kept(visitor, frame->registers + first, kept_registers(frame, first));
 }
 
 /* A recursion has many frames that return to one place, which is looked up only once. */
@@ -382,12 +386,14 @@ static void visit_callers(struct vm *vm, struct visitor *visitor) {
         if (frame.code != visited)
             visit_code(visitor, frame.code);
         visited = frame.code;
+        visit_registers(visitor, &frame);
         value return_address = callee[-1];
         ptrdiff_t words = callee - frame.registers;
-        do {
-            callee = frame.registers = callee - words;
-            visit_registers(visitor, &frame);
-        } while (callee[-1] == return_address && return_address != STUB_ADDRESS(resume_stub));
+        callee = frame.registers;
+        if (frame.register_count > 32 || return_address == STUB_ADDRESS(resume_stub))
+            continue;
+        for (uint32_t kept = kept_registers(&frame, 0); callee[-1] == return_address;)
+            visit_kept(visitor, callee -= words, kept);
     }
 }
 

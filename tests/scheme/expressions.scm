@@ -140,6 +140,22 @@
     (force outer)
     (check-equal (list (force inner) count) '(1 1))))
 
+(test "a promise that two others have taken over is forced once"
+  (let* ((count 0)
+         (inner (delay (begin (set! count (+ count 1)) (if (= count 1) (raise 'again) count))))
+         (first (delay-force inner))
+         (second (delay-force inner)))
+    (guard (e (#t #f)) (force first))
+    (check-equal (list (force second) (force first) (force inner) count) '(2 2 2 2))))
+
+(test "a program's parameters and the built-in ones are bound in any order"
+  (let ((own (make-parameter 0)) (port (open-output-string)) (other (open-output-string)))
+    (parameterize ((own 1) (current-output-port other))
+      (parameterize ((current-output-port port) (own (+ (own) 1)))
+        (write (own)))
+      (write (own)))
+    (check-equal (map get-output-string (list port other)) '("2" "1"))))
+
 (test "parameterize"
   (define radix (make-parameter 10 (lambda (x) (if (integer? x) x (error "bad radix")))))
   (check-equal (list (parameterize ((radix 2)) (radix)) (radix)) '(2 10))
