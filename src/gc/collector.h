@@ -121,7 +121,7 @@ struct collector {
     size_t starved_bytes; /* the heap's size when the system began to refuse, or 0 */
     size_t full_threshold_bytes, expected_garbage_bytes, wasted_bytes;
     struct sizing sizing;
-    bool outlives_turns; /* what was in the nursery last time: see minor.c */
+    bool outlives_turns;          /* what was in the nursery last time: see minor.c */
     size_t middle_survived_bytes; /* in the latest collection of it */
     bool middle_mostly_survives;
     bool middle_churns_pinned; /* it was mostly small pinned objects, and nearly all died */

@@ -102,6 +102,10 @@ bool is_parameter(value v) {
     return procedure_runs(v, &prim_parameter);
 }
 
+inline bool parameter_is_own(value parameter) {
+    return procedure_data(parameter)[PARAMETER_CELL] != VALUE_FALSE;
+}
+
 value parameter_converter(value parameter) {
     return procedure_data(parameter)[PARAMETER_CONVERTER];
 }

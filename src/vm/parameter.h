@@ -4,7 +4,7 @@
 #ifndef TALLY_VM_PARAMETER_H
 #define TALLY_VM_PARAMETER_H
 
-#include "vm/procedure.h"
+#include "vm/vm.h"
 
 struct thread_cell {
     value header;
@@ -27,9 +27,7 @@ value thread_cells_bequeath(struct vm *vm);
 enum { PARAMETER_CELL, PARAMETER_CONVERTER, PARAMETER_VIEW, PARAMETER_NUMBER, PARAMETER_FIELDS };
 
 /* Whether a program has made it. If so, it has a cell and no view. */
-static inline bool parameter_is_own(value parameter) {
-    return procedure_data(parameter)[PARAMETER_CELL] != VALUE_FALSE;
-}
+bool parameter_is_own(value parameter);
 
 /* Bindings never change. They are a short list of (parameter . thread cell), for the image's
  * parameters. Those of a program's own are another such list, which is in a pair at the front of
