@@ -103,6 +103,7 @@ struct collector {
     struct span *spare;
     char *untouched; /* more spare blocks, side by side, which are not resident yet */
     size_t spare_count, untouched_count;
+    size_t touched_bytes; /* of the next of those, which is being made resident */
     size_t freed_pinned_bytes; /* since malloc was last trimmed, and not used again */
     struct free_list free_list;
     bool is_recycling;
@@ -198,8 +199,9 @@ void space_touch_huge_page(struct heap *heap, char *address);
 /* Tops up the spare blocks for an empty nursery, and sets `young_end` by what there is. */
 void space_reserve(struct heap *heap);
 void space_set_ready_end(struct collector *collector);
-/* Moves `backed_end` on by a step, so that a minor collection does not take all the page faults. */
-void space_back_nursery(struct heap *heap);
+/* Moves `backed_end` on by a block, so that a minor collection does not take all the page faults.
+ * At the time DEADLINE, it leaves the rest of the block for the next call. */
+void space_back_nursery(struct heap *heap, uint64_t deadline);
 /* Moves CURSOR to a spare block. A minor collection knows that there is one. */
 void space_advance(struct collector *collector, struct cursor *cursor, enum collection generation);
 /* Others must leave the minor collection's alone, so they ask for COUNT more first. */

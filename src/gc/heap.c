@@ -16,6 +16,8 @@
 #define IDLE_NURSERY_BYTES (32 * KIB)
 /* Pinned objects that die young are freed after this much, while they are still in the cache. */
 #define CHURNED_PINNED_BYTES MIB
+/* Idle time makes this many resident, to last through a busy spell. */
+#define IDLE_SPARE_BLOCKS 32
 #define UNKNOWN_LIMIT_BYTES (SIZE_MAX / 4)
 
 /* Of the collections that stress causes, these say which are more than minor. */
@@ -608,7 +610,7 @@ bool heap_make_room(struct heap *heap, size_t bytes) {
         return false;
     touch_nursery(heap, bytes);
     if (heap->free + bytes > heap->collector->backed_end)
-        space_back_nursery(heap);
+        space_back_nursery(heap, UINT64_MAX);
     set_limit(heap, bytes);
     return true;
 }
@@ -624,9 +626,9 @@ bool heap_use_idle_time(struct heap *heap) {
         begin_if_due(heap, 0);
         return true;
     }
-    if (collector->untouched_count == 0 || collector->backed_end == collector->young_end)
+    if (collector->untouched_count == 0 || collector->spare_count >= IDLE_SPARE_BLOCKS)
         return false;
-    space_back_nursery(heap);
+    space_back_nursery(heap, heap->slice_deadline);
     return true;
 }
 

@@ -16,6 +16,7 @@
 #define SHORT_LOG_ENTRIES (8 * KIB)
 /* calloc may clear a large object all at once, where a mapping is cleared as it is used. */
 #define LEAST_MAPPED_BYTES (256 * KIB)
+#define SMALL_PAGE_BYTES (4 * KIB)
 #define BATCH_BLOCKS (HUGE_PAGE_BYTES / BLOCK_BYTES)
 /* Unmapping this many, one by one, takes about a slice. */
 #define SLICE_BLOCKS 8
@@ -61,11 +62,18 @@ void space_touch_huge_page(struct heap *heap, char *address) {
 }
 
 /* These are taken from the top down, so the last block of a huge page is the one that faults. */
-static struct span *take_untouched(struct collector *collector) {
-    char *block = collector->untouched + --collector->untouched_count * BLOCK_BYTES;
+static char *next_untouched(const struct collector *collector) {
+    char *block = collector->untouched + (collector->untouched_count - 1) * BLOCK_BYTES;
     if (((uintptr_t)block + BLOCK_BYTES) % HUGE_PAGE_BYTES == 0 &&
-        collector->untouched_count >= BATCH_BLOCKS - 1)
+        collector->untouched_count >= BATCH_BLOCKS && collector->touched_bytes == 0)
         space_touch_huge_page(collector->heap, block);
+    return block;
+}
+
+static struct span *take_untouched(struct collector *collector) {
+    char *block = next_untouched(collector);
+    collector->untouched_count--;
+    collector->touched_bytes = 0;
     return (struct span *)block;
 }
 
@@ -99,6 +107,7 @@ static bool map_blocks(struct collector *collector, size_t count, size_t alignme
         add_spare(collector, (struct span *)(collector->untouched + i * BLOCK_BYTES));
     collector->untouched = start;
     collector->untouched_count = count;
+    collector->touched_bytes = 0;
     return true;
 }
 
@@ -141,15 +150,18 @@ static void set_backed_end(struct collector *collector) {
     space_set_ready_end(collector);
 }
 
-void space_back_nursery(struct heap *heap) {
+void space_back_nursery(struct heap *heap, uint64_t deadline) {
     struct collector *collector = heap->collector;
     if (collector->untouched_count != 0) {
-        char *block = (char *)take_untouched(collector);
+        char *block = next_untouched(collector);
         uint64_t start = system_cpu_nanoseconds();
-        for (size_t at = 0; at < BLOCK_BYTES; at += 4 * KIB)
-            ((volatile char *)block)[at] = 0;
-        add_spare(collector, (struct span *)block);
+        do {
+            ((volatile char *)block)[collector->touched_bytes] = 0;
+            collector->touched_bytes += SMALL_PAGE_BYTES;
+        } while (collector->touched_bytes < BLOCK_BYTES && system_nanoseconds() < deadline);
         heap_end_overhead(collector, start);
+        if (collector->touched_bytes == BLOCK_BYTES)
+            add_spare(collector, take_untouched(collector));
     }
     set_backed_end(collector);
 }

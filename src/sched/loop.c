@@ -152,6 +152,12 @@ static void sleep_unless_woken(struct loop *loop, uint64_t nanoseconds) {
 /* The kernel lets a timer be 50 microseconds late, which is much of a short sleep. The OS thread is
  * the host's, so it gets its setting back. */
 static void sleep_punctually(struct loop *loop, uint64_t nanoseconds) {
+    if (nanoseconds < SPIN_NANOSECONDS) {
+        uint64_t end = clock_read_real(CLOCK_MONOTONIC) + nanoseconds;
+        while (loop->state != STATE_WOKEN && clock_read_real(CLOCK_MONOTONIC) < end) {
+        }
+        return;
+    }
     int slack = nanoseconds < SHORT_SLEEP_NANOSECONDS ? prctl(PR_GET_TIMERSLACK) : 0;
     if (slack > 1)
         prctl(PR_SET_TIMERSLACK, 1UL);
