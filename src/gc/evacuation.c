@@ -359,8 +359,6 @@ static void evacuate_next(struct lane *lane, uint32_t last) {
         }
     }
     lane_free(lane, (void *)group->slots, group->slot_capacity * sizeof(value *));
-    if (lane_may_yield(lane))
-        space_sort_freed();
     lane_poll(lane, work);
 }
 

@@ -115,6 +115,7 @@ static void yield(struct lane *lane) {
         lane->is_finishing = true;
         return;
     }
+    space_sort_freed();
     lane->has_yielded = true;
     coroutine_yield(lane->coroutine);
 }
@@ -157,21 +158,47 @@ void lane_call_outside(struct lane *lane, void (*function)(void *data), void *da
     coroutine_yield(lane->coroutine);
 }
 
-struct comparison {
+struct sorting {
     struct lane *lane;
+    size_t item_bytes;
     int (*compare)(const void *, const void *);
+    char *spare; /* room for half of the items */
 };
 
-static int compare_and_poll(const void *a, const void *b, void *data) {
-    const struct comparison *comparison = data;
-    lane_poll(comparison->lane, 1);
-    return comparison->compare(a, b);
+static void merge_sort(const struct sorting *sorting, char *items, size_t count) {
+    if (count < 2)
+        return;
+    size_t step = sorting->item_bytes, half_bytes = count / 2 * step;
+    const char *right = items + half_bytes, *right_end = items + count * step;
+    merge_sort(sorting, items, count / 2);
+    merge_sort(sorting, items + half_bytes, count - count / 2);
+    lane_poll(sorting->lane, 1);
+    if (sorting->compare(right - step, right) <= 0)
+        return;
+    for (size_t at = 0; at < half_bytes; at += KIB, lane_poll(sorting->lane, 8))
+        memcpy(sorting->spare + at, items + at, size_min(half_bytes - at, KIB));
+    const char *left = sorting->spare, *left_end = left + half_bytes;
+    for (; left != left_end; items += step, lane_poll(sorting->lane, 1)) {
+        const char **least =
+            right != right_end && sorting->compare(right, left) < 0 ? &right : &left;
+        memcpy(items, *least, step);
+        *least += step;
+    }
 }
 
+/* qsort copies and frees whole runs between two comparisons, so it cannot be made to poll. */
 void lane_sort(struct lane *lane, void *items, size_t count, size_t item_bytes,
                int (*compare)(const void *, const void *)) {
-    if (count > 1)
-        qsort_r(items, count, item_bytes, compare_and_poll, &(struct comparison){lane, compare});
+    if (count < 2)
+        return;
+    size_t spare_bytes = count / 2 * item_bytes;
+    char *spare = lane_may_yield(lane) ? lane_resize(NULL, 0, spare_bytes) : NULL;
+    if (spare == NULL) {
+        qsort(items, count, item_bytes, compare);
+        return;
+    }
+    merge_sort(&(struct sorting){lane, item_bytes, compare, spare}, items, count);
+    lane_free(lane, spare, spare_bytes);
 }
 
 void *lane_resize(void *table, size_t old_bytes, size_t new_bytes) {

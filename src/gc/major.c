@@ -196,8 +196,6 @@ static size_t sweep_pinned(struct lane *lane, struct span **spans) {
         if (lane_may_yield(lane) && is_large_and_dead(*spans))
             release_object(lane, *spans);
         lane_call_outside(lane, sweep_some_pinned, &sweep);
-        if (lane_may_yield(lane))
-            space_sort_freed();
         lane_poll(lane, SWEEP_BATCH * 2);
     }
     return sweep.kept_bytes;
