@@ -100,8 +100,8 @@ static bool note_sets(struct set_table *table, const struct sighting *first,
 static bool count_sets(struct set_table *table, struct accounts *accounts) {
     if (!audit_each(table, accounts))
         return false;
-    lane_sort(accounts->heap->lane, table->sightings, table->sighting_count,
-              sizeof *table->sightings, compare_words);
+    large_table_sort(accounts->heap->lane, table->sightings, table->sighting_count,
+                     sizeof *table->sightings, compare_words);
     const struct sighting *last = table->sightings + table->sighting_count;
     for (const struct sighting *first = table->sightings, *end = first; end != last; first = end) {
         while (end != last && end->word == first->word)
@@ -110,8 +110,8 @@ static bool count_sets(struct set_table *table, struct accounts *accounts) {
         if (!note_sets(table, first, end))
             return false;
     }
-    lane_sort(accounts->heap->lane, table->sets, table->set_count, sizeof *table->sets,
-              compare_words);
+    large_table_sort(accounts->heap->lane, table->sets, table->set_count, sizeof *table->sets,
+                     compare_words);
     size_t distinct = 0;
     for (size_t i = 0; i < table->set_count; i++)
         distinct += i == 0 || table->sets[i] != table->sets[i - 1];
@@ -125,12 +125,12 @@ static bool add_sets_of_sharers(struct accounts *accounts, size_t *count) {
         size_t bytes = capacity * (sizeof(struct sighting) + sizeof(uint64_t));
         /* Twice the tables, since sorting may make a copy. */
         struct sighting *memory =
-            2 * bytes <= bounds_asker_room(accounts) ? lane_resize(NULL, 0, bytes) : NULL;
+            2 * bytes <= bounds_asker_room(accounts) ? large_table_resize(NULL, 0, bytes) : NULL;
         if (memory == NULL)
             return false;
         struct set_table table = {memory, (uint64_t *)(memory + capacity), .capacity = capacity};
         bool is_done = count_sets(&table, accounts);
-        lane_free(lane, memory, bytes);
+        large_table_free(lane, memory, bytes);
         if (is_done) {
             *count += table.set_count;
             return true;

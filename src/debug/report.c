@@ -36,10 +36,10 @@ static value *queued(const struct search *search, size_t index) {
 
 static bool enlarge_queue(struct search *search) {
     size_t capacity = search->capacity + search->capacity / 2 + FIRST_QUEUE_ENTRIES;
-    uintptr_t *queue =
-        capacity * sizeof *queue <= search->most_bytes
-            ? lane_resize(search->queue, search->capacity * sizeof *queue, capacity * sizeof *queue)
-            : NULL;
+    uintptr_t *queue = capacity * sizeof *queue <= search->most_bytes
+                           ? large_table_resize(search->queue, search->capacity * sizeof *queue,
+                                                capacity * sizeof *queue)
+                           : NULL;
     if (queue != NULL) {
         search->queue = queue;
         search->capacity = capacity;
@@ -203,6 +203,6 @@ void report_path(struct accounts *accounts, void *data) {
     if (search.is_found)
         walk_back(&search, end, path);
     path->is_refused = search.is_full && !search.is_found;
-    lane_free(search.trace.lane, search.queue, search.capacity * sizeof *search.queue);
+    large_table_free(search.trace.lane, search.queue, search.capacity * sizeof *search.queue);
     trace_end_audit(&search.trace);
 }

@@ -18,7 +18,9 @@ static bool make_room(struct area_table *table) {
         return true;
     if (table->used.count == table->capacity) {
         size_t capacity = size_max(2 * table->capacity, 16);
-        struct area **buckets = realloc((void *)table->buckets, capacity * sizeof(struct area *));
+        struct area **buckets =
+            large_table_resize((void *)table->buckets, table->capacity * sizeof(struct area *),
+                               capacity * sizeof(struct area *));
         if (buckets == NULL)
             return false;
         table->buckets = buckets;

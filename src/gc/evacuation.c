@@ -64,21 +64,22 @@ static void free_tables(struct lane *lane, struct evacuation *evacuation) {
     struct evacuation old = *evacuation;
     *evacuation = (struct evacuation){0};
     if (old.entries != NULL)
-        lane_free(lane, old.entries, old.entry_count * sizeof *old.entries);
+        large_table_free(lane, old.entries, old.entry_count * sizeof *old.entries);
     if (old.candidates != NULL)
-        lane_free(lane, old.candidates, old.candidate_capacity * sizeof *old.candidates);
+        large_table_free(lane, old.candidates, old.candidate_capacity * sizeof *old.candidates);
     if (old.groups != NULL)
-        lane_free(lane, old.groups, (old.candidate_capacity + 1) * sizeof *old.groups);
+        large_table_free(lane, old.groups, (old.candidate_capacity + 1) * sizeof *old.groups);
 }
 
 static bool make_tables(struct lane *lane, struct evacuation *evacuation, size_t block_count) {
     evacuation->candidate_capacity = (uint32_t)block_count;
     for (evacuation->entry_count = 16; evacuation->entry_count < 4 * block_count;)
         evacuation->entry_count *= 2;
-    evacuation->entries =
-        lane_allocate_zeroed(evacuation->entry_count * sizeof *evacuation->entries);
-    evacuation->candidates = lane_resize(NULL, 0, block_count * sizeof *evacuation->candidates);
-    evacuation->groups = lane_resize(NULL, 0, (block_count + 1) * sizeof *evacuation->groups);
+    evacuation->entries = large_table_new(evacuation->entry_count * sizeof *evacuation->entries);
+    evacuation->candidates =
+        large_table_resize(NULL, 0, block_count * sizeof *evacuation->candidates);
+    evacuation->groups =
+        large_table_resize(NULL, 0, (block_count + 1) * sizeof *evacuation->groups);
     if (evacuation->entries != NULL && evacuation->candidates != NULL && evacuation->groups != NULL)
         return true;
     free_tables(lane, evacuation);
@@ -142,10 +143,10 @@ static bool enlarge_slots(struct evacuation *evacuation, struct group *group) {
     size_t more_bytes = (capacity - group->slot_capacity) * sizeof(value *);
     bool is_worth_it = group->slot_count < (group->end - group->first) * MOST_SLOTS_FOR_BLOCK &&
                        more_bytes <= evacuation->slot_bytes_left;
-    value **slots = is_worth_it
-                        ? lane_resize((void *)group->slots, group->slot_capacity * sizeof(value *),
-                                      capacity * sizeof(value *))
-                        : NULL;
+    value **slots = is_worth_it ? large_table_resize((void *)group->slots,
+                                                     group->slot_capacity * sizeof(value *),
+                                                     capacity * sizeof(value *))
+                                : NULL;
     if (slots == NULL)
         return false;
     evacuation->slot_bytes_left -= more_bytes;
@@ -358,7 +359,7 @@ static void evacuate_next(struct lane *lane, uint32_t last) {
             space_keep(collector, block);
         }
     }
-    lane_free(lane, (void *)group->slots, group->slot_capacity * sizeof(value *));
+    large_table_free(lane, (void *)group->slots, group->slot_capacity * sizeof(value *));
     lane_poll(lane, work);
 }
 

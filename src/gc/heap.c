@@ -160,9 +160,11 @@ void heap_destroy(struct heap *heap) {
     if (heap->nursery_start != 0)
         munmap((void *)heap->nursery_start, collector->mapping_bytes);
     holdings_destroy(&heap->holdings);
-    free((void *)heap->areas.buckets);
-    free(heap->recent_symbols.buckets);
-    free(heap->old_symbols.buckets);
+    large_table_free(NULL, (void *)heap->areas.buckets, heap->areas.capacity * sizeof(void *));
+    large_table_free(NULL, (void *)heap->recent_symbols.buckets,
+                     heap->recent_symbols.capacity * sizeof(void *));
+    large_table_free(NULL, (void *)heap->old_symbols.buckets,
+                     heap->old_symbols.capacity * sizeof(void *));
     free(collector);
     heap->collector = NULL;
 }

@@ -180,12 +180,14 @@ static void drop_head(struct holdings *holdings, uint32_t index) {
 static bool resize(struct holding_table *table, uint32_t capacity) {
     assert(capacity > table->count);
     assert(capacity >= table->used.count);
-    uint32_t *buckets = realloc(table->buckets, capacity * sizeof *buckets);
+    uint32_t *buckets = large_table_resize(table->buckets, table->bucket_capacity * sizeof *buckets,
+                                           capacity * sizeof *buckets);
     if (buckets == NULL)
         return false;
     table->buckets = buckets;
-    table->capacity = (uint32_t)size_min(table->capacity, capacity);
-    struct holding *entries = realloc(table->entries, capacity * sizeof *entries);
+    table->bucket_capacity = capacity;
+    struct holding *entries = large_table_resize(table->entries, table->capacity * sizeof *entries,
+                                                 capacity * sizeof *entries);
     if (entries == NULL)
         return false;
     table->entries = entries;
@@ -239,7 +241,8 @@ static bool enter_chunk(struct heap *heap, struct watcher *watcher, struct place
     uintptr_t chunk = chunk_of(address);
     struct holding *head = find_head(table, chunk), *entry = find(table, head, watcher);
     if (entry == NULL) {
-        if (table->first_free == 0 && table->count + 1 >= table->capacity &&
+        if (table->first_free == 0 &&
+            table->count + 1 >= size_min(table->capacity, table->bucket_capacity) &&
             (table->capacity > UINT32_MAX / 8 ||
              !resize(table, (uint32_t)size_max(2 * (size_t)table->capacity, LEAST_ENTRIES))))
             return false;
@@ -345,8 +348,9 @@ void holdings_forget(struct heap *heap, struct watcher *watcher) {
 void holdings_destroy(struct holdings *holdings) {
     assert(holdings->unweighed.next == NULL || list_is_empty(&holdings->unweighed));
     for (int which = 0; which < HOLDINGS_TABLES; which++) {
-        free(holdings->tables[which].entries);
-        free(holdings->tables[which].buckets);
+        struct holding_table *table = &holdings->tables[which];
+        large_table_free(NULL, table->entries, table->capacity * sizeof *table->entries);
+        large_table_free(NULL, table->buckets, table->bucket_capacity * sizeof *table->buckets);
     }
     free(holdings->stores);
 }
@@ -535,6 +539,13 @@ static inline bool is_small_leaf(value v) {
            object_bytes(value_address(v)) <= SMALL_LEAF_BYTES;
 }
 
+/* WATCHER's entry for the chunk of ADDRESS, or NULL. */
+ALWAYS_INLINE const struct holding *entry_for(const struct heap *heap,
+                                              const struct watcher *watcher, const value *address) {
+    const struct holding_table *table = &heap->holdings.tables[table_index(heap, address)];
+    return find(table, find_head(table, chunk_of(address)), watcher);
+}
+
 size_t holdings_weigh(struct heap *heap, const struct weighing *weighing, enum crossing crossing,
                       value v) {
     assert(is_pointer(v) && weighing->budget_bytes < SIZE_MAX / 2);
@@ -542,8 +553,7 @@ size_t holdings_weigh(struct heap *heap, const struct weighing *weighing, enum c
     value *address = value_address(v);
     if (is_small_leaf(v))
         return crossing == CROSSING_IN ? object_bytes(address) : 0;
-    const struct holding_table *table = &heap->holdings.tables[table_index(heap, address)];
-    const struct holding *entry = find(table, find_head(table, chunk_of(address)), watcher);
+    const struct holding *entry = entry_for(heap, watcher, address);
     if (entry != NULL && (entry->counted & entry->watched & bit_of(address)) != 0) {
         if (has_tag(v, TAG_CLOSURE)) {
             watcher->familiar = v;
@@ -557,8 +567,7 @@ size_t holdings_weigh(struct heap *heap, const struct weighing *weighing, enum c
 
 static bool watches(const struct heap *heap, const struct watcher *watcher, value object) {
     const value *address = value_address(object);
-    const struct holding_table *table = &heap->holdings.tables[table_index(heap, address)];
-    const struct holding *entry = find(table, find_head(table, chunk_of(address)), watcher);
+    const struct holding *entry = entry_for(heap, watcher, address);
     return entry != NULL && (entry->watched & bit_of(address)) != 0;
 }
 

@@ -47,7 +47,8 @@ struct holding {
 struct holding_table {
     struct holding *entries;
     uint32_t *buckets;
-    uint32_t count, capacity; /* of both arrays, and 0 or a power of two */
+    uint32_t count;
+    uint32_t capacity, bucket_capacity; /* 0 or powers of two; alike unless a resize was refused */
     uint32_t live_count, first_free;
     struct linear_hash used;
 };

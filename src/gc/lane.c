@@ -3,9 +3,6 @@
 #include "gc/collector.h"
 #include "system/coroutine.h"
 
-#include <stdlib.h>
-#include <sys/mman.h>
-
 #define TURN_NANOSECONDS 250000
 /* A thread that wakes may wait behind several of these, as others give their turns to surveys. */
 #define SLICE_NANOSECONDS 100000
@@ -14,10 +11,6 @@
 #define SIMULATED_SLICE_WORK 4096
 /* Enough for a pool's round, which recurses as deep as custodians nest. */
 #define STACK_BYTES (2 * MIB)
-/* A larger table is a mapping of its own, which can grow without being copied. */
-#define MOST_MALLOC_BYTES (128 * KIB)
-/* Unmapping this much of small pages takes about a slice. */
-#define UNMAP_BYTES (512 * KIB)
 
 struct lane *heap_lane(const struct heap *heap, enum lane_index index) {
     return &heap->collector->lanes[index];
@@ -156,85 +149,4 @@ void lane_call_outside(struct lane *lane, void (*function)(void *data), void *da
     lane->outside = function;
     lane->outside_data = data;
     coroutine_yield(lane->coroutine);
-}
-
-struct sorting {
-    struct lane *lane;
-    size_t item_bytes;
-    int (*compare)(const void *, const void *);
-    char *spare; /* room for half of the items */
-};
-
-static void merge_sort(const struct sorting *sorting, char *items, size_t count) {
-    if (count < 2)
-        return;
-    size_t step = sorting->item_bytes, half_bytes = count / 2 * step;
-    const char *right = items + half_bytes, *right_end = items + count * step;
-    merge_sort(sorting, items, count / 2);
-    merge_sort(sorting, items + half_bytes, count - count / 2);
-    lane_poll(sorting->lane, 1);
-    if (sorting->compare(right - step, right) <= 0)
-        return;
-    for (size_t at = 0; at < half_bytes; at += KIB, lane_poll(sorting->lane, 8))
-        memcpy(sorting->spare + at, items + at, size_min(half_bytes - at, KIB));
-    const char *left = sorting->spare, *left_end = left + half_bytes;
-    for (; left != left_end; items += step, lane_poll(sorting->lane, 1)) {
-        const char **least =
-            right != right_end && sorting->compare(right, left) < 0 ? &right : &left;
-        memcpy(items, *least, step);
-        *least += step;
-    }
-}
-
-/* qsort copies and frees whole runs between two comparisons, so it cannot be made to poll. */
-void lane_sort(struct lane *lane, void *items, size_t count, size_t item_bytes,
-               int (*compare)(const void *, const void *)) {
-    if (count < 2)
-        return;
-    size_t spare_bytes = count / 2 * item_bytes;
-    char *spare = lane_may_yield(lane) ? lane_resize(NULL, 0, spare_bytes) : NULL;
-    if (spare == NULL) {
-        qsort(items, count, item_bytes, compare);
-        return;
-    }
-    merge_sort(&(struct sorting){lane, item_bytes, compare, spare}, items, count);
-    lane_free(lane, spare, spare_bytes);
-}
-
-void *lane_resize(void *table, size_t old_bytes, size_t new_bytes) {
-    assert(new_bytes >= old_bytes && new_bytes != 0);
-    if (new_bytes <= MOST_MALLOC_BYTES)
-        return realloc(table, new_bytes);
-    void *mapping =
-        old_bytes > MOST_MALLOC_BYTES
-            ? mremap(table, old_bytes, new_bytes, MREMAP_MAYMOVE)
-            : mmap(NULL, new_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED)
-        return NULL;
-    if (old_bytes != 0 && old_bytes <= MOST_MALLOC_BYTES) {
-        memcpy(mapping, table, old_bytes);
-        free(table);
-    }
-    return mapping;
-}
-
-void *lane_allocate_zeroed(size_t bytes) {
-    void *table = lane_resize(NULL, 0, bytes);
-    return table != NULL && bytes <= MOST_MALLOC_BYTES ? memset(table, 0, bytes) : table;
-}
-
-void lane_unmap(struct lane *lane, char *start, size_t bytes, size_t used_bytes) {
-    size_t done = 0;
-    for (; done + UNMAP_BYTES < used_bytes && lane_may_yield(lane); done += UNMAP_BYTES) {
-        munmap(start + done, UNMAP_BYTES);
-        lane_poll(lane, 2 * STINT_WORK);
-    }
-    munmap(start + done, bytes - done);
-}
-
-void lane_free(struct lane *lane, void *table, size_t bytes) {
-    if (bytes > MOST_MALLOC_BYTES)
-        lane_unmap(lane, table, bytes, bytes);
-    else
-        free(table);
 }

@@ -8,6 +8,7 @@
 #ifndef TALLY_GC_LANE_H
 #define TALLY_GC_LANE_H
 
+#include "gc/large_table.h"
 #include "gc/snapshot.h"
 
 struct lane {
@@ -93,18 +94,5 @@ void lane_await_audits(struct lane *lane);
 
 /* Calls FUNCTION on the stack of whoever is running the slice, as the host's callbacks need. */
 void lane_call_outside(struct lane *lane, void (*function)(void *data), void *data);
-
-/* As qsort, with polls. What COMPARE reads must not change between slices. */
-void lane_sort(struct lane *lane, void *items, size_t count, size_t item_bytes,
-               int (*compare)(const void *, const void *));
-
-/* As calloc, realloc and free, for a table that may be too large to clear, copy or give back in
- * one slice. Only the last polls. */
-void *lane_allocate_zeroed(size_t bytes);
-void *lane_resize(void *table, size_t old_bytes, size_t new_bytes);
-void lane_free(struct lane *lane, void *table, size_t bytes);
-
-/* Unmaps the BYTES at START, of which no more than the first USED_BYTES are resident. */
-void lane_unmap(struct lane *lane, char *start, size_t bytes, size_t used_bytes);
 
 #endif

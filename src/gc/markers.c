@@ -25,7 +25,7 @@ void *markers_resize(struct trace *trace, void *table, size_t old_bytes, size_t 
     struct side_tables *side = &trace->side;
     size_t total = side->bytes - old_bytes + new_bytes;
     void *resized = !side->is_abandoned && total <= side->budget_bytes
-                        ? lane_resize(table, old_bytes, new_bytes)
+                        ? large_table_resize(table, old_bytes, new_bytes)
                         : NULL;
     if (resized == NULL) {
         side->is_abandoned = true;

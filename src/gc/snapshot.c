@@ -49,10 +49,11 @@ void snapshot_close(struct lane *lane) {
             saved->span->notes[lane->index].saved = NULL;
             lane_poll(lane, 1);
         }
-        lane_free(lane, closed.roots, closed.root_capacity * sizeof(value));
+        large_table_free(lane, closed.roots, closed.root_capacity * sizeof(value));
     }
     if (closed.is_armed)
-        lane_unmap(lane, closed.region, closed.region_bytes, (size_t)(closed.free - closed.region));
+        large_table_unmap(lane, closed.region, closed.region_bytes,
+                          (size_t)(closed.free - closed.region));
     if (!lane->is_busy) {
         lane->heap->lane = NULL;
         heap_end_pause(lane->heap, lane->slice_start);
@@ -72,8 +73,8 @@ static void copy_root(struct visitor *visitor, value *slot) {
         return;
     if (snapshot->root_count == snapshot->root_capacity) {
         size_t capacity = 2 * snapshot->root_capacity + 64;
-        value *roots = lane_resize(snapshot->roots, snapshot->root_capacity * sizeof(value),
-                                   capacity * sizeof(value));
+        value *roots = large_table_resize(snapshot->roots, snapshot->root_capacity * sizeof(value),
+                                          capacity * sizeof(value));
         copier->is_refused = roots == NULL;
         if (roots == NULL)
             return;
@@ -94,7 +95,7 @@ bool snapshot_copy_roots(struct lane *lane) {
     snapshot->has_roots = !copier.is_refused;
     if (copier.is_refused) {
         lane->is_finishing = true;
-        lane_free(lane, snapshot->roots, snapshot->root_capacity * sizeof(value));
+        large_table_free(lane, snapshot->roots, snapshot->root_capacity * sizeof(value));
         *snapshot = (struct snapshot){.depth = snapshot->depth};
     }
     return snapshot->has_roots;

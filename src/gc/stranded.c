@@ -58,7 +58,7 @@ void stranded_count(struct trace *trace, size_t least_bytes,
     EACH_TOUCHED (span, trace)
         if (is_kept(span))
             starts[count++] = (uintptr_t)span;
-    lane_sort(trace->lane, starts, count, sizeof *starts, compare_addresses);
+    large_table_sort(trace->lane, starts, count, sizeof *starts, compare_addresses);
     for (size_t i = 0; i < count; i++, lane_poll(trace->lane, 2))
         total += stranded_by(starts, count, i, page);
     /* Gaps beyond what is free or garbage are in use: the host's own allocations lie there. */

@@ -6,8 +6,6 @@
 #include "gc/collector.h"
 #include "gc/trace.h"
 
-#include <stdlib.h>
-
 #define LEAST_BUCKETS 256
 
 static void link_symbol(struct symbol_table *table, struct symbol *symbol) {
@@ -27,7 +25,9 @@ static void relink(struct symbol_table *table, size_t index) {
 }
 
 static bool set_capacity(struct symbol_table *table, size_t capacity) {
-    struct symbol **buckets = realloc((void *)table->buckets, capacity * sizeof(struct symbol *));
+    struct symbol **buckets =
+        large_table_resize((void *)table->buckets, table->capacity * sizeof(struct symbol *),
+                           capacity * sizeof(struct symbol *));
     if (buckets != NULL) {
         table->buckets = buckets;
         table->capacity = capacity;

@@ -478,8 +478,8 @@ void trace_end(struct trace *trace) {
         clear_bits(trace, span);
         lane_poll(lane, 1);
     }
-    lane_free(lane, trace->side.cross_edges,
-              trace->side.cross_edge_capacity * sizeof(struct cross_edge));
+    large_table_free(lane, trace->side.cross_edges,
+                     trace->side.cross_edge_capacity * sizeof(struct cross_edge));
     lane->is_tracing = false;
     trace->heap->no_collection_depth--;
 }

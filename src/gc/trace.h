@@ -208,7 +208,7 @@ value *trace_next_marked(const struct trace *trace, struct span *span, const val
 
 /* markers.c */
 
-/* As lane_resize, but within the side tables' budget. On failure it abandons them. */
+/* As large_table_resize, but within the side tables' budget. On failure it abandons them. */
 void *markers_resize(struct trace *trace, void *table, size_t old_bytes, size_t new_bytes);
 
 /* The phase that first marked the object at ADDRESS, unless the side tables were abandoned. */

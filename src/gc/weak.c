@@ -98,7 +98,7 @@ static void add_to_bucket(struct trace *trace, struct ephemeron *ephemeron) {
 
 static void free_buckets(struct trace *trace, struct ephemeron **buckets, size_t count) {
     if (buckets != trace->weak.few_buckets)
-        lane_free(trace->lane, (void *)buckets, count * sizeof(struct ephemeron *));
+        large_table_free(trace->lane, (void *)buckets, count * sizeof(struct ephemeron *));
 }
 
 /* If the system refuses, the chains just get longer. */
@@ -106,7 +106,7 @@ static void grow_buckets(struct trace *trace) {
     struct weak_lists *lists = &trace->weak;
     struct ephemeron **old = lists->waiting;
     size_t old_count = lists->bucket_count;
-    struct ephemeron **grown = lane_allocate_zeroed(old_count * 4 * sizeof(struct ephemeron *));
+    struct ephemeron **grown = large_table_new(old_count * 4 * sizeof(struct ephemeron *));
     if (grown == NULL)
         return;
     lists->waiting = grown;

@@ -57,6 +57,16 @@ static inline void charge_marks(struct accounts *accounts, const struct custodia
     }
 }
 
+/* Marks V for SANDBOX, and returns the bytes that were new to it. */
+ALWAYS_INLINE size_t search(struct accounts *accounts, struct custodian *sandbox,
+                            enum crossing crossing, value v, bool may_put_off, bool is_giver) {
+    struct weighing weighing = weighing_for(sandbox, may_put_off);
+    uint32_t entries_before = weighing.watcher->entry_count;
+    size_t bytes = holdings_weigh(accounts->heap, &weighing, crossing, v);
+    charge_marks(accounts, sandbox, entries_before, is_giver);
+    return bytes;
+}
+
 /* SANDBOX must not move what has yet to be weighed, and its giver must not get ahead of that. */
 static void await_weighing(struct accounts *accounts, struct custodian *sandbox,
                            enum crossing crossing) {
@@ -77,11 +87,8 @@ ALWAYS_INLINE size_t weigh(struct accounts *accounts, struct custodian *sandbox,
         !accounts->can_wait && crossing == CROSSING_OUT && accounts->running == accounts->root;
     if (is_taken)
         accounts->heap->stepless_work = 0;
-    struct weighing weighing = weighing_for(sandbox, accounts->can_wait || is_taken);
-    uint32_t entries_before = weighing.watcher->entry_count;
-    size_t bytes = holdings_weigh(accounts->heap, &weighing, crossing, v);
-    charge_marks(accounts, sandbox, entries_before, true);
-    if (holdings_is_searching(weighing.watcher))
+    size_t bytes = search(accounts, sandbox, crossing, v, accounts->can_wait || is_taken, true);
+    if (holdings_is_searching(&ledger_of(sandbox)->watcher))
         await_weighing(accounts, sandbox, crossing);
     return bytes;
 }
@@ -129,12 +136,9 @@ static void tell_more(struct accounts *accounts, struct custodian *guest, bool i
         struct custodian *sandbox = sandbox_of_watcher(watcher);
         if (custodian_is_doomed(sandbox))
             continue;
-        struct weighing weighing = weighing_for(sandbox, true);
-        uint32_t entries_before = watcher->entry_count;
-        size_t bytes = holdings_weigh(accounts->heap, &weighing, CROSSING_IN, v);
+        size_t bytes = search(accounts, sandbox, CROSSING_IN, v, true, is_giver);
         if (bytes != 0)
             add_gift(accounts, sandbox, bytes, is_giver);
-        charge_marks(accounts, sandbox, entries_before, is_giver);
     }
 }
 

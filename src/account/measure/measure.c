@@ -112,7 +112,8 @@ static uint32_t list_breadth_first(struct accounts *accounts, struct mark_phase 
             count++;
         }
         if (blames)
-            lane_sort(heap->lane, &phases[eldest], count - eldest, sizeof *phases, compare_debts);
+            large_table_sort(heap->lane, &phases[eldest], count - eldest, sizeof *phases,
+                             compare_debts);
     }
     return count;
 }

@@ -90,7 +90,7 @@ static bool array_reserve(struct graph *graph, struct array *array, size_t capac
 }
 
 static void array_free(struct graph *graph, struct array *array, size_t item_bytes) {
-    lane_free(graph->trace->lane, array->items, array->capacity * item_bytes);
+    large_table_free(graph->trace->lane, array->items, array->capacity * item_bytes);
 }
 
 /* As memset, with polls. */
@@ -312,8 +312,8 @@ static bool build_graph(struct graph *graph) {
         is_sorted &= i == 0 || side->cross_edges[i - 1].phase <= side->cross_edges[i].phase;
     }
     if (!is_sorted)
-        lane_sort(graph->trace->lane, side->cross_edges, side->cross_edge_count,
-                  sizeof *side->cross_edges, compare_phases);
+        large_table_sort(graph->trace->lane, side->cross_edges, side->cross_edge_count,
+                         sizeof *side->cross_edges, compare_phases);
     for (uint32_t i = 0; i < graph->nodes.count; i++) {
         graph->payer = node_at(graph, i)->payer;
         node_at(graph, i)->component = NO_NODE;
@@ -610,13 +610,13 @@ static bool with_graph(struct graph graph, uint32_t phase_count,
     bool is_done = graph.within != NULL;
     if (is_done) {
         run(&graph, phase_count);
-        lane_free(trace->lane, graph.within, within_bytes);
+        large_table_free(trace->lane, graph.within, within_bytes);
     }
     array_free(&graph, &graph.nodes, sizeof(struct node));
     array_free(&graph, &graph.searches, sizeof(struct search));
     array_free(&graph, &graph.edges, sizeof(uint32_t));
     array_free(&graph, &graph.pending, sizeof(struct range));
-    lane_free(trace->lane, graph.index, graph.index_slots * sizeof *graph.index);
+    large_table_free(trace->lane, graph.index, graph.index_slots * sizeof *graph.index);
     return is_done;
 }
 

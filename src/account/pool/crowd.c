@@ -128,7 +128,8 @@ bool crowd_summarize(struct accounts *accounts, struct custodian *parent) {
         return false;
     *crowd = head;
     size_t unranked_bytes = list_members(heap, crowd, parent);
-    lane_sort(heap->lane, crowd->members, crowd->count, sizeof(struct member), compare_members);
+    large_table_sort(heap->lane, crowd->members, crowd->count, sizeof(struct member),
+                     compare_members);
     add_up(heap, crowd, unranked_bytes);
     struct crowd **place = &accounts->crowds;
     while (*place != NULL && (*place)->parent != crowd->parent)

@@ -21,8 +21,8 @@ static int compare_ranks(const void *a, const void *b) {
 }
 
 static void sort_from(struct ranking *ranking, size_t first) {
-    lane_sort(ranking->heap->lane, ranking->entries + first, ranking->count - first,
-              sizeof *ranking->entries, compare_ranks);
+    large_table_sort(ranking->heap->lane, ranking->entries + first, ranking->count - first,
+                     sizeof *ranking->entries, compare_ranks);
 }
 
 size_t ranking_first_peer(const struct ranking *ranking) {
