@@ -148,6 +148,7 @@ struct accounts {
     struct link overdue;  /* see limit/overdue.h */
     struct link suspects; /* sandboxes that must be measured for what they were handed */
     struct link deferred_suspects; /* and those that wait for a lane */
+    bool has_many_suspects;        /* the last turn at them was too short for all */
     struct mark_phase *phases; /* with room for every custodian, so that collecting needs none */
     struct mark_phase *phases_in_use; /* by the main lane's snapshot; they may be outgrown since */
     uint32_t phase_count;             /* of the live custodians, in the open full collection */

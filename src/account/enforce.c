@@ -25,6 +25,7 @@ struct admission {
     struct request request;
     enum patience patience;
     bool waits;
+    const struct custodian *subject; /* of the latest survey that it has pursued, or NULL */
 };
 
 /* How pressing it is that a survey should end before the running custodian goes on. */
@@ -99,6 +100,13 @@ static enum lane_index lane_for(const struct accounts *accounts, const struct cu
     return verdict_lane(accounts, subject, request, may_collect);
 }
 
+/* Whether the collector has had a whole turn's time in this slice. */
+static bool is_turn_used(const struct accounts *accounts) {
+    return accounts->rebate_nanoseconds != 0 &&
+           heap_is_turn_over(accounts->heap, system_nanoseconds() - accounts->rebate_nanoseconds) &&
+           heap_slices_surveys(accounts->heap, 0);
+}
+
 /* Sees to it that SURVEY is done in LANE, as far as URGENCY calls for and the admission's patience
  * allows. True if a survey has ended, so that the caller must look again. */
 static bool pursue(struct accounts *accounts, struct admission *admission, enum lane_index lane,
@@ -108,6 +116,13 @@ static bool pursue(struct accounts *accounts, struct admission *admission, enum 
                     (admission->patience == PATIENCE_OVERDRAFT && urgency == URGENCY_NO_OVERDRAFT));
     if (admission->waits && !at_once)
         return false;
+    /* Each of a deep nest of custodians may need an audit, and the rest wait for another turn. */
+    if (admission->subject != NULL && admission->subject != survey.subject && !at_once &&
+        admission->patience != PATIENCE_NONE && is_turn_used(accounts)) {
+        admission->waits = true;
+        return false;
+    }
+    admission->subject = survey.subject;
     /* A run of audits must not keep the lane from a collection. */
     if (lane == LANE_MAIN && !at_once && !survey_is_open(accounts, lane) &&
         heap_slices_surveys(accounts->heap, 0) && heap_is_overdue(accounts->heap) &&
@@ -237,8 +252,10 @@ static void keep_call_limits(struct accounts *accounts, struct custodian *call,
     for (struct custodian *at = call; at != NULL; at = at->parent)
         if (bounds_apply(ledger_of(at)) && !accounts_running_is_doomed(accounts))
             keep_limits_above(accounts, at, call, admission);
-    struct admission nothing = {
-        {.rounds = admission->request.rounds}, admission->patience, admission->waits};
+    struct admission nothing = {{.rounds = admission->request.rounds},
+                                admission->patience,
+                                admission->waits,
+                                admission->subject};
     for (struct payer_walk payer = sponsor_first_payer(call); payer.custodian != NULL;
          payer = sponsor_next_payer(payer))
         if (bounds_need_measuring(ledger_of(payer.custodian), 0) &&
@@ -268,7 +285,8 @@ static void keep_heap_limit(struct accounts *accounts, size_t request_bytes,
     struct heap *heap = accounts->heap;
     struct admission own = {{request_bytes, .rounds = admission->request.rounds},
                             admission->patience,
-                            admission->waits};
+                            admission->waits,
+                            NULL};
     while (!accounts_running_is_doomed(accounts) && !accounts_is_refused(accounts) &&
            heap_bytes_in_use(heap) + request_bytes > bounds_heap_ceiling(accounts)) {
         size_t slack_bytes = bounds_heap_slack(accounts);
@@ -315,13 +333,14 @@ static bool judge_suspect(struct accounts *accounts, struct custodian *sandbox,
  * whether such a one may be handed no more for now. */
 static bool judge_suspects(struct accounts *accounts) {
     holdings_report_stores(accounts->heap);
+    accounts->has_many_suspects = false;
     if (list_is_empty(&accounts->suspects))
         return false;
     ONE_PAUSE(accounts->heap);
     struct link unsettled;
     list_init(&unsettled);
     struct admission admission = {
-        {.is_for_suspect = true}, accounts->can_wait ? PATIENCE_FULL : PATIENCE_NONE, false};
+        {.is_for_suspect = true}, accounts->can_wait ? PATIENCE_FULL : PATIENCE_NONE, false, NULL};
     uint64_t start = system_nanoseconds();
     bool has_time = true;
     while (has_time && !list_is_empty(&accounts->suspects) &&
@@ -337,6 +356,7 @@ static bool judge_suspects(struct accounts *accounts) {
                    !heap_is_turn_over(accounts->heap, start);
     }
     if (!has_time) {
+        accounts->has_many_suspects = true;
         admission.waits = true;
         accounts_break_slice(accounts);
     }
@@ -351,9 +371,15 @@ void accounts_judge_suspects(struct accounts *accounts) {
         hold(accounts);
 }
 
-/* Whether the running custodian must wait for a sandbox to which it has handed much. */
+/* Whether the running custodian must wait for a sandbox to which it has handed much. It spends no
+ * time on a crowd of suspects that another has made. */
 static bool waits_for_suspects(struct accounts *accounts) {
     struct ledger *ledger = ledger_of(accounts->running);
+    if (UNLIKELY(accounts->has_many_suspects) && accounts->can_wait) {
+        holdings_report_stores(accounts->heap);
+        if (!ledger->is_giver)
+            return false;
+    }
     if (ledger->is_giver)
         list_move_all(&accounts->deferred_suspects, &accounts->suspects);
     bool is_unsettled = accounts_any_suspects(accounts) && judge_suspects(accounts);
@@ -388,7 +414,7 @@ static bool is_absurd(const struct accounts *accounts, size_t bytes) {
  * and then those of the VM that made this one. */
 static enum answer admit(struct accounts *accounts, size_t bytes, enum patience patience) {
     struct admission admission = {
-        {.bytes = bytes + heap_scratch_bytes(accounts->heap)}, patience, false};
+        {.bytes = bytes + heap_scratch_bytes(accounts->heap)}, patience, false, NULL};
     admission.waits = waits_for_suspects(accounts);
     tell_isolates(accounts, admission.request.bytes);
     while (UNLIKELY(accounts->has_sliced) && patience == PATIENCE_NONE &&

@@ -9,6 +9,7 @@
 #include "sched/job.h"
 #include "sched/state.h"
 #include "system/size.h"
+#include "vm/c_stack.h"
 
 #include <assert.h>
 
@@ -26,16 +27,29 @@ static void attend_isolates(struct vm *vm) {
     vm->accounts.isolate_hooks->attend(vm);
 }
 
-/* Does what is due between two slices. The next to run did not cause it, and does not pay. */
+/* Whether work is left that is done a piece at a time between slices. */
+static bool has_pieces_left(const struct vm *vm, uint64_t now) {
+    return timer_next_time(vm) <= now || backlog_is_pending(vm) ||
+           handover_is_unweighed(&vm->accounts) ||
+           (vm->accounts.has_many_suspects && accounts_any_suspects(&vm->accounts));
+}
+
+/* Does what is due between two slices. The next to run did not cause it, and does not pay.
+ * While threads are ready, pieces have half of the time. If one came after every slice, it would
+ * multiply the wait of a thread that is behind many short ones. */
 static __attribute__((noinline)) void attend(struct vm *vm) {
     struct scheduler *scheduler = vm->scheduler;
     uint64_t now = scheduler->meter.now;
+    bool is_piece_due =
+        now >= scheduler->piece_time || sched_entity_of(vm->accounts.root)->contenders == NULL;
     bool is_poll_due = now - scheduler->polled >= POLL_NANOSECONDS;
     if (is_poll_due) {
         scheduler->polled = now;
         if (now - scheduler->flushed >= FLUSH_NANOSECONDS)
             flush(vm);
         loop_poll(&scheduler->loop);
+        if (vm->heap.collections[COLLECT_MIDDLE] != 0)
+            c_stack_measure();
     }
     bool has_isolates_due =
         UNLIKELY(vm->accounts.isolate_hooks != NULL) && (is_poll_due || scheduler->is_woken);
@@ -46,9 +60,9 @@ static __attribute__((noinline)) void attend(struct vm *vm) {
         jobs_attend(vm);
     if (is_poll_due || has_isolates_due || has_jobs_due || timer_next_time(vm) <= now ||
         accounts_any_doomed(&vm->accounts) || backlog_is_pending(vm)) {
-        timer_fire_due(vm, now);
+        timer_fire_due(vm, now, is_piece_due);
         scheduler_end_doomed(vm);
-        if (UNLIKELY(backlog_is_pending(vm))) {
+        if (UNLIKELY(backlog_is_pending(vm)) && is_piece_due) {
             backlog_attend(vm);
             scheduler_end_doomed(vm);
         }
@@ -63,16 +77,19 @@ static __attribute__((noinline)) void attend(struct vm *vm) {
         heap_collect_governed(&vm->heap, COLLECT_MINOR);
         scheduler_waive(vm);
     }
-    if (UNLIKELY(handover_is_unweighed(&vm->accounts))) {
+    if (UNLIKELY(handover_is_unweighed(&vm->accounts)) && is_piece_due) {
         handover_weigh_more(&vm->accounts, NULL);
         scheduler_end_doomed(vm);
         scheduler_waive(vm);
     }
-    if (UNLIKELY(accounts_any_suspects(&vm->accounts))) {
+    if (UNLIKELY(accounts_any_suspects(&vm->accounts)) &&
+        (is_piece_due || !vm->accounts.has_many_suspects)) {
         accounts_judge_suspects(&vm->accounts);
         scheduler_end_doomed(vm);
         scheduler_waive(vm);
     }
+    if (is_piece_due && UNLIKELY(has_pieces_left(vm, now)))
+        scheduler->piece_time = 2 * scheduler->meter.now - now;
     if (UNLIKELY(scheduler->watch.waiters.first != NULL))
         watch_attend(vm);
 }

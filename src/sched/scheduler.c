@@ -478,7 +478,7 @@ static enum stop run_alone(struct vm *vm, struct thread *thread, const struct de
         if (!thread_is_over(thread) && thread->state != THREAD_READY && vm->fiber != NULL)
             refuse_to_block(vm, thread);
         scheduler_bill_slice(vm);
-        timer_fire_due(vm, scheduler->meter.now);
+        timer_fire_due(vm, scheduler->meter.now, true);
         const struct deadline *earliest = deadline_earliest(scheduler->deadline);
         if (!thread_is_over(thread) && scheduler->meter.now >= deadline_time(earliest))
             deadline_expire(vm, earliest);

@@ -33,6 +33,7 @@ struct scheduler {
         *carrier; /* NULL, or the one that is to go on with the slice that is being billed */
     uint64_t carried_steps; /* that the slice took before it was broken off */
     uint64_t survey_time;   /* when an open survey is next due a slice that nobody waits for */
+    uint64_t piece_time;    /* the same for a piece of the other work between slices */
 
     bool has_time_bound, never_waits; /* of the outermost run */
     const struct deadline *deadline;  /* of the innermost run that has one, or NULL */

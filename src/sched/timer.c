@@ -58,10 +58,10 @@ static struct leftist_node *earliest(const struct vm *vm, bool counts_crowded) {
 }
 
 /* Once the crowded have had their share, a guest's others join them, so as to fire in order. */
-void timer_fire_due(struct vm *vm, uint64_t now) {
+void timer_fire_due(struct vm *vm, uint64_t now, bool fires_crowds) {
     NO_COLLECTION(&vm->heap);
     for (size_t count = 0, crowded_count = 0; count < MOST_FIRED; count++) {
-        bool fires_crowded = crowded_count < MOST_CROWDED_FIRED;
+        bool fires_crowded = fires_crowds && crowded_count < MOST_CROWDED_FIRED;
         struct leftist_node *node = earliest(vm, fires_crowded);
         if (node == NULL || node->key > now)
             return;

@@ -42,6 +42,10 @@ static struct extent stack_extent(void) {
     return extent;
 }
 
+void c_stack_measure(void) {
+    stack_extent();
+}
+
 bool c_stack_is_low(void) {
     return (uintptr_t)__builtin_frame_address(0) - stack_extent().end < LOW_BYTES;
 }

@@ -21,6 +21,10 @@ void side_stack_unmap(struct side_stack *stack);
 /* Calls FUNCTION on STACK, which is mapped and not in use. FUNCTION must not jump out. */
 void side_stack_call(struct side_stack *stack, void (*function)(void *data), void *data);
 
+/* Finds the calling thread's bounds now, for the two below. On the main thread that takes longer
+ * the more mappings there are, so it must not wait until the heap is large. */
+void c_stack_measure(void);
+
 /* Whether the calling thread has too little stack left for one more call into a VM. False on a
  * stack whose bounds the system does not know, such as a coroutine's. */
 bool c_stack_is_low(void);

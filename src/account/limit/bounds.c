@@ -77,9 +77,16 @@ bool accounts_may_have_passed(struct accounts *accounts, const struct custodian 
     return bounds_tenured(ledger_of(custodian)) + ledger_of(custodian)->young_bytes > bytes;
 }
 
+/* A crowd of suspects is judged over many turns, and only its giver waits for that. */
+static bool must_judge_suspects(const struct accounts *accounts) {
+    return !list_is_empty(&accounts->suspects) &&
+           (!accounts->has_many_suspects || !accounts->can_wait ||
+            (ledger_of(accounts->running)->is_giver && !accounts->is_holding));
+}
+
 size_t bounds_allowance(struct governor *governor) {
     const struct accounts *accounts = accounts_of_governor(governor);
-    if (accounts_running_is_doomed(accounts) || !list_is_empty(&accounts->suspects) ||
+    if (accounts_running_is_doomed(accounts) || must_judge_suspects(accounts) ||
         accounts_is_refused(accounts))
         return 0;
     if (UNLIKELY(accounts->is_holding) && accounts->overdraft_end > accounts->root->allocated_bytes)
