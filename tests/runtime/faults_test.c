@@ -164,14 +164,14 @@ static void test_any_allocation_can_be_refused_with_a_cycle_open(void **state) {
     refuse_each_allocation(*state, (struct cycles){.are_wanted = true});
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
+#define VM_TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(test_a_guest_can_be_stopped_at_any_step),
-        TEST(test_a_guest_can_be_stopped_at_any_step_with_a_cycle_open),
-        TEST(test_any_allocation_can_be_refused),
-        TEST(test_any_allocation_can_be_refused_with_a_cycle_open),
+        VM_TEST(test_a_guest_can_be_stopped_at_any_step),
+        VM_TEST(test_a_guest_can_be_stopped_at_any_step_with_a_cycle_open),
+        VM_TEST(test_any_allocation_can_be_refused),
+        VM_TEST(test_any_allocation_can_be_refused_with_a_cycle_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

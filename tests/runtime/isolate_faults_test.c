@@ -163,14 +163,14 @@ static void test_a_late_wake_up_leaves_no_unlimited_run_unfinished(void **state)
     assert_int_equal(tally_poll_timeout(vm), -1);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
+#define VM_TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(test_a_late_wake_up_leaves_no_unlimited_run_unfinished),
-        TEST(test_any_allocation_of_the_hosts_can_be_refused),
-        TEST(test_any_allocation_of_the_hosts_can_be_refused_with_a_cycle_open),
-        TEST(test_any_allocation_of_an_isolates_can_be_refused),
+        VM_TEST(test_a_late_wake_up_leaves_no_unlimited_run_unfinished),
+        VM_TEST(test_any_allocation_of_the_hosts_can_be_refused),
+        VM_TEST(test_any_allocation_of_the_hosts_can_be_refused_with_a_cycle_open),
+        VM_TEST(test_any_allocation_of_an_isolates_can_be_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -127,17 +127,17 @@ static void test_a_time_limit_is_awaited_until_it_is_lifted(void **state) {
     assert_int_equal(vm->accounts.root->reason, SHUTDOWN_TIME_LIMIT);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
+#define VM_TEST(name) cmocka_unit_test_setup_teardown(name, open_vm, close_vm)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(test_a_bound_stops_a_run_and_the_next_goes_on),
-        TEST(test_a_bound_of_nothing_makes_headway),
-        TEST(test_a_bound_ends_a_sleep),
-        TEST(test_a_deadlocked_thread_can_be_broken),
-        TEST(test_an_interrupt_stops_a_busy_or_idle_run),
-        TEST(test_any_thread_may_end_the_run),
-        TEST(test_a_time_limit_is_awaited_until_it_is_lifted),
+        VM_TEST(test_a_bound_stops_a_run_and_the_next_goes_on),
+        VM_TEST(test_a_bound_of_nothing_makes_headway),
+        VM_TEST(test_a_bound_ends_a_sleep),
+        VM_TEST(test_a_deadlocked_thread_can_be_broken),
+        VM_TEST(test_an_interrupt_stops_a_busy_or_idle_run),
+        VM_TEST(test_any_thread_may_end_the_run),
+        VM_TEST(test_a_time_limit_is_awaited_until_it_is_lifted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
