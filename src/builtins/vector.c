@@ -112,7 +112,7 @@ PRIMITIVE(prim_vector_to_list, "vector->list", ARITY(1, 3), CAP_NONE,
 /* For a rooted *LIST that has just been measured in one go. */
 static inline value vector_at_once(struct vm *vm, const value *list, size_t length,
                                    bool backwards) {
-    value vector = object_new(&vm->heap, TYPE_VECTOR, length);
+    value vector = vector_new(&vm->heap, length, fixnum_of(0));
     if (is_failure(vector))
         return vector;
     vm_count_work(vm, length);

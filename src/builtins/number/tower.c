@@ -135,6 +135,8 @@ static value real_negate(struct vm *vm, value real) {
 }
 
 value number_negate(struct vm *vm, value number) {
+    if (is_fixnum(number) && fixnum_value(number) != FIXNUM_MIN)
+        return fixnum_of(-fixnum_value(number));
     return is_failure(number) ? number : number_map_parts(vm, real_negate, number);
 }
 
