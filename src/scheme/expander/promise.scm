@@ -44,17 +44,22 @@
                     (set-promise-content! root result)
                     result)
                    ((%promise? result)
-                    (take-over-promise! root (promise-root result))
+                    (take-over-promise! root result)
                     (force root))
                    (else (%wrong-type 'delay-force "a promise" result)))))))
       promise))
 
+;; Following a link takes a step, in which another thread may change either, so each turn looks at
+;; both again.
 (define (take-over-promise! promise other)
-  (set-promise-kind! promise (promise-kind other))
-  (set-promise-content! promise (promise-content other))
-  (unless (or (eq? other promise) (eq? (promise-kind other) 'value))
-    (set-promise-kind! other 'link)
-    (set-promise-content! other promise)))
+  (cond ((eq? (promise-kind promise) 'link) (take-over-promise! (promise-content promise) other))
+        ((eq? (promise-kind other) 'link) (take-over-promise! promise (promise-content other)))
+        ((not (or (eq? promise other) (eq? (promise-kind promise) 'value)))
+         (set-promise-kind! promise (promise-kind other))
+         (set-promise-content! promise (promise-content other))
+         (unless (eq? (promise-kind other) 'value)
+           (set-promise-kind! other 'link)
+           (set-promise-content! other promise)))))
 
 (define (expand-promise form scope kind)
   (core-system-call form

@@ -138,4 +138,20 @@
     (break-thread t)
     (check-equal (touch) 'break)))
 
+(test "a promise keeps the value that another thread gives it while this one follows links"
+  (define ready? #f)
+  (define far (delay (if ready? 'far (raise 'later))))
+  (define rival #f)
+  (define seen #f)
+  (define (start-rival)
+    (set! rival (thread (lambda () (set! seen (force contested)))))
+    far)
+  (define contested (delay-force (if rival (delay 'near) (start-rival))))
+  (do ((i 0 (+ i 1)) (last far (delay-force last))) ((= i 30000))
+    (guard (e (#t #f)) (force last)))
+  (set! ready? #t)
+  (let ((own (force contested)))
+    (thread-wait rival)
+    (check-equal (list seen (force contested)) (list own own))))
+
 (finish)
