@@ -277,9 +277,14 @@ static inline bool accounts_any_overdue(const struct accounts *accounts) {
     return !list_is_empty(&accounts->overdue);
 }
 
+/* Whether a suspect awaits its turn. No survey's end will bring that, so the VM must not sleep. */
+static inline bool accounts_any_unjudged(const struct accounts *accounts) {
+    return !list_is_empty(&accounts->suspects);
+}
+
 /* Whether accounts_judge_suspects has anything to do. */
 static inline bool accounts_any_suspects(const struct accounts *accounts) {
-    return !list_is_empty(&accounts->suspects) || accounts->heap->holdings.store_count != 0;
+    return accounts_any_unjudged(accounts) || accounts->heap->holdings.store_count != 0;
 }
 
 /* Measures the sandboxes that may have been handed too much, and fires their limits. May collect.

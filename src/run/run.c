@@ -142,8 +142,8 @@ static bool has_work(struct vm *vm) {
     scheduler_end_doomed(vm);
     watch_attend(vm);
     return sched_entity_of(vm->accounts.root)->contenders != NULL || backlog_is_pending(vm) ||
-           handover_is_unweighed(&vm->accounts) || !list_is_empty(&vm->scheduler->appointments) ||
-           vm->scheduler->stop != STOP_NONE;
+           handover_is_unweighed(&vm->accounts) || accounts_any_unjudged(&vm->accounts) ||
+           !list_is_empty(&vm->scheduler->appointments) || vm->scheduler->stop != STOP_NONE;
 }
 
 /* A collection may yet ready a will or fire a limit that a thread waits for. Whoever the run

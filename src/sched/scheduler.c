@@ -540,8 +540,9 @@ enum stop scheduler_run_nested(struct vm *vm, struct thread *thread, struct dead
 bool scheduler_has_ready(const struct vm *vm) {
     return sched_entity_of(vm->accounts.root)->contenders != NULL ||
            accounts_any_doomed(&vm->accounts) || backlog_is_pending(vm) ||
-           handover_is_unweighed(&vm->accounts) || vm->scheduler->is_woken ||
-           vm->scheduler->concluded_jobs != NULL || !list_is_empty(&vm->scheduler->appointments);
+           handover_is_unweighed(&vm->accounts) || accounts_any_unjudged(&vm->accounts) ||
+           vm->scheduler->is_woken || vm->scheduler->concluded_jobs != NULL ||
+           !list_is_empty(&vm->scheduler->appointments);
 }
 
 void wait_wake_vm(struct vm *vm) {

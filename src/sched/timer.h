@@ -31,8 +31,7 @@ void timer_stop(struct vm *vm, struct timer *timer);
 /* Until it is next started, TIMER still fires on time, but nobody is taken to be waiting for it. */
 void timer_hush(struct vm *vm, struct timer *timer);
 
-/* May leave some that are due. Unless it FIRES_CROWDS, it leaves all of a guest that has very many.
- */
+/* May leave some that are due: unless it FIRES_CROWDS, all those of a guest with very many. */
 void timer_fire_due(struct vm *vm, uint64_t now, bool fires_crowds);
 
 #endif

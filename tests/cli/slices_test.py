@@ -32,3 +32,20 @@ class SlicesTest(CommandTest):
         )
         result = self.tally(program, environment={**STEP_CLOCK, "TALLY_GC_SLICE": "1"})
         self.expect(result, 0, "given")
+
+    def test_the_vm_does_not_sleep_while_suspects_are_left(self):
+        program = self.write(
+            "suspects.scm",
+            """(define shared (box #f))
+               (define guests (list-tabulate 8 (lambda (i) (make-sandbox 'memory 200000))))
+               (for-each (lambda (guest) (sandbox-define! guest 'shared shared)) guests)
+               (define gift (make-bytevector 600000))
+               (define ballast (make-bytevector 20000000)) ; so that each is audited by itself
+               (collect-garbage)
+               (define start (current-inexact-milliseconds))
+               (thread (lambda () (sleep 0.01) (set-box! shared gift)))
+               (sync/timeout 100 (custodian-shutdown-evt (sandbox-custodian (list-ref guests 4))))
+               (display (< (- (current-inexact-milliseconds) start) 50000))""",
+        )
+        result = self.tally(program, environment={**STEP_CLOCK, "TALLY_GC_SLICE": str(10**9)})
+        self.expect(result, 0, "#t")
