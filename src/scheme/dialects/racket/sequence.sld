@@ -1,14 +1,15 @@
 ;; Sequences and streams, which the for family walks.
 ;; - A cursor is '(), a pair of an element and a cursor, or a thunk that returns one of those two.
 ;;   So a list is its own cursor. An element of several values is one object, as always in Tally.
-;; - A stream's content is '(), a pair of an *element* and a stream, or a thunk that returns a
-;;   stream. An element is a promise, or a thunk that is called each time, as stream-map's are.
+;; - A stream's content is '(), a pair of an *element* and the rest, or a thunk that returns a
+;;   stream. An element is a promise and the rest is a stream, or either is a thunk that is called
+;;   each time, as stream-map's are.
 
 (define-library (tally private racket sequence)
   (import (tally system) (tally private racket types) (tally private racket printf)
           (tally private racket lambda) (tally private racket hash))
   (export %cursor %step %cursor->list %list-cursor %make-sequence %make-stream %stream-content
-          %stream-cons %element-cons %element-value %stream? %cursor->stream %make-set %set?
+          %stream-cons %content-rest %element-value %stream? %cursor->stream %make-set %set?
           %set-hash sequence? in-range in-inclusive-range in-naturals in-list in-mlist in-vector
           in-string in-bytes in-hash in-hash-keys in-hash-values in-hash-pairs in-value in-indexed
           in-cycle in-sequences in-parallel in-producer stop-before stop-after sequence->stream
@@ -70,7 +71,8 @@
       (lambda ()
         (let ((content (%stream-content 'in-stream stream)))
           (if (pair? content)
-              (cons (%element-value (car content)) (stream-cursor (cdr content)))
+              (let ((element (%element-value (car content))))
+                (cons element (stream-cursor (%content-rest content))))
               '()))))
 
     (define (producing produce stop?)
@@ -104,9 +106,11 @@
 
     (define (%element-value element) (if (procedure? element) (element) (force element)))
 
-    ;; REST is a thunk.
-    (define (%element-cons element rest) (%make-stream (cons element (%make-stream rest))))
-    (define (%stream-cons first rest) (%element-cons (delay (first)) rest))
+    (define (%content-rest content)
+      (if (procedure? (cdr content)) ((cdr content)) (cdr content)))
+
+    ;; FIRST and REST are thunks.
+    (define (%stream-cons first rest) (%make-stream (cons (delay (first)) (%make-stream rest))))
 
     (define (%cursor->stream cursor)
       (%make-stream (lambda ()
@@ -116,7 +120,7 @@
                                                 (%cursor->stream (cdr cursor))))
                             '())))))
 
-    ;; '(), or a pair of the first element and a stream of the rest.
+    ;; '(), or a pair of the first element and the rest.
     (define (%stream-content who x)
       (cond ((lazy-stream? x)
              (when (procedure? (stream-content x))
@@ -127,7 +131,8 @@
             ((%stream? x) (%stream-content who (sequence->stream x)))
             (else (raise-argument-error who "stream?" x))))
 
-    (define (sequence->stream x) (%cursor->stream (%cursor 'sequence->stream x)))
+    (define (sequence->stream x)
+      (if (lazy-stream? x) x (%cursor->stream (%cursor 'sequence-generate x))))
 
     ;;; Sequences
 
@@ -176,6 +181,7 @@
 
     ;; The elements of SEQUENCES in turn, and then those of AGAIN over and over.
     (define (chaining who sequences again)
+      (for-each (lambda (x) (%check who sequence? "sequence?" x)) (append sequences again))
       (let next ((cursor '()) (sequences sequences))
         (lambda ()
           (let ((cursor (%step cursor)))

@@ -39,7 +39,7 @@
             (raise-argument-error who "(and/c stream? (not/c stream-empty?))" x))))
 
     (define (stream-first x) (%element-value (car (filled 'stream-first x))))
-    (define (stream-rest x) (cdr (filled 'stream-rest x)))
+    (define (stream-rest x) (%content-rest (filled 'stream-rest x)))
     (define (in-stream x) (%check 'in-stream %stream? "stream?" x))
 
     (define (ended who index)
@@ -56,7 +56,7 @@
         (if (= left 0)
             x
             (let ((content (%stream-content who x)))
-              (if (pair? content) (next (cdr content) (- left 1)) (ended who count))))))
+              (if (pair? content) (next (%content-rest content) (- left 1)) (ended who count))))))
 
     (define (stream-tail x count) (skip 'stream-tail x count))
 
@@ -66,63 +66,51 @@
 
     ;;; Lazy results
 
-    ;; A stream that asks PAIR of X's first element and its rest, or END, for what it is.
-    (define (deferring who x pair end)
-      (%check who %stream? "stream?" x)
-      (stream-lazy (let ((content (%stream-content who x)))
-                     (if (pair? content) (pair (car content) (cdr content)) (end)))))
+    ;; As in Racket, each of these asks at once whether its source has ended, and only
+    ;; stream-filter remembers what it has found.
 
-    (define (nothing) '())
-
-    (define-syntax element-cons
+    (define-syntax made-each-time
       (syntax-rules ()
-        ((_ element rest) (%element-cons element (lambda () rest)))))
+        ((_ first rest) (%make-stream (cons (lambda () first) (lambda () rest))))))
 
     (define (stream-map change x)
       (%check 'stream-map procedure? "procedure?" change)
-      (deferring 'stream-map x
-                 (lambda (first rest)
-                   (element-cons (lambda () (%apply-values change (%element-value first)))
-                                 (stream-map change rest)))
-                 nothing))
+      (let next ((x (%check 'stream-map %stream? "stream?" x)))
+        (if (stream-empty? x)
+            empty-stream
+            (made-each-time (%apply-values change (stream-first x)) (next (stream-rest x))))))
 
     (define (stream-filter keep? x)
+      (define (search x)
+        (cond ((stream-empty? x) '())
+              ((%apply-values keep? (stream-first x))
+               (let ((rest (next (stream-rest x)))) (made-each-time (stream-first x) rest)))
+              (else (search (stream-rest x)))))
+      (define (next x)
+        (if (stream-empty? x) empty-stream (stream-lazy (search x))))
       (%check 'stream-filter procedure? "procedure?" keep?)
-      (define (search first rest)
-        (if (%apply-values keep? (%element-value first))
-            (element-cons first (stream-filter keep? rest))
-            (let ((content (%stream-content 'stream-filter rest)))
-              (if (pair? content) (search (car content) (cdr content)) '()))))
-      (deferring 'stream-filter x search nothing))
+      (next (%check 'stream-filter %stream? "stream?" x)))
 
     (define (stream-take x count)
       (%check 'stream-take %stream? "stream?" x)
       (check-count 'stream-take count)
       (let next ((x x) (left count))
-        (if (= left 0)
-            empty-stream
-            (deferring 'stream-take x
-                       (lambda (first rest) (element-cons first (next rest (- left 1))))
-                       (lambda () (ended 'stream-take count))))))
+        (cond ((= left 0) empty-stream)
+              ((stream-empty? x) (ended 'stream-take count))
+              (else (made-each-time (stream-first x) (next (stream-rest x) (- left 1)))))))
 
     (define (stream-append . streams)
       (for-each (lambda (x) (%check 'stream-append %stream? "stream?" x)) streams)
-      (cond ((null? streams) empty-stream)
-            ((null? (cdr streams)) (car streams))
-            (else (let ((others (cdr streams)))
-                    (deferring 'stream-append (car streams)
-                               (lambda (first rest)
-                                 (element-cons first (apply stream-append rest others)))
-                               (lambda () (apply stream-append others)))))))
+      (let next ((x (if (null? streams) empty-stream (car streams)))
+                 (others (if (null? streams) '() (cdr streams))))
+        (cond ((null? others) x)
+              ((stream-empty? x) (next (car others) (cdr others)))
+              (else (made-each-time (stream-first x) (next (stream-rest x) others))))))
 
     (define (stream-add-between x separator)
-      (deferring 'stream-add-between x
-                 (lambda (first rest)
-                   (element-cons first
-                                 (if (stream-empty? rest)
-                                     '()
-                                     (stream-cons separator (stream-add-between rest separator)))))
-                 nothing))
+      (define (from x) (made-each-time (stream-first x) (between (stream-rest x))))
+      (define (between x) (if (stream-empty? x) empty-stream (stream-cons separator (from x))))
+      (if (stream-empty? (%check 'stream-add-between %stream? "stream?" x)) empty-stream (from x)))
 
     ;;; Whole streams
 
@@ -148,29 +136,95 @@
       (for/fold ((result initial)) ((item (in-stream x)))
         (apply combine result (%values->list item))))))
 
+;; What is made of a stream is a stream. What is made of another sequence starts afresh each time.
 (define-library (racket sequence)
-  (import (tally system) (tally private racket sequence) (racket stream))
-  (export (rename empty-stream empty-sequence) sequence->list sequence-length sequence-ref
-          sequence-tail (rename in-sequences sequence-append) sequence-map sequence-filter
-          sequence-andmap sequence-ormap sequence-for-each sequence-fold sequence-count
-          sequence-add-between in-slice)
+  (import (tally system) (tally private racket printf) (tally private racket sequence)
+          (racket stream) (only (srfi 1) every))
+  (export empty-sequence sequence->list sequence-length sequence-ref sequence-tail sequence-append
+          sequence-map sequence-filter sequence-andmap sequence-ormap sequence-for-each
+          sequence-fold sequence-count sequence-add-between in-slice)
   (begin
+    (define empty-sequence (%make-sequence (lambda () '()) #f))
+
     (define (sequence->list x) (%cursor->list (%cursor 'sequence->list x)))
-    (define (sequence-length x) (stream-length (sequence->stream x)))
-    (define (sequence-ref x index) (stream-ref (sequence->stream x) index))
-    (define (sequence-tail x count) (stream-tail (sequence->stream x) count))
-    (define (sequence-map change x) (stream-map change (sequence->stream x)))
-    (define (sequence-filter keep? x) (stream-filter keep? (sequence->stream x)))
+    (define (sequence-length x) (sequence-count (lambda elements #t) x))
     (define (sequence-andmap test x) (stream-andmap test (sequence->stream x)))
     (define (sequence-ormap test x) (stream-ormap test (sequence->stream x)))
     (define (sequence-for-each visit x) (stream-for-each visit (sequence->stream x)))
     (define (sequence-fold combine initial x) (stream-fold combine initial (sequence->stream x)))
     (define (sequence-count test x) (stream-count test (sequence->stream x)))
-    (define (sequence-add-between x separator) (stream-add-between (sequence->stream x) separator))
+
+    (define (check-index who index)
+      (%check who (lambda (x) (and (exact-integer? x) (>= x 0)))
+              "exact-nonnegative-integer?" index))
+
+    (define (ended x index)
+      (raise-arguments-error 'sequence-ref "sequence ended before index"
+                             "index" index "sequence" x))
+
+    ;; X's cursor, after COUNT elements.
+    (define (skip x count)
+      (do ((left count (- left 1))
+           (cursor (%cursor 'sequence-ref x)
+                   (let ((cursor (%step cursor)))
+                     (if (pair? cursor) (cdr cursor) (ended x count)))))
+          ((= left 0) cursor)))
+
+    (define (sequence-ref x index)
+      (let ((cursor (%step (skip x (check-index 'sequence-ref index)))))
+        (if (pair? cursor) (car cursor) (ended x index))))
+
+    (define (sequence-tail x count)
+      (%check 'sequence-tail sequence? "sequence?" x)
+      (cond ((= (check-index 'sequence-tail count) 0) x)
+            ((stream? x) (stream-tail x count))
+            ((exact-integer? x) (stream-tail (in-range x) count))
+            (else (%make-sequence (lambda () (skip x count)) #f))))
+
+    (define (sequence-append . sequences)
+      (apply (if (every stream? sequences) stream-append in-sequences) sequences))
+
+    ;; A sequence whose cursor is (STEP element rest next), where NEXT does the same for a cursor.
+    (define (derived who x step)
+      (define (next cursor)
+        (lambda ()
+          (let ((cursor (%step cursor)))
+            (if (pair? cursor) (step (car cursor) (cdr cursor) next) '()))))
+      (%check who sequence? "sequence?" x)
+      (%make-sequence (lambda () (next (%cursor who x))) #f))
+
+    (define (sequence-map change x)
+      (%check 'sequence-map procedure? "procedure?" change)
+      (if (stream? x)
+          (stream-map change x)
+          (derived 'sequence-map x
+                   (lambda (element rest next) (cons (%apply-values change element) (next rest))))))
+
+    (define (sequence-filter keep? x)
+      (%check 'sequence-filter procedure? "procedure?" keep?)
+      (if (stream? x)
+          (stream-filter keep? x)
+          (derived 'sequence-filter x
+                   (lambda (element rest next)
+                     (if (%apply-values keep? element) (cons element (next rest)) ((next rest)))))))
+
+    (define (sequence-add-between x separator)
+      (if (stream? x)
+          (stream-add-between x separator)
+          (derived 'sequence-add-between x
+                   (lambda (element rest next)
+                     (cons element
+                           (lambda ()
+                             (let ((rest (%step rest)))
+                               (if (pair? rest) (cons separator (next rest)) '()))))))))
 
     (define (in-slice size x)
-      (let next ((x (sequence->stream x)) (slice '()) (count 0))
-        (stream-lazy (cond ((and (< count size) (not (stream-empty? x)))
-                            (next (stream-rest x) (cons (stream-first x) slice) (+ count 1)))
-                           ((null? slice) '())
-                           (else (stream-cons (reverse slice) (next x '() 0)))))))))
+      (%check 'in-slice (lambda (x) (and (exact-integer? x) (> x 0)))
+              "exact-positive-integer?" size)
+      (derived 'in-slice x
+               (lambda (element rest next)
+                 (let fill ((slice (list element)) (left (- size 1)) (rest rest))
+                   (let ((rest (if (> left 0) (%step rest) rest)))
+                     (if (and (> left 0) (pair? rest))
+                         (fill (cons (car rest) slice) (- left 1) (cdr rest))
+                         (cons (reverse slice) (next rest))))))))))
