@@ -113,6 +113,17 @@
 (test "#%require runs a file once, and binds what it provides"
   (check-equal (apply run-module "main.rkt" modules) "counter\n(1 2 3 9 5)\n"))
 
+(test "the lists that a module of Racket's makes are not those of sicp"
+  (check-equal (apply run-module "takers.rkt" modules)
+               (string-append "#({1 2} {1 (5)} {1 . (5)} {1 2} {1 2} {1 2} {0 1} {0 1} {1 3} "
+                              "{#\\a #\\b} {2 3} {2 1} {1 2} {{1 . 1}})\n((1 2) #f #t)\n")))
+
+(test "r5rs prints Racket's lists in parentheses, and a tail of the other kind after a dot"
+  (check-equal (output-of "(#%require (only racket/base build-list))
+                           (write (cons 1 (build-list 2 values)))"
+                          'lang 'r5rs)
+               "(1 . (0 1))"))
+
 (test "#%require takes collections"
   (check-equal (sicp "(#%require (only srfi/1 iota) (only (lib \"27.ss\" \"srfi\") random-integer))"
                      "(iota 1) (random-integer 1)")
