@@ -4,8 +4,8 @@
 (define-library (tally private mit reports)
   (import (tally system) (tally private mit notation)
           (prefix (only (tally private mit conditions) condition/report-string) plain-)
-          (only (srfi 13) string-suffix? string-contains)
-          (only (tally string) string-split))
+          (only (srfi 13) string-prefix? string-suffix? string-contains)
+          (only (tally string) string-split) (only (srfi 1) remove))
   (export condition/report-string write-condition-report)
   (begin
     ;; A *complainer* is a list of a procedure's name, the argument's place, and perhaps what it is
@@ -14,23 +14,37 @@
 
     ;; Each row has a complainer, and the procedures that end up there.
     (define complainers
-      '((integer-remainder even? odd?) (integer-zero? zero? square cube exp sin cos tan atan)
-        (integer-positive? positive?) (integer-negative? negative? abs sqrt log magnitude)
+      '((integer-remainder even? odd?)
+        (integer-zero? zero? square cube exp sin cos tan atan make-polar)
+        (integer-positive? positive?) (integer-negative? negative? abs sqrt log magnitude angle)
+        (integer-bitwise-not bitwise-not) (integer-bit-count bit-count)
+        (integer-first-set-bit first-set-bit) (allocate-bytevector make-bytevector)
+        ((map any) zip unzip1 list->char-set) ((length any) list->string)
+        ((for-each any) string-concatenate)
+        ((reduce-right any) concatenate concatenate!) ((append-reverse! any) reverse!)
+        ((filter! any) remove!) ((write-char any) newline) (cell-contents unbox)
+        (set-cell-contents! set-box!) (car car+cdr)
+        ((#f any "a condition type") condition-predicate make-condition-type)
+        ((#f any "a condition") access-condition)
+        ((#f first "a stream") stream->list stream-length stream-append)
+        ((#f second "a stream") stream-filter stream-for-each)
         (integer-negate -) (integer-less? asin acos) (integer->flonum exact->inexact inexact)
-        (char->integer char->integer char-upcase char-downcase char=? char<? char>? char<=? char>=?
-                       char-alphabetic? char-numeric? char-whitespace?)
-        (vector-length vector->list vector-map vector-for-each vector-fill!) (list->vector sort)
-        (vector-cons make-vector)
-        ((string-length any) string->number string->symbol string->list string-upcase
-                             string-downcase string-copy substring)
-        ((string->nfc any) string=? string<? string>? string<=? string>=?)
+        (list->vector sort) (vector-cons make-vector make-initialized-vector)
+        ((string->nfc any) string=? string<? string>? string<=? string>=? string-hash)
         ((append-reverse any) reverse) ((last-pair any) last) ((drop any) list-ref list-tail)
         ((take any) list-head) ((fold any) fold-left) ((find-tail any) find) ((filter any) remove)
         ((inexact->exact any) exact) ((exact? any) inexact?)
         ((#f any "a real number") floor ceiling round truncate random)
         ((#f any "a number") + *)
         ((#f first) car cdr set-car! set-cdr! vector-ref vector-set! vector-length list->vector
-                    integer->char)))
+                    integer->char integer-length bytevector-u8-ref bytevector-u8-set!)
+        ((#f any) string-append string-ref string-set! string-length make-string string
+                  string-fill! vector-append get-environment-variable ->pathname)))
+
+    ;; For any other procedure, what it wanted decides.
+    (define checkers
+      '(("a string" string-length any) ("a character" . char->integer) ("a vector" . vector-length)
+        ("a bytevector" . bytevector-length) ("a path" merge-pathnames any)))
 
     ;; Each row has operations, and the complainers of their first operand and of their second.
     ;; Each is for when the other operand is an integer, a flonum and a ratio, or one for all.
@@ -49,16 +63,25 @@
         ((=) (integer-equal? (= any) (= any)) ((integer-equal? second) (= any) (= any)))
         ((quotient) (integer-quotient) ((integer-quotient second)))
         ((remainder modulo) (integer-remainder) ((integer-remainder second)))
+        ((floor/ floor-quotient floor-remainder truncate/ truncate-quotient truncate-remainder)
+         (integer-remainder) (integer-zero?))
+        ((rationalize) (integer-add) ((integer-add second)))
+        ((arithmetic-shift) (integer-shift-left) (integer-negative?))
         ((lcm) (integer-zero?) (integer-zero?))
         ((gcd) (integer-zero?) (integer-remainder))
         ((expt) (integer-zero?) ((numerator any)))
         ((atan) (integer-zero?) (integer->flonum))))
 
-    ;; The way that each of these takes into a list.
-    (define paths
-      '((cadr cdr car) (cddr cdr cdr) (caar car car) (cdar car cdr) (caddr cdr cdr car)
-        (cdddr cdr cdr cdr) (cadddr cdr cdr cdr car) (first car) (second cdr car)
-        (third cdr cdr car)))
+    ;; The way that WHO takes into a list, if it is cadr or one of its kin.
+    (define (path-of who)
+      (let ((letters (string->list (symbol->string (case who
+                                                     ((first) 'car)
+                                                     ((second) 'cadr)
+                                                     ((third) 'caddr)
+                                                     (else who))))))
+        (and (not (memq who '(car cdr)))
+             (equal? (remove (lambda (c) (memv c '(#\a #\d))) letters) '(#\c #\r))
+             (map (lambda (c) (if (eqv? c #\a) 'car 'cdr)) (cdr (reverse (cdr letters)))))))
 
     (define (written x)
       (let ((port (open-output-string)))
@@ -99,10 +122,16 @@
               ((inexact? other) (cadr choices))
               (else (caddr choices)))))
 
-    (define (complainer-of who culprit operands)
+    (define (complainer-of who message culprit operands)
       (cond ((and (vector? operands) (%find (lambda (row) (memq who (car row))) operations))
              => (lambda (row) (operation-complainer row culprit operands)))
             ((%find (lambda (row) (memq who (cdr row))) complainers) => car)
+            ((%find (lambda (row) (string-contains message (string-append "expected " (car row))))
+                    checkers)
+             => cdr)
+            ((and (vector? operands) (string-prefix? "bitwise-" message))
+             (list (format "integer-~a" who)
+                   (if (eq? culprit (vector-ref operands 0)) 'first 'second)))
             (else '(#f any))))
 
     ;; Each of these gives a text, or #f if it has no words for Tally's MESSAGE.
@@ -132,7 +161,7 @@
             ((says? "no value for the key") (bad-range culprit 'any who))
             ((or (says? "expected an index") (says? "no index is in range"))
              (index-report who culprit))
-            ((assq who paths) => (lambda (path) (path-report culprit (cdr path))))
+            ((path-of who) => (lambda (path) (path-report culprit path)))
             ((or (says? " is too large for") (says? "a list of length") (says? "a longer list"))
              (short-list-report who message culprit))
             ((not (says? ": expected ")) #f)
@@ -144,7 +173,7 @@
                                     (cdr (list-end culprit)))
                                    (else culprit))
                              who
-                             (complainer-of who culprit operands)))))
+                             (complainer-of who message culprit operands)))))
 
     (define (division-report who message)
       (and (string-suffix? ": division by zero" message)

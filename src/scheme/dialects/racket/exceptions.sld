@@ -119,9 +119,13 @@
                                ("an exact non-negative integer" . "exact-nonnegative-integer?")
                                ("an exact integer" . "exact-integer?") ("a bytevector" . "bytes?")
                                ("an output port" . "output-port?") ("an input port" . "input-port?")
+                               ("a textual output port" . "output-port?")
+                               ("a textual input port" . "input-port?") ("an event" . "evt?")
+                               ("a count of characters" . "exact-nonnegative-integer?")
                                ("a list as its last argument" . "list?")
                                ("a Unicode scalar value" . "valid-unicode-scalar-value?")))
                => cdr)
+              ((string-prefix? "a path:" phrase) "path-string?")
               ((or (= (length words) 2) (string-prefix? "a record of type " phrase))
                (string-append (car (reverse words)) "?"))
               (else phrase))))
@@ -217,8 +221,18 @@
                            "  expected: " wanted "\n  received: " given)))
               (else #f))))
 
+    ;; The procedures that have another name in Racket.
+    (define aliases
+      '(("bytevector?" . "bytes?") ("make-bytevector" . "make-bytes")
+        ("bytevector-length" . "bytes-length") ("bytevector-u8-ref" . "bytes-ref")
+        ("bytevector-u8-set!" . "bytes-set!") ("bytevector-copy" . "subbytes") ("square" . "sqr")
+        ("filled-list" . "make-list") ("%stream?" . "stream?")
+        ("flush-output-port" . "flush-output") ("get-environment-variable" . "getenv")
+        ("call/ec" . "call-with-escape-continuation") ("%parameter" . "parameter-procedure")))
+
     (define (general-exn message irritants)
-      (let ((who (between message "" ": ")))
+      (let* ((name (between message "" ": "))
+             (who (cond ((assoc name aliases) => cdr) (else name))))
         (cond ((string-suffix? ": division by zero" message)
                (exn:fail:contract:divide-by-zero message no-marks))
               ((null? irritants) (count-exn who message))
