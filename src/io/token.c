@@ -490,6 +490,10 @@ static value scan_hash(struct scan *scan) {
         return scan_char(scan);
     if (scan->syntax.is_rackets && (take_if(scan, '\'') || take_if(scan, '`')))
         return found_text(scan, TOKEN_HASH_WORD, 0, scan->length);
+    if (scan->syntax.is_rackets && take_if(scan, ',')) {
+        take_if(scan, '@');
+        return found_text(scan, TOKEN_HASH_WORD, 0, scan->length);
+    }
     if (!take_if(scan, '!'))
         return scan_label(scan);
     if (is_at_head_of_source(scan) && (take_if(scan, '/') || take_if(scan, ' '))) {

@@ -40,3 +40,4 @@ a "line" \n
 THE END
 'after))
 (newline)
+'(#'a #`(b #,c #,@d))
