@@ -42,9 +42,14 @@
 
 (define (symbols form)
   (cond ((symbol? form) (list (unprefixed form)))
-        ((and (pair? form) (not (eq? (car form) 'quote)))
-         (append (symbols (car form)) (symbols (cdr form))))
-        (else '())))
+        ((or (not (pair? form)) (eq? (car form) 'quote)) '())
+        ((eq? (car form) 'quasiquote) (unquoted-symbols (cdr form)))
+        (else (append (symbols (car form)) (symbols (cdr form))))))
+
+(define (unquoted-symbols form)
+  (cond ((not (pair? form)) '())
+        ((memq (car form) '(unquote unquote-splicing)) (symbols (cdr form)))
+        (else (append (unquoted-symbols (car form)) (unquoted-symbols (cdr form))))))
 
 ;; A list of each name that LIBRARY defines and the names that it mentions, but for its parameters.
 (define (definitions library)
