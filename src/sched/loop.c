@@ -13,7 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Being woken takes about as long as this spin, so it is tried after each sleep that was brief. */
+/* Being woken takes about as long as this spin, so it stands in for a shorter sleep, and is tried
+ * after each sleep that was brief. */
 #define SPIN_NANOSECONDS 20000
 #define BRIEF_NANOSECONDS 100000
 #define SHORT_SLEEP_NANOSECONDS 2000000
