@@ -103,7 +103,7 @@ struct collector {
     struct span *spare;
     char *untouched; /* more spare blocks, side by side, which are not resident yet */
     size_t spare_count, untouched_count;
-    size_t touched_bytes; /* of the next of those, which is being made resident */
+    size_t touched_bytes;      /* of the next of those, which is being made resident */
     size_t freed_pinned_bytes; /* since malloc was last trimmed, and not used again */
     struct free_list free_list;
     bool is_recycling;
