@@ -133,19 +133,13 @@ bool survey_is_behind(const struct accounts *accounts) {
     return bytes > heap_lane(heap, LANE_MAIN)->work * pace_bytes(accounts);
 }
 
-/* A guest's evaluations and sandboxes come and go, so it has one arrear for them all. */
-static struct ledger *debtor_of(struct custodian *custodian) {
-    struct custodian *guest = sponsor_waiting_guest(custodian);
-    return ledger_of(guest != NULL ? guest : custodian);
-}
-
 void survey_note_growth(struct accounts *accounts, struct custodian *custodian, size_t bytes) {
     if (bytes != 0 && !custodian->is_shut_down && survey_is_behind(accounts))
-        debtor_of(custodian)->arrear_bytes += bytes;
+        sponsor_debtor(custodian)->arrear_bytes += bytes;
 }
 
 bool survey_collect_arrears(struct accounts *accounts, bool is_frugal) {
-    struct ledger *debtor = debtor_of(accounts->running);
+    struct ledger *debtor = sponsor_debtor(accounts->running);
     if (debtor->arrear_bytes < (is_frugal ? LARGE_ARREAR_BYTES : LEAST_ARREAR_BYTES))
         return false;
     if (!survey_is_behind(accounts)) {

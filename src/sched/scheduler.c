@@ -120,7 +120,8 @@ static __attribute__((noinline)) void charge_unusual_turn(struct vm *vm, uint64_
                sponsor_waiting_guest(vm->accounts.running) == NULL) {
         steps = SLICE_STEPS; /* another guest's call must let its callee's threads have turns */
     }
-    fair_charge(vm->accounts.running, nanoseconds + vm->accounts.lent_nanoseconds, steps);
+    nanoseconds += billing_instalment(&vm->accounts, nanoseconds) + vm->accounts.lent_nanoseconds;
+    fair_charge(vm->accounts.running, nanoseconds, steps);
     vm->accounts.lent_nanoseconds = 0;
 }
 

@@ -1,15 +1,35 @@
 #include "account/limit/billing.h"
 
 #include "account/limit/limit.h"
+#include "account/tree/sponsor.h"
 #include "system/system.h"
 
 #define UNTIMED_SHUTDOWN_WORK 128
 #define INSTALMENT_NANOSECONDS 100000000
+#define MOST_TURN_INSTALMENT_NANOSECONDS 100000
 #define MOST_LOOKS 2048
 
 static void take_off_slice(struct accounts *accounts, uint64_t nanoseconds) {
     accounts->billed_nanoseconds += nanoseconds;
     accounts->rebate_nanoseconds += nanoseconds;
+}
+
+/* In one lump this would keep PAYER's threads waiting, so it comes out of their later turns. */
+static void bill_for_slices(struct accounts *accounts, struct custodian *payer,
+                            uint64_t nanoseconds) {
+    sponsor_debtor(payer)->untaken_nanoseconds += (int64_t)nanoseconds;
+    accounts_spend(accounts, payer, USAGE_CPU_NANOSECONDS, nanoseconds);
+}
+
+uint64_t billing_instalment(struct accounts *accounts, uint64_t turn_nanoseconds) {
+    int64_t *untaken = &sponsor_debtor(accounts->running)->untaken_nanoseconds;
+    *untaken -= (int64_t)accounts->lent_nanoseconds;
+    if (*untaken <= 0)
+        return 0;
+    uint64_t part =
+        size_min((uint64_t)*untaken, size_min(turn_nanoseconds, MOST_TURN_INSTALMENT_NANOSECONDS));
+    *untaken -= (int64_t)part;
+    return part;
 }
 
 /* PAYER may be NULL. */
@@ -22,8 +42,8 @@ static void pass_on(struct accounts *accounts, struct custodian *payer, uint64_t
             accounts, payer != NULL && !payer->is_shut_down ? payer : accounts->root, nanoseconds);
     if (payer == NULL || payer->is_shut_down)
         accounts_spend(accounts, accounts->root, USAGE_CPU_NANOSECONDS, nanoseconds);
-    else if (heap_survey_has_yielded(accounts->heap)) /* its slices have been turns already */
-        accounts_spend(accounts, payer, USAGE_CPU_NANOSECONDS, nanoseconds);
+    else if (heap_survey_has_yielded(accounts->heap))
+        bill_for_slices(accounts, payer, nanoseconds);
     else
         accounts->on_bill(accounts, payer, nanoseconds);
 }

@@ -55,4 +55,8 @@ void billing_overhead(struct governor *governor, uint64_t nanoseconds);
 void billing_promoted(struct accounts *accounts, struct custodian *heir,
                       const struct survivors *survivors);
 
+/* What the running custodian's turn counts as beyond its own time and what it lent: a little of its
+ * bills for the slices that were nobody's turn. Call it once for each turn. */
+uint64_t billing_instalment(struct accounts *accounts, uint64_t turn_nanoseconds);
+
 #endif

@@ -98,8 +98,9 @@ struct ledger {
     struct custodian *next_doomed, *previous_doomed;
     struct custodian *heir; /* once it is shut down, takes on what it left in the nursery */
 
-    size_t arrear_bytes;  /* see survey.h */
-    size_t rescued_bytes; /* kept by its family's weak reads, in the open full collection */
+    size_t arrear_bytes;         /* see survey.h */
+    int64_t untaken_nanoseconds; /* billed for sliced surveys, less the turns given to them */
+    size_t rescued_bytes;        /* kept by its family's weak reads, in the open full collection */
 
     uint8_t hoardings;        /* how often its rescues have taken it past a bound */
     uint8_t markings_to_miss; /* for that: see limits_find_hoarders */

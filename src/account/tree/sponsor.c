@@ -183,3 +183,8 @@ void sponsor_add_debt(struct accounts *accounts, struct custodian *call, size_t 
     if (sponsor_first_call(call)->sponsor_record->sponsor == NULL)
         accounts->orphans.call_bytes += bytes;
 }
+
+struct ledger *sponsor_debtor(struct custodian *custodian) {
+    struct custodian *guest = sponsor_waiting_guest(custodian);
+    return ledger_of(guest != NULL ? guest : custodian);
+}

@@ -109,4 +109,8 @@ bool sponsor_is_paid_by(const struct snapshot *view, struct custodian *call,
 /* CALL has put BYTES outside the nursery. Adds that to the debts of the payers not above it. */
 void sponsor_add_debt(struct accounts *accounts, struct custodian *call, size_t bytes);
 
+/* The ledger with CUSTODIAN's debts of work and time to the collector. A guest's evaluations and
+ * sandboxes come and go, so it has one for them all. */
+struct ledger *sponsor_debtor(struct custodian *custodian);
+
 #endif
