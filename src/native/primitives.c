@@ -356,23 +356,41 @@ static void count_pairs(struct assembler *a) {
     count_work(a, RCX);
 }
 
-/* As list_is_short. RDX goes down the list, and RCX counts. */
-static void length(struct fragment *f, const struct call *call) {
+/* A loop over a list's pairs, in which RDX goes down the list, and RCX counts. */
+struct walk {
+    const void *turn;
+    uint8_t *is_empty;
+};
+
+/* Guesses that LIST has at most MOST_PAIRS. The code up to end_walk runs for each. */
+static struct walk begin_walk(struct fragment *f, struct operand list, int64_t most_pairs) {
     struct assembler *a = f->hot;
-    x64_move(a, RDX, operand_peek(f, call->arguments[0], RDX));
+    x64_move(a, RDX, operand_peek(f, list, RDX));
     x64_constant(a, RCX, 0);
     test_kind(f, RDX, KIND_PAIR);
     uint8_t *is_empty = x64_skip(a, CC_NOT_EQUAL);
     const void *turn = a->next;
     x64_with(a, X_ADD_I, in(RCX), 1);
-    x64_with(a, X_CMP_I, in(RCX), MOST_SAMPLED_PAIRS);
+    x64_with(a, X_CMP_I, in(RCX), most_pairs);
     exit_if(f, CC_ABOVE, EXIT_GUESS);
+    return (struct walk){turn, is_empty};
+}
+
+/* Takes an exit if the list ends badly. */
+static void end_walk(struct fragment *f, struct walk walk) {
+    struct assembler *a = f->hot;
     x64(a, X_MOV, RDX, FIELD(RDX, pair, cdr, TAG_PAIR));
     test_kind(f, RDX, KIND_PAIR);
-    x64_jump(a, CC_EQUAL, turn);
-    x64_land(a, is_empty);
+    x64_jump(a, CC_EQUAL, walk.turn);
+    x64_land(a, walk.is_empty);
     x64_with(a, X_CMP_I, in(RDX), VALUE_NULL);
     exit_if(f, CC_NOT_EQUAL, EXIT_SLOW);
+}
+
+/* As list_is_short. */
+static void length(struct fragment *f, const struct call *call) {
+    struct assembler *a = f->hot;
+    end_walk(f, begin_walk(f, call->arguments[0], MOST_SAMPLED_PAIRS));
     x64_encode(a, X_IMUL32_I, RDX, in(RCX), (int64_t)fixnum_of(1));
     count_pairs(a);
     x64_move(a, result(f, KIND_FIXNUM), RDX);
@@ -408,19 +426,12 @@ static void drop(struct fragment *f, const struct call *call) {
     give(f, in(RDX));
 }
 
-/* As search_by_identity, in builtins/list_search.c. RDX goes down the list, and RCX counts. */
+/* As search_by_identity, in builtins/list_search.c. */
 static void search(struct fragment *f, const struct call *call) {
     struct assembler *a = f->hot;
     enum reg key = operand_load(f, call->arguments[0]);
     assert(key != RCX);
-    x64_move(a, RDX, operand_peek(f, call->arguments[1], RDX));
-    x64_constant(a, RCX, 0);
-    test_kind(f, RDX, KIND_PAIR);
-    uint8_t *is_empty = x64_skip(a, CC_NOT_EQUAL);
-    const void *turn = a->next;
-    x64_with(a, X_ADD_I, in(RCX), 1);
-    x64_with(a, X_CMP_I, in(RCX), MOST_SEARCHED_PAIRS);
-    exit_if(f, CC_ABOVE, EXIT_GUESS);
+    struct walk walk = begin_walk(f, call->arguments[1], MOST_SEARCHED_PAIRS);
     struct place candidate = FIELD(RDX, pair, car, TAG_PAIR);
     if (call->variant == SEARCH_KEYS) {
         x64(a, X_MOV, RAX, candidate);
@@ -431,12 +442,7 @@ static void search(struct fragment *f, const struct call *call) {
     }
     x64(a, X_CMP, key, candidate);
     uint8_t *is_found = x64_skip(a, CC_EQUAL);
-    x64(a, X_MOV, RDX, FIELD(RDX, pair, cdr, TAG_PAIR));
-    test_kind(f, RDX, KIND_PAIR);
-    x64_jump(a, CC_EQUAL, turn);
-    x64_land(a, is_empty);
-    x64_with(a, X_CMP_I, in(RDX), VALUE_NULL);
-    exit_if(f, CC_NOT_EQUAL, EXIT_SLOW);
+    end_walk(f, walk);
     bool is_keyed = call->variant == SEARCH_KEYS;
     x64_constant(a, is_keyed ? RAX : RDX, VALUE_FALSE - (is_keyed ? TAG_PAIR : 0));
     x64_land(a, is_found);
