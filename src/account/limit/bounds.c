@@ -79,7 +79,7 @@ bool accounts_may_have_passed(struct accounts *accounts, const struct custodian 
 
 /* A crowd of suspects is judged over many turns, and only its giver waits for that. */
 static bool must_judge_suspects(const struct accounts *accounts) {
-    return !list_is_empty(&accounts->suspects) &&
+    return accounts_any_unjudged(accounts) &&
            (!accounts->has_many_suspects || !accounts->can_wait ||
             (ledger_of(accounts->running)->is_giver && !accounts->is_holding));
 }
